@@ -1,0 +1,19 @@
+import { createHash } from "node:crypto";
+
+/** 64 bits of SHA-256 in hex: short enough to print, long enough that a store never sees a collision. */
+export function hashBytes(bytes: string | Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+}
+
+/** JSON in which the order of keys does not matter. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) =>
+    inner !== null && typeof inner === "object" && !Array.isArray(inner)
+      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : inner,
+  );
+}
+
+export function hashJson(value: unknown): string {
+  return hashBytes(canonicalJson(value));
+}

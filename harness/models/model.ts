@@ -1,0 +1,69 @@
+import type { AssistantMessage, Message } from "../messages.js";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  /** Lowers the model's own cap for this reply. */
+  maxOutputTokens?: number;
+}
+
+/** The four kinds do not overlap: `input` is fresh input only. */
+export interface Usage {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export interface Reply {
+  kind: "reply";
+  message: AssistantMessage;
+  /** The reply hit its length cap, so its tool calls may be incomplete. */
+  truncated: boolean;
+  /** Null where the server reported none. */
+  usage: Usage | null;
+  costUsd: number | null;
+  /** Of the attempt that succeeded: waits and failed attempts are not the harness's doing. */
+  durationMs: number;
+}
+
+/** A request too long for the context window is the agent's outcome, so it is a value and not a throw. */
+export type Completion = Reply | { kind: "overflow"; detail: string; durationMs: number };
+
+export interface Model {
+  /** Throws an InfrastructureError once its own retries are spent, or the signal's reason when aborted. */
+  complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
+}
+
+export interface Probe {
+  /** Null when the endpoint answered; else why it could not be reached. */
+  unreachable: string | null;
+  contextWindow: number | null;
+  /** Whether replies will carry a cost, and a token count. */
+  reportsCost: boolean;
+  reportsUsage: boolean;
+}
+
+/** A model as the user named it. It hands each trial a `Model`, and keeps any key to itself. */
+export interface ModelSource {
+  name: string;
+  /** All that shapes its replies, and no secret. It is stored, and its hash guards a resume. */
+  settings: Record<string, unknown>;
+  /** A caveat for every output that shows this model. */
+  notice: string | null;
+  /** One small call. Throws an InputError for a wrong key, address or model name. */
+  probe(signal: AbortSignal): Promise<Probe>;
+  /** The seed comes from the run's seed, the task and the repeat. */
+  open(seed: number): Model;
+}
+
+export function totalTokens(usage: Usage | null): number | null {
+  return usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+}
