@@ -1,0 +1,79 @@
+export const SANDBOX_KINDS = ["docker", "bubblewrap", "host"] as const;
+export type SandboxKind = (typeof SANDBOX_KINDS)[number];
+
+export const DEFAULT_WORKDIR = "/app";
+
+/** The places outside the work directory that graders and solutions use, by the variable that names each. */
+export const FIXED_PATHS = { TESTS_DIR: "/tests", SOLUTION_DIR: "/solution", VERIFIER_DIR: "/logs/verifier" } as const;
+export type FixedPaths = Record<keyof typeof FIXED_PATHS, string>;
+
+export interface SandboxSpec {
+  /** An image that is already on the engine. Only Docker reads it. */
+  image?: string;
+  /** Defaults to the image's, and then to /app. */
+  workdir?: string;
+  user?: string;
+  cpus?: number;
+  memoryMb?: number;
+  /** `true` is the engine's default network, and a string names another Docker network. */
+  network: boolean | string;
+  env?: Record<string, string>;
+}
+
+export interface ExecOptions {
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  env?: Record<string, string>;
+  /** Without it, the command's stdin is empty. */
+  stdin?: Uint8Array;
+  /** Each stream keeps this many bytes, half from its head and half from its tail. */
+  maxBytes?: number;
+  onOutput?(stream: "stdout" | "stderr", bytes: Uint8Array): void;
+}
+
+export interface ExecResult {
+  stdout: string;
+  stderr: string;
+  /** Null when it timed out, or when it killed the shell that would have reported it. */
+  exitCode: number | null;
+  timedOut: boolean;
+  durationMs: number;
+}
+
+export interface FileEntry {
+  /** Relative, with forward slashes. */
+  path: string;
+  kind: "file" | "directory" | "link";
+  /** A file's content, or a link's target. */
+  bytes: Uint8Array;
+  executable: boolean;
+}
+
+/** A way to run commands and move files. Each command starts in the work directory, in a bash of its own. */
+export interface Terminal {
+  /** Returns when the command exits; what it started lives on. Throws an InfrastructureError if the sandbox is dead. */
+  exec(command: string, options?: ExecOptions): Promise<ExecResult>;
+  /** Throws a FileError if it is missing, no regular file, or larger than `maxBytes`. */
+  readFile(path: string, maxBytes?: number): Promise<Uint8Array>;
+  /** Makes the folders above it. Throws a FileError if it cannot. */
+  writeFile(path: string, bytes: Uint8Array): Promise<void>;
+  upload(files: readonly FileEntry[], directory: string): Promise<void>;
+}
+
+export interface Sandbox extends Terminal {
+  readonly kind: SandboxKind;
+  /** As the model knows it. */
+  readonly workdir: string;
+  readonly paths: FixedPaths;
+  /** A terminal that shares no shell with any other, for work that the agent must not touch. */
+  freshTerminal(user?: string): Terminal;
+  /** Whether a process that a command left behind is still running. */
+  hasBackground(): Promise<boolean>;
+  /** Ends every process and removes every file. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** A file in a working sandbox could not be read or written. */
+export class FileError extends Error {
+  override readonly name = "FileError";
+}

@@ -1,0 +1,41 @@
+import type { z } from "zod";
+import type { Part } from "../messages.js";
+import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
+
+/** Where an agent works, and by what rules. */
+export interface Workspace {
+  sandbox: Sandbox;
+  /** The command that runs the visible tests. */
+  testCommand: string | null;
+  /** Takes a path relative to the work directory. */
+  isProtected(path: string): boolean;
+}
+
+export interface ToolContext extends Workspace {
+  signal: AbortSignal;
+}
+
+export interface ToolResult {
+  /** What the model is shown. */
+  text: string;
+  images?: Extract<Part, { type: "image" }>[];
+  /** `protocol`: the call could not be understood. `tool`: it was understood and refused. */
+  error?: "protocol" | "tool";
+  /** The command behind the result, if there was one. */
+  process?: ExecResult;
+}
+
+export interface Tool<Schema extends z.ZodType = z.ZodType> {
+  description: string;
+  parameters: Schema;
+  run(input: z.output<Schema>, context: ToolContext): Promise<ToolResult | string> | ToolResult | string;
+}
+
+/** Gives `run` the types of `parameters`. */
+export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> {
+  return tool;
+}
+
+export function toolError(text: string, error: "protocol" | "tool" = "tool"): ToolResult {
+  return { text: `Error: ${text}`, error };
+}
