@@ -1,0 +1,55 @@
+import type { Config } from "vega-lite";
+
+/**
+ * An SVG cannot know the colour of the page under it, so the background is transparent and every colour is a mid-tone.
+ * This grey has a contrast above 4 against both white and near-black.
+ */
+export const INK = "#757c86";
+export const GOOD = "#1f9d74";
+export const BAD = "#dd5c3c";
+export const FONT_SIZE = 12;
+export const LINE_HEIGHT = 14;
+
+const FIRST_ARM = "#3d84d6";
+const ARM_COLOURS = [FIRST_ARM, "#cc7f14", "#9a6bd6", "#1a9aa8", "#d15f9c", "#7f9426", "#a8775a", "#6c7fa8"];
+
+export type ArmColour = (arm: string) => string;
+
+/** A colour for each arm. With more arms than colours all share one, since a repeated colour would suggest a link. */
+export function armColours(arms: readonly string[]): ArmColour {
+  return (arm) => (arms.length > ARM_COLOURS.length ? FIRST_ARM : (ARM_COLOURS[arms.indexOf(arm)] ?? INK));
+}
+
+export const THEME: Config = {
+  background: "transparent",
+  font: "Helvetica, Arial, 'Liberation Sans', sans-serif",
+  padding: 10,
+  aria: false,
+  view: { stroke: null },
+  title: {
+    color: INK,
+    fontSize: 14,
+    fontWeight: "bold",
+    anchor: "start",
+    offset: 12,
+    subtitleColor: INK,
+    subtitleFontSize: FONT_SIZE,
+    subtitlePadding: 5,
+  },
+  axis: {
+    domain: false,
+    ticks: false,
+    gridColor: INK,
+    gridOpacity: 0.2,
+    labelColor: INK,
+    labelFontSize: 11,
+    labelPadding: 6,
+    labelFlush: false,
+    labelSeparation: 6,
+    titleColor: INK,
+    titleFontSize: FONT_SIZE,
+    titleFontWeight: "normal",
+    titlePadding: 8,
+  },
+  text: { color: INK, fontSize: FONT_SIZE, lineHeight: LINE_HEIGHT },
+};

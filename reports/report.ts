@@ -1,0 +1,83 @@
+import type { TopLevelSpec } from "vega-lite";
+import { plural, UNKNOWN } from "../analysis/wording.js";
+import { plainText } from "./text.js";
+
+export interface Table {
+  headers: string[];
+  rows: string[][];
+}
+
+/** Every string is plain text. Whatever shows a block escapes it for its own medium. */
+export type Block =
+  | { kind: "heading"; text: string }
+  | { kind: "paragraph"; text: string }
+  | { kind: "list"; items: string[] }
+  | ({ kind: "table" } & Table)
+  | { kind: "chart"; name: string; description: string; spec: TopLevelSpec }
+  | { kind: "code"; text: string; language: string };
+
+/** Plain data. `title`, `answer`, `summary` and `notes` hold no control characters, so a terminal can print them. */
+export interface Report {
+  title: string;
+  /** One sentence. */
+  answer: string;
+  /** Small enough for a terminal. */
+  summary: Table;
+  /** Caveats that a reader needs before acting on the answer. */
+  notes: string[];
+  blocks: Block[];
+}
+
+export interface ReportContext {
+  /** The run or the file that the rows came from. */
+  source: string;
+  /** Caveats to show first. */
+  notices: string[];
+  /** What it takes to reproduce the result: command, seed, hashes, image, versions. */
+  facts: [name: string, value: string][];
+}
+
+export const MOST_SUMMARY_ROWS = 12;
+const MOST_TABLE_ROWS = 100;
+
+/** Adds what every report takes from its context, and makes the parts that a terminal shows safe and short. */
+export function finishReport(draft: Report, context: ReportContext): Report {
+  const { headers, rows } = draft.summary;
+  const shown = rows.slice(0, MOST_SUMMARY_ROWS);
+  if (rows.length > shown.length) shown.push(headers.map((_, at) => (at ? "" : `${rows.length - shown.length} more`)));
+  return {
+    title: plainText(draft.title),
+    answer: plainText(draft.answer),
+    summary: { headers: headers.map(plainText), rows: shown.map((row) => row.map(plainText)) },
+    notes: [...new Set([...context.notices, ...draft.notes])].map(plainText),
+    blocks: [
+      ...draft.blocks,
+      ...section("Provenance", [
+        { kind: "table", headers: ["Fact", "Value"], rows: [["Source", context.source], ...context.facts] },
+      ]),
+    ],
+  };
+}
+
+/** A heading over its blocks, or nothing when there are none. */
+export function section(heading: string, blocks: Block[]): Block[] {
+  return blocks.length === 0 ? [] : [{ kind: "heading", text: heading }, ...blocks];
+}
+
+export function paragraph(text: string): Block {
+  return { kind: "paragraph", text };
+}
+
+/** A table of bounded length that says what it leaves out, or nothing when there are no rows. */
+export function table(headers: string[], rows: string[][]): Block[] {
+  if (rows.length === 0) return [];
+  const block: Block = { kind: "table", ...withoutEmptyColumns({ headers, rows: rows.slice(0, MOST_TABLE_ROWS) }) };
+  const hidden = rows.length - MOST_TABLE_ROWS;
+  return hidden > 0 ? [block, paragraph(`Not shown: ${plural(hidden, "more row")}.`)] : [block];
+}
+
+export function withoutEmptyColumns({ headers, rows }: Table): Table {
+  const filled = headers.map((_, at) => at === 0 || rows.some((row) => row[at] !== "" && row[at] !== UNKNOWN));
+  const keep = (cells: string[]): string[] => cells.filter((_, at) => filled[at]);
+  return { headers: keep(headers), rows: rows.map(keep) };
+}
