@@ -1,0 +1,109 @@
+import { InputError, suggest } from "../errors.js";
+import { builtinSource } from "./builtin/source.js";
+import type { ModelSource } from "./model.js";
+import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
+import type { Environment } from "./proxy.js";
+import { endpointSource } from "./source.js";
+import type { Target } from "./target.js";
+
+export interface ResolveOptions {
+  /** The `profiles` table of harness-lab.config.json. */
+  profiles?: Readonly<Record<string, Profile>>;
+  baseUrl?: string;
+  apiKeyEnv?: string;
+  /** Extra attempts for each call. */
+  retries: number;
+  env?: Environment;
+  onWarning?: (message: string) => void;
+}
+
+/** Each profile's layers, the shipped one before the user's. */
+type Stacks = Map<string, Profile[]>;
+
+const canonical = (profile: string): string => (profile === "llamacpp" ? "llama.cpp" : profile);
+const urlOf = (stack: Profile[]): string | undefined => stack.findLast(({ baseUrl }) => baseUrl)?.baseUrl;
+
+function stacksOf(profiles: Readonly<Record<string, Profile>>): Stacks {
+  const stacks: Stacks = new Map();
+  for (const [name, profile] of [...Object.entries(shippedProfiles), ...Object.entries(profiles)]) {
+    stacks.set(canonical(name), [...(stacks.get(canonical(name)) ?? []), profile]);
+  }
+  return stacks;
+}
+
+/** The text is not quoted back, since it may hold a secret. */
+function parseUrl(text: string, place: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new InputError(
+      `${place} must be a URL that starts with http:// or https://, such as http://127.0.0.1:8000/v1.`,
+    );
+  }
+  if (url.username || url.password) {
+    throw new InputError(
+      `${place} holds a user name or password. Put the key in a variable, and name that with --api-key-env.`,
+    );
+  }
+  return url;
+}
+
+function endpointOf(url: string): string {
+  const { origin, pathname } = new URL(url);
+  return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/\/+$/, "");
+}
+
+/** A profile with the same address lends its options, and never its key. The user's comes before a shipped one. */
+function directTarget(name: string, baseUrl: string, stacks: Stacks, options: ResolveOptions): Target {
+  const url = parseUrl(baseUrl, "--base-url");
+  const stack = [...Object.keys(options.profiles ?? {}), ...stacks.keys()]
+    .map((profile) => stacks.get(canonical(profile)) ?? [])
+    .find((layers) => {
+      const own = urlOf(layers);
+      return own !== undefined && endpointOf(own) === endpointOf(baseUrl);
+    });
+  return {
+    name,
+    model: name,
+    baseUrl: url,
+    apiKeyEnv: options.apiKeyEnv ?? null,
+    options: optionsFor(name, stack ?? []),
+  };
+}
+
+function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): Target {
+  const [typed = "", ...rest] = name.split("/");
+  const model = rest.join("/");
+  const stack = stacks.get(canonical(typed));
+  if (model === "") {
+    throw new InputError(
+      `The model "${name}" must be written PROFILE/MODEL, such as ${stack ? `${typed}/NAME` : `openai/${typed || "NAME"}`}, ` +
+        `or be "builtin", or come with --base-url. Profiles: ${[...stacks.keys()].join(", ")}.`,
+    );
+  }
+  if (!stack) {
+    throw new InputError(
+      `The model "${name}" names an unknown profile, "${typed}". ${suggest(typed, stacks.keys())} ` +
+        'For another server, pass --base-url or add it to "profiles" in harness-lab.config.json.',
+    );
+  }
+  const place = `profiles.${typed}.baseUrl in harness-lab.config.json`;
+  const baseUrl = urlOf(stack);
+  if (!baseUrl) throw new InputError(`${place} is missing. Set it to the endpoint, such as http://127.0.0.1:8000/v1.`);
+  const apiKeyEnv = options.apiKeyEnv ?? stack.findLast((layer) => layer.apiKeyEnv !== undefined)?.apiKeyEnv ?? null;
+  return { name, model, baseUrl: parseUrl(baseUrl, place), apiKeyEnv, options: optionsFor(model, stack) };
+}
+
+/** Turns `--model` into a source. It calls nothing and needs no key: `probe` finds those faults. */
+export function resolveModel(name: string, options: ResolveOptions): ModelSource {
+  const { baseUrl, retries, env = process.env, onWarning } = options;
+  if (name.trim() === "") throw new InputError('The model name is empty. Pass --model PROFILE/MODEL, or "builtin".');
+  if (name === "builtin") {
+    if (baseUrl !== undefined)
+      onWarning?.("builtin runs offline and ignores --base-url. Name the server's model with --model.");
+    return builtinSource();
+  }
+  const stacks = stacksOf(options.profiles ?? {});
+  const target =
+    baseUrl === undefined ? profileTarget(name, stacks, options) : directTarget(name, baseUrl, stacks, options);
+  return endpointSource(target, { retries, env, onWarning });
+}

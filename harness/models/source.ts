@@ -1,0 +1,130 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { InfrastructureError, InputError } from "../errors.js";
+import type { Message } from "../messages.js";
+import type { Connection } from "./connection.js";
+import { withoutKey } from "./failure.js";
+import type { Completion, Model, ModelRequest, ModelSource } from "./model.js";
+import { probeTarget } from "./probe.js";
+import { type Environment, proxyFor } from "./proxy.js";
+import { messageFrom } from "./reply.js";
+import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
+import { addressOf, readKey, type Target } from "./target.js";
+import { costOf, usageOf } from "./usage.js";
+import { requestEncoder } from "./wire.js";
+
+const DEFAULT_TIMEOUT_SECONDS = 900;
+
+export interface SourceOptions {
+  /** Extra attempts for each call. */
+  retries: number;
+  env: Environment;
+  onWarning?: (message: string) => void;
+}
+
+async function openConnection(target: Target, env: Environment): Promise<Connection> {
+  const key = readKey(target, env);
+  const proxy = proxyFor(target.baseUrl, env);
+  if (proxy && !(URL.canParse(proxy) && /^https?:/i.test(proxy))) {
+    throw new InputError(
+      `The proxy for ${addressOf(target)} must be an http or https URL. Mend HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY.`,
+    );
+  }
+  // The SDK and undici are slow to load, and offline runs need neither.
+  const { connect } = await import("./connection.js");
+  return connect(target.baseUrl, key, proxy, target.options.timeout ?? DEFAULT_TIMEOUT_SECONDS);
+}
+
+/** Calls `onStall` when a conversation grew and the server's count of its prompt did not. */
+function watchingPromptGrowth(model: Model, onStall: (tokens: number) => void): Model {
+  let previous: { length: number; last: Message | undefined; tools: number; tokens: number } | null = null;
+  return {
+    async complete(request, signal) {
+      const { length } = request.messages;
+      const completion = await model.complete(request, signal);
+      if (completion.kind !== "reply" || !completion.usage) return completion;
+      const tokens = completion.usage.input + completion.usage.cacheRead + completion.usage.cacheWrite;
+      const tools = request.tools.length;
+      if (previous && length > previous.length && tools === previous.tools && tokens <= previous.tokens) {
+        // Compaction and a change of role also shrink a prompt, but neither extends the same history.
+        if (request.messages[previous.length - 1] === previous.last) onStall(tokens);
+      }
+      previous = { length, last: request.messages[length - 1], tools, tokens };
+      return completion;
+    },
+  };
+}
+
+/** A model behind an OpenAI-compatible endpoint. Nothing is loaded or sent until it is probed or called. */
+export function endpointSource(target: Target, { retries, env, onWarning }: SourceOptions): ModelSource {
+  const { prices, timeout: _timeout, ...shaping } = target.options;
+  const encode = requestEncoder(target.model, target.options);
+  let opened: Promise<Connection> | undefined;
+  let warned = false;
+
+  function connection(): Promise<Connection> {
+    opened ??= openConnection(target, env);
+    return opened;
+  }
+
+  async function complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
+    const { attempt } = await connection().catch((error: unknown) => {
+      throw error instanceof InputError ? new InfrastructureError("account", error.message) : error;
+    });
+    const body = encode(request);
+    for (let attempts = 1; ; attempts++) {
+      const started = performance.now();
+      const answer = await attempt(body, signal, false);
+      const durationMs = performance.now() - started;
+      if (!("cause" in answer)) {
+        const usage = usageOf(answer.usage, shaping.quirks);
+        const costUsd = costOf(answer.usage, usage, prices);
+        const message = messageFrom(answer, request.messages);
+        return { kind: "reply", message, truncated: answer.finishReason === "length", usage, costUsd, durationMs };
+      }
+      const { cause, detail, retryAfterMs } = answer;
+      if (cause === "overflow") return { kind: "overflow", detail, durationMs };
+      const call = `${target.name} at ${addressOf(target)}`;
+      if (cause === "key") throw new InfrastructureError("account", `${call} refused the key: ${detail}`);
+      if (cause === "quota") throw new InfrastructureError("account", `${call} has no quota left: ${detail}`);
+      if (cause === "refused") throw new InfrastructureError("endpoint", `${call} refused the request: ${detail}`);
+      if (attempts > retries) {
+        throw new InfrastructureError(
+          "endpoint",
+          `${call} failed ${attempts === 1 ? "once" : `${attempts} times`}: ${detail}`,
+        );
+      }
+      if (retryAfterMs !== null && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
+        throw new InfrastructureError(
+          "endpoint",
+          `${call} asks for a wait of ${Math.round(retryAfterMs / 1000)} s: ${detail}`,
+        );
+      }
+      await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal }).catch(() =>
+        signal.throwIfAborted(),
+      );
+    }
+  }
+
+  function warnOfTruncation(tokens: number): void {
+    if (warned) return;
+    warned = true;
+    onWarning?.(
+      `${target.name} counted ${tokens} prompt tokens, no more than before the conversation grew, so the server is ` +
+        "probably cutting the prompt. Give it a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH).",
+    );
+  }
+
+  const key = (target.apiKeyEnv && env[target.apiKeyEnv]?.trim()) || null;
+  const extraBody: unknown = JSON.parse(JSON.stringify(shaping.extraBody ?? {}), (_name, value: unknown) =>
+    typeof value === "string" ? withoutKey(value, key) : value,
+  );
+  return {
+    name: target.name,
+    settings: { model: target.model, ...shaping, extraBody },
+    notice: null,
+    probe: async (signal) => probeTarget(target, await connection(), signal),
+    // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.
+    open: () =>
+      shaping.quirks?.truncatesSilently ? watchingPromptGrowth({ complete }, warnOfTruncation) : { complete },
+  };
+}
