@@ -1,0 +1,99 @@
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { CsvError, type Options, parse } from "csv-parse";
+import { parse as parseAll } from "csv-parse/sync";
+import { InputError } from "../../harness/errors.js";
+import { countKnown } from "./columns.js";
+import { listSome, type ReadOptions } from "./results.js";
+import type { SourceFile } from "./source-file.js";
+import type { Table } from "./table.js";
+import { encodingOf, textChunks } from "./text.js";
+import { unguardText } from "./text-guard.js";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const HEADER_WITHIN_ROWS = 50;
+const SAMPLE_CHARACTERS = 1 << 16;
+
+function dialect(delimiter: string): Options {
+  return {
+    delimiter,
+    record_delimiter: ["\r\n", "\n", "\r"],
+    relax_column_count: true,
+    relax_quotes: true,
+    ltrim: true,
+  };
+}
+
+function isBlank(cells: string[]): boolean {
+  return cells.every((cell) => cell.trim() === "");
+}
+
+/** CSV or TSV. Rows are numbered as a spreadsheet shows them. */
+export async function openDelimited(file: SourceFile, options: ReadOptions): Promise<Table> {
+  const encoding = await encodingOf(file);
+  let sample = "";
+  for await (const chunk of textChunks(file, encoding)) {
+    sample += chunk;
+    if (sample.length >= SAMPLE_CHARACTERS) break;
+  }
+  const { delimiter, row: headerRow, cells: header } = findHeader(sample, options, file.path);
+
+  const scan: Table["scan"] = async (take) => {
+    const short: string[] = [];
+    let row = 0;
+    const record = (cells: string[]): void => {
+      row += 1;
+      if (row <= headerRow || isBlank(cells)) return;
+      // Files joined end to end repeat their header.
+      if (header.every((name, index) => cells[index]?.trim() === name.trim())) return;
+      if (cells.length > header.length && !isBlank(cells.slice(header.length))) {
+        throw new InputError(
+          `${file.path}, row ${row} has ${cells.length} cells, but the header has ${header.length}. ` +
+            `Put quotes around any value that holds ${JSON.stringify(delimiter)}.`,
+        );
+      }
+      if (cells.length < header.length && !isBlank(header.slice(cells.length))) short.push(String(row));
+      take(cells, row);
+    };
+    const parser = parse(dialect(delimiter));
+    parser.on("data", (cells: string[]) => {
+      try {
+        if (!parser.destroyed) record(cells);
+      } catch (error) {
+        parser.destroy(error as Error);
+      }
+    });
+    try {
+      await pipeline(Readable.from(textChunks(file, encoding)), parser);
+    } catch (error) {
+      if (!(error instanceof CsvError)) throw error;
+      throw new InputError(
+        `${file.path}, row ${parser.info.records + 1}: a quote is misplaced or never closed. ` +
+          'Close it, and write a quote inside a value as "".',
+      );
+    }
+    if (short.length === 0) return [];
+    return [`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`];
+  };
+  const format = delimiter === "\t" ? "tsv" : "csv";
+  return { format, path: file.path, headers: header.map(unguardText), delimiter, unit: "row", scan };
+}
+
+/** The header is the early row with the most known names, under any delimiter. Titles above it have fewer. */
+function findHeader(
+  sample: string,
+  options: ReadOptions,
+  path: string,
+): { delimiter: string; row: number; cells: string[] } {
+  const declared = /^"?sep=(.)"?\s*[\r\n]/i.exec(sample)?.[1];
+  const candidates = (declared ? [declared] : DELIMITERS).flatMap((delimiter) => {
+    const records = parseAll(sample, { ...dialect(delimiter), to: HEADER_WITHIN_ROWS, skip_records_with_error: true });
+    return records.map((cells, index) => ({ delimiter, row: index + 1, cells, known: countKnown(cells, options) }));
+  });
+  const [best] = candidates
+    .filter(({ cells }) => !isBlank(cells))
+    .sort((a, b) => b.known - a.known || b.cells.length - a.cells.length || a.row - b.row);
+  if (!best)
+    throw new InputError(`${path} has no header. Its first row should name the columns: task, harness, passed.`);
+  return best;
+}

@@ -1,0 +1,34 @@
+import { open } from "node:fs/promises";
+import { InputError, messageOf } from "../../harness/errors.js";
+import { parquetHeaders, scanParquet } from "../store/parquet.js";
+import { bytesOf, type SourceFile } from "./source-file.js";
+import type { Table } from "./table.js";
+
+export function isParquet(head: Buffer): boolean {
+  return head.toString("latin1", 0, 4) === "PAR1";
+}
+
+export async function openParquet(file: SourceFile): Promise<Table> {
+  const source = !file.held && (await isPlainOnDisk(file.path)) ? file.path : await bytesOf(file);
+  const damaged = (error: unknown): never => {
+    if (error instanceof InputError) throw error;
+    const [cause] = messageOf(error).split("\n");
+    throw new InputError(`${file.path} cannot be read as Parquet (${cause}). If it was cut short, copy it again.`);
+  };
+  const headers = await parquetHeaders(source).catch(damaged);
+  const scan: Table["scan"] = async (take) => {
+    let row = 0;
+    await scanParquet(source, (cells) => take(cells, ++row)).catch(damaged);
+    return [];
+  };
+  return { format: "parquet", path: file.path, headers, delimiter: null, unit: "row", scan };
+}
+
+async function isPlainOnDisk(path: string): Promise<boolean> {
+  const handle = await open(path);
+  try {
+    return isParquet((await handle.read(Buffer.alloc(4))).buffer);
+  } finally {
+    await handle.close();
+  }
+}

@@ -1,0 +1,85 @@
+import type { TrialRow } from "../../analysis/rows.js";
+import type { TrajectoryEvent } from "../../harness/events.js";
+
+export interface ReadOptions {
+  /** From our name for a column to its header in the file. */
+  columns?: Record<string, string>;
+  /** Labels for data that has none. */
+  harness?: string;
+  model?: string;
+}
+
+export interface TrialDetails {
+  /** The trial's own id in its source. */
+  id: string | null;
+  /** ISO 8601, in UTC. */
+  startedAt: string | null;
+  testsPassed: number | null;
+  testsFailed: number | null;
+  events: TrajectoryEvent[];
+}
+
+export interface Results {
+  format: string;
+  rows: TrialRow[];
+  warnings: string[];
+  /** Reads the trial's files again on each call, so that rows can be compared without holding any trajectory. */
+  details(index: number): Promise<TrialDetails>;
+}
+
+export interface Trial {
+  row: TrialRow;
+  details(): Promise<TrialDetails>;
+}
+
+export const NO_EXTRA: TrialRow["extra"] = Object.freeze({});
+export const UNKNOWN_MODEL = "unknown";
+/** The repeat of a row that `numberRepeats` has yet to number. */
+export const UNNUMBERED = -1;
+
+/** An ungraded trial of which nothing is known but its labels. */
+export function blankRow(task: string, harness: string, model: string): TrialRow {
+  return {
+    task,
+    harness,
+    model,
+    repeat: UNNUMBERED,
+    category: null,
+    split: null,
+    passed: null,
+    reward: null,
+    tokens: null,
+    costUsd: null,
+    seconds: null,
+    toolCalls: null,
+    error: null,
+    claimed: null,
+    stopReason: null,
+    taskHash: null,
+    tokensBought: null,
+    path: null,
+    extra: NO_EXTRA,
+  };
+}
+
+export function blankDetails(): TrialDetails {
+  return { id: null, startedAt: null, testsPassed: null, testsFailed: null, events: [] };
+}
+
+export function extraOf(entries: [string, number | string | null][]): TrialRow["extra"] {
+  return entries.length === 0 ? NO_EXTRA : Object.fromEntries(entries);
+}
+
+export function resultsOf(format: string, trials: Trial[], warnings: string[]): Results {
+  return {
+    format,
+    rows: trials.map((trial) => trial.row),
+    warnings,
+    details: async (index) => (await trials[index]?.details()) ?? blankDetails(),
+  };
+}
+
+/** The first few names, for a warning that may concern thousands. */
+export function listSome(names: readonly string[]): string {
+  return `${names.slice(0, 3).join(", ")}${names.length > 3 ? ` and ${names.length - 3} more` : ""}`;
+}

@@ -1,0 +1,48 @@
+import { createReadStream } from "node:fs";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+
+/** A file on disk, or a member of an archive. */
+export interface SourceFile {
+  /** As shown in messages. A member's path continues its archive's. */
+  path: string;
+  /** A member's content. */
+  held?: Buffer;
+}
+
+const CHUNK_BYTES = 1 << 16;
+
+export function isGzip(bytes: Buffer): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+/** The content, unpacked if it is gzipped, whatever the file's name. */
+export async function* chunksOf(file: SourceFile): AsyncGenerator<Buffer> {
+  const raw = (end?: number): Readable =>
+    file.held ? Readable.from([file.held]) : createReadStream(file.path, { end, highWaterMark: CHUNK_BYTES });
+  try {
+    const zipped = isGzip(Buffer.concat(await raw(1).toArray()));
+    // An error of either stream reaches the reader through the last one.
+    yield* zipped ? pipeline(raw(), createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw();
+  } catch (error) {
+    if (!codeOf(error)?.startsWith("Z_")) throw new InputError(`${file.path} cannot be read: ${messageOf(error)}.`);
+    throw new InputError(`${file.path} is a damaged or cut-off gzip file (${messageOf(error)}). Copy it again.`);
+  }
+}
+
+export async function bytesOf(file: SourceFile, atLeast = Number.POSITIVE_INFINITY): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of chunksOf(file)) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length >= atLeast) break;
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Enough of the start to tell the format. */
+export function headOf(file: SourceFile): Promise<Buffer> {
+  return bytesOf(file, CHUNK_BYTES);
+}

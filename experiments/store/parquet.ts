@@ -1,0 +1,98 @@
+import { mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import type { DuckDBConnection } from "@duckdb/node-api";
+
+export type Scalar = string | number | boolean | null;
+export type ParquetType = "VARCHAR" | "BOOLEAN" | "BIGINT" | "DOUBLE";
+
+const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|DECIMAL\(.*\))$/;
+
+function quoted(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** `scratch` is a path that is free, and holds no character that DuckDB would take for a pattern. */
+async function withDuckDb<Value>(use: (db: DuckDBConnection, scratch: string) => Promise<Value>): Promise<Value> {
+  const { DuckDBInstance } = await import("@duckdb/node-api");
+  const folder = await mkdtemp(join(tmpdir(), "harness-lab-parquet-"));
+  const instance = await DuckDBInstance.create(":memory:", {
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+    temp_directory: folder,
+  });
+  const db = await instance.connect();
+  try {
+    return await use(db, join(folder, "table.parquet"));
+  } finally {
+    db.closeSync();
+    instance.closeSync();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+interface Column {
+  name: string;
+  type: string;
+}
+
+function withParquet<Value>(
+  source: string | Buffer,
+  use: (db: DuckDBConnection, path: string, columns: Column[]) => Promise<Value>,
+): Promise<Value> {
+  return withDuckDb(async (db, scratch) => {
+    let path = scratch;
+    if (typeof source !== "string") await writeFile(scratch, source);
+    else if (/[*?[]/.test(resolve(source))) await symlink(resolve(source), scratch);
+    else path = resolve(source);
+    const described = await db.runAndReadAll("DESCRIBE FROM read_parquet($1, hive_partitioning = false)", [path]);
+    const columns = described.getRows().map(([name, type]) => ({ name: String(name), type: String(type) }));
+    return use(db, path, columns);
+  });
+}
+
+/** `source` is a path, or the file's content. */
+export function parquetHeaders(source: string | Buffer): Promise<string[]> {
+  return withParquet(source, async (_db, _path, columns) => columns.map(({ name }) => name));
+}
+
+/** Passes on each row in order. Times, lists and other types that have no scalar arrive as text. */
+export function scanParquet(source: string | Buffer, take: (cells: Scalar[]) => void): Promise<void> {
+  return withParquet(source, async (db, path, columns) => {
+    const selected = columns.map(({ name, type }) => {
+      if (type === "BOOLEAN") return quoted(name);
+      // Through text, a 32-bit 0.1 stays 0.1.
+      if (type === "FLOAT") return `${quoted(name)}::VARCHAR::DOUBLE`;
+      if (type === "TIMESTAMP WITH TIME ZONE") return `make_timestamp(epoch_us(${quoted(name)}))::VARCHAR`;
+      return `${quoted(name)}::${NUMERIC.test(type) ? "DOUBLE" : "VARCHAR"}`;
+    });
+    const sql = `SELECT ${selected.join(", ")} FROM read_parquet($1, hive_partitioning = false)`;
+    const result = await db.stream(sql, [path]);
+    for await (const chunk of result) for (const cells of chunk.getRows()) take(cells as Scalar[]);
+  });
+}
+
+export function writeParquet(
+  columns: { name: string; type: ParquetType }[],
+  rows: Iterable<Scalar[]>,
+  path: string,
+): Promise<void> {
+  return withDuckDb(async (db) => {
+    await db.run(`CREATE TABLE out (${columns.map(({ type }, index) => `c${index} ${type}`).join(", ")})`);
+    const appender = await db.createAppender("out");
+    for (const cells of rows) {
+      for (const [index, { type }] of columns.entries()) {
+        const cell = cells[index] ?? null;
+        if (cell === null) appender.appendNull();
+        else if (type === "VARCHAR") appender.appendVarchar(String(cell).toWellFormed());
+        else if (type === "BOOLEAN") appender.appendBoolean(cell === true);
+        else if (type === "BIGINT") appender.appendBigInt(BigInt(cell));
+        else appender.appendDouble(Number(cell));
+      }
+      appender.endRow();
+    }
+    appender.closeSync();
+    const named = columns.map(({ name }, index) => `c${index} AS ${quoted(name)}`).join(", ");
+    await db.run(`COPY (SELECT ${named} FROM out) TO '${resolve(path).replaceAll("'", "''")}' (FORMAT parquet)`);
+  });
+}
