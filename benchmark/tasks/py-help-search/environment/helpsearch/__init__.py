@@ -1,0 +1,3 @@
+from .centre import HelpCentre
+
+__all__ = ["HelpCentre"]

@@ -1,0 +1,5 @@
+from .pipeline import Pipeline, PipelineError
+from .report import summary
+from .runner import run
+
+__all__ = ["Pipeline", "PipelineError", "run", "summary"]

@@ -1,0 +1,4 @@
+from .agenda import between
+from .rules import describe, parse
+
+__all__ = ["between", "describe", "parse"]
