@@ -9,13 +9,17 @@ const SENT_HEADERS = ["accept", "content-type", "user-agent", "x-harness-lab-pro
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 async function* watched(body: Dispatcher.ResponseData["body"], silence: NodeJS.Timeout): AsyncGenerator<Uint8Array> {
+  const held: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
     silence.refresh();
     bytes += chunk.length;
-    if (bytes > MOST_BYTES) throw new Error(`the reply passed ${MOST_BYTES / 2 ** 20} MB`);
-    yield chunk;
+    if (bytes > MOST_BYTES) throw new Error(`it sent more than ${MOST_BYTES / 2 ** 20} MB`);
+    held.push(chunk);
+    // The SDK rescans an unfinished event for every chunk, so a long one is handed over only when it ends.
+    if (chunk.includes("\n\n") || chunk.includes("\n\r\n")) yield Buffer.concat(held.splice(0));
   }
+  if (held.length > 0) yield Buffer.concat(held);
 }
 
 /**
@@ -48,7 +52,8 @@ export function leanFetch(key: string | null, proxy: string | null, timeout: num
       });
     } catch (error) {
       clearTimeout(silence);
-      throw error;
+      // undici reports a proxy's refusal as an abort, which the SDK would reword as a time-out.
+      throw error instanceof Error && error.name === "AbortError" ? new Error(error.message) : error;
     }
   };
 }

@@ -1,0 +1,122 @@
+import type { ToolCall } from "../messages.js";
+import { readLooseJson } from "./loose-json.js";
+import type { ToolSpec } from "./model.js";
+
+export type WrittenCall = Omit<ToolCall, "id">;
+
+interface Found {
+  calls: WrittenCall[];
+  end: number;
+}
+
+const OPEN = "<tool_call>";
+
+/** Where a call, or a result that the model made up, may begin. Untagged JSON counts only at the start of a line. */
+const OPENING =
+  /(?<tag><tool[_-]?call>|\[TOOL_CALLS\]|(?=<function=))|(?<result>^<tool_(?:result|response)\b)|^[ \t]*(?:```\w*\s*)?(?=[{[])(?!\[TOOL_CALLS\])/gim;
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** The length of what an anchored pattern matches at `at`. */
+const skip = (pattern: RegExp, text: string, at: number): number => pattern.exec(text.slice(at))?.[0].length ?? 0;
+
+function callIn(value: unknown): WrittenCall | null {
+  if (!isRecord(value)) return null;
+  if (isRecord(value.function)) return callIn(value.function);
+  const nameKey = ["name", "tool", "tool_name", "function"].find((key) => typeof value[key] === "string");
+  if (!nameKey) return null;
+  const { [nameKey]: name, ...rest } = value;
+  const given = rest.arguments ?? rest.parameters ?? rest.args ?? rest.input ?? ("arguments" in rest ? {} : rest);
+  return { name: String(name), arguments: typeof given === "string" ? given : JSON.stringify(given) };
+}
+
+function jsonCalls(text: string, start: number): Found | null {
+  const at = start + skip(/^\s*(?:```\w*\s*)?/, text, start);
+  const read = /[{[]/.test(text.charAt(at)) ? readLooseJson(text, at) : null;
+  if (!read) return null;
+  const calls = [read.value].flat().map(callIn);
+  if (calls.length === 0 || !calls.every((call) => call !== null)) return null;
+  return { calls, end: read.end + skip(/^(?:\s*```(?![^\s<]))?/, text, read.end) };
+}
+
+/** Qwen's coders are trained on `<function=NAME><parameter=KEY>value</parameter></function>`, where all is text. */
+function xmlCall(text: string, start: number, tools: readonly ToolSpec[]): Found | null {
+  const [whole, name = "", body = ""] = /^\s*<function=([^>\s]+)>(.*?)<\/function>/s.exec(text.slice(start)) ?? [];
+  if (!whole) return null;
+  const properties = tools.find((tool) => tool.name === name)?.parameters.properties;
+  const entries = [...body.matchAll(/<parameter=([^>\s]+)>\n?(.*?)\n?<\/parameter>/gs)].map(
+    ([, key = "", value = ""]) => {
+      const schema = isRecord(properties) ? properties[key] : null;
+      if (!isRecord(schema) || schema.type === "string") return [key, value];
+      const read = readLooseJson(`[${value}]`, 0)?.value;
+      return [key, Array.isArray(read) && read.length === 1 ? read[0] : value];
+    },
+  );
+  // Llama writes JSON between the same outer tags.
+  const json = entries.length > 0 ? JSON.stringify(Object.fromEntries(entries)) : body.trim() || "{}";
+  return { calls: [{ name, arguments: json }], end: start + whole.length };
+}
+
+/** The arguments keep the tag, so they never parse: the loop runs nothing, and tells the model so. */
+function malformedCall(text: string, start: number, closing: RegExp): Found {
+  const rest = text.slice(start);
+  const close = closing.exec(rest);
+  const body = rest.slice(0, close?.index).trim();
+  const name = nameIn(body) ?? "tool_call";
+  return {
+    calls: [{ name, arguments: `${OPEN}\n${body}` }],
+    end: start + (close ? close.index + close[0].length : rest.length),
+  };
+}
+
+function nameIn(body: string): string | undefined {
+  return /(?:\b(?:name|tool)["']?\s*:\s*["']|<function=)([\w.-]+)/.exec(body)?.[1];
+}
+
+function taggedCalls(text: string, start: number, tools: readonly ToolSpec[]): Found {
+  const found = jsonCalls(text, start) ?? xmlCall(text, start, tools);
+  if (!found) return malformedCall(text, start, /<\/tool[_-]?call>|(?=<tool[_-]?call>)/i);
+  return { ...found, end: found.end + skip(/^[\s}]*<\/tool[_-]?call>/i, text, found.end) };
+}
+
+/** Without tags, JSON is a call only if it names a tool: a model may well quote a package.json. */
+function untaggedCalls(text: string, start: number, tools: readonly ToolSpec[]): Found | null {
+  const isTool = (name: string | undefined): boolean => tools.some((tool) => tool.name === name);
+  const found = jsonCalls(text, start);
+  if (found) {
+    if (!found.calls.every(({ name }) => isTool(name))) return null;
+    return { ...found, end: found.end + skip(/^\s*<\/tool[_-]?call>/i, text, found.end) };
+  }
+  const opening = /^\{\s*["']?(?:name|tool)["']?\s*:\s*["']([\w.-]+)/.exec(text.slice(start));
+  return isTool(opening?.[1]) ? malformedCall(text, start, /\n```|<\/tool[_-]?call>/i) : null;
+}
+
+/** Splits a reply into its prose and the calls written in it. */
+export function parseTextCalls(text: string, tools: readonly ToolSpec[]): { prose: string; calls: WrittenCall[] } {
+  const calls: WrittenCall[] = [];
+  let prose = "";
+  let done = 0;
+  for (const { 0: opening, index, groups } of text.matchAll(OPENING)) {
+    if (index < done) continue;
+    // What follows an invented result rests on it, so it is dropped.
+    if (groups?.result !== undefined && calls.length > 0)
+      return { prose: (prose + text.slice(done, index)).trim(), calls };
+    // A tag in backticks is being talked about.
+    if (groups?.result !== undefined || text[index - 1] === "`") continue;
+    const found = (groups?.tag === undefined ? untaggedCalls : taggedCalls)(text, index + opening.length, tools);
+    if (!found) continue;
+    prose += text.slice(done, index);
+    calls.push(...found.calls);
+    done = found.end;
+  }
+  return { prose: (prose + text.slice(done)).trim(), calls };
+}
+
+/** A call in the form that the prompt asks for. A malformed one is shown as it was written. */
+export function renderTextCall(call: WrittenCall): string {
+  const opened = call.arguments.startsWith(OPEN)
+    ? call.arguments
+    : `${OPEN}\n{"name": ${JSON.stringify(call.name)}, "arguments": ${call.arguments}}`;
+  return `${opened}\n</tool_call>`;
+}
