@@ -1,0 +1,32 @@
+/** What must outlive the turns that showed it. Every reply ends with a note, and a summary is their merger. */
+export interface Notes {
+  /** Replies so far, with a surcharge for those that hung. */
+  effort: number;
+  /** The effort at which it stops. Null until it has sized the program. */
+  patience: number | null;
+  rejected: string[];
+  stopped: boolean;
+}
+
+const NOTE = /\[effort (\d+)(?: of (\d+))?(?:; rejected ([\da-f ]+))?(; stopped)?\]/g;
+
+export function writeNotes({ effort, patience, rejected, stopped }: Notes): string {
+  const parts = [
+    patience === null ? `effort ${effort}` : `effort ${effort} of ${patience}`,
+    ...(rejected.length > 0 ? [`rejected ${rejected.join(" ")}`] : []),
+    ...(stopped ? ["stopped"] : []),
+  ];
+  return `[${parts.join("; ")}]`;
+}
+
+export function readNotes(text: string): Notes | null {
+  const found = [...text.matchAll(NOTE)].sort((a, b) => Number(a[1]) - Number(b[1]));
+  const latest = found.at(-1);
+  if (latest === undefined) return null;
+  return {
+    effort: Number(latest[1]),
+    patience: latest[2] === undefined ? null : Number(latest[2]),
+    rejected: [...new Set(found.flatMap((note) => note[3]?.split(" ") ?? []))],
+    stopped: latest[4] !== undefined,
+  };
+}

@@ -1,0 +1,65 @@
+import { writeNotes } from "./notes.js";
+import { describeMutant, keepMutant, tryMutant, undoMutant } from "./repair.js";
+import { nextMutant, openSearch } from "./search.js";
+import { type Move, type State, stop } from "./state.js";
+import { lookAround, readFiles } from "./survey.js";
+
+const MOST_PATIENCE = 64;
+const LEAST_PATIENCE = 16;
+/** With more lines than this under suspicion, the odds for each mutant fall, and patience with them. */
+const SMALL_PROGRAM = 60;
+const FURTHER_SPELL = 15;
+
+function patienceFor(size: number): number {
+  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * Math.min(1, SMALL_PROGRAM / size)));
+}
+
+/** A user has answered its stop. The workspace may have changed meanwhile, so the tests are run again. */
+export function resumed(state: State): State {
+  const spell = Math.min(FURTHER_SPELL, Math.ceil((state.patience ?? LEAST_PATIENCE) / 4));
+  const outcome = state.outcome?.status === "failed" || state.outcome?.status === "hung" ? state.outcome : null;
+  return { ...state, stopped: false, outcome, patience: Math.max(state.patience ?? 0, state.effort + spell) };
+}
+
+function changesKept({ kept }: State): string {
+  return kept.length === 0 ? "" : ` I changed ${kept.map(describeMutant).join(", and ")}.`;
+}
+
+function giveUp(state: State, reason: string): Move {
+  return stop(state, `I could not make the tests pass: ${reason}.${changesKept(state)}`);
+}
+
+function choose(state: State): Move {
+  const { outcome, leader } = state;
+  const isSpent = state.effort > (state.patience ?? MOST_PATIENCE);
+  if (state.stranded) return undoMutant(state, state.stranded);
+  if (outcome?.status === "passed")
+    return stop(state, `The tests pass.${changesKept(state) || " I see nothing to repair."}`);
+  if (outcome?.status === "refused") return giveUp(state, "my call to run them was refused");
+  if (outcome && leader && (isSpent || state.effort > leader.keepAt)) return keepMutant(state, outcome, leader.mutant);
+  if (isSpent) return giveUp(state, "none of the small changes that I tried mends them all");
+
+  const survey = lookAround(state) ?? readFiles(state);
+  if (survey) return survey;
+  if (outcome === null)
+    return giveUp(state, "I have no way to run them, which takes run_tests, or terminal and a test file");
+  if (state.files.size === 0) return giveUp(state, "I found no JavaScript or Python file that my tools can read");
+
+  const search = state.search ?? openSearch(state.files, outcome, state.instruction ?? "", state.seed);
+  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size) };
+  if (search.missing)
+    return giveUp(searching, `they need code that does not exist yet, and I cannot write any (${search.missing})`);
+  const mutant = nextMutant(search, state.discounts);
+  if (mutant) return tryMutant(searching, search, outcome, mutant);
+  return leader
+    ? keepMutant(searching, outcome, leader.mutant)
+    : giveUp(searching, "no plausible small change is left");
+}
+
+/** The next reply, with its note. */
+export function nextMove(state: State): Move {
+  const effort = state.effort + 1;
+  const move = choose({ ...state, effort, rejected: [], stopped: false });
+  const note = writeNotes({ ...state, effort, stopped: move.calls.length === 0 });
+  return { ...move, text: `${move.text}\n${note}` };
+}

@@ -1,0 +1,112 @@
+import { applied, type Mutant } from "./mutations/mutants.js";
+import { improved, type Outcome, readOutcome, regressed } from "./outcome.js";
+import { lineFactor, reweighted, type Search } from "./search.js";
+import { type Move, type State, stop } from "./state.js";
+import { mutantTestCall } from "./survey.js";
+import { type Call, callFailed, clearBytecodeCall, editCall } from "./toolbox.js";
+
+/** A partial fix is often a near miss, so this many more mutants get their chance before it is kept. */
+const RIVALS = 5;
+const HANG_SURCHARGE = 2;
+const EFFORT_AFTER_PROGRESS = 25;
+/** Marks a mutant that changed nothing for the worse: another bug may have hidden its merit. */
+const HARMLESS = 1e-6;
+
+export function describeMutant({ path, line, before, after }: Mutant): string {
+  return `${path}:${line}, \`${before.trim()}\` to \`${after.trim()}\``;
+}
+
+/** The calls that put a mutant in, test it and take it out, or null where a tool for that is lacking. */
+function callsFor(
+  state: State,
+  mutant: Mutant,
+): { apply: Call; test: Call[]; run: Call; undo: Call; tidy: Call[] } | null {
+  const original = state.files.get(mutant.path) ?? "";
+  const changed = applied(original, mutant);
+  const whole = !state.partial.has(mutant.path);
+  const apply = editCall(state.tools, mutant.path, original, changed, whole);
+  const undo = editCall(state.tools, mutant.path, changed, original, whole);
+  const run = mutantTestCall(state);
+  if (apply === null || undo === null || run === null) return null;
+  const clear = (): Call[] =>
+    [state.listing?.bytecode ? clearBytecodeCall(state.tools) : null].filter((call) => call !== null);
+  return { apply, run, test: [...clear(), run], undo, tidy: clear() };
+}
+
+function cannotEdit(state: State, { path }: Mutant): Move {
+  return stop(state, `I could not make the tests pass: I have no tool that can safely change ${path}.`);
+}
+
+function judged(state: State, search: Search, base: Outcome, mutant: Mutant, outcome: Outcome): State {
+  if (outcome.status === "refused") return { ...state, effort: state.effort + HANG_SURCHARGE };
+  const leads = improved(outcome, base) && (state.leader === null || improved(outcome, state.leader.outcome));
+  const keepAt = outcome.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + RIVALS);
+  return {
+    ...state,
+    effort: state.effort + (outcome.status === "hung" ? HANG_SURCHARGE : 0),
+    search: reweighted(search, `${mutant.path}:${mutant.line}`, lineFactor(outcome, base)),
+    discounts: new Map(state.discounts).set(mutant.id, regressed(outcome, base) ? 0 : HARMLESS),
+    rejected: improved(outcome, base) ? [] : [mutant.id],
+    leader: leads ? { mutant, outcome, keepAt } : state.leader,
+  };
+}
+
+/** The undo travels in the same reply, so no limit, summary or stop between replies can strand a mutant. */
+export function tryMutant(state: State, search: Search, base: Outcome, mutant: Mutant): Move {
+  const calls = callsFor(state, mutant);
+  if (calls === null) return cannotEdit(state, mutant);
+  return {
+    text: `Trying ${describeMutant(mutant)}.`,
+    calls: [calls.apply, ...calls.test, calls.undo, ...calls.tidy],
+    learn(resultOf) {
+      if (callFailed(calls.apply, resultOf(calls.apply))) {
+        const discounts = new Map(state.discounts).set(mutant.id, 0);
+        return { ...state, discounts, search: reweighted(search, mutant.path, 0.5) };
+      }
+      const next = judged(state, search, base, mutant, readOutcome(resultOf(calls.run) ?? ""));
+      return callFailed(calls.undo, resultOf(calls.undo)) ? { ...next, stranded: { mutant, failures: 1 } } : next;
+    },
+  };
+}
+
+/** Puts the leader in for good, if a second run bears it out. */
+export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
+  const calls = callsFor(state, mutant);
+  if (calls === null) return cannotEdit(state, mutant);
+  return {
+    text: `Keeping ${describeMutant(mutant)}.`,
+    calls: [calls.apply, ...calls.test],
+    learn(resultOf) {
+      if (callFailed(calls.apply, resultOf(calls.apply))) return { ...state, leader: null };
+      const rerun = readOutcome(resultOf(calls.run) ?? "");
+      // A busy machine or a refused call is no evidence against the first run.
+      const outcome = rerun.status === "hung" || rerun.status === "refused" ? (state.leader?.outcome ?? rerun) : rerun;
+      if (!improved(outcome, base)) return { ...state, leader: null, stranded: { mutant, failures: 0 } };
+      return {
+        ...state,
+        outcome,
+        files: new Map(state.files).set(mutant.path, applied(state.files.get(mutant.path) ?? "", mutant)),
+        kept: [...state.kept, mutant],
+        leader: null,
+        search: null,
+        discounts: new Map([...state.discounts].map(([id, discount]) => [id, discount > 0 ? 0.6 : 0.15])),
+        patience: Math.max(state.patience ?? 0, state.effort + EFFORT_AFTER_PROGRESS),
+      };
+    },
+  };
+}
+
+export function undoMutant(state: State, { mutant, failures }: NonNullable<State["stranded"]>): Move {
+  const calls = callsFor(state, mutant);
+  if (calls === null || failures >= 3) {
+    return stop(state, `I could not make the tests pass, and I could not undo my change to ${describeMutant(mutant)}.`);
+  }
+  return {
+    text: `Undoing ${describeMutant(mutant)}.`,
+    calls: [calls.undo, ...calls.tidy],
+    learn: (resultOf) => ({
+      ...state,
+      stranded: callFailed(calls.undo, resultOf(calls.undo)) ? { mutant, failures: failures + 1 } : null,
+    }),
+  };
+}

@@ -1,0 +1,77 @@
+import { guessTestCommand, pathsImported, pathsMentioned } from "./layout.js";
+import { readOutcome } from "./outcome.js";
+import type { Move, State } from "./state.js";
+import { type Call, callFailed, listCall, readCall, readContent, readListing, testCall } from "./toolbox.js";
+
+/** Seconds. The first that the unmutated tests keep to tells how slow they are, with no need to read a clock. */
+const TIMEOUTS = [1, 4, 12] as const;
+const MUTANT_ALLOWANCE = 1.5;
+const MOST_FILES = 24;
+
+function testsWithin(state: State, seconds: number): Call | null {
+  const command = state.tools.has("run_tests") ? null : guessTestCommand(state.instruction ?? "", state.files);
+  return testCall(state.tools, command, seconds);
+}
+
+/** Tests that overran every time-out are taken to hang, so a mended program should be quick. */
+export function mutantTestCall(state: State): Call | null {
+  return testsWithin(state, (TIMEOUTS[state.overruns] ?? TIMEOUTS[0]) * MUTANT_ALLOWANCE);
+}
+
+/** Runs the tests on the program as it stands, and then lists the files if that is still to do. */
+export function lookAround(state: State): Move | null {
+  const seconds = TIMEOUTS[state.overruns] ?? TIMEOUTS[1];
+  const test = state.outcome === null ? testsWithin(state, seconds) : null;
+  const list = state.listing === null ? listCall(state.tools) : null;
+  if (test === null && list === null) return null;
+  return {
+    text: test === null ? "Listing the files." : "Running the tests.",
+    calls: [test, list].filter((call) => call !== null),
+    learn(resultOf) {
+      const listed = list === null ? state : { ...state, listing: readListing(resultOf(list) ?? "") };
+      if (test === null) return listed;
+      const outcome = readOutcome(resultOf(test) ?? "");
+      if (outcome.status !== "hung") return { ...listed, outcome };
+      const overruns = state.overruns + 1;
+      return { ...listed, overruns, outcome: overruns < TIMEOUTS.length ? null : outcome };
+    },
+  };
+}
+
+function unreadPaths(state: State): string[] {
+  const listed = [...(state.listing?.sizes.keys() ?? [])];
+  const traced = state.outcome?.frames.map(({ path }) => path) ?? [];
+  const imported = [...state.files].flatMap(([path, text]) => pathsImported(path, text));
+  const leads = [...pathsMentioned([state.instruction, ...traced].join("\n")), ...imported];
+  const isComplete = listed.length > 0 && listed.length <= MOST_FILES;
+  // In a large project the leads come first, and the listing only fills what room they leave.
+  const likely = isComplete ? listed : leads.filter((path) => listed.length === 0 || listed.includes(path));
+  const unread = (paths: string[]): string[] => [...new Set(paths)].filter((path) => !state.asked.has(path));
+  return (unread(likely).length > 0 ? unread(likely) : unread(listed)).slice(
+    0,
+    Math.max(0, MOST_FILES - state.asked.size),
+  );
+}
+
+export function readFiles(state: State): Move | null {
+  const reads = unreadPaths(state).flatMap((path) => {
+    const call = readCall(state.tools, path);
+    return call === null ? [] : [{ path, call }];
+  });
+  if (reads.length === 0) return null;
+  return {
+    text: `Reading ${reads.map(({ path }) => path).join(", ")}.`,
+    calls: reads.map(({ call }) => call),
+    learn(resultOf) {
+      const [asked, files, partial] = [new Set(state.asked), new Map(state.files), new Set(state.partial)];
+      for (const { path, call } of reads) {
+        asked.add(path);
+        if (callFailed(call, resultOf(call))) continue;
+        const { text, whole } = readContent(call, resultOf(call) ?? "", state.listing?.sizes.get(path) ?? null);
+        files.set(path, text);
+        if (!whole) partial.add(path);
+      }
+      return { ...state, asked, files, partial };
+    },
+  };
+}
