@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { InputError, messageOf } from "../../harness/errors.js";
@@ -32,6 +32,19 @@ export async function filesUnder(folder: string, warnings: string[], seen = new 
   return files.flat();
 }
 
+/** The files beside this one that may hold results. */
+export async function filesBeside(path: string): Promise<SourceFile[]> {
+  const names = await readdir(dirname(path)).catch(() => []);
+  return names
+    .filter(mayHoldResults)
+    .sort()
+    .map((name) => ({ path: join(dirname(path), name) }));
+}
+
+export function mayHoldResults(path: string): boolean {
+  return READABLE.test(path) && !IGNORED.test(path);
+}
+
 export function isTar(head: Buffer): boolean {
   return head.toString("latin1", 257, 262) === "ustar" && head.includes(0);
 }
@@ -46,14 +59,14 @@ export async function filesInTar(archive: SourceFile): Promise<SourceFile[]> {
   try {
     for await (const entry of entries) {
       const { name, type } = entry.header;
-      if (type !== "file" || !READABLE.test(name) || IGNORED.test(name)) {
+      if (type !== "file" || !mayHoldResults(name)) {
         entry.resume();
         continue;
       }
       const bytes = Buffer.concat(await Readable.from(entry).toArray());
       const held = bytes.length < HOLD_PACKED_FROM_BYTES || isGzip(bytes) ? bytes : gzipSync(bytes, { level: 1 });
       const path = join(archive.path, name);
-      files.set(path, { path, held });
+      files.set(path, { path, load: async () => held });
     }
   } catch (error) {
     if (error instanceof InputError) throw error;

@@ -1,10 +1,13 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import type { TrialRow } from "../../analysis/rows.js";
+import type { TrajectoryEvent } from "../../harness/events.js";
+import { readAtif } from "./atif-read.js";
 import { checked, isObject, orWarn, readJson } from "./json.js";
-import { blankDetails, blankRow, extraOf, listSome, type ReadOptions, type Trial, UNKNOWN_MODEL } from "./results.js";
-import type { SourceFile } from "./source-file.js";
+import { blankRow, extraOf, listSome, type ReadOptions, type Trial, UNKNOWN_MODEL, withFallback } from "./results.js";
+import { type Files, findFile, type SourceFile } from "./source-file.js";
 import { isoTime, secondsBetween } from "./times.js";
+import { factsOf } from "./trajectory.js";
 
 const text = z.string().nullish();
 const count = z.number().nullish();
@@ -37,23 +40,14 @@ export function isHarborResultFile(file: SourceFile): boolean {
   return /^result\.json(\.gz)?$/.test(basename(file.path));
 }
 
-/** A job's own result.json has no trial name. */
-export function isHarborTrial(value: unknown): boolean {
-  return isObject(value) && "trial_name" in value && "agent_info" in value;
-}
-
-/** `files` holds whatever may lie beside the result files. Trials come in the order in which they started. */
-export async function readHarbor(
-  resultFiles: SourceFile[],
-  files: Map<string, SourceFile>,
-  options: ReadOptions,
-  warnings: string[],
-): Promise<Trial[]> {
+/** Trials come in the order in which they started, which numbers their repeats. */
+export async function readHarbor(files: Files, options: ReadOptions, warnings: string[]): Promise<Trial[]> {
   const found = new Map<string, Trial & { startedAt: string; setup: string }>();
   const copies: string[] = [];
-  for (const file of resultFiles) {
+  for (const file of [...files.values()].filter(isHarborResultFile)) {
     const result = await orWarn(warnings, async () => {
       const value = await readJson(file);
+      // A job has a result.json of its own.
       const isJob = isObject(value) && !("trial_name" in value) && !("task_name" in value);
       return isJob ? null : checked(resultSchema, value, file.path, "a Harbor trial");
     });
@@ -67,16 +61,16 @@ export async function readHarbor(
       copies.push(file.path);
       continue;
     }
-    const ctrf = files.get(join(folder, "verifier", "ctrf.json"));
+    const trajectory = findFile(files, join(folder, "agent", "trajectory.json"));
+    const events = async (into: string[]): Promise<TrajectoryEvent[] | null> =>
+      (trajectory && (await orWarn(into, async () => (await readAtif(trajectory, files, into)).events))) ?? null;
+    const seen = await events(warnings);
+    if (seen) Object.assign(row, withFallback(row, factsOf(seen)));
+    const ctrf = findFile(files, join(folder, "verifier", "ctrf.json"));
     const details: Trial["details"] = async () => {
       const tests = ctrf && ctrfSchema.safeParse(await orWarn([], () => readJson(ctrf))).data?.results.summary;
-      return {
-        ...blankDetails(),
-        id,
-        startedAt,
-        testsPassed: tests?.passed ?? null,
-        testsFailed: tests?.failed ?? null,
-      };
+      const counts = { testsPassed: tests?.passed ?? null, testsFailed: tests?.failed ?? null };
+      return { id, startedAt, ...counts, events: (await events([])) ?? [] };
     };
     const setup = JSON.stringify([result.agent_info?.version, result.config?.agent?.kwargs ?? {}]);
     found.set(key, { row, details, startedAt: startedAt ?? "", setup });
@@ -86,6 +80,7 @@ export async function readHarbor(
   );
   const rows = trials.map(({ row }) => row);
   dropOrganisations(rows);
+  if (trials.length > 0) warnings.push(...unreadTrajectories(files));
   if (copies.length > 0) warnings.push(`Skipped as copies of other trials: ${listSome(copies)}.`);
   const changed = withSeveral(rows.flatMap(({ task, taskHash }) => (taskHash ? [[task, taskHash]] : [])));
   if (changed.length > 0) {
@@ -95,6 +90,15 @@ export async function readHarbor(
     warnings.push(`${arm} pools several agent versions or settings. To tell jobs apart, add --column harness=job.`);
   }
   return trials;
+}
+
+function unreadTrajectories(files: Files): string[] {
+  const unread = [...files.keys()].filter(
+    (path) =>
+      /(\.eval|\.traj\.json|agent[\\/]trajectory\.json)(\.gz)?$/.test(path) &&
+      !["..", "../../.."].some((up) => findFile(files, join(dirname(path), up, "result.json"))),
+  );
+  return unread.length === 0 ? [] : [`Skipped, as part of no finished Harbor trial: ${listSome(unread)}.`];
 }
 
 function rowOf(result: HarborResult, job: string, options: ReadOptions): TrialRow {

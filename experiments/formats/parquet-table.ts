@@ -1,7 +1,6 @@
-import { open } from "node:fs/promises";
 import { InputError, messageOf } from "../../harness/errors.js";
 import { parquetHeaders, scanParquet } from "../store/parquet.js";
-import { bytesOf, type SourceFile } from "./source-file.js";
+import { bytesOf, type SourceFile, startsPlainlyWith } from "./source-file.js";
 import type { Table } from "./table.js";
 
 export function isParquet(head: Buffer): boolean {
@@ -9,7 +8,7 @@ export function isParquet(head: Buffer): boolean {
 }
 
 export async function openParquet(file: SourceFile): Promise<Table> {
-  const source = !file.held && (await isPlainOnDisk(file.path)) ? file.path : await bytesOf(file);
+  const source = (await startsPlainlyWith(file, "PAR1")) ? file.path : await bytesOf(file);
   const damaged = (error: unknown): never => {
     if (error instanceof InputError) throw error;
     const [cause] = messageOf(error).split("\n");
@@ -22,13 +21,4 @@ export async function openParquet(file: SourceFile): Promise<Table> {
     return [];
   };
   return { format: "parquet", path: file.path, headers, delimiter: null, unit: "row", scan };
-}
-
-async function isPlainOnDisk(path: string): Promise<boolean> {
-  const handle = await open(path);
-  try {
-    return isParquet((await handle.read(Buffer.alloc(4))).buffer);
-  } finally {
-    await handle.close();
-  }
 }

@@ -66,6 +66,14 @@ export function blankDetails(): TrialDetails {
   return { id: null, startedAt: null, testsPassed: null, testsFailed: null, events: [] };
 }
 
+/** The row, with what it does not know taken from `fallback`. */
+export function withFallback(row: TrialRow, fallback: Partial<TrialRow>): TrialRow {
+  return {
+    ...row,
+    ...Object.fromEntries(Object.entries(fallback).filter(([key]) => row[key as keyof TrialRow] === null)),
+  };
+}
+
 export function extraOf(entries: [string, number | string | null][]): TrialRow["extra"] {
   return entries.length === 0 ? NO_EXTRA : Object.fromEntries(entries);
 }

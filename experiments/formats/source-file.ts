@@ -7,8 +7,15 @@ import { codeOf, InputError, messageOf } from "../../harness/errors.js";
 export interface SourceFile {
   /** As shown in messages. A member's path continues its archive's. */
   path: string;
-  /** A member's content. */
-  held?: Buffer;
+  /** Gives a member's content. */
+  load?: () => Promise<Buffer>;
+}
+
+/** The files of a folder or an archive, by path. A file that names another can reach only these. */
+export type Files = ReadonlyMap<string, SourceFile>;
+
+export function findFile(files: Files, path: string): SourceFile | undefined {
+  return files.get(path) ?? files.get(`${path}.gz`);
 }
 
 const CHUNK_BYTES = 1 << 16;
@@ -19,10 +26,11 @@ export function isGzip(bytes: Buffer): boolean {
 
 /** The content, unpacked if it is gzipped, whatever the file's name. */
 export async function* chunksOf(file: SourceFile): AsyncGenerator<Buffer> {
+  const held = await file.load?.();
   const raw = (end?: number): Readable =>
-    file.held ? Readable.from([file.held]) : createReadStream(file.path, { end, highWaterMark: CHUNK_BYTES });
+    held ? Readable.from([held]) : createReadStream(file.path, { end, highWaterMark: CHUNK_BYTES });
   try {
-    const zipped = isGzip(Buffer.concat(await raw(1).toArray()));
+    const zipped = isGzip(held ?? Buffer.concat(await raw(1).toArray()));
     // An error of either stream reaches the reader through the last one.
     yield* zipped ? pipeline(raw(), createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw();
   } catch (error) {
@@ -45,4 +53,11 @@ export async function bytesOf(file: SourceFile, atLeast = Number.POSITIVE_INFINI
 /** Enough of the start to tell the format. */
 export function headOf(file: SourceFile): Promise<Buffer> {
   return bytesOf(file, CHUNK_BYTES);
+}
+
+/** Whether a library can open the file by its path: it is on disk, and has this signature with no gzip around it. */
+export async function startsPlainlyWith(file: SourceFile, signature: string): Promise<boolean> {
+  if (file.load) return false;
+  const start = await createReadStream(file.path, { end: signature.length - 1 }).toArray();
+  return Buffer.concat(start).toString("latin1") === signature;
 }
