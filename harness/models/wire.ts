@@ -133,6 +133,8 @@ export function requestEncoder(model: string, options: ModelOptions): (request: 
       stream_options: quirks.refusesStreamOptions ? undefined : { include_usage: true },
       temperature: quirks.refusesTemperature ? undefined : options.temperature,
       ...options.extraBody,
+      // OpenAI refuses these in a request without tools, such as the probe or a summary.
+      ...(request.tools.length === 0 && { tool_choice: undefined, parallel_tool_calls: undefined }),
       ...(cap < Infinity && { [quirks.maxTokensField ?? "max_tokens"]: cap }),
     });
     return Buffer.concat([

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type Message, textParts } from "../../harness/messages.js";
-import { result, served, user } from "./served.js";
+import { result, served, signal, user } from "./served.js";
 
 const ok = () => ({ text: "ok" });
 const image = { type: "image", mediaType: "image/png", base64: "AAAA" } as const;
@@ -113,4 +113,13 @@ test.each([
   await reply({ messages: [...messages, calling(["a", "terminal", "{}"]), result("a", "done")] });
   const marked = (message: object) => JSON.stringify(message).includes('"cache_control":{"type":"ephemeral"}');
   expect(endpoint.requests.map((request) => request.messages.map(marked))).toEqual(expected);
+});
+
+test("extra fields that need tools or room to think are left out of the probe", async () => {
+  const extraBody = { parallel_tool_calls: false, thinking: { budget_tokens: 2000 }, top_k: 5 };
+  const { endpoint, source, reply } = await served(ok, { profile: { extraBody } });
+  await source.probe(signal);
+  await reply({ tools: [{ name: "terminal", description: "Runs.", parameters: {} }] });
+  expect(Object.keys(endpoint.probes[0] ?? {}).filter((key) => key in extraBody)).toEqual(["top_k"]);
+  expect(endpoint.requests[0]).toMatchObject(extraBody);
 });
