@@ -44,10 +44,10 @@ async function within<T>(seconds: number, signal: AbortSignal, work: (signal: Ab
 
 export async function probeTarget(target: Target, connection: Connection, signal: AbortSignal): Promise<Probe> {
   const { contextWindow, prices, quirks } = target.options;
-  const body = requestEncoder(
-    target.model,
-    target.options,
-  )({
+  // Anthropic refuses a thinking budget that is larger than the output cap, and the probe's cap is tiny.
+  const { thinking: _thinking, reasoning: _reasoning, ...extraBody } = target.options.extraBody ?? {};
+  const encode = requestEncoder(target.model, { ...target.options, extraBody });
+  const body = encode({
     messages: [{ role: "user", content: textParts("Reply with OK.") }],
     tools: [],
     maxOutputTokens: 16,
