@@ -1,0 +1,57 @@
+import { InputError } from "../harness/errors.js";
+import { type CompareOptions, type Comparison, comparePaired, requireEffect } from "./compare.js";
+import { holm } from "./effect.js";
+import { tokenUse } from "./forking.js";
+import { groupBy } from "./group.js";
+import { type Leaderboard, rankArms } from "./leaderboard.js";
+import { zOf } from "./looks.js";
+import { resolveMetric } from "./metric.js";
+import { twoSidedP } from "./normal.js";
+import { hasGradedPair, pairTasks, requireSample, selectArms } from "./pairs.js";
+import type { TrialRow } from "./rows.js";
+
+export interface CompareSeveralOptions extends Omit<CompareOptions, "treatment"> {
+  treatments: readonly string[];
+  /** The label of an unshared second copy of the control. */
+  noise?: string;
+}
+
+/** The fields of `Comparison` are the first treatment's, except that `warnings` and token totals cover every arm. */
+export interface ComparisonSet extends Comparison {
+  /** One for each treatment, judged together under Holm's correction. */
+  comparisons: Comparison[];
+  /** The control against its copy: what no change at all looks like on these tasks. */
+  noiseFloor: Comparison | null;
+  /** Null for two arms. */
+  leaderboard: Leaderboard | null;
+}
+
+/** One or more treatments against one control, on one model. */
+export function compareSeveral(allRows: readonly TrialRow[], options: CompareSeveralOptions): ComparisonSet {
+  const { control, treatments, noise } = options;
+  const rows = selectArms(allRows, [control, ...treatments, ...(noise === undefined ? [] : [noise])]);
+  const metric = resolveMetric(rows, options.metric);
+  const arms = groupBy(rows, (row) => row.harness);
+  const rowsWith = (treatment: string): TrialRow[] => (arms.get(control) ?? []).concat(arms.get(treatment) ?? []);
+  const plainP = (treatment: string): number => {
+    const names = { control, treatment };
+    const sample = requireSample(pairTasks(rowsWith(treatment), names), metric, names);
+    return twoSidedP(requireEffect(sample, metric, zOf(options)).zScore);
+  };
+  const compare = (treatment: string, adjustedP?: number): Comparison =>
+    comparePaired(rowsWith(treatment), { ...options, treatment }, metric, adjustedP);
+
+  const adjusted = treatments.length > 1 ? holm(treatments.map(plainP)) : [];
+  const comparisons = treatments.map((treatment, at) => compare(treatment, adjusted[at]));
+  const [first] = comparisons;
+  if (!first) throw new InputError("There is nothing to compare with the control. Name a treatment.");
+  const contenders = rows.filter((row) => row.harness !== noise);
+  return {
+    ...first,
+    forking: first.forking && { ...first.forking, ...tokenUse(rows) },
+    warnings: [...new Set(comparisons.flatMap((comparison) => comparison.warnings))],
+    comparisons,
+    noiseFloor: noise !== undefined && hasGradedPair(rows, { control, treatment: noise }) ? compare(noise) : null,
+    leaderboard: treatments.length > 1 ? rankArms(contenders, metric, first.z) : null,
+  };
+}

@@ -1,0 +1,113 @@
+import { InputError } from "../harness/errors.js";
+import { requireEffect } from "./compare.js";
+import { type Completeness, completenessOf, completenessWarnings, type TaskList, taskList } from "./completeness.js";
+import type { ArmMeans, Estimate } from "./effect.js";
+import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
+import { type GateCheck, overallCheck, resourceChecks, subgroupChecks } from "./gate-checks.js";
+import { type GatePolicy, gatePolicySchema } from "./gate-policy.js";
+import { ROUNDING } from "./interval.js";
+import { type Boundary, boundaryWarnings, zOf } from "./looks.js";
+import { kindOf, type MetricKind, PASSED, resolveMetric } from "./metric.js";
+import { type ArmNames, pairTasks, requireSample, sampleOf, selectArms, type TaskPair } from "./pairs.js";
+import { tasksToAccept } from "./planning.js";
+import type { TrialRow } from "./rows.js";
+import { plural } from "./wording.js";
+
+export interface GateOptions extends ArmNames, Boundary {
+  policy?: GatePolicy;
+  /** An outcome from 0 to 1. `passed` by default. */
+  metric?: string;
+  /** Fresh trials of `suspectTasks` in both arms, under the same harness names. Never the trials that picked them. */
+  rerun?: readonly TrialRow[];
+}
+
+export interface GateFinding extends ArmNames, Completeness {
+  decision: "accept" | "warn" | "reject";
+  /** Checks that the policy turns off are left out. */
+  findings: GateCheck[];
+  model: string;
+  metric: MetricKind;
+  policy: GatePolicy;
+  z: number;
+  look: number | null;
+  tasks: number;
+  /** Over all tasks. */
+  effect: Estimate & ArmMeans;
+  suspects: TaskList;
+  forking: Forking | null;
+  warnings: string[];
+}
+
+/** Whether a change may be merged. The two harnesses' rows must be of one model. */
+export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): GateFinding {
+  const { control, treatment, policy = gatePolicySchema.parse({}) } = options;
+  const rows = selectArms(allRows, [control, treatment]);
+  const metric = resolveMetric(rows, options.metric);
+  if (metric.scale === "relative") {
+    throw new InputError(
+      `A gate judges an outcome from 0 to 1, not ${metric.name}. Its policy has checks for cost and latency.`,
+    );
+  }
+  const z = zOf(options);
+  const pairing = pairTasks(rows, options);
+  const sample = requireSample(pairing, metric, options);
+  const completeness = completenessOf(pairing, sample, metric, z);
+  const suspects = suspectsAmong(pairing.pairs);
+  const evidence = {
+    sample,
+    metric,
+    standard: { metric, margin: policy.margin, z },
+    policy,
+    ungraded: completeness.ungraded,
+    suspects,
+    rerun: options.rerun ? pairTasks(options.rerun, options).pairs : null,
+  };
+  const findings = [overallCheck(evidence), ...subgroupChecks(evidence), ...resourceChecks(evidence)].filter(
+    (found) => found.level !== "off",
+  );
+  const decision = decide(findings);
+  const forking = forkingOf(rows, pairing.pairs);
+  const tasks = sample.pairs.length;
+  const needed = tasksToAccept(policy, z);
+  const tooFew = `With ${plural(tasks, "task")} even identical results cannot be accepted: this policy needs ${needed}.`;
+  return {
+    decision,
+    findings,
+    control,
+    treatment,
+    model: pairing.model,
+    metric: kindOf(metric),
+    policy,
+    z,
+    look: options.look ?? null,
+    tasks,
+    effect: requireEffect(sample, metric, z),
+    suspects: taskList(suspects),
+    forking,
+    ...completeness,
+    warnings: [
+      ...(decision === "warn" && tasks < needed ? [tooFew] : []),
+      ...inactivityWarnings(forking, `The change in ${treatment}`),
+      ...boundaryWarnings(options),
+      ...completenessWarnings(completeness, options, metric),
+    ],
+  };
+}
+
+/** Tasks that the control mostly passed, and whose pass rate fell by a half or more. Picked by luck as often as not. */
+export function suspectTasks(rows: readonly TrialRow[], names: ArmNames): string[] {
+  return suspectsAmong(pairTasks(selectArms(rows, [names.control, names.treatment]), names).pairs);
+}
+
+function suspectsAmong(allPairs: readonly TaskPair[]): string[] {
+  const { pairs, control, treatment } = sampleOf(allPairs, PASSED);
+  const isSuspect = (before = 0, after = 0): boolean => before > 0.5 && before - after >= 0.5 - ROUNDING;
+  return pairs.filter((_, at) => isSuspect(control[at], treatment[at])).map((pair) => pair.task);
+}
+
+function decide(findings: readonly GateCheck[]): GateFinding["decision"] {
+  const failed = findings.filter((found) => found.result === "fail");
+  if (failed.some((found) => found.level === "reject")) return "reject";
+  const isUnclear = findings.some((found) => found.check === "overall" && found.result === "unclear");
+  return failed.length > 0 || isUnclear ? "warn" : "accept";
+}

@@ -1,0 +1,105 @@
+import { mean } from "simple-statistics";
+import { InputError, suggest } from "../harness/errors.js";
+import { hasSeveralVersions, type TaskList, taskList } from "./completeness.js";
+import type { Contrast } from "./contrasts.js";
+import { type Estimate, estimateMean } from "./effect.js";
+import { countOf, groupBy, knownMean } from "./group.js";
+import { largestSize } from "./interval.js";
+import type { Metric } from "./metric.js";
+import type { TrialRow } from "./rows.js";
+import { bySize, type Mask } from "./subsets.js";
+
+/** The subsets that can be analysed, on the tasks that all of them have. */
+export interface SubsetOutcomes {
+  metric: Metric;
+  tasks: string[];
+  /** Per-task means in the order of `tasks`, smallest subset first. */
+  means: Map<Mask, number[]>;
+  trials: Map<Mask, Map<string, TrialRow[]>>;
+  /** Subsets with values on so few tasks that keeping them would throw most tasks away. */
+  thin: Mask[];
+  /** The largest share of ungraded trials in a subset that was kept. */
+  ungradedShare: number;
+  droppedTasks: TaskList;
+  changedTasks: TaskList;
+}
+
+export function maskOf(names: readonly string[], components: readonly string[]): Mask {
+  return names.reduce((mask, name) => {
+    const at = components.indexOf(name);
+    if (at < 0) throw new InputError(`There is no component "${name}". ${suggest(name, components)}`);
+    return mask | (1 << at);
+  }, 0);
+}
+
+export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric): SubsetOutcomes {
+  const arms = [...bySubset]
+    .sort(([a], [b]) => bySize(a, b))
+    .map(([mask, rows]) => {
+      const byTask = groupBy(rows, (row) => row.task);
+      return {
+        mask,
+        rows,
+        byTask,
+        measured: countOf(byTask.values(), (trials) => knownMean(trials, metric.read) !== null),
+      };
+    });
+  const most = arms.reduce((largest, arm) => Math.max(largest, arm.measured), 1);
+  const kept = arms.filter((arm) => arm.measured * 2 >= most);
+  if (kept.length < 2)
+    throw new InputError(
+      "Fewer than two subsets of the components have graded trials, so there is nothing to compare.",
+    );
+  const tried = new Set<string>();
+  for (const arm of kept) for (const task of arm.byTask.keys()) tried.add(task);
+  const [tasks, dropped, changed]: [string[], string[], string[]] = [[], [], []];
+  const means = new Map<Mask, number[]>(kept.map((arm) => [arm.mask, []]));
+  for (const task of tried) {
+    const trials = kept.map((arm) => arm.byTask.get(task) ?? []);
+    const values = trials.map((ofArm) => knownMean(ofArm, metric.read));
+    if (values.includes(null)) {
+      dropped.push(task);
+      continue;
+    }
+    tasks.push(task);
+    for (const [at, arm] of kept.entries()) means.get(arm.mask)?.push(values[at] ?? 0);
+    if (hasSeveralVersions(trials.flat())) changed.push(task);
+  }
+  if (tasks.length === 0) throw new InputError("No task has a graded trial in every subset. Tasks are paired by name.");
+  return {
+    metric,
+    tasks,
+    means,
+    trials: new Map(kept.map((arm) => [arm.mask, arm.byTask])),
+    thin: arms.filter((arm) => !means.has(arm.mask)).map((arm) => arm.mask),
+    ungradedShare: largestSize(kept.map(({ rows }) => countOf(rows, (row) => metric.read(row) === null) / rows.length)),
+    droppedTasks: taskList(dropped),
+    changedTasks: taskList(changed),
+  };
+}
+
+/** Applies a contrast to each task. For a relative metric the result is a share of the smallest subset's mean. */
+export function estimateContrast({ metric, tasks, means }: SubsetOutcomes, contrast: Contrast, z: number): Estimate {
+  const values = tasks.map(() => 0);
+  for (const [mask, weight] of contrast) {
+    const outcomes = means.get(mask) ?? [];
+    for (let task = 0; task < values.length; task++)
+      values[task] = (values[task] ?? 0) + weight * (outcomes[task] ?? 0);
+  }
+  const bound = contrast.reduce((total, [, weight]) => total + Math.max(0, weight), 0);
+  if (metric.scale === "absolute") return estimateMean(values, z, bound);
+  const [base = []] = means.values();
+  return shareOfBase(values, base, z);
+}
+
+/** The delta method for a ratio of means, padded as `ratioInterval` is. There is no logarithm: the top may be negative. */
+function shareOfBase(values: number[], base: number[], z: number): Estimate {
+  const unit = mean(base);
+  if (unit === 0) throw new InputError("The metric is 0 on every task of the smallest subset, so there is no ratio.");
+  const delta = mean(values) / unit;
+  const influences = values.map((value, task) => (value - delta * (base[task] ?? 0)) / unit);
+  const pad = Math.max(2, largestSize(influences));
+  const error =
+    Math.sqrt(influences.reduce((total, influence) => total + influence ** 2, 2 * pad ** 2)) / values.length;
+  return { tasks: values.length, delta, low: delta - z * error, high: delta + z * error, zScore: delta / error };
+}

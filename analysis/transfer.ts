@@ -1,0 +1,166 @@
+import { mean } from "simple-statistics";
+import { InputError, suggest } from "../harness/errors.js";
+import { requireEffect, type VerdictOptions } from "./compare.js";
+import { completenessOf, completenessWarnings, isMostlyGraded } from "./completeness.js";
+import {
+  checkedMargin,
+  type Effect,
+  type Estimate,
+  estimateEffect,
+  estimateMean,
+  type Judgement,
+  judge,
+  judgeTogether,
+  type Standard,
+  taskEffects,
+  withheldUnless,
+} from "./effect.js";
+import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
+import { byName, groupBy } from "./group.js";
+import { boundaryWarnings, zOf } from "./looks.js";
+import { direction, kindOf, type MetricKind, resolveMetric } from "./metric.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "./pairs.js";
+import type { TrialRow } from "./rows.js";
+import { listed } from "./wording.js";
+
+export type TransferClass = "NEGATIVE_TRANSFER" | "GENERAL" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
+
+export interface TransferOptions extends ArmNames, VerdictOptions {
+  /** The model that the change was tuned on. */
+  sourceModel: string;
+}
+
+export interface ModelEffect extends Effect {
+  model: string;
+  source: boolean;
+  forking: Forking | null;
+}
+
+export interface TransferFinding extends ArmNames {
+  classification: TransferClass;
+  /** The source first. Judged together, under Holm's correction. */
+  models: ModelEffect[];
+  sourceModel: string;
+  metric: MetricKind;
+  margin: number;
+  z: number;
+  /** Each task's effect averaged over the unseen models. */
+  unseen: (Estimate & Judgement) | null;
+  /** Each task's effect on the source minus that average. For a relative metric, the ratio of the two ratios minus 1. */
+  sourceMinusUnseen: Estimate | null;
+  /** No unseen model was tried on a holdout task. */
+  tunedTasksOnly: boolean;
+  /** Models on which the two harnesses cannot be compared. */
+  skippedModels: string[];
+  warnings: string[];
+}
+
+/** Whether a change that was tuned on one model holds on the others in the rows. */
+export function assessTransfer(allRows: readonly TrialRow[], options: TransferOptions): TransferFinding {
+  const { control, treatment, sourceModel } = options;
+  const rows = selectHarnesses(allRows, [control, treatment]);
+  const metric = resolveMetric(rows, options.metric);
+  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
+  const byModel = groupBy(rows, (row) => row.model);
+  if (!byModel.has(sourceModel)) {
+    throw new InputError(
+      `Neither harness ran on the source model "${sourceModel}". ${suggest(sourceModel, byModel.keys())}`,
+    );
+  }
+  const skippedModels: string[] = [];
+  const studies = [...byModel]
+    .sort(([a], [b]) => Number(b === sourceModel) - Number(a === sourceModel) || byName(a, b))
+    .flatMap(([model, trials]) => {
+      const source = model === sourceModel;
+      const pairing = pairTasks(trials, options);
+      const sample = source ? requireSample(pairing, metric, options) : sampleOf(pairing.pairs, metric);
+      const estimate = (source ? requireEffect : estimateEffect)(sample, metric, standard.z);
+      if (!estimate) {
+        skippedModels.push(model);
+        return [];
+      }
+      const completeness = completenessOf(pairing, sample, metric, standard.z);
+      const forking = forkingOf(trials, pairing.pairs);
+      const warnings = [
+        ...inactivityWarnings(forking, "The change"),
+        ...completenessWarnings(completeness, options, metric),
+      ];
+      return { model, source, sample, forking, warnings, trusted: isMostlyGraded(completeness.ungraded), ...estimate };
+    });
+  const [source, ...others] = studies;
+  if (!source || others.length === 0) {
+    throw new InputError(
+      `Transfer needs a second model, but "${control}" and "${treatment}" share graded tasks only on "${sourceModel}".`,
+    );
+  }
+
+  const models = judgeTogether(studies, standard).map(({ sample: _sample, warnings: _warnings, trusted, ...effect }) =>
+    withheldUnless(trusted, effect),
+  );
+  const pooled = pool(
+    source.sample,
+    others.filter((study) => study.trusted).map((study) => study.sample),
+    standard,
+  );
+  const tunedTasksOnly = !others.some((study) => study.sample.pairs.some((pair) => pair.holdout));
+  const tuned =
+    "No holdout task was tried on the unseen models. If the change was tuned on these tasks, this shows transfer to other models and says nothing about other tasks.";
+  return {
+    classification: classify(models, pooled, metric),
+    models,
+    control,
+    treatment,
+    sourceModel,
+    ...standard,
+    ...pooled,
+    tunedTasksOnly,
+    skippedModels,
+    warnings: [
+      ...(tunedTasksOnly ? [tuned] : []),
+      ...(skippedModels.length > 0
+        ? [`Left out, with no task measured in both harnesses: ${listed(skippedModels)}.`]
+        : []),
+      ...boundaryWarnings(options),
+      ...studies.flatMap(({ model, warnings }) => warnings.map((warning) => `${model}: ${warning}`)),
+    ],
+  };
+}
+
+type Pooled = Pick<TransferFinding, "unseen" | "sourceMinusUnseen">;
+
+/** Models that ran the same task are not independent evidence, so they are averaged within the task first. */
+function pool(source: Sample, unseen: Sample[], standard: Standard): Pooled {
+  const { metric, z } = standard;
+  const byTask = (sample: Sample): { task: string; effect: number }[] =>
+    taskEffects(sample, metric).map((effect, at) => ({ task: sample.pairs[at]?.task ?? "", effect }));
+  const averages = new Map<string, number>();
+  for (const [task, effects] of groupBy(unseen.flatMap(byTask), (each) => each.task)) {
+    averages.set(task, mean(effects.map((each) => each.effect)));
+  }
+  const gaps = byTask(source).flatMap(({ task, effect }) => {
+    const average = averages.get(task);
+    return average === undefined ? [] : effect - average;
+  });
+  const estimate = (effects: number[], bound: number): Estimate => {
+    if (metric.scale === "absolute") return estimateMean(effects, z, bound);
+    const { delta, low, high, ...rest } = estimateMean(effects, z, Number.POSITIVE_INFINITY);
+    return { ...rest, delta: Math.expm1(delta), low: Math.expm1(low), high: Math.expm1(high) };
+  };
+  return {
+    unseen: averages.size === 0 ? null : judge(estimate([...averages.values()], 1), standard),
+    sourceMinusUnseen: gaps.length === 0 ? null : estimate(gaps, 2),
+  };
+}
+
+function classify(
+  models: ModelEffect[],
+  { unseen, sourceMinusUnseen: gap }: Pooled,
+  metric: MetricKind,
+): TransferClass {
+  if (models.some((effect) => !effect.source && effect.verdict === "worse")) return "NEGATIVE_TRANSFER";
+  if (models.some((effect) => effect.source && effect.verdict === "better")) {
+    if (unseen?.verdict === "better") return "GENERAL";
+    if (gap && (direction(metric) > 0 ? gap.low > 0 : gap.high < 0)) return "MODEL_SPECIFIC";
+  }
+  return models.every((effect) => effect.verdict === "equivalent") ? "NO_EFFECT" : "INCONCLUSIVE";
+}
