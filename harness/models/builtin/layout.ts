@@ -4,7 +4,7 @@ import { languageOf } from "./tokens.js";
 const FOREIGN = /(^|\/)(node_modules|\.[^/.][^/]*|venv|site-packages|dist|vendor)\//;
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|testing)\//i;
 const TEST_FILE =
-  /(^|[/._-])((run_?)?tests?|specs?|conftest)([._-][^/]*)?\.\w+$|[a-z]Tests?\.\w+$|(^|\/)test[A-Z]\w*\.\w+$/;
+  /(^|[/._-])((run_?)?tests?|conftest)([._-][^/]*)?\.\w+$|[._-]spec\.\w+$|[a-z]Tests?\.\w+$|(^|\/)test[A-Z]\w*\.\w+$/;
 const SCRIPT_OF_CHECKS = /(^|\/)(run[_-]?)?(check|verify|selftest|smoke)\w*\.\w+$/;
 
 export function isTestPath(path: string): boolean {
@@ -18,11 +18,9 @@ export function isTest(path: string, text: string): boolean {
   const exportsCode = /^(export |(module\.)?exports\b)/m.test(text);
   if (exportsCode) return false;
   if (/^assert\b/m.test(text)) return true;
-  const sets = /\bprocess\.exit|\bsys\.exit|\bSystemExit\b/.test(text);
-  return (
-    (sets && /["'`]\W*(FAIL|not ok)|\bfailed\b/.test(text)) ||
-    (SCRIPT_OF_CHECKS.test(path) && (sets || /\bassert\b/.test(text)))
-  );
+  const setsExitCode = /\b(process|sys)\.exit|\bSystemExit\b/.test(text);
+  if (setsExitCode && /["'`]\W*(FAIL|not ok)|\bpassed\b/.test(text)) return true;
+  return SCRIPT_OF_CHECKS.test(path) && (setsExitCode || /\bassert\b/.test(text));
 }
 
 /** JavaScript and Python files inside the work directory, without repeats. */

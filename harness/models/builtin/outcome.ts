@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { isTestPath } from "./layout.js";
+import { CUT_NOTICE } from "./toolbox.js";
 
 export interface Frame {
   path: string;
@@ -24,9 +25,12 @@ export interface Outcome {
   frames: Frame[];
 }
 
+const ENDING = /^\[(?:exit code (-?\d+)\]|timed out after).*/m;
 const DURATION = /\(?\b\d+(\.\d+)? ?(ms|s|secs?|seconds?|milliseconds?)\b\)?|duration_ms:? [\d.]+|\b0x[\da-f]+/gi;
+/** Where a cap cuts depends on how many digits the durations have, so the lines beside its notice are dropped. */
+const AROUND_CUT = new RegExp(`^.*\\n${CUT_NOTICE.source}\\n(?!\\[).*`, "gim");
 const FAILING_TEST =
-  /^\s*(?:not ok \d+ - (.+)|✖ (?!failing tests)(.+)|(?:FAIL|ERROR): (\w+) \(.*|FAILED \S+::(\w+).*)$/gm;
+  /^ *(?:not ok \d+ - (.+)|✖ (?!failing tests)(.+)|(?:FAIL|ERROR): (\w+) \(.*|FAILED \S+::(\w+).*)$/gm;
 const HEADING = /^\W*(not ok|FAIL(ED)?|ERROR)\b(?! \((failures|errors)=)|^\s*[✖✗✘×❌]|(?<!\.{3}) FAIL(ED)?$/u;
 const SYMPTOM = /Error\b|\b(expected|actual|got)\b|^\s*[-+E] |!==? /i;
 const FRAME = /File "([^"]+)", line (\d+)|(?<=^|[\s('"])(?:file:\/\/)?([^\s('":]+\.(?:[cm]?js|py)):(\d+)/gm;
@@ -61,17 +65,23 @@ function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
 }
 
 function statusOf(text: string, looksClean: boolean): Outcome["status"] {
-  const ending = [...text.matchAll(/^\[(?:exit code (-?\d+)\]|timed out after)/gm)].at(-1);
-  if (ending === undefined && (text.startsWith("Error: ") || text === "")) return "refused";
-  if (/heap out of memory|^MemoryError/m.test(text) || (ending && ending[1] === undefined)) return "hung";
+  const ending = ENDING.exec(text);
+  if (ending === null && (text.startsWith("Error: ") || text === "")) return "refused";
+  if (/(heap|likely) out of memory|^MemoryError/m.test(text) || (ending && ending[1] === undefined)) return "hung";
   // A cap may have cut the exit code off.
-  if (ending === undefined) return looksClean && /^(OK$|[#ℹ] fail 0|.*\d+ passed)/m.test(text) ? "passed" : "failed";
+  if (ending === null) return looksClean && /^(OK$|[#ℹ] fail 0|.*\d+ passed)/m.test(text) ? "passed" : "failed";
   return ending[1] === "0" ? "passed" : "failed";
 }
 
 export function readOutcome(output: string): Outcome {
-  const text = stripVTControlCharacters(output).replaceAll("\r", "").replace(DURATION, "");
-  const lines = text.split("\n").map((line) => line.slice(0, 300).trimEnd());
+  // Whatever follows the ending was added by middleware.
+  const ending = ENDING.exec(output);
+  const own = ending ? output.slice(0, ending.index + ending[0].length) : output;
+  const text = stripVTControlCharacters(own).replaceAll("\r", "").replace(DURATION, "");
+  const lines = text
+    .replace(AROUND_CUT, "")
+    .split("\n")
+    .map((line) => line.slice(0, 300).trimEnd());
   const tidy = lines.join("\n");
   const headings = lines.filter((line) => HEADING.test(line));
   const counts = countsOf(tidy);

@@ -14,7 +14,7 @@ function patienceFor(size: number): number {
   return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * Math.min(1, SMALL_PROGRAM / size)));
 }
 
-/** A user has answered its stop. The workspace may have changed meanwhile, so the tests are run again. */
+/** A user has answered its stop, which casts doubt on a pass: that is checked again. */
 export function resumed(state: State): State {
   const spell = Math.min(FURTHER_SPELL, Math.ceil((state.patience ?? LEAST_PATIENCE) / 4));
   const outcome = state.outcome?.status === "failed" || state.outcome?.status === "hung" ? state.outcome : null;
@@ -31,10 +31,9 @@ function giveUp(state: State, reason: string): Move {
 
 function choose(state: State): Move {
   const { outcome, leader } = state;
-  const isSpent = state.effort > (state.patience ?? MOST_PATIENCE);
+  const isSpent = state.effort >= (state.patience ?? MOST_PATIENCE);
   if (state.stranded) return undoMutant(state, state.stranded);
-  if (outcome?.status === "passed")
-    return stop(state, `The tests pass.${changesKept(state) || " I see nothing to repair."}`);
+  if (outcome?.status === "passed") return stop(state, `The tests pass.${changesKept(state)}`);
   if (outcome?.status === "refused") return giveUp(state, "my call to run them was refused");
   if (outcome && leader && (isSpent || state.effort > leader.keepAt)) return keepMutant(state, outcome, leader.mutant);
   if (isSpent) return giveUp(state, "none of the small changes that I tried mends them all");

@@ -3,49 +3,53 @@ import { improved, type Outcome, readOutcome, regressed } from "./outcome.js";
 import { lineFactor, reweighted, type Search } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { mutantTestCall } from "./survey.js";
-import { type Call, callFailed, clearBytecodeCall, editCall } from "./toolbox.js";
+import { type Call, callFailed, editCall } from "./toolbox.js";
 
-/** A partial fix is often a near miss, so this many more mutants get their chance before it is kept. */
-const RIVALS = 5;
 const HANG_SURCHARGE = 2;
 const EFFORT_AFTER_PROGRESS = 25;
-/** Marks a mutant that changed nothing for the worse: another bug may have hidden its merit. */
+/** For a mutant that did no harm: too small to be tried again, until a fix shows that another bug hid its merit. */
 const HARMLESS = 1e-6;
+const SECOND_CHANCE = 0.5;
 
 export function describeMutant({ path, line, before, after }: Mutant): string {
   return `${path}:${line}, \`${before.trim()}\` to \`${after.trim()}\``;
 }
 
 /** The calls that put a mutant in, test it and take it out, or null where a tool for that is lacking. */
-function callsFor(
-  state: State,
-  mutant: Mutant,
-): { apply: Call; test: Call[]; run: Call; undo: Call; tidy: Call[] } | null {
+function callsFor(state: State, mutant: Mutant): { apply: Call; run: Call; undo: Call } | null {
   const original = state.files.get(mutant.path) ?? "";
   const changed = applied(original, mutant);
   const whole = !state.partial.has(mutant.path);
   const apply = editCall(state.tools, mutant.path, original, changed, whole);
   const undo = editCall(state.tools, mutant.path, changed, original, whole);
   const run = mutantTestCall(state);
-  if (apply === null || undo === null || run === null) return null;
-  const clear = (): Call[] =>
-    [state.listing?.bytecode ? clearBytecodeCall(state.tools) : null].filter((call) => call !== null);
-  return { apply, run, test: [...clear(), run], undo, tidy: clear() };
+  return apply && run && undo && { apply, run, undo };
 }
 
 function cannotEdit(state: State, { path }: Mutant): Move {
   return stop(state, `I could not make the tests pass: I have no tool that can safely change ${path}.`);
 }
 
+/** A partial fix may be a fluke, so rivals get their turn before it is kept: more of them, the odder it is. */
+function rivalsOf(mutant: Mutant): number {
+  return mutant.prior >= 0.4 ? 4 : 12;
+}
+
+function discountAfter(state: State, mutant: Mutant, outcome: Outcome, base: Outcome): number {
+  // One time-out may be the machine's doing.
+  if (outcome.status === "hung" && base.status !== "hung" && !state.discounts.has(mutant.id)) return SECOND_CHANCE;
+  return regressed(outcome, base) ? 0 : HARMLESS;
+}
+
 function judged(state: State, search: Search, base: Outcome, mutant: Mutant, outcome: Outcome): State {
   if (outcome.status === "refused") return { ...state, effort: state.effort + HANG_SURCHARGE };
   const leads = improved(outcome, base) && (state.leader === null || improved(outcome, state.leader.outcome));
-  const keepAt = outcome.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + RIVALS);
+  const keepAt = outcome.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + rivalsOf(mutant));
   return {
     ...state,
     effort: state.effort + (outcome.status === "hung" ? HANG_SURCHARGE : 0),
     search: reweighted(search, `${mutant.path}:${mutant.line}`, lineFactor(outcome, base)),
-    discounts: new Map(state.discounts).set(mutant.id, regressed(outcome, base) ? 0 : HARMLESS),
+    discounts: new Map(state.discounts).set(mutant.id, discountAfter(state, mutant, outcome, base)),
     rejected: improved(outcome, base) ? [] : [mutant.id],
     leader: leads ? { mutant, outcome, keepAt } : state.leader,
   };
@@ -57,7 +61,7 @@ export function tryMutant(state: State, search: Search, base: Outcome, mutant: M
   if (calls === null) return cannotEdit(state, mutant);
   return {
     text: `Trying ${describeMutant(mutant)}.`,
-    calls: [calls.apply, ...calls.test, calls.undo, ...calls.tidy],
+    calls: [calls.apply, calls.run, calls.undo],
     learn(resultOf) {
       if (callFailed(calls.apply, resultOf(calls.apply))) {
         const discounts = new Map(state.discounts).set(mutant.id, 0);
@@ -75,7 +79,7 @@ export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
   if (calls === null) return cannotEdit(state, mutant);
   return {
     text: `Keeping ${describeMutant(mutant)}.`,
-    calls: [calls.apply, ...calls.test],
+    calls: [calls.apply, calls.run],
     learn(resultOf) {
       if (callFailed(calls.apply, resultOf(calls.apply))) return { ...state, leader: null };
       const rerun = readOutcome(resultOf(calls.run) ?? "");
@@ -89,7 +93,7 @@ export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
         kept: [...state.kept, mutant],
         leader: null,
         search: null,
-        discounts: new Map([...state.discounts].map(([id, discount]) => [id, discount > 0 ? 0.6 : 0.15])),
+        discounts: new Map([...state.discounts].map(([id, discount]) => [id, discount === HARMLESS ? 0.6 : 0.15])),
         patience: Math.max(state.patience ?? 0, state.effort + EFFORT_AFTER_PROGRESS),
       };
     },
@@ -103,7 +107,7 @@ export function undoMutant(state: State, { mutant, failures }: NonNullable<State
   }
   return {
     text: `Undoing ${describeMutant(mutant)}.`,
-    calls: [calls.undo, ...calls.tidy],
+    calls: [calls.undo],
     learn: (resultOf) => ({
       ...state,
       stranded: callFailed(calls.undo, resultOf(calls.undo)) ? { mutant, failures: failures + 1 } : null,

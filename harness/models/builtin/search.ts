@@ -41,9 +41,10 @@ function loopControl(code: Code): Set<number> {
 function loopFactor(mutant: Mutant, control: ReadonlySet<number>, hung: boolean): number {
   const stepOf = (line: string): string | undefined => /\bfor ?\(.*;.*;([^)]*)/.exec(line)?.[1];
   const changesStep = stepOf(mutant.before) !== stepOf(mutant.after);
-  if (hung) return changesStep || control.has(mutant.line) ? 4 : 1;
-  if (changesStep) return /^\d+$/.test(mutant.replacement) && mutant.replacement !== "0" ? 1 : 0.1;
-  return control.has(mutant.line) && !/^[<>]=?$/.test(mutant.replacement) ? 0.6 : 1;
+  const movesBound = /^[<>]=?$|[-+] 1$/.test(mutant.replacement);
+  if (hung) return changesStep || control.has(mutant.line) ? (movesBound ? 10 : 4) : 1;
+  if (changesStep) return /^[1-9]\d*$/.test(mutant.replacement) ? 1 : 0.1;
+  return control.has(mutant.line) && !movesBound ? 0.6 : 1;
 }
 
 export function openSearch(
@@ -95,13 +96,15 @@ export function nextMutant(search: Search, discounts: ReadonlyMap<string, number
 }
 
 export function reweighted(search: Search, place: string, factor: number): Search {
-  const bounded = Math.min(4, (search.feedback.get(place) ?? 1) * factor);
+  const current = search.feedback.get(place) ?? 1;
+  // Weak signs must not pile up until one line takes all the effort.
+  const bounded = Math.min(current * factor, Math.max(current, factor, 1.4));
   return { ...search, feedback: new Map(search.feedback).set(place, bounded) };
 }
 
 /** Mutation-based fault localisation: a faulty line, when changed, alters the failures and spares the passes. */
 export function lineFactor(result: Outcome, base: Outcome): number {
-  if (improved(result, base)) return 3;
+  if (improved(result, base)) return 2;
   if (result.status === "hung") return base.status === "hung" ? 0.9 : 0.6;
   if (base.status === "hung") return 1.2;
   const sameSymptoms = base.symptoms.every((line) => result.symptoms.includes(line));

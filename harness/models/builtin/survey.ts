@@ -39,7 +39,7 @@ export function lookAround(state: State): Move | null {
 }
 
 function unreadPaths(state: State): string[] {
-  const listed = [...(state.listing?.sizes.keys() ?? [])];
+  const listed = [...(state.listing?.keys() ?? [])];
   const traced = state.outcome?.frames.map(({ path }) => path) ?? [];
   const imported = [...state.files].flatMap(([path, text]) => pathsImported(path, text));
   const leads = [...pathsMentioned([state.instruction, ...traced].join("\n")), ...imported];
@@ -67,7 +67,7 @@ export function readFiles(state: State): Move | null {
       for (const { path, call } of reads) {
         asked.add(path);
         if (callFailed(call, resultOf(call))) continue;
-        const { text, whole } = readContent(call, resultOf(call) ?? "", state.listing?.sizes.get(path) ?? null);
+        const { text, whole } = readContent(call, resultOf(call) ?? "", state.listing?.get(path) ?? null);
         files.set(path, text);
         if (!whole) partial.add(path);
       }

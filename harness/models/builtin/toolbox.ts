@@ -9,30 +9,22 @@ export interface Call {
   input: Record<string, string | number>;
 }
 
-export interface Listing {
-  /** Paths, with their sizes in bytes where known. */
-  sizes: ReadonlyMap<string, number | null>;
-  /** Python is caching bytecode here. */
-  bytecode: boolean;
-}
+/** Paths, with their sizes in bytes where known. */
+export type Listing = ReadonlyMap<string, number | null>;
 
 /** A line that a cap or other middleware put into a tool's result. */
-export const CUT_NOTICE = /^\W*\[.*\b(truncated|omitted|cut|characters|lines|bytes)\b.*\]\W*$/im;
+export const CUT_NOTICE = /^\[(?=.*\d).*\b(truncated|omitted|cut|characters|lines|bytes)\b.*\]$/im;
 
-const LIST = String.raw`find . \( -name node_modules -o -name '.?*' -o -name venv \) -prune -o -type f -size -200 \( -name '*.py' -o -name '*.pyc' -o -name '*.js' -o -name '*.[cm]js' \) -exec wc -c {} + | sort -k 2 | head -n 300`;
+const LIST = String.raw`find . \( -name node_modules -o -name '.?*' -o -name venv \) -prune -o -type f -size -200 \( -name '*.py' -o -name '*.js' -o -name '*.[cm]js' \) -exec wc -c {} + | sort -k 2 | head -n 300`;
 const ANY_CODE = "^(import|from|export|def|class|function|module|exports|const .*require)";
 
 function terminal(tools: Toolbox, command: string): Call | null {
   return tools.has("terminal") ? { name: "terminal", input: { command } } : null;
 }
 
-export function failed(result: string | undefined): boolean {
-  return result === undefined || result.startsWith("Error: ");
-}
-
-/** As `failed`, and also a command that did not exit with 0. */
 export function callFailed(call: Call, result: string | undefined): boolean {
-  return failed(result) || (call.name === "terminal" && !result?.includes("[exit code 0]"));
+  if (result === undefined || result.startsWith("Error: ")) return true;
+  return call.name === "terminal" && !result.includes("[exit code 0]");
 }
 
 export function listCall(tools: Toolbox): Call | null {
@@ -46,10 +38,7 @@ export function readListing(result: string): Listing {
   );
   const matched = [...result.matchAll(/^([^:\n]+):\d+:/gm)].map(([, path = ""]) => path);
   const paths = codePaths([...sized.keys(), ...matched]).filter((path) => sized.get(path) !== 0);
-  return {
-    sizes: new Map(paths.sort().map((path) => [path, sized.get(path) ?? null])),
-    bytecode: result.includes("__pycache__/"),
-  };
+  return new Map(paths.sort().map((path) => [path, sized.get(path) ?? null]));
 }
 
 export function readCall(tools: Toolbox, path: string): Call | null {
@@ -63,7 +52,8 @@ export function readContent(call: Call, result: string, size: number | null): { 
   const text = call.name === "terminal" ? result.slice(0, result.lastIndexOf("[exit code 0]")) : result;
   const bytes = Buffer.from(text);
   if (CUT_NOTICE.test(text) || text.includes("\uFFFD")) return { text, whole: false };
-  if (size === null) return { text, whole: !/\n\n\[.*\]\s*$/s.test(text.slice(-600)) };
+  // Files end with a line break, and the notes that middleware appends do not.
+  if (size === null) return { text, whole: text.endsWith("\n") };
   return { text: bytes.subarray(0, size).toString(), whole: bytes.length >= size };
 }
 
@@ -71,11 +61,6 @@ export function testCall(tools: Toolbox, command: string | null, seconds: number
   if (tools.has("run_tests")) return { name: "run_tests", input: { timeout_seconds: seconds } };
   if (command === null || !tools.has("terminal")) return null;
   return { name: "terminal", input: { command, timeout_seconds: seconds } };
-}
-
-/** Python trusts cached bytecode while a file keeps its size and its second of change, as mutants often do. */
-export function clearBytecodeCall(tools: Toolbox): Call | null {
-  return terminal(tools, "find . -name '.?*' -prune -o -path '*/__pycache__/*.pyc' -exec rm -f {} +");
 }
 
 /** The fewest whole lines that name the change in each version and do not occur in the other. */

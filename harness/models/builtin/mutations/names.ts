@@ -97,7 +97,7 @@ export function wrongNameOperator(code: Code): (at: number) => Mutation[] {
     if (isLabel || /^(self|this|def|function)$/.test(token.text) || /^(def|function)$/.test(before)) return [];
     const locals = block.tokens.filter((other) => declared.has(other) && other.line <= token.line);
     const names = locals.map(({ text }) => text);
-    if (names.includes(token.text)) return choose(at, names, block.tokens, 0.2);
+    if (names.includes(token.text)) return choose(at, names, block.tokens, before === "return" ? 0.45 : 0.25);
     const kind = after === "(" ? "function" : "variable";
     const globals = code.blocks.filter((other) => other.kind === kind && other !== block).map(({ name }) => name);
     if (globals.includes(token.text)) return choose(at, globals, code.tokens, 0.18);
