@@ -32,7 +32,7 @@ export function gridChart(caption: Caption, { rows, columns, cells, key }: Grid)
   if (cells.length === 0) return [];
   const room = Math.floor(Math.min(WIDEST_CELL, GRID_WIDTH / columns.length));
   const upright = room < NARROWEST_HEADED_CELL;
-  const headers = columns.map((column) => wrapLabel(column, upright ? 340 : room - 8));
+  const headers = columns.map((column) => wrapLabel(column, upright ? 560 : room - 8));
   const tallest = Math.max(...headers.map((lines) => lines.length));
   const cellWidth = upright ? Math.max(room, tallest * LINE_HEIGHT + 1) : room;
   const { height, step, middle, labels } = layOutRows(rows, rows.length > 12 ? 20 : 30);

@@ -9,6 +9,7 @@ import {
   textLayer,
   withRowCount,
 } from "./frame.js";
+import { textWidth } from "./labels.js";
 import { INK } from "./theme.js";
 
 export interface IntervalRow {
@@ -19,6 +20,8 @@ export interface IntervalRow {
   colour: string;
   /** The figures, written to the right of the plot. */
   text: string;
+  /** A word or two in a further column. */
+  remark?: string;
   /** An open point marks an estimate that supports no verdict. */
   open?: boolean;
 }
@@ -30,7 +33,7 @@ export interface IntervalAxis {
   band?: [number, number];
 }
 
-const WIDTH = 340;
+const WIDTH = 320;
 
 /** A forest plot: one estimate with its interval on each row. Nothing when there are no rows. */
 export function intervalChart(caption: Caption, allRows: readonly IntervalRow[], axis: IntervalAxis): Block[] {
@@ -55,6 +58,7 @@ export function intervalChart(caption: Caption, allRows: readonly IntervalRow[],
     mark: { type: "point", filled: !open, size: open ? 70 : 95, opacity: 1, strokeWidth: 1.5 },
     encoding: { x: { ...x, field: "value" }, y: literal("y"), color },
   });
+  const remarksAt = WIDTH + 30 + Math.max(...rows.map((row) => textWidth(row.text)));
   const layer: Layer[] = [];
   if (axis.band) {
     layer.push({
@@ -81,6 +85,10 @@ export function intervalChart(caption: Caption, allRows: readonly IntervalRow[],
     labels,
     textLayer(
       rows.map((row, at) => ({ x: WIDTH + 16, y: middle(at), lines: [row.text] })),
+      { align: "left" },
+    ),
+    textLayer(
+      rows.flatMap(({ remark }, at) => (remark ? { x: remarksAt, y: middle(at), lines: [remark] } : [])),
       { align: "left" },
     ),
   );

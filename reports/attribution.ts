@@ -1,0 +1,161 @@
+import type { Attribution, ComponentShare } from "../analysis/attribution.js";
+import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
+import { capitalised, listed, plural, UNKNOWN } from "../analysis/wording.js";
+import { activityText, effectChart, forkingSection, isDifferent, tokenUseText, verdictText } from "./effects.js";
+import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
+
+const MOST_PLOTTED_INTERACTIONS = 15;
+
+export function attributionReport(finding: Attribution, context: ReportContext): Report {
+  const { components, metric, total, method, missingSubsets } = finding;
+  const measured = components.flatMap((each) => (each.delta === null ? [] : { ...each, label: each.name }));
+  const rows = components.map((each) =>
+    each.delta === null
+      ? [each.name, UNKNOWN, UNKNOWN, "not measured"]
+      : [each.name, deltaText(each.delta, metric), rangeText(each, metric), shareVerdict(each)],
+  );
+  if (total) rows.push(["All together", deltaText(total.delta, metric), rangeText(total, metric), verdictText(total)]);
+  const meaning =
+    method === "shapley"
+      ? "A share is the component's Shapley value: what adding it does, averaged over every order of adding them all. The shares sum to the total. "
+      : "";
+  const blocks = [
+    ...section("Shares", [
+      ...effectChart(
+        { name: "components", title: "Each component's share of the effect" },
+        [
+          ...measured.map((each) => ({ ...each, remark: shareVerdict(each) })),
+          ...(total ? [{ ...total, label: "All together" }] : []),
+        ],
+        finding,
+      ),
+      paragraph(
+        `${meaning}A main effect is the plain average of what adding it does. The intervals are plain, and the verdicts allow for the number of components, by Holm's correction.`,
+      ),
+      ...table(
+        ["Component", "Share (95% interval)", "Main effect"],
+        measured.map((each) => [
+          each.name,
+          effectText(each, metric),
+          each.mainEffect === null ? UNKNOWN : deltaText(each.mainEffect, metric),
+        ]),
+      ),
+    ]),
+    ...section("Interactions", interactionBlocks(finding)),
+    ...section("Subsets", subsetBlocks(finding)),
+    ...section(
+      "Subsets without results",
+      table(
+        ["Subset", "Why"],
+        missingSubsets.map((each) => [subsetName(each.components), each.reason]),
+      ),
+    ),
+    ...forkingSection([
+      finding.forking ? tokenUseText(finding.forking) : "",
+      ...components.map(({ name, activity }) => (activity ? `${name} acted in ${activityText(activity)}.` : "")),
+    ]),
+  ];
+  const missing = missingSubsets
+    .slice(0, 3)
+    .map((each) => `No result for the subset ${subsetName(each.components)}. ${each.reason}`);
+  return finishReport(
+    {
+      title: `Attribution among ${plural(components.length, "component")} on ${finding.model}`,
+      answer: answerFor(finding),
+      summary: { headers: ["Component", `Share of ${metricNoun(metric)}`, "95% interval", "Verdict"], rows },
+      notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding)],
+      blocks,
+    },
+    context,
+  );
+}
+
+function subsetName(components: string[]): string {
+  return components.length === 0 ? "(none)" : components.join(" + ");
+}
+
+function shareVerdict(share: Extract<ComponentShare, { delta: number }>): string {
+  if (share.activity?.actedPairs === 0 && !isDifferent(share)) return "never acted";
+  if (share.low > 0 || share.high < 0) return verdictText(share);
+  return share.verdict === "equivalent" ? "no detectable effect (equivalent)" : "no detectable effect";
+}
+
+function answerFor({ components, metric, tasks, total }: Attribution): string {
+  const scope = `${metricNoun(metric)} over ${plural(tasks, "task")}`;
+  const together = total ? `; all together the change is ${effectText(total, metric)}` : "";
+  const parts = (["better", "worse"] as const).flatMap((verdict) => {
+    const names = components.flatMap(({ name, delta, verdict: found }) =>
+      found === verdict && delta !== null ? `${name} (${deltaText(delta, metric)})` : [],
+    );
+    return names.length === 0
+      ? []
+      : `${listed(names, 3)} ${verdict === "better" ? "help" : "hurt"}${names.length > 1 ? "" : "s"}`;
+  });
+  if (parts.length > 0) return `On ${scope}, ${parts.join(", and ")}${together}.`;
+  if (components.every((each) => each.delta === null))
+    return `No component's own effect on ${scope} could be measured${together}.`;
+  const which = components.some((each) => each.delta === null) ? "measured component" : "component";
+  return `No ${which} has a detectable effect on ${scope}${together}.`;
+}
+
+function interactionBlocks(finding: Attribution): Block[] {
+  const { interactions, components, metric } = finding;
+  const pairs = (components.length * (components.length - 1)) / 2;
+  if (pairs === 0) return [];
+  const strongest = interactions
+    .toSorted((a, b) => Math.abs(b.zScore) - Math.abs(a.zScore))
+    .map((each) => ({
+      ...each,
+      label: each.names.join(" × "),
+      remark: isDifferent(each) ? `${each.verdict} together` : verdictText(each),
+    }));
+  const unmeasured =
+    pairs > interactions.length
+      ? ` ${pairs - interactions.length} of ${plural(pairs, "pair")} could not be measured: that takes four subsets that differ only in the two.`
+      : "";
+  return [
+    paragraph(
+      `An interaction is what two components do together, beyond the sum of what each does alone.${unmeasured}`,
+    ),
+    ...effectChart(
+      { name: "interactions", title: "Interactions, the clearest first" },
+      strongest.slice(0, MOST_PLOTTED_INTERACTIONS),
+      finding,
+    ),
+    ...table(
+      ["Pair", "Interaction (95% interval)", "Verdict"],
+      strongest.map((each) => [each.label, effectText(each, metric), each.remark]),
+    ),
+  ];
+}
+
+function subsetBlocks({ subsets, metric, margin }: Attribution): Block[] {
+  return table(
+    [
+      "Subset",
+      capitalised(metricNoun(metric)),
+      "Against the whole (95% interval)",
+      `A loss above ${sizeText(margin, metric)}`,
+    ],
+    subsets.map(({ components, value, againstWhole, noWorse }) => [
+      subsetName(components),
+      levelText(value, metric),
+      againstWhole ? effectText(againstWhole, metric) : UNKNOWN,
+      againstWhole ? (noWorse ? "ruled out" : "not ruled out") : UNKNOWN,
+    ]),
+  );
+}
+
+function smallestSubsetText({ smallestSubset, promisingSubset, metric, margin }: Attribution): string[] {
+  if (!smallestSubset) return [];
+  const named = (components: string[]): string => (components.length === 0 ? "the empty one" : subsetName(components));
+  const noWorse = `no worse than the whole, to within ${sizeText(margin, metric)}`;
+  const shown = smallestSubset.againstWhole
+    ? `The smallest subset shown to be ${noWorse}, is ${named(smallestSubset.components)}: ${effectText(smallestSubset.againstWhole, metric)}.`
+    : `No smaller subset is shown to be ${noWorse}.`;
+  if (!promisingSubset?.againstWhole) return [shown];
+  const gap = effectText(promisingSubset.againstWhole, metric);
+  return [
+    `${shown} The smallest that looks as good is ${named(promisingSubset.components)}, at ${gap} against the whole, but that is not certain.`,
+  ];
+}

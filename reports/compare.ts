@@ -1,0 +1,123 @@
+import type { Comparison } from "../analysis/compare.js";
+import type { ComparisonSet } from "../analysis/compare-several.js";
+import type { Verdict } from "../analysis/effect.js";
+import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
+import { groupBy } from "../analysis/group.js";
+import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../analysis/wording.js";
+import { armColours, INK } from "./charts/theme.js";
+import { detailSections, outcomeTable, settlementText } from "./compare-sections.js";
+import { activityText, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
+import { leaderboardSection } from "./leaderboard.js";
+import {
+  type Block,
+  finishReport,
+  MOST_SUMMARY_ROWS,
+  paragraph,
+  type Report,
+  type ReportContext,
+  section,
+  type Table,
+  table,
+  withoutEmptyColumns,
+} from "./report.js";
+
+/** More treatments than this get a row each, and no sections of their own. */
+const MOST_DETAILED = 4;
+
+export function compareReport(finding: Comparison | ComparisonSet, context: ReportContext): Report {
+  const { comparisons, noiseFloor, leaderboard } =
+    "comparisons" in finding ? finding : { comparisons: [finding], noiseFloor: null, leaderboard: null };
+  const { control, treatment, model, metric } = finding;
+  const isSingle = comparisons.length === 1;
+  const colourOf = armColours([control, ...comparisons.map((each) => each.treatment)]);
+  const overview = effectChart(
+    { name: "treatments", title: `Each arm against ${control}` },
+    [
+      ...comparisons.map((each) => ({ ...each.effect, label: each.treatment, colour: colourOf(each.treatment) })),
+      ...(noiseFloor ? [{ ...noiseFloor.effect, label: `${control} again`, colour: INK, remark: "noise floor" }] : []),
+    ],
+    finding,
+  );
+  const several = treatmentTable(comparisons);
+  const blocks: Block[] = [
+    ...(isSingle
+      ? []
+      : section("Treatments", [
+          ...overview,
+          paragraph("The intervals are plain. The verdicts allow for the number of treatments, by Holm's correction."),
+          ...(comparisons.length > MOST_SUMMARY_ROWS ? table(several.headers, several.rows) : []),
+        ])),
+    ...(leaderboard ? leaderboardSection(leaderboard, metric, colourOf) : []),
+    ...(comparisons.length > MOST_DETAILED ? [] : comparisons).flatMap((each, at) =>
+      detailSections(each, colourOf(each.treatment), isSingle ? null : at + 1),
+    ),
+    ...(noiseFloor && isSingle ? section("Noise floor", overview) : []),
+    ...forkingSection([
+      finding.forking ? tokenUseText(finding.forking) : "",
+      ...comparisons.map((each) =>
+        each.forking ? `The change in ${each.treatment} acted in ${activityText(each.forking)}.` : "",
+      ),
+    ]),
+  ];
+  const notes = [...finding.warnings, isSingle ? settlementText(finding) : "", noiseFloor ? noiseText(noiseFloor) : ""];
+  return finishReport(
+    {
+      title: `${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control} on ${model}`,
+      answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
+      summary: isSingle ? outcomeTable(finding) : several,
+      notes: notes.filter(Boolean),
+      blocks,
+    },
+    context,
+  );
+}
+
+export function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
+  const figures = `${metricNoun(metric)} ${deltaText(effect.delta, metric)} on ${plural(tasks, "task")} (95% interval ${rangeText(effect, metric)})`;
+  if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}: ${figures}.`;
+  if (verdict === "equivalent")
+    return `${treatment} is equivalent to ${control}, within ${sizeText(margin, metric)}: ${figures}.`;
+  return `${treatment} is ${verdict} than ${control}: ${figures}.`;
+}
+
+function answerForSeveral(comparisons: Comparison[], control: string): string {
+  const groups = groupBy(comparisons, (each) => each.verdict);
+  const verdicts: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
+  const parts = verdicts.flatMap((verdict) => {
+    const names = groups.get(verdict)?.map((each) => each.treatment);
+    return names
+      ? `${names.length > 3 ? plural(names.length, "arm") : listed(names)} ${names.length > 1 ? "are" : "is"} ${verdict}`
+      : [];
+  });
+  return `Against ${control}, ${parts.join("; ")}.`;
+}
+
+function treatmentTable(comparisons: Comparison[]): Table {
+  const [first] = comparisons;
+  return withoutEmptyColumns({
+    headers: [
+      "Treatment",
+      "Tasks",
+      capitalised(first ? metricNoun(first.metric) : ""),
+      "Change (95% interval)",
+      "p",
+      "Verdict",
+      "Tokens",
+      "Cost",
+    ],
+    rows: comparisons.map(({ treatment, tasks, effect, metric, tokens, cost }) => [
+      treatment,
+      whole(tasks),
+      levelText(effect.treatment, metric),
+      effectText(effect, metric),
+      pValue(effect.p),
+      verdictText(effect),
+      ...[tokens, cost].map((found) => (found ? times(found.ratio) : UNKNOWN)),
+    ]),
+  });
+}
+
+function noiseText({ control, effect, metric, moved, tasks }: Comparison): string {
+  const changed = `${whole(moved.up + moved.down)} of ${plural(tasks, "task")} moved`;
+  return `Noise floor: a second, unshared run of ${control} differs from the first by ${effectText(effect, metric)}, and ${changed} with nothing changed.`;
+}

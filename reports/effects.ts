@@ -1,0 +1,72 @@
+import type { Judgement, Verdict } from "../analysis/effect.js";
+import { effectText, metricNoun } from "../analysis/effect-wording.js";
+import type { Activity, TokenUse } from "../analysis/forking.js";
+import type { Interval } from "../analysis/interval.js";
+import type { MetricKind } from "../analysis/metric.js";
+import { percent, plural, quantity, whole } from "../analysis/wording.js";
+import type { Caption } from "./charts/frame.js";
+import { intervalChart } from "./charts/intervals.js";
+import { BAD, GOOD, INK } from "./charts/theme.js";
+import { type Block, paragraph, section } from "./report.js";
+
+export interface EffectRow extends Interval {
+  label: string;
+  delta: number;
+  verdict: Verdict;
+  /** An arm's colour. Without one, the verdict gives the colour. */
+  colour?: string;
+  /** In place of the verdict, beside the figures. */
+  remark?: string;
+}
+
+export function verdictText({ verdict, lostToCorrection }: Pick<Judgement, "verdict" | "lostToCorrection">): string {
+  return lostToCorrection ? `${verdict} after correction` : verdict;
+}
+
+export function isDifferent({ verdict }: { verdict: Verdict }): boolean {
+  return verdict === "better" || verdict === "worse";
+}
+
+/** A forest plot of effects on one metric, over a band that shows the margin. */
+export function effectChart(
+  caption: Omit<Caption, "subtitle"> & Partial<Caption>,
+  rows: readonly (EffectRow & { lostToCorrection?: boolean })[],
+  { metric, margin, band = [-margin, margin] }: { metric: MetricKind; margin: number; band?: [number, number] },
+): Block[] {
+  const unit = metric.scale === "relative" ? " (%), lower is better" : metric.name === "passed" ? " (points)" : "";
+  return intervalChart(
+    { subtitle: "95% intervals. Solid points are better or worse. The band is the margin of equivalence.", ...caption },
+    rows.map((row) => ({
+      label: row.label,
+      value: row.delta,
+      low: row.low,
+      high: row.high,
+      colour: row.colour ?? (row.verdict === "better" ? GOOD : row.verdict === "worse" ? BAD : INK),
+      open: !isDifferent(row),
+      text: effectText(row, metric).replace(" points", ""),
+      remark: row.remark ?? verdictText({ lostToCorrection: false, ...row }),
+    })),
+    { scale: unit ? "points" : "difference", title: `Change in ${metricNoun(metric)}${unit}`, band },
+  );
+}
+
+export function tokenUseText({ tokensCounted, tokensBought }: TokenUse): string {
+  if (!tokensCounted || tokensBought === null) return "";
+  const share = percent(tokensBought / tokensCounted, 0);
+  return `${quantity(tokensBought)} tokens were bought for ${quantity(tokensCounted)} counted (${share}).`;
+}
+
+export function activityText({ actedPairs, siblingPairs, actedShare }: Activity): string {
+  return `${whole(actedPairs)} of ${plural(siblingPairs, "sibling pair")} (${percent(actedShare, 0)})`;
+}
+
+export function forkingSection(facts: string[]): Block[] {
+  const items = facts.filter(Boolean);
+  if (items.length === 0) return [];
+  return section("Forking", [
+    paragraph(
+      "Sibling trials share the model's replies until the change alters what the model sees. A shared reply counts toward each arm, and is paid for once.",
+    ),
+    { kind: "list", items },
+  ]);
+}

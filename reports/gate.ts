@@ -1,0 +1,130 @@
+import { isMostlyGraded } from "../analysis/completeness.js";
+import type { Verdict } from "../analysis/effect.js";
+import { effectText, metricNoun, sizeText } from "../analysis/effect-wording.js";
+import type { GateFinding } from "../analysis/gate.js";
+import type { GateCheck } from "../analysis/gate-checks.js";
+import { COST } from "../analysis/metric.js";
+import { listed, plural, UNKNOWN } from "../analysis/wording.js";
+import { activityText, effectChart, forkingSection, tokenUseText } from "./effects.js";
+import { reportMarkdown } from "./markdown.js";
+import { finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
+
+const CHECK_NAMES = {
+  overall: "Overall",
+  category: "Category",
+  holdout: "Holdout",
+  previouslyPassing: "Previously passing",
+  cost: "Cost",
+  latency: "Latency",
+};
+const VERDICTS: Record<GateCheck["result"], Verdict> = { pass: "better", fail: "worse", unclear: "inconclusive" };
+
+export function gateReport(finding: GateFinding, context: ReportContext): Report {
+  const { findings, metric, policy, suspects, forking } = finding;
+  // Failures first, so that no cut hides one.
+  const checks = findings.toSorted((a, b) => urgency(a) - urgency(b));
+  const plotted = checks.flatMap((check) =>
+    check.effect && !isResource(check)
+      ? { ...check.effect, label: nameOf(check), verdict: VERDICTS[check.result], remark: check.result }
+      : [],
+  );
+  const subtitle =
+    "95% intervals. A check fails when it shows a drop, and passes when it rules out one beyond the band.";
+  const rerun = findings.find((check) => check.check === "previouslyPassing");
+  const more = suspects.count > suspects.names.length ? ` The first ${suspects.names.length} are listed.` : "";
+  const blocks = [
+    ...section("Checks", [
+      ...effectChart(
+        { name: "checks", title: `${finding.treatment} against ${finding.control}`, subtitle },
+        plotted.slice(0, 30),
+        {
+          metric,
+          margin: policy.margin,
+          band: [-policy.margin, 0],
+        },
+      ),
+      ...table(
+        ["Check", "Result", "On failure", "Evidence"],
+        checks.map((check) => [nameOf(check), check.result, check.level, check.message]),
+      ),
+      paragraph("Overall is tested alone. The holdout, the categories and the rerun share Holm's correction."),
+    ]),
+    ...section(
+      "Suspect tasks",
+      suspects.count === 0
+        ? []
+        : [
+            paragraph(
+              `${plural(suspects.count, "task")} passed before and did worse now. Luck alone does that, so only a fresh rerun counts as evidence.${more}`,
+            ),
+            { kind: "list", items: suspects.names },
+          ],
+    ),
+    ...forkingSection(forking ? [tokenUseText(forking), `The change acted in ${activityText(forking)}.`] : []),
+    ...section("Policy", [{ kind: "code", language: "json", text: JSON.stringify(policy, null, 2) }]),
+  ];
+  const rows = checks
+    .filter((check) => check.effect || check.result === "pass")
+    .map((check) => [
+      nameOf(check),
+      check.result,
+      check.effect ? effectText(check.effect, isResource(check) ? COST : metric) : UNKNOWN,
+    ]);
+  const small = findings.filter((check) => check.check === "category" && !check.effect).length;
+  return finishReport(
+    {
+      title: `Gate: ${finding.treatment} against ${finding.control} on ${finding.model}`,
+      answer: answerFor(finding),
+      summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
+      notes: [
+        ...finding.warnings,
+        ...(rerun?.result === "unclear" && !rerun.effect ? [rerun.message] : []),
+        ...(small > 0
+          ? [
+              `Too small to test: ${plural(small, "category", "categories")} of under ${plural(policy.minCategoryTasks, "task")}.`,
+            ]
+          : []),
+      ],
+      blocks,
+    },
+    context,
+  );
+}
+
+/** Short markdown with no images, for a pull request or a CI job's summary. */
+export function gateSummaryMarkdown(finding: GateFinding, context: ReportContext): string {
+  return `##${reportMarkdown({ ...gateReport(finding, context), blocks: [] })}`;
+}
+
+function nameOf({ check, category }: GateCheck): string {
+  return category === null ? CHECK_NAMES[check] : `${CHECK_NAMES[check]} ${category}`;
+}
+
+function isResource({ check }: GateCheck): boolean {
+  return check === "cost" || check === "latency";
+}
+
+function urgency({ check, result, effect }: GateCheck): number {
+  if (check === "overall") return 0;
+  if (result === "fail") return 1;
+  return check !== "category" ? 2 : effect ? 3 : 4;
+}
+
+function answerFor({ decision, findings, effect, metric, tasks, ungraded }: GateFinding): string {
+  const figures = `${metricNoun(metric)} ${effectText(effect, metric)} on ${plural(tasks, "task")}`;
+  const failed = findings
+    .filter((check) => check.result === "fail")
+    .map((check) => check.category ?? CHECK_NAMES[check.check].toLowerCase());
+  if (failed.length > 0) {
+    return `${decision === "reject" ? "Reject" : "Warn"}: the ${listed(failed, 3)} ${failed.length > 1 ? "checks" : "check"} failed; ${figures}.`;
+  }
+  if (!isMostlyGraded(ungraded) && decision === "warn")
+    return `Warn: too many trials are ungraded to judge the change; ${figures}.`;
+  const ruledOut =
+    effect.low >= 0
+      ? "any drop is"
+      : effect.low > -1
+        ? `drops above ${sizeText(effect.low, metric)} are`
+        : "no drop is";
+  return `${decision === "accept" ? "Accept" : "Warn"}: no harm found; ${ruledOut} ruled out, with ${figures}.`;
+}
