@@ -58,7 +58,7 @@ function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
       text,
       new RegExp(`^[#ℹ] ${stem} (\\d+)`, "gm"),
       new RegExp(`\\b${stem}(?:ed|ures|es)[:=] ?(\\d+)`, "gi"),
-      new RegExp(`(?:^|[,=] )(\\d+) (?:\\w+(?:\\(s\\))? )?${stem}(?:ed|ing|ure)`, "gim"),
+      new RegExp(`(?:^ *|[,=:] +)(\\d+) (?:\\w+(?:\\(s\\))? )?${stem}(?:ed|ing|ure)`, "gim"),
     );
   const [failures, passes] = [count("fail"), count("pass")];
   return { failures, total: failures === null ? null : failures + (passes ?? 0) };

@@ -69,6 +69,8 @@ export function mutantsOf(code: Code, prose: string, wanted: (line: number) => b
       const before = head + code.text.slice(mutation.start, mutation.end) + tail;
       const after = head + mutation.replacement + tail;
       const id = hashBytes(`${code.path}:${line}:${after}`).slice(0, 6);
+      // Ids, feedback and tracebacks all go by line number, so no mutant may move a line.
+      if (after.split("\n").length !== before.split("\n").length) continue;
       if (after !== before && mutation.prior > (mutants.get(id)?.prior ?? 0)) {
         mutants.set(id, { ...mutation, id, path: code.path, line, before, after });
       }
