@@ -61,7 +61,7 @@ export async function readAtif(
   const times = steps.flatMap((step) => step.timestamp ?? []);
   const stated = last.extra?.reward ?? root.extra?.reward;
   const reward = typeof stated === "number" ? stated : null;
-  const model = root.agent.model_name ?? steps.find((step) => step.model_name)?.model_name ?? options.model;
+  const model = root.agent.model_name || steps.find((step) => step.model_name)?.model_name || options.model;
   const row = {
     ...blankRow(taskOf(root, file.path), root.agent.name || (options.harness ?? "unknown"), model ?? UNKNOWN_MODEL),
     ...facts,
@@ -80,7 +80,7 @@ export async function readAtif(
 function taskOf({ extra }: Atif, path: string): string {
   const stated = extra?.task ?? extra?.task_name ?? extra?.task_id ?? extra?.instance_id;
   if (typeof stated === "string" && stated !== "") return stated;
-  const stem = basename(path).replace(/(^|\.)(trajectory|traj|atif)?(\.?json)?(\.gz)?$/, "");
+  const stem = basename(path).replace(/(^|\.)(trajectory|traj|atif)?(\.?json)?(\.gz)?$/i, "");
   const folder = resolve(dirname(path));
   return stem || basename(basename(folder) === "agent" ? dirname(folder) : folder);
 }

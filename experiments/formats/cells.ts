@@ -7,6 +7,10 @@ export type Cell = string | number | boolean | null | undefined;
 /** Reads the cells of one column. `row` is for messages. */
 export interface ColumnReader {
   style: NumberStyle;
+  /** The distinct texts so far, by how they were written. */
+  labels: ReadonlyMap<string, string>;
+  /** How many cells `any` has found to be numbers, and how many text. */
+  counts: { numbers: number; texts: number };
   label(cell: Cell): string | null;
   truth(cell: Cell, row: number): boolean | null;
   number(cell: Cell, row: number): number | null;
@@ -49,6 +53,7 @@ export function columnReader(column: {
   const style: NumberStyle = { mark: column.mark, proven: new Set(), doubt: null };
   // One string for each distinct label, however many rows have it.
   const labels = new Map<string, string>();
+  const counts = { numbers: 0, texts: 0 };
 
   function refuse(cell: Cell, row: number, problem: string): never {
     const shown = JSON.stringify(String(cell ?? "").slice(0, 60));
@@ -102,6 +107,12 @@ export function columnReader(column: {
   }
 
   function any(cell: Cell, row: number): number | string | null {
+    const value = numberOrText(cell, row);
+    if (value !== null) counts[typeof value === "number" ? "numbers" : "texts"] += 1;
+    return value;
+  }
+
+  function numberOrText(cell: Cell, row: number): number | string | null {
     if (typeof cell !== "string" || cell === "") return number(cell, row);
     const text = cell.trim();
     const value = IDENTIFIER.test(text) && String(Number(text)) !== text ? Number.NaN : numberIn(text, row);
@@ -111,5 +122,5 @@ export function columnReader(column: {
     return BOOLEANS.has(word) ? Number(BOOLEANS.get(word)) : label(cell);
   }
 
-  return { style, label, truth, number, amount, any, refuse };
+  return { style, labels, counts, label, truth, number, amount, any, refuse };
 }

@@ -40,9 +40,7 @@ export async function openDelimited(file: SourceFile, options: ReadOptions): Pro
 
   const scan: Table["scan"] = async (take) => {
     const short: string[] = [];
-    let row = 0;
-    const record = (cells: string[]): void => {
-      row += 1;
+    const record = (cells: string[], row: number): void => {
       if (row <= headerRow || isBlank(cells)) return;
       // Files joined end to end repeat their header.
       if (header.every((name, index) => cells[index]?.trim() === name.trim())) return;
@@ -55,28 +53,54 @@ export async function openDelimited(file: SourceFile, options: ReadOptions): Pro
       if (cells.length < header.length && !isBlank(header.slice(cells.length))) short.push(String(row));
       take(cells, row);
     };
-    const parser = parse(dialect(delimiter));
-    parser.on("data", (cells: string[]) => {
-      try {
-        if (!parser.destroyed) record(cells);
-      } catch (error) {
-        parser.destroy(error as Error);
-      }
-    });
-    try {
-      await pipeline(Readable.from(textChunks(file, encoding)), parser);
-    } catch (error) {
-      if (!(error instanceof CsvError)) throw error;
-      throw new InputError(
-        `${file.path}, row ${parser.info.records + 1}: a quote is misplaced or never closed. ` +
-          'Close it, and write a quote inside a value as "".',
-      );
-    }
+    await eachRecord(textChunks(file, encoding), delimiter, record, file.path);
     if (short.length === 0) return [];
     return [`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`];
   };
   const format = delimiter === "\t" ? "tsv" : "csv";
   return { format, path: file.path, headers: header.map(unguardText), delimiter, unit: "row", scan };
+}
+
+async function eachRecord(
+  chunks: AsyncIterable<string>,
+  delimiter: string,
+  take: (cells: string[], row: number) => void,
+  path: string,
+): Promise<void> {
+  let row = 0;
+  let plainRows = 0;
+  // Up to the first quote, a record is a line, and splitting it is several times faster than the parser.
+  async function* fromFirstQuote(): AsyncGenerator<string> {
+    let rest = "";
+    let quoted = false;
+    for await (const chunk of chunks) {
+      quoted ||= chunk.includes('"');
+      // A final CR may be half of a CRLF.
+      const lines = quoted ? [] : (rest + chunk).split(/\r?\n|\r(?!$)/);
+      if (quoted) yield rest + chunk;
+      rest = lines.pop() ?? "";
+      for (const line of lines) take(line.split(delimiter), ++row);
+      plainRows += lines.length;
+    }
+    yield rest;
+  }
+  const parser = parse(dialect(delimiter));
+  parser.on("data", (cells: string[]) => {
+    try {
+      if (!parser.destroyed) take(cells, ++row);
+    } catch (error) {
+      parser.destroy(error as Error);
+    }
+  });
+  try {
+    await pipeline(Readable.from(fromFirstQuote()), parser);
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw new InputError(
+      `${path}, row ${plainRows + parser.info.records + 1}: a quote is misplaced or never closed. ` +
+        'Close it, and write a quote inside a value as "".',
+    );
+  }
 }
 
 /** The header is the early row with the most known names, under any delimiter. Titles above it have fewer. */
@@ -88,7 +112,11 @@ function findHeader(
   const declared = /^"?sep=(.)"?\s*[\r\n]/i.exec(sample)?.[1];
   const candidates = (declared ? [declared] : DELIMITERS).flatMap((delimiter) => {
     const records = parseAll(sample, { ...dialect(delimiter), to: HEADER_WITHIN_ROWS, skip_records_with_error: true });
-    return records.map((cells, index) => ({ delimiter, row: index + 1, cells, known: countKnown(cells, options) }));
+    return records.map((cells, index) => {
+      // One known word, such as "pass", may be a value.
+      const known = countKnown(cells, options);
+      return { delimiter, row: index + 1, cells, known: known > 1 ? known : 0 };
+    });
   });
   const [best] = candidates
     .filter(({ cells }) => !isBlank(cells))

@@ -37,7 +37,7 @@ const STOP_REASONS = new Map([
 ]);
 
 export function isHarborResultFile(file: SourceFile): boolean {
-  return /^result\.json(\.gz)?$/.test(basename(file.path));
+  return /^result\.json(\.gz)?$/i.test(basename(file.path));
 }
 
 /** Trials come in the order in which they started, which numbers their repeats. */
@@ -132,7 +132,7 @@ function rowOf(result: HarborResult, job: string, options: ReadOptions): TrialRo
 
 /** Only some jobs write `org/task`. The prefix stays where it is all that tells two tasks apart. */
 function dropOrganisations(rows: TrialRow[]): void {
-  const bare = (task: string): string => task.slice(task.indexOf("/") + 1) || task;
+  const bare = (task: string): string => task.replace(/^[\w.-]+\/(?=.)/, "");
   const clashing = new Set(withSeveral(rows.flatMap(({ task }) => (task.includes("/") ? [[bare(task), task]] : []))));
   for (const row of rows) if (!clashing.has(bare(row.task))) row.task = bare(row.task);
 }

@@ -18,7 +18,7 @@ export async function openJsonLines(file: SourceFile): Promise<Table> {
     };
     let rest = "";
     for await (const chunk of textChunks(file, encoding)) {
-      const lines = chunk.split("\n");
+      const lines = chunk.split(/\n|\r(?=\{)/);
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       lines.forEach(line);

@@ -102,8 +102,8 @@ export function readMiniSweAgent(value: unknown, path: string, options: ReadOpti
     status === "LimitsExceeded" ? (outOfSteps ? "step_limit" : "cost_limit") : STOP_REASONS.get(status ?? "");
   if (status) events.push(finishEvent(ours ?? status, status === "Submitted"));
 
-  const task = instance_id || basename(path).replace(/(\.traj)?(\.json)?(\.gz)?$/, "");
-  const model = info?.config?.model?.model_name ?? options.model ?? UNKNOWN_MODEL;
+  const task = instance_id || basename(path).replace(/(\.traj)?(\.json)?(\.gz)?$/i, "");
+  const model = info?.config?.model?.model_name || options.model || UNKNOWN_MODEL;
   const facts = factsOf(events);
   const times = messages.flatMap((message) => message.extra?.timestamp ?? message.timestamp ?? []);
   const row = {

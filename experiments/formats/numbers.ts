@@ -17,6 +17,8 @@ const COMMA = /^[+-]?\d*,\d+(e[+-]?\d+)?$/i;
 const COMMA_GROUPS = /^[+-]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/;
 const POINT_GROUPS = /^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/;
 const SPACE_GROUPS = /^[+-]?[1-9]\d{0,2}([\s'’]\d{3})+([.,]\d+)?$/;
+/** The typographic minus, and accountants' (1.5) and 1.5-. */
+const NEGATED = /^(?:−([\d.,]+)|\(([\d.,]+)\)|([\d.,]+)-)$/;
 
 /** NaN when the text is no number. Records in `style` what the text shows. */
 export function parseNumber(text: string, style: NumberStyle, row: number): number {
@@ -36,7 +38,8 @@ export function parseNumber(text: string, style: NumberStyle, row: number): numb
     return INTEGER.test(joined) ? Number(joined) : proving(joined.includes(",") ? "," : ".", joined, style);
   }
   if (text.endsWith("%")) return parseNumber(text.slice(0, -1).trimEnd(), style, row) / 100;
-  return text.startsWith("−") ? -parseNumber(text.slice(1), style, row) : Number.NaN;
+  const negated = NEGATED.exec(text);
+  return negated ? -parseNumber(negated[1] ?? negated[2] ?? negated[3] ?? "", style, row) : Number.NaN;
 }
 
 function proving(mark: DecimalMark, text: string, style: NumberStyle): number {

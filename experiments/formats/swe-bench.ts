@@ -13,7 +13,7 @@ export function isSweBenchReport(value: unknown): boolean {
 
 /** SWE-bench names its report MODEL.RUN.json, with the model's slashes as `__`. */
 export function sweBenchLabels(path: string): { harness: string; model: string } {
-  const stem = basename(path).replace(/\.json(\.gz)?$/, "");
+  const stem = basename(path).replace(/\.json(\.gz)?$/i, "");
   const [, model = UNKNOWN_MODEL, harness = stem] = /^(.+)\.([^.\d][^.]*)$/.exec(stem) ?? [];
   return { harness, model: model.replaceAll("__", "/") };
 }

@@ -2,6 +2,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { InputError } from "../../harness/errors.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
 import { type Columns, type Field, findColumns } from "./columns.js";
+import { doubtsAbout } from "./doubts.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
 import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "./results.js";
 import { isoTime } from "./times.js";
@@ -79,6 +80,8 @@ async function readOnce(
   if (odd)
     warnings.push(`${table.path}: start times such as "${odd[1]}" are left out. Write them as 2026-01-31T09:30Z.`);
 
+  warnings.push(...doubtsAbout(columns, readers).map((doubt) => `${table.path}: ${doubt}`));
+
   const details: Results["details"] = async (index) => {
     const fact = facts[index];
     if (!fact) return blankDetails();
@@ -95,6 +98,10 @@ type Bind = <Value>(field: Field, read: ReadCell<Value>) => FromCells<Value | nu
 const label: ReadCell<string | null> = (reader, cell) => reader.label(cell);
 const amount: ReadCell<number | null> = (reader, cell, row) => reader.amount(cell, row);
 const truth: ReadCell<boolean | null> = (reader, cell, row) => reader.truth(cell, row);
+const splitName: ReadCell<string | null> = (reader, cell) => {
+  const name = reader.label(cell);
+  return name?.toLowerCase() === "holdout" ? "holdout" : name;
+};
 const repeatNumber: ReadCell<number | null> = (reader, cell, row) => {
   const value = reader.amount(cell, row);
   return value === null || Number.isInteger(value) ? value : reader.refuse(cell, row, "is not a whole number.");
@@ -107,7 +114,7 @@ function rowReader(
   place: (row: number) => string,
 ): FromCells<TrialRow> {
   const [task, harness, model] = [bind("task", label), bind("harness", label), bind("model", label)];
-  const [category, split, status] = [bind("category", label), bind("split", label), bind("status", label)];
+  const [category, split, status] = [bind("category", label), bind("split", splitName), bind("status", label)];
   const [error, stopReason] = [bind("error", label), bind("stop_reason", label)];
   const [taskHash, path] = [bind("task_hash", label), bind("path", label)];
   const [tokens, bought, cost] = [bind("tokens", amount), bind("tokens_bought", amount), bind("cost_usd", amount)];
@@ -118,11 +125,14 @@ function rowReader(
     throw new InputError(`${place(row)}, column "${field}": the cell is empty. Fill it in, or remove the row.`);
   };
   return (cells, row) => {
+    // Labels come first, so that a row of totals or a note is named as such.
+    const taskName = task(cells, row) ?? empty("task", row);
+    const harnessName = harness(cells, row) ?? options.harness ?? empty("harness", row);
     const reward = rewardOf(cells, row);
     const outcome = passed(cells, row) ?? (reward === null ? null : reward >= 1);
     return {
-      task: task(cells, row) ?? empty("task", row),
-      harness: harness(cells, row) ?? options.harness ?? empty("harness", row),
+      task: taskName,
+      harness: harnessName,
       model: model(cells, row) ?? options.model ?? UNKNOWN_MODEL,
       repeat: repeat(cells, row) ?? UNNUMBERED,
       category: category(cells, row),

@@ -6,7 +6,7 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 export type Scalar = string | number | boolean | null;
 export type ParquetType = "VARCHAR" | "BOOLEAN" | "BIGINT" | "DOUBLE";
 
-const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|DECIMAL\(.*\))$/;
+const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))$/;
 
 function quoted(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
@@ -59,17 +59,22 @@ export function parquetHeaders(source: string | Buffer): Promise<string[]> {
 /** Passes on each row in order. Times, lists and other types that have no scalar arrive as text. */
 export function scanParquet(source: string | Buffer, take: (cells: Scalar[]) => void): Promise<void> {
   return withParquet(source, async (db, path, columns) => {
-    const selected = columns.map(({ name, type }) => {
-      if (type === "BOOLEAN") return quoted(name);
-      // Through text, a 32-bit 0.1 stays 0.1.
-      if (type === "FLOAT") return `${quoted(name)}::VARCHAR::DOUBLE`;
-      if (type === "TIMESTAMP WITH TIME ZONE") return `make_timestamp(epoch_us(${quoted(name)}))::VARCHAR`;
-      return `${quoted(name)}::${NUMERIC.test(type) ? "DOUBLE" : "VARCHAR"}`;
-    });
-    const sql = `SELECT ${selected.join(", ")} FROM read_parquet($1, hive_partitioning = false)`;
-    const result = await db.stream(sql, [path]);
-    for await (const chunk of result) for (const cells of chunk.getRows()) take(cells as Scalar[]);
+    // Parsing one JSON text a row is far faster than the client's decoding of each cell.
+    const row = `json_array(${columns.map(asScalar).join(", ")})::VARCHAR`;
+    const result = await db.stream(`SELECT ${row} FROM read_parquet($1, hive_partitioning = false)`, [path]);
+    for await (const chunk of result) {
+      for (const json of chunk.getColumnValues(0)) take(JSON.parse(String(json)) as Scalar[]);
+    }
   });
+}
+
+function asScalar({ name, type }: Column): string {
+  const column = quoted(name);
+  if (type === "BOOLEAN") return column;
+  if (type === "TIMESTAMP WITH TIME ZONE") return `make_timestamp(epoch_us(${column}))::VARCHAR`;
+  if (!NUMERIC.test(type)) return `${column}::VARCHAR`;
+  // Through text, a 32-bit 0.1 stays 0.1.
+  return `CASE WHEN isfinite(${column}::DOUBLE) THEN ${column}${type === "FLOAT" ? "::VARCHAR" : ""}::DOUBLE END`;
 }
 
 export function writeParquet(
