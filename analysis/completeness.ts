@@ -35,8 +35,10 @@ export interface Completeness {
 }
 
 export function completenessOf({ pairs, unpaired }: Pairing, sample: Sample, metric: Metric, z: number): Completeness {
-  const kept = new Set(sample.pairs);
-  const unmeasured = pairs.filter((pair) => !kept.has(pair)).map((pair) => pair.task);
+  const lacksValue = (trials: TrialRow[]): boolean => trials.every((row) => metric.read(row) === null);
+  const unmeasured = pairs
+    .filter((pair) => lacksValue(pair.control) || lacksValue(pair.treatment))
+    .map((pair) => pair.task);
   const changed = sample.pairs.filter((pair) => hasSeveralVersions(pair.control.concat(pair.treatment)));
   return {
     droppedTasks: taskList(unpaired.concat(unmeasured)),

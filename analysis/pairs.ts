@@ -64,17 +64,26 @@ export function requireOneModel(rows: readonly TrialRow[]): void {
 
 /** Pairs two harnesses' trials by task name. The rows must be of one model. */
 export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
+  const byTask = new Map<string, TaskPair>();
+  for (const row of rows) {
+    const arm = row.harness === names.control ? "control" : row.harness === names.treatment ? "treatment" : null;
+    if (arm === null) continue;
+    let pair = byTask.get(row.task);
+    if (!pair) {
+      pair = { task: row.task, category: null, holdout: false, control: [], treatment: [] };
+      byTask.set(row.task, pair);
+    }
+    pair.category ??= row.category;
+    pair.holdout ||= row.split === "holdout";
+    // A first push reserves room for 17 items, which adds up over half a million tasks of one trial each.
+    if (pair[arm].length === 0) pair[arm] = [row];
+    else pair[arm].push(row);
+  }
   const pairs: TaskPair[] = [];
   const unpaired: string[] = [];
-  const inEitherArm = (row: TrialRow): boolean => row.harness === names.control || row.harness === names.treatment;
-  for (const [task, trials] of groupBy(rows, (row) => (inEitherArm(row) ? row.task : null))) {
-    // `filter` leaves spare room in each result, which adds up over half a million tasks; `slice` trims it.
-    const control = trials.filter((row) => row.harness === names.control).slice();
-    const treatment = trials.filter((row) => row.harness === names.treatment).slice();
-    const category = trials.find((row) => row.category !== null)?.category ?? null;
-    const holdout = trials.some((row) => row.split === "holdout");
-    if (control.length > 0 && treatment.length > 0) pairs.push({ task, category, holdout, control, treatment });
-    else unpaired.push(task);
+  for (const pair of byTask.values()) {
+    if (pair.control.length > 0 && pair.treatment.length > 0) pairs.push(pair);
+    else unpaired.push(pair.task);
   }
   return { model: rows[0]?.model ?? "", pairs: pairs.sort((a, b) => byName(a.task, b.task)), unpaired };
 }
@@ -84,7 +93,7 @@ export function sampleOf(pairs: readonly TaskPair[], metric: Metric): Sample {
   const sample: Sample = { pairs: [], control: [], treatment: [] };
   for (const pair of pairs) {
     const control = knownMean(pair.control, metric.read);
-    const treatment = knownMean(pair.treatment, metric.read);
+    const treatment = control === null ? null : knownMean(pair.treatment, metric.read);
     if (control === null || treatment === null) continue;
     sample.pairs.push(pair);
     sample.control.push(control);

@@ -6,7 +6,7 @@ import { detectableEffect, POWER, type Size, type Spread } from "./power.js";
 import { percent, plural, points } from "./wording.js";
 
 /** Rounded from pairs of harnesses on one model among public Terminal-Bench 2 results. */
-export const ASSUMED_SPREAD: Spread = { between: 0.06, within: 0.18, pad: 1 };
+export const ASSUMED_SPREAD: Spread = { between: 0.08, within: 0.14, pad: 1 };
 
 const ASSUMPTION =
   `This assumes that two trials of a task disagree ${percent(ASSUMED_SPREAD.within, 0)} of the time, and that the ` +

@@ -8,9 +8,9 @@ export interface SignFlip {
   pMethod: "exact" | "monte-carlo" | "normal";
 }
 
-const MOST_EXACT_STEPS = 5e7;
+const MOST_EXACT_STEPS = 5e6;
 const MOST_ENUMERATED = 16;
-const MOST_SIMULATED = 1000;
+const MOST_SIMULATED = 500;
 const DRAWS = 9999;
 
 /** Means of up to ten passes and failures are all multiples of one over 2520. */
