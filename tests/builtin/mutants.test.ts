@@ -37,6 +37,7 @@ test.for([
   ["return a in b", "return a not in b"],
   ["return a is not None", "return a is None"],
   ["return range(1, a)", "return range(1, a + 1)"],
+  ["return f(a, b)", "return f(a - 1, b)"],
   ["return a[:b]", "return a[:b - 1]"],
   ["return a if b else 0", "return 0 if b else a"],
   ["return any(a)", "return all(a)"],

@@ -78,7 +78,7 @@ describe.concurrent("builtin stops", () => {
     const stops = replies.flatMap((reply, step) =>
       reply.startsWith("I could not make the tests pass") ? [step + 1] : [],
     );
-    expect(stops).toEqual([64, 79, 94]);
+    expect(stops).toEqual([60, 75, 90]);
     expect(stopReason).toBe("done");
     expect(files).toEqual(HOPELESS.files);
   });

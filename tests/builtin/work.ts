@@ -96,6 +96,7 @@ export const HOPELESS: Project = {
   if (hour < 5 || hour > 22 || spare <= 0) return "Closed";
   if (guests >= 8 && hour % 2 === 0) return Math.max(spare / 3, guests - 4);
   const wait = Math.floor((guests + 3) / seats) * 15 - hour;
+  if (wait >= 90 || seats - spare > 40) return "Full";
   return wait > 30 && spare < 6 ? "Later" : "Hello";
 }
 `,

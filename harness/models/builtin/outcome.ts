@@ -130,8 +130,10 @@ export function improved(next: Outcome, base: Outcome): boolean {
   return next.failures === base.failures && gotFurther(next, base);
 }
 
-const ABSENT =
-  /not (yet )?implemented|NotImplementedError|ImportError|ModuleNotFoundError|Cannot find (module|package)|does not provide an export|Named export .* not found|unexpected keyword argument/i;
+const ABSENT = [
+  /not (yet )?implemented|NotImplementedError|unexpected keyword argument/i,
+  /ImportError|ModuleNotFoundError|Cannot find (module|package)|does not provide an export|Named export .* not found/,
+];
 const ABSENT_NAME = /([\w$]+)\)? is not a (?:function|constructor)|AttributeError: .*has no attribute '(\w+)'/;
 
 /** The error that shows that code has yet to be written, which no mutation can do. */
@@ -140,7 +142,8 @@ export function missingCode(outcome: Outcome, sourceNames: ReadonlySet<string>):
     .find((line) => {
       // A name that the source does use is more likely called on the wrong value.
       const name = ABSENT_NAME.exec(line)?.slice(1).join("");
-      return ABSENT.test(line) || (name !== undefined && !sourceNames.has(name) && !line.includes("'NoneType'"));
+      const isUnknown = name !== undefined && !sourceNames.has(name) && !line.includes("'NoneType'");
+      return isUnknown || ABSENT.some((pattern) => pattern.test(line));
     })
     ?.trim();
 }

@@ -4,14 +4,14 @@ import { nextMutant, openSearch } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { lookAround, readFiles } from "./survey.js";
 
-const MOST_PATIENCE = 64;
+const MOST_PATIENCE = 60;
 const LEAST_PATIENCE = 16;
-/** With more lines than this under suspicion, the odds for each mutant fall, and patience with them. */
-const SMALL_PROGRAM = 60;
+/** With more lines than this under suspicion, one small change is both harder to find and less likely to be enough. */
+const SMALL_PROGRAM = 28;
 const FURTHER_SPELL = 15;
 
 function patienceFor(size: number): number {
-  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * Math.min(1, SMALL_PROGRAM / size)));
+  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * Math.min(1, SMALL_PROGRAM / size) ** 2));
 }
 
 /** A user has answered its stop, which casts doubt on a pass: that is checked again. */

@@ -20,7 +20,7 @@ export interface Search {
 
 /** Above 1, so that the many unlikely mutants do not crowd out the few likely ones. */
 const SHARPNESS = 3;
-const LEAST_WEIGHT = 0.015;
+const LEAST_WEIGHT = 0.025;
 const MOST_LINES = 400;
 
 /** The lines that decide whether a loop ends: a `while` header, and the assignments to what it tests. */

@@ -1,10 +1,11 @@
-import type { Code } from "../outline.js";
+import { blockAt, type Code } from "../outline.js";
 import {
   expressionEdge,
   isApplied,
   isBinary,
   type Mutation,
   type Operator,
+  opensParameters,
   operandFrom,
   partsOf,
   replace,
@@ -43,14 +44,14 @@ export const dropOne: Operator = (code, at) => {
 
 function shifted(code: Code, span: Span, up: number, down: number): Mutation[] {
   const source = sourceOf(code, span);
-  const isStepped = /[-+] ?1$/.test(source) || /^[-+] ?1$/.test(sourceOf(code, [span[1] + 1, span[1] + 2]));
+  const isStepped = /[-+] ?\d+$/.test(source) || /^[-+] ?1$/.test(sourceOf(code, [span[1] + 1, span[1] + 2]));
   if (span[1] < span[0] || isStepped || /^-?[\d.]+$|["'`=]|^[[{]/.test(source)) return [];
   const isFactor = [span[0] - 1, span[1] + 1].some((side) => /^[*/%]+$/.test(textAt(code, side)));
   const step = (sign: string): string => (isFactor ? `(${source} ${sign} 1)` : `${source} ${sign} 1`);
   return [replace(code, span, step("+"), up), replace(code, span, step("-"), down)];
 }
 
-/** Adds or takes one from a bound, an index, a length, a factor or a result. */
+/** Adds or takes one from a bound, an index, a length, a factor, a result or the argument of a recursive call. */
 export const addOne: Operator = (code, at) => {
   const text = textAt(code, at);
   if (text === "[" && isApplied(code, at)) {
@@ -60,6 +61,9 @@ export const addOne: Operator = (code, at) => {
   }
   if (text === "(" && /^(range|slice|substring|substr|splice|repeat|Array|randint)$/.test(textAt(code, at - 1))) {
     return partsOf(code, at).flatMap((part) => shifted(code, part, 0.7, 0.35));
+  }
+  if (text === "(" && textAt(code, at - 1) === blockAt(code, code.tokens[at]?.line ?? 0)?.name) {
+    return opensParameters(code, at) ? [] : partsOf(code, at).flatMap((part) => shifted(code, part, 0.3, 0.45));
   }
   if (/^(=|return)$/.test(text) && code.tokens[at + 1]?.line === code.tokens[at]?.line) {
     const value: Span = [at + 1, expressionEdge(code, at + 1, 1)];
