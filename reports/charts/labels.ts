@@ -28,7 +28,7 @@ function glyphWidth(code: number): number {
 /** A label as lines of at most `width` pixels, broken after a separator where there is one. */
 export function wrapLabel(label: string, width: number, fontSize: number = FONT_SIZE): string[] {
   const fits = (text: string): boolean => textWidth(text, fontSize) <= width;
-  const words = shortened(plainText(label), LONGEST_LABEL).split(/(?<=[ /_-])/);
+  const words = shortened(plainText(label), LONGEST_LABEL).split(/(?<=[ /_+-])|(?<=\.)(?=\p{L})/u);
   const lines: string[] = [];
   let line = "";
   for (const piece of words.flatMap((word) => (fits(word) ? [word] : [...word]))) {

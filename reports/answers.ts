@@ -1,0 +1,84 @@
+import { writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Attribution } from "../analysis/attribution.js";
+import type { GateFinding } from "../analysis/gate.js";
+import type { TransferFinding } from "../analysis/transfer.js";
+import { settingsOf } from "../experiments/options.js";
+import { type AblateOptions, studyAblation } from "../experiments/questions/ablate.js";
+import { type Benchmark, type BenchmarkOptions, studyBenchmark } from "../experiments/questions/benchmark.js";
+import { type Compared, type CompareOptions, studyCompare } from "../experiments/questions/compare.js";
+import { type GateOptions, studyGate } from "../experiments/questions/gate.js";
+import type { Study } from "../experiments/questions/study.js";
+import { type SweepOptions, studySweep } from "../experiments/questions/sweep.js";
+import type { SourceOptions } from "../experiments/source.js";
+import { reportsFolder, slug } from "../experiments/store/paths.js";
+import { hashJson } from "../harness/hash.js";
+import { attributionReport } from "./attribution.js";
+import { benchmarkReport } from "./benchmark.js";
+import { compareReport } from "./compare.js";
+import { gateReport, gateSummaryMarkdown } from "./gate.js";
+import { pilotReport } from "./pilot.js";
+import type { Report, ReportContext } from "./report.js";
+import { transferReport } from "./transfer.js";
+import { writeReport } from "./write.js";
+
+/** A study with its report, which has been written. */
+export interface Answer<Finding> extends Study<Finding> {
+  report: Report;
+  reportPath: string;
+}
+
+/** Different questions about the same results get different folders, and the same one replaces its earlier report. */
+function folderOf(question: string, { run, context }: Study<unknown>, options: SourceOptions): string {
+  const { command: _, onEvent: __, signal: ___, ...asked } = options;
+  const leaf = options.from === undefined ? question : `${question}-${hashJson(asked).slice(0, 6)}`;
+  return join(reportsFolder(settingsOf(options).store), run ?? slug(context.source), leaf);
+}
+
+/** With no finding, the report shows what there is: the trials, and why they are ungraded. */
+async function publish<Finding>(
+  question: string,
+  study: Study<Finding>,
+  options: SourceOptions,
+  build: (finding: Finding, context: ReportContext) => Report,
+): Promise<Answer<Finding>> {
+  const { finding, rows, context } = study;
+  const report = finding === null ? benchmarkReport(rows, context) : build(finding, context);
+  return { ...study, report, reportPath: await writeReport(report, folderOf(question, study, options)) };
+}
+
+/** Runs harnesses over tasks, or with `from` reads results, and reports each arm. */
+export async function runBenchmark(options: BenchmarkOptions = {}): Promise<Answer<Benchmark>> {
+  const study = await studyBenchmark(options);
+  return publish("benchmark", study, options, ({ comparison }, context) =>
+    benchmarkReport(study.rows, context, comparison),
+  );
+}
+
+/** The paired effect of one or more treatments against a control. */
+export async function compare(options: CompareOptions): Promise<Answer<Compared>> {
+  const build = (finding: Compared, context: ReportContext): Report =>
+    finding.pilot ? pilotReport(finding.pilot, context) : compareReport(finding, context);
+  return publish(options.pilot === undefined ? "compare" : "pilot", await studyCompare(options), options, build);
+}
+
+/** Each differing component's share of the effect. */
+export async function ablate(options: AblateOptions): Promise<Answer<Attribution>> {
+  return publish("ablate", await studyAblation(options), options, attributionReport);
+}
+
+/** Accept, warn or reject. `summaryPath` is short markdown for a pull request. */
+export async function gate(options: GateOptions): Promise<Answer<GateFinding> & { summaryPath: string }> {
+  const answer = await publish("gate", await studyGate(options), options, gateReport);
+  const summaryPath = join(dirname(answer.reportPath), "summary.md");
+  const summary = answer.finding
+    ? gateSummaryMarkdown(answer.finding, answer.context)
+    : "**No decision:** too few trials were graded.\n";
+  await writeFile(summaryPath, summary);
+  return { ...answer, summaryPath };
+}
+
+/** Whether a change that was tuned on one model holds on others. */
+export async function sweep(options: SweepOptions): Promise<Answer<TransferFinding>> {
+  return publish("sweep", await studySweep(options), options, transferReport);
+}
