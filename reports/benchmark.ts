@@ -1,36 +1,26 @@
-import { type ArmSummary, type PassRate, summariseArms } from "../analysis/arms.js";
-import { byName } from "../analysis/group.js";
+import { summariseArms } from "../analysis/arms.js";
+import type { ComparisonSet } from "../analysis/compare-several.js";
 import type { TrialRow } from "../analysis/rows.js";
 import { dollars, duration, listed, percent, plural, quantity, UNKNOWN, whole } from "../analysis/wording.js";
-import { barChart } from "./charts/bars.js";
-import { MOST_CHART_ROWS } from "./charts/frame.js";
-import { gridChart } from "./charts/grid.js";
-import { intervalChart } from "./charts/intervals.js";
+import { type Arm, categoryBlocks, passRateBlocks, rateRange, resourceBlocks } from "./benchmark-sections.js";
 import { armColours } from "./charts/theme.js";
-import {
-  type Block,
-  finishReport,
-  paragraph,
-  type Report,
-  type ReportContext,
-  section,
-  table,
-  withoutEmptyColumns,
-} from "./report.js";
+import { verdictParts } from "./compare.js";
+import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "./report.js";
 import { taskGridSection, ungradedSection } from "./trial-sections.js";
 
-interface Arm extends ArmSummary {
-  label: string;
-  colour: string;
-}
-
-/** What each arm scored and what it used, with no claim about which is better: that takes a paired comparison. */
-export function benchmarkReport(rows: readonly TrialRow[], context: ReportContext): Report {
+/** What each arm scored and used. Only a paired comparison says which is better: given one, its verdict is the answer. */
+export function benchmarkReport(
+  rows: readonly TrialRow[],
+  context: ReportContext,
+  comparison: ComparisonSet | null = null,
+): Report {
   const summaries = summariseArms(rows);
   const models = [...new Set(summaries.map((arm) => arm.model))];
   const labelOf = ({ harness, model }: { harness: string; model: string }): string =>
     models.length > 1 ? `${harness} on ${model}` : harness;
-  const colourOf = armColours(summaries.map(labelOf));
+  const compared = comparison ? [comparison.control, ...comparison.comparisons.map((each) => each.treatment)] : [];
+  const colourOf = armColours([...new Set([...compared, ...summaries.map(labelOf)])]);
+  const verdict = comparison && verdictParts(comparison, colourOf);
   const arms = summaries
     .map((arm) => ({ ...arm, label: labelOf(arm), colour: colourOf(labelOf(arm)) }))
     .sort((a, b) => (b.passRate?.rate ?? -1) - (a.passRate?.rate ?? -1));
@@ -49,6 +39,7 @@ export function benchmarkReport(rows: readonly TrialRow[], context: ReportContex
   });
   const blocks = [
     ...section("Pass rate", passRateBlocks(arms)),
+    ...(verdict?.blocks ?? []),
     ...section("Tokens, cost and time", resourceBlocks(arms)),
     ...section("Categories", categoryBlocks(arms)),
     ...taskGridSection(
@@ -59,11 +50,8 @@ export function benchmarkReport(rows: readonly TrialRow[], context: ReportContex
     ...ungradedSection(rows, labelOf),
   ];
   const title = models.length === 1 ? `Benchmark on ${models[0]}` : "Benchmark";
-  return finishReport({ title, answer: answerFor(arms), summary, notes: notesFor(arms), blocks }, context);
-}
-
-function rateRange(passRate: PassRate | null): string {
-  return passRate ? `${percent(passRate.low, 0)} to ${percent(passRate.high, 0)}` : UNKNOWN;
+  const notes = [...notesFor(arms), ...(verdict?.notes ?? [])];
+  return finishReport({ title, answer: verdict?.answer ?? answerFor(arms), summary, notes, blocks }, context);
 }
 
 function answerFor(arms: Arm[]): string {
@@ -87,123 +75,4 @@ function notesFor(arms: Arm[]): string[] {
     notes.push("The arms were not graded on the same tasks, so their rates are not directly comparable.");
   }
   return notes;
-}
-
-function passRateBlocks(arms: Arm[]): Block[] {
-  const estimates = arms.flatMap(({ label, colour, passRate }) =>
-    passRate
-      ? {
-          label,
-          colour,
-          ...passRate,
-          value: passRate.rate,
-          text: `${percent(passRate.rate)}  (${rateRange(passRate)})`,
-        }
-      : [],
-  );
-  if (estimates.length === 0) return [];
-  const repeated = (arm: Arm, text: string): string => ((arm.k ?? 0) > 1 ? text : UNKNOWN);
-  const guide = [
-    "Each interval treats the tasks as a sample of similar ones.",
-    arms.length > 1
-      ? "Overlap does not show that two arms are alike: compare pairs them by task, which is sharper."
-      : "",
-    arms.some((arm) => (arm.k ?? 0) > 1) ? "pass@k is the chance that any of k trials passes, pass^k that all do." : "",
-    arms.some((arm) => arm.falseClaims !== null) ? "A false claim is a failed trial that the agent called done." : "",
-  ];
-  return [
-    ...intervalChart({ name: "pass-rate", title: "Pass rate", subtitle: "With 95% intervals over tasks." }, estimates, {
-      scale: "rate",
-      title: "Tasks passed",
-    }),
-    paragraph(guide.filter(Boolean).join(" ")),
-    ...table(
-      ["Arm", "Tasks", "Trials", "Ungraded", "Pass rate", "95% interval", "k", "pass@k", "pass^k", "False claims"],
-      arms.map((arm) => [
-        arm.label,
-        ...[arm.tasks, arm.trials, arm.ungraded].map(whole),
-        percent(arm.passRate?.rate ?? null),
-        rateRange(arm.passRate),
-        ...[String(arm.k), percent(arm.passAtK), percent(arm.passAllK)].map((text) => repeated(arm, text)),
-        arm.falseClaims === null ? UNKNOWN : whole(arm.falseClaims),
-      ]),
-    ),
-  ];
-}
-
-function resourceBlocks(arms: Arm[]): Block[] {
-  const bars = barChart(
-    { name: "resources", title: "What a trial uses", subtitle: "Means over graded trials." },
-    arms,
-    [
-      { title: "Tokens", values: arms.map((arm) => arm.meanTokens), format: quantity },
-      { title: "Cost", values: arms.map((arm) => arm.meanCostUsd), format: dollars },
-      { title: "Latency", values: arms.map((arm) => arm.meanSeconds), format: duration },
-      { title: "Tool calls", values: arms.map((arm) => arm.meanToolCalls), format: quantity },
-    ],
-  );
-  if (bars.length === 0) return [];
-  const shared = arms.some((arm) => arm.tokensBought !== null && arm.tokensBought !== arm.tokens);
-  const bought = shared ? " Tokens bought leave out the replies that a trial took from a sibling at no charge." : "";
-  return [
-    ...bars,
-    paragraph(`Means and totals cover the trials that recorded the quantity.${bought}`),
-    ...table(
-      [
-        "Arm",
-        "Tokens/trial",
-        "Cost/trial",
-        "Time/trial",
-        "Tool calls/trial",
-        "Cost/solved task",
-        "Total tokens",
-        "Tokens bought",
-        "Total cost",
-      ],
-      arms.map((arm) => [
-        arm.label,
-        quantity(arm.meanTokens),
-        dollars(arm.meanCostUsd),
-        duration(arm.meanSeconds),
-        quantity(arm.meanToolCalls),
-        dollars(arm.costPerSolvedUsd),
-        quantity(arm.tokens),
-        quantity(shared ? arm.tokensBought : null),
-        dollars(arm.costUsd),
-      ]),
-    ),
-  ];
-}
-
-function categoryBlocks(allArms: Arm[]): Block[] {
-  const arms = allArms.slice(0, MOST_CHART_ROWS);
-  const sizes = new Map<string, number>();
-  for (const { category, tasks } of arms.flatMap((arm) => arm.categories)) {
-    sizes.set(category, Math.max(tasks, sizes.get(category) ?? 0));
-  }
-  const largest = [...sizes].sort(([a, sizeA], [b, sizeB]) => sizeB - sizeA || byName(a, b)).slice(0, 30);
-  const results = largest.flatMap(([category], row) =>
-    arms.flatMap((arm, column) => {
-      const result = arm.categories.find((each) => each.category === category);
-      return result?.passRate ? { ...result, ...result.passRate, arm: arm.label, row, column } : [];
-    }),
-  );
-  const cut = sizes.size > largest.length ? ` The ${largest.length} largest of ${whole(sizes.size)} categories.` : "";
-  const grid = gridChart(
-    { name: "categories", title: "Pass rate by category", subtitle: `The number of tasks is in brackets.${cut}` },
-    {
-      rows: largest.map(([category, tasks]) => `${category} (${whole(tasks)})`),
-      columns: arms.map((arm) => arm.label),
-      cells: results.map(({ row, column, rate }) => ({ row, column, shade: rate, text: percent(rate, 0) })),
-      key: ["0%", "50%", "100%"],
-    },
-  );
-  const lines = results.map((each) => [
-    each.category,
-    each.arm,
-    whole(each.tasks),
-    percent(each.rate),
-    rateRange(each),
-  ]);
-  return [...grid, ...table(["Category", "Arm", "Tasks", "Pass rate", "95% interval"], lines)];
 }

@@ -4,7 +4,7 @@ import type { Verdict } from "../analysis/effect.js";
 import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
 import { groupBy } from "../analysis/group.js";
 import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../analysis/wording.js";
-import { armColours, INK } from "./charts/theme.js";
+import { type ArmColour, armColours, INK } from "./charts/theme.js";
 import { detailSections, outcomeTable, settlementText } from "./compare-sections.js";
 import { activityText, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
 import { leaderboardSection } from "./leaderboard.js";
@@ -30,14 +30,7 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   const { control, treatment, model, metric } = finding;
   const isSingle = comparisons.length === 1;
   const colourOf = armColours([control, ...comparisons.map((each) => each.treatment)]);
-  const overview = effectChart(
-    { name: "treatments", title: `Each arm against ${control}` },
-    [
-      ...comparisons.map((each) => ({ ...each.effect, label: each.treatment, colour: colourOf(each.treatment) })),
-      ...(noiseFloor ? [{ ...noiseFloor.effect, label: `${control} again`, colour: INK, remark: "noise floor" }] : []),
-    ],
-    finding,
-  );
+  const overview = overviewChart(finding, comparisons, noiseFloor, colourOf);
   const several = treatmentTable(comparisons);
   const blocks: Block[] = [
     ...(isSingle
@@ -52,12 +45,7 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
       detailSections(each, colourOf(each.treatment), isSingle ? null : at + 1),
     ),
     ...(noiseFloor && isSingle ? section("Noise floor", overview) : []),
-    ...forkingSection([
-      finding.forking ? tokenUseText(finding.forking) : "",
-      ...comparisons.map((each) =>
-        each.forking ? `The change in ${each.treatment} acted in ${activityText(each.forking)}.` : "",
-      ),
-    ]),
+    ...forkingBlocks(finding, comparisons),
   ];
   const notes = [...finding.warnings, isSingle ? settlementText(finding) : "", noiseFloor ? noiseText(noiseFloor) : ""];
   return finishReport(
@@ -72,7 +60,44 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   );
 }
 
-export function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
+/** The short form, for a report that is mainly about something else. */
+export function verdictParts(finding: ComparisonSet, colourOf: ArmColour): Pick<Report, "answer" | "notes" | "blocks"> {
+  const { comparisons, control, noiseFloor } = finding;
+  const isSingle = comparisons.length === 1;
+  const { headers, rows } = isSingle ? outcomeTable(finding) : treatmentTable(comparisons);
+  return {
+    answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
+    notes: [...finding.warnings, isSingle ? settlementText(finding) : ""].filter(Boolean),
+    blocks: [
+      ...section("Comparison", [...overviewChart(finding, comparisons, noiseFloor, colourOf), ...table(headers, rows)]),
+      ...forkingBlocks(finding, comparisons),
+    ],
+  };
+}
+
+function overviewChart(
+  first: Comparison,
+  comparisons: Comparison[],
+  noiseFloor: Comparison | null,
+  colourOf: ArmColour,
+): Block[] {
+  const rows = comparisons.map((each) => ({ ...each.effect, label: each.treatment, colour: colourOf(each.treatment) }));
+  const noise = noiseFloor
+    ? [{ ...noiseFloor.effect, label: `${first.control} again`, colour: INK, remark: "noise floor" }]
+    : [];
+  return effectChart({ name: "treatments", title: `Effect against ${first.control}` }, [...rows, ...noise], first);
+}
+
+function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Block[] {
+  return forkingSection([
+    forking ? tokenUseText(forking) : "",
+    ...comparisons.map((each) =>
+      each.forking ? `The change in ${each.treatment} acted in ${activityText(each.forking)}.` : "",
+    ),
+  ]);
+}
+
+function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
   const figures = `${metricNoun(metric)} ${deltaText(effect.delta, metric)} on ${plural(tasks, "task")} (95% interval ${rangeText(effect, metric)})`;
   if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}: ${figures}.`;
   if (verdict === "equivalent")

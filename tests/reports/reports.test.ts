@@ -43,7 +43,7 @@ describe("with labels that look like markup", () => {
     [third, [odd("a"), "b"]],
   ]);
   const builders: Record<string, () => Report> = {
-    benchmark: () => benchmarkReport(rows, context),
+    benchmark: () => benchmarkReport(rows, context, compareSeveral(rows, { control, treatments: [treatment, third] })),
     compare: () => compareReport(compareSeveral(rows, { control, treatments: [treatment, third] }), context),
     noise: () =>
       compareReport(
@@ -120,6 +120,13 @@ it("shows no 0% score when nothing was graded, and gives the reason", () => {
   );
   expect(markdown).toMatch(/No trial was graded[\s\S]*Endpoint down \| 2/);
   expect(markdown).not.toContain("0%");
+});
+
+it("answers a benchmark with the paired verdict when it has one", () => {
+  const rows = [...arm("control", many(20, "0")), ...arm("treatment", many(20, "1"))];
+  const comparison = compareSeveral(rows, { control: "control", treatments: ["treatment"] });
+  expect(benchmarkReport(rows, context).answer).toMatch(/^treatment passed 100.0% of 20 tasks/);
+  expect(benchmarkReport(rows, context, comparison).answer).toMatch(/^treatment is better than control/);
 });
 
 it("stays the same size however many tasks and categories there are", () => {
