@@ -1,5 +1,12 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["tests/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000, maxWorkers: "100%" },
+  test: {
+    include: ["tests/**/*.test.ts"],
+    globalSetup: "tests/support/build.ts",
+    reporters: ["default", "./tests/support/summary.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: "100%",
+  },
 });

@@ -4,19 +4,13 @@ import type { ToolResult } from "./tools/tool.js";
 
 /** All of these are the agent's own outcome: the workspace is graded as it stands. */
 export type StopReason =
-  | "done"
-  | "step_limit"
-  | "token_limit"
-  | "cost_limit"
-  | "time_limit"
-  | "context_overflow"
-  | "protocol_errors";
+  "done" | "step_limit" | "token_limit" | "cost_limit" | "time_limit" | "context_overflow" | "protocol_errors";
 
 export type EventBody =
   /** A system or user message. */
   | { kind: "message"; message: Message }
-  /** One step. `shared` marks a reply that was not bought again, but taken from a sibling or an earlier attempt. */
-  | { kind: "model_call"; completion: Completion; shared?: boolean }
+  /** One step. */
+  | { kind: "model_call"; completion: Completion }
   /** `result` is what the model was shown, after all middleware. */
   | { kind: "tool_call"; call: ToolCall; result: ToolResult; durationMs: number }
   /** Something that the harness ran by itself, such as the tests before the finish. */

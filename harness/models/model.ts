@@ -35,7 +35,10 @@ export interface Reply {
 }
 
 /** A request too long for the context window is the agent's outcome, so it is a value and not a throw. */
-export type Completion = Reply | { kind: "overflow"; detail: string; durationMs: number };
+export type Completion = (Reply | { kind: "overflow"; detail: string; durationMs: number }) & {
+  /** Set when it was not bought again, but taken from a sibling or from an earlier attempt. */
+  shared?: boolean;
+};
 
 export interface Model {
   /** Throws an InfrastructureError once its own retries are spent, or the signal's reason when aborted. */

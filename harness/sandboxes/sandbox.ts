@@ -18,6 +18,8 @@ export interface SandboxSpec {
   /** `true` is the engine's default network, and a string names another Docker network. */
   network: boolean | string;
   env?: Record<string, string>;
+  /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */
+  hidden?: readonly string[];
 }
 
 export interface ExecOptions {
@@ -67,6 +69,8 @@ export interface Sandbox extends Terminal {
   readonly paths: FixedPaths;
   /** A terminal that shares no shell with any other, for work that the agent must not touch. */
   freshTerminal(user?: string): Terminal;
+  /** Whether a user, or with none the image's own, may write the fixed paths. In a local sandbox there is one user. */
+  isRoot(user: string | undefined): boolean;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
   /** Ends every process and removes every file. Safe to call twice. */

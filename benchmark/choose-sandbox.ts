@@ -1,0 +1,85 @@
+import { accessSync, constants } from "node:fs";
+import { delimiter, join } from "node:path";
+import type Docker from "dockerode";
+import { InputError, messageOf } from "../harness/errors.js";
+import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
+import { connectDocker } from "../harness/sandboxes/docker-engine.js";
+import { defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
+import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
+import type { Task } from "./task.js";
+
+export interface SandboxWish {
+  sandbox?: SandboxKind;
+  /** In place of the default image. */
+  image?: string;
+  /** Only our own code will run, so no isolation is needed and no image is worth waiting for. */
+  trusted: boolean;
+}
+
+export type SandboxChoice = { why: string } & ({ kind: "docker"; docker: Docker } | { kind: "bubblewrap" | "host" });
+
+export function isOnPath(program: string): boolean {
+  return (process.env.PATH ?? "").split(delimiter).some((folder) => {
+    try {
+      accessSync(join(folder, program), constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** Null if bubblewrap works. It can be installed and still be denied user namespaces, so one is really started. */
+export async function bubblewrapProblem(): Promise<string | null> {
+  if (process.platform !== "linux") return "bubblewrap runs on Linux only.";
+  if (!isOnPath("bwrap")) return "bubblewrap is not installed (on Debian and Ubuntu: apt install bubblewrap).";
+  try {
+    await (await openBubblewrap({ network: false })).close();
+    return null;
+  } catch (error) {
+    return `bubblewrap does not start here, perhaps for lack of user namespaces. ${messageOf(error)}`;
+  }
+}
+
+/** Why only Docker will do, or null. */
+function needOfDocker(tasks: readonly Task[], image: string | undefined): string | null {
+  if (image) return `--image ${image} needs Docker`;
+  const names = tasks.flatMap((task) => (task.image ? [task.name] : []));
+  if (names.length === 0) return null;
+  const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
+  return `${names.slice(0, 3).join(", ")}${more} cannot run without an image of ${names.length > 1 ? "their" : "its"} own, which needs Docker`;
+}
+
+/** Docker, then bubblewrap, then, for our own code only, the host. */
+export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): Promise<SandboxChoice> {
+  const need = needOfDocker(tasks, wish.image);
+  const why = "as asked";
+  if (wish.sandbox === "docker") return { kind: "docker", docker: await connectDocker(), why };
+  if (wish.sandbox) {
+    if (need) throw new InputError(`${need}, and the sandbox is ${wish.sandbox}. Use --sandbox docker.`);
+    const problem = wish.sandbox === "bubblewrap" ? await bubblewrapProblem() : null;
+    if (problem) throw new InputError(problem);
+    return { kind: wish.sandbox, why };
+  }
+
+  const docker = await connectDocker().catch(messageOf);
+  const answers = typeof docker !== "string";
+  if (answers && (need || !wish.trusted || (await findImage(docker, defaultImage().name)))) {
+    return { kind: "docker", docker, why: "an engine answers" };
+  }
+  if (need) throw new InputError(`${need}. ${docker}`);
+  const notDocker = answers
+    ? "Docker's image is not built yet; --sandbox docker builds it"
+    : "no Docker engine answers";
+  const problem = await bubblewrapProblem();
+  if (!problem) return { kind: "bubblewrap", why: notDocker };
+  if (wish.trusted) return { kind: "host", why: `no isolation, as only our own code runs; ${notDocker}` };
+  throw new InputError(
+    `No sandbox is available.\n${docker}\n${problem}\nTo run with no isolation, so that the agent's commands can do all that you can, pass --sandbox host.`,
+  );
+}
+
+/** The programs that a task requires and that a local sandbox would lack. */
+export function missingPrograms(task: Task, kind: SandboxKind): string[] {
+  return kind === "docker" ? [] : task.requires.filter((program) => program !== "node" && !isOnPath(program));
+}

@@ -1,0 +1,47 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
+import { InputError, messageOf } from "../harness/errors.js";
+import { hashBytes, hashJson } from "../harness/hash.js";
+import type { FileEntry } from "../harness/sandboxes/sandbox.js";
+
+/** Left by tools that merely looked at a folder. */
+const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
+
+function* walk(root: string, prefix: string): Generator<FileEntry> {
+  for (const name of readdirSync(join(root, prefix)).sort()) {
+    if (LITTER.has(name)) continue;
+    const path = prefix + name;
+    const stats = lstatSync(join(root, path));
+    const executable = (stats.mode & 0o100) !== 0;
+    if (stats.isSymbolicLink())
+      yield { path, kind: "link", bytes: readlinkSync(join(root, path), "buffer"), executable };
+    if (stats.isFile()) yield { path, kind: "file", bytes: readFileSync(join(root, path)), executable };
+    if (!stats.isDirectory()) continue;
+    yield { path, kind: "directory", bytes: new Uint8Array(), executable };
+    yield* walk(root, `${path}/`);
+  }
+}
+
+/** A folder's content in a fixed order, or nothing if it is absent. Links are kept as links and never followed. */
+export function readTree(root: string): FileEntry[] {
+  try {
+    return lstatSync(root, { throwIfNoEntry: false }) ? [...walk(root, "")] : [];
+  } catch (error) {
+    throw new InputError(`Cannot read ${root}: ${messageOf(error)}`);
+  }
+}
+
+/** Execute bits are left out: npm and Windows do not keep them. */
+export function hashTree(files: readonly FileEntry[]): string {
+  return hashJson(files.map(({ path, kind, bytes }) => [path, kind, hashBytes(bytes)]));
+}
+
+/** Makes shell scripts runnable even if they were saved on Windows. */
+export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
+  return files.map((file) => {
+    if (file.kind !== "file" || !file.path.endsWith(".sh")) return file;
+    const text = Buffer.from(file.bytes).toString("latin1");
+    const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replaceAll("\r\n", "\n"), "latin1");
+    return { ...file, bytes, executable: true };
+  });
+}

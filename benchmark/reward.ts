@@ -1,0 +1,51 @@
+import { z } from "zod";
+
+export interface TestCounts {
+  testsPassed: number | null;
+  testsFailed: number | null;
+}
+
+const rewardsSchema = z.union([z.number().transform((reward) => ({ reward })), z.record(z.string(), z.number())]);
+const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** reward.json wins over reward.txt. Of several rewards, the one named `reward` counts, or else their mean. */
+export function parseReward(json: string | null, text: string | null): { reward: number } | { problem: string } {
+  const shown = (content: string): string => JSON.stringify(content.trim().slice(0, 80));
+  if (json !== null) {
+    const rewards: Record<string, number> = rewardsSchema.safeParse(parseJson(json)).data ?? {};
+    const values = Object.values(rewards);
+    if (values.length === 0) return { problem: `reward.json does not map names to numbers: ${shown(json)}` };
+    return { reward: rewards.reward ?? values.reduce((sum, value) => sum + value) / values.length };
+  }
+  if (text === null) return { problem: "it wrote neither reward.txt nor reward.json" };
+  const reward = text.trim() === "" ? Number.NaN : Number(text);
+  return Number.isFinite(reward) ? { reward } : { problem: `reward.txt holds no number: ${shown(text)}` };
+}
+
+function sumOf(pattern: RegExp, text: string): number {
+  return [...text.matchAll(pattern)].reduce((sum, match) => sum + Number(match[1]), 0);
+}
+
+/** From ctrf.json, else from the summary that node:test, pytest or unittest printed. */
+export function countTests(ctrf: string | null, output: string): TestCounts {
+  const summary = ctrfSchema.safeParse(parseJson(ctrf ?? "")).data?.results.summary;
+  if (summary) return { testsPassed: summary.passed, testsFailed: summary.failed };
+  if (/^[#ℹ] pass \d+$/m.test(output)) {
+    return { testsPassed: sumOf(/^[#ℹ] pass (\d+)$/gm, output), testsFailed: sumOf(/^[#ℹ] fail (\d+)$/gm, output) };
+  }
+  const pytest = /^=* ?\d+ (?:passed|failed|error).* in [\d.]+s/m.exec(output)?.[0];
+  if (pytest)
+    return { testsPassed: sumOf(/(\d+) passed/g, pytest), testsFailed: sumOf(/(\d+) (?:failed|error)/g, pytest) };
+  const [, ran, ending = ""] = /^Ran (\d+) tests? in .*\n+(.*)/m.exec(output) ?? [];
+  if (ran === undefined) return { testsPassed: null, testsFailed: null };
+  const testsFailed = Math.min(Number(ran), sumOf(/[( ](?<!expected )(?:failures|errors)=(\d+)/g, ending));
+  return { testsPassed: Math.max(0, Number(ran) - testsFailed - sumOf(/skipped=(\d+)/g, ending)), testsFailed };
+}

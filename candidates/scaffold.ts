@@ -1,0 +1,52 @@
+import { copyFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { basename, join, relative, resolve } from "node:path";
+import { InputError, messageOf } from "../harness/errors.js";
+import { findHarness, HARNESS_FILE, harnessNamesIn, libraryFolder } from "../harness/find-harness.js";
+import { loadHarness } from "../harness/load-harness.js";
+import { packagePath } from "../harness/package-files.js";
+
+const TOOL_FILE = "count-lines.ts";
+
+function folderFor(name: string, shelf: string): string {
+  if (name.includes("/")) return resolve(name);
+  if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_. -]*$/u.test(name)) {
+    throw new InputError(`"${name}" cannot name a harness. Use letters, digits, spaces and _ . -`);
+  }
+  if (harnessNamesIn(libraryFolder()).includes(name))
+    throw new InputError(`"${name}" is a shipped harness. Choose another name.`);
+  return join(shelf, name);
+}
+
+/**
+ * Writes a harness that extends `parent`, with its prompt to edit and a tool to copy from. A plain name goes on the
+ * shelf, where commands find it by that name; a path goes where it says.
+ */
+export async function scaffoldHarness(
+  name: string,
+  shelf: string,
+  parent = "baseline",
+): Promise<{ name: string; path: string; files: string[] }> {
+  const path = folderFor(name, shelf);
+  if (existsSync(path) && (!statSync(path).isDirectory() || readdirSync(path).length > 0)) {
+    throw new InputError(`${path} exists already, and was left alone. Choose another name.`);
+  }
+  const { content } = await loadHarness(parent, [shelf]);
+  const parentFolder = findHarness(parent, process.cwd(), [shelf]);
+  const isNamed = [libraryFolder(), shelf].some((place) => join(place, parent) === parentFolder);
+  const harness = {
+    $schema: relative(path, packagePath("harness", "harness.schema.json")),
+    extends: isNamed ? parent : `./${relative(path, parentFolder)}`,
+    prompt: "prompt.md",
+    tools: { count_lines: { module: `./${TOOL_FILE}` } },
+    middleware: {},
+  };
+  try {
+    mkdirSync(path, { recursive: true });
+    writeFileSync(join(path, "prompt.md"), content.prompt ?? "");
+    copyFileSync(packagePath("candidates", "template", TOOL_FILE), join(path, TOOL_FILE));
+    writeFileSync(join(path, HARNESS_FILE), `${JSON.stringify(harness, null, 2)}\n`);
+  } catch (error) {
+    throw new InputError(`Cannot write ${path}: ${messageOf(error)}`);
+  }
+  return { name: basename(path), path, files: [HARNESS_FILE, "prompt.md", TOOL_FILE] };
+}

@@ -1,0 +1,34 @@
+import { dollars, whole } from "../analysis/wording.js";
+import { InputError } from "../harness/errors.js";
+import type { Probe } from "../harness/models/model.js";
+import type { Settings } from "./options.js";
+import type { Plan } from "./plan.js";
+import type { Spend } from "./run-state.js";
+
+/** Why nothing more may be bought, or null. A budget covers the whole run, earlier sittings included. */
+export function budgetSpent({ budgetUsd, budgetTokens }: Settings, spend: Spend): string | null {
+  if (budgetUsd !== undefined) {
+    if (spend.unknownCost) return "A reply came without a cost, so --budget-usd cannot be kept.";
+    if (spend.costUsd >= budgetUsd) return `The budget of ${dollars(budgetUsd)} ran out.`;
+  }
+  if (budgetTokens === undefined) return null;
+  if (spend.unknownTokens) return "A reply came without a token count, so --budget-tokens cannot be kept.";
+  return spend.tokens >= budgetTokens ? `The budget of ${whole(budgetTokens)} tokens ran out.` : null;
+}
+
+/** A cap on something that the endpoint does not report would never bind. */
+export function checkCapsCanHold({ settings, arms }: Plan, model: string, probe: Probe): void {
+  if (probe.unreachable) return;
+  const limits = arms.map(({ harness }) => harness.content.limits);
+  const costCap =
+    settings.budgetUsd !== undefined ? "--budget-usd" : limits.some(({ costUsd }) => costUsd) && "limits.costUsd";
+  if (costCap && !probe.reportsCost) {
+    throw new InputError(
+      `${costCap} cannot be kept: the cost of ${model} is unknown. Set "prices" in its profile in harness-lab.config.json, or use --budget-tokens.`,
+    );
+  }
+  const tokenCap =
+    settings.budgetTokens !== undefined ? "--budget-tokens" : limits.some(({ tokens }) => tokens) && "limits.tokens";
+  if (tokenCap && !probe.reportsUsage)
+    throw new InputError(`${tokenCap} cannot be kept: ${model} reports no token counts.`);
+}

@@ -1,0 +1,94 @@
+import { accessSync, constants, existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { plural } from "../analysis/wording.js";
+import { bubblewrapProblem, isOnPath } from "../benchmark/choose-sandbox.js";
+import { loadTasks } from "../benchmark/load-tasks.js";
+import { messageOf } from "../harness/errors.js";
+import { shippedProfiles } from "../harness/models/profiles.js";
+import { resolveModel } from "../harness/models/resolve.js";
+import { connectDocker, engineAddress } from "../harness/sandboxes/docker-engine.js";
+import { defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
+import { type RunOptions, type Settings, settingsOf } from "./options.js";
+import { withDatabase } from "./store/database.js";
+import { runKinds } from "./store/stored-runs.js";
+
+/** `absent` is something optional that is not there. `broken` stops every run, or the one that was asked about. */
+export interface Diagnosis {
+  name: string;
+  status: "ok" | "absent" | "broken";
+  /** What was found, and how to mend it. */
+  detail: string;
+}
+
+/** `look` says what it found, or throws what is wrong. */
+async function examine(
+  name: string,
+  otherwise: Diagnosis["status"],
+  look: () => Promise<string> | string,
+): Promise<Diagnosis> {
+  try {
+    return { name, status: "ok", detail: await look() };
+  } catch (error) {
+    return { name, status: otherwise, detail: messageOf(error) };
+  }
+}
+
+function demand(holds: boolean, found: string, mend: string): string {
+  if (!holds) throw new Error(mend);
+  return found;
+}
+
+async function lookAtStore(store: string): Promise<string> {
+  let nearest = resolve(store);
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  accessSync(nearest, constants.W_OK);
+  return `${store}, ${plural((await withDatabase(store, "read", runKinds)).size, "run")}`;
+}
+
+async function lookAtImage(image: string | undefined): Promise<string> {
+  const name = image ?? defaultImage().name;
+  const mend = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
+  return demand((await findImage(await connectDocker(), name)) !== null, name, mend);
+}
+
+async function lookAtModel(name: string, settings: Settings, signal: AbortSignal): Promise<string> {
+  const source = resolveModel(name, settings);
+  const { unreachable, contextWindow, reportsCost } = await source.probe(signal);
+  const found = `answers; context window ${contextWindow ?? "unknown"}; cost ${reportsCost ? "known" : "unknown"}`;
+  return demand(unreachable === null, source.notice ?? found, String(unreachable));
+}
+
+/** What is installed and reachable. It makes one small call to each model that the options name, and to no other. */
+export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
+  const settings = settingsOf(options);
+  const signal = options.signal ?? new AbortController().signal;
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  const wanted = (kind: string): Diagnosis["status"] => (settings.sandbox === kind ? "broken" : "absent");
+  const keys = Object.values({ ...shippedProfiles, ...settings.profiles }).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
+  const setKeys = keys.filter((key) => process.env[key]);
+  const docker = await examine("docker", wanted("docker"), async () => {
+    const { Version, Os, Arch } = await (await connectDocker()).version();
+    return `engine ${Version} (${Os}/${Arch}) at ${engineAddress().host}`;
+  });
+  return Promise.all([
+    examine("node", "broken", () =>
+      demand(major > 20 || (major === 20 && minor >= 19), process.version, "Install Node 20.19 or later."),
+    ),
+    examine("bash", "broken", () => demand(isOnPath("bash"), "on PATH", "Install bash. On Windows, use WSL2.")),
+    examine("store", "broken", () => lookAtStore(settings.store)),
+    examine("tasks", "broken", () => plural(loadTasks(settings.tasks, settings.allowEnv).tasks.length, "task")),
+    docker,
+    ...(docker.status === "ok" ? [examine("image", "absent", () => lookAtImage(settings.image))] : []),
+    examine("bubblewrap", wanted("bubblewrap"), async () => {
+      const problem = await bubblewrapProblem();
+      return demand(problem === null, "starts", String(problem));
+    }),
+    examine("python3", "absent", () =>
+      demand(isOnPath("python3"), "on PATH", "Outside Docker, Python tasks are skipped. Install Python 3 to run them."),
+    ),
+    examine("keys", "absent", () =>
+      demand(setKeys.length > 0, `set: ${setKeys.join(", ")}`, `For a hosted model, set one of ${keys.join(", ")}.`),
+    ),
+    ...settings.model.map((name) => examine(name, "broken", () => lookAtModel(name, settings, signal))),
+  ]);
+}

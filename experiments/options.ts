@@ -1,0 +1,84 @@
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { z } from "zod";
+import { parseInput, readJson } from "../harness/input-files.js";
+import { profileSchema } from "../harness/models/profiles.js";
+import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
+import { DEFAULT_STORE } from "./store/paths.js";
+
+export const CONFIG_FILE = "harness-lab.config.json";
+
+const text = z.string().min(1);
+const texts = z.union([text.transform((one) => [one]), z.array(text)]);
+
+/** The settings of a run: each is a flag, a key of the config file and an option of the library. */
+export const settingsSchema = z.strictObject({
+  store: text.default(DEFAULT_STORE),
+  tasks: texts.default([]),
+  model: texts.default([]),
+  baseUrl: text.optional(),
+  apiKeyEnv: text.optional(),
+  profiles: z.record(z.string(), profileSchema).default({}),
+  repeats: z.number().int().min(1).max(10_000).default(1),
+  concurrency: z.number().int().min(1).max(1024).optional(),
+  sandbox: z.enum(SANDBOX_KINDS).optional(),
+  image: text.optional(),
+  network: text.optional(),
+  allowEnv: texts.default([]),
+  seed: z.number().int().default(0),
+  retries: z.number().int().min(0).max(100).default(2),
+  budgetUsd: z.number().positive().optional(),
+  budgetTokens: z.number().int().positive().optional(),
+  fork: z.boolean().default(true),
+});
+export type Settings = z.output<typeof settingsSchema>;
+export type SettingsInput = z.input<typeof settingsSchema>;
+
+export type Progress =
+  | { kind: "warning"; message: string }
+  | { kind: "sandbox"; sandbox: SandboxKind; why: string }
+  | { kind: "image"; line: string }
+  /** `done` of the `total` trials were stored already. */
+  | { kind: "start"; run: string | null; total: number; done: number }
+  /** Of a trial, or with no harness of a task's check. */
+  | {
+      kind: "result";
+      task: string;
+      harness?: string;
+      model?: string;
+      passed: boolean | null;
+      done: number;
+      total: number;
+    }
+  | { kind: "end" };
+
+export interface Observers {
+  onEvent?(progress: Progress): void;
+  signal?: AbortSignal;
+}
+
+export interface RunOptions extends SettingsInput, Observers {
+  /** The same name resumes a run. By default, a fresh one. */
+  name?: string;
+  /** Quoted in the report as the way to reproduce it. */
+  command?: string;
+}
+
+/** Checks the settings among a caller's options and fills in the defaults. */
+export function settingsOf(options: SettingsInput): Settings {
+  const given = Object.entries(options).filter(([key, value]) => key in settingsSchema.shape && value !== undefined);
+  return parseInput(settingsSchema, Object.fromEntries(given), "Options");
+}
+
+/** The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. */
+export function loadConfig(path: string = CONFIG_FILE): SettingsInput {
+  if (!existsSync(path)) return {};
+  const written = readJson(path);
+  const parsed = parseInput(settingsSchema.extend({ $schema: z.string().optional() }), written, path);
+  const located = {
+    ...parsed,
+    store: resolve(dirname(path), parsed.store),
+    tasks: parsed.tasks.map((one) => resolve(dirname(path), one)),
+  };
+  return Object.fromEntries(Object.entries(located).filter(([key]) => key !== "$schema" && key in Object(written)));
+}

@@ -1,0 +1,137 @@
+import { randomBytes } from "node:crypto";
+import { listed, plural } from "../analysis/wording.js";
+import { chooseSandbox, type SandboxChoice } from "../benchmark/choose-sandbox.js";
+import { demandTasks, isBundled, loadTasks, type TaskSet } from "../benchmark/load-tasks.js";
+import { runnableIn } from "../benchmark/sandbox-supply.js";
+import type { SkippedTask, Task } from "../benchmark/task.js";
+import { componentsNeedingTests } from "../harness/equip.js";
+import { InputError } from "../harness/errors.js";
+import type { Harness } from "../harness/harness.js";
+import { hashJson } from "../harness/hash.js";
+import type { ModelSource } from "../harness/models/model.js";
+import { resolveModel } from "../harness/models/resolve.js";
+import { seededRandom, shuffled } from "../harness/random.js";
+import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
+import { type RunState, readState } from "./run-state.js";
+import { type Arm, type Group, makeGroup } from "./sibling-group.js";
+import { checkRunName, journalPath } from "./store/paths.js";
+
+/** Everything checked that can be checked without a model call or a write. */
+export interface Plan {
+  name: string;
+  settings: Settings;
+  /** In seeded random order, so that any first part of them is a fair sample. */
+  tasks: Task[];
+  skipped: SkippedTask[];
+  arms: Arm[];
+  models: ModelSource[];
+  sandbox: SandboxChoice;
+  /** The run as it was stored when the plan was made. */
+  state: RunState;
+  /** Caveats for the report. */
+  notices: string[];
+}
+
+/** A part of a plan's trials. Each field defaults to the whole plan's. */
+export interface Batch {
+  tasks?: readonly Task[];
+  arms?: readonly Arm[];
+  repeats?: readonly number[];
+}
+
+const MOST_TRIALS = 2_000_000;
+
+export function warn(options: Observers, message: string): void {
+  options.onEvent?.({ kind: "warning", message });
+}
+
+function freshName(): string {
+  const time = new Date().toISOString().replace(/[-:]/g, "").replace("T", "-").slice(0, 15);
+  return `${time}-${randomBytes(2).toString("hex")}`;
+}
+
+function skipNotices(skipped: readonly SkippedTask[]): string[] {
+  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const names = skipped.flatMap((one) => (one.reason === reason ? [one.task] : []));
+    return `Skipped ${plural(names.length, "task")}, because ${reason}: ${names.join(", ")}.`;
+  });
+}
+
+function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): string[] {
+  const untested = tasks.flatMap((task) => (task.testCommand === null ? [task.name] : []));
+  const idle = [...new Set(harnesses.flatMap(({ content }) => componentsNeedingTests(content)))];
+  const unequal = new Set(harnesses.map(({ content }) => hashJson(content.limits))).size > 1;
+  return [
+    ...(untested.length > 0 && idle.length > 0
+      ? [`${listed(idle)} cannot act on ${plural(untested.length, "task")} with no test_command: ${listed(untested)}.`]
+      : []),
+    ...(unequal ? ["The harnesses have different limits, so a difference may come from those."] : []),
+  ];
+}
+
+/** The tasks that can run, and where. `ownCode` says that no model or harness of anyone else's is involved. */
+export async function placeTasks(
+  settings: Settings,
+  ownCode: boolean,
+): Promise<TaskSet & { sandbox: SandboxChoice; notices: string[] }> {
+  const loaded = loadTasks(settings.tasks, settings.allowEnv);
+  demandTasks(loaded);
+  const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
+  const runnable = runnableIn(sandbox.kind, loaded);
+  demandTasks(runnable);
+  return { ...runnable, sandbox, notices: skipNotices(runnable.skipped) };
+}
+
+/** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
+export async function planRun(
+  harnesses: readonly Harness[],
+  options: RunOptions,
+  unshared: readonly string[] = [],
+): Promise<Plan> {
+  const given = settingsOf(options);
+  const name = checkRunName(options.name ?? freshName());
+  const onWarning = (message: string): void => warn(options, message);
+  const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
+  const models = names.map((model) => resolveModel(model, { ...given, onWarning }));
+  const state = await readState(journalPath(given.store, name));
+  const settings = {
+    ...given,
+    sandbox: given.sandbox ?? (state.header?.sandbox === "host" ? undefined : state.header?.sandbox),
+  };
+  const ownCode = harnesses.every(({ shipped }) => shipped) && names.every((model) => model === "builtin");
+  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode);
+  const arms = models.flatMap((model) =>
+    harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
+  );
+  const trials = tasks.length * arms.length * settings.repeats;
+  if (trials > MOST_TRIALS)
+    throw new InputError(`This plan has ${trials} trials, and a run holds ${MOST_TRIALS} at most.`);
+  notices.push(...harnessNotices(harnesses, tasks));
+  options.onEvent?.({
+    kind: "sandbox",
+    sandbox: sandbox.kind,
+    why: given.sandbox || !settings.sandbox ? sandbox.why : "as the run began",
+  });
+  for (const notice of notices) onWarning(notice);
+  const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));
+  return { name, settings, tasks: order, skipped, arms, models, sandbox, state, notices };
+}
+
+/** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */
+export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
+  const { tasks = plan.tasks, arms = plan.arms } = batch;
+  const repeats = batch.repeats ?? Array.from({ length: plan.settings.repeats }, (_, index) => index + 1);
+  const siblings = plan.models.map((model) => ({ model, arms: arms.filter((arm) => arm.model === model) }));
+  return repeats.flatMap((repeat) =>
+    tasks.flatMap((task) =>
+      siblings.flatMap((some) =>
+        some.arms.length > 0 ? [makeGroup(plan.name, task, some.model, repeat, some.arms)] : [],
+      ),
+    ),
+  );
+}
+
+export function countTrials(groups: readonly Group[], state: RunState): { total: number; done: number } {
+  const trials = groups.flatMap((group) => group.trials);
+  return { total: trials.length, done: trials.filter(({ id }) => state.trials.get(id)?.graded).length };
+}

@@ -1,0 +1,134 @@
+import { type Attribution, attribute } from "../../analysis/attribution.js";
+import { groupBy } from "../../analysis/group.js";
+import { forecastCompare } from "../../analysis/planning.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import { planSubsets } from "../../analysis/subsets.js";
+import { problemWith } from "../../harness/equip.js";
+import { InputError, suggest } from "../../harness/errors.js";
+import { findHarness } from "../../harness/find-harness.js";
+import { type Harness, makeHarness } from "../../harness/harness.js";
+import { loadHarnesses } from "../harnesses.js";
+import { settingsOf } from "../options.js";
+import { planRun } from "../plan.js";
+import type { Source, SourceOptions } from "../source.js";
+import { harnessShelf } from "../store/paths.js";
+import { componentSpace, sectionSpace } from "./ablation-space.js";
+import { demandOneModel } from "./compare.js";
+import { checkVerdictSettings, type Design, required, type Study, study, type VerdictSettings } from "./study.js";
+
+export interface AblateOptions extends SourceOptions, VerdictSettings {
+  control?: string;
+  treatment?: string;
+  /** A prompt or AGENTS.md, each of whose sections is a component. */
+  sections?: string;
+  /** With `from`, the 0/1 columns. An ablation of ours knows its own. */
+  components?: string[];
+}
+
+const SWITCH = new Map([
+  ...["1", "true", "yes", "y", "on"].map((word): [string, boolean] => [word, true]),
+  ...["0", "false", "no", "n", "off"].map((word): [string, boolean] => [word, false]),
+]);
+
+/** Such as `baseline+compaction+loop-breaker`, with a component's full name where the short one is ambiguous. */
+function labelOf(control: string, subset: readonly string[], components: readonly string[]): string {
+  const short = (component: string): string => component.replace(/^[^#]*#|^\w+\./, "");
+  const unique = (component: string): boolean =>
+    components.filter((other) => short(other) === short(component)).length === 1;
+  return [control, ...subset.map((component) => (unique(component) ? short(component) : component))].join("+");
+}
+
+export async function designAblation(options: AblateOptions): Promise<Design<Attribution>> {
+  const { metric, margin, sections } = options;
+  checkVerdictSettings(options);
+  if (options.components)
+    throw new InputError(
+      "--components names columns of --from. Without it, the components are those in which the harnesses differ.",
+    );
+  const { store, seed } = settingsOf(options);
+  const references = [required(options.control, "--control"), required(options.treatment, "--treatment")] as const;
+  const [control, treatment] = (await loadHarnesses(references, store)) as [Harness, Harness];
+  const folder = findHarness(references[1], process.cwd(), [harnessShelf(store)]);
+  const { components, contentOf } = sections
+    ? sectionSpace(control.content, treatment.content, sections, folder)
+    : componentSpace(control.content, treatment.content);
+  if (components.length === 0)
+    throw new InputError(`${references.join(" and ")} differ in no component, so there is nothing to ablate.`);
+
+  const planned = planSubsets(components, { seed, isValid: (subset) => problemWith(contentOf(subset)) === null });
+  const invalid = planned.invalid.map((subset) => ({
+    components: subset,
+    reason: String(problemWith(contentOf(subset))),
+  }));
+  const arms = planned.subsets.map((subset) => {
+    const made = makeHarness(
+      labelOf(control.name, subset, components),
+      contentOf(subset),
+      control.shipped && treatment.shipped && !sections,
+    );
+    const bareName = subset.length === 0 ? `${control.name} (no sections)` : made.name;
+    return {
+      subset,
+      harness: [control, treatment].find(({ hash }) => hash === made.hash) ?? { ...made, name: bareName },
+    };
+  });
+  const subsets = new Map(arms.map(({ subset, harness }) => [harness.name, subset]));
+  const plan = await planRun(
+    arms.map(({ harness }) => harness),
+    options,
+  );
+  demandOneModel(plan, "ablate");
+  return {
+    plan,
+    forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
+    async analyse(trials) {
+      trials.note({ ablation: { components, subsets: Object.fromEntries(subsets) } });
+      const rows = await trials.rows();
+      const byTask = groupBy(rows, (row) => (row.passed === null ? null : row.task));
+      const complete = [...byTask.values()].some(
+        (graded) => new Set(graded.map((row) => row.harness)).size === subsets.size,
+      );
+      const subsetOf = (row: TrialRow): string[] | null => subsets.get(row.harness) ?? null;
+      return complete ? attribute(rows, { components, subsetOf, invalid, metric, margin }) : null;
+    },
+  };
+}
+
+function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
+  const headers = new Set<string>();
+  for (const row of rows) for (const header in row.extra) headers.add(header);
+  const known = stored?.notes.ablation?.components;
+  if (!options.components && !known) {
+    throw new InputError(
+      `Name the 0/1 columns with --components a,b,c. The further columns: ${[...headers].join(", ") || "none"}.`,
+    );
+  }
+  const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
+  const columns = [...new Set(options.components ?? known)].map((name) => {
+    const header = headers.has(name) ? name : [...headers].find((one) => folded(one) === folded(name));
+    if (header === undefined) throw new InputError(`There is no column "${name}". ${suggest(name, headers)}`);
+    return { name, header };
+  });
+  const isOn = (row: TrialRow, header: string): boolean => {
+    const value = row.extra[header] ?? "";
+    const on = SWITCH.get(String(value).trim().toLowerCase());
+    if (on !== undefined) return on;
+    throw new InputError(
+      `The column "${header}" is "${value}" for "${row.harness}" on the task "${row.task}". A component is 0 or 1.`,
+    );
+  };
+  const subsetOf = (row: TrialRow): string[] | null =>
+    columns.every(({ header }) => (row.extra[header] ?? null) === null)
+      ? null
+      : columns.flatMap(({ name, header }) => (isOn(row, header) ? [name] : []));
+  const { metric, margin } = options;
+  return attribute(rows, { components: columns.map(({ name }) => name), subsetOf, metric, margin });
+}
+
+export function studyAblation(options: AblateOptions): Promise<Study<Attribution>> {
+  return study(
+    options,
+    (source) => attributeSource(source, options),
+    () => designAblation(options),
+  );
+}

@@ -1,0 +1,169 @@
+import { checkedMargin } from "../../analysis/effect.js";
+import { resolveMetric } from "../../analysis/metric.js";
+import type { SizeForecast } from "../../analysis/planning.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import type { SkippedTask } from "../../benchmark/task.js";
+import { InputError } from "../../harness/errors.js";
+import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { blankRow } from "../formats/results.js";
+import { type Batch, countTrials, groupsOf, type Plan } from "../plan.js";
+import type { RunNotes } from "../records.js";
+import { declarePlan } from "../resume.js";
+import { withRun } from "../run.js";
+import { armKey, type Spend } from "../run-state.js";
+import { type Provenance, readSource, runProvenance, type Source, type SourceOptions } from "../source.js";
+
+/** The trials that a question can ask for, whether they are run for it or read from results that exist. */
+export interface Trials {
+  /** Names of tasks, in an order that is random. */
+  tasks: string[];
+  /** The rows of the first so many tasks, or of all. */
+  rows(taskCount?: number): Promise<TrialRow[]>;
+  /** Whether no more trials can be had. */
+  halted(): boolean;
+  note(notes: RunNotes): void;
+}
+
+/** How to answer a question with new trials. `analyse` gives null when too few were graded. */
+export interface Design<Finding> {
+  plan: Plan;
+  forecast?: SizeForecast;
+  /** A part of the plan, where not all of it is to run. */
+  batch?: Batch;
+  analyse(trials: Trials): Promise<Finding | null>;
+}
+
+/** A question's answer as data. */
+export interface Study<Finding> {
+  /** Null if too few trials were graded to say anything. */
+  finding: Finding | null;
+  rows: TrialRow[];
+  /** The stored run, or null for a file. */
+  run: string | null;
+  context: Provenance;
+  /** Why it could not be finished, or null. */
+  incomplete: string | null;
+  /** What the run has bought. Null when no trial was run. */
+  spend: Spend | null;
+  skipped: SkippedTask[];
+}
+
+export interface Preview {
+  run: string;
+  sandbox: SandboxKind;
+  arms: { harness: string; model: string; hash: string }[];
+  tasks: string[];
+  skipped: SkippedTask[];
+  repeats: number;
+  trials: number;
+  /** How many of them the run holds already. */
+  stored: number;
+  forecast: SizeForecast | null;
+  notices: string[];
+}
+
+export interface VerdictSettings {
+  /** The outcome that verdicts are about. `passed` by default. */
+  metric?: string;
+  /** An effect smaller than this does not matter. 0.05 by default. */
+  margin?: number;
+}
+
+export function required<Value>(value: Value | undefined, flag: string): Value {
+  if (value === undefined) throw new InputError(`${flag} is required. See --help for an example.`);
+  return value;
+}
+
+/** Finds a mistyped metric or margin before the trials are paid for, and not after. */
+export function checkVerdictSettings({ metric, margin }: VerdictSettings): ReturnType<typeof resolveMetric> {
+  checkedMargin(margin);
+  const specimen = {
+    ...blankRow("", "", ""),
+    passed: true,
+    reward: 1,
+    tokens: 1,
+    costUsd: 1,
+    seconds: 1,
+    toolCalls: 1,
+  };
+  return resolveMetric([specimen], metric);
+}
+
+/** What a design would run. It calls no model and writes nothing. */
+export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
+  declarePlan(plan, plan.state, new Map());
+  const { total, done } = countTrials(groupsOf(plan, batch), plan.state);
+  return {
+    run: plan.name,
+    sandbox: plan.sandbox.kind,
+    arms: plan.arms.map(({ harness, model }) => ({ harness: harness.name, model: model.name, hash: harness.hash })),
+    tasks: (batch?.tasks ?? plan.tasks).map(({ name }) => name).sort(),
+    skipped: plan.skipped,
+    repeats: batch?.repeats?.length ?? plan.settings.repeats,
+    trials: total,
+    stored: done,
+    forecast: forecast ?? null,
+    notices: plan.models.flatMap(({ notice }) => notice ?? []),
+  };
+}
+
+function whyNothing(rows: readonly TrialRow[]): string {
+  const cause = rows.find((row) => row.passed === null)?.error ?? "";
+  const some = rows.some((row) => row.passed !== null);
+  return `${some ? "Too few trials could be graded to answer." : "No trial could be graded."} ${cause}`.trim();
+}
+
+/** Plan, run what is not yet stored, read rows, analyse. A run may hold more than this plan; only the plan's rows count. */
+export function carryOut<Finding>(design: Design<Finding>, options: SourceOptions): Promise<Study<Finding>> {
+  const { plan, batch } = design;
+  const arms = new Set(plan.arms.map(({ harness, model }) => armKey({ harness: harness.name, model: model.name })));
+  const all = batch?.tasks ?? plan.tasks;
+  const lastRepeat = batch?.repeats?.at(-1) ?? plan.settings.repeats;
+  return withRun(plan, options, async (run) => {
+    let rows: TrialRow[] = [];
+    let context: Provenance = { source: plan.name, notices: [], facts: [] };
+    const finding = await design.analyse({
+      tasks: all.map(({ name }) => name),
+      async rows(taskCount = all.length) {
+        const tasks = all.slice(0, taskCount);
+        await run.execute({ ...batch, tasks });
+        const stored = await run.read();
+        const names = new Set(tasks.map(({ name }) => name));
+        rows = inPlanOrder(
+          stored.rows.filter((row) => names.has(row.task) && row.repeat <= lastRepeat),
+          [...arms],
+        );
+        context = runProvenance(stored, rows, options.command);
+        return rows;
+      },
+      halted: () => run.halted !== null,
+      note: run.note,
+    });
+    const nothingGraded = finding === null || rows.every((row) => row.passed === null);
+    const incomplete = run.halted ?? (nothingGraded ? whyNothing(rows) : null);
+    context.notices.push(...(incomplete ? [`Unfinished: ${incomplete}`] : []), ...plan.notices);
+    return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
+  });
+}
+
+/** Rows are stored as they finish. In a fixed order, the same results give the same report. */
+function inPlanOrder(rows: readonly TrialRow[], arms: readonly string[]): TrialRow[] {
+  const sorted = rows.toSorted((a, b) => (a.task === b.task ? a.repeat - b.repeat : a.task < b.task ? -1 : 1));
+  const byArm = new Map(arms.map((arm): [string, TrialRow[]] => [arm, []]));
+  for (const row of sorted) byArm.get(armKey(row))?.push(row);
+  return [...byArm.values()].flat();
+}
+
+/** Answers from results that exist, or else with new trials. */
+export async function study<Finding>(
+  options: SourceOptions,
+  fromSource: (source: Source) => Promise<Finding | null> | Finding,
+  design: () => Promise<Design<Finding>>,
+): Promise<Study<Finding>> {
+  if (options.from === undefined) return carryOut(await design(), options);
+  const source = await readSource(options.from, options);
+  const finding = await fromSource(source);
+  const { rows, context, stored } = source;
+  const incomplete = finding === null ? whyNothing(rows) : null;
+  return { finding, rows, run: stored?.name ?? null, context, incomplete, spend: null, skipped: [] };
+}

@@ -1,0 +1,87 @@
+import type { TrialOutcome } from "../benchmark/trial.js";
+import type { TrajectoryEvent } from "../harness/events.js";
+import type { Reply } from "../harness/models/model.js";
+import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
+
+/** Of the journal. A reader refuses a later one, and must go on reading every earlier one. */
+export const JOURNAL_VERSION = 1;
+
+/** What must not change when a run is resumed. */
+export interface RunRecord {
+  type: "run";
+  version: number;
+  run: string;
+  createdAt: string;
+  seed: number;
+  fork: boolean;
+  sandbox: SandboxKind;
+  /** Of harness-lab. */
+  release: string;
+}
+
+export interface ArmRecord {
+  type: "arm";
+  harness: string;
+  model: string;
+  harnessHash: string;
+  modelHash: string;
+  limitsHash: string;
+  /** The resolved harness, by component. */
+  content: Record<string, unknown>;
+  modelSettings: Record<string, unknown>;
+  notice: string | null;
+}
+
+export interface TaskRecord {
+  type: "task";
+  task: string;
+  hash: string;
+  /** The image's id, or a local sandbox's kind. Null if the image could not be had. */
+  image: string | null;
+}
+
+/** What later analyses need to know of how the run was made. A later note replaces the keys that it has. */
+export interface RunNotes {
+  /** The look at which a run that could stop early ended. */
+  look?: number | null;
+  /** For an ablation: its components, and those that are on in each harness. */
+  ablation?: { components: string[]; subsets: Record<string, string[]> };
+}
+
+export interface OfTrial {
+  group: string;
+  trial: string;
+}
+
+export interface ResultRecord extends OfTrial {
+  type: "result";
+  attempt: number;
+  task: string;
+  category: string | null;
+  split: string | null;
+  harness: string;
+  model: string;
+  repeat: number;
+  startedAt: string;
+  hashes: { task: string; image: string | null; harness: string; model: string; limits: string };
+  outcome: TrialOutcome;
+  /** Over all its attempts. */
+  tokensBought: number | null;
+  /** The keys of its model requests in order, or null if it was not forked. */
+  requests: string[] | null;
+}
+
+export type TrialRecord =
+  | (OfTrial & { type: "start"; attempt: number })
+  /** `seq` counts events from 1, and `step` the model calls so far. */
+  | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
+  /** A reply that was bought. Trials of the same `scope` may take it. */
+  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply })
+  /** A tool's output that holds clock readings, as first seen in its scope. */
+  | (OfTrial & { type: "output"; scope: string; key: string; text: string })
+  | ResultRecord
+  /** The first step that the trial shares with no sibling, or null if one of them made the same requests throughout. */
+  | (OfTrial & { type: "fork"; step: number | null });
+
+/** One line of a run's journal. */
+export type JournalRecord = RunRecord | ArmRecord | TaskRecord | { type: "notes"; notes: RunNotes } | TrialRecord;

@@ -1,0 +1,81 @@
+import { InputError } from "../harness/errors.js";
+import { describeContent } from "../harness/harness.js";
+import { canonicalJson, hashJson } from "../harness/hash.js";
+import { packageVersion } from "../harness/package-files.js";
+import type { Plan } from "./plan.js";
+import { type ArmRecord, JOURNAL_VERSION, type JournalRecord, type RunRecord, type TaskRecord } from "./records.js";
+import { armKey, type RunState } from "./run-state.js";
+import type { Arm } from "./sibling-group.js";
+
+function armRecord({ harness, model }: Arm): ArmRecord {
+  return {
+    type: "arm",
+    harness: harness.name,
+    model: model.name,
+    harnessHash: harness.hash,
+    modelHash: hashJson(model.settings),
+    limitsHash: hashJson(harness.content.limits),
+    content: describeContent(harness.content),
+    modelSettings: model.settings,
+    notice: model.notice,
+  };
+}
+
+function differingKeys(a: Record<string, unknown>, b: Record<string, unknown>): string {
+  return [...new Set([...Object.keys(a), ...Object.keys(b)])]
+    .filter((key) => canonicalJson(a[key]) !== canonicalJson(b[key]))
+    .join(", ");
+}
+
+function armChanges(arm: ArmRecord, state: RunState): string[] {
+  return [...state.arms.values()].flatMap((stored) => [
+    ...(stored.harness === arm.harness && stored.harnessHash !== arm.harnessHash
+      ? [`the harness ${arm.harness} has changed (${differingKeys(stored.content, arm.content)})`]
+      : []),
+    ...(stored.model === arm.model && stored.modelHash !== arm.modelHash
+      ? [`the settings of ${arm.model} have changed (${differingKeys(stored.modelSettings, arm.modelSettings)})`]
+      : []),
+  ]);
+}
+
+function taskChanges(task: TaskRecord, stored: TaskRecord | undefined): string[] {
+  if (stored && stored.hash !== task.hash) return [`the task ${task.task} has changed`];
+  return stored?.image && task.image && stored.image !== task.image ? [`the image of ${task.task} has changed`] : [];
+}
+
+/**
+ * The records that a plan adds to its run: all of them for a new run, and for a resumed one its new arms and tasks.
+ * Throws if anything that the run holds has changed, since old results would then pass for current ones.
+ */
+export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<string, string | null>): JournalRecord[] {
+  const { seed, fork } = plan.settings;
+  const header: RunRecord = {
+    ...{ type: "run", version: JOURNAL_VERSION, run: plan.name, seed, fork, sandbox: plan.sandbox.kind },
+    ...{ createdAt: new Date().toISOString(), release: packageVersion() },
+  };
+  const stored = state.header ?? header;
+  const arms = plan.arms.map(armRecord);
+  const tasks = plan.tasks.map(
+    ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
+  );
+  const changes = [
+    ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
+    ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
+    ...(stored.sandbox === header.sandbox ? [] : [`it began with --sandbox ${stored.sandbox}`]),
+    ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
+    ...(stored.sandbox === header.sandbox
+      ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task)))
+      : []),
+  ];
+  if (changes.length > 0) {
+    const more = changes.length > 5 ? `; and ${changes.length - 5} more changes` : "";
+    throw new InputError(
+      `The run "${plan.name}" cannot be resumed: ${changes.slice(0, 5).join("; ")}${more}. Undo that, or choose another --name.`,
+    );
+  }
+  return [
+    ...(state.header ? [] : [header]),
+    ...arms.filter((arm) => !state.arms.has(armKey(arm))),
+    ...tasks.filter(({ task, image }) => !state.tasks.has(task) || (image && !state.tasks.get(task)?.image)),
+  ];
+}

@@ -1,0 +1,78 @@
+import { totalTokens } from "../harness/models/model.js";
+import type { ArmRecord, RunRecord, TaskRecord, TrialRecord } from "./records.js";
+import { type JournalEntry, readJournal } from "./store/journal.js";
+
+/** What was really bought, over every attempt. `unknown` says that some reply came without that figure. */
+export interface Spend {
+  calls: number;
+  tokens: number;
+  costUsd: number;
+  unknownTokens: boolean;
+  unknownCost: boolean;
+}
+
+/** The little that the runner keeps in memory of a journal. */
+export interface RunState {
+  header: RunRecord | null;
+  arms: Map<string, ArmRecord>;
+  tasks: Map<string, TaskRecord>;
+  trials: Map<string, { attempts: number; graded: boolean }>;
+  /** Where in the journal each sibling group's records lie. */
+  spans: Map<string, { start: number; end: number }[]>;
+  spend: Spend;
+  /** The journal's length, without a torn line. */
+  length: number;
+}
+
+export function armKey({ harness, model }: { harness: string; model: string }): string {
+  return JSON.stringify([harness, model]);
+}
+
+export function emptyState(): RunState {
+  const spend = { calls: 0, tokens: 0, costUsd: 0, unknownTokens: false, unknownCost: false };
+  return { header: null, arms: new Map(), tasks: new Map(), trials: new Map(), spans: new Map(), spend, length: 0 };
+}
+
+function applyTrialRecord(state: RunState, record: TrialRecord, start: number, end: number): void {
+  const spans = state.spans.get(record.group) ?? [];
+  const last = spans.at(-1);
+  if (last && record.type !== "start") last.end = end;
+  else state.spans.set(record.group, [...spans, { start, end }]);
+  if (record.type === "start") state.trials.set(record.trial, { attempts: record.attempt, graded: false });
+  if (record.type === "result") {
+    state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
+  }
+  if (record.type !== "reply") return;
+  const { usage, costUsd } = record.reply;
+  state.spend.calls++;
+  state.spend.tokens += totalTokens(usage) ?? 0;
+  state.spend.costUsd += costUsd ?? 0;
+  state.spend.unknownTokens ||= usage === null;
+  state.spend.unknownCost ||= costUsd === null;
+}
+
+/** The one way that state changes, whether a record was just written or is read back. */
+export function applyEntry(state: RunState, { record, start, end }: JournalEntry): void {
+  state.length = end;
+  if (record.type === "run") state.header = record;
+  else if (record.type === "arm") state.arms.set(armKey(record), record);
+  else if (record.type === "task") state.tasks.set(record.task, record);
+  else if (record.type !== "notes") applyTrialRecord(state, record, start, end);
+}
+
+export async function readState(journal: string): Promise<RunState> {
+  const state = emptyState();
+  for await (const entry of readJournal(journal)) applyEntry(state, entry);
+  return state;
+}
+
+/** What a sibling group bought and found before, without its events. */
+export async function recallGroup(journal: string, state: RunState, group: string): Promise<TrialRecord[]> {
+  const records: TrialRecord[] = [];
+  for (const { start, end } of state.spans.get(group) ?? []) {
+    for await (const { record } of readJournal(journal, start, end)) {
+      if ("group" in record && record.group === group && record.type !== "event") records.push(record);
+    }
+  }
+  return records;
+}

@@ -1,0 +1,146 @@
+import { openSupply, type SandboxSupply } from "../benchmark/sandbox-supply.js";
+import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
+import type { Probe } from "../harness/models/model.js";
+import { budgetSpent, checkCapsCanHold } from "./budget.js";
+import type { Observers } from "./options.js";
+import { type Batch, groupsOf, type Plan, warn } from "./plan.js";
+import type { JournalRecord, RunNotes } from "./records.js";
+import { declarePlan } from "./resume.js";
+import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
+import { schedule } from "./scheduler.js";
+import { withDatabase } from "./store/database.js";
+import { ingest } from "./store/ingest.js";
+import { journalSize, openJournal } from "./store/journal.js";
+import { createStore, journalPath } from "./store/paths.js";
+import { lockRun } from "./store/run-lock.js";
+import { readRun, runKinds, type StoredRun } from "./store/stored-runs.js";
+
+/** A run that this process holds. */
+export interface OpenRun {
+  /** Runs those of the batch's trials that are not yet graded. */
+  execute(batch?: Batch): Promise<void>;
+  read(): Promise<StoredRun>;
+  note(notes: RunNotes): void;
+  /** Why trials were left out (the budget, a refused key), or null. */
+  readonly halted: string | null;
+  readonly spend: Spend;
+}
+
+/** Our own readers catch up from the journal, so this only serves other programs that open the file. */
+const BATCH_INTERVAL_MS = 10_000;
+
+export function supplyFor(
+  plan: Pick<Plan, "sandbox" | "tasks" | "settings">,
+  observers: Observers,
+  signal: AbortSignal,
+): Promise<SandboxSupply> {
+  const { image, network, store } = plan.settings;
+  return openSupply(plan.sandbox, plan.tasks, {
+    ...{ image, network, signal, hidden: [store] },
+    onProgress: (line) => observers.onEvent?.({ kind: "image", line }),
+    onWarning: (message) => warn(observers, message),
+  });
+}
+
+async function checkName({ name, settings }: Plan): Promise<void> {
+  const kind = (await withDatabase(settings.store, "read", runKinds)).get(name);
+  if (kind && (kind === "import" || journalSize(journalPath(settings.store, name)) === 0)) {
+    const why = kind === "import" ? "holds imported results" : "has lost its journal";
+    throw new InputError(`The run "${name}" ${why}, so no trial can be added to it. Choose another --name.`);
+  }
+}
+
+async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal): Promise<Map<string, Probe>> {
+  const probes = new Map<string, Probe>();
+  for (const model of plan.models) {
+    const probe = await model.probe(signal);
+    checkCapsCanHold(plan, model.name, probe);
+    if (probe.unreachable) warn(observers, probe.unreachable);
+    probes.set(model.name, probe);
+  }
+  return probes;
+}
+
+/** A task whose image cannot be had gives ungraded trials. If no task has one, there is nothing to run. */
+async function prepareImages(
+  plan: Plan,
+  supply: SandboxSupply,
+  observers: Observers,
+): Promise<Map<string, string | null>> {
+  const images = new Map<string, string | null>();
+  const problems = new Set<string>();
+  for (const task of plan.tasks) {
+    const image = await supply.imageOf(task).catch((error: unknown) => {
+      if (!(error instanceof InfrastructureError)) throw error;
+      problems.add(error.message);
+      return null;
+    });
+    images.set(task.name, image);
+  }
+  if ([...images.values()].every((image) => image === null))
+    throw new InfrastructureError("sandbox", [...problems].join("\n"));
+  for (const problem of problems) warn(observers, problem);
+  return images;
+}
+
+/** Copies the journal into DuckDB now and then. A batch that fails loses nothing: the next one takes it over. */
+function ingestPeriodically({ name, settings }: Plan, state: RunState, observers: Observers): () => void {
+  let copied = 0;
+  let busy = false;
+  const timer = setInterval(async () => {
+    if (busy || state.length === copied) return;
+    [busy, copied] = [true, state.length];
+    await ingest(settings.store, [name]).catch((error: unknown) => warn(observers, messageOf(error)));
+    busy = false;
+  }, BATCH_INTERVAL_MS);
+  return () => clearInterval(timer);
+}
+
+/** Opens or resumes the plan's run for `work`. Whatever happens, what finished is stored and no sandbox is left. */
+export async function withRun<Value>(
+  plan: Plan,
+  observers: Observers,
+  work: (run: OpenRun) => Promise<Value>,
+): Promise<Value> {
+  const { name, settings } = plan;
+  const signal = observers.signal ?? new AbortController().signal;
+  const path = journalPath(settings.store, name);
+  await checkName(plan);
+  declarePlan(plan, plan.state, new Map());
+  const probes = await probeModels(plan, observers, signal);
+  const supply = await supplyFor(plan, observers, signal);
+  const images = await prepareImages(plan, supply, observers);
+  createStore(settings.store);
+  const release = lockRun(settings.store, name);
+  try {
+    // Another process may have written to the run between the plan and the lock.
+    const state = journalSize(path) === plan.state.length ? plan.state : await readState(path);
+    const declared = declarePlan(plan, state, images);
+    const journal = openJournal(path, state.length);
+    const record = (made: JournalRecord): void => applyEntry(state, journal.append(made));
+    const stopIngesting = ingestPeriodically(plan, state, observers);
+    const recall = (group: string) => recallGroup(path, state, group);
+    let halted: string | null = null;
+    try {
+      for (const made of declared) record(made);
+      return await work({
+        async execute(batch) {
+          halted ??= await schedule(groupsOf(plan, batch), { plan, state, supply, probes, recall, record }, observers);
+        },
+        read: () => readRun(settings.store, name),
+        note: (notes) => record({ type: "notes", notes }),
+        get halted() {
+          const resumes = budgetSpent(settings, state.spend) ? "With a larger budget" : "Once that is mended";
+          return halted && `${halted} ${resumes}, --name ${name} resumes the run.`;
+        },
+        spend: state.spend,
+      });
+    } finally {
+      stopIngesting();
+      await supply.close();
+      journal.close();
+    }
+  } finally {
+    release();
+  }
+}

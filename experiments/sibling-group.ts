@@ -1,0 +1,151 @@
+import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
+import type { Task } from "../benchmark/task.js";
+import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
+import type { Harness } from "../harness/harness.js";
+import { hashJson } from "../harness/hash.js";
+import { type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
+import { seededRandom, seedFrom, shuffled } from "../harness/random.js";
+import { forked, forkStep, type SharedPast } from "./forking.js";
+import type { ResultRecord, TrialRecord } from "./records.js";
+
+export interface Arm {
+  /** Its name is the arm's label in the run. */
+  harness: Harness;
+  model: ModelSource;
+  /** Takes no reply from a sibling and gives none, because it measures noise. */
+  unshared?: boolean;
+}
+
+/** The trials that share a task, a model and a repeat. */
+export interface Group {
+  id: string;
+  task: Task;
+  model: ModelSource;
+  repeat: number;
+  trials: PlannedTrial[];
+}
+
+export interface PlannedTrial {
+  id: string;
+  arm: Arm;
+}
+
+export interface GroupSetup {
+  seed: number;
+  fork: boolean;
+  supply: SandboxSupply;
+  image: string | null;
+  contextWindow: number | null;
+  signal: AbortSignal;
+  /** What the journal already holds of this group. */
+  earlier: readonly TrialRecord[];
+  /** Wraps the calls that are really made. */
+  guard(model: Model): Model;
+  /** Asked before each trial: null runs it, and an outcome is recorded in its place. */
+  preempt(): TrialOutcome | null;
+  record(record: TrialRecord): void;
+}
+
+export function makeGroup(run: string, task: Task, model: ModelSource, repeat: number, arms: readonly Arm[]): Group {
+  const id = hashJson([run, task.name, model.name, repeat]);
+  return { id, task, model, repeat, trials: arms.map((arm) => ({ id: hashJson([id, arm.harness.name]), arm })) };
+}
+
+/** What the group knows so far, folded from its records as they are read back or made. */
+function groupMemory() {
+  const pasts = new Map<string, SharedPast>();
+  const attempts = new Map<string, number>();
+  const bought = new Map<string, number | null>();
+  const graded = new Map<string, ResultRecord>();
+  const pastOf = (scope: string): SharedPast => {
+    const past = pasts.get(scope) ?? { replies: new Map(), outputs: new Map() };
+    pasts.set(scope, past);
+    return past;
+  };
+  const learn = (record: TrialRecord): void => {
+    if (record.type === "start") attempts.set(record.trial, record.attempt);
+    if (record.type === "result" && record.outcome.reward !== null) graded.set(record.trial, record);
+    if (record.type === "output") pastOf(record.scope).outputs.set(record.key, record.text);
+    if (record.type !== "reply") return;
+    pastOf(record.scope).replies.set(record.key, record.reply);
+    const [before, tokens] = [bought.get(record.trial), totalTokens(record.reply.usage)];
+    bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
+  };
+  return { pastOf, attempts, bought, graded, learn };
+}
+
+async function attemptTrial(
+  group: Group,
+  { id: trial, arm }: PlannedTrial,
+  setup: GroupSetup,
+  memory: ReturnType<typeof groupMemory>,
+) {
+  const { task, model, repeat } = group;
+  const { supply, contextWindow, signal, record } = setup;
+  const of = { group: group.id, trial };
+  const shares = setup.fork && !arm.unshared;
+  // A trial that shares with no sibling still replays its own earlier attempts: a fresh start would favour crashes.
+  const scope = shares ? group.id : trial;
+  const attempt = (memory.attempts.get(trial) ?? 0) + 1;
+  const startedAt = new Date().toISOString();
+  const requests: string[] = [];
+  let seq = 0;
+  let step = 0;
+  record({ type: "start", ...of, attempt });
+  const outcome =
+    setup.preempt() ??
+    (await runTrial({
+      ...{ task, supply, contextWindow, signal },
+      harness: arm.harness.content,
+      model: setup.guard(model.open(seedFrom(setup.seed, task.name, repeat))),
+      onEvent(event) {
+        if (event.kind === "model_call") step++;
+        record({ type: "event", ...of, attempt, seq: ++seq, step, event });
+      },
+      intercept: (ground, sandbox) =>
+        forked(ground, sandbox, memory.pastOf(scope), {
+          onRequest: (key) => requests.push(key),
+          onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
+          onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
+        }),
+    }));
+  const bought = memory.bought.get(trial);
+  record({
+    ...{ type: "result", ...of, attempt, startedAt, repeat, outcome },
+    ...{ task: task.name, category: task.category, split: task.split, harness: arm.harness.name, model: model.name },
+    hashes: {
+      task: task.hash,
+      image: setup.image,
+      harness: arm.harness.hash,
+      model: hashJson(model.settings),
+      limits: hashJson(arm.harness.content.limits),
+    },
+    tokensBought: bought === undefined ? 0 : bought,
+    requests: shares ? requests : null,
+  });
+}
+
+/** Runs the group's trials that are not yet graded, one after another in seeded order, then records where they forked. */
+export async function runGroup(group: Group, given: GroupSetup): Promise<void> {
+  const memory = groupMemory();
+  for (const record of given.earlier) memory.learn(record);
+  const record = (made: TrialRecord): void => {
+    given.record(made);
+    memory.learn(made);
+  };
+  const order = shuffled(
+    group.trials,
+    seededRandom(given.seed, "arms", group.task.name, group.model.name, group.repeat),
+  );
+  for (const trial of order) {
+    if (!memory.graded.has(trial.id)) await attemptTrial(group, trial, { ...given, record }, memory);
+  }
+  const siblings = [...memory.graded.values()].flatMap(({ trial, requests }) =>
+    requests ? [{ trial, requests }] : [],
+  );
+  if (siblings.length < 2) return;
+  for (const { trial, requests } of siblings) {
+    const others = siblings.flatMap((sibling) => (sibling.trial === trial ? [] : [sibling.requests]));
+    record({ type: "fork", group: group.id, trial, step: forkStep(requests, others) });
+  }
+}

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import type { TrialRow } from "../analysis/rows.js";
+import { listed } from "../analysis/wording.js";
+import { InputError, suggest } from "../harness/errors.js";
+import { resolveModel } from "../harness/models/resolve.js";
+import { packageVersion } from "../harness/package-files.js";
+import { type ReadOptions, type Results, readResults } from "./formats/read.js";
+import { type RunOptions, settingsOf } from "./options.js";
+import { readRun, type StoredRun } from "./store/stored-runs.js";
+
+/** Where rows came from, the caveats that go with them, and what it takes to get them again. */
+export interface Provenance {
+  source: string;
+  notices: string[];
+  facts: [name: string, value: string][];
+}
+
+export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
+  /** A file or folder that `import` reads, or else a stored run. No trial is run, and `model` selects rows. */
+  from?: string;
+}
+
+export type Source = { rows: TrialRow[]; context: Provenance } & (
+  | { stored: StoredRun; results?: undefined }
+  | { stored?: undefined; results: Results }
+);
+
+const MOST_WARNINGS = 10;
+
+export function commandFacts(command: string | undefined): Provenance["facts"] {
+  const versions = `harness-lab ${packageVersion()}, Node ${process.versions.node}`;
+  return [...(command ? [["Command", command] as [string, string]] : []), ["Versions", versions]];
+}
+
+/** Results that were exported and read back keep builtin's caveat. */
+function builtinNotices(rows: readonly TrialRow[]): string[] {
+  const notice = rows.some((row) => row.model === "builtin") && resolveModel("builtin", { retries: 0 }).notice;
+  return notice ? [notice] : [];
+}
+
+export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command: string | undefined): Provenance {
+  const { seed, fork, sandbox, source } = run.settings;
+  const images = run.images
+    .filter((image) => image !== sandbox)
+    .map((image) => image.replace("sha256:", "").slice(0, 12));
+  const facts: [string, unknown][] = [
+    ["Imported from", source && basename(String(source))],
+    ["Seed", seed],
+    ["Forking", fork === undefined ? undefined : fork ? "on" : "off"],
+    ["Sandbox", sandbox],
+    ["Images", images.length > 0 ? listed(images) : undefined],
+    ...new Map(run.arms.map((arm) => [`Hash of ${arm.harness}`, arm.harnessHash])),
+    ...new Map(run.arms.map((arm) => [`Hash of ${arm.model}'s settings`, arm.modelHash])),
+  ];
+  const known = facts.flatMap(([name, value]): Provenance["facts"] =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
+  return { source: run.name, notices: builtinNotices(rows), facts: [...commandFacts(command), ...known] };
+}
+
+function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
+  if (wanted.length === 0) return rows;
+  const known = new Set<string>();
+  for (const row of rows) known.add(row.model);
+  const unknown = wanted.find((model) => !known.has(model));
+  if (unknown !== undefined) throw new InputError(`No trial has the model "${unknown}". ${suggest(unknown, known)}`);
+  return rows.filter((row) => wanted.includes(row.model));
+}
+
+/** Reads the rows that `from` names. It stores nothing. */
+export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
+  const { store, model } = settingsOf(options);
+  if (!existsSync(from)) {
+    const stored = await readRun(store, from);
+    const rows = selectModels(stored.rows, model);
+    return { stored, rows, context: runProvenance(stored, rows, options.command) };
+  }
+  const results = await readResults(from, { columns: options.columns });
+  const rows = selectModels(results.rows, model);
+  const { warnings } = results;
+  const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
+  const notices = [...builtinNotices(rows), ...warnings.slice(0, MOST_WARNINGS), ...more];
+  return { results, rows, context: { source: basename(resolve(from)), notices, facts: commandFacts(options.command) } };
+}

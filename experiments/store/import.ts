@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import type { TrialRow } from "../../analysis/rows.js";
+import { InputError } from "../../harness/errors.js";
+import { hashJson } from "../../harness/hash.js";
+import type { Results } from "../formats/results.js";
+import { eventCells, rowCells } from "./cells.js";
+import { type Connection, inTransaction, withDatabase } from "./database.js";
+import { journalSize } from "./journal.js";
+import { journalPath } from "./paths.js";
+import { readRows } from "./stored-runs.js";
+import { withWriters } from "./table-writer.js";
+
+export interface ImportTarget {
+  name: string;
+  /** The user chose the name. Otherwise it may be changed to keep two sources apart. */
+  chosen: boolean;
+  /** The source's absolute path. */
+  source: string;
+}
+
+export interface Imported {
+  run: string;
+  /** In the run now. */
+  trials: number;
+  added: number;
+}
+
+interface Existing {
+  run: string;
+  kind: string;
+  source: string | null;
+  fingerprint: string | null;
+}
+
+class Conflict extends InputError {}
+
+function fingerprintOf(rows: readonly TrialRow[]): string {
+  const hash = createHash("sha256");
+  for (const row of rows) hash.update(JSON.stringify(Object.values(row)));
+  return hash.digest("hex").slice(0, 16);
+}
+
+const outcomeOf = ({ passed, reward, tokens, costUsd }: TrialRow): string =>
+  JSON.stringify([passed, reward, tokens, costUsd]);
+
+/** Adds the trials that the run lacks. A trial is known by its id in its source, or else by its labels and repeat. */
+async function addTrials(db: Connection, run: string, results: Results): Promise<Imported> {
+  const stored = await readRows(db, run, {});
+  const known = new Map(stored.rows.map((row, index) => [stored.trials[index], outcomeOf(row)]));
+  let added = 0;
+  await withWriters(db, ["attempts", "attempt_events"], async (tables) => {
+    for (const [index, row] of results.rows.entries()) {
+      const { id, startedAt, testsPassed, testsFailed, events } = await results.details(index);
+      const trial = hashJson([run, row.task, row.harness, row.model, id ?? row.repeat]);
+      const before = known.get(trial);
+      if (before === outcomeOf(row)) continue;
+      if (before !== undefined) {
+        const which = `"${row.harness}" on "${row.task}", repeat ${row.repeat}`;
+        throw new Conflict(
+          `The run "${run}" holds another result for ${which}. Nothing was imported. Choose another --name.`,
+        );
+      }
+      const counts = { tests_passed: testsPassed, tests_failed: testsFailed };
+      tables.attempts.add(Object.assign(rowCells(row), { run, trial, attempt: 1, started_at: startedAt }, counts));
+      let step = 0;
+      for (const [at, event] of events.entries()) {
+        if (event.kind === "model_call") step++;
+        tables.attempt_events.add({ run, trial, attempt: 1, seq: at + 1, step, ...eventCells(event) });
+      }
+      added++;
+    }
+  });
+  return { run, trials: known.size + added, added };
+}
+
+/** Stores results whole or not at all. The same results again add nothing, and a source that has grown adds the rest. */
+export function storeImport(store: string, results: Results, target: ImportTarget): Promise<Imported> {
+  const fingerprint = fingerprintOf(results.rows);
+  const settings = JSON.stringify({ source: target.source, format: results.format, fingerprint });
+  return withDatabase(store, "write", async (db) => {
+    const sql = "SELECT run, kind, settings->>'source' AS source, settings->>'fingerprint' AS fingerprint FROM runs";
+    const runs = (await db.runAndReadAll(sql)).getRowObjects() as unknown as Existing[];
+    const into = (run: string): Promise<Imported> =>
+      inTransaction(db, async () => {
+        const imported = await addTrials(db, run, results);
+        await db.run("DELETE FROM runs WHERE run = $1", [run]);
+        await db.run("INSERT INTO runs VALUES ($1, 'import', $2, $3, NULL)", [run, new Date().toISOString(), settings]);
+        return imported;
+      });
+    const holder = runs.find(({ run }) => run === target.name);
+    const isRun = holder?.kind === "run" || journalSize(journalPath(store, target.name)) > 0;
+    if (target.chosen) {
+      if (isRun)
+        throw new InputError(`"${target.name}" is a run of trials, and cannot take imports. Choose another --name.`);
+      return into(target.name);
+    }
+    const twin = runs.find((one) => one.fingerprint === fingerprint);
+    if (twin) return into(twin.run);
+    const apart = `${target.name}-${fingerprint.slice(0, 6)}`;
+    if (isRun || (holder && holder.source !== target.source)) return into(apart);
+    return into(target.name).catch((error: unknown) =>
+      error instanceof Conflict ? into(apart) : Promise.reject(error),
+    );
+  });
+}

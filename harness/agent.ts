@@ -1,0 +1,56 @@
+import type { StopReason } from "./events.js";
+import { type Message, textParts } from "./messages.js";
+import { fillPrompt } from "./package-files.js";
+import { type AgentParts, type Equipment, wire } from "./wiring.js";
+
+export interface AgentOutcome {
+  history: Message[];
+  stopReason: StopReason;
+}
+
+/** The agent loop: call the model, run its tool calls, and repeat until it stops or a limit is reached. */
+export async function runAgent(
+  equipment: Equipment,
+  start: readonly Message[],
+  parts: AgentParts,
+): Promise<AgentOutcome> {
+  const { meter, emit } = parts;
+  const { complete, answer, refuse, finish } = wire(equipment, parts);
+  const history = [...start];
+  const stop = (stopReason: StopReason): AgentOutcome => ({ history, stopReason });
+  const tell = (text: string): void => {
+    const message: Message = { role: "user", content: textParts(text) };
+    history.push(message);
+    emit({ kind: "message", message });
+  };
+  let unusable = 0;
+
+  while (unusable < (meter.limits.protocolErrors ?? Number.POSITIVE_INFINITY)) {
+    const limit = meter.exceeded();
+    if (limit) return stop(limit);
+    const completion = await complete(history);
+    if (completion.kind === "overflow") return stop(meter.exceeded() ?? "context_overflow");
+    const { message, truncated } = completion;
+    history.push(message);
+
+    if (message.toolCalls.length === 0 && !truncated) {
+      const feedback = await finish(history);
+      if (!feedback) return stop("done");
+      tell(feedback);
+      unusable = 0;
+      continue;
+    }
+
+    const cutOff = truncated ? fillPrompt("harness/prompts/truncated.md") : null;
+    if (cutOff && message.toolCalls.length === 0) tell(cutOff);
+    let understood = false;
+    for (const call of message.toolCalls) {
+      const result = cutOff ? refuse(call, cutOff) : await answer(call);
+      const content = [...textParts(result.text || "[no output]"), ...(result.images ?? [])];
+      history.push({ role: "tool", callId: call.id, name: call.name, content });
+      understood ||= result.error !== "protocol";
+    }
+    unusable = understood ? 0 : unusable + 1;
+  }
+  return stop("protocol_errors");
+}

@@ -1,0 +1,78 @@
+import { canonicalJson, hashJson } from "./hash.js";
+import type { Limits } from "./meter.js";
+import type { Hook } from "./middleware/hooks.js";
+import type { Script } from "./tools/script.js";
+import type { UserModule } from "./user-module.js";
+
+export type ToolConfig = { description?: string } & (
+  | { module: UserModule }
+  | (Script & { parameters?: Record<string, unknown> })
+  | { settings: Record<string, unknown> }
+);
+
+export type MiddlewareConfig = { module: UserModule } | { settings: Record<string, unknown> };
+
+/** A harness with its parents merged, its files read and its defaults filled in. A component that is off is absent. */
+export interface HarnessContent {
+  prompt?: string;
+  memory?: string;
+  skills: Record<string, string>;
+  tools: Record<string, ToolConfig>;
+  middleware: Record<string, MiddlewareConfig>;
+  hooks: Record<string, Hook>;
+  limits: Limits;
+}
+
+export interface Harness {
+  name: string;
+  /** Of the content alone: the same harness has the same hash under any name, in any folder. */
+  hash: string;
+  content: HarnessContent;
+  /** It and all its parents came with harness-lab. */
+  shipped: boolean;
+}
+
+const GROUPS = ["skills", "tools", "middleware", "hooks", "limits"] as const;
+
+/** A module counts by the hash of its sources, not by where it lies or how it was compiled. */
+function identity(value: unknown): unknown {
+  if (value === null || typeof value !== "object" || !("module" in value)) return value;
+  return { ...value, module: (value.module as UserModule).hash };
+}
+
+/** Each component by its key path, such as `prompt` or `middleware.output-cap`. */
+function componentsOf(content: HarnessContent): Map<string, unknown> {
+  const single = (["prompt", "memory"] as const).flatMap((key) => (content[key] ? [[key, content[key]] as const] : []));
+  const grouped = GROUPS.flatMap((group) =>
+    Object.entries(content[group]).map(([key, value]) => [`${group}.${key}`, value] as const),
+  );
+  return new Map<string, unknown>([...single, ...grouped]);
+}
+
+/** The content without machine-specific detail: what is hashed and stored. */
+export function describeContent(content: HarnessContent): Record<string, unknown> {
+  return Object.fromEntries([...componentsOf(content)].map(([key, value]) => [key, identity(value)]));
+}
+
+export function makeHarness(name: string, content: HarnessContent, shipped = false): Harness {
+  return { name, hash: hashJson(describeContent(content)), content, shipped };
+}
+
+export function differingComponents(a: HarnessContent, b: HarnessContent): string[] {
+  const [left, right] = [describeContent(a), describeContent(b)];
+  const keys = new Set([...Object.keys(left), ...Object.keys(right)]);
+  return [...keys].filter((key) => canonicalJson(left[key]) !== canonicalJson(right[key])).sort();
+}
+
+/** `base`, with the named components as `other` has them. */
+export function mixContent(base: HarnessContent, other: HarnessContent, components: readonly string[]): HarnessContent {
+  const mixed = structuredClone(base);
+  const taken = componentsOf(other);
+  for (const component of components) {
+    const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));
+    const [holder, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
+    if (taken.has(component)) Reflect.set(holder, key, taken.get(component));
+    else Reflect.deleteProperty(holder, key);
+  }
+  return mixed;
+}

@@ -1,0 +1,147 @@
+import { type Duplex, PassThrough } from "node:stream";
+import type Docker from "dockerode";
+import { InfrastructureError, messageOf } from "../errors.js";
+import { assembleSandbox } from "./assemble.js";
+import { statusOf } from "./docker-engine.js";
+import { ownerState, ownerTag } from "./owner.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
+import { quote, SHELL_ARGUMENTS, type ShellStreams } from "./shell.js";
+
+export const OWNER_LABEL = "harness-lab.owner";
+
+const DEFAULT_MEMORY_MB = 4096;
+const PROCESS_LIMIT = 2048;
+const FRAME_HEADER = 8;
+
+/** Splits the engine's framed stream. Unlike dockerode's own, it stops reading when an output is paused. */
+function demultiplex(socket: Duplex): ShellStreams {
+  const stdout = new PassThrough();
+  const stderr = new PassThrough();
+  let header: Buffer = Buffer.alloc(0);
+  let remaining = 0;
+  let target = stdout;
+  socket.on("data", (chunk: Buffer) => {
+    for (let rest = chunk; rest.length > 0; ) {
+      const piece = rest.subarray(0, remaining || FRAME_HEADER - header.length);
+      rest = rest.subarray(piece.length);
+      if (remaining > 0) {
+        remaining -= piece.length;
+        if (!target.write(piece) && target.isPaused()) socket.pause();
+        continue;
+      }
+      header = Buffer.concat([header, piece]);
+      if (header.length < FRAME_HEADER) continue;
+      [target, remaining, header] = [header[0] === 2 ? stderr : stdout, header.readUInt32BE(4), Buffer.alloc(0)];
+    }
+  });
+  for (const event of ["end", "close"]) socket.on(event, () => stdout.end());
+  return { stdin: socket, stdout, stderr };
+}
+
+async function forceRemove(container: Docker.Container): Promise<void> {
+  try {
+    await container.remove({ force: true, v: true });
+  } catch (error) {
+    // 409: the engine is removing it already.
+    if (statusOf(error) === 409) await container.wait({ condition: "removed" }).catch(() => {});
+    else if (statusOf(error) !== 404) throw error;
+  }
+}
+
+function hostConfig(spec: SandboxSpec): Docker.HostConfig {
+  const memory = Math.round((spec.memoryMb ?? DEFAULT_MEMORY_MB) * 2 ** 20);
+  return {
+    AutoRemove: true,
+    NetworkMode: spec.network === true ? "default" : spec.network || "none",
+    Memory: memory,
+    MemorySwap: memory,
+    // A quota, unlike NanoCpus, may exceed the CPUs that the engine has.
+    ...(spec.cpus ? { CpuPeriod: 100_000, CpuQuota: Math.round(spec.cpus * 100_000) } : {}),
+    PidsLimit: PROCESS_LIMIT,
+    SecurityOpt: ["no-new-privileges"],
+    // All command output passes through process 1, and would otherwise be written to the engine's disk.
+    LogConfig: { Type: "none", Config: {} },
+  };
+}
+
+/**
+ * The first shell is the container's own process 1. That saves an exec; the agent cannot kill it; and when we die its
+ * stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and gets execs only.
+ */
+async function startContainer(docker: Docker, spec: SandboxSpec & { image: string }) {
+  const { Config: image } = await docker.getImage(spec.image).inspect();
+  const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
+  const direct = !image.Entrypoint?.length;
+  const container = await docker.createContainer({
+    Image: spec.image,
+    Cmd: direct ? SHELL_ARGUMENTS : ["sh", "-c", "sleep infinity"],
+    Hostname: spec.network === "host" ? undefined : "sandbox",
+    WorkingDir: workdir,
+    User: direct ? spec.user : undefined,
+    Env: Object.entries({ ...spec.env, ...FIXED_PATHS }).map(([name, value]) => `${name}=${value}`),
+    Labels: { [OWNER_LABEL]: ownerTag() },
+    OpenStdin: direct,
+    StdinOnce: direct,
+    HostConfig: hostConfig(spec),
+  });
+  let socket: Duplex | undefined;
+  try {
+    // `_body` stops dockerode from sending its options down the hijacked stream, which is the shell's stdin.
+    const attach = { hijack: true, _query: { stream: true, stdin: true, stdout: true, stderr: true }, _body: {} };
+    socket = direct ? ((await container.attach(attach)) as Duplex) : undefined;
+    socket?.on("error", () => {});
+    await container.start();
+    return { container, workdir, socket, imageUser: image.User };
+  } catch (error) {
+    socket?.destroy();
+    await forceRemove(container).catch(() => {});
+    throw error;
+  }
+}
+
+export async function openDocker(docker: Docker, spec: SandboxSpec & { image: string }): Promise<Sandbox> {
+  const { container, workdir, socket, imageUser } = await startContainer(docker, spec).catch((error: unknown) => {
+    const hint = /"bash": executable file not found/.test(messageOf(error)) ? " Task images need bash." : "";
+    throw new InfrastructureError("sandbox", `The container did not start: ${messageOf(error).trim()}${hint}`);
+  });
+  let first = socket;
+  const sandbox = await assembleSandbox(
+    {
+      kind: "docker",
+      workdir,
+      paths: FIXED_PATHS,
+      isRoot: (user) => /^((root|0)(:|$)|$)/.test(user ?? imageUser ?? ""),
+      async startShell(user) {
+        // An exec with no user would run as the container's, which is the agent's.
+        const User = user ?? (imageUser || "0");
+        const attached = first;
+        first = undefined;
+        if (attached) return demultiplex(attached);
+        const streams = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
+        const exec = await container.exec({ Cmd: SHELL_ARGUMENTS, User, WorkingDir: "/", ...streams });
+        return demultiplex(await exec.start({ hijack: true, stdin: true }));
+      },
+      remove: () => forceRemove(container),
+    },
+    spec,
+  );
+  if (!sandbox.isRoot(spec.user)) {
+    // The engine makes a missing work directory as root. One that the image filled keeps its owner.
+    const handOver = `mkdir -p -m 777 /logs/agent; [ -n "$(ls -A)" ] || chown ${quote(spec.user ?? imageUser)} .`;
+    await sandbox
+      .freshTerminal("0")
+      .exec(handOver)
+      .catch(async (error: unknown) => {
+        await sandbox.close();
+        throw error;
+      });
+  }
+  return sandbox;
+}
+
+/** Removes the containers whose owner, a process of ours on this machine, has died. */
+export async function sweepContainers(docker: Docker): Promise<void> {
+  const containers = await docker.listContainers({ all: true, filters: { label: [OWNER_LABEL] } });
+  const orphans = containers.filter(({ Labels }) => ownerState(Labels[OWNER_LABEL] ?? "") === "dead");
+  await Promise.all(orphans.map(({ Id }) => forceRemove(docker.getContainer(Id))));
+}

@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { lstat, mkdtemp, readdir, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { ownerState, ownerTag } from "./owner.js";
+
+const run = promisify(execFile);
+const SCRATCH_NAME = /^harness-lab-([0-9a-f]{8}-\d+)-\w{6}$/;
+
+/** A temporary folder for one local sandbox, named for the process that owns it. */
+export async function makeScratch(): Promise<string> {
+  return mkdtemp(join(await realpath(tmpdir()), `harness-lab-${ownerTag()}-`));
+}
+
+export async function removeScratch(folder: string): Promise<void> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  // The agent may have made folders read-only.
+  await remove().catch(() => run("chmod", ["-R", "u+rwX", folder]).then(remove, remove));
+}
+
+/** Processes started by a host sandbox's commands. All inherit VERIFIER_DIR, whatever group or session they move to. */
+export async function processesOf(scratch: string): Promise<number[]> {
+  const mark = `VERIFIER_DIR=${scratch}/`;
+  if (process.platform !== "linux") {
+    const { stdout } = await run("ps", ["-axEww", "-o", "pid=,command="], { maxBuffer: 2 ** 26 });
+    return stdout.split("\n").flatMap((line) => (line.includes(mark) ? [Number.parseInt(line, 10)] : []));
+  }
+  return readdirSync("/proc").flatMap((name) => {
+    try {
+      return /^\d+$/.test(name) && readFileSync(`/proc/${name}/environ`).includes(mark) ? [Number(name)] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Repeats, because a process can fork between the listing and the kill. */
+export async function killProcessesOf(scratch: string): Promise<void> {
+  for (let round = 0; round < 20; round++) {
+    const pids = await processesOf(scratch);
+    if (pids.length === 0) return;
+    for (const target of pids.flatMap((pid) => [-pid, pid])) {
+      try {
+        process.kill(target, "SIGKILL");
+      } catch {
+        // It has ended, or it leads no group.
+      }
+    }
+  }
+}
+
+/** Removes the folders and processes of local sandboxes whose owner was killed. */
+export async function sweepScratch(): Promise<void> {
+  const parent = await realpath(tmpdir());
+  for (const name of await readdir(parent)) {
+    const tag = SCRATCH_NAME.exec(name)?.[1];
+    if (!tag || ownerState(tag) !== "dead") continue;
+    const folder = join(parent, name);
+    const stats = await lstat(folder).catch(() => null);
+    if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
+    await killProcessesOf(folder);
+    await removeScratch(folder);
+  }
+}

@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, resolve } from "node:path";
+import { compileFunction } from "node:vm";
+import * as zod from "zod";
+import * as authoring from "./authoring.js";
+import { InputError, messageOf } from "./errors.js";
+import { hashJson } from "./hash.js";
+import { readText } from "./input-files.js";
+import type { Middleware } from "./middleware/middleware.js";
+import type { Tool } from "./tools/tool.js";
+
+/** A user's file and its local imports, compiled once, so that editing them cannot change a run under way. */
+export interface UserModule {
+  path: string;
+  hash: string;
+  code: string;
+}
+
+export async function compileModule(path: string): Promise<UserModule> {
+  if (!existsSync(path)) throw new InputError(`Cannot read ${path}: there is no such file.`);
+  const { build } = await import("esbuild");
+  const folder = dirname(path);
+  const { outputFiles, metafile } = await build({
+    entryPoints: [path],
+    absWorkingDir: folder,
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta": "__importMeta" },
+    tsconfigRaw: {},
+    write: false,
+    metafile: true,
+    logLevel: "silent",
+  }).catch((error: unknown) => {
+    throw new InputError(`${path} does not compile. ${messageOf(error)}`);
+  });
+  const sources = Object.keys(metafile.inputs).map((input) => [input, readText(resolve(folder, input))]);
+  return { path, hash: hashJson(Object.fromEntries(sources)), code: outputFiles[0]?.text ?? "" };
+}
+
+/** Runs the module afresh, so that its variables carry nothing from one trial to the next. */
+function defaultExport({ path, code }: UserModule): Record<string, unknown> {
+  const ours: Record<string, unknown> = { "harness-lab": authoring, zod };
+  const theirs = createRequire(path);
+  const module: { exports: { default?: unknown } } = { exports: {} };
+  const meta = { url: new URL(`file://${path}`).href, filename: path, dirname: dirname(path) };
+  try {
+    const run = compileFunction(code, ["module", "exports", "require", "__importMeta"], { filename: path });
+    run(module, module.exports, (name: string): unknown => ours[name] ?? theirs(name), meta);
+    const exported = module.exports.default ?? module.exports;
+    return Object(typeof exported === "function" ? exported() : exported);
+  } catch (error) {
+    throw new InputError(`${path} failed to load: ${messageOf(error).split("\nRequire stack")[0]}`);
+  }
+}
+
+export function toolFrom(module: UserModule): Tool {
+  const tool = defaultExport(module);
+  if (
+    typeof tool.run === "function" &&
+    typeof tool.description === "string" &&
+    tool.parameters instanceof zod.ZodType
+  ) {
+    return tool as unknown as Tool;
+  }
+  throw new InputError(`${module.path} must \`export default defineTool({ description, parameters, run })\`.`);
+}
+
+export function middlewareFrom(module: UserModule): Middleware {
+  const middleware = defaultExport(module);
+  if (["model", "tool", "finish"].some((key) => typeof middleware[key] === "function")) return middleware;
+  throw new InputError(`${module.path} must \`export default defineMiddleware({ ... })\` with model, tool or finish.`);
+}

@@ -1,0 +1,34 @@
+/** Analysis of rows, with no I/O. */
+export { type ArmSummary, summariseArms } from "./analysis/arms.js";
+export { type Attribution, attribute } from "./analysis/attribution.js";
+export { type Comparison, compareArms } from "./analysis/compare.js";
+export { type GateFinding, judgeGate } from "./analysis/gate.js";
+export type { GatePolicy } from "./analysis/gate-policy.js";
+export type { TrialRow } from "./analysis/rows.js";
+export { assessTransfer, type TransferFinding } from "./analysis/transfer.js";
+
+/** Tasks, harnesses, and results in and out. */
+export { checkTasks } from "./experiments/check-tasks.js";
+export { doctor } from "./experiments/doctor.js";
+export { type ExportOptions, exportResults } from "./experiments/export-results.js";
+export { newHarness } from "./experiments/harnesses.js";
+export { type ImportOptions, importResults } from "./experiments/import-results.js";
+export { loadConfig, type Progress, type RunOptions } from "./experiments/options.js";
+export type { AblateOptions } from "./experiments/questions/ablate.js";
+export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";
+export type { Compared, CompareOptions } from "./experiments/questions/compare.js";
+export type { GateOptions } from "./experiments/questions/gate.js";
+export { preview } from "./experiments/questions/preview.js";
+export type { Preview } from "./experiments/questions/study.js";
+export type { SweepOptions } from "./experiments/questions/sweep.js";
+export { readSource } from "./experiments/source.js";
+export { queryStore } from "./experiments/store/query.js";
+
+/** For a tool or middleware of your own. */
+export * from "./harness/authoring.js";
+export { InfrastructureError, InputError } from "./harness/errors.js";
+
+/** The questions. Each runs the trials that it lacks, or reads `from`, and writes a report. */
+export { type Answer, ablate, compare, gate, runBenchmark, sweep } from "./reports/answers.js";
+export type { Report } from "./reports/report.js";
+export { writeReport } from "./reports/write.js";

@@ -1,0 +1,55 @@
+/** Every command, for `--help`. It imports nothing, so that help is instant. */
+export const COMMANDS = {
+  "run-benchmark": {
+    job: "Run harnesses over tasks, store the trials and write a report",
+    examples: ["", "--harness baseline --harness ./mine --model openai/gpt-5-mini --repeats 3 --budget-tokens 5000000"],
+  },
+  compare: {
+    job: "Did the change help? The paired effect on pass rate, tokens, cost, latency and tool calls",
+    examples: [
+      "--control baseline --treatment check-before-finish",
+      "--from results.csv --control old --treatment new",
+    ],
+  },
+  ablate: {
+    job: "Which part helped? Each differing component's share of the effect",
+    examples: ["--control baseline --treatment careful", "--from results.csv --components planner,checklist"],
+  },
+  gate: {
+    job: "May the change be merged? Accept, warn or reject (exit code 3)",
+    examples: ["--control baseline --treatment ./mine --repeats 3 --policy gate.json"],
+  },
+  sweep: {
+    job: "Does the change hold on other models?",
+    examples: ["--control baseline --treatment ./mine --source-model openai/gpt-5-mini --model ollama/qwen3-coder"],
+  },
+  "check-tasks": {
+    job: "Check that each task's solution passes and that doing nothing fails",
+    examples: ["--tasks ./my-tasks"],
+  },
+  candidates: {
+    job: "Scaffold a harness of your own",
+    examples: ["new mine", "new ./harnesses/mine --extends careful"],
+  },
+  import: {
+    job: "Store another tool's results as a run",
+    examples: ["./jobs/my-harbor-job", "results.csv --column task=problem --column passed=ok"],
+  },
+  export: { job: "Write a run for other tools", examples: ["--from my-run --format parquet --out trials.parquet"] },
+  query: {
+    job: "Run SQL on the store, whose views are trials and events",
+    examples: ['"SELECT harness, avg(passed::INT) AS rate FROM trials GROUP BY harness"'],
+  },
+  report: { job: "Write the report of a stored run or a results file", examples: ["--from my-run"] },
+  doctor: {
+    job: "Show what is installed and reachable, and how to mend what is not",
+    examples: ["--model ollama/qwen3-coder"],
+  },
+} as const;
+
+export type CommandName = keyof typeof COMMANDS;
+
+/** How the user calls a command: in a clone the scripts are TypeScript, and once installed they are compiled. */
+export function invocation(name: CommandName): string {
+  return import.meta.url.endsWith(".ts") ? `npx tsx scripts/${name}.ts` : `harness-lab ${name}`;
+}

@@ -1,0 +1,101 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { COMMANDS, type CommandName, invocation } from "./catalogue.js";
+
+function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (Number.isFinite(value) && holds(value)) return value;
+    throw new InvalidArgumentError(`Expected ${expected}.`);
+  };
+}
+
+export function wholeFrom(least: number): (text: string) => number {
+  return numberWhere((value) => Number.isSafeInteger(value) && value >= least, `a whole number, ${least} or more`);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function columnMapping(value: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, ours, theirs] = /^([^=]+)=(.+)$/s.exec(value) ?? [];
+  if (!ours || !theirs) throw new InvalidArgumentError("Expected OURS=THEIRS, such as task=problem_id.");
+  return { ...earlier, [ours.trim()]: theirs };
+}
+
+/** A command with the flags that all have. */
+export function command(name: CommandName): Command {
+  const { job, examples } = COMMANDS[name];
+  const lines = examples.map((example) => `  ${invocation(name)} ${example}`.trimEnd());
+  return new Command(invocation(name))
+    .description(job)
+    .option("--store <dir>", "where runs and reports are kept (default: .harness-lab)")
+    .option("--json", "print one JSON document on stdout, and all else on stderr")
+    .addHelpText("after", `\nExample${lines.length > 1 ? "s" : ""}:\n${lines.join("\n")}`)
+    .showHelpAfterError("See --help for the flags and an example.")
+    .exitOverride();
+}
+
+export function taskFlags(program: Command): Command {
+  return program
+    .optionsGroup("Tasks and sandbox:")
+    .option("--tasks <path>", "a task or a folder of them; repeatable (default: the bundled set)", repeated)
+    .addOption(
+      new Option("--sandbox <kind>", "by default, the first that works").choices(["docker", "bubblewrap", "host"]),
+    )
+    .option("--image <name>", "the Docker image for tasks that bring none")
+    .option("--network <name>", "the Docker network for tasks that have the network")
+    .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated)
+    .option("--concurrency <n>", "sandboxes at once (default: 4, or one for each core offline)", wholeFrom(1));
+}
+
+export function modelFlags(program: Command): Command {
+  return program
+    .optionsGroup("Model:")
+    .option("--model <name>", "PROFILE/MODEL, such as openai/gpt-5-mini; repeatable (default: builtin)", repeated)
+    .option("--base-url <url>", "send the model's name, as typed, to this OpenAI-compatible endpoint")
+    .option("--api-key-env <var>", "the variable that holds the endpoint's key");
+}
+
+export function runFlags(program: Command): Command {
+  return modelFlags(taskFlags(program))
+    .optionsGroup("Run:")
+    .option("--name <run>", "the same name resumes or extends a run (default: a fresh one)")
+    .option("--repeats <n>", "trials of each task in each arm (default: 1)", wholeFrom(1))
+    .option(
+      "--seed <n>",
+      "for the order of trials, and for builtin (default: 0)",
+      numberWhere(Number.isSafeInteger, "a whole number"),
+    )
+    .option("--retries <n>", "for each model call and each ungraded trial (default: 2)", wholeFrom(0))
+    .option(
+      "--budget-usd <x>",
+      "stop once the run has spent this",
+      numberWhere((value) => value > 0, "dollars above 0, such as 2.50"),
+    )
+    .option("--budget-tokens <n>", "stop once the run has bought this many", wholeFrom(1))
+    .option("--no-fork", "buy every reply, even where siblings ask the same")
+    .option("--dry-run", "print the plan, and run nothing");
+}
+
+export function columnFlag(program: Command): Command {
+  return program.option(
+    "--column <ours=theirs>",
+    "the header that holds one of our columns; repeatable",
+    columnMapping,
+  );
+}
+
+/** For a question that new trials or existing results can answer. */
+export function questionFlags(program: Command): Command {
+  return runFlags(
+    columnFlag(program)
+      .option("--from <source>", "read a results file or a stored run, and run no trial; --model then selects rows")
+      .option("--metric <name>", "the outcome that verdicts are about (default: passed)"),
+  );
+}
+
+export function marginFlag(program: Command): Command {
+  const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1: 0.05 is 5 points");
+  return program.option("--margin <x>", "an effect within this counts as equivalent (default: 0.05)", share);
+}

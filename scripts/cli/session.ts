@@ -1,0 +1,80 @@
+import type { Command } from "commander";
+import { messageOf } from "../../harness/errors.js";
+import * as lab from "../../index.js";
+import { EXIT } from "./main.js";
+import { type Show, showOn } from "./show.js";
+import { openTerminal, type Terminal } from "./terminal.js";
+
+export interface Context<Flags> {
+  lab: typeof lab;
+  /** The flags over the config file, ready to hand to the library. */
+  options: Flags & lab.RunOptions & { store: string; dryRun?: boolean; json?: boolean };
+  args: string[];
+  terminal: Terminal;
+  show: Show;
+}
+
+/** A wrapper such as npm passes Ctrl-C on, so one key press can arrive twice. */
+const ECHO_MS = 1000;
+
+/** As it would be typed, without a URL's password or query. */
+function commandLine(program: Command): string {
+  const words = process.argv
+    .slice(2)
+    .map((word) => word.replace(/(?<=:\/\/)[^/@]*@/, "").replace(/(?<=:\/\/.*)\?.*/, ""));
+  const quoted = words.map((word) =>
+    /^[\p{L}\p{N}_./:=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`,
+  );
+  return [program.name(), ...quoted].join(" ");
+}
+
+function optionsOf(program: Command): Record<string, unknown> {
+  const typed = Object.entries(program.opts()).filter(([key]) => program.getOptionValueSource(key) === "cli");
+  const { column, ...flags } = Object.fromEntries(typed);
+  const config = lab.loadConfig();
+  // The configured model is the one to run. It selects no rows, and its endpoint does not serve a model named by flag.
+  if ("from" in flags) config.model = undefined;
+  if ("model" in flags && config.model) Object.assign(config, { baseUrl: undefined, apiKeyEnv: undefined });
+  if ("baseUrl" in flags) config.apiKeyEnv = undefined;
+  if (flags.dryRun && "from" in flags)
+    throw new lab.InputError("--from runs no trial, so there is nothing for --dry-run to plan.");
+  return { store: ".harness-lab", ...config, ...flags, columns: column, command: commandLine(program) };
+}
+
+/** Runs a script's action, and turns whatever ends it into a message and an exit code. */
+export async function runSession<Flags>(
+  program: Command,
+  action: (context: Context<Flags>) => Promise<number>,
+): Promise<number> {
+  const terminal = openTerminal(program.opts().json === true);
+  const interruption = new AbortController();
+  let interruptedAt = Number.POSITIVE_INFINITY;
+  const interrupt = (): void => {
+    if (Date.now() - interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
+    interruptedAt = Math.min(interruptedAt, Date.now());
+    interruption.abort();
+    // Only a run has anything to tidy.
+    if (!terminal.hasSandboxes()) process.exit(EXIT.interrupted);
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
+  try {
+    const options = { ...optionsOf(program), signal: interruption.signal, onEvent: terminal.progress };
+    return await action({
+      lab,
+      options: options as Context<Flags>["options"],
+      args: program.args,
+      terminal,
+      show: showOn(terminal),
+    });
+  } catch (error) {
+    if (interruption.signal.aborted) {
+      const run = terminal.firstRun();
+      terminal.fail(`Interrupted.${run ? ` What finished is stored: add --name ${run} to resume.` : ""}`);
+      return EXIT.interrupted;
+    }
+    const expected = error instanceof lab.InputError || error instanceof lab.InfrastructureError;
+    const trace = process.env.HARNESS_LAB_DEBUG && error instanceof Error ? error.stack : undefined;
+    terminal.fail(trace ?? `${messageOf(error)}${expected ? "" : "\nSet HARNESS_LAB_DEBUG=1 to see where."}`);
+    return error instanceof lab.InputError ? EXIT.badInput : EXIT.unfinished;
+  }
+}

@@ -1,0 +1,66 @@
+import { relative } from "node:path";
+import { listed, plural } from "../../analysis/wording.js";
+import type { Answer, Preview } from "../../index.js";
+import { EXIT } from "./main.js";
+import type { Terminal } from "./terminal.js";
+
+/** `answer` and `preview` return the exit code. */
+export interface Show {
+  /** The answer in a sentence, a small table, the caveats and the report's path. `fields` join the JSON document. */
+  answer(answer: Answer<unknown>, fields: object): number;
+  preview(preview: Preview): number;
+  path(label: string, path: string): void;
+}
+
+function showPath(terminal: Terminal, label: string, path: string): void {
+  const near = relative(process.cwd(), path);
+  terminal.say(`${label}: ${near.startsWith("..") ? path : near}`);
+}
+
+function showAnswer(terminal: Terminal, answer: Answer<unknown>, fields: object): number {
+  const { report, reportPath, run, incomplete, spend, skipped } = answer;
+  terminal.headline(report.answer);
+  terminal.say();
+  if (report.summary.rows.length > 0) terminal.table(report.summary.headers, report.summary.rows);
+  if (report.notes.length > 0) terminal.say(`\n${report.notes.map((note) => `- ${note}`).join("\n")}`);
+  if (report.verdict) terminal.headline(`Verdict: ${report.verdict}`);
+  showPath(terminal, "\nReport", reportPath);
+  terminal.document({
+    run,
+    report: reportPath,
+    answer: report.answer,
+    ...fields,
+    notes: report.notes,
+    incomplete,
+    spend,
+    skipped,
+  });
+  return incomplete ? EXIT.unfinished : EXIT.done;
+}
+
+function showPreview(terminal: Terminal, preview: Preview): number {
+  const { arms, tasks, repeats, trials, stored, forecast, notices } = preview;
+  const size = `${plural(arms.length, "arm")} × ${plural(tasks.length, "task")} × ${plural(repeats, "repeat")}`;
+  terminal.headline(
+    `The plan has ${plural(trials, "trial")}: ${size}.${stored > 0 ? ` Stored already: ${stored}.` : ""}`,
+  );
+  terminal.say();
+  terminal.table(
+    ["Harness", "Model", "Hash"],
+    arms.map(({ harness, model, hash }) => [harness, model, hash]),
+  );
+  terminal.say(`\nTasks: ${listed(tasks, 50)}.`);
+  for (const line of [...(forecast ? [`${forecast.message} ${forecast.assumption}`] : []), ...notices])
+    terminal.say(`\n${line}`);
+  terminal.say("\nNothing was run.");
+  terminal.document({ dryRun: true, ...preview });
+  return EXIT.done;
+}
+
+export function showOn(terminal: Terminal): Show {
+  return {
+    answer: (answer, fields) => showAnswer(terminal, answer, fields),
+    preview: (preview) => showPreview(terminal, preview),
+    path: (label, path) => showPath(terminal, label, path),
+  };
+}

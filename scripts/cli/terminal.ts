@@ -1,0 +1,123 @@
+import { SingleBar } from "cli-progress";
+import CliTable from "cli-table3";
+import { chalk } from "zx/core";
+import type { Progress } from "../../index.js";
+import { plainText } from "../../reports/text.js";
+
+export interface Terminal {
+  /** A line for people. With --json it goes to stderr. */
+  say(text?: string): void;
+  headline(text: string): void;
+  table(headers: string[], rows: string[][]): void;
+  /** The command's JSON document. It is printed only with --json. */
+  document(value: unknown): void;
+  fail(message: string): void;
+  progress(progress: Progress): void;
+  hasSandboxes(): boolean;
+  firstRun(): string | null;
+}
+
+const NO_BORDERS = Object.fromEntries(
+  "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle"
+    .split(" ")
+    .map((part) => [part, ""]),
+);
+/** In a log, progress is a line this often. */
+const LOG_INTERVAL_MS = 10_000;
+
+/** Text from models, tasks and files can hold terminal escapes. */
+function safe(text: string): string {
+  return text
+    .split("\n")
+    .map((line) => /^ */.exec(line)?.[0] + plainText(line))
+    .join("\n");
+}
+
+export function openTerminal(json: boolean): Terminal {
+  const { stderr, stdout } = process;
+  // A reader such as `head` may leave early.
+  for (const stream of [stdout, stderr]) stream.on("error", () => {});
+  const tally = { passed: 0, failed: 0, ungraded: 0 };
+  let bar: SingleBar | null = null;
+  let sandboxes = false;
+  let firstRun: string | null = null;
+  let loggedAt = 0;
+  const aside = (text: string): void => {
+    stderr.write(`${stderr.isTTY ? "\r\x1b[K" : ""}${text}\n`);
+  };
+  const write = (text: string): void => {
+    (json ? stderr : stdout).write(`${text}\n`);
+  };
+  const document = (value: unknown): void => {
+    if (json) stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  };
+
+  function startBar(total: number, done: number): void {
+    const format = "{bar} {value}/{total}  {passed} passed, {failed} failed, {ungraded} ungraded  {duration_formatted}";
+    const look = {
+      format,
+      barsize: 24,
+      barCompleteChar: "█",
+      barIncompleteChar: "░",
+      gracefulExit: false,
+      linewrap: true,
+    };
+    bar = new SingleBar({ ...look, stream: stderr, noTTYOutput: true, notTTYSchedule: LOG_INTERVAL_MS });
+    bar.start(total, done, { ...tally });
+  }
+
+  function showImage(line: string): void {
+    const isHeadline = /^(Building|Pulling) \S+$/.test(line);
+    if (stderr.isTTY && !isHeadline) stderr.write(`\r\x1b[K${plainText(line).slice(0, (stderr.columns || 80) - 1)}`);
+    else if (isHeadline || Date.now() - loggedAt > LOG_INTERVAL_MS) {
+      loggedAt = Date.now();
+      aside(plainText(line));
+    }
+  }
+
+  function progress(event: Progress): void {
+    if (event.kind === "warning") aside(chalk.yellow(safe(event.message)));
+    if (event.kind === "image") showImage(event.line);
+    if (event.kind === "sandbox") {
+      sandboxes = true;
+      aside(`Sandbox: ${event.sandbox} (${event.why}).`);
+    }
+    if (event.kind === "start") {
+      if (event.run && !firstRun)
+        aside(`Run: ${event.run}${event.done > 0 ? `, resumed with ${event.done} trials stored` : ""}`);
+      firstRun ??= event.run;
+      startBar(event.total, event.done);
+    }
+    if (event.kind === "result") {
+      tally[event.passed === null ? "ungraded" : event.passed ? "passed" : "failed"]++;
+      bar?.update(event.done, { ...tally });
+    }
+    if (event.kind === "end") {
+      bar?.stop();
+      bar = null;
+    }
+  }
+
+  return {
+    say: (text = "") => write(safe(text)),
+    headline: (text) => write(`\n${chalk.bold(plainText(text))}`),
+    document,
+    progress,
+    table(headers, rows) {
+      const style = { head: [], border: [], "padding-left": 0, "padding-right": 3 };
+      const table = new CliTable({
+        head: headers.map((header) => chalk.bold(plainText(header))),
+        chars: NO_BORDERS,
+        style,
+      });
+      for (const row of rows) table.push(row.map(plainText));
+      write(table.toString().replace(/ +$/gm, ""));
+    },
+    fail(message) {
+      aside(chalk.red(safe(message)));
+      document({ error: message });
+    },
+    hasSandboxes: () => sandboxes,
+    firstRun: () => firstRun,
+  };
+}

@@ -1,0 +1,18 @@
+import type { CompareOptions } from "../index.js";
+import { command, marginFlag, questionFlags, repeated, wholeFrom } from "./cli/flags.js";
+import { main } from "./cli/main.js";
+
+const program = command("compare")
+  .option("--control <h>", "the harness to beat: a name, a folder, or with --from a label")
+  .option("--treatment <h>", "a changed harness; repeatable (with --from, by default all others)", repeated)
+  .option("--noise", "add an unshared second copy of the control, to show the noise floor")
+  .option("--pilot <n>", "run only this many tasks, price the plan and recommend a size", wholeFrom(1))
+  .option("--stop-early", "look five times, and stop once the answer is clear or out of reach");
+
+const NO_FINDING = { tasks: 0, verdict: "inconclusive", passRate: null, tokens: null };
+
+await main<CompareOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
+  if (options.dryRun) return show.preview(await lab.preview.compare(options));
+  const answer = await lab.compare(options);
+  return show.answer(answer, answer.finding ?? NO_FINDING);
+});

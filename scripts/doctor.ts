@@ -1,0 +1,19 @@
+import { command, modelFlags, taskFlags } from "./cli/flags.js";
+import { EXIT, main } from "./cli/main.js";
+
+await main(modelFlags(taskFlags(command("doctor"))), async ({ lab, options, terminal }) => {
+  const checks = await lab.doctor(options);
+  const broken = checks.flatMap(({ name, status }) => (status === "broken" ? [name] : []));
+  const isolated = checks.some(({ name, status }) => ["docker", "bubblewrap"].includes(name) && status === "ok");
+  const ready = isolated
+    ? "Ready to run."
+    : "Ready for builtin. A real model needs Docker or bubblewrap, or --sandbox host.";
+  terminal.headline(broken.length > 0 ? `To mend: ${broken.join(", ")}.` : ready);
+  terminal.say();
+  terminal.table(
+    ["Check", "Status", "Detail"],
+    checks.map(({ name, status, detail }) => [name, status, detail]),
+  );
+  terminal.document({ ok: broken.length === 0, checks });
+  return broken.length === 0 ? EXIT.done : EXIT.unfinished;
+});

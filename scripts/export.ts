@@ -1,0 +1,18 @@
+import { Option } from "commander";
+import { plural } from "../analysis/wording.js";
+import type { ExportOptions } from "../index.js";
+import { columnFlag, command, repeated } from "./cli/flags.js";
+import { EXIT, main } from "./cli/main.js";
+
+const program = command("export")
+  .requiredOption("--from <source>", "a stored run, or a results file")
+  .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet"]).makeOptionMandatory())
+  .requiredOption("--out <path>", "a file, or for atif a folder")
+  .option("--model <name>", "only this model's trials; repeatable", repeated);
+
+await main<ExportOptions>(columnFlag(program), async ({ lab, options, terminal, show }) => {
+  const exported = await lab.exportResults(options);
+  show.path(`Wrote ${plural(exported.trials, "trial")}`, exported.out);
+  terminal.document(exported);
+  return EXIT.done;
+});

@@ -1,0 +1,14 @@
+import type { SweepOptions } from "../index.js";
+import { command, marginFlag, questionFlags } from "./cli/flags.js";
+import { main } from "./cli/main.js";
+
+const program = command("sweep")
+  .requiredOption("--control <h>", "the harness to beat: a name, a folder, or with --from a label")
+  .requiredOption("--treatment <h>", "the changed harness")
+  .requiredOption("--source-model <name>", "the model that the change was tuned on; --model names the others");
+
+await main<SweepOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
+  if (options.dryRun) return show.preview(await lab.preview.sweep(options));
+  const answer = await lab.sweep(options);
+  return show.answer(answer, answer.finding ?? { classification: "INCONCLUSIVE", models: [] });
+});

@@ -1,0 +1,29 @@
+import { beforeEach } from "vitest";
+import { bubblewrapProblem, isOnPath } from "../../benchmark/choose-sandbox.js";
+import { messageOf } from "../../harness/errors.js";
+import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
+import { DEFAULT_BASE_IMAGE, findImage } from "../../harness/sandboxes/docker-images.js";
+
+/** Tests pull nothing. .ci/services.sh makes an image of this name; on a laptop, `docker pull` it once. */
+export const TEST_IMAGE = DEFAULT_BASE_IMAGE;
+
+const PROBLEMS = {
+  docker: async () =>
+    (await findImage(await connectDocker(), TEST_IMAGE)) ? null : `the engine lacks the image ${TEST_IMAGE}`,
+  bubblewrap: bubblewrapProblem,
+  python: async () => (isOnPath("python3") ? null : "python3 is not installed"),
+  git: async () => (isOnPath("git") ? null : "git is not installed"),
+  host: async () => null,
+};
+
+const found = new Map<string, Promise<string | null>>();
+
+/** Call it in a `describe`. Where the service is absent its tests skip with the reason, and in CI they fail. */
+export function needs(service: keyof typeof PROBLEMS) {
+  beforeEach(async ({ skip }) => {
+    if (!found.has(service)) found.set(service, PROBLEMS[service]().catch(messageOf));
+    const problem = await found.get(service);
+    if (problem && process.env.CI) throw new Error(`CI must provide ${service}: ${problem}`);
+    if (problem) skip(`needs ${service}: ${problem}`);
+  });
+}
