@@ -8,7 +8,7 @@ import { verdictParts } from "./compare.js";
 import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "./report.js";
 import { taskGridSection, ungradedSection } from "./trial-sections.js";
 
-/** What each arm scored and used. Only a paired comparison says which is better: given one, its verdict is the answer. */
+/** What each arm scored and used. Only a paired comparison says which is better, so given one, its verdict follows. */
 export function benchmarkReport(
   rows: readonly TrialRow[],
   context: ReportContext,
@@ -51,7 +51,7 @@ export function benchmarkReport(
   ];
   const title = models.length === 1 ? `Benchmark on ${models[0]}` : "Benchmark";
   const notes = [...notesFor(arms), ...(verdict?.notes ?? [])];
-  return finishReport({ title, answer: verdict?.answer ?? answerFor(arms), summary, notes, blocks }, context);
+  return finishReport({ title, answer: answerFor(arms), verdict: verdict?.answer, summary, notes, blocks }, context);
 }
 
 function answerFor(arms: Arm[]): string {

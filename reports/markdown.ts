@@ -7,6 +7,7 @@ export function reportMarkdown(report: Report): string {
   const parts = [
     `# ${escapeMarkdown(report.title)}`,
     `**${escapeMarkdown(report.answer)}**`,
+    escapeMarkdown(report.verdict ?? ""),
     tableMarkdown(report.summary),
     report.notes.map((note) => `> ${lineMarkdown(note)}`).join("\n>\n"),
     ...report.blocks.map(blockMarkdown),

@@ -21,6 +21,8 @@ export interface Report {
   title: string;
   /** One sentence. */
   answer: string;
+  /** For a benchmark of several harnesses, the paired comparison's sentence. */
+  verdict?: string;
   /** Small enough for a terminal. */
   summary: Table;
   /** Caveats that a reader needs before acting on the answer. */
@@ -48,6 +50,7 @@ export function finishReport(draft: Report, context: ReportContext): Report {
   return {
     title: plainText(draft.title),
     answer: plainText(draft.answer),
+    verdict: draft.verdict && plainText(draft.verdict),
     summary: { headers: headers.map(plainText), rows: shown.map((row) => row.map(plainText)) },
     notes: [...new Set([...context.notices, ...draft.notes])].map(plainText),
     blocks: [

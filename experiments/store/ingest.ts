@@ -81,17 +81,25 @@ export function ingest(store: string, runs: readonly string[]): Promise<void> {
   });
 }
 
-/** Reads the store as of now: runs under way, and runs that were killed, are first brought up to date. */
-export async function withCurrent<Value>(store: string, work: (db: Connection) => Promise<Value>): Promise<Value> {
+function journalledRuns(store: string): string[] {
   const folder = runsFolder(store);
-  const runs = existsSync(folder)
-    ? readdirSync(folder, { withFileTypes: true }).filter((one) => one.isDirectory())
-    : [];
+  const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  return entries.flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+}
+
+/**
+ * Reads the store as of now. A run that is under way, or was killed, is first brought up to date: the one named, or
+ * with null all of them.
+ */
+export async function withCurrent<Value>(
+  store: string,
+  run: string | null,
+  work: (db: Connection) => Promise<Value>,
+): Promise<Value> {
+  const runs = journalledRuns(store).filter((name) => run === null || name === run);
   const first = await withDatabase(store, "read", async (db) => {
     const stored = await storedBytes(db);
-    const behind = runs
-      .map(({ name }) => name)
-      .filter((run) => journalSize(journalPath(store, run)) > (stored.get(run) ?? 0));
+    const behind = runs.filter((name) => journalSize(journalPath(store, name)) > (stored.get(name) ?? 0));
     return behind.length > 0 ? { behind } : { value: await work(db) };
   });
   if (!first.behind) return first.value;

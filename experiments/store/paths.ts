@@ -6,12 +6,27 @@ export const DEFAULT_STORE = ".harness-lab";
 
 const RUN_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+=, -]{0,99}$/u;
 
+function unusable(store: string, cause: string): Error {
+  return new InputError(`Cannot keep a store in ${resolve(store)}: ${cause}. Choose another with --store.`);
+}
+
+function inStore(store: string, name: string): string {
+  let isFolder: boolean;
+  try {
+    isFolder = statSync(store, { throwIfNoEntry: false })?.isDirectory() ?? true;
+  } catch (error) {
+    throw unusable(store, messageOf(error));
+  }
+  if (!isFolder) throw unusable(store, "it is a file, and a store is a folder");
+  return resolve(store, name);
+}
+
 export function databasePath(store: string): string {
-  return resolve(store, "store.duckdb");
+  return inStore(store, "store.duckdb");
 }
 
 export function runsFolder(store: string): string {
-  return resolve(store, "runs");
+  return inStore(store, "runs");
 }
 
 export function journalPath(store: string, run: string): string {
@@ -19,12 +34,12 @@ export function journalPath(store: string, run: string): string {
 }
 
 export function reportsFolder(store: string): string {
-  return resolve(store, "reports");
+  return inStore(store, "reports");
 }
 
 /** Where harnesses are found by name. */
 export function harnessShelf(store: string): string {
-  return resolve(store, "harnesses");
+  return inStore(store, "harnesses");
 }
 
 /** A run's name becomes a folder's. */
@@ -42,13 +57,12 @@ export function slug(text: string): string {
 }
 
 export function createStore(store: string): void {
+  const runs = runsFolder(store);
   try {
-    if (statSync(store, { throwIfNoEntry: false })?.isDirectory() === false) throw new Error("it is a file");
-    mkdirSync(runsFolder(store), { recursive: true });
-    // Trajectories can be large and can quote private code.
-    writeFileSync(join(runsFolder(store), ".gitignore"), "*\n", { flag: "wx" });
+    mkdirSync(runs, { recursive: true });
+    // Trajectories can be large and can quote private code. Harnesses are left for the user to commit.
+    writeFileSync(join(store, ".gitignore"), "/runs/\n/reports/\n/store.duckdb*\n", { flag: "wx" });
   } catch (error) {
-    if (codeOf(error) === "EEXIST") return;
-    throw new InputError(`Cannot keep a store in ${resolve(store)}: ${messageOf(error)}. Choose another with --store.`);
+    if (codeOf(error) !== "EEXIST") throw unusable(store, messageOf(error));
   }
 }

@@ -19,7 +19,7 @@ async function jsonConverter(): Promise<DuckDBValueConverter<Json>> {
 /** Runs SQL on the store, which it cannot change. It works while a run is under way. */
 export function queryStore(store: string, sql: string): Promise<QueryRow[]> {
   if (sql.trim() === "") throw new InputError('The query is empty. Try "FROM trials LIMIT 5".');
-  return withCurrent(store, async (db) => {
+  return withCurrent(store, null, async (db) => {
     const converter = await jsonConverter();
     const result = await db.runAndReadAll(sql).catch((error: unknown) => {
       throw new InputError(`${messageOf(error)}\nThe store is read-only here. Its views are trials and events.`);

@@ -74,7 +74,7 @@ export async function readRows(
 
 /** A run's latest results. Throws an InputError, with the nearest names, if the store has no such run. */
 export function readRun(store: string, name: string): Promise<StoredRun> {
-  return withCurrent(store, async (db) => {
+  return withCurrent(store, name, async (db) => {
     const kinds = await runKinds(db);
     const kind = kinds.get(name);
     if (!kind) {
@@ -116,7 +116,7 @@ export function readTrajectories(
   run: string,
   trials: readonly string[],
 ): Promise<Map<string, TrajectoryEvent[]>> {
-  return withCurrent(store, async (db) => {
+  return withCurrent(store, run, async (db) => {
     const trajectories = new Map(trials.map((trial): [string, TrajectoryEvent[]] => [trial, []]));
     const sql =
       "SELECT trial, data FROM events WHERE run = $1 AND trial IN (SELECT unnest(string_split($2, ','))) ORDER BY trial, seq";
@@ -134,7 +134,7 @@ export function readTrialDetails(store: string, run: string): Promise<Map<string
     (kind) => `${kind}_tokens::DOUBLE AS ${kind}_tokens`,
   );
   const time = "strftime(started_at, '%Y-%m-%dT%H:%M:%S.%gZ') AS started_at";
-  return withCurrent(store, async (db) => {
+  return withCurrent(store, run, async (db) => {
     const result = await db.runAndReadAll(
       `SELECT trial, ${[time, ...counts, ...tokens].join(", ")} FROM trials WHERE run = $1`,
       [run],

@@ -120,7 +120,7 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
   );
   return {
     name: target.name,
-    settings: { model: target.model, ...shaping, extraBody },
+    settings: { model: target.model, ...shaping, quirks: shaping.quirks ?? {}, extraBody },
     notice: null,
     probe: async (signal) => probeTarget(target, await connection(), signal),
     // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.

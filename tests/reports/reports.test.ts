@@ -126,7 +126,7 @@ it("answers a benchmark with the paired verdict when it has one", () => {
   const rows = [...arm("control", many(20, "0")), ...arm("treatment", many(20, "1"))];
   const comparison = compareSeveral(rows, { control: "control", treatments: ["treatment"] });
   expect(benchmarkReport(rows, context).answer).toMatch(/^treatment passed 100.0% of 20 tasks/);
-  expect(benchmarkReport(rows, context, comparison).answer).toMatch(/^treatment is better than control/);
+  expect(benchmarkReport(rows, context, comparison).verdict).toMatch(/^treatment is better than control/);
 });
 
 it("stays the same size however many tasks and categories there are", () => {

@@ -10,7 +10,11 @@ export interface Ended {
 }
 
 /** Starts a command as it is installed. tests/support/build.ts has compiled it, which saves tsx's start-up each time. */
-export function startCli(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}): ChildProcess & { ended: Promise<Ended> } {
+export function startCli(
+  args: string[],
+  cwd: string,
+  env: NodeJS.ProcessEnv = {},
+): ChildProcess & { ended: Promise<Ended> } {
   const child = spawn(process.execPath, [BIN, ...args], { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {

@@ -4,9 +4,9 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 /** Removed when the test ends. The space and the accent are there to catch code that cannot take them. */
-export function tempFolder(): string {
+export function tempFolder(onFinished = onTestFinished): string {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "lab tést ")));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  onFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
