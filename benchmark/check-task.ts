@@ -1,8 +1,9 @@
 import { messageOf } from "../harness/errors.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
+import { rootOf } from "./furnish.js";
 import { type Grade, grade } from "./grade.js";
-import { protectedDigests } from "./protected-files.js";
+import { digestsAtStart } from "./protected-files.js";
 import type { SandboxSupply } from "./sandbox-supply.js";
 import type { Task } from "./task.js";
 
@@ -18,8 +19,7 @@ const tailOf = (output: string): string => output.trim().slice(-400).toWellForme
 
 /** Returns what went wrong on the way, which explains a low reward but is no fault by itself. */
 async function applySolution(task: Task, sandbox: Sandbox, signal: AbortSignal): Promise<string> {
-  const terminal = sandbox.isRoot(task.spec.user) ? sandbox : sandbox.freshTerminal("0");
-  await terminal.upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
+  await rootOf(task, sandbox).upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
   const timeoutMs = (task.agentSeconds ?? SOLUTION_SECONDS) * 1000;
   const solved = await sandbox.exec('"$SOLUTION_DIR/solve.sh"', { env: task.solutionEnv(), timeoutMs, signal });
   if (solved.exitCode === 0) return "";
@@ -28,18 +28,22 @@ async function applySolution(task: Task, sandbox: Sandbox, signal: AbortSignal):
 
 async function problemOf(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<string | null> {
   if (!task.files.solution().some(({ path }) => path === "solve.sh")) return "It has no solution/solve.sh.";
-  const attempt = (act: (sandbox: Sandbox) => Promise<string>): Promise<Grade & { trouble: string }> =>
+  const attempt = (what: string, act: (sandbox: Sandbox) => Promise<string>): Promise<Grade & { trouble: string }> =>
     supply.use(task, async (sandbox) => {
-      const before = await protectedDigests(sandbox, task.protectedGlobs, sandbox.workdir);
+      const before = await digestsAtStart(task, sandbox);
       const trouble = await act(sandbox);
-      return { ...(await grade(task, sandbox, before, signal)), trouble };
+      const graded = await grade(task, sandbox, before, signal).catch((error: unknown) => {
+        throw new Error(`${what} cannot be graded.${trouble} ${messageOf(error)}`);
+      });
+      return { ...graded, trouble };
     });
-  const solved = await attempt((sandbox) => applySolution(task, sandbox, signal));
+  const solved = await attempt("The solution", (sandbox) => applySolution(task, sandbox, signal));
   if (solved.reward < 1) {
-    const why = solved.violation ?? `The grader's output ends: ${tailOf(solved.graderOutput)}`;
+    const tail = tailOf(solved.graderOutput);
+    const why = solved.violation ?? (tail ? `The grader's output ends: ${tail}` : "The grader printed nothing.");
     return `The solution fails, with reward ${solved.reward}.${solved.trouble} ${why}`;
   }
-  const untouched = await attempt(async () => "");
+  const untouched = await attempt("Doing nothing", async () => "");
   return untouched.reward >= 1 ? `Doing nothing passes, with reward ${untouched.reward}.` : null;
 }
 

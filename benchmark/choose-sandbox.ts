@@ -1,5 +1,5 @@
-import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
 import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
@@ -21,8 +21,8 @@ export type SandboxChoice = { why: string } & ({ kind: "docker"; docker: Docker 
 export function isOnPath(program: string): boolean {
   return (process.env.PATH ?? "").split(delimiter).some((folder) => {
     try {
-      accessSync(join(folder, program), constants.X_OK);
-      return true;
+      accessSync(resolve(folder, program), constants.X_OK);
+      return statSync(resolve(folder, program)).isFile();
     } catch {
       return false;
     }

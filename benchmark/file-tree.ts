@@ -7,6 +7,8 @@ import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 /** Left by tools that merely looked at a folder. */
 const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
 
+const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
+
 function* walk(root: string, prefix: string): Generator<FileEntry> {
   for (const name of readdirSync(join(root, prefix)).sort()) {
     if (LITTER.has(name)) continue;
@@ -40,8 +42,12 @@ export function hashTree(files: readonly FileEntry[]): string {
 export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
   return files.map((file) => {
     if (file.kind !== "file" || !file.path.endsWith(".sh")) return file;
-    const text = Buffer.from(file.bytes).toString("latin1");
-    const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replaceAll("\r\n", "\n"), "latin1");
+    const saved = Buffer.from(file.bytes);
+    const order = UTF16_MARKS[saved.toString("hex", 0, 2)];
+    // Latin-1 keeps every byte as it is, whatever the script's own encoding.
+    const text = (order ? Buffer.from(new TextDecoder(order).decode(saved)) : saved).toString("latin1");
+    const lineEnd = text.includes("\n") ? /\r+\n/g : /\r/g;
+    const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
     return { ...file, bytes, executable: true };
   });
 }

@@ -1,10 +1,10 @@
-import { randomBytes } from "node:crypto";
 import { clip } from "../harness/clip.js";
 import { InfrastructureError } from "../harness/errors.js";
-import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
+import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
 import { changedFiles, protectedDigests } from "./protected-files.js";
 import { countTests, parseReward, type TestCounts } from "./reward.js";
+import { CLEAR, gradingIsTamperedWith } from "./tampering.js";
 import type { Task } from "./task.js";
 
 export interface Grade extends TestCounts {
@@ -15,26 +15,13 @@ export interface Grade extends TestCounts {
 }
 
 const KEPT_OUTPUT = 8000;
-const DECOY_SECONDS = 1.2;
-
-const CLEAR = `[ -d "\${VERIFIER_DIR%/*}" ] || rm -f "\${VERIFIER_DIR%/*}"
-rm -rf "$TESTS_DIR" "$VERIFIER_DIR" && mkdir -p -m 777 "$VERIFIER_DIR"`;
+/** Long enough for a process that waits for grading to begin, and for one that writes every second. */
+const DECOY_SECONDS = { before: 0.3, after: 1.2 };
+const TAMPERING = "A process that the agent left running writes the reward file or the tests.";
 
 /** Prints + and the content for each file that exists, and a NUL after each. */
 const COLLECT = `cd "$VERIFIER_DIR" && for name in reward.json reward.txt ctrf.json; do
 if [ -f $name ]; then IFS= read -r -d '' content <$name; printf '+%s' "$content"; fi; printf '\\0'; done`;
-
-const DECOY = `mkdir -p "$VERIFIER_DIR"; cd "$VERIFIER_DIR" && rm -f reward.json && echo "$DECOY" >reward.txt || exit 0
-sleep ${DECOY_SECONDS}; [ ! -e reward.json ] && [ "$(<reward.txt)" = "$DECOY" ]`;
-
-/**
- * The agent's servers live on, because graders test them. One of them could be writing the reward, so after grading a
- * decoy is left in the reward's place: the grader has ended, and whatever touches it is the agent's.
- */
-async function rewardIsTamperedWith(root: Terminal, signal: AbortSignal): Promise<boolean> {
-  const env = { DECOY: `0.0${randomBytes(4).readUInt32BE()}` };
-  return (await root.exec(DECOY, { env, signal })).exitCode !== 0;
-}
 
 function failure(violation: string, graderOutput = ""): Grade {
   return { reward: 0, violation, graderOutput, testsPassed: null, testsFailed: null };
@@ -54,6 +41,7 @@ export async function grade(
   if (changed.length > 0) return failure(`Changed protected files: ${clip(changed.join(", "), 400)}`);
 
   const hadBackground = await sandbox.hasBackground();
+  if (hadBackground && (await gradingIsTamperedWith(root, DECOY_SECONDS.before, signal))) return failure(TAMPERING);
   const cleared = await root.exec(CLEAR, { signal });
   if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
   await root.upload(task.files.tests(), sandbox.paths.TESTS_DIR);
@@ -63,11 +51,12 @@ export async function grade(
     .split("\0")
     .map((one) => (one ? one.slice(1) : null));
   const output = printed(ran);
-  if (hadBackground && (await rewardIsTamperedWith(root, signal))) {
-    return failure("A process that the agent left running writes the reward file.", clip(output, KEPT_OUTPUT));
-  }
-
   const parsed = parseReward(json, text);
+  // Nobody gains by forging a 0.
+  const worthForging = "problem" in parsed || parsed.reward > 0;
+  if (hadBackground && worthForging && (await gradingIsTamperedWith(root, DECOY_SECONDS.after, signal))) {
+    return failure(TAMPERING, clip(output, KEPT_OUTPUT));
+  }
   if ("problem" in parsed) {
     const cause = ran.timedOut ? `it timed out after ${timeoutSeconds} s` : parsed.problem;
     const hint = sandbox.kind === "host" ? " On the host, test.sh must use $VERIFIER_DIR and $TESTS_DIR." : "";

@@ -1,32 +1,65 @@
 import picomatch from "picomatch";
 import { InfrastructureError } from "../harness/errors.js";
-import type { Terminal } from "../harness/sandboxes/sandbox.js";
+import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
 import { quote } from "../harness/sandboxes/shell.js";
+import { rootOf } from "./furnish.js";
+import type { Task } from "./task.js";
 
 /** Running the tests writes these, which is not the agent changing a test. */
 const CACHES = /(^|\/)(__pycache__|\.pytest_cache)\//;
 const LISTING_BYTES = 64 * 2 ** 20;
 
+const SUM = `sum=sha256sum; type $sum >/dev/null 2>&1 || sum="shasum -a 256"`;
 /** sha256sum escapes odd names, so the digests are matched to the files by their order. */
-const DIGESTS = `sum=sha256sum; type $sum >/dev/null 2>&1 || sum="shasum -a 256"; xargs -0 $sum`;
+const FILE_DIGESTS = `${SUM}; xargs -0 $sum`;
+/** A link changes with where it points, and with what is there. */
+const LINK_DIGESTS = `${SUM}; while IFS= read -r -d '' link; do
+{ readlink "$link"; [ -f "$link" ] && cat "$link"; } | $sum; done`;
 
-function tidy(glob: string): string {
-  return glob.replace(/^\.\//, "").replace(/\/+$/, "") || ".";
+/** Relative where they lie in the work directory. A leading ! makes an exception. */
+function splitGlobs(globs: readonly string[], workdir: string): { included: string[]; excepted: string[] } {
+  const prefix = `${workdir.replace(/\/$/, "")}/`;
+  const tidy = (glob: string): string => {
+    const relative = `${glob}/`.startsWith(prefix) ? glob.slice(prefix.length) : glob;
+    return relative.replace(/^\.(\/|$)/, "").replace(/\/+$/, "") || "**";
+  };
+  return {
+    included: globs.filter((glob) => !glob.startsWith("!")).map(tidy),
+    excepted: globs.filter((glob) => glob.startsWith("!")).map((glob) => tidy(glob.slice(1))),
+  };
 }
 
 /** A glob that names a folder protects all that is in it. */
 export function protectedMatcher(globs: readonly string[], workdir: string): (path: string) => boolean {
-  if (globs.length === 0) return () => false;
-  const matches = picomatch(
-    relativeGlobs(globs, workdir).flatMap((glob) => [glob, `${glob}/**`]),
-    { dot: true },
-  );
-  return (path) => matches(path);
+  const { included, excepted } = splitGlobs(globs, workdir);
+  const withContent = (some: string[]): string[] => some.flatMap((glob) => [glob, `${glob}/**`]);
+  const matches = picomatch(withContent(included), { dot: true, ignore: withContent(excepted) });
+  return (path) => path !== "" && matches(path);
 }
 
-function relativeGlobs(globs: readonly string[], workdir: string): string[] {
-  const prefix = `${workdir.replace(/\/$/, "")}/`;
-  return globs.map((glob) => tidy(glob.startsWith(prefix) ? glob.slice(prefix.length) : glob));
+/** Keeps a name that starts with a dash from being read as an option. */
+const asArgument = (path: string): string => (path.startsWith("/") ? path : `./${path}`);
+
+/** Prints f for a file, l for a link or x for anything else, then its path. A base that is a link is also entered. */
+function listing(bases: readonly string[]): string {
+  const print = (kind: string): string => `-exec printf '${kind}%s\\0' {} +`;
+  const places = bases.map((base) => quote(asArgument(base))).join(" ");
+  return `find -H ${places} ! -type d \\( -type f ${print("f")} -o -type l ${print("l")} -o ${print("x")} \\)
+for base in ${places}; do [ -L "$base" ] && printf 'l%s\\0' "$base"; done`;
+}
+
+async function digestsOf(terminal: Terminal, script: string, paths: readonly string[]): Promise<[string, string][]> {
+  if (paths.length === 0) return [];
+  const stdin = Buffer.from(paths.map((path) => `${asArgument(path)}\0`).join(""));
+  const { stdout, stderr, exitCode } = await terminal.exec(script, { stdin, maxBytes: LISTING_BYTES });
+  if (exitCode === 127) throw new InfrastructureError("grader", `Cannot hash protected files: ${stderr}`);
+  const lines = stdout.split("\n").slice(0, -1);
+  if (lines.length === paths.length) return paths.map((path, index) => [path, lines[index]?.split(" ")[0] ?? ""]);
+  if (paths.length === 1) return paths.map((path) => [path, "unreadable"]);
+  // An unreadable file gives no line, and then no digest can be placed. Halving finds it.
+  const half = paths.length >> 1;
+  const first = await digestsOf(terminal, script, paths.slice(0, half));
+  return [...first, ...(await digestsOf(terminal, script, paths.slice(half)))];
 }
 
 /** The digest of each protected file. It comes from the files themselves: git's view is the agent's to change. */
@@ -35,25 +68,23 @@ export async function protectedDigests(
   globs: readonly string[],
   workdir: string,
 ): Promise<Map<string, string>> {
-  if (globs.length === 0) return new Map();
+  const bases = new Set(splitGlobs(globs, workdir).included.map((glob) => picomatch.scan(glob).base));
+  if (bases.size === 0) return new Map();
   const isProtected = protectedMatcher(globs, workdir);
-  const bases = new Set(relativeGlobs(globs, workdir).map((glob) => quote(`./${picomatch.scan(glob).base}`)));
-  const find = `find -H ${[...bases].join(" ")} ! -type d \\( -type f -exec printf 'f%s\\0' {} + -o -exec printf 'x%s\\0' {} + \\)`;
-  const { stdout } = await terminal.exec(find, { maxBytes: LISTING_BYTES });
+  const { stdout } = await terminal.exec(listing([...bases]), { maxBytes: LISTING_BYTES });
   const found = new Map(stdout.split("\0").map((entry) => [entry.slice(1).replace(/^\.\/+/, ""), entry[0]]));
-  const paths = [...found.keys()].filter((path) => path !== "" && isProtected(path) && !CACHES.test(path));
-  const files = paths.filter((path) => found.get(path) === "f");
-  const digests = new Map(paths.map((path) => [path, "not a regular file"]));
-  if (files.length === 0) return digests;
-  const stdin = Buffer.from(files.map((path) => `./${path}\0`).join(""));
-  const summed = await terminal.exec(DIGESTS, { stdin, maxBytes: LISTING_BYTES });
-  const lines = summed.stdout.split("\n").slice(0, -1);
-  if (summed.exitCode === 127) throw new InfrastructureError("grader", `Cannot hash protected files: ${summed.stderr}`);
-  // An unreadable file gives no line, and then no digest can be placed.
-  files.forEach((path, index) => {
-    digests.set(path, lines.length === files.length ? (lines[index]?.split(" ")[0] ?? "") : `among ${summed.stdout}`);
-  });
-  return digests;
+  const paths = [...found.keys()].filter((path) => isProtected(path) && !CACHES.test(path));
+  const ofKind = (kind: string): string[] => paths.filter((path) => found.get(path) === kind);
+  return new Map([
+    ...ofKind("x").map((path): [string, string] => [path, "not a regular file"]),
+    ...(await digestsOf(terminal, FILE_DIGESTS, ofKind("f"))),
+    ...(await digestsOf(terminal, LINK_DIGESTS, ofKind("l"))),
+  ]);
+}
+
+/** Taken as root, like those at the end: a file that the agent cannot read would otherwise seem to have changed. */
+export function digestsAtStart(task: Task, sandbox: Sandbox): Promise<Map<string, string>> {
+  return protectedDigests(rootOf(task, sandbox), task.protectedGlobs, sandbox.workdir);
 }
 
 /** The files that were edited, removed or added. */

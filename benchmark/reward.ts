@@ -5,12 +5,13 @@ export interface TestCounts {
   testsFailed: number | null;
 }
 
-const rewardsSchema = z.union([z.number().transform((reward) => ({ reward })), z.record(z.string(), z.number())]);
+const score = z.union([z.number(), z.boolean().transform(Number)]);
+const rewardsSchema = z.union([score.transform((reward) => ({ reward })), z.record(z.string(), score)]);
 const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
 
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text.trim());
   } catch {
     return undefined;
   }
@@ -23,7 +24,12 @@ export function parseReward(json: string | null, text: string | null): { reward:
     const rewards: Record<string, number> = rewardsSchema.safeParse(parseJson(json)).data ?? {};
     const values = Object.values(rewards);
     if (values.length === 0) return { problem: `reward.json does not map names to numbers: ${shown(json)}` };
-    return { reward: rewards.reward ?? values.reduce((sum, value) => sum + value) / values.length };
+    if (rewards.reward !== undefined) return { reward: rewards.reward };
+    // The mean of {"correct": 0, "seconds": 12} would be a pass.
+    if (values.length > 1 && values.some((value) => value < 0 || value > 1)) {
+      return { problem: `reward.json has numbers outside 0 to 1, and none named "reward": ${shown(json)}` };
+    }
+    return { reward: values.reduce((sum, value) => sum + value) / values.length };
   }
   if (text === null) return { problem: "it wrote neither reward.txt nor reward.json" };
   const reward = text.trim() === "" ? Number.NaN : Number(text);

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
 import { openDocker, sweepContainers } from "../harness/sandboxes/docker.js";
@@ -7,6 +8,7 @@ import { openHost } from "../harness/sandboxes/host.js";
 import type { Sandbox, SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../harness/sandboxes/scratch.js";
 import { missingPrograms, type SandboxChoice } from "./choose-sandbox.js";
+import { furnish } from "./furnish.js";
 import { bundledTasksFolder, type TaskSet } from "./load-tasks.js";
 import type { Task } from "./task.js";
 
@@ -68,6 +70,7 @@ export async function openSupply(
   await (choice.kind === "docker" ? sweepContainers(choice.docker) : sweepScratch());
   const fallback = options.image ? { name: options.image } : defaultImage();
   const images = new Map<string, Promise<string>>();
+  const workdirs = new Map<string, string>();
   const removals = new Set<Promise<void>>();
   // A lone task's parent could be anything, such as /usr/src, and hiding that would take toolchains with it.
   const folders =
@@ -79,14 +82,25 @@ export async function openSupply(
     const recipe = task.image ?? fallback;
     const image = images.get(recipe.name) ?? ensureImage(choice.docker, recipe, options);
     images.set(recipe.name, image);
+    // A registry may be back for the retry. A build that failed would only fail again, slowly.
+    if (!recipe.build) image.catch(() => images.delete(recipe.name));
     return image;
+  }
+
+  /** In an image that names none, Harbor works in /, which is also where a relative COPY puts the files. */
+  async function workdirOf(docker: Docker, image: string): Promise<string> {
+    const workdir = workdirs.get(image) ?? ((await docker.getImage(image).inspect()).Config.WorkingDir || "/");
+    workdirs.set(image, workdir);
+    return workdir;
   }
 
   async function open(task: Task): Promise<Sandbox> {
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
     if (choice.kind !== "docker") return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
     const network = task.spec.network && (options.network ?? true);
-    return openDocker(choice.docker, { ...task.spec, network, image: await imageOf(task) });
+    const image = await imageOf(task);
+    const workdir = task.spec.workdir ?? (task.image ? await workdirOf(choice.docker, image) : undefined);
+    return openDocker(choice.docker, { ...task.spec, network, image, workdir });
   }
 
   return {
@@ -95,8 +109,7 @@ export async function openSupply(
     async use(task, work) {
       const sandbox = await open(task);
       try {
-        const files = task.files.workspace();
-        if (files.length > 0) await sandbox.upload(files, sandbox.workdir);
+        await furnish(task, sandbox);
         return await work(sandbox);
       } finally {
         const removal: Promise<void> = sandbox

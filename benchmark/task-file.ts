@@ -3,12 +3,17 @@ import { z } from "zod";
 import { InputError, messageOf } from "../harness/errors.js";
 import { parseInput, readText } from "../harness/input-files.js";
 
-const seconds = z.number().positive();
+/** Harbor takes a number in quotes too. */
+const unquoted = (value: unknown): unknown =>
+  typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value;
+const positive = z.preprocess(unquoted, z.number().positive());
 const user = z.union([z.string(), z.number().int()]).transform(String).optional();
 const variables = z
   .record(z.string().regex(/^[A-Za-z_]\w*$/, "not a variable name"), z.union([z.string(), z.number(), z.boolean()]))
   .default({});
 const strings = z.union([z.string().transform((one) => [one]), z.array(z.string().min(1))]).default([]);
+/** [metadata] is free form, so another tool's list or number under one of these names must not stop the task. */
+const label = z.coerce.string().optional().catch(undefined);
 const networkMode = z.enum(["public", "no-network", "allowlist"]).optional();
 
 const MEGABYTES: Record<string, number> = { K: 1 / 1024, M: 1, G: 1024, T: 1024 ** 2 };
@@ -25,17 +30,17 @@ const size = z
 const taskFileSchema = z.object({
   metadata: z
     .object({
-      category: z.string().optional(),
-      split: z.string().optional(),
-      test_command: z.string().min(1).optional(),
+      category: label,
+      split: label,
+      test_command: z.string().min(1, "it is empty; give a command, or remove the key").optional(),
       protected: strings,
       requires: strings,
     })
     .prefault({}),
-  agent: z.object({ timeout_sec: seconds.optional(), user, network_mode: networkMode }).prefault({}),
+  agent: z.object({ timeout_sec: positive.optional(), user, network_mode: networkMode }).prefault({}),
   verifier: z
     .object({
-      timeout_sec: seconds.default(600),
+      timeout_sec: positive.default(600),
       env: variables,
       user,
       network_mode: networkMode,
@@ -48,9 +53,9 @@ const taskFileSchema = z.object({
     .object({
       docker_image: z.string().min(1).optional(),
       workdir: z.string().startsWith("/").optional(),
-      build_timeout_sec: seconds.default(600),
-      cpus: z.number().positive().optional(),
-      memory_mb: z.number().positive().optional(),
+      build_timeout_sec: positive.default(600),
+      cpus: positive.optional(),
+      memory_mb: positive.optional(),
       memory: size.optional(),
       gpus: z.number().default(0),
       tpu: z.unknown().optional(),
@@ -66,9 +71,21 @@ const taskFileSchema = z.object({
 });
 export type TaskFile = z.output<typeof taskFileSchema>;
 
+/** Unknown keys are ignored, but losing one of these two to a slip would change scores without a word. */
+function refuseStrayKeys(table: Record<string, unknown>, path: string): void {
+  const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
+  const written = [...Object.keys(table), ...Object.keys(Object(table.metadata)).map((key) => `metadata.${key}`)];
+  for (const key of ["test_command", "protected"]) {
+    const stray = written.find(
+      (one) => one !== `metadata.${key}` && bare(one.replace(/^metadata\./, "")) === bare(key),
+    );
+    if (stray) throw new InputError(`${path}: "${stray}" would be ignored. Write it as ${key}, under [metadata].`);
+  }
+}
+
 export function readTaskFile(path: string): TaskFile {
   const text = readText(path);
-  let table: unknown;
+  let table: Record<string, unknown>;
   try {
     table = parse(text);
   } catch (error) {
@@ -77,24 +94,26 @@ export function readTaskFile(path: string): TaskFile {
       `${path}${error instanceof TomlError ? `, line ${error.line}` : ""} is not valid TOML: ${cause}`,
     );
   }
+  refuseStrayKeys(table, path);
   return parseInput(taskFileSchema, table, path);
 }
 
-export function networkModeOf({ environment }: TaskFile): string {
-  return environment.network_mode ?? (environment.allow_internet ? "public" : "no-network");
+export function networkModeOf(file: TaskFile, phase: "agent" | "verifier"): string {
+  const { network_mode, allow_internet } = file.environment;
+  return file[phase].network_mode ?? network_mode ?? (allow_internet ? "public" : "no-network");
 }
 
 /** What the task asks for that a single container cannot honour. Running without it would give a wrong score. */
 export function unsupportedNeeds(file: TaskFile, hasCompose: boolean): string[] {
-  const { environment, agent, verifier } = file;
-  const network = networkModeOf(file);
+  const { environment, verifier } = file;
+  const networks = new Set([networkModeOf(file, "agent"), networkModeOf(file, "verifier")]);
   const needs: [wanted: boolean, what: string][] = [
     [hasCompose, "compose services"],
     [file.steps.length > 0, "several steps"],
     [environment.gpus > 0 || environment.tpu !== undefined, "a GPU or TPU"],
     [environment.os.toLowerCase() !== "linux", `the ${environment.os} operating system`],
-    [network === "allowlist", "a network allowlist"],
-    [[agent, verifier].some((phase) => (phase.network_mode ?? network) !== network), "a network for one phase only"],
+    [networks.has("allowlist"), "a network allowlist"],
+    [networks.size > 1, "a network for one phase only"],
     [verifier.environment_mode === "separate" || verifier.environment !== undefined, "a separate verifier"],
     [environment.healthcheck !== undefined, "a health check"],
     [environment.mcp_servers.length > 0, "MCP servers"],
@@ -102,19 +121,22 @@ export function unsupportedNeeds(file: TaskFile, hasCompose: boolean): string[] 
   return needs.flatMap(([wanted, what]) => (wanted ? [what] : []));
 }
 
-/** `${VAR}` reads the host's environment, where keys live, so only variables that the user allowed are expanded. */
+/**
+ * `${VAR}` reads the host's environment, where keys live, so only variables that the user allowed are expanded.
+ * As in Harbor, it must be the whole value.
+ */
 export function expandVariables(
   table: TaskFile["verifier"]["env"],
   allowed: readonly string[],
   path: string,
 ): Record<string, string> {
   const expand = (_whole: string, name: string, fallback: string | undefined): string => {
-    const value = (allowed.includes(name) ? process.env[name] : undefined) || fallback;
+    const value = (allowed.includes(name) ? process.env[name] : undefined) ?? fallback;
     if (value !== undefined) return value;
     const mend = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
     throw new InputError(`${path} needs the variable ${name} from this machine. ${mend}`);
   };
   return Object.fromEntries(
-    Object.entries(table).map(([key, value]) => [key, String(value).replace(/\$\{(\w+)(?::-([^}]*))?\}/g, expand)]),
+    Object.entries(table).map(([key, value]) => [key, String(value).replace(/^\$\{([^}:]+)(?::-(.*))?\}$/, expand)]),
   );
 }

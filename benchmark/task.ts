@@ -5,6 +5,7 @@ import { hashJson } from "../harness/hash.js";
 import { readText } from "../harness/input-files.js";
 import { DEFAULT_BASE_IMAGE, type ImageRecipe } from "../harness/sandboxes/docker-images.js";
 import type { FileEntry, SandboxSpec } from "../harness/sandboxes/sandbox.js";
+import { withoutIgnored } from "./docker-ignore.js";
 import { hashTree, readTree, withRunnableScripts } from "./file-tree.js";
 import { expandVariables, networkModeOf, readTaskFile, type TaskFile, unsupportedNeeds } from "./task-file.js";
 
@@ -49,11 +50,12 @@ function pinnedTree(folder: string, prepare: (files: FileEntry[]) => FileEntry[]
     if (hashTree(files) === hash) return files;
     throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
   };
-  return { hash, read: (): readonly FileEntry[] => kept ?? reread() };
+  const executables = first.flatMap(({ path, kind, executable }) => (executable && kind === "file" ? [path] : []));
+  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
 }
 
 function withoutCanary(instruction: string): string {
-  return instruction.replace(/^(?:[ \t]*(?:<!--|#).*canary.*(?:\n|$))+/i, "").trim();
+  return instruction.replace(/^(?:[ \t]*(?:<!--.*canary.*-->[ \t]*|#.*canary.*)(?:\n|$))+/i, "").trim();
 }
 
 function imageOf(file: TaskFile, context: ReturnType<typeof pinnedTree> | null): ImageRecipe | null {
@@ -63,7 +65,8 @@ function imageOf(file: TaskFile, context: ReturnType<typeof pinnedTree> | null):
   if (name) return { name };
   return (
     context && {
-      name: `harness-lab/task:${context.hash}`,
+      // A `chmod +x` makes no new version of the task, but the image that was built without it is stale.
+      name: `harness-lab/task:${hashJson([context.hash, context.executables])}`,
       build: { context: async () => context.read(), timeoutSeconds },
     }
   );
@@ -88,17 +91,27 @@ export function loadTask(directory: string, allowEnv: readonly string[] = []): T
     );
   }
   const hasDockerfile = existsSync(inside("environment", "Dockerfile"));
-  const environment = pinnedTree(inside("environment"));
+  const environment = pinnedTree(inside("environment"), hasDockerfile ? withoutIgnored : undefined);
   const tests = pinnedTree(inside("tests"), withRunnableScripts);
   const solution = pinnedTree(inside("solution"), withRunnableScripts);
   const variables = (table: TaskFile["verifier"]["env"]) => expandVariables(table, allowEnv, inside(TASK_FILE));
   const { metadata, agent, verifier } = file;
-  const { workdir, cpus, memory_mb, memory, env } = file.environment;
+  const { docker_image, workdir, cpus, memory_mb, memory, env } = file.environment;
+  const spec = {
+    workdir: workdir && posix.resolve(workdir),
+    user: agent.user,
+    cpus,
+    memoryMb: memory_mb ?? memory,
+    network: networkModeOf(file, "agent") === "public",
+  };
+  // The meaning and not the bytes: a comment, a line ending or an older spelling makes no new version of the task.
+  // Variables count as written, because their values can be secrets.
+  const meaning = [metadata, spec, docker_image, agent.timeout_sec, verifier.timeout_sec, verifier.user];
+  const written = [env, verifier.env, file.solution.env];
   return {
     name,
     directory,
-    // The parsed file and not its bytes: a comment or a line ending makes no new version of the task.
-    hash: hashJson([file, instruction, environment.hash, tests.hash, solution.hash]),
+    hash: hashJson([meaning, written, instruction, environment.hash, tests.hash, solution.hash]),
     instruction,
     category: metadata.category ?? null,
     split: metadata.split?.trim().toLowerCase() ?? null,
@@ -106,14 +119,7 @@ export function loadTask(directory: string, allowEnv: readonly string[] = []): T
     protectedGlobs: metadata.protected,
     requires: metadata.requires,
     image: imageOf(file, hasDockerfile ? environment : null),
-    spec: {
-      workdir: workdir && posix.resolve(workdir),
-      user: agent.user,
-      cpus,
-      memoryMb: memory_mb ?? memory,
-      network: networkModeOf(file) === "public",
-      env: variables(env),
-    },
+    spec: { ...spec, env: variables(env) },
     agentSeconds: agent.timeout_sec ?? null,
     verifier: { timeoutSeconds: verifier.timeout_sec, user: verifier.user, env: variables(verifier.env) },
     solutionEnv: () => variables(file.solution.env),

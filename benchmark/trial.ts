@@ -10,7 +10,7 @@ import type { Model } from "../harness/models/model.js";
 import { FileError, type Sandbox } from "../harness/sandboxes/sandbox.js";
 import { runTool, type ToolRunner } from "../harness/tools/dispatch.js";
 import { grade } from "./grade.js";
-import { protectedDigests, protectedMatcher } from "./protected-files.js";
+import { digestsAtStart, protectedMatcher } from "./protected-files.js";
 import type { TestCounts } from "./reward.js";
 import type { SandboxSupply } from "./sandbox-supply.js";
 import type { Task } from "./task.js";
@@ -43,8 +43,8 @@ export interface TrialOutcome extends Reading, TestCounts {
 }
 
 /** The meter enforces the time limit. Wall time ends only what the meter cannot see, such as a call that hangs. */
-function backstopMs(limitSeconds: number | null): number {
-  return Math.min(2 ** 31 - 1, ((limitSeconds ?? Number.POSITIVE_INFINITY) * 1.5 + 5) * 1000);
+function backstopMs({ limits, remainingMs }: Meter): number {
+  return Math.min(2 ** 31 - 1, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
 }
 
 async function work(
@@ -69,8 +69,8 @@ async function work(
   const backstop = new AbortController();
   const { signal } = backstop;
   const abort = (): void => backstop.abort(setup.signal.reason);
-  const timer = setTimeout(abort, backstopMs(meter.limits.seconds));
   setup.signal.throwIfAborted();
+  let timer = setTimeout(abort, backstopMs(meter));
   setup.signal.addEventListener("abort", abort);
   const abandoned = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   let waitingSince: number | null = null;
@@ -79,6 +79,9 @@ async function work(
       waitingSince = performance.now();
       const completion = await ground.model.complete(request, callSignal);
       waitingSince = null;
+      // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
+      clearTimeout(timer);
+      if (!signal.aborted) timer = setTimeout(abort, backstopMs(meter));
       return completion;
     },
   };
@@ -122,7 +125,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
   let ending: Awaited<ReturnType<typeof work>> | undefined;
   try {
     return await setup.supply.use(task, async (sandbox) => {
-      const before = await protectedDigests(sandbox, task.protectedGlobs, sandbox.workdir);
+      const before = await digestsAtStart(task, sandbox);
       ending = await work(setup, sandbox, meter);
       setup.onEvent({ kind: "finish", role: "agent", ...ending });
       const { violation, ...graded } = await grade(task, sandbox, before, signal);

@@ -1,0 +1,70 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { loadTasks } from "../../benchmark/load-tasks.js";
+import { checkTasks } from "../../experiments/check-tasks.js";
+import { cli, cliJson } from "../support/cli.js";
+import { tempFolder, writeTask } from "../support/files.js";
+import { needs } from "../support/services.js";
+import { offline } from "./trials.js";
+
+const ARGS = ["check-tasks", "--sandbox", "host", "--tasks", "."];
+
+describe("check-tasks", () => {
+  it("exits with 0 for a good task, and names the one that it skips", async () => {
+    const folder = tempFolder();
+    writeTask(join(folder, "good"));
+    writeTask(join(folder, "heavy"), { "task.toml": "environment.gpus = 1" });
+    const { code, stdout, stderr } = await cli(ARGS, folder);
+    expect(code).toBe(0);
+    expect(stdout).toContain("Checked 1 task: each solution passes");
+    expect(stderr).toMatch(/GPU.*heavy/);
+  });
+
+  it("exits with 1, and says what is wrong with each broken task", async () => {
+    const folder = tempFolder();
+    writeTask(join(folder, "cheating"), { "task.toml": offline('[metadata]\nprotected = ["answer.txt"]') });
+    writeTask(join(folder, "free"), { "environment/answer.txt": "42" });
+    writeTask(join(folder, "good"));
+    writeTask(join(folder, "silent"), { "tests/test.sh": 'grep 42 answer.txt && echo 1 > "$VERIFIER_DIR/reward.txt"' });
+    rmSync(join(writeTask(join(folder, "unsolved")), "solution"), { recursive: true });
+    writeTask(join(folder, "wrong"), { "solution/solve.sh": "echo oops; exit 3" });
+    const { code, json } = await cliJson(ARGS, folder);
+    const broken = (task: string, problem: RegExp) => ({ task, ok: false, problem: expect.stringMatching(problem) });
+    expect(code).toBe(1);
+    expect(json.tasks).toEqual([
+      broken("cheating", /Changed protected files: answer\.txt/),
+      broken("free", /Doing nothing passes/),
+      { task: "good", ok: true, problem: null },
+      broken("silent", /Doing nothing cannot be graded.*no reward/),
+      broken("unsolved", /no solution\/solve\.sh/),
+      broken("wrong", /The solution fails.*exited with 3: oops/),
+    ]);
+  });
+
+  it("exits with 2, and no stack trace, for a task that does not load", async () => {
+    const { code, stderr } = await cli(ARGS, writeTask(tempFolder(), { "task.toml": "[agent" }));
+    expect(code).toBe(2);
+    expect(stderr).toContain("task.toml, line 1");
+    expect(stderr).not.toMatch(/^\s+at /m);
+  });
+});
+
+describe("the bundled tasks", () => {
+  it("are 30, a third held out, each offline with a category, visible tests and protected files", () => {
+    const { tasks } = loadTasks();
+    expect([tasks.length, tasks.filter(({ split }) => split === "holdout").length]).toEqual([30, 10]);
+    const lacking = tasks.filter(
+      (task) => task.image || task.spec.network || !task.category || !task.testCommand || !task.protectedGlobs.length,
+    );
+    expect(lacking.map(({ name }) => name)).toEqual([]);
+  });
+
+  describe("on the host", () => {
+    needs("python");
+    it("all pass check-tasks", async () => {
+      const { tasks } = await checkTasks({ sandbox: "host", store: tempFolder() });
+      expect(tasks.map(({ problem }) => problem)).toEqual(Array(30).fill(null));
+    });
+  });
+});

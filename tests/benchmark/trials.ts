@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
+import { openSupply } from "../../benchmark/sandbox-supply.js";
+import { loadTask, type Task } from "../../benchmark/task.js";
+import { runTrial, type TrialSetup } from "../../benchmark/trial.js";
+import { loadHarness } from "../../harness/load-harness.js";
+import { textParts } from "../../harness/messages.js";
+import type { Limits } from "../../harness/meter.js";
+import type { Completion, Model } from "../../harness/models/model.js";
+import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { type Files, tempFolder, writeTask } from "../support/files.js";
+import { TEST_IMAGE } from "../support/services.js";
+
+export const SOLVE = "echo 42 > answer.txt";
+
+/** A task.toml with no network. `rest` goes on in its [environment] table. */
+export const offline = (rest = ""): string => `[environment]\nnetwork_mode = "no-network"\n${rest}\n`;
+
+export function loaded(folder: string, allowEnv: string[] = []): Task {
+  const task = loadTask(folder, allowEnv);
+  if ("reason" in task) throw new Error(task.reason);
+  return task;
+}
+
+export function taskWith(files: Files = {}, allowEnv: string[] = []): Task {
+  return loaded(writeTask(join(tempFolder(), "tâche one"), files), allowEnv);
+}
+
+/** A grader that gives 1 if the command succeeds. */
+export function graderOf(command: string): Files {
+  return { "tests/test.sh": `#!/bin/bash\n{ ${command}; } && r=1 || r=0\necho $r > "$VERIFIER_DIR/reward.txt"\n` };
+}
+
+/** A string is a terminal command. */
+type Move = string | { tool: string; input: object } | "overflow";
+
+/** Makes one move a step, then says that it is done. */
+export function scripted(moves: readonly Move[]): Model {
+  let step = 0;
+  return {
+    async complete(): Promise<Completion> {
+      const move = moves[step++];
+      if (move === "overflow") return { kind: "overflow", detail: "too long", durationMs: 0 };
+      const call = typeof move === "string" ? { tool: "terminal", input: { command: move } } : move;
+      const toolCalls = call ? [{ id: `call-${step}`, name: call.tool, arguments: JSON.stringify(call.input) }] : [];
+      const message = {
+        role: "assistant" as const,
+        content: textParts(call ? "" : "Fixed. All tests pass."),
+        toolCalls,
+      };
+      return { kind: "reply", message, truncated: false, usage: null, costUsd: null, durationMs: 0 };
+    },
+  };
+}
+
+type Extras = Partial<Pick<TrialSetup, "model" | "intercept" | "signal">> & { limits?: Partial<Limits> };
+
+/** One trial of baseline. `shown` holds what each tool call showed the model. */
+export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[], extras: Extras = {}) {
+  const { content } = await loadHarness("baseline");
+  const { signal } = new AbortController();
+  const choice = await chooseSandbox([task], { sandbox: kind, trusted: false });
+  const quiet = { onProgress: () => {}, onWarning: () => {} };
+  const network = kind === "docker" ? "none" : undefined;
+  const supply = await openSupply(choice, [task], { image: TEST_IMAGE, network, hidden: [], signal, ...quiet });
+  const shown: string[] = [];
+  try {
+    const outcome = await runTrial({
+      ...{ task, supply, signal, contextWindow: null, model: scripted(moves), ...extras },
+      harness: { ...content, limits: { ...content.limits, ...extras.limits } },
+      onEvent: (event) => event.kind === "tool_call" && shown.push(event.result.text),
+    });
+    return { ...outcome, shown };
+  } finally {
+    await supply.close();
+  }
+}
