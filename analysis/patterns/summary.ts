@@ -1,0 +1,82 @@
+import {
+  type Diagnosis,
+  PATTERN_NAMES,
+  type Pattern,
+  type PatternEvidence,
+  type PatternName,
+  type SightedTrial,
+} from "../diagnosis.js";
+import { holm } from "../effect.js";
+import { countOf, groupBy, knownSum } from "../group.js";
+import { associationOf } from "./association.js";
+import { PATTERNS } from "./catalogue.js";
+
+const MOST_EVIDENCE = 5;
+const LEVEL = 0.05;
+
+/** One sighting from each of a few trials: different tasks before repeats, failures before passes, the costliest first. */
+function evidenceOf(showing: readonly SightedTrial[]): PatternEvidence[] {
+  const cost = ({ sightings }: SightedTrial): number => knownSum(sightings, ({ tokens }) => tokens) ?? 0;
+  const sorted = showing.toSorted(
+    (a, b) => Number(b.passed === false) - Number(a.passed === false) || cost(b) - cost(a),
+  );
+  const tasks = [...groupBy(sorted, ({ task }) => task).values()];
+  return [...tasks.flatMap((trials) => trials.slice(0, 1)), ...tasks.flatMap((trials) => trials.slice(1))]
+    .slice(0, MOST_EVIDENCE)
+    .flatMap(({ trial, task, sightings }) =>
+      sightings.slice(0, 1).map(({ step, excerpt }) => ({ trial, task, step, excerpt })),
+    );
+}
+
+function patternOf(name: PatternName, all: readonly SightedTrial[]): Pattern {
+  const trials = all.map((trial) => ({ ...trial, sightings: trial.sightings.filter((one) => one.name === name) }));
+  const showing = trials.filter(({ sightings }) => sightings.length > 0);
+  const among = (outcome: boolean): number | null => {
+    const count = countOf(trials, ({ passed }) => passed === outcome);
+    return count === 0 ? null : countOf(showing, ({ passed }) => passed === outcome) / count;
+  };
+  const graded = trials.flatMap(({ task, passed, sightings }) =>
+    passed === null ? [] : [{ task, passed, shows: sightings.length > 0 }],
+  );
+  return {
+    name,
+    trials: showing.length,
+    amongFailures: among(false),
+    amongPasses: among(true),
+    association: name === "false-claim" ? null : associationOf(graded),
+    tokens: knownSum(
+      showing.flatMap(({ sightings }) => sightings),
+      ({ tokens }) => tokens,
+    ),
+    cause: PATTERNS[name].cause,
+    component: PATTERNS[name].component,
+    evidence: evidenceOf(showing),
+  };
+}
+
+/** Whether it is more common among failures than chance would explain. */
+export function goesWithFailure({ association }: Pattern): boolean {
+  return association != null && association.delta > 0 && association.p < LEVEL;
+}
+
+/** A false claim is a failure by definition, so its gap says nothing. It ranks after the patterns that do have one. */
+function byPromise(a: Pattern, b: Pattern): number {
+  const gap = ({ name, amongFailures, amongPasses }: Pattern): number =>
+    name === "false-claim" ? Number.MIN_VALUE : Math.max(0, (amongFailures ?? 0) - (amongPasses ?? 0));
+  const clear = Number(goesWithFailure(b)) - Number(goesWithFailure(a));
+  return clear || gap(b) - gap(a) || (b.tokens ?? 0) - (a.tokens ?? 0) || b.trials - a.trials;
+}
+
+export function summariseSightings(sighted: Iterable<SightedTrial>): Diagnosis {
+  const trials = [...sighted];
+  const patterns = PATTERN_NAMES.map((name) => patternOf(name, trials)).filter((pattern) => pattern.trials > 0);
+  const tested = patterns.flatMap(({ association }) => association ?? []);
+  const adjusted = holm(tested.map(({ p }) => p));
+  for (const [index, association] of tested.entries()) association.p = adjusted[index] ?? 1;
+  return {
+    trajectories: trials.length,
+    failures: countOf(trials, ({ passed }) => passed === false),
+    passes: countOf(trials, ({ passed }) => passed === true),
+    patterns: patterns.sort(byPromise),
+  };
+}
