@@ -1,5 +1,7 @@
 import { z } from "zod";
 
+const SHARE = "expected a number between 0 and 1, where 0.1 is 10 points";
+
 const level = z.enum(["reject", "warn", "off"]);
 
 /** What each check does to the decision when it fails. */
@@ -12,7 +14,12 @@ export const gatePolicySchema = z.strictObject({
   previouslyPassing: level.default("reject").describe("A fresh rerun of the tasks that passed before and fail now"),
   cost: level.default("warn").describe("Cost per trial, or tokens where cost is unknown"),
   latency: level.default("warn").describe("Seconds per trial"),
-  margin: z.number().gt(0).lt(1).default(0.1).describe("The drop that a check must rule out to pass: 0.1 is 10 points"),
+  margin: z
+    .number(SHARE)
+    .gt(0, SHARE)
+    .lt(1, SHARE)
+    .default(0.1)
+    .describe("The drop that a check must rule out to pass: 0.1 is 10 points"),
   costMargin: z.number().min(0).default(0.1).describe("The rise in cost that is tolerated: 0.1 is 10%"),
   latencyMargin: z.number().min(0).default(0.1).describe("The rise in latency that is tolerated: 0.1 is 10%"),
   minCategoryTasks: z.int().min(1).default(6).describe("A category with fewer tasks is too small to test"),

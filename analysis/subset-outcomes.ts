@@ -5,7 +5,7 @@ import type { Contrast } from "./contrasts.js";
 import { type Estimate, estimateMean } from "./effect.js";
 import { countOf, groupBy, knownMean } from "./group.js";
 import { largestSize } from "./interval.js";
-import type { Metric } from "./metric.js";
+import { type Metric, PASSED } from "./metric.js";
 import type { TrialRow } from "./rows.js";
 import { bySize, type Mask } from "./subsets.js";
 
@@ -32,7 +32,14 @@ export function maskOf(names: readonly string[], components: readonly string[]):
   }, 0);
 }
 
-export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric): SubsetOutcomes {
+interface SubsetArm {
+  mask: Mask;
+  rows: TrialRow[];
+  byTask: Map<string, TrialRow[]>;
+}
+
+/** Every subset, smallest first, and those with values on at least half as many tasks as the fullest. */
+function armsOf(bySubset: Map<Mask, TrialRow[]>, metric: Metric): { arms: SubsetArm[]; kept: SubsetArm[] } {
   const arms = [...bySubset]
     .sort(([a], [b]) => bySize(a, b))
     .map(([mask, rows]) => {
@@ -45,7 +52,19 @@ export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric):
       };
     });
   const most = arms.reduce((largest, arm) => Math.max(largest, arm.measured), 1);
-  const kept = arms.filter((arm) => arm.measured * 2 >= most);
+  return { arms, kept: arms.filter((arm) => arm.measured * 2 >= most) };
+}
+
+/** Whether an attribution has anything to work on, for a run that may have been cut short. A harness is a subset. */
+export function hasGradedSubsets(rows: readonly TrialRow[]): boolean {
+  const { kept } = armsOf(new Map([...groupBy(rows, (row) => row.harness).values()].entries()), PASSED);
+  const isGraded = (task: string): boolean =>
+    kept.every((arm) => arm.byTask.get(task)?.some((row) => row.passed !== null));
+  return kept.length >= 2 && [...(kept[0]?.byTask.keys() ?? [])].some(isGraded);
+}
+
+export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric): SubsetOutcomes {
+  const { arms, kept } = armsOf(bySubset, metric);
   if (kept.length < 2)
     throw new InputError(
       "Fewer than two subsets of the components have graded trials, so there is nothing to compare.",

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { TrialRow } from "../analysis/rows.js";
@@ -6,6 +7,7 @@ import { hashJson } from "../harness/hash.js";
 import { toAtif } from "./formats/atif-write.js";
 import { writeTable } from "./formats/write-table.js";
 import { settingsOf } from "./options.js";
+import { warn } from "./plan.js";
 import { readSource, type Source, type SourceOptions } from "./source.js";
 import { ROW_COLUMNS } from "./store/cells.js";
 import type { Scalar } from "./store/parquet.js";
@@ -54,7 +56,12 @@ function recordOf(run: string, { id, row, details }: Exported): Record<string, S
   return record;
 }
 
-async function writeTrajectories({ stored, results }: Source, trials: readonly Exported[], store: string, out: string) {
+async function writeTrajectories(
+  { stored, results }: Source,
+  trials: readonly Exported[],
+  store: string,
+  out: string,
+): Promise<void> {
   await mkdir(out, { recursive: true });
   for (let start = 0; start < trials.length; start += TRIALS_AT_ONCE) {
     const some = trials.slice(start, start + TRIALS_AT_ONCE);
@@ -85,9 +92,16 @@ async function writeTrajectories({ stored, results }: Source, trials: readonly E
 export async function exportResults(options: ExportOptions): Promise<{ out: string; format: string; trials: number }> {
   const { from, format } = options;
   const out = resolve(options.out);
-  if (out === resolve(from)) throw new InputError(`--out would overwrite ${from}, the source. Choose another path.`);
+  if (out === resolve(from) && existsSync(from))
+    throw new InputError(`--out would overwrite ${from}, the source. Choose another path.`);
   const { store } = settingsOf(options);
   const source = await readSource(from, options);
+  if (source.stored?.notes.look) {
+    warn(
+      options,
+      `${from} ran with --stop-early. The export does not say so, and intervals made from it will be too narrow.`,
+    );
+  }
   const trials = await trialsOf(source, store);
   try {
     await mkdir(dirname(out), { recursive: true });

@@ -7,6 +7,7 @@ import { resolveModel } from "../harness/models/resolve.js";
 import { packageVersion } from "../harness/package-files.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
 import { type RunOptions, settingsOf } from "./options.js";
+import { armKey } from "./run-state.js";
 import { readRun, type StoredRun } from "./store/stored-runs.js";
 
 /** Where rows came from, the caveats that go with them, and what it takes to get them again. */
@@ -59,6 +60,14 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   return { source: run.name, notices: builtinNotices(rows), facts: [...commandFacts(command), ...known] };
 }
 
+/** Rows are stored as they finish. In a fixed order, the same results give the same report. */
+export function inPlanOrder(rows: readonly TrialRow[], arms: readonly string[]): TrialRow[] {
+  const sorted = rows.toSorted((a, b) => (a.task === b.task ? a.repeat - b.repeat : a.task < b.task ? -1 : 1));
+  const byArm = new Map(arms.map((arm): [string, TrialRow[]] => [arm, []]));
+  for (const row of sorted) byArm.get(armKey(row))?.push(row);
+  return [...byArm.values()].flat();
+}
+
 function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
   if (wanted.length === 0) return rows;
   const known = new Set<string>();
@@ -68,15 +77,32 @@ function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
   return rows.filter((row) => wanted.includes(row.model));
 }
 
+/** A run is often named after a folder, such as its harness's, which must not hide it. */
+async function readFileOrRun(
+  from: string,
+  store: string,
+  columns: ReadOptions["columns"],
+): Promise<Results | StoredRun> {
+  if (!existsSync(from)) return readRun(store, from);
+  try {
+    return await readResults(from, { columns });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return readRun(store, from).catch(() => Promise.reject(error));
+  }
+}
+
 /** Reads the rows that `from` names. It stores nothing. */
 export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
   const { store, model } = settingsOf(options);
-  if (!existsSync(from)) {
-    const stored = await readRun(store, from);
-    const rows = selectModels(stored.rows, model);
-    return { stored, rows, context: runProvenance(stored, rows, options.command) };
+  const results = await readFileOrRun(from, store, options.columns);
+  if ("kind" in results) {
+    const ordered = results.kind === "run" ? inPlanOrder(results.rows, results.arms.map(armKey)) : results.rows;
+    const rows = selectModels(ordered, model);
+    const context = runProvenance(results, rows, options.command);
+    if (existsSync(from)) context.notices.push(`./${from} cannot be read as results, so this is the stored run.`);
+    return { stored: results, rows, context };
   }
-  const results = await readResults(from, { columns: options.columns });
   const rows = selectModels(results.rows, model);
   const { warnings } = results;
   const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];

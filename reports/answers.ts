@@ -12,11 +12,13 @@ import type { Study } from "../experiments/questions/study.js";
 import { type SweepOptions, studySweep } from "../experiments/questions/sweep.js";
 import type { SourceOptions } from "../experiments/source.js";
 import { reportsFolder, slug } from "../experiments/store/paths.js";
+import { codeOf, InputError, messageOf } from "../harness/errors.js";
 import { hashJson } from "../harness/hash.js";
 import { attributionReport } from "./attribution.js";
 import { benchmarkReport } from "./benchmark.js";
 import { compareReport } from "./compare.js";
 import { gateReport, gateSummaryMarkdown } from "./gate.js";
+import { reportMarkdown } from "./markdown.js";
 import { pilotReport } from "./pilot.js";
 import type { Report, ReportContext } from "./report.js";
 import { transferReport } from "./transfer.js";
@@ -28,9 +30,12 @@ export interface Answer<Finding> extends Study<Finding> {
   reportPath: string;
 }
 
+const NO_PART_OF_QUESTION = ["command", "onEvent", "signal", "store", "json", "strict"];
+const NO_ANSWER = "There is no answer, because too few trials were graded.";
+
 /** Different questions about the same results get different folders, and the same one replaces its earlier report. */
 function folderOf(question: string, { run, context }: Study<unknown>, options: SourceOptions): string {
-  const { command: _, onEvent: __, signal: ___, ...asked } = options;
+  const asked = Object.fromEntries(Object.entries(options).filter(([key]) => !NO_PART_OF_QUESTION.includes(key)));
   const leaf = options.from === undefined ? question : `${question}-${hashJson(asked).slice(0, 6)}`;
   return join(reportsFolder(settingsOf(options).store), run ?? slug(context.source), leaf);
 }
@@ -43,8 +48,13 @@ async function publish<Finding>(
   build: (finding: Finding, context: ReportContext) => Report,
 ): Promise<Answer<Finding>> {
   const { finding, rows, context } = study;
-  const report = finding === null ? benchmarkReport(rows, context) : build(finding, context);
-  return { ...study, report, reportPath: await writeReport(report, folderOf(question, study, options)) };
+  const report = finding === null ? { ...benchmarkReport(rows, context), answer: NO_ANSWER } : build(finding, context);
+  const folder = folderOf(question, study, options);
+  const reportPath = await writeReport(report, folder).catch((error: unknown) => {
+    if (!codeOf(error)) throw error;
+    throw new InputError(`Cannot write a report in ${folder}: ${messageOf(error)}. Choose another place with --store.`);
+  });
+  return { ...study, report, reportPath };
 }
 
 /** Runs harnesses over tasks, or with `from` reads results, and reports each arm. */
@@ -73,7 +83,7 @@ export async function gate(options: GateOptions): Promise<Answer<GateFinding> & 
   const summaryPath = join(dirname(answer.reportPath), "summary.md");
   const summary = answer.finding
     ? gateSummaryMarkdown(answer.finding, answer.context)
-    : "**No decision:** too few trials were graded.\n";
+    : `##${reportMarkdown({ ...answer.report, title: "Gate: no decision", blocks: [] })}`;
   await writeFile(summaryPath, summary);
   return { ...answer, summaryPath };
 }

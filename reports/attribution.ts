@@ -3,6 +3,7 @@ import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } fro
 import { capitalised, listed, plural, UNKNOWN } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, isDifferent, tokenUseText, verdictText } from "./effects.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
+import { onModel } from "./text.js";
 
 const MOST_PLOTTED_INTERACTIONS = 15;
 
@@ -60,7 +61,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
     .map((each) => `No result for the subset ${subsetName(each.components)}. ${each.reason}`);
   return finishReport(
     {
-      title: `Attribution among ${plural(components.length, "component")} on ${finding.model}`,
+      title: `Attribution among ${plural(components.length, "component")}${onModel(finding.model)}`,
       answer: answerFor(finding),
       summary: { headers: ["Component", `Share of ${metricNoun(metric)}`, "95% interval", "Verdict"], rows },
       notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding)],

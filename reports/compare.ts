@@ -20,6 +20,7 @@ import {
   table,
   withoutEmptyColumns,
 } from "./report.js";
+import { onModel } from "./text.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MOST_DETAILED = 4;
@@ -50,7 +51,7 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   const notes = [...finding.warnings, isSingle ? settlementText(finding) : "", noiseFloor ? noiseText(noiseFloor) : ""];
   return finishReport(
     {
-      title: `${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control} on ${model}`,
+      title: `${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
       answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
       summary: isSingle ? outcomeTable(finding) : several,
       notes: notes.filter(Boolean),

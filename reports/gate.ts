@@ -8,6 +8,7 @@ import { listed, plural, UNKNOWN } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, tokenUseText } from "./effects.js";
 import { reportMarkdown } from "./markdown.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
+import { onModel } from "./text.js";
 
 const CHECK_NAMES = {
   overall: "Overall",
@@ -73,7 +74,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
   const small = findings.filter((check) => check.check === "category" && !check.effect).length;
   return finishReport(
     {
-      title: `Gate: ${finding.treatment} against ${finding.control} on ${finding.model}`,
+      title: `Gate: ${finding.treatment} against ${finding.control}${onModel(finding.model)}`,
       answer: answerFor(finding),
       summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
       notes: [

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { UNKNOWN_MODEL } from "../experiments/formats/results.js";
 
 /** One line that cannot steer a terminal, reorder the text around it or break an XML file. */
 export function plainText(text: string): string {
@@ -6,6 +7,11 @@ export function plainText(text: string): string {
     .replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, " ")
     .replace(/[\p{Bidi_Control}\p{Noncharacter_Code_Point}]/gu, "")
     .trim();
+}
+
+/** The end of a title. A table need not name its model. */
+export function onModel(model: string): string {
+  return model === UNKNOWN_MODEL ? "" : ` on ${model}`;
 }
 
 /** At most `length` characters. The middle goes, because long names tend to differ at their ends. */

@@ -4,6 +4,10 @@ import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
+function quoted(word: string): string {
+  return /^[\p{L}\p{N}_./=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
 const program = command("import")
   .argument("<path>", "a table, a Harbor job, trajectories or an Inspect log: see docs/formats.md")
   .option("--name <run>", "the run to store them as (default: the file's name)")
@@ -15,9 +19,10 @@ await main<ImportOptions>(columnFlag(program), async ({ lab, options, args, term
   const imported = await lab.importResults(args[0] ?? "", { ...options, model: program.opts().model });
   const { run, trials, added, warnings } = imported;
   for (const message of warnings) terminal.progress({ kind: "warning", message });
-  const holds = `the run ${run}, which holds ${plural(trials, "trial")}`;
-  terminal.headline(added > 0 ? `Added ${plural(added, "trial")} to ${holds}.` : `Nothing new for ${holds}.`);
-  terminal.say(`Next: ${invocation("report")} --from ${run}`);
+  const target = `the run ${run}${added === trials ? "" : `, which holds ${plural(trials, "trial")}`}`;
+  terminal.headline(added > 0 ? `Added ${plural(added, "trial")} to ${target}.` : `Nothing new for ${target}.`);
+  const store = program.opts().store ? ` --store ${quoted(options.store)}` : "";
+  terminal.say(`Next: ${invocation("report")} --from ${quoted(run)}${store}`);
   terminal.document(imported);
   return EXIT.done;
 });

@@ -92,7 +92,7 @@ export function findColumns(headers: string[], options: ReadOptions, file: strin
 
   if (at.task === undefined) throw missing("task", headers, file, "");
   if (at.harness === undefined && !options.harness) {
-    throw missing("harness", headers, file, ", or label every row with --harness NAME");
+    throw missing("harness", headers, file, ", or label every row with import --harness NAME");
   }
   if (lacksOutcome()) throw missing("passed", headers, file, " or --column reward=HEADER");
   const extra = keys.flatMap((key, index) => (key !== "" && (index === score || !isTaken(at, index)) ? [index] : []));

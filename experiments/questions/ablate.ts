@@ -1,7 +1,7 @@
-import { type Attribution, attribute } from "../../analysis/attribution.js";
-import { groupBy } from "../../analysis/group.js";
+import { type Attribution, attribute, type MissingSubset } from "../../analysis/attribution.js";
 import { forecastCompare } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { hasGradedSubsets } from "../../analysis/subset-outcomes.js";
 import { planSubsets } from "../../analysis/subsets.js";
 import { problemWith } from "../../harness/equip.js";
 import { InputError, suggest } from "../../harness/errors.js";
@@ -10,6 +10,7 @@ import { type Harness, makeHarness } from "../../harness/harness.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
+import type { RunNotes } from "../records.js";
 import type { Source, SourceOptions } from "../source.js";
 import { harnessShelf } from "../store/paths.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
@@ -24,6 +25,9 @@ export interface AblateOptions extends SourceOptions, VerdictSettings {
   /** With `from`, the 0/1 columns. An ablation of ours knows its own. */
   components?: string[];
 }
+
+/** An invalid subset leaves no trial behind, so the run has to remember why. */
+type AblationNote = NonNullable<RunNotes["ablation"]> & { invalid?: MissingSubset[] };
 
 const SWITCH = new Map([
   ...["1", "true", "yes", "y", "on"].map((word): [string, boolean] => [word, true]),
@@ -82,14 +86,11 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
     plan,
     forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
     async analyse(trials) {
-      trials.note({ ablation: { components, subsets: Object.fromEntries(subsets) } });
+      const ablation: AblationNote = { components, subsets: Object.fromEntries(subsets), invalid };
+      trials.note({ ablation });
       const rows = await trials.rows();
-      const byTask = groupBy(rows, (row) => (row.passed === null ? null : row.task));
-      const complete = [...byTask.values()].some(
-        (graded) => new Set(graded.map((row) => row.harness)).size === subsets.size,
-      );
       const subsetOf = (row: TrialRow): string[] | null => subsets.get(row.harness) ?? null;
-      return complete ? attribute(rows, { components, subsetOf, invalid, metric, margin }) : null;
+      return hasGradedSubsets(rows) ? attribute(rows, { components, subsetOf, invalid, metric, margin }) : null;
     },
   };
 }
@@ -97,7 +98,8 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
 function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
   const headers = new Set<string>();
   for (const row of rows) for (const header in row.extra) headers.add(header);
-  const known = stored?.notes.ablation?.components;
+  const note: AblationNote | undefined = stored?.notes.ablation;
+  const known = note?.components;
   if (!options.components && !known) {
     throw new InputError(
       `Name the 0/1 columns with --components a,b,c. The further columns: ${[...headers].join(", ") || "none"}.`,
@@ -122,7 +124,9 @@ function attributeSource({ rows, stored }: Source, options: AblateOptions): Attr
       ? null
       : columns.flatMap(({ name, header }) => (isOn(row, header) ? [name] : []));
   const { metric, margin } = options;
-  return attribute(rows, { components: columns.map(({ name }) => name), subsetOf, metric, margin });
+  const components = columns.map(({ name }) => name);
+  const invalid = known?.every((name) => components.includes(name)) ? note?.invalid : undefined;
+  return attribute(rows, { components, subsetOf, invalid, metric, margin });
 }
 
 export function studyAblation(options: AblateOptions): Promise<Study<Attribution>> {

@@ -40,7 +40,8 @@ export function sectionSpace(
   treatmentFolder: string,
 ): AblationSpace {
   const path = [join(treatmentFolder, file), file].find((place) => existsSync(place)) ?? file;
-  const text = readText(path);
+  // A harness holds its texts trimmed, and this one has to be recognised among them.
+  const text = readText(path).trim();
   const own = [...textsOf(treatment)].find(([, used]) => used === text)?.[0];
   if (!own && treatment.memory) {
     throw new InputError(

@@ -6,6 +6,7 @@ import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
 import type { SourceOptions } from "../source.js";
+import { noiseLabel } from "./compare.js";
 import { type Design, type Study, study } from "./study.js";
 
 export interface BenchmarkOptions extends SourceOptions {
@@ -25,7 +26,9 @@ function summarise(rows: readonly TrialRow[], harnesses: readonly string[], seed
   const arms = summariseArms(rows);
   const [control = "", ...others] = harnesses;
   const oneModel = arms.every(({ model }) => model === arms[0]?.model);
-  const treatments = others.filter((treatment) => oneModel && hasGradedPair(rows, { control, treatment }));
+  const treatments = others.filter(
+    (treatment) => oneModel && treatment !== noiseLabel(control) && hasGradedPair(rows, { control, treatment }),
+  );
   return { arms, comparison: treatments.length > 0 ? compareSeveral(rows, { control, treatments, seed, look }) : null };
 }
 

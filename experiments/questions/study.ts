@@ -11,7 +11,7 @@ import type { RunNotes } from "../records.js";
 import { declarePlan } from "../resume.js";
 import { withRun } from "../run.js";
 import { armKey, type Spend } from "../run-state.js";
-import { type Provenance, readSource, runProvenance, type Source, type SourceOptions } from "../source.js";
+import { inPlanOrder, type Provenance, readSource, runProvenance, type Source, type SourceOptions } from "../source.js";
 
 /** The trials that a question can ask for, whether they are run for it or read from results that exist. */
 export interface Trials {
@@ -121,6 +121,7 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
   const lastRepeat = batch?.repeats?.at(-1) ?? plan.settings.repeats;
   return withRun(plan, options, async (run) => {
     let rows: TrialRow[] = [];
+    let holdsMoreTasks = false;
     let context: Provenance = { source: plan.name, notices: [], facts: [] };
     const finding = await design.analyse({
       tasks: all.map(({ name }) => name),
@@ -129,6 +130,7 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
         await run.execute({ ...batch, tasks });
         const stored = await run.read();
         const names = new Set(tasks.map(({ name }) => name));
+        holdsMoreTasks = stored.rows.some((row) => !names.has(row.task));
         rows = inPlanOrder(
           stored.rows.filter((row) => names.has(row.task) && row.repeat <= lastRepeat),
           [...arms],
@@ -137,21 +139,16 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
         return rows;
       },
       halted: () => run.halted !== null,
-      note: run.note,
+      note(notes) {
+        // `--from` reads every row, so a look at only some of them must not set its boundary.
+        if (!(notes.look && holdsMoreTasks)) run.note(notes);
+      },
     });
     const nothingGraded = finding === null || rows.every((row) => row.passed === null);
     const incomplete = run.halted ?? (nothingGraded ? whyNothing(rows) : null);
     context.notices.push(...(incomplete ? [`Unfinished: ${incomplete}`] : []), ...plan.notices);
     return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
   });
-}
-
-/** Rows are stored as they finish. In a fixed order, the same results give the same report. */
-function inPlanOrder(rows: readonly TrialRow[], arms: readonly string[]): TrialRow[] {
-  const sorted = rows.toSorted((a, b) => (a.task === b.task ? a.repeat - b.repeat : a.task < b.task ? -1 : 1));
-  const byArm = new Map(arms.map((arm): [string, TrialRow[]] => [arm, []]));
-  for (const row of sorted) byArm.get(armKey(row))?.push(row);
-  return [...byArm.values()].flat();
 }
 
 /** Answers from results that exist, or else with new trials. */

@@ -40,18 +40,27 @@ function fingerprintOf(rows: readonly TrialRow[]): string {
   return hash.digest("hex").slice(0, 16);
 }
 
-const outcomeOf = ({ passed, reward, tokens, costUsd }: TrialRow): string =>
-  JSON.stringify([passed, reward, tokens, costUsd]);
+/** What an analysis would read of a row, as the store keeps it: counts are whole there. */
+function outcomeOf(row: TrialRow): string {
+  const counts = [row.tokens, row.toolCalls].map((count) => count && Math.round(count));
+  const labels = [row.category, row.split].map((label) => label?.toWellFormed());
+  return JSON.stringify([row.passed, row.reward, row.costUsd, row.seconds, counts, labels, row.extra]);
+}
 
 /** Adds the trials that the run lacks. A trial is known by its id in its source, or else by its labels and repeat. */
 async function addTrials(db: Connection, run: string, results: Results): Promise<Imported> {
   const stored = await readRows(db, run, {});
   const known = new Map(stored.rows.map((row, index) => [stored.trials[index], outcomeOf(row)]));
+  const withOwnId = new Set<string>();
   let added = 0;
   await withWriters(db, ["attempts", "attempt_events"], async (tables) => {
     for (const [index, row] of results.rows.entries()) {
       const { id, startedAt, testsPassed, testsFailed, events } = await results.details(index);
-      const trial = hashJson([run, row.task, row.harness, row.model, id ?? row.repeat]);
+      const labels = [run, row.task, row.harness, row.model];
+      let trial = hashJson([...labels, id ?? row.repeat]);
+      // A source may give one id to every repeat.
+      if (withOwnId.has(trial)) trial = hashJson([...labels, id, row.repeat]);
+      else if (id !== null) withOwnId.add(trial);
       const before = known.get(trial);
       if (before === outcomeOf(row)) continue;
       if (before !== undefined) {
