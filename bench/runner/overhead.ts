@@ -32,7 +32,7 @@ interface Flags {
 const SIZES = [200, 2000];
 const TRIAL_LENGTHS = [40, 400];
 /** Equal for both lengths, so that both have had as long to warm up. */
-const TOTAL_STEPS = 2000;
+const TOTAL_STEPS = 1200;
 const ROUNDS = 3;
 const LAUNCHES = 9;
 
