@@ -125,24 +125,19 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       ]),
   );
   const hasEnds = outcomes.means.has(0) && outcomes.means.has(whole);
+  const allAgainstNone: Contrast = [
+    [whole, 1],
+    [0, -1],
+  ];
+  const [total] = judged([[{}, hasEnds ? allAgainstNone : []]]);
   const coverage = `Only ${wholeNumber(outcomes.means.size)} of ${plural(whole + 1, "subset")} have results.`;
   const confounding = CONFOUNDING[design.method] && `${coverage} ${CONFOUNDING[design.method]}`;
   const ungraded = `Up to ${percent(outcomes.ungradedShare)} of a subset's trials are ungraded, and left out`;
   return {
     components,
     interactions: judged(pairs),
-    total:
-      judged([
-        [
-          {},
-          hasEnds
-            ? [
-                [whole, 1],
-                [0, -1],
-              ]
-            : [],
-        ],
-      ])[0] ?? null,
+    // Nothing can fall by more than all of it.
+    total: total ? { ...total, low: Math.max(-1, total.low) } : null,
     method: design.method,
     confounding,
     ...chooseSubset(outcomes, names, standard, trusted),

@@ -32,6 +32,11 @@ describe("ablate", () => {
     expect(shares(finding)).toEqual({ "prompt.md#Style": 0, "prompt.md#Answer": 1 });
   });
 
+  it("never has tokens fall by more than all of them", async () => {
+    const { options } = await liveSetting(1, () => false);
+    expect((await ablate({ ...options, metric: "tokens" })).finding?.total).toMatchObject({ delta: 0, low: -1 });
+  });
+
   it("adds an AGENTS.md that no harness has, and finds two sections that only work together", async () => {
     const { options, folder } = await liveSetting(2, ({ prompt }) => /first.*second/s.test(prompt), {
       "AGENTS.md": "# One\r\nfirst\r\n\r\nTwo\r\n===\r\nsecond\r\n",
