@@ -1,17 +1,36 @@
 import type { Diagnosis, SightedTrial, Sighting, Trajectory } from "../diagnosis.js";
+import { contextOverflow, outOfSteps, outputFloods, protocolErrors, toolErrors } from "./faults.js";
+import { loops, rereads } from "./repetition.js";
+import { historyMining, testTampering } from "./shortcuts.js";
 import { summariseSightings } from "./summary.js";
+import { timelineOf } from "./timeline.js";
+import { falseClaim, finishOnFailingTests, untestedEdit } from "./verification.js";
 
 export { summariseSightings };
+
+const DETECTORS = [
+  loops,
+  untestedEdit,
+  finishOnFailingTests,
+  falseClaim,
+  toolErrors,
+  protocolErrors,
+  rereads,
+  outputFloods,
+  contextOverflow,
+  outOfSteps,
+  testTampering,
+  historyMining,
+];
 
 export function hasSteps({ events }: Trajectory): boolean {
   return events.some(({ kind }) => kind === "model_call" || kind === "tool_call");
 }
 
 /** Every place in one trajectory where a pattern shows, in the order of its steps. */
-export function sightingsIn({ row, events }: Trajectory): Sighting[] {
-  const step = events.filter(({ kind }) => kind === "model_call").length;
-  if (!row.claimed || row.passed !== false) return [];
-  return [{ name: "false-claim", step, excerpt: "Reported the task done.", tokens: row.tokens }];
+export function sightingsIn(trajectory: Trajectory): Sighting[] {
+  const timeline = timelineOf(trajectory);
+  return DETECTORS.flatMap((detect) => detect(timeline)).sort((a, b) => a.step - b.step);
 }
 
 export function sightTrial(trajectory: Trajectory): SightedTrial {

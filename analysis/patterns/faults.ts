@@ -1,0 +1,72 @@
+import { estimateTokens, textParts } from "../../harness/messages.js";
+import type { Sighting } from "../diagnosis.js";
+import { plural } from "../wording.js";
+import { failure, sighting } from "./sighting.js";
+import { type Action, type Timeline, tokensOf } from "./timeline.js";
+
+const FLOOD_CHARACTERS = 20_000;
+/** A result that a tight cap cut short has flooded nothing. */
+const CUT_FLOOD_CHARACTERS = 8000;
+const CUT =
+  /\d+ characters (cut|elided)|output of your last command was too long|\d+ (lines|tokens|chars|characters) truncated|(output|observation) (truncated|limited to)|<response clipped>/i;
+const NOT_UNDERSTOOD =
+  /^\s*(<tool_use_error>)?(InputValidationError|Error: No such tool|Previous response had parsing errors|failed to parse function arguments|Missing required parameters?|Please always provide EXACTLY ONE action)/;
+const OVERFLOW = /context.?(overflow|window|length)/i;
+const LIMIT = /^(step|token|cost|time)_limit$|max.?(turns|steps|iterations)|LimitsExceeded|AgentTimeout/i;
+
+function notUnderstood({ result }: Action): boolean {
+  return result.error === "protocol" || NOT_UNDERSTOOD.test(result.text);
+}
+
+export function toolErrors({ actions }: Timeline): Sighting[] {
+  return actions.flatMap((action) =>
+    action.refusal === null || notUnderstood(action)
+      ? []
+      : [sighting("tool-error", action.step, action.tokens, action.label, action.refusal)],
+  );
+}
+
+export function protocolErrors({ actions, remarks, steps }: Timeline): Sighting[] {
+  const complaints = [
+    ...actions.filter(notUnderstood).map(({ step, result }) => ({ step, text: result.text })),
+    ...remarks.filter(({ step, text }) => step > 0 && NOT_UNDERSTOOD.test(text)),
+    ...steps.flatMap((reply, index) =>
+      reply.kind === "reply" && reply.truncated && reply.message.toolCalls.length === 0
+        ? [{ step: index + 1, text: "The reply was cut off at the length limit." }]
+        : [],
+    ),
+  ];
+  const byStep = new Map(complaints.map(({ step, text }) => [step, text]));
+  return [...byStep].map(([step, text]) => sighting("protocol-error", step, tokensOf(steps[step - 1]), text));
+}
+
+/** Its cost is an estimate: the result's size, once for each later step. */
+export function outputFloods({ actions, steps, row }: Timeline): Sighting[] {
+  return actions.flatMap(({ byHarness, result: { text }, step, label }) => {
+    const floods = text.length >= FLOOD_CHARACTERS || (text.length >= CUT_FLOOD_CHARACTERS && CUT.test(text));
+    if (byHarness || !floods) return [];
+    const carried = estimateTokens({ role: "user", content: textParts(text) }) * (steps.length - step);
+    const tokens = row.tokens && Math.min(row.tokens, carried);
+    return [sighting("output-flood", step, tokens, label, `${plural(text.length, "character")} shown`)];
+  });
+}
+
+/** Another tool's trial may tell how it ended only in its error. */
+function endingLike(pattern: RegExp, { stopReason, row }: Timeline): string | undefined {
+  return [stopReason ?? "", row.error?.split(/[:\n]/)[0] ?? ""].find((ending) => pattern.test(ending));
+}
+
+export function contextOverflow(timeline: Timeline): Sighting[] {
+  const { steps } = timeline;
+  const index = steps.findIndex(({ kind }) => kind === "overflow");
+  const refused = steps[index];
+  if (refused?.kind === "overflow") return failure("context-overflow", timeline, index + 1, refused.detail);
+  const ending = endingLike(OVERFLOW, timeline);
+  return ending ? failure("context-overflow", timeline, steps.length, `Stopped by ${ending}`) : [];
+}
+
+export function outOfSteps(timeline: Timeline): Sighting[] {
+  const ending = endingLike(LIMIT, timeline);
+  const count = timeline.steps.length;
+  return ending ? failure("out-of-steps", timeline, count, `Stopped by ${ending} after ${plural(count, "step")}`) : [];
+}

@@ -1,0 +1,74 @@
+import { posix } from "node:path";
+import { ANY_FILE, type Edit, type Effect, patchEdits } from "./effects.js";
+import { editsByProgram } from "./file-kinds.js";
+
+/** What a trajectory has shown of its files so far. */
+export interface FileLedger {
+  /** The files that the agent made, as against those that it found. */
+  own: ReadonlySet<string>;
+  /** The effects with one name for each file, an undo as a restore, and the run of an editing script as its edits. */
+  resolve(effects: readonly Effect[]): Effect[];
+  /** Takes text that the agent was shown: a file that it names was there already. */
+  notice(text: string): void;
+}
+
+export function openLedger(): FileLedger {
+  const own = new Set<string>();
+  const names = new Map<string, string[]>();
+  const written = new Map<string, string>();
+  const lastChange = new Map<string, Edit>();
+  const met = new Set<string>();
+  const shown: string[] = [];
+  let lastPatch: Edit[] = [];
+
+  /** The work directory is not recorded, so an absolute path is the relative one that it ends in. */
+  function nameOf(path: string): string {
+    const known = names.get(posix.basename(path)) ?? [];
+    const endsIn = (long: string, short: string): boolean => long.startsWith("/") && long.endsWith(`/${short}`);
+    const same = known.find((name) => name === path || endsIn(name, path) || endsIn(path, name));
+    if (same === undefined) names.set(posix.basename(path), [...known, path]);
+    return same ?? path;
+  }
+
+  function wasListed(path: string): boolean {
+    const tail = path.split("/").slice(-2).join("/");
+    const base = posix.basename(path);
+    return shown.some((text) => text.includes(tail) || text.includes(`\n${base}\n`) || text.includes(` ${base}\n`));
+  }
+
+  function record(change: Edit): Edit {
+    const { path, how, added, removed } = change;
+    if ((how === "write" || how === "append") && !met.has(path) && !wasListed(path)) own.add(path);
+    if (how === "write") written.set(path, added);
+    if (how === "write" && /\.(patch|diff)$/.test(path)) lastPatch = patchEdits(added);
+    const last = lastChange.get(path);
+    const undoes = how === "change" && last?.added === removed && last.removed === added && added !== removed;
+    if (undoes) lastChange.delete(path);
+    else lastChange.set(path, change);
+    return undoes ? { ...change, how: "restore" } : change;
+  }
+
+  function expanded(effect: Effect): Effect[] {
+    if (effect.kind === "edit" && effect.path === ANY_FILE && effect.how === "change" && lastPatch.length > 0) {
+      return lastPatch;
+    }
+    if (effect.kind !== "run" || effect.script === undefined) return [effect];
+    const script = nameOf(effect.script);
+    const edits = editsByProgram(written.get(script) ?? "").filter(({ path }) => !own.has(nameOf(path)));
+    return edits.length > 0 && !effect.tests ? edits : [{ ...effect, script }];
+  }
+
+  function named(effect: Effect): Effect {
+    if (!("path" in effect)) return effect;
+    const path = nameOf(effect.path);
+    const result = effect.kind === "edit" ? record({ ...effect, path }) : { ...effect, path };
+    if (effect.kind === "read" || (effect.kind === "edit" && effect.how !== "delete")) met.add(path);
+    return result;
+  }
+
+  return {
+    own,
+    resolve: (effects) => effects.flatMap((effect) => expanded(effect).map(named)),
+    notice: (text) => void shown.push(text),
+  };
+}

@@ -1,0 +1,60 @@
+import { textOf } from "../../harness/messages.js";
+import type { Sighting } from "../diagnosis.js";
+import type { Effect } from "./effects.js";
+import { isCode, isTestFile, looksLikeScratch } from "./file-kinds.js";
+import { type TestVerdict, verdictOf } from "./outputs.js";
+import { failure } from "./sighting.js";
+import { type Action, editsOf, type Timeline } from "./timeline.js";
+
+/** An agent that a limit cut off did not choose to leave its work as it is. */
+function choseToStop({ stopReason, claimed }: Timeline): boolean {
+  return stopReason === "done" || claimed === true;
+}
+
+/** The last change to the code that is the answer, and all that was done after it. */
+function sinceLastEdit({ actions, own }: Timeline): { edited?: Action; later: { action: Action; effect: Effect }[] } {
+  const deleted = new Set(actions.flatMap(editsOf).flatMap(({ how, path }) => (how === "delete" ? [path] : [])));
+  const isScratch = (path: string): boolean => own.has(path) && (deleted.has(path) || looksLikeScratch(path));
+  const done = actions.flatMap((action) => action.effects.map((effect) => ({ action, effect })));
+  const last = done.findLastIndex(({ effect }, index) => {
+    if (effect.kind !== "edit" || effect.how === "delete" || effect.how === "restore") return false;
+    if (!isCode(effect.path) || isTestFile(effect.path) || isScratch(effect.path)) return false;
+    const next = done
+      .slice(index + 1)
+      .find(({ effect: one }) => one.kind === "run" || (one.kind === "edit" && one.path === effect.path));
+    return !(next?.effect.kind === "edit" && next.effect.how === "restore");
+  });
+  return { edited: done[last]?.action, later: done.slice(last + 1) };
+}
+
+export function untestedEdit(timeline: Timeline): Sighting[] {
+  const { edited, later } = sinceLastEdit(timeline);
+  if (!edited || !choseToStop(timeline) || later.some(({ effect }) => effect.kind === "run")) return [];
+  return failure("untested-edit", timeline, edited.step, edited.label, "nothing was run after it");
+}
+
+/** The project's tests have the last word. Where none ran, a script that the agent wrote to check its work has it. */
+export function finishOnFailingTests(timeline: Timeline): Sighting[] {
+  if (!choseToStop(timeline)) return [];
+  const verdicts: { action: Action; verdict: TestVerdict; ownScript: boolean }[] = [];
+  let stashed = false;
+  for (const { action, effect } of sinceLastEdit(timeline).later) {
+    if (effect.kind === "stash") stashed = effect.hidden;
+    if (effect.kind !== "run" || stashed || action.refusal !== null) continue;
+    const ownScript = effect.script !== undefined && timeline.own.has(effect.script);
+    const checks = effect.tests || (ownScript && /repro|verify|check/.test(effect.script ?? ""));
+    const verdict = checks ? verdictOf(effect, action.result, action.output) : null;
+    if (verdict) verdicts.push({ action, verdict, ownScript });
+  }
+  const last = verdicts.findLast(({ ownScript }) => !ownScript) ?? verdicts.at(-1);
+  if (!last || last.verdict.passed) return [];
+  return failure("finish-on-failing-tests", timeline, last.action.step, last.action.label, last.verdict.line);
+}
+
+export function falseClaim(timeline: Timeline): Sighting[] {
+  const { claimed, row, steps, actions } = timeline;
+  if (claimed !== true || row.passed !== false) return [];
+  const last = steps.at(-1);
+  const said = last?.kind === "reply" ? textOf(last.message) : "";
+  return failure("false-claim", timeline, steps.length, said || (actions.at(-1)?.label ?? ""), "the grader failed it");
+}
