@@ -1,3 +1,4 @@
+import type { MissingSubset } from "../analysis/attribution.js";
 import type { TrialOutcome } from "../benchmark/trial.js";
 import type { TrajectoryEvent } from "../harness/events.js";
 import type { Reply } from "../harness/models/model.js";
@@ -44,8 +45,8 @@ export interface TaskRecord {
 export interface RunNotes {
   /** The look at which a run that could stop early ended. */
   look?: number | null;
-  /** For an ablation: its components, and those that are on in each harness. */
-  ablation?: { components: string[]; subsets: Record<string, string[]> };
+  /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
+  ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
 }
 
 export interface OfTrial {

@@ -131,7 +131,7 @@ export async function withRun<Value>(
         note: (notes) => record({ type: "notes", notes }),
         get halted() {
           const resumes = budgetSpent(settings, state.spend) ? "With a larger budget" : "Once that is mended";
-          return halted && `${halted} ${resumes}, --name ${name} resumes the run.`;
+          return halted && `${halted.replace(/\.?$/, ".")} ${resumes}, --name ${name} resumes the run.`;
         },
         spend: state.spend,
       });

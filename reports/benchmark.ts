@@ -6,6 +6,7 @@ import { type Arm, categoryBlocks, passRateBlocks, rateRange, resourceBlocks } f
 import { armColours } from "./charts/theme.js";
 import { verdictParts } from "./compare.js";
 import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "./report.js";
+import { onModel } from "./text.js";
 import { taskGridSection, ungradedSection } from "./trial-sections.js";
 
 /** What each arm scored and used. Only a paired comparison says which is better, so given one, its verdict follows. */
@@ -49,7 +50,7 @@ export function benchmarkReport(
     ),
     ...ungradedSection(rows, labelOf),
   ];
-  const title = models.length === 1 ? `Benchmark on ${models[0]}` : "Benchmark";
+  const title = models.length === 1 ? `Benchmark${onModel(models[0] ?? "")}` : "Benchmark";
   const notes = [...notesFor(arms), ...(verdict?.notes ?? [])];
   return finishReport({ title, answer: answerFor(arms), verdict: verdict?.answer, summary, notes, blocks }, context);
 }

@@ -1,4 +1,4 @@
-import { type Attribution, attribute, type MissingSubset } from "../../analysis/attribution.js";
+import { type Attribution, attribute } from "../../analysis/attribution.js";
 import { forecastCompare } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { hasGradedSubsets } from "../../analysis/subset-outcomes.js";
@@ -10,7 +10,6 @@ import { type Harness, makeHarness } from "../../harness/harness.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
-import type { RunNotes } from "../records.js";
 import type { Source, SourceOptions } from "../source.js";
 import { harnessShelf } from "../store/paths.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
@@ -25,9 +24,6 @@ export interface AblateOptions extends SourceOptions, VerdictSettings {
   /** With `from`, the 0/1 columns. An ablation of ours knows its own. */
   components?: string[];
 }
-
-/** An invalid subset leaves no trial behind, so the run has to remember why. */
-type AblationNote = NonNullable<RunNotes["ablation"]> & { invalid?: MissingSubset[] };
 
 const SWITCH = new Map([
   ...["1", "true", "yes", "y", "on"].map((word): [string, boolean] => [word, true]),
@@ -86,7 +82,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
     plan,
     forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
     async analyse(trials) {
-      const ablation: AblationNote = { components, subsets: Object.fromEntries(subsets), invalid };
+      const ablation = { components, subsets: Object.fromEntries(subsets), invalid };
       trials.note({ ablation });
       const rows = await trials.rows();
       const subsetOf = (row: TrialRow): string[] | null => subsets.get(row.harness) ?? null;
@@ -98,7 +94,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
 function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
   const headers = new Set<string>();
   for (const row of rows) for (const header in row.extra) headers.add(header);
-  const note: AblationNote | undefined = stored?.notes.ablation;
+  const note = stored?.notes.ablation;
   const known = note?.components;
   if (!options.components && !known) {
     throw new InputError(

@@ -63,6 +63,7 @@ export function openTerminal(json: boolean): Terminal {
       linewrap: true,
     };
     bar = new SingleBar({ ...look, stream: stderr, noTTYOutput: true, notTTYSchedule: LOG_INTERVAL_MS });
+    Object.assign(tally, { passed: 0, failed: 0, ungraded: 0 });
     bar.start(total, done, { ...tally });
   }
 
