@@ -86,7 +86,10 @@ export function componentsNeedingTests({ tools, middleware }: HarnessContent): s
 /** Why this content is no working harness, or null. */
 export function problemWith(content: HarnessContent): string | null {
   const tools = [...Object.keys(content.tools), ...(Object.keys(content.skills).length > 0 ? ["read_skill"] : [])];
+  if ("read_skill" in content.tools) return 'the tool name "read_skill" is kept for skills; choose another';
   for (const [name, hook] of byName(content.hooks)) {
+    if (hook.tools && hook.when !== "after-tool")
+      return `hooks.${name} has "tools", which only an after-tool hook takes`;
     const missing = hook.tools?.find((tool) => !tools.includes(tool));
     if (missing) return `hooks.${name} follows the tool "${missing}", which this harness does not have`;
   }

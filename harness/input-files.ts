@@ -15,14 +15,17 @@ function decode(bytes: Buffer): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
+    // Unless it streams, Node 20 decodes this as Latin-1, which has no curly quotes, dashes or euro sign.
+    return new TextDecoder("windows-1252").decode(bytes, { stream: true });
   }
 }
 
 /** A user's text file, the same whether it was saved with a BOM, CRLF, UTF-16 or the Windows code page. */
 export function readText(path: string): string {
   try {
-    return decode(readFileSync(path)).replace(/\r\n?/g, "\n");
+    const text = decode(readFileSync(path));
+    if (text.includes("\0")) throw new Error("it holds NUL bytes; save it as UTF-8 text");
+    return text.replace(/\r\n?/g, "\n");
   } catch (error) {
     throw new InputError(`Cannot read ${path}: ${FILE_FAULTS[codeOf(error) ?? ""] ?? messageOf(error)}.`);
   }

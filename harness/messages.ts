@@ -39,6 +39,7 @@ const TOKENS_PER_IMAGE = 1000;
 export function estimateTokens(message: Message): number {
   const calls = message.role === "assistant" ? message.toolCalls : [];
   let characters = calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, 0);
+  if (message.role === "assistant") characters += message.reasoning?.text.length ?? 0;
   for (const part of message.content) {
     characters += part.type === "text" ? part.text.length : TOKENS_PER_IMAGE * CHARACTERS_PER_TOKEN;
   }

@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import * as zod from "zod";
 import * as authoring from "./authoring.js";
@@ -17,8 +18,10 @@ export interface UserModule {
   code: string;
 }
 
-export async function compileModule(path: string): Promise<UserModule> {
-  if (!existsSync(path)) throw new InputError(`Cannot read ${path}: there is no such file.`);
+export async function compileModule(given: string): Promise<UserModule> {
+  if (!existsSync(given)) throw new InputError(`Cannot read ${given}: there is no such file.`);
+  // esbuild names its inputs from the real folder.
+  const path = realpathSync(given);
   const { build } = await import("esbuild");
   const folder = dirname(path);
   const { outputFiles, metafile } = await build({
@@ -46,7 +49,7 @@ function defaultExport({ path, code }: UserModule): Record<string, unknown> {
   const ours: Record<string, unknown> = { "harness-lab": authoring, zod };
   const theirs = createRequire(path);
   const module: { exports: { default?: unknown } } = { exports: {} };
-  const meta = { url: new URL(`file://${path}`).href, filename: path, dirname: dirname(path) };
+  const meta = { url: pathToFileURL(path).href, filename: path, dirname: dirname(path) };
   try {
     const run = compileFunction(code, ["module", "exports", "require", "__importMeta"], { filename: path });
     run(module, module.exports, (name: string): unknown => ours[name] ?? theirs(name), meta);
@@ -69,8 +72,25 @@ export function toolFrom(module: UserModule): Tool {
   throw new InputError(`${module.path} must \`export default defineTool({ description, parameters, run })\`.`);
 }
 
+/** A module's types are not checked, and a forgotten `return` would otherwise fail far from its cause. */
+const RETURNS = {
+  model: { schema: zod.object({ kind: zod.string() }), wanted: "a completion, such as next(request)" },
+  tool: { schema: zod.object({ text: zod.string() }), wanted: "a result, such as next(call)" },
+  finish: { schema: zod.string().nullish(), wanted: "text or nothing" },
+};
+
 export function middlewareFrom(module: UserModule): Middleware {
   const middleware = defaultExport(module);
-  if (["model", "tool", "finish"].some((key) => typeof middleware[key] === "function")) return middleware;
+  const checked = Object.entries(RETURNS).flatMap(([key, { schema, wanted }]) => {
+    const method = middleware[key];
+    if (typeof method !== "function") return [];
+    const call = async (...given: unknown[]): Promise<unknown> => {
+      const value: unknown = await method.apply(middleware, given);
+      if (schema.safeParse(value).success) return value;
+      throw new TypeError(`${module.path}: ${key}() must return ${wanted}.`);
+    };
+    return [[key, call] as const];
+  });
+  if (checked.length > 0) return Object.fromEntries(checked);
   throw new InputError(`${module.path} must \`export default defineMiddleware({ ... })\` with model, tool or finish.`);
 }

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { clip } from "../clip.js";
-import { estimateTokens, type Message, type Part, textOf, textParts } from "../messages.js";
+import { estimateTokens, type Message, textOf, textParts } from "../messages.js";
 import type { Completion, ModelRequest } from "../models/model.js";
 import { fillPrompt } from "../package-files.js";
 import type { Middleware } from "./middleware.js";
+import { type CallModel, summarise } from "./summarise.js";
 
 export const compactionSettings = z.strictObject({
   share: z.number().gt(0).max(1).default(0.75).describe("The share of the context window at which to compact"),
@@ -13,86 +14,92 @@ export const compactionSettings = z.strictObject({
   pinned: z.array(z.string()).default([]).describe("Notes that stand beside every summary"),
 });
 type Settings = z.output<typeof compactionSettings>;
-type Next = (request: ModelRequest) => Promise<Completion>;
 
 /** If the real window is smaller, the first overflow reveals it. */
 const ASSUMED_WINDOW = 128_000;
-const LONGEST_ENTRY = 4000;
+const OVERFLOW_RETRIES = 3;
 
 const sizeOf = (messages: readonly Message[]): number => messages.reduce((sum, one) => sum + estimateTokens(one), 0);
 
-/** Where the kept turns begin. A turn starts with the model's message, so no call is parted from its result. */
-function chooseCut(
-  messages: readonly Message[],
-  earliest: number,
-  keepTurns: number,
-  room: number,
-): number | undefined {
-  const starts = messages.flatMap((message, index) =>
-    message.role === "assistant" && index > earliest ? [index] : [],
-  );
-  return starts.slice(-keepTurns).find((start) => sizeOf(messages.slice(start)) <= room) ?? starts.at(-1);
+/** One turn with its results cut down to `room` tokens, or null if the model's own message leaves them too little. */
+function shrinkTurn([reply, ...results]: readonly Message[], room: number): Message[] | null {
+  if (!reply || estimateTokens(reply) > room / 2) return null;
+  const characters = Math.floor(((room - estimateTokens(reply)) * 4) / results.length);
+  const shrink = (message: Message): Message => {
+    if (textOf(message).length <= characters || (message.role === "user" && message.pinned)) return message;
+    const text = clip(textOf(message), characters, "the context window is small, so ask for less at a time");
+    return { ...message, content: [...textParts(text), ...message.content.filter((part) => part.type !== "text")] };
+  };
+  return [reply, ...results.map(shrink)];
 }
 
-function pinnedIn(message: Message): Part[] {
-  if (message.role === "user") return message.pinned ? message.content : [];
-  return message.role === "assistant" ? (textOf(message).match(/^PIN:.*$/gm) ?? []).flatMap(textParts) : [];
+/** The recent turns that fit in `room`. A turn starts with the model's message, so no call is parted from its result. */
+function recentTurns(messages: readonly Message[], keepTurns: number, room: number): readonly Message[] {
+  const starts = messages.flatMap((message, index) => (message.role === "assistant" ? [index] : []));
+  const fitting = starts.slice(-keepTurns).find((start) => sizeOf(messages.slice(start)) <= room);
+  if (fitting !== undefined) return messages.slice(fitting);
+  return shrinkTurn(messages.slice(starts.at(-1) ?? messages.length), room) ?? [];
 }
 
-async function summarise(earlier: string, messages: readonly Message[], tokens: number, next: Next): Promise<string> {
-  const entries = messages.map((message) => {
-    const calls = message.role === "assistant" ? message.toolCalls.map((call) => `${call.name} ${call.arguments}`) : [];
-    return clip([`[${message.role}]`, textOf(message), ...calls].filter(Boolean).join("\n"), LONGEST_ENTRY);
-  });
-  // Two characters a token holds for dense code too.
-  const transcript = clip([earlier, ...entries].join("\n\n").trim(), Math.floor(tokens * 2));
-  const content = textParts(fillPrompt("harness/prompts/summarise.md", { transcript }));
-  const maxOutputTokens = Math.min(4096, Math.ceil(tokens / 5));
-  const completion = await next({ messages: [{ role: "user", content }], tools: [], maxOutputTokens });
-  const summary = completion.kind === "reply" ? textOf(completion.message).trim() : "";
-  return clip(summary || [earlier, "No summary of the latest steps could be made."].join("\n"), maxOutputTokens * 4);
+function pinnedIn(message: Message): string[] {
+  if (message.role === "user") return message.pinned ? [textOf(message)] : [];
+  return message.role === "assistant" ? (textOf(message).match(/^PIN:.*$/gm) ?? []) : [];
 }
 
 /** The loop keeps the whole history. This changes only what is sent: the task and a summary, then the recent turns. */
 export function compaction(settings: Settings): Middleware {
-  let folded: { opening: Message[]; cut: number; summary: string } | null = null;
-  /** Counted tokens for each estimated one, from the latest reply. */
+  /** `shown` stands for the history before `resume`. The summary covers the history before `cut`. */
+  let folded: { shown: Message[]; resume: number; cut: number; summary: string } | null = null;
+  /** Counted tokens for each estimated one, from the latest reply. All other sizes here are estimated tokens. */
   let scale = 1;
   let overflowedAt = Number.POSITIVE_INFINITY;
   const view = (messages: readonly Message[]): readonly Message[] =>
-    folded ? [...folded.opening, ...messages.slice(folded.cut)] : messages;
+    folded ? [...folded.shown, ...messages.slice(folded.resume)] : messages;
   const estimate = ({ messages, tools }: ModelRequest): number =>
     sizeOf(view(messages)) + JSON.stringify(tools).length / 4;
 
-  async function fold({ messages }: ModelRequest, limit: number, next: Next): Promise<boolean> {
+  /** Folds if the request is over `limit`, and says whether that made it smaller. */
+  async function fit(request: ModelRequest, limit: number, next: CallModel): Promise<boolean> {
+    const before = estimate(request);
+    if (before <= limit) return false;
+    const { messages, tools } = request;
     const taskIndex = messages.findIndex((message) => message.role === "user");
-    const from = folded?.cut ?? taskIndex + 1;
-    const cut = chooseCut(messages, from, settings.keepTurns, limit / scale / 3);
-    if (cut === undefined) return false;
-    const summary = await summarise(folded?.summary ?? "", messages.slice(from, cut), limit, next);
-    // One message, because some chat templates refuse two from the user in a row.
-    const content = [
-      ...(messages[taskIndex]?.content ?? []),
-      ...settings.pinned.flatMap(textParts),
-      ...messages.slice(taskIndex + 1, cut).flatMap(pinnedIn),
-      ...textParts(fillPrompt("harness/prompts/compacted.md", { summary })),
+    const notesBefore = (end: number): string[] => [
+      ...new Set([...settings.pinned, ...messages.slice(taskIndex + 1, end).flatMap(pinnedIn)]),
     ];
-    folded = { opening: [...messages.slice(0, taskIndex), { role: "user", content }], cut, summary };
-    return true;
+    const from = folded?.cut ?? taskIndex + 1;
+    const fixed =
+      sizeOf(messages.slice(0, taskIndex + 1)) + (JSON.stringify(tools).length + notesBefore(from).join().length) / 4;
+    // A task that fills the window by itself must not cost a summary at every step.
+    const free = Math.max(limit - fixed, limit / 5);
+    if (before - fixed <= free) return false;
+
+    const kept = recentTurns(messages.slice(from), settings.keepTurns, free / 2);
+    const cut = messages.length - kept.length;
+    const tokens = { request: limit * scale, summary: (free * scale) / 5 };
+    const earlier = folded?.summary ?? "";
+    const summary = cut > from ? await summarise(earlier, messages.slice(from, cut), tokens, next) : earlier;
+    const added = summary ? [...notesBefore(cut), fillPrompt("harness/prompts/compacted.md", { summary })] : [];
+    // One message, because some chat templates refuse two from the user in a row.
+    const content = [...(messages[taskIndex]?.content ?? []), ...added.flatMap(textParts)];
+    const shown: Message[] = [...messages.slice(0, taskIndex), { role: "user", content }, ...kept];
+    folded = { shown, resume: messages.length, cut, summary };
+    return estimate(request) < before;
   }
 
   return {
     async model(request, next, context) {
       const limit = (): number => {
         const window = Math.min(settings.contextWindow ?? context.contextWindow ?? ASSUMED_WINDOW, overflowedAt);
-        return Math.min(settings.share * window, window - Math.min(settings.replyTokens, window / 4));
+        return Math.min(settings.share * window, window - Math.min(settings.replyTokens, window / 4)) / scale;
       };
       const send = (): Promise<Completion> => next({ ...request, messages: view(request.messages) });
-      if (estimate(request) * scale > limit()) await fold(request, limit(), next);
+      await fit(request, limit(), next);
       let completion = await send();
-      if (completion.kind === "overflow") {
+      for (let retry = 0; completion.kind === "overflow" && retry < OVERFLOW_RETRIES; retry++) {
         overflowedAt = estimate(request) * scale;
-        if (await fold(request, limit(), next)) completion = await send();
+        if (!(await fit(request, limit(), next))) break;
+        completion = await send();
       }
       const usage = completion.kind === "reply" ? completion.usage : null;
       if (usage) scale = Math.max(0.25, (usage.input + usage.cacheRead + usage.cacheWrite) / estimate(request));

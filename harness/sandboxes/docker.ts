@@ -48,6 +48,8 @@ async function forceRemove(container: Docker.Container): Promise<void> {
   }
 }
 
+const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.test(user ?? "");
+
 function hostConfig(spec: SandboxSpec): Docker.HostConfig {
   const memory = Math.round((spec.memoryMb ?? DEFAULT_MEMORY_MB) * 2 ** 20);
   return {
@@ -67,17 +69,19 @@ function hostConfig(spec: SandboxSpec): Docker.HostConfig {
 /**
  * The first shell is the container's own process 1. That saves an exec; the agent cannot kill it; and when we die its
  * stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and gets execs only.
+ * So does an agent that is not root: in a container of its user, no-new-privileges leaves root's execs no capability.
  */
 async function startContainer(docker: Docker, spec: SandboxSpec & { image: string }) {
   const { Config: image } = await docker.getImage(spec.image).inspect();
   const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
   const direct = !image.Entrypoint?.length;
+  const user = spec.user ?? image.User;
   const container = await docker.createContainer({
     Image: spec.image,
-    Cmd: direct ? SHELL_ARGUMENTS : ["sh", "-c", "sleep infinity"],
+    Cmd: direct ? SHELL_ARGUMENTS : ["sh", "-c", "exec sleep infinity"],
     Hostname: spec.network === "host" ? undefined : "sandbox",
     WorkingDir: workdir,
-    User: direct ? spec.user : undefined,
+    User: direct ? (isRootName(user) ? user : "0") : undefined,
     Env: Object.entries({ ...spec.env, ...FIXED_PATHS }).map(([name, value]) => `${name}=${value}`),
     Labels: { [OWNER_LABEL]: ownerTag() },
     OpenStdin: direct,
@@ -91,7 +95,7 @@ async function startContainer(docker: Docker, spec: SandboxSpec & { image: strin
     socket = direct ? ((await container.attach(attach)) as Duplex) : undefined;
     socket?.on("error", () => {});
     await container.start();
-    return { container, workdir, socket, imageUser: image.User };
+    return { container, workdir, socket, imageUser: image.User, entrypoint: direct ? null : image.Entrypoint };
   } catch (error) {
     socket?.destroy();
     await forceRemove(container).catch(() => {});
@@ -99,20 +103,27 @@ async function startContainer(docker: Docker, spec: SandboxSpec & { image: strin
   }
 }
 
+/** The engine's own words rarely say what is wrong with the image. */
+function startFailure(error: unknown, entrypoint?: string | string[] | null): Error {
+  const why = messageOf(error).trim();
+  const hint = /"(ba)?sh": executable file not found/.test(why)
+    ? "\nTask images need bash."
+    : entrypoint && `\nThe image's entrypoint, ${JSON.stringify(entrypoint)}, must end by running its arguments.`;
+  return new InfrastructureError("sandbox", `The container did not start: ${why}${hint ?? ""}`);
+}
+
 export async function openDocker(docker: Docker, spec: SandboxSpec & { image: string }): Promise<Sandbox> {
-  const { container, workdir, socket, imageUser } = await startContainer(docker, spec).catch((error: unknown) => {
-    const hint = /"bash": executable file not found/.test(messageOf(error)) ? " Task images need bash." : "";
-    throw new InfrastructureError("sandbox", `The container did not start: ${messageOf(error).trim()}${hint}`);
-  });
-  let first = socket;
+  const started = await startContainer(docker, spec).catch((error: unknown) => Promise.reject(startFailure(error)));
+  const { container, workdir, socket, imageUser, entrypoint } = started;
+  let first = isRootName(spec.user ?? imageUser) ? socket : undefined;
   const sandbox = await assembleSandbox(
     {
       kind: "docker",
       workdir,
       paths: FIXED_PATHS,
-      isRoot: (user) => /^((root|0)(:|$)|$)/.test(user ?? imageUser ?? ""),
+      isRoot: (user) => isRootName(user ?? imageUser),
       async startShell(user) {
-        // An exec with no user would run as the container's, which is the agent's.
+        // An exec with no user would run as the container's, which need not be the image's.
         const User = user ?? (imageUser || "0");
         const attached = first;
         first = undefined;
@@ -121,10 +132,13 @@ export async function openDocker(docker: Docker, spec: SandboxSpec & { image: st
         const exec = await container.exec({ Cmd: SHELL_ARGUMENTS, User, WorkingDir: "/", ...streams });
         return demultiplex(await exec.start({ hijack: true, stdin: true }));
       },
-      remove: () => forceRemove(container),
+      remove() {
+        socket?.destroy();
+        return forceRemove(container);
+      },
     },
     spec,
-  );
+  ).catch((error: unknown) => Promise.reject(startFailure(error, entrypoint)));
   if (!sandbox.isRoot(spec.user)) {
     // The engine makes a missing work directory as root. One that the image filled keeps its owner.
     const handOver = `mkdir -p -m 777 /logs/agent; [ -n "$(ls -A)" ] || chown ${quote(spec.user ?? imageUser)} .`;

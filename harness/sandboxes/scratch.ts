@@ -9,9 +9,15 @@ import { ownerState, ownerTag } from "./owner.js";
 const run = promisify(execFile);
 const SCRATCH_NAME = /^harness-lab-([0-9a-f]{8}-\d+)-\w{6}$/;
 
+/** The host sandbox writes this path into commands, where it cannot know how to quote a space. */
+async function scratchParent(): Promise<string> {
+  const usual = await realpath(tmpdir());
+  return /^[\w/.+-]+$/.test(usual) ? usual : realpath("/tmp");
+}
+
 /** A temporary folder for one local sandbox, named for the process that owns it. */
 export async function makeScratch(): Promise<string> {
-  return mkdtemp(join(await realpath(tmpdir()), `harness-lab-${ownerTag()}-`));
+  return mkdtemp(join(await scratchParent(), `harness-lab-${ownerTag()}-`));
 }
 
 export async function removeScratch(folder: string): Promise<void> {
@@ -53,7 +59,7 @@ export async function killProcessesOf(scratch: string): Promise<void> {
 
 /** Removes the folders and processes of local sandboxes whose owner was killed. */
 export async function sweepScratch(): Promise<void> {
-  const parent = await realpath(tmpdir());
+  const parent = await scratchParent();
   for (const name of await readdir(parent)) {
     const tag = SCRATCH_NAME.exec(name)?.[1];
     if (!tag || ownerState(tag) !== "dead") continue;

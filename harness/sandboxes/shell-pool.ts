@@ -49,17 +49,18 @@ export class ShellPool {
   }
 
   async run(command: string, options: ExecOptions = {}): Promise<RawResult> {
-    if (!options.stdin && Buffer.byteLength(command) > LONGEST_ARGUMENT) {
-      return this.run('eval "$(cat)"', { ...options, stdin: Buffer.from(command) });
-    }
+    options.signal?.throwIfAborted();
     if ([command, ...Object.values(options.env ?? {})].some((text) => text.includes("\0"))) {
       throw new RangeError("A command cannot hold a NUL byte.");
     }
+    if (!options.stdin && Buffer.byteLength(command) > LONGEST_ARGUMENT) {
+      return this.run('eval "$(cat)"', { ...options, stdin: Buffer.from(command) });
+    }
     this.idle = this.idle.filter((shell) => shell.alive);
     const waiting = this.idle.pop();
-    const { result, started } = await this.runOn(waiting ?? (await this.open()), command, options);
+    const { result, accepted } = await this.runOn(waiting ?? (await this.open()), command, options);
     // A waiting shell can have been killed a moment ago, and then the command never ran.
-    if (waiting && !started && !result.timedOut) return this.run(command, options);
+    if (waiting && !accepted && !result.timedOut) return this.run(command, options);
     if (result.exitCode === null && !result.timedOut) await this.prepare();
     return result;
   }
@@ -74,6 +75,7 @@ export class ShellPool {
     const maxBytes = options.maxBytes ?? DEFAULT_MAX_BYTES;
     const output = { stdout: new BoundedOutput(maxBytes), stderr: new BoundedOutput(maxBytes) };
     const began = performance.now();
+    let accepted = false;
     let pid: number | null = null;
     let grace: NodeJS.Timeout | undefined;
     let killing: Promise<unknown> | undefined;
@@ -92,6 +94,9 @@ export class ShellPool {
       directory: this.directory,
       env: { ...this.env, ...options.env },
       stdin: options.stdin,
+      onAccept: () => {
+        accepted = true;
+      },
       onStart: (started) => {
         pid = started;
         kill();
@@ -111,7 +116,7 @@ export class ShellPool {
     const timedOut = grace !== undefined;
     const exitCode = timedOut ? null : (ending?.exitCode ?? null);
     const result: RawResult = { ...output, exitCode, timedOut, leftProcess: ending?.leftProcess ?? true, durationMs };
-    return { result, started: pid !== null };
+    return { result, accepted };
   }
 
   private async open(): Promise<Shell> {

@@ -13,13 +13,15 @@ export interface ShellCommand {
   directory: string;
   env: Record<string, string>;
   stdin?: Uint8Array;
+  /** The shell has read the request: from now on the command may have had effects. */
+  onAccept(): void;
   onStart(pid: number): void;
   onOutput(stream: "stdout" | "stderr", bytes: Buffer): void;
 }
 
 export interface ShellEnding {
   exitCode: number;
-  /** A process newer than the command is alive. */
+  /** A process newer than the command is alive or, where there is no /proc to tell, may be. */
   leftProcess: boolean;
   /** It may still write to this shell's streams, so the shell must not be used again. */
   leftWriter: boolean;
@@ -30,6 +32,10 @@ export const SHELL_ARGUMENTS = ["bash", "--noprofile", "--norc"];
 /** After this much output that no command owns, stop reading: the writer blocks and costs us nothing. */
 const STRAY_BYTES = 16 * 2 ** 20;
 const MARK_START = 0x1f;
+/** Any pipe holds this much, so less stdin leaves the shell's channel even if the command reads none. */
+const PIPE_BYTES = 4096;
+/** Ends what a killed command left of its stdin. In half a character, bash 5 would swallow a NUL that came first. */
+const REQUEST_START = "   \0";
 
 export function quote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
@@ -44,7 +50,7 @@ function serverScript(token: string): string {
   return `exec 3>&1 4>&2 >/dev/null 2>&1; set -m; trap : INT TERM HUP; ${[
     `mark() { printf '\\037${token}%s\\n' "$1"; }`,
     `finish() { pid=$!; mark "start $pid" >&3; while wait $pid; code=$?; ((code > 128)) && kill -0 $pid; do :; done`,
-    "left=0 writer=0; kill -0 -$pid && left=1 writer=1",
+    "left=0 writer=0; kill -0 -$pid && left=1 writer=1; [[ -d /proc/self ]] || left=1",
     `for p in /proc/[0-9]*; do ((\${p#/proc/} > pid)) || continue; left=1`,
     "[[ $p/fd/1 -ef /dev/fd/3 || $p/fd/2 -ef /dev/fd/4 ]] && writer=1; done",
     `mark end >&4; mark "end $code $left $writer" >&3; }`,
@@ -55,10 +61,12 @@ function serverScript(token: string): string {
 
 function requestScript({ command, directory, env, stdin }: ShellCommand): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
-  const run = `${variables.join("")}bash -c ${quote(command)}`;
-  const job = stdin?.length ? `(head -c ${stdin.length} | ${run})` : `${run} </dev/null`;
+  const run = `${variables.join("")}bash -c ${quote(command)} >&3 2>&4 3>&- 4>&-`;
+  // The shell would skip unread stdin a byte at a time, at the next command's expense.
+  const reader = (stdin?.length ?? 0) > PIPE_BYTES ? `{ ${run}; code=$?; cat; exit $code; }` : run;
+  const job = stdin?.length ? `(head -c ${stdin.length} | ${reader})` : `${run} </dev/null`;
   const place = quote(directory);
-  return `cd ${place} || { mkdir -p ${place}; cd ${place}; }; ${job} >&3 2>&4 3>&- 4>&- & finish`;
+  return `mark accept >&3; cd ${place} || { mkdir -p ${place}; cd ${place}; }; ${job} & finish`;
 }
 
 /** Splits a stream into output and marks, wherever the chunks happen to break. */
@@ -123,7 +131,7 @@ export class Shell {
     if (!this.alive) return Promise.resolve(null);
     return new Promise((resolve) => {
       this.current = { command, open: new Set(["stdout", "stderr"]), ending: null, resolve };
-      this.streams.stdin.write(`\0${this.token}${requestScript(command)}\0`);
+      this.streams.stdin.write(`${REQUEST_START}${this.token}${requestScript(command)}\0`);
       if (command.stdin?.length) this.streams.stdin.write(command.stdin);
     });
   }
@@ -155,6 +163,7 @@ export class Shell {
 
   private takeMark(name: "stdout" | "stderr", [word, first, left, writer]: string[]): void {
     const current = this.current;
+    if (word === "accept") current?.command.onAccept();
     if (word === "start") current?.command.onStart(Number(first));
     if (word !== "end" || !current) return;
     if (name === "stdout") {

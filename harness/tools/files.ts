@@ -35,8 +35,9 @@ export const readFile = defineTool({
     const wanted = lines.slice(offset - 1, offset - 1 + limit).join("");
     const shown = wanted.slice(0, LONGEST_READING).toWellFormed();
     if (shown.length === wanted.length && offset - 1 + limit >= lines.length) return shown;
-    const next = offset + Math.max(1, shown.split("\n").length - 1);
-    return `${shown}\n[the file has ${lines.length} lines; go on with offset ${next}]`;
+    const wholeLines = shown.split("\n").length - 1;
+    if (wholeLines === 0) return `${shown}\n[line ${offset} is too long to show; use a terminal command for the rest]`;
+    return `${shown}\n[the file has ${lines.length} lines; go on with offset ${offset + wholeLines}]`;
   },
 });
 

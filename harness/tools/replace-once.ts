@@ -22,7 +22,7 @@ export function replaceOnce(
 ): { text: string; line: number } | { problem: string } {
   if (search === "") return { problem: "old_text is empty. To create or replace a whole file, use write_file." };
   const text = withLf(original);
-  const needle = withLf(search);
+  const needle = withLf(search.toWellFormed());
   const starts: number[] = [];
   for (let at = text.indexOf(needle); at >= 0 && starts.length <= MATCHES_LISTED; at = text.indexOf(needle, at + 1)) {
     starts.push(at);

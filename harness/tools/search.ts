@@ -12,6 +12,7 @@ const TIMEOUT_SECONDS = 60;
  */
 const SEARCH = `syntax=-E; grep -qP a <<<a 2>/dev/null && syntax=-P
 skip=; grep -q --exclude-dir=x a <<<a 2>/dev/null && skip="--exclude-dir=.git --exclude-dir=node_modules"
+case /$TARGET/ in */.git/* | */node_modules/*) skip= ;; esac
 grep -rnIH $syntax $skip -e "$PATTERN" "./$TARGET" | cut -c "1-${LONGEST_LINE}" | LC_ALL=C sort -t: -k1,1 -k2,2n |
 head -n ${MATCHES_SHOWN + 1}`;
 

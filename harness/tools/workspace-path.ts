@@ -12,6 +12,8 @@ until [ -d "$path" ]; do
 done
 cd -P "$path" && printf '%s' "$PWD$rest"`;
 
+const LONGEST_PATH = 4096;
+
 function leaves(relative: string): boolean {
   return relative === ".." || relative.startsWith("../");
 }
@@ -23,12 +25,14 @@ function leaves(relative: string): boolean {
 export async function workspacePath(given: string, context: ToolContext, use: "read" | "write"): Promise<string> {
   const { sandbox, signal } = context;
   if (given.includes("\0")) throw new FileError("a path cannot hold a NUL byte.");
+  if (given.length > LONGEST_PATH) throw new FileError(`a path cannot be over ${LONGEST_PATH} characters long.`);
   const outside = new FileError(`${given} is outside the work directory, ${sandbox.workdir}.`);
   const named = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, given));
   if (leaves(named)) throw outside;
   const { stdout, exitCode } = await sandbox.exec(RESOLVE, { env: { TARGET: named }, signal });
   const [root = "", place = ""] = stdout.split("\0");
-  if (exitCode !== 0 || place.split("/").includes("..")) throw new FileError(`${given} is behind a broken link.`);
+  if (exitCode !== 0 || place.split("/").includes(".."))
+    throw new FileError(`${given} is behind a broken link or a closed folder.`);
   const real = posix.relative(root, place);
   if (leaves(real)) throw outside;
   if (use === "write" && (context.isProtected(named) || context.isProtected(real))) {

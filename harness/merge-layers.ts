@@ -1,0 +1,115 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, extname, join, resolve } from "node:path";
+import type { z } from "zod";
+import { InputError, messageOf, nearestNames, suggest } from "./errors.js";
+import { findHarness, HARNESS_FILE } from "./find-harness.js";
+import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
+import { parseInput, readJson } from "./input-files.js";
+import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
+
+export type Table = Record<string, unknown>;
+
+/** The layers merged so far, with every file named by an absolute path. */
+export interface Merged {
+  prompt: string | false;
+  memory: string | false;
+  skills: Record<string, string | false>;
+  tools: Record<string, Table>;
+  middleware: Record<string, Table>;
+  hooks: Record<string, Table>;
+  limits: Table;
+}
+
+const NOTHING: Merged = { prompt: false, memory: false, skills: {}, tools: {}, middleware: {}, hooks: {}, limits: {} };
+const CODE_KEYS = ["module", "command", "script"];
+const SHIPPED_NAMES = { tools: SHIPPED_TOOLS, middleware: SHIPPED_MIDDLEWARE, hooks: new Map<string, unknown>() };
+
+function skillName(path: string): string {
+  return basename(path) === "SKILL.md" ? basename(dirname(path)) : basename(path, extname(path));
+}
+
+/** The schema would take a mistyped name for a component of the user's own, and blame its settings. */
+function refuseMistypedNames(layer: unknown, file: string): void {
+  for (const group of ["tools", "middleware"] as const) {
+    const shipped = [...SHIPPED_NAMES[group].keys()];
+    for (const [name, value] of Object.entries(Object(Object(layer)[group]))) {
+      const keys = Object.keys(Object(value));
+      if (shipped.includes(name) || keys.some((key) => CODE_KEYS.includes(key))) continue;
+      const fitsOwn = group === "tools" ? keys.every((key) => key in ownToolSchema.shape) : keys.length === 0;
+      if (fitsOwn || nearestNames(name, shipped).length === 0) continue;
+      throw new InputError(`${file}: unknown key "${group}.${name}". ${suggest(name, shipped)}`);
+    }
+  }
+}
+
+function mergeGroup(group: keyof typeof SHIPPED_NAMES, parent: Merged, layer: Table, file: string): Merged["tools"] {
+  const merged = { ...parent[group] };
+  const known = new Set([...SHIPPED_NAMES[group].keys(), ...Object.keys(merged)]);
+  for (const [name, value] of Object.entries(layer[group] ?? {}) as [string, boolean | Table][]) {
+    const own: Table = typeof value === "boolean" ? {} : { ...value };
+    const bringsCode = CODE_KEYS.some((key) => key in own);
+    if (!known.has(name) && !bringsCode) {
+      const mend = `One of your own needs ${group === "hooks" ? 'a "command"' : 'a "module"'}.`;
+      throw new InputError(`${file}: unknown key "${group}.${name}". ${suggest(name, known)} ${mend}`);
+    }
+    parseInput(componentName, name, `${file}: "${group}.${name}"`);
+    for (const key of ["module", "script"]) if (key in own) own[key] = resolve(dirname(file), String(own[key]));
+    const inherited = Object.entries(merged[name] ?? {}).filter(([key]) => !bringsCode || !CODE_KEYS.includes(key));
+    if (value === false) delete merged[name];
+    else merged[name] = { ...Object.fromEntries(inherited), ...own };
+  }
+  return merged;
+}
+
+function mergeLayer(parent: Merged, layer: z.input<typeof harnessFileSchema>, file: string): Merged {
+  const locate = (path: string | false): string | false => path && resolve(dirname(file), path);
+  const { skills = {} } = layer;
+  const named = Array.isArray(skills) ? skills.map((path) => [skillName(path), path] as const) : Object.entries(skills);
+  if (new Set(named.map(([name]) => name)).size < named.length) {
+    throw new InputError(`${file}: two skills have the same file name. Name them: "skills": { "NAME": "PATH" }.`);
+  }
+  for (const [name, path] of named) {
+    if (path !== false || name in parent.skills) continue;
+    throw new InputError(`${file}: unknown key "skills.${name}". ${suggest(name, Object.keys(parent.skills))}`);
+  }
+  const limits = Object.entries(layer.limits ?? {}).map(([key, limit]) => [key, limit || null]);
+  return {
+    prompt: locate(layer.prompt ?? parent.prompt),
+    memory: locate(layer.memory ?? parent.memory),
+    skills: {
+      ...(skills === false || Array.isArray(skills) ? {} : parent.skills),
+      ...Object.fromEntries(named.map(([name, path]) => [name, locate(path)])),
+    },
+    tools: mergeGroup("tools", parent, layer, file),
+    middleware: mergeGroup("middleware", parent, layer, file),
+    hooks: mergeGroup("hooks", parent, layer, file),
+    limits: { ...parent.limits, ...Object.fromEntries(limits) },
+  };
+}
+
+/** `chain` collects the folders read, from the harness itself to its first ancestor. */
+export function mergeChain(folder: string, shelves: readonly string[], chain: string[]): Merged {
+  const file = join(folder, HARNESS_FILE);
+  const circle = chain.includes(realpathSync(folder));
+  chain.push(realpathSync(folder));
+  if (circle)
+    throw new InputError(`${file}: "extends" goes in a circle: ${chain.map((one) => basename(one)).join(" → ")}.`);
+  // The text as written is merged, not the parsed value, whose defaults would override the parent's settings.
+  const layer = readJson(file) as z.input<typeof harnessFileSchema>;
+  refuseMistypedNames(layer, file);
+  parseInput(harnessFileSchema, layer, file);
+  if (layer.extends === undefined) return mergeLayer(NOTHING, layer, file);
+  const parent = naming(`${file}, "extends"`, () =>
+    findHarness(String(layer.extends), folder, [dirname(folder), ...shelves]),
+  );
+  return mergeLayer(mergeChain(parent, shelves, chain), layer, file);
+}
+
+/** Puts the place in front of any error's message. */
+export function naming<Value>(place: string, action: () => Value): Value {
+  try {
+    return action();
+  } catch (error) {
+    throw new InputError(`${place}: ${messageOf(error)}`);
+  }
+}
