@@ -2,6 +2,8 @@ import { posix } from "node:path";
 import { ANY_FILE, type Edit, type Effect, patchEdits } from "./effects.js";
 import { editsByProgram } from "./file-kinds.js";
 
+const MISSING_FILE = /^.*(not found|No such file|does not exist).*$/gm;
+
 /** What a trajectory has shown of its files so far. */
 export interface FileLedger {
   /** The files that the agent made, as against those that it found. */
@@ -55,7 +57,7 @@ export function openLedger(): FileLedger {
     if (effect.kind !== "run" || effect.script === undefined) return [effect];
     const script = nameOf(effect.script);
     const edits = editsByProgram(written.get(script) ?? "").filter(({ path }) => !own.has(nameOf(path)));
-    return edits.length > 0 && !effect.tests ? edits : [{ ...effect, script }];
+    return edits.length > 0 && !posix.basename(script).startsWith("test") ? edits : [{ ...effect, script }];
   }
 
   function named(effect: Effect): Effect {
@@ -69,6 +71,6 @@ export function openLedger(): FileLedger {
   return {
     own,
     resolve: (effects) => effects.flatMap((effect) => expanded(effect).map(named)),
-    notice: (text) => void shown.push(text),
+    notice: (text) => void shown.push(`\n${text}\n`.replace(MISSING_FILE, "")),
   };
 }

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { z } from "zod";
 import type { ToolResult } from "../../harness/tools/tool.js";
 import type { Run } from "./effects.js";
 import type { Meaning } from "./tool-effects.js";
@@ -29,6 +30,27 @@ const SUCCESS = anyLine(
 const NOT_RUN =
   /no tests ran|^usage: |^ERROR: (file or directory )?not found|unittest\.loader\._FailedTest|Missing script/m;
 
+const packedSchema = z.object({ output: z.string(), metadata: z.object({ exit_code: z.number() }) });
+
+/** Codex may pack a command's output and exit code into JSON. */
+export function unpacked(result: ToolResult): ToolResult {
+  if (result.process || !/^\{\s*"output"/.test(result.text)) return result;
+  try {
+    const { output, metadata } = packedSchema.parse(JSON.parse(result.text));
+    const process = {
+      stdout: output,
+      stderr: "",
+      exitCode: metadata.exit_code,
+      timedOut: false,
+      durationMs: Number.NaN,
+    };
+    return { ...result, process };
+  } catch {
+    // Other JSON, which is the output itself.
+    return result;
+  }
+}
+
 /** The line that says why a call could not be carried out. A failing test or a search that finds nothing is no refusal. */
 export function refusalIn({ command, effects }: Meaning, result: ToolResult, output: string): string | null {
   if (result.error === "protocol") return null;
@@ -39,6 +61,7 @@ export function refusalIn({ command, effects }: Meaning, result: ToolResult, out
     const onlyReads = effects.some(({ kind }) => kind === "read") && result.text.trim().split("\n").length > 3;
     return !result.process && !onlyReads && TOOL_REFUSAL.test(result.text) ? result.text : null;
   }
+  if (testing && (COUNTED_FAILURE.test(output) || SUCCESS.test(output))) return null;
   // A log that holds an error message is not an error of the command that shows it.
   const succeeded = result.process?.exitCode === 0 && (!command.includes("|") || output.length > 300);
   return succeeded || PROBE.test(command) ? null : (SHELL_REFUSAL.exec(output)?.[0] ?? null);
@@ -47,10 +70,10 @@ export function refusalIn({ command, effects }: Meaning, result: ToolResult, out
 export type TestVerdict = { passed: true } | { passed: false; line: string };
 
 /** What a run showed, or null if it showed nothing. A runner's summary comes first, since a pipe hides its exit code. */
-export function verdictOf(run: Run, { process }: ToolResult, printed: string): TestVerdict | null {
+export function verdictOf(run: Run, { process, error }: ToolResult, printed: string): TestVerdict | null {
   const output = stripVTControlCharacters(printed);
   if (NOT_RUN.test(output)) return null;
-  const exitCode = run.hidesExit ? undefined : process?.exitCode;
+  const exitCode = run.hidesExit ? undefined : error ? 1 : process?.exitCode;
   const failure = COUNTED_FAILURE.exec(output) ?? (exitCode === 0 ? null : NAMED_FAILURE.exec(output));
   if (failure) return { passed: false, line: failure[0] };
   if (exitCode === 0 || SUCCESS.test(output)) return { passed: true };

@@ -91,7 +91,8 @@ function programEffects(command: SimpleCommand, later: readonly SimpleCommand[],
   if (program === "mv" || program === "cp") {
     const [from = "", to = ""] = operands.slice(-2);
     const copy = edit(to, /\.(bak|orig|backup)$/.test(from) ? "restore" : "write");
-    return program === "mv" ? [edit(from, "delete"), copy] : [copy];
+    // A test that is still a test under its new name has not gone.
+    return program === "mv" && !hasTestName(to) && !to.endsWith("/") ? [edit(from, "delete"), copy] : [copy];
   }
   if (program === "sleep" || program === "wait") return [{ kind: "wait" }];
   if (INSTALLER.test(program) || args[0] === "install") return [{ kind: "install" }];

@@ -6,7 +6,7 @@ import type { Trajectory } from "../diagnosis.js";
 import type { TrialRow } from "../rows.js";
 import type { Edit } from "./effects.js";
 import { openLedger } from "./file-ledger.js";
-import { refusalIn } from "./outputs.js";
+import { refusalIn, unpacked } from "./outputs.js";
 import { type Meaning, meaningOf } from "./tool-effects.js";
 
 /** A tool call, or a check that the harness ran. */
@@ -40,6 +40,8 @@ export interface Timeline {
 
 type Deed = Extract<TrajectoryEvent, { kind: "tool_call" | "check" }>;
 
+/** In ATIF, this command is all that shows that mini-swe-agent finished. */
+const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT/;
 const TEST_CHECK = /test|check-before-finish/;
 
 export function tokensOf(step: Completion | undefined): number | null {
@@ -96,7 +98,8 @@ function actionOf(deed: Deed, step: number, tokens: number | null): Action {
       refusal: null,
     };
   }
-  const { call, result } = deed;
+  const { call } = deed;
+  const result = unpacked(deed.result);
   const meaning = meaningOf(call);
   const output = result.process ? result.process.stdout + result.process.stderr : result.text;
   const request = meaning.command ?? `${call.name} ${call.arguments}`;
@@ -128,11 +131,13 @@ export function timelineOf({ row, events }: Trajectory): Timeline {
     return deeds.map((deed) => {
       const action = actionOf(deed, step, tokens && tokens / Math.max(1, calls));
       const effects = ledger.resolve(action.effects);
-      if (action.refusal === null) ledger.notice(`\n${action.output}\n`);
+      if (action.refusal === null) ledger.notice(action.output);
       return { ...action, effects };
     });
   });
   const finish = events.findLast((event) => event.kind === "finish");
   const stopReason = finish?.stopReason ?? row.stopReason;
-  return { row, steps, actions, remarks, own: ledger.own, stopReason, claimed: finish?.claimed ?? row.claimed };
+  const submitted = stopReason === null && SUBMITS.test(actions.at(-1)?.command ?? "");
+  const claimed = finish?.claimed ?? row.claimed ?? (submitted || null);
+  return { row, steps, actions, remarks, own: ledger.own, stopReason, claimed };
 }

@@ -1,0 +1,14 @@
+import type { DiagnoseOptions } from "../experiments/questions/diagnose.js";
+import { columnFlag, command, repeated } from "./cli/flags.js";
+import { main } from "./cli/main.js";
+
+const program = command("diagnose")
+  .requiredOption("--from <source>", "a stored run, or a file or folder of trajectories")
+  .option("--harness <label>", "only this harness's trials")
+  .option("--model <name>", "only this model's trials; repeatable", repeated);
+
+await main<DiagnoseOptions>(columnFlag(program), async ({ options, show }) => {
+  const { diagnose } = await import("../reports/diagnosis-answer.js");
+  const answer = await diagnose(options);
+  return show.answer(answer, { ...answer.finding });
+});
