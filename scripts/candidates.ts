@@ -1,20 +1,102 @@
+import { readFileSync } from "node:fs";
 import { Argument } from "commander";
+import { listed, plural } from "../analysis/wording.js";
+import type { Committed } from "../candidates/accept.js";
 import { invocation } from "./cli/catalogue.js";
 import { command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
+import type { Context } from "./cli/session.js";
 
-const program = command("candidates")
-  .addArgument(new Argument("<action>").choices(["new"]))
-  .argument("<name>", "a name, to keep it in the store, or a path with a slash")
-  .option("--extends <h>", "the harness to start from (default: baseline)");
+type Flags = { extends?: string };
 
-await main<{ extends?: string }>(program, async ({ lab, options, args, terminal, show }) => {
-  const [, name = ""] = args;
+async function scaffold({ lab, options, terminal, show }: Context<Flags>, name: string): Promise<void> {
   const made = await lab.newHarness(name, options);
   show.path(`Wrote ${made.files.join(", ")} in`, made.path);
   terminal.say(
     `Edit them, then: ${invocation("compare")} --control ${options.extends ?? "baseline"} --treatment ${name}`,
   );
   terminal.document(made);
+}
+
+async function list({ options, terminal }: Context<Flags>): Promise<void> {
+  const { listCandidates } = await import("../experiments/candidates/manage.js");
+  const candidates = listCandidates(options.store, options);
+  terminal.document({ candidates });
+  if (candidates.length === 0) return terminal.say(`There is no candidate yet. ${invocation("propose")} writes them.`);
+  terminal.headline(`The store holds ${plural(candidates.length, "candidate")}.`);
+  terminal.say();
+  terminal.table(
+    ["Candidate", "Base", "Status", "Proposer", "Components"],
+    candidates.map(({ id, status, manifest: { base, proposer, components, flags } }) => [
+      id,
+      base.name,
+      flags.length > 0 ? `${status}, flagged` : status,
+      proposer,
+      listed(components, 3),
+    ]),
+  );
+}
+
+async function describe({ options, terminal, show }: Context<Flags>, id: string): Promise<void> {
+  const { listExperience, loadCandidate } = await import("../experiments/candidates/manage.js");
+  const { experienceSummary } = await import("../candidates/experience.js");
+  const { figuresText } = await import("../candidates/prediction.js");
+  const candidate = loadCandidate(options.store, id);
+  const { components, base, parent, rationale, evidence, prediction, citations, flags } = candidate.manifest;
+  const experience = await listExperience(options.store, id);
+  const patch = readFileSync(candidate.patchPath, "utf8");
+  terminal.headline(`${id} changes ${listed(components)} in ${base.name}, and is ${candidate.status}.`);
+  const lines = [
+    ...(parent ? [`Builds on: ${parent.id}, adding ${listed(parent.components)}`] : []),
+    `Why: ${rationale}`,
+    ...evidence.flatMap(({ pattern, trials, examples }) => [
+      `Evidence: ${pattern} in ${plural(trials, "trial")}`,
+      ...examples.map(({ task, trial, step }) => `  ${task}, trial ${trial}, step ${step}`),
+    ]),
+    ...citations.map(({ experience: cited, summary }) => `Cites ${cited}: ${summary}`),
+    `Predicted: ${figuresText(prediction)}`,
+    ...experience.map((one) => `Measured in ${one.run}: ${experienceSummary(one)}`),
+    ...flags.map((flag) => `Flag: ${flag}`),
+  ];
+  terminal.say(`\n${lines.join("\n")}\n`);
+  // `say` would squeeze the indentation after a + or a -.
+  if (!options.json) console.log(patch.replace(/[^\P{Cc}\n\t]/gu, ""));
+  show.path("Folder", candidate.folder);
+  terminal.document({ ...candidate, experience, patch });
+}
+
+function showCommit({ terminal, show }: Context<Flags>, headline: string, done: Committed): void {
+  terminal.headline(headline);
+  show.path("\nHarness", done.folder);
+  terminal.say(`Commit: ${done.commit.slice(0, 10)} in ${done.repository}`);
+  terminal.document(done);
+}
+
+async function accept(context: Context<Flags>, id: string): Promise<void> {
+  const { acceptCandidate } = await import("../experiments/candidates/manage.js");
+  const done = await acceptCandidate(context.options.store, id);
+  showCommit(context, `Accepted ${id}: the harness ${done.harness} now has its change.`, done);
+}
+
+async function revert(context: Context<Flags>, id: string): Promise<void> {
+  const { revertCandidate } = await import("../experiments/candidates/manage.js");
+  const done = await revertCandidate(context.options.store, id);
+  showCommit(context, `Reverted ${id} in ${done.harness}.`, done);
+}
+
+const ACTIONS = { new: scaffold, list, show: describe, accept, revert };
+
+const program = command("candidates")
+  .addArgument(new Argument("<action>").choices(Object.keys(ACTIONS)))
+  .argument("[name]", "a candidate's id; for new, a name to keep it in the store, or a path with a slash")
+  .option("--extends <h>", "for new, the harness to start from (default: baseline)");
+
+await main<Flags>(program, async (context) => {
+  const [action, name = ""] = context.args as [keyof typeof ACTIONS, string?];
+  if (name === "" && action !== "list") {
+    const wanted = action === "new" ? "a name" : `a candidate's id, which ${invocation("candidates")} list shows`;
+    throw new context.lab.InputError(`${action} needs ${wanted}.`);
+  }
+  await ACTIONS[action](context, name);
   return EXIT.done;
 });

@@ -1,5 +1,6 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Places } from "../../candidates/candidate.js";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
 
 export const DEFAULT_STORE = ".harness-lab";
@@ -42,6 +43,14 @@ export function harnessShelf(store: string): string {
   return inStore(store, "harnesses");
 }
 
+export function candidatePlaces(store: string): Places {
+  return {
+    candidates: inStore(store, "candidates"),
+    harnesses: harnessShelf(store),
+    history: inStore(store, "history"),
+  };
+}
+
 /** A run's name becomes a folder's. */
 export function checkRunName(name: string): string {
   if (RUN_NAME.test(name) && Buffer.byteLength(name) <= 200) return name;
@@ -61,7 +70,7 @@ export function createStore(store: string): void {
   try {
     mkdirSync(runs, { recursive: true });
     // Trajectories can be large and can quote private code. Harnesses are left for the user to commit.
-    writeFileSync(join(store, ".gitignore"), "/runs/\n/reports/\n/store.duckdb*\n", { flag: "wx" });
+    writeFileSync(join(store, ".gitignore"), "/runs/\n/reports/\n/history/\n/store.duckdb*\n", { flag: "wx" });
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw unusable(store, messageOf(error));
   }

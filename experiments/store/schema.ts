@@ -29,6 +29,13 @@ CREATE TABLE attempt_events (
 );
 CREATE TABLE notes (run VARCHAR, notes JSON, position BIGINT);
 CREATE TABLE forks (run VARCHAR, trial VARCHAR, fork_step INTEGER, position BIGINT);
+CREATE TABLE experience (
+  id VARCHAR, candidate VARCHAR, run VARCHAR, stage VARCHAR, model VARCHAR, base_hash VARCHAR, change_hash VARCHAR,
+  patterns VARCHAR[], components VARCHAR[], rationale VARCHAR, tasks_read VARCHAR[], tasks INTEGER, verdict VARCHAR,
+  pass_rate_delta DOUBLE, tokens_ratio DOUBLE, tool_calls_ratio DOUBLE, latency_ratio DOUBLE
+);
+CREATE TABLE embeddings (embedder VARCHAR, text_hash VARCHAR, vector DOUBLE[]);
+CREATE TABLE skipped_proposals (proposer VARCHAR, harness VARCHAR, kind VARCHAR, reason VARCHAR, reply VARCHAR);
 
 CREATE VIEW trials AS
 SELECT run, trial, task, category, split, harness, model, repeat,

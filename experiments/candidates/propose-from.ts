@@ -1,0 +1,89 @@
+import type { TrialRow } from "../../analysis/rows.js";
+import { listed } from "../../analysis/wording.js";
+import { loadTasks } from "../../benchmark/load-tasks.js";
+import { InputError } from "../../harness/errors.js";
+import type { Harness } from "../../harness/harness.js";
+import { type Embedder, endpointEmbedder } from "../../harness/models/embeddings.js";
+import type { Model } from "../../harness/models/model.js";
+import { resolveModel } from "../../harness/models/resolve.js";
+import { loadHarnesses } from "../harnesses.js";
+import { settingsOf } from "../options.js";
+import { required } from "../questions/study.js";
+import { readSource, type Source, type SourceOptions } from "../source.js";
+import { proposeCandidates } from "./propose.js";
+
+export interface EmbeddingOptions {
+  /** With `embeddingUrl`, an OpenAI-compatible endpoint in place of the local embedding. */
+  embeddingModel?: string;
+  embeddingUrl?: string;
+  embeddingKeyEnv?: string;
+}
+
+export interface ProposeOptions extends SourceOptions, EmbeddingOptions {
+  harness?: string;
+  /** Without one, the rules propose. `baseUrl` and `apiKeyEnv` are this model's. */
+  proposerModel?: string;
+  /** The most candidates to write. 3 by default. */
+  count?: number;
+}
+
+export function embedderOf(options: EmbeddingOptions & SourceOptions): Embedder | undefined {
+  const { embeddingModel, embeddingUrl, embeddingKeyEnv: apiKeyEnv } = options;
+  if ((embeddingModel ?? embeddingUrl ?? apiKeyEnv) === undefined) return undefined;
+  const [model, baseUrl] = [required(embeddingModel, "--embedding-model"), required(embeddingUrl, "--embedding-url")];
+  return endpointEmbedder({ model, baseUrl, apiKeyEnv, retries: settingsOf(options).retries });
+}
+
+async function openProposer(name: string, options: ProposeOptions): Promise<Model> {
+  if (name === "builtin") {
+    throw new InputError(
+      "builtin is no language model, and cannot propose. Leave out --proposer-model to use the rules.",
+    );
+  }
+  const onWarning = (message: string): void => options.onEvent?.({ kind: "warning", message });
+  const source = resolveModel(name, { ...settingsOf(options), onWarning });
+  await source.probe(options.signal ?? new AbortController().signal);
+  return source.open(0);
+}
+
+/** The harness's own trials, found by hash or else by label. Where there are none, all trials stand in. */
+function rowsOf({ name, hash }: Harness, { rows, stored, context }: Source, options: ProposeOptions): TrialRow[] {
+  const arms = stored?.arms.filter(({ harnessHash }) => harnessHash === hash).map(({ harness }) => harness) ?? [];
+  const labels = arms.length > 0 ? arms : [name];
+  const own = rows.filter(({ harness }) => labels.includes(harness));
+  const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
+  if (own.length === 0) warn(`${context.source} has no trial of ${name}, so the evidence is from other harnesses.`);
+  else if (arms.length === 0 && stored?.kind === "run") warn(`${name} has changed since ${context.source} was run.`);
+  return own.length > 0 ? own : rows;
+}
+
+/** Writes candidates for a harness from the trajectories in `from`. It runs no trial. */
+export async function propose(options: ProposeOptions): ReturnType<typeof proposeCandidates> {
+  const { proposerModel, count = 3, signal, onEvent } = options;
+  const [from, reference] = [required(options.from, "--from"), required(options.harness, "--harness")];
+  if (!Number.isInteger(count) || count < 1) throw new InputError("--count must be a whole number, 1 or more.");
+  const settings = settingsOf(options);
+  const { store } = settings;
+  const embedder = embedderOf(options);
+  const [harness] = (await loadHarnesses([reference], store)) as [Harness];
+  const source = await readSource(from, options);
+  for (const message of source.context.notices) onEvent?.({ kind: "warning", message });
+  const rows = new Set(rowsOf(harness, source, options));
+  const models = [...new Set([...rows].map(({ model }) => model))];
+  if (models.length > 1) throw new InputError(`${from} has trials on ${listed(models)}. Choose one with --model.`);
+
+  // The bundled tasks say nothing about results from other tasks.
+  const ran = new Set(source.rows.map(({ task }) => task));
+  const { tasks } = loadTasks(settings.tasks, settings.allowEnv);
+  const proposed = await proposeCandidates({
+    ...{ store, source, embedder, count, signal, onEvent },
+    harness: reference,
+    keep: (row) => rows.has(row),
+    tasks: settings.tasks.length > 0 ? tasks : tasks.filter(({ name }) => ran.has(name)),
+    proposer: proposerModel === undefined ? undefined : await openProposer(proposerModel, options),
+    proposerName: proposerModel,
+    model: models[0] ?? "",
+  });
+  if (proposed.diagnosis.trajectories > 0) return proposed;
+  throw new InputError(`${from} has no trajectory outside the holdout, so there is nothing to propose from.`);
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { hashBytes } from "../hash.js";
+import { brokenFailure, type Failure, statedFailure } from "./failure.js";
+import { type Environment, proxyFor } from "./proxy.js";
+import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
+import { addressOf, readKey, type Target } from "./target.js";
+
+export interface Embedder {
+  /** Vectors can be compared only if their embedders have the same id. */
+  id: string;
+  embed(texts: readonly string[], signal?: AbortSignal): Promise<number[][]>;
+}
+
+export interface EmbeddingEndpoint {
+  model: string;
+  baseUrl: string;
+  apiKeyEnv?: string;
+  retries: number;
+  env?: Environment;
+}
+
+const DIMENSIONS = 256;
+const BATCH = 64;
+const TIMEOUT_SECONDS = 120;
+
+/** Feature hashing of words and of neighbouring pairs. It knows no synonyms. */
+function hashedWords(text: string): number[] {
+  const words = text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const pairs = words.slice(1).map((word, at) => `${words[at]} ${word}`);
+  const vector = new Array<number>(DIMENSIONS).fill(0);
+  for (const feature of new Set([...words, ...pairs])) {
+    const bits = Number.parseInt(hashBytes(feature).slice(0, 8), 16);
+    const at = (bits >>> 1) % DIMENSIONS;
+    vector[at] = (vector[at] ?? 0) + (bits & 1 ? 1 : -1);
+  }
+  return vector;
+}
+
+/** Offline and deterministic. Stored vectors carry its id, so any change to it needs a new one. */
+export const localEmbedder: Embedder = { id: "local-1", embed: async (texts) => texts.map(hashedWords) };
+
+const answerSchema = z.object({
+  data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()).min(1) })),
+});
+
+function vectorsIn(body: unknown, count: number): number[][] | null {
+  const data = answerSchema.safeParse(body).data?.data ?? [];
+  const vectors = data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding);
+  return vectors.length === count && vectors.every(({ length }) => length === vectors[0]?.length) ? vectors : null;
+}
+
+/** An OpenAI-compatible `/embeddings`. A key is sent only if `apiKeyEnv` names one. */
+export function endpointEmbedder({
+  model,
+  baseUrl,
+  apiKeyEnv,
+  retries,
+  env = process.env,
+}: EmbeddingEndpoint): Embedder {
+  const url = URL.canParse(baseUrl) ? new URL(baseUrl) : null;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new InputError(
+      "--embedding-url must be an http or https URL with no password, such as http://127.0.0.1:8000/v1.",
+    );
+  }
+  url.pathname = url.pathname.replace(/\/*$/, "/embeddings");
+  const target: Target = { name: model, model, baseUrl: url, apiKeyEnv: apiKeyEnv ?? null, options: {} };
+  const key = readKey(target, env);
+
+  async function attempt(input: readonly string[], signal?: AbortSignal): Promise<number[][] | Failure> {
+    const { leanFetch } = await import("./lean-fetch.js");
+    const send = leanFetch(key, proxyFor(target.baseUrl, env), TIMEOUT_SECONDS);
+    try {
+      const headers = { "content-type": "application/json" };
+      const body = JSON.stringify({ model, input, encoding_format: "float" });
+      const response = await send(target.baseUrl.href, { method: "POST", headers, body, signal });
+      const answer: unknown = await response.json().catch(() => null);
+      if (!response.ok) return statedFailure(response.status, answer, response.headers, key);
+      return vectorsIn(answer, input.length) ?? brokenFailure("it did not send one vector for each text", key);
+    } catch (error) {
+      signal?.throwIfAborted();
+      return brokenFailure(messageOf(error), key);
+    }
+  }
+
+  async function embedBatch(input: readonly string[], signal?: AbortSignal): Promise<number[][]> {
+    for (let attempts = 1; ; attempts++) {
+      const answer = await attempt(input, signal);
+      if (Array.isArray(answer)) return answer;
+      const { cause, detail, retryAfterMs } = answer;
+      if (cause !== "transient" || attempts > retries || (retryAfterMs ?? 0) > LONGEST_RETRY_AFTER_MS) {
+        throw new InfrastructureError("endpoint", `${model} at ${addressOf(target)} gave no embeddings: ${detail}`);
+      }
+      await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal });
+    }
+  }
+
+  return {
+    id: `${model} at ${addressOf(target)}`,
+    async embed(texts, signal) {
+      const vectors: number[][] = [];
+      for (let at = 0; at < texts.length; at += BATCH)
+        vectors.push(...(await embedBatch(texts.slice(at, at + BATCH), signal)));
+      return vectors;
+    },
+  };
+}
