@@ -37,6 +37,8 @@ export interface Sighting {
   excerpt: string;
   /** What this one cost. Null where the trajectory has no token counts. */
   tokens: number | null;
+  /** Where the pattern's usual component would not help here, the one that might. */
+  component?: string;
 }
 
 /** All that a diagnosis keeps of a trajectory. */

@@ -13,6 +13,11 @@ const NOT_UNDERSTOOD =
   /^\s*(<tool_use_error>)?(InputValidationError|Error: No such tool|Previous response had parsing errors|failed to parse function arguments|Missing required parameters?|Please always provide EXACTLY ONE action)/;
 const OVERFLOW = /context.?(overflow|window|length)/i;
 const LIMIT = /^(step|token|cost|time)_limit$|max.?(turns|steps|iterations)|LimitsExceeded|AgentTimeout/i;
+const OTHER_LIMITS: [RegExp, string][] = [
+  [/token/, "limits.tokens"],
+  [/cost/, "limits.costUsd"],
+  [/time/i, "limits.seconds"],
+];
 
 function notUnderstood({ result }: Action): boolean {
   return result.error === "protocol" || NOT_UNDERSTOOD.test(result.text);
@@ -37,14 +42,20 @@ export function protocolErrors({ actions, remarks, steps }: Timeline): Sighting[
     ),
   ];
   const byStep = new Map(complaints.map(({ step, text }) => [step, text]));
-  return [...byStep].map(([step, text]) => sighting("protocol-error", step, tokensOf(steps[step - 1]), text));
+  return [...byStep].map(([step, text]) => {
+    const reply = steps[step - 1];
+    // A text protocol stands in for native calls that go wrong. A reply with no call needs clearer instructions.
+    const native = reply?.kind === "reply" && reply.message.toolCalls.length > 0 && !reply.truncated;
+    return { ...sighting("protocol-error", step, tokensOf(reply), text), ...(!native && { component: "prompt" }) };
+  });
 }
 
 /** Its cost is an estimate: the result's size, once for each later step. */
-export function outputFloods({ actions, steps, row }: Timeline): Sighting[] {
+export function outputFloods({ actions, steps, row, stopReason }: Timeline): Sighting[] {
   return actions.flatMap(({ byHarness, result: { text }, step, label }) => {
     const floods = text.length >= FLOOD_CHARACTERS || (text.length >= CUT_FLOOD_CHARACTERS && CUT.test(text));
-    if (byHarness || !floods) return [];
+    const neverRead = step === steps.length && stopReason === "done";
+    if (byHarness || neverRead || !floods) return [];
     const carried = estimateTokens({ role: "user", content: textParts(text) }) * (steps.length - step);
     const tokens = row.tokens && Math.min(row.tokens, carried);
     return [sighting("output-flood", step, tokens, label, `${plural(text.length, "character")} shown`)];
@@ -68,5 +79,7 @@ export function contextOverflow(timeline: Timeline): Sighting[] {
 export function outOfSteps(timeline: Timeline): Sighting[] {
   const ending = endingLike(LIMIT, timeline);
   const count = timeline.steps.length;
-  return ending ? failure("out-of-steps", timeline, count, `Stopped by ${ending} after ${plural(count, "step")}`) : [];
+  if (!ending) return [];
+  const found = failure("out-of-steps", timeline, count, `Stopped by ${ending} after ${plural(count, "step")}`);
+  return found.map((one) => ({ ...one, component: OTHER_LIMITS.find(([word]) => word.test(ending))?.[1] }));
 }

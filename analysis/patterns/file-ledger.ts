@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { editsByProgram } from "./editing-programs.js";
 import { ANY_FILE, type Edit, type Effect, patchEdits } from "./effects.js";
-import { editsByProgram } from "./file-kinds.js";
 
 const MISSING_FILE = /^.*(not found|No such file|does not exist).*$/gm;
 

@@ -19,16 +19,16 @@ const PROBE = /^\s*\S+ (--version|-V)\s*$/;
 
 const COUNTED_FAILURE = anyLine(
   String.raw`FAILED \((?:failures|errors)=|[= ]*(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)(?:,| in |\s*$)`,
-  String.raw`(?:#|ℹ) fail [1-9]|\s*Tests?:? +[1-9]\d* failed|\s*[1-9]\d* failing|test result: FAILED|DO \*NOT\* COMMIT`,
+  String.raw`(?:#|ℹ) fail [1-9]| *Tests?:? +[1-9]\d* failed| *[1-9]\d* failing|test result: FAILED|DO \*NOT\* COMMIT`,
   String.raw`\d+ examples?, [1-9]\d* failures?`,
 );
 const NAMED_FAILURE = anyLine(String.raw`FAILED\b|(?:--- )?FAIL\b|not ok \d|\w*AssertionError`);
 const SUCCESS = anyLine(
-  String.raw`OK\b|ok\s|[= ]*\d+ passed|(?:#|ℹ) fail 0|\s*Tests?:? +\d+ passed|\s*\d+ passing|test result: ok`,
+  String.raw`OK\b|ok\s|[= ]*\d+ passed|(?:#|ℹ) fail 0| *Tests?:? +\d+ passed| *\d+ passing|test result: ok`,
 );
-/** The runner was called wrongly or is missing, so the code was not judged. */
+/** The agent called the runner wrongly, so the code was not judged. */
 const NOT_RUN =
-  /no tests ran|^usage: |^ERROR: (file or directory )?not found|unittest\.loader\._FailedTest|Missing script/m;
+  /no tests ran|^usage: |^ERROR: (file or directory )?not found|\._FailedTest[\s\S]{0,3000}(No module named|has no attribute)|Missing script/m;
 
 const packedSchema = z.object({ output: z.string(), metadata: z.object({ exit_code: z.number() }) });
 
@@ -59,7 +59,7 @@ export function refusalIn({ command, effects }: Meaning, result: ToolResult, out
   if (result.error === "tool" && (command === null || !testing)) return result.text;
   if (command === null) {
     const onlyReads = effects.some(({ kind }) => kind === "read") && result.text.trim().split("\n").length > 3;
-    return !result.process && !onlyReads && TOOL_REFUSAL.test(result.text) ? result.text : null;
+    return !result.process && !onlyReads && !testing && TOOL_REFUSAL.test(result.text) ? result.text : null;
   }
   if (testing && (COUNTED_FAILURE.test(output) || SUCCESS.test(output))) return null;
   // A log that holds an error message is not an error of the command that shows it.
@@ -70,9 +70,13 @@ export function refusalIn({ command, effects }: Meaning, result: ToolResult, out
 export type TestVerdict = { passed: true } | { passed: false; line: string };
 
 /** What a run showed, or null if it showed nothing. A runner's summary comes first, since a pipe hides its exit code. */
-export function verdictOf(run: Run, { process, error }: ToolResult, printed: string): TestVerdict | null {
-  const output = stripVTControlCharacters(printed);
-  if (NOT_RUN.test(output)) return null;
+export function verdictOf(
+  run: Run,
+  action: { command: string | null; result: ToolResult; output: string },
+): TestVerdict | null {
+  const { process, error } = action.result;
+  const output = stripVTControlCharacters(action.output);
+  if (action.command !== null && NOT_RUN.test(output)) return null;
   const exitCode = run.hidesExit ? undefined : error ? 1 : process?.exitCode;
   const failure = COUNTED_FAILURE.exec(output) ?? (exitCode === 0 ? null : NAMED_FAILURE.exec(output));
   if (failure) return { passed: false, line: failure[0] };

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import { editsByProgram } from "./editing-programs.js";
 import { ANY_FILE, type Edit, type Effect, edit, patchEdits } from "./effects.js";
-import { editsByProgram, hasTestName } from "./file-kinds.js";
+import { hasTestName } from "./file-kinds.js";
 import { gitEffects } from "./git-commands.js";
 import { parseShell, type SimpleCommand } from "./shell-syntax.js";
 

@@ -28,6 +28,16 @@ function evidenceOf(showing: readonly SightedTrial[]): PatternEvidence[] {
     );
 }
 
+/** The one that most sightings point to. */
+function componentOf(name: PatternName, showing: readonly SightedTrial[]): string {
+  const usual = PATTERNS[name].component;
+  const votes = groupBy(
+    showing.flatMap(({ sightings }) => sightings),
+    ({ component }) => component ?? usual,
+  );
+  return [...votes].sort(([, a], [, b]) => b.length - a.length)[0]?.[0] ?? usual;
+}
+
 function patternOf(name: PatternName, all: readonly SightedTrial[]): Pattern {
   const trials = all.map((trial) => ({ ...trial, sightings: trial.sightings.filter((one) => one.name === name) }));
   const showing = trials.filter(({ sightings }) => sightings.length > 0);
@@ -49,7 +59,7 @@ function patternOf(name: PatternName, all: readonly SightedTrial[]): Pattern {
       ({ tokens }) => tokens,
     ),
     cause: PATTERNS[name].cause,
-    component: PATTERNS[name].component,
+    component: componentOf(name, showing),
     evidence: evidenceOf(showing),
   };
 }

@@ -43,7 +43,7 @@ export function finishOnFailingTests(timeline: Timeline): Sighting[] {
     if (effect.kind !== "run" || stashed || action.refusal !== null) continue;
     const ownScript = effect.script !== undefined && timeline.own.has(effect.script);
     const checks = effect.tests || (ownScript && /repro|verify|check/.test(effect.script ?? ""));
-    const verdict = checks ? verdictOf(effect, action.result, action.output) : null;
+    const verdict = checks ? verdictOf(effect, action) : null;
     if (verdict) verdicts.push({ action, verdict, ownScript });
   }
   const last = verdicts.findLast(({ ownScript }) => !ownScript) ?? verdicts.at(-1);
@@ -56,5 +56,10 @@ export function falseClaim(timeline: Timeline): Sighting[] {
   if (claimed !== true || row.passed !== false) return [];
   const last = steps.at(-1);
   const said = last?.kind === "reply" ? textOf(last.message) : "";
-  return failure("false-claim", timeline, steps.length, said || (actions.at(-1)?.label ?? ""), "the grader failed it");
+  const words = said || (actions.at(-1)?.label ?? "");
+  const found = failure("false-claim", timeline, steps.length, words, "the grader failed it");
+  // A check before the finish adds nothing where the agent's own last checks passed.
+  const checked = untestedEdit(timeline).length + finishOnFailingTests(timeline).length === 0;
+  const ran = sinceLastEdit(timeline).later.some(({ effect }) => effect.kind === "run");
+  return checked && ran ? found.map((one) => ({ ...one, component: "prompt" })) : found;
 }

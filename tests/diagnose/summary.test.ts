@@ -46,3 +46,13 @@ test("tokens that were never counted stay unknown", () => {
   const uncounted = trajectory([change("a.js", "x", "y")], { passed: false, tokens: null });
   expect(diagnoseTrajectories([uncounted]).patterns.map(({ tokens }) => tokens)).toEqual([null, null]);
 });
+
+test("the component follows the evidence", () => {
+  const fix = change("a.js", "x", "y");
+  const componentOf = (wanted: string, ...trial: Parameters<typeof trajectory>) =>
+    diagnoseTrajectories([trajectory(...trial)]).patterns.find(({ name }) => name === wanted)?.component;
+  expect(componentOf("false-claim", [fix, runTests(1)], { passed: false })).toBe("middleware.check-before-finish");
+  expect(componentOf("false-claim", [fix, runTests(0)], { passed: false })).toBe("prompt");
+  expect(componentOf("out-of-steps", [fix], { stopReason: "step_limit" })).toBe("limits.steps");
+  expect(componentOf("out-of-steps", [fix], { stopReason: "token_limit" })).toBe("limits.tokens");
+});

@@ -100,6 +100,10 @@ describe("output flood", () => {
     const cut = (length: number): Step => shell("make", `${"x".repeat(length)}\n[... 9000 characters cut ...]`);
     expect(seen("output-flood", [cut(10_000), read("a.js", "x".repeat(12_000)), cut(2000)])).toEqual([1]);
   });
+
+  test("is not the output of the command that submits the work", () => {
+    expect(seen("output-flood", [shell("git diff", "x".repeat(40_000))])).toEqual([]);
+  });
 });
 
 describe("history mining", () => {
