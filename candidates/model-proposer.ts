@@ -65,7 +65,11 @@ export async function proposeByModel(situation: Situation, count: number, propos
   const { diagnosis, origin, recalled } = situation;
   const { failures } = proposer;
   const quoted = diagnosis.patterns.flatMap(({ evidence }) => evidence);
-  const tasksRead = [...failures.map(({ row }) => row), ...quoted].map(({ task }) => task);
+  const tasksRead = [
+    ...[...failures.map(({ row }) => row), ...quoted].map(({ task }) => task),
+    // An earlier rationale may quote what its own proposer read.
+    ...recalled.flatMap(({ experience }) => experience.tasksRead),
+  ];
   const shipped = [...catalogue("tools", SHIPPED_TOOLS), ...catalogue("middleware", SHIPPED_MIDDLEWARE)].join("\n");
   const digest = {
     harness: harnessDigest(origin.harness.content),
