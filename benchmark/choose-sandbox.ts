@@ -1,6 +1,5 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
-import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
 import { connectDocker } from "../harness/sandboxes/docker-engine.js";
@@ -16,7 +15,10 @@ export interface SandboxWish {
   trusted: boolean;
 }
 
-export type SandboxChoice = { why: string } & ({ kind: "docker"; docker: Docker } | { kind: "bubblewrap" | "host" });
+export interface SandboxChoice {
+  kind: SandboxKind;
+  why: string;
+}
 
 export function isOnPath(program: string): boolean {
   return (process.env.PATH ?? "").split(delimiter).some((folder) => {
@@ -54,7 +56,7 @@ function needOfDocker(tasks: readonly Task[], image: string | undefined): string
 export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): Promise<SandboxChoice> {
   const need = needOfDocker(tasks, wish.image);
   const why = "as asked";
-  if (wish.sandbox === "docker") return { kind: "docker", docker: await connectDocker(), why };
+  if (wish.sandbox === "docker") return connectDocker().then(() => ({ kind: "docker", why }));
   if (wish.sandbox) {
     if (need) throw new InputError(`${need}, and the sandbox is ${wish.sandbox}. Use --sandbox docker.`);
     const problem = wish.sandbox === "bubblewrap" ? await bubblewrapProblem() : null;
@@ -65,7 +67,7 @@ export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): 
   const docker = await connectDocker().catch(messageOf);
   const answers = typeof docker !== "string";
   if (answers && (need || !wish.trusted || (await findImage(docker, defaultImage().name)))) {
-    return { kind: "docker", docker, why: "an engine answers" };
+    return { kind: "docker", why: "an engine answers" };
   }
   if (need) throw new InputError(`${need}. ${docker}`);
   const notDocker = answers

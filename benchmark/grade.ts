@@ -46,7 +46,7 @@ export async function grade(
   if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
   await root.upload(task.files.tests(), sandbox.paths.TESTS_DIR);
   const ran = await verifier.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: timeoutSeconds * 1000 });
-  const collected = await root.exec(COLLECT, { signal, maxBytes: 2 ** 24 });
+  const collected = await root.exec(COLLECT, { signal, maxBytes: 2 ** 24, inline: true });
   const [json = null, text = null, ctrf = null] = collected.stdout
     .split("\0")
     .map((one) => (one ? one.slice(1) : null));

@@ -3,6 +3,7 @@ import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
 import { openDocker, sweepContainers } from "../harness/sandboxes/docker.js";
+import { connectDocker } from "../harness/sandboxes/docker-engine.js";
 import { defaultImage, ensureImage } from "../harness/sandboxes/docker-images.js";
 import { openHost } from "../harness/sandboxes/host.js";
 import type { Sandbox, SandboxKind } from "../harness/sandboxes/sandbox.js";
@@ -52,9 +53,9 @@ export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet): Task
   };
 }
 
-async function checkNetwork(choice: SandboxChoice, tasks: readonly Task[], options: SupplyOptions): Promise<void> {
-  if (choice.kind !== "docker" || !(options.network || tasks.some((task) => task.spec.network))) return;
-  const names = (await choice.docker.listNetworks()).map(({ Name }) => Name);
+async function checkNetwork(docker: Docker, tasks: readonly Task[], options: SupplyOptions): Promise<void> {
+  if (!(options.network || tasks.some((task) => task.spec.network))) return;
+  const names = (await docker.listNetworks()).map(({ Name }) => Name);
   if (names.includes(options.network ?? "bridge")) return;
   if (options.network) throw new InputError(`Docker has no network "${options.network}". It has: ${names.join(", ")}.`);
   options.onWarning("This Docker engine has no default network, so tasks get none. Name one with --network.");
@@ -66,8 +67,9 @@ export async function openSupply(
   tasks: readonly Task[],
   options: SupplyOptions,
 ): Promise<SandboxSupply> {
-  await checkNetwork(choice, tasks, options);
-  await (choice.kind === "docker" ? sweepContainers(choice.docker) : sweepScratch());
+  const docker = choice.kind === "docker" ? await connectDocker() : null;
+  if (docker) await checkNetwork(docker, tasks, options);
+  await (docker ? sweepContainers(docker) : sweepScratch());
   const fallback = options.image ? { name: options.image } : defaultImage();
   const images = new Map<string, Promise<string>>();
   const workdirs = new Map<string, string>();
@@ -78,9 +80,9 @@ export async function openSupply(
   const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
 
   function imageOf(task: Task): Promise<string> {
-    if (choice.kind !== "docker") return Promise.resolve(choice.kind);
+    if (!docker) return Promise.resolve(choice.kind);
     const recipe = task.image ?? fallback;
-    const image = images.get(recipe.name) ?? ensureImage(choice.docker, recipe, options);
+    const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
     images.set(recipe.name, image);
     // A registry may be back for the retry. A build that failed would only fail again, slowly.
     if (!recipe.build) image.catch(() => images.delete(recipe.name));
@@ -96,11 +98,11 @@ export async function openSupply(
 
   async function open(task: Task): Promise<Sandbox> {
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
-    if (choice.kind !== "docker") return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
+    if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
     const network = task.spec.network && (options.network ?? true);
     const image = await imageOf(task);
-    const workdir = task.spec.workdir ?? (task.image ? await workdirOf(choice.docker, image) : undefined);
-    return openDocker(choice.docker, { ...task.spec, network, image, workdir });
+    const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
+    return openDocker(docker, { ...task.spec, network, image, workdir });
   }
 
   return {

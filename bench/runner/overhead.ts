@@ -40,15 +40,17 @@ const milliseconds = (value: number): string => `${value.toFixed(value < 100 ? 1
 
 async function showContainer({ image, pairs }: Flags): Promise<void> {
   const docker = await engineWith(image);
-  const row = (label: string, { trialMs, bareMs }: Pair): string[] => [
+  const row = (label: string, { trialMs, bareMs, leanMs }: Pair): string[] => [
     label,
     milliseconds(trialMs),
     milliseconds(bareMs),
     `${(trialMs / bareMs).toFixed(2)}×`,
+    milliseconds(leanMs),
+    `${(trialMs / leanMs).toFixed(2)}×`,
   ];
   showTable(
     `A graded trial of ${COMMANDS} commands, alternating with a bare container's create, start and remove`,
-    ["Trial", "Time", "Bare container", "Ratio"],
+    ["Trial", "Time", "Bare container", "Ratio", "With NetworkDisabled", "Ratio"],
     [
       row("In a run, removed while the next starts", await costInRun(docker, image, ROUNDS, Math.ceil(pairs / ROUNDS))),
       row("Alone, with its removal", await costAlone(docker, image, pairs)),

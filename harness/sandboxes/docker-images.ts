@@ -6,13 +6,7 @@ import { hashBytes } from "../hash.js";
 import { packagePath } from "../package-files.js";
 import { archiveOf } from "./archive.js";
 import { statusOf } from "./docker-engine.js";
-import type { FileEntry } from "./sandbox.js";
-
-/** An image to pull, or to build under a name that holds the hash of its context. */
-export interface ImageRecipe {
-  name: string;
-  build?: { context(): Promise<readonly FileEntry[]>; timeoutSeconds: number };
-}
+import type { FileEntry, ImageRecipe } from "./sandbox.js";
 
 export interface ImageOptions {
   signal: AbortSignal;

@@ -12,6 +12,8 @@ export const OWNER_LABEL = "harness-lab.owner";
 const DEFAULT_MEMORY_MB = 4096;
 const PROCESS_LIMIT = 2048;
 const FRAME_HEADER = 8;
+const NAME_LOOPBACK =
+  "printf '127.0.0.1 localhost sandbox\\n::1 localhost ip6-localhost ip6-loopback\\n' >/etc/hosts\n";
 
 /** Splits the engine's framed stream. Unlike dockerode's own, it stops reading when an output is paused. */
 function demultiplex(socket: Duplex): ShellStreams {
@@ -76,6 +78,9 @@ async function startContainer(docker: Docker, spec: SandboxSpec & { image: strin
   const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
   const direct = !image.Entrypoint?.length;
   const user = spec.user ?? image.User;
+  // "none" still has the engine's network stack set the namespace up, which is half of a container's start.
+  // NetworkDisabled skips that, and leaves /etc/hosts empty for the first shell, if it is root's, to fill.
+  const hostless = direct && !spec.network && isRootName(user);
   const container = await docker.createContainer({
     Image: spec.image,
     Cmd: direct ? SHELL_ARGUMENTS : ["sh", "-c", "exec sleep infinity"],
@@ -84,6 +89,7 @@ async function startContainer(docker: Docker, spec: SandboxSpec & { image: strin
     User: direct ? (isRootName(user) ? user : "0") : undefined,
     Env: Object.entries({ ...spec.env, ...FIXED_PATHS }).map(([name, value]) => `${name}=${value}`),
     Labels: { [OWNER_LABEL]: ownerTag() },
+    NetworkDisabled: hostless,
     OpenStdin: direct,
     StdinOnce: direct,
     HostConfig: hostConfig(spec),
@@ -95,6 +101,7 @@ async function startContainer(docker: Docker, spec: SandboxSpec & { image: strin
     socket = direct ? ((await container.attach(attach)) as Duplex) : undefined;
     socket?.on("error", () => {});
     await container.start();
+    if (hostless) socket?.write(NAME_LOOPBACK);
     return { container, workdir, socket, imageUser: image.User, entrypoint: direct ? null : image.Entrypoint };
   } catch (error) {
     socket?.destroy();

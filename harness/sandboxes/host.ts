@@ -6,13 +6,14 @@ import { assembleSandbox, type Driver } from "./assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
 import { killProcessesOf, makeScratch, processesOf, removeScratch } from "./scratch.js";
 import { SHELL_ARGUMENTS } from "./shell.js";
+import type { Disguise } from "./terminal.js";
 import { hostToolchains } from "./toolchains.js";
 
 /** Node gives a child sockets, on which `> /dev/stderr` fails. The two `cat`s turn them into pipes. */
 const THROUGH_PIPES = `exec ${SHELL_ARGUMENTS.join(" ")} 2> >(exec cat >&2) > >(exec cat)`;
 
 /** The model is told the usual paths, never the temporary folder's, so siblings see the same text. */
-function disguise(root: string, workdir: string): Driver["disguise"] {
+function disguise(root: string, workdir: string): Disguise {
   const mention = new RegExp(`(?<![\\w./~})-])${workdir.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
   return {
     toReal: (text) =>

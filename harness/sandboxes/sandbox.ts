@@ -30,6 +30,11 @@ export interface ExecOptions {
   stdin?: Uint8Array;
   /** Each stream keeps this many bytes, half from its head and half from its tail. */
   maxBytes?: number;
+  /**
+   * Runs as a function of the open shell, which saves starting a bash: most of a small file operation's time. It is for
+   * short scripts of ours that take no stdin, end with `return` and leave no process. They cannot be killed.
+   */
+  inline?: boolean;
   onOutput?(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }
 
@@ -49,6 +54,12 @@ export interface FileEntry {
   /** A file's content, or a link's target. */
   bytes: Uint8Array;
   executable: boolean;
+}
+
+/** An image to pull, or to build under a name that holds the hash of its context. */
+export interface ImageRecipe {
+  name: string;
+  build?: { context(): Promise<readonly FileEntry[]>; timeoutSeconds: number };
 }
 
 /** A way to run commands and move files. Each command starts in the work directory, in a bash of its own. */

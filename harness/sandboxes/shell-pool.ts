@@ -94,6 +94,7 @@ export class ShellPool {
       directory: this.directory,
       env: { ...this.env, ...options.env },
       stdin: options.stdin,
+      inline: options.inline,
       onAccept: () => {
         accepted = true;
       },

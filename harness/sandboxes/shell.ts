@@ -13,6 +13,7 @@ export interface ShellCommand {
   directory: string;
   env: Record<string, string>;
   stdin?: Uint8Array;
+  inline?: boolean;
   /** The shell has read the request: from now on the command may have had effects. */
   onAccept(): void;
   onStart(pid: number): void;
@@ -51,22 +52,31 @@ function serverScript(token: string): string {
     `mark() { printf '\\037${token}%s\\n' "$1"; }`,
     `finish() { pid=$!; mark "start $pid" >&3; while wait $pid; code=$?; ((code > 128)) && kill -0 $pid; do :; done`,
     "left=0 writer=0; kill -0 -$pid && left=1 writer=1; [[ -d /proc/self ]] || left=1",
-    `for p in /proc/[0-9]*; do ((\${p#/proc/} > pid)) || continue; left=1`,
-    "[[ $p/fd/1 -ef /dev/fd/3 || $p/fd/2 -ef /dev/fd/4 ]] && writer=1; done",
-    `mark end >&4; mark "end $code $left $writer" >&3; }`,
+    // loadavg ends with the newest process id. Trying the few since the command's beats listing a busy /proc.
+    "newest=0; read -r _ _ _ _ newest </proc/loadavg",
+    "if ((newest >= pid && newest - pid < 64)); then for ((p = pid + 1; p <= newest; p++)); do examine $p; done",
+    `else for p in /proc/[0-9]*; do ((\${p#/proc/} > pid)) && examine \${p#/proc/}; done; fi`,
+    `report $code $left $writer; }`,
+    "examine() { [[ -d /proc/$1 ]] && left=1 || return",
+    "[[ /proc/$1/fd/1 -ef /dev/fd/3 || /proc/$1/fd/2 -ef /dev/fd/4 ]] && writer=1; }",
+    `report() { mark end >&4; mark "end $*" >&3; }`,
     `mark "ready $$" >&3`,
     `while IFS= read -r -d '' request; do [[ $request == ${token}* ]] && eval "\${request#${token}}"; done; exit`,
   ].join("; ")}\n`;
 }
 
-function requestScript({ command, directory, env, stdin }: ShellCommand): string {
+function jobScript({ command, env, stdin, inline }: ShellCommand): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
+  if (inline) return `inline() { ${command}\n}; ${variables.join("")}inline </dev/null >&3 2>&4; report $? 0 0`;
   const run = `${variables.join("")}bash -c ${quote(command)} >&3 2>&4 3>&- 4>&-`;
   // The shell would skip unread stdin a byte at a time, at the next command's expense.
   const reader = (stdin?.length ?? 0) > PIPE_BYTES ? `{ ${run}; code=$?; cat; exit $code; }` : run;
-  const job = stdin?.length ? `(head -c ${stdin.length} | ${reader})` : `${run} </dev/null`;
-  const place = quote(directory);
-  return `mark accept >&3; cd ${place} || { mkdir -p ${place}; cd ${place}; }; ${job} & finish`;
+  return `${stdin?.length ? `(head -c ${stdin.length} | ${reader})` : `${run} </dev/null`} & finish`;
+}
+
+function requestScript(command: ShellCommand): string {
+  const place = quote(command.directory);
+  return `mark accept >&3; cd ${place} || { mkdir -p ${place}; cd ${place}; }; ${jobScript(command)}`;
 }
 
 /** Splits a stream into output and marks, wherever the chunks happen to break. */

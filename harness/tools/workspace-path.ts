@@ -3,10 +3,10 @@ import { FileError } from "../sandboxes/sandbox.js";
 import type { ToolContext } from "./tool.js";
 
 /** Prints the real work directory, then the real place of TARGET, which need not exist. macOS has no `realpath -m`. */
-const RESOLVE = `printf '%s\\0' "$(pwd -P)"; path=$PWD/$TARGET rest= hops=0
+const RESOLVE = `cd -P . && printf '%s\\0' "$PWD"; local path=$PWD/$TARGET rest= hops=0 link
 until [ -d "$path" ]; do
   if [ -L "$path" ]; then
-    ((++hops < 40)) && link=$(readlink "$path") || exit 1
+    ((++hops < 40)) && link=$(readlink "$path") || return 1
     case $link in /*) path=$link ;; *) path=\${path%/*}/$link ;; esac
   else rest=/\${path##*/}$rest; path=\${path%/*}; path=\${path:-/}; fi
 done
@@ -29,7 +29,7 @@ export async function workspacePath(given: string, context: ToolContext, use: "r
   const outside = new FileError(`${given} is outside the work directory, ${sandbox.workdir}.`);
   const named = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, given));
   if (leaves(named)) throw outside;
-  const { stdout, exitCode } = await sandbox.exec(RESOLVE, { env: { TARGET: named }, signal });
+  const { stdout, exitCode } = await sandbox.exec(RESOLVE, { env: { TARGET: named }, signal, inline: true });
   const [root = "", place = ""] = stdout.split("\0");
   if (exitCode !== 0 || place.split("/").includes(".."))
     throw new FileError(`${given} is behind a broken link or a closed folder.`);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
 import { runnableIn } from "../../benchmark/sandbox-supply.js";
+import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
 import { defaultImage, findImage } from "../../harness/sandboxes/docker-images.js";
 import { tempFolder } from "../support/files.js";
 import { needs } from "../support/services.js";
@@ -46,7 +47,7 @@ describe("with Docker", () => {
   it("Docker is chosen, but our own code does not wait for an image to be built", async () => {
     const choice = await chooseSandbox([], { trusted: false });
     if (choice.kind !== "docker") throw new Error(`${choice.kind} was chosen`);
-    const built = (await findImage(choice.docker, defaultImage().name)) !== null;
+    const built = (await findImage(await connectDocker(), defaultImage().name)) !== null;
     expect((await chooseSandbox([], { trusted: true })).kind === "docker").toBe(built);
   });
 });

@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { connectDocker, engineAddress } from "../../harness/sandboxes/docker-engine.js";
-import { ensureImage, type ImageRecipe } from "../../harness/sandboxes/docker-images.js";
+import { ensureImage } from "../../harness/sandboxes/docker-images.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
+import type { ImageRecipe } from "../../harness/sandboxes/sandbox.js";
 import { endingOf } from "../../harness/tools/commands.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
@@ -28,6 +29,11 @@ async function build(dockerfile: string): Promise<string> {
 describe("a container", () => {
   needs("docker");
   const sandbox = sharedSandbox("docker", { memoryMb: 64, cpus: 1.5, user: "1234" });
+
+  it("names its loopback, and has no route", async () => {
+    const { stdout } = await (await ownSandbox("docker")).exec("getent hosts localhost sandbox; cat /proc/net/route");
+    expect(stdout).toMatch(/localhost.*\n127\.0\.0\.1 .*sandbox\nIface.*\n$/);
+  });
 
   it("is labelled, limited, and has no new privileges and no network", async () => {
     const { HostConfig, Config } = await (await containerOf(await sandbox())).inspect();
