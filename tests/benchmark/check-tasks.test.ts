@@ -51,9 +51,9 @@ describe("check-tasks", () => {
 });
 
 describe("the bundled tasks", () => {
-  it("are 30, a third held out, each offline with a category, visible tests and protected files", () => {
+  it("are 50, with 20 held out, each offline with a category, visible tests and protected files", () => {
     const { tasks } = loadTasks();
-    expect([tasks.length, tasks.filter(({ split }) => split === "holdout").length]).toEqual([30, 10]);
+    expect([tasks.length, tasks.filter(({ split }) => split === "holdout").length]).toEqual([50, 20]);
     const lacking = tasks.filter(
       (task) => task.image || task.spec.network || !task.category || !task.testCommand || !task.protectedGlobs.length,
     );
@@ -64,7 +64,7 @@ describe("the bundled tasks", () => {
     needs("python");
     it("all pass check-tasks", async () => {
       const { tasks } = await checkTasks({ sandbox: "host", store: tempFolder() });
-      expect(tasks.map(({ problem }) => problem)).toEqual(Array(30).fill(null));
+      expect(tasks.map(({ problem }) => problem)).toEqual(Array(50).fill(null));
     });
   });
 });

@@ -1,0 +1,12 @@
+'use strict';
+
+function place({ from, to, outdated }) {
+  if (outdated) return 'outdated';
+  return from === to ? `L${from}` : `L${from}-${to}`;
+}
+
+function report(review) {
+  return review.comments().map((comment) => `${place(comment)}: ${comment.text}`);
+}
+
+module.exports = { report };

@@ -1,0 +1,3 @@
+from .mailbox import Inbox
+
+__all__ = ["Inbox"]

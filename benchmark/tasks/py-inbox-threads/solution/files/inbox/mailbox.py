@@ -1,0 +1,33 @@
+from .groups import Groups
+from .headers import parse
+
+
+class Inbox:
+    def __init__(self):
+        self._messages = {}
+        self._groups = Groups()
+        self._muted = set()
+
+    def add(self, headers):
+        message = parse(headers)
+        if message.id in self._messages:
+            return
+        for link in message.links:
+            self._groups.join(message.id, link)
+        self._messages[message.id] = message
+
+    def mute(self, message_id):
+        self._muted.add(self._groups.find(message_id))
+
+    def unmute(self, message_id):
+        root = self._groups.find(message_id)
+        self._muted = {item for item in self._muted if self._groups.find(item) != root}
+
+    def conversations(self):
+        threads = {}
+        for message in sorted(self._messages.values(), key=lambda message: (message.date, message.id)):
+            threads.setdefault(self._groups.find(message.id), []).append(message)
+        muted = {self._groups.find(item) for item in self._muted}
+        shown = sorted((thread for root, thread in threads.items() if root not in muted), key=lambda thread: thread[0].id)
+        shown.sort(key=lambda thread: thread[-1].date, reverse=True)
+        return [[message.id for message in thread] for thread in shown]

@@ -1,0 +1,5 @@
+from .matches import Match
+from .promotion import promoted
+from .table import standings
+
+__all__ = ["Match", "promoted", "standings"]

@@ -1,0 +1,4 @@
+from .library import Library
+from .stock import LendingError
+
+__all__ = ["LendingError", "Library"]

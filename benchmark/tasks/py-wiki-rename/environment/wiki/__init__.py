@@ -1,0 +1,4 @@
+from .store import Wiki
+from .titles import WikiError
+
+__all__ = ["Wiki", "WikiError"]
