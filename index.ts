@@ -2,14 +2,25 @@
 export { type ArmSummary, summariseArms } from "./analysis/arms.js";
 export { type Attribution, attribute } from "./analysis/attribution.js";
 export { type Comparison, compareArms } from "./analysis/compare.js";
+export type { Diagnosis } from "./analysis/diagnosis.js";
 export { type GateFinding, judgeGate } from "./analysis/gate.js";
 export type { GatePolicy } from "./analysis/gate-policy.js";
 export type { TrialRow } from "./analysis/rows.js";
 export { assessTransfer, type TransferFinding } from "./analysis/transfer.js";
 
-/** Tasks, harnesses, and results in and out. */
+/** Candidates: proposed changes to a harness. */
+export type { Candidate } from "./candidates/candidate.js";
+export {
+  acceptCandidate,
+  listCandidates,
+  listExperience,
+  loadCandidate,
+  revertCandidate,
+} from "./experiments/candidates/manage.js";
+export { type ProposeOptions, propose } from "./experiments/candidates/propose-from.js";
 export { checkTasks } from "./experiments/check-tasks.js";
 export { doctor } from "./experiments/doctor.js";
+export type { Evolution } from "./experiments/evolution/finding.js";
 export { type ExportOptions, exportResults } from "./experiments/export-results.js";
 export { newHarness } from "./experiments/harnesses.js";
 export { type ImportOptions, importResults } from "./experiments/import-results.js";
@@ -17,6 +28,9 @@ export { loadConfig, type Progress, type RunOptions } from "./experiments/option
 export type { AblateOptions } from "./experiments/questions/ablate.js";
 export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";
 export type { Compared, CompareOptions } from "./experiments/questions/compare.js";
+/** Tasks, harnesses, and results in and out. */
+export type { DiagnoseOptions } from "./experiments/questions/diagnose.js";
+export type { EvolveOptions } from "./experiments/questions/evolve.js";
 export type { GateOptions } from "./experiments/questions/gate.js";
 export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
@@ -29,6 +43,6 @@ export * from "./harness/authoring.js";
 export { InfrastructureError, InputError } from "./harness/errors.js";
 
 /** The questions. Each runs the trials that it lacks, or reads `from`, and writes a report. */
-export { type Answer, ablate, compare, gate, runBenchmark, sweep } from "./reports/answers.js";
+export { type Answer, ablate, compare, diagnose, evolve, gate, runBenchmark, sweep } from "./reports/answers.js";
 export type { Report } from "./reports/report.js";
 export { writeReport } from "./reports/write.js";

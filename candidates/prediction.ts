@@ -35,7 +35,10 @@ function errorOf(predicted: number, observed: number | undefined, interval: { lo
 }
 
 /** Where the control is the candidate's parent, this judges the last step's prediction; else the whole change's. */
-export function predictionError(manifest: Manifest, comparison: Comparison): PredictionError {
+export function predictionError(
+  manifest: Manifest,
+  comparison: Pick<Comparison, "control" | Measure>,
+): PredictionError {
   const { prediction } = manifest.parent?.id === comparison.control ? manifest.parent : manifest;
   const ratio = (measure: (typeof RATIOS)[number]): MeasureError =>
     errorOf(prediction[measure], comparison[measure]?.ratio, comparison[measure]);

@@ -16,6 +16,14 @@ export function budgetSpent({ budgetUsd, budgetTokens }: Settings, spend: Spend)
   return spend.tokens >= budgetTokens ? `The budget of ${whole(budgetTokens)} tokens ran out.` : null;
 }
 
+/** For a further run that shares a budget with earlier ones. */
+export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend | null): Partial<Settings> {
+  return {
+    budgetUsd: budgetUsd && Math.max(0, budgetUsd - (spend?.costUsd ?? 0)),
+    budgetTokens: budgetTokens && Math.max(0, budgetTokens - (spend?.tokens ?? 0)),
+  };
+}
+
 /** A cap on something that the endpoint does not report would never bind. */
 export function checkCapsCanHold({ settings, arms }: Plan, model: string, probe: Probe): void {
   if (probe.unreachable) return;

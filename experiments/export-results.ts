@@ -1,9 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import type { TrialRow } from "../analysis/rows.js";
 import { codeOf, InputError, messageOf } from "../harness/errors.js";
-import { hashJson } from "../harness/hash.js";
 import { toAtif } from "./formats/atif-write.js";
 import { writeTable } from "./formats/write-table.js";
 import { settingsOf } from "./options.js";
@@ -12,7 +10,8 @@ import { readSource, type Source, type SourceOptions } from "./source.js";
 import { ROW_COLUMNS } from "./store/cells.js";
 import type { Scalar } from "./store/parquet.js";
 import { slug } from "./store/paths.js";
-import { readTrajectories, readTrialDetails } from "./store/stored-runs.js";
+import { readTrialDetails } from "./store/stored-runs.js";
+import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 
 export const EXPORT_FORMATS = ["atif", "csv", "parquet"] as const;
 
@@ -23,68 +22,34 @@ export interface ExportOptions extends SourceOptions {
   out: string;
 }
 
-interface Exported {
-  id: string;
-  /** Its place among the source's rows. */
-  index: number;
-  row: TrialRow;
-  details: Record<string, Scalar>;
-}
+type Details = Map<string, Record<string, Scalar>>;
 
-/** Bounds the memory that trajectories take. */
-const TRIALS_AT_ONCE = 50;
-
-async function trialsOf({ rows, stored, results }: Source, store: string): Promise<Exported[]> {
-  const selected = new Set(rows);
-  const details = stored && (await readTrialDetails(store, stored.name));
-  const trials: Exported[] = [];
-  for (const [index, row] of (stored ?? results).rows.entries()) {
-    if (!selected.has(row)) continue;
-    const id = stored?.trials[index] ?? hashJson([row.task, row.harness, row.model, row.repeat]);
-    const own = await results?.details(index);
-    const read = own && { started_at: own.startedAt, tests_passed: own.testsPassed, tests_failed: own.testsFailed };
-    trials.push({ id, index, row, details: details?.get(id) ?? read ?? {} });
+/** What is known of each trial beyond its row, by its id. */
+async function detailsOf(source: Source, store: string): Promise<Details> {
+  if (source.stored) return readTrialDetails(store, source.stored.name);
+  const details: Details = new Map();
+  for (const { trial, index } of trialsIn(source)) {
+    const { startedAt, testsPassed, testsFailed } = await source.results.details(index);
+    details.set(trial, { started_at: startedAt, tests_passed: testsPassed, tests_failed: testsFailed });
   }
-  return trials;
+  return details;
 }
 
-function recordOf(run: string, { id, row, details }: Exported): Record<string, Scalar> {
-  const record: Record<string, Scalar> = { run, trial: id };
+function recordOf(run: string, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {
+  const record: Record<string, Scalar> = { run, trial };
   for (const [field, column] of Object.entries(ROW_COLUMNS)) record[column] = row[field as keyof typeof ROW_COLUMNS];
-  Object.assign(record, { status: row.passed === null ? "ungraded" : "graded" }, details);
+  Object.assign(record, { status: row.passed === null ? "ungraded" : "graded" }, details.get(trial));
   for (const [header, value] of Object.entries(row.extra)) record[header] ??= value;
   return record;
 }
 
-async function writeTrajectories(
-  { stored, results }: Source,
-  trials: readonly Exported[],
-  store: string,
-  out: string,
-): Promise<void> {
+async function writeTrajectories(source: Source, details: Details, store: string, out: string): Promise<void> {
   await mkdir(out, { recursive: true });
-  for (let start = 0; start < trials.length; start += TRIALS_AT_ONCE) {
-    const some = trials.slice(start, start + TRIALS_AT_ONCE);
-    const read =
-      stored &&
-      (await readTrajectories(
-        store,
-        stored.name,
-        some.map(({ id }) => id),
-      ));
-    for (const { id, index, row, details } of some) {
-      const events = read?.get(id) ?? (await results?.details(index))?.events ?? [];
-      const [testsPassed, testsFailed] = [details.tests_passed, details.tests_failed] as (number | null)[];
-      const atif = toAtif({
-        id,
-        row,
-        events,
-        startedAt: details.started_at as string | null,
-        testsPassed,
-        testsFailed,
-      });
-      await writeFile(join(out, `${slug(row.task)}__${id}.json`), `${JSON.stringify(atif, null, 1)}\n`);
-    }
+  for await (const { trial: id, row, events } of trajectoriesOf(source, store)) {
+    const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
+    const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
+    const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
+    await writeFile(join(out, `${slug(row.task)}__${id}.json`), `${JSON.stringify(atif, null, 1)}\n`);
   }
 }
 
@@ -102,13 +67,13 @@ export async function exportResults(options: ExportOptions): Promise<{ out: stri
       `${from} ran with --stop-early. The export does not say so, and intervals made from it will be too narrow.`,
     );
   }
-  const trials = await trialsOf(source, store);
+  const [trials, details] = [trialsIn(source), await detailsOf(source, store)];
   try {
     await mkdir(dirname(out), { recursive: true });
-    if (format === "atif") await writeTrajectories(source, trials, store, out);
+    if (format === "atif") await writeTrajectories(source, details, store, out);
     else
       await writeTable(
-        trials.map((trial) => recordOf(source.context.source, trial)),
+        trials.map((trial) => recordOf(source.context.source, trial, details)),
         format,
         out,
       );

@@ -38,6 +38,9 @@ export type Progress =
   | { kind: "warning"; message: string }
   | { kind: "sandbox"; sandbox: SandboxKind; why: string }
   | { kind: "image"; line: string }
+  /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */
+  | { kind: "campaign"; name: string }
+  | { kind: "stage"; stage: string; harnesses: string[]; tasks: number }
   /** `done` of the `total` trials were stored already. */
   | { kind: "start"; run: string | null; total: number; done: number }
   /** Of a trial, or with no harness of a task's check. */

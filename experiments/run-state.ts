@@ -1,4 +1,4 @@
-import { totalTokens } from "../harness/models/model.js";
+import { type Reply, totalTokens } from "../harness/models/model.js";
 import type { ArmRecord, RunRecord, TaskRecord, TrialRecord } from "./records.js";
 import { type JournalEntry, readJournal } from "./store/journal.js";
 
@@ -28,8 +28,23 @@ export function armKey({ harness, model }: { harness: string; model: string }): 
   return JSON.stringify([harness, model]);
 }
 
-export function emptyState(): RunState {
-  const spend = { calls: 0, tokens: 0, costUsd: 0, unknownTokens: false, unknownCost: false };
+export function totalSpend(parts: readonly Spend[]): Spend {
+  const sum = (key: "calls" | "tokens" | "costUsd"): number => parts.reduce((total, part) => total + part[key], 0);
+  const unknownTokens = parts.some((part) => part.unknownTokens);
+  const unknownCost = parts.some((part) => part.unknownCost);
+  return { calls: sum("calls"), tokens: sum("tokens"), costUsd: sum("costUsd"), unknownTokens, unknownCost };
+}
+
+export function countReply(spend: Spend, { usage, costUsd }: Reply): void {
+  spend.calls++;
+  spend.tokens += totalTokens(usage) ?? 0;
+  spend.costUsd += costUsd ?? 0;
+  spend.unknownTokens ||= usage === null;
+  spend.unknownCost ||= costUsd === null;
+}
+
+function emptyState(): RunState {
+  const spend = totalSpend([]);
   return { header: null, arms: new Map(), tasks: new Map(), trials: new Map(), spans: new Map(), spend, length: 0 };
 }
 
@@ -42,13 +57,7 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   if (record.type === "result") {
     state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
   }
-  if (record.type !== "reply") return;
-  const { usage, costUsd } = record.reply;
-  state.spend.calls++;
-  state.spend.tokens += totalTokens(usage) ?? 0;
-  state.spend.costUsd += costUsd ?? 0;
-  state.spend.unknownTokens ||= usage === null;
-  state.spend.unknownCost ||= costUsd === null;
+  if (record.type === "reply") countReply(state.spend, record.reply);
 }
 
 /** The one way that state changes, whether a record was just written or is read back. */

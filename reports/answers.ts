@@ -1,12 +1,17 @@
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Attribution } from "../analysis/attribution.js";
+import type { Diagnosis } from "../analysis/diagnosis.js";
 import type { GateFinding } from "../analysis/gate.js";
 import type { TransferFinding } from "../analysis/transfer.js";
+import { type Review, reviewCandidates } from "../experiments/candidates/review.js";
+import type { Evolution } from "../experiments/evolution/finding.js";
 import { settingsOf } from "../experiments/options.js";
 import { type AblateOptions, studyAblation } from "../experiments/questions/ablate.js";
 import { type Benchmark, type BenchmarkOptions, studyBenchmark } from "../experiments/questions/benchmark.js";
 import { type Compared, type CompareOptions, studyCompare } from "../experiments/questions/compare.js";
+import { type DiagnoseOptions, studyDiagnosis } from "../experiments/questions/diagnose.js";
+import { type EvolveOptions, studyEvolution } from "../experiments/questions/evolve.js";
 import { type GateOptions, studyGate } from "../experiments/questions/gate.js";
 import type { Study } from "../experiments/questions/study.js";
 import { type SweepOptions, studySweep } from "../experiments/questions/sweep.js";
@@ -17,6 +22,8 @@ import { hashJson } from "../harness/hash.js";
 import { attributionReport } from "./attribution.js";
 import { benchmarkReport } from "./benchmark.js";
 import { compareReport } from "./compare.js";
+import { diagnosisReport } from "./diagnosis.js";
+import { evolutionReport } from "./evolution.js";
 import { gateReport, gateSummaryMarkdown } from "./gate.js";
 import { reportMarkdown } from "./markdown.js";
 import { pilotReport } from "./pilot.js";
@@ -66,10 +73,16 @@ export async function runBenchmark(options: BenchmarkOptions = {}): Promise<Answ
 }
 
 /** The paired effect of one or more treatments against a control. */
-export async function compare(options: CompareOptions): Promise<Answer<Compared>> {
+export async function compare(options: CompareOptions): Promise<Answer<Compared> & Pick<Review, "predictionErrors">> {
   const build = (finding: Compared, context: ReportContext): Report =>
     finding.pilot ? pilotReport(finding.pilot, context) : compareReport(finding, context);
-  return publish(options.pilot === undefined ? "compare" : "pilot", await studyCompare(options), options, build);
+  const study = await studyCompare(options);
+  const { notes, predictionErrors } = await reviewCandidates(study, options);
+  study.context.notices.push(...notes);
+  return {
+    ...(await publish(options.pilot === undefined ? "compare" : "pilot", study, options, build)),
+    predictionErrors,
+  };
 }
 
 /** Each differing component's share of the effect. */
@@ -91,4 +104,15 @@ export async function gate(options: GateOptions): Promise<Answer<GateFinding> & 
 /** Whether a change that was tuned on one model holds on others. */
 export async function sweep(options: SweepOptions): Promise<Answer<TransferFinding>> {
   return publish("sweep", await studySweep(options), options, transferReport);
+}
+
+/** Patterns of failure and waste in the trajectories of a run or of another tool's files. */
+export async function diagnose(options: DiagnoseOptions): Promise<Answer<Diagnosis>> {
+  const study = await studyDiagnosis(options);
+  return publish("diagnose", study, options, (finding, context) => diagnosisReport(finding, study.rows, context));
+}
+
+/** Proposes and screens changes in rounds, and accepts one only if it holds on unseen tasks. */
+export async function evolve(options: EvolveOptions): Promise<Answer<Evolution>> {
+  return publish("evolve", await studyEvolution(options), options, evolutionReport);
 }

@@ -18,9 +18,8 @@ async function scaffold({ lab, options, terminal, show }: Context<Flags>, name: 
   terminal.document(made);
 }
 
-async function list({ options, terminal }: Context<Flags>): Promise<void> {
-  const { listCandidates } = await import("../experiments/candidates/manage.js");
-  const candidates = listCandidates(options.store, options);
+async function list({ lab, options, terminal }: Context<Flags>): Promise<void> {
+  const candidates = lab.listCandidates(options.store, options);
   terminal.document({ candidates });
   if (candidates.length === 0) return terminal.say(`There is no candidate yet. ${invocation("propose")} writes them.`);
   terminal.headline(`The store holds ${plural(candidates.length, "candidate")}.`);
@@ -37,13 +36,12 @@ async function list({ options, terminal }: Context<Flags>): Promise<void> {
   );
 }
 
-async function describe({ options, terminal, show }: Context<Flags>, id: string): Promise<void> {
-  const { listExperience, loadCandidate } = await import("../experiments/candidates/manage.js");
+async function describe({ lab, options, terminal, show }: Context<Flags>, id: string): Promise<void> {
   const { experienceSummary } = await import("../candidates/experience.js");
   const { figuresText } = await import("../candidates/prediction.js");
-  const candidate = loadCandidate(options.store, id);
+  const candidate = lab.loadCandidate(options.store, id);
   const { components, base, parent, rationale, evidence, prediction, citations, flags } = candidate.manifest;
-  const experience = await listExperience(options.store, id);
+  const experience = await lab.listExperience(options.store, id);
   const patch = readFileSync(candidate.patchPath, "utf8");
   terminal.headline(`${id} changes ${listed(components)} in ${base.name}, and is ${candidate.status}.`);
   const lines = [
@@ -73,14 +71,12 @@ function showCommit({ terminal, show }: Context<Flags>, headline: string, done: 
 }
 
 async function accept(context: Context<Flags>, id: string): Promise<void> {
-  const { acceptCandidate } = await import("../experiments/candidates/manage.js");
-  const done = await acceptCandidate(context.options.store, id);
+  const done = await context.lab.acceptCandidate(context.options.store, id);
   showCommit(context, `Accepted ${id}: the harness ${done.harness} now has its change.`, done);
 }
 
 async function revert(context: Context<Flags>, id: string): Promise<void> {
-  const { revertCandidate } = await import("../experiments/candidates/manage.js");
-  const done = await revertCandidate(context.options.store, id);
+  const done = await context.lab.revertCandidate(context.options.store, id);
   showCommit(context, `Reverted ${id} in ${done.harness}.`, done);
 }
 

@@ -14,5 +14,5 @@ const NO_FINDING = { tasks: 0, verdict: "inconclusive", passRate: null, tokens: 
 await main<CompareOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.compare(options));
   const answer = await lab.compare(options);
-  return show.answer(answer, answer.finding ?? NO_FINDING);
+  return show.answer(answer, { ...(answer.finding ?? NO_FINDING), predictionErrors: answer.predictionErrors });
 });

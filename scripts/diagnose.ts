@@ -1,4 +1,4 @@
-import type { DiagnoseOptions } from "../experiments/questions/diagnose.js";
+import type { DiagnoseOptions } from "../index.js";
 import { columnFlag, command, repeated } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
@@ -7,8 +7,7 @@ const program = command("diagnose")
   .option("--harness <label>", "only this harness's trials")
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 
-await main<DiagnoseOptions>(columnFlag(program), async ({ options, show }) => {
-  const { diagnose } = await import("../reports/diagnosis-answer.js");
-  const answer = await diagnose(options);
+await main<DiagnoseOptions>(columnFlag(program), async ({ lab, options, show }) => {
+  const answer = await lab.diagnose(options);
   return show.answer(answer, { ...answer.finding });
 });

@@ -1,7 +1,7 @@
 import { plural } from "../analysis/wording.js";
-import type { ProposeOptions } from "../experiments/candidates/propose-from.js";
+import type { ProposeOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command, repeated, wholeFrom } from "./cli/flags.js";
+import { columnFlag, command, embeddingFlags, repeated, wholeFrom } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = columnFlag(command("propose"))
@@ -14,20 +14,15 @@ const program = columnFlag(command("propose"))
   .option("--proposer-model <name>", "PROFILE/MODEL to write the changes (default: rules, which need no model)")
   .option("--base-url <url>", "send the proposer's name, as typed, to this OpenAI-compatible endpoint")
   .option("--api-key-env <var>", "the variable that holds that endpoint's key")
-  .option("--retries <n>", "for each call (default: 2)", wholeFrom(0))
-  .optionsGroup("Recalling experience (default: a local embedding):")
-  .option("--embedding-model <name>", "as the endpoint knows it")
-  .option("--embedding-url <url>", "an OpenAI-compatible endpoint, such as http://127.0.0.1:11434/v1")
-  .option("--embedding-key-env <var>", "the variable that holds its key");
+  .option("--retries <n>", "for each call (default: 2)", wholeFrom(0));
 
-await main<ProposeOptions>(program, async ({ lab, options, terminal }) => {
-  const { propose } = await import("../experiments/candidates/propose-from.js");
+await main<ProposeOptions>(embeddingFlags(program), async ({ lab, options, terminal }) => {
   const { figuresText } = await import("../candidates/prediction.js");
   // The configured endpoint and key go with the configured model, which need not be the proposer.
   const configured = [lab.loadConfig().model ?? []].flat();
   const { baseUrl, apiKeyEnv } = program.opts<ProposeOptions>();
   const isOther = configured.length > 0 && !configured.includes(options.proposerModel ?? "");
-  const { candidates, skipped, diagnosis } = await propose({ ...options, ...(isOther && { baseUrl, apiKeyEnv }) });
+  const { candidates, skipped, diagnosis } = await lab.propose({ ...options, ...(isOther && { baseUrl, apiKeyEnv }) });
 
   const read = `${plural(diagnosis.trajectories, "trajectory", "trajectories")} with ${plural(diagnosis.patterns.length, "pattern")}`;
   terminal.headline(`${candidates.length > 0 ? plural(candidates.length, "candidate") : "No candidate"} from ${read}.`);

@@ -4,7 +4,7 @@ import { loadTasks } from "../../benchmark/load-tasks.js";
 import { InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
 import { type Embedder, endpointEmbedder } from "../../harness/models/embeddings.js";
-import type { Model } from "../../harness/models/model.js";
+import type { Model, ModelSource } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
@@ -34,14 +34,18 @@ export function embedderOf(options: EmbeddingOptions & SourceOptions): Embedder 
   return endpointEmbedder({ model, baseUrl, apiKeyEnv, retries: settingsOf(options).retries });
 }
 
-async function openProposer(name: string, options: ProposeOptions): Promise<Model> {
+export function proposerSource(name: string, options: SourceOptions): ModelSource {
   if (name === "builtin") {
     throw new InputError(
       "builtin is no language model, and cannot propose. Leave out --proposer-model to use the rules.",
     );
   }
   const onWarning = (message: string): void => options.onEvent?.({ kind: "warning", message });
-  const source = resolveModel(name, { ...settingsOf(options), onWarning });
+  return resolveModel(name, { ...settingsOf(options), onWarning });
+}
+
+async function openProposer(name: string, options: ProposeOptions): Promise<Model> {
+  const source = proposerSource(name, options);
   await source.probe(options.signal ?? new AbortController().signal);
   return source.open(0);
 }

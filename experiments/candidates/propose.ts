@@ -3,7 +3,6 @@ import type { TrialRow } from "../../analysis/rows.js";
 import type { Task } from "../../benchmark/task.js";
 import { originOf } from "../../candidates/create.js";
 import { chooseFailures } from "../../candidates/digest.js";
-import type { Experience } from "../../candidates/experience.js";
 import { proposeByModel } from "../../candidates/model-proposer.js";
 import type { Proposed, Situation } from "../../candidates/proposal.js";
 import { proposeByRules } from "../../candidates/rule-proposer.js";
@@ -24,8 +23,6 @@ export interface ProposalRequest extends Observers {
   source: Source;
   /** Which rows to learn from. It cannot let a holdout task in. */
   keep?(row: TrialRow): boolean;
-  /** Which experience to recall. A campaign that is resumed leaves out what it learnt later, and so asks the same. */
-  keepExperience?(experience: Experience): boolean;
   /** To flag a candidate that names one or quotes its tests. */
   tasks?: readonly Task[];
   /** Without one, the rules propose. */
@@ -59,9 +56,9 @@ export async function proposeCandidates(request: ProposalRequest): Promise<Propo
 
   // An earlier proposer may have quoted a task that is now held out, so its words need all that it read to be open now.
   const open = new Set(trials.map(({ row }) => row.task));
-  const past = (await readExperience(store))
-    .filter((one) => request.keepExperience?.(one) ?? true)
-    .map((one) => (one.tasksRead.every((task) => open.has(task)) ? one : { ...one, rationale: "", tasksRead: [] }));
+  const past = (await readExperience(store)).map((one) =>
+    one.tasksRead.every((task) => open.has(task)) ? one : { ...one, rationale: "", tasksRead: [] },
+  );
   const recalled = await recall(store, past, diagnosis, request.embedder ?? localEmbedder, signal);
   const taskNames = source.rows.map(({ task }) => task);
   const situation: Situation = { places, origin, model, diagnosis, recalled, tasks, taskNames };

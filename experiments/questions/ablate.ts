@@ -5,13 +5,11 @@ import { hasGradedSubsets } from "../../analysis/subset-outcomes.js";
 import { planSubsets } from "../../analysis/subsets.js";
 import { problemWith } from "../../harness/equip.js";
 import { InputError, suggest } from "../../harness/errors.js";
-import { findHarness } from "../../harness/find-harness.js";
 import { type Harness, makeHarness } from "../../harness/harness.js";
-import { loadHarnesses } from "../harnesses.js";
+import { harnessFolder, loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
 import type { Source, SourceOptions } from "../source.js";
-import { harnessShelf } from "../store/paths.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
 import { demandOneModel } from "./compare.js";
 import { checkVerdictSettings, type Design, required, type Study, study, type VerdictSettings } from "./study.js";
@@ -48,7 +46,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   const { store, seed } = settingsOf(options);
   const references = [required(options.control, "--control"), required(options.treatment, "--treatment")] as const;
   const [control, treatment] = (await loadHarnesses(references, store)) as [Harness, Harness];
-  const folder = findHarness(references[1], process.cwd(), [harnessShelf(store)]);
+  const folder = harnessFolder(references[1], store);
   const { components, contentOf } = sections
     ? sectionSpace(control.content, treatment.content, sections, folder)
     : componentSpace(control.content, treatment.content);

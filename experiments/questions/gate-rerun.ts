@@ -3,32 +3,14 @@ import type { ArmNames } from "../../analysis/pairs.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { plural } from "../../analysis/wording.js";
 import { seedFrom } from "../../harness/random.js";
-import type { Settings } from "../options.js";
+import { budgetLeft } from "../budget.js";
 import { type Plan, warn } from "../plan.js";
-import { readState, type Spend } from "../run-state.js";
+import { readState, totalSpend } from "../run-state.js";
 import type { Source, SourceOptions } from "../source.js";
 import { journalSize } from "../store/journal.js";
 import { journalPath } from "../store/paths.js";
 import { readRun } from "../store/stored-runs.js";
 import { carryOut, type Study } from "./study.js";
-
-function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend | null): Partial<Settings> {
-  return {
-    budgetUsd: budgetUsd && Math.max(0, budgetUsd - (spend?.costUsd ?? 0)),
-    budgetTokens: budgetTokens && Math.max(0, budgetTokens - (spend?.tokens ?? 0)),
-  };
-}
-
-function totalSpend(first: Spend | null, second: Spend | null): Spend | null {
-  if (!first || !second) return first ?? second;
-  return {
-    calls: first.calls + second.calls,
-    tokens: first.tokens + second.tokens,
-    costUsd: first.costUsd + second.costUsd,
-    unknownTokens: first.unknownTokens || second.unknownTokens,
-    unknownCost: first.unknownCost || second.unknownCost,
-  };
-}
 
 function rerunName(run: string): string {
   return `${run.slice(0, 94)}-rerun`;
@@ -70,7 +52,12 @@ export async function rerunSuspects(
   first.context.facts.push(["Rerun of suspects", name]);
   if (incomplete) first.context.notices.push(`Unfinished: ${incomplete}`);
   const judging = { control, treatment, policy, metric: options.metric, look: look ?? undefined, rerun: second.rows };
-  return { ...first, finding: judgeGate(rows, judging), incomplete, spend: totalSpend(first.spend, second.spend) };
+  return {
+    ...first,
+    finding: judgeGate(rows, judging),
+    incomplete,
+    spend: totalSpend([first.spend ?? [], second.spend ?? []].flat()),
+  };
 }
 
 /** The rerun that a stored gate already paid for. Without it, a rejected change could be accepted on a second reading. */

@@ -24,7 +24,7 @@ export interface GateOptions extends SourceOptions {
   stopEarly?: boolean;
 }
 
-function policyOf({ policy = {} }: GateOptions): GatePolicy {
+export function policyOf({ policy = {} }: Pick<GateOptions, "policy">): GatePolicy {
   if (typeof policy !== "string") return parseInput(gatePolicySchema, policy, "The gate policy");
   return parseInput(gatePolicySchema, readJson(policy), policy);
 }

@@ -1,6 +1,7 @@
 import { designAblation } from "./ablate.js";
 import { designBenchmark } from "./benchmark.js";
 import { designCompare } from "./compare.js";
+import { previewEvolution } from "./evolve.js";
 import { designGate } from "./gate.js";
 import { type Design, type Preview, previewOf } from "./study.js";
 import { designSweep } from "./sweep.js";
@@ -16,4 +17,5 @@ export const preview = {
   ablate: previewing(designAblation),
   gate: previewing(designGate),
   sweep: previewing(designSweep),
+  evolve: previewEvolution,
 };

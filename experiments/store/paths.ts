@@ -43,6 +43,10 @@ export function harnessShelf(store: string): string {
   return inStore(store, "harnesses");
 }
 
+export function campaignPath(store: string, name: string): string {
+  return join(inStore(store, "campaigns"), `${name}.json`);
+}
+
 export function candidatePlaces(store: string): Places {
   return {
     candidates: inStore(store, "candidates"),

@@ -23,13 +23,28 @@ export const COMMANDS = {
     job: "Does the change hold on other models?",
     examples: ["--control baseline --treatment ./mine --source-model openai/gpt-5-mini --model ollama/qwen3-coder"],
   },
+  diagnose: {
+    job: "What goes wrong? Patterns of failure and waste in trajectories, with evidence",
+    examples: ["--from my-run", "--from ./mini-swe-agent-trajectories"],
+  },
+  propose: {
+    job: "Write candidates: changes to a harness, each with its evidence and a prediction",
+    examples: ["--from my-run --harness baseline", "--from my-run --harness ./mine --proposer-model openai/gpt-5"],
+  },
+  evolve: {
+    job: "Propose and test changes in rounds, and keep only what holds on unseen tasks",
+    examples: [
+      "--harness baseline --rounds 2",
+      "--harness ./mine --rounds 3 --model openai/gpt-5-mini --budget-tokens 50000000",
+    ],
+  },
   "check-tasks": {
     job: "Check that each task's solution passes and that doing nothing fails",
     examples: ["--tasks ./my-tasks"],
   },
   candidates: {
-    job: "Scaffold a harness of your own",
-    examples: ["new mine", "new ./harnesses/mine --extends careful"],
+    job: "Scaffold a harness of your own; list, show, accept and revert changes to it",
+    examples: ["new mine", "new ./harnesses/mine --extends careful", "list", "accept CANDIDATE"],
   },
   import: {
     job: "Store another tool's results as a run",

@@ -99,3 +99,11 @@ export function marginFlag(program: Command): Command {
   const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1: 0.05 is 5 points");
   return program.option("--margin <x>", "an effect within this counts as equivalent (default: 0.05)", share);
 }
+
+export function embeddingFlags(program: Command): Command {
+  return program
+    .optionsGroup("Recalling experience (default: a local embedding):")
+    .option("--embedding-model <name>", "as the endpoint knows it")
+    .option("--embedding-url <url>", "an OpenAI-compatible endpoint, such as http://127.0.0.1:11434/v1")
+    .option("--embedding-key-env <var>", "the variable that holds its key");
+}

@@ -1,6 +1,7 @@
 import { SingleBar } from "cli-progress";
 import CliTable from "cli-table3";
 import { chalk } from "zx/core";
+import { plural } from "../../analysis/wording.js";
 import type { Progress } from "../../index.js";
 import { plainText } from "../../reports/text.js";
 
@@ -83,6 +84,12 @@ export function openTerminal(json: boolean): Terminal {
       sandboxes = true;
       aside(`Sandbox: ${event.sandbox} (${event.why}).`);
     }
+    if (event.kind === "campaign") {
+      firstRun = event.name;
+      aside(`Campaign: ${event.name}`);
+    }
+    if (event.kind === "stage")
+      aside(safe(`${event.stage}: ${event.harnesses.join(", ")} on ${plural(event.tasks, "task")}`));
     if (event.kind === "start") {
       if (event.run && !firstRun)
         aside(`Run: ${event.run}${event.done > 0 ? `, resumed with ${event.done} trials stored` : ""}`);

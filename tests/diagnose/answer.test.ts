@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { toAtif } from "../../experiments/formats/atif-write.js";
 import { importResults } from "../../experiments/import-results.js";
 import { studyDiagnosis } from "../../experiments/questions/diagnose.js";
-import { diagnose } from "../../reports/diagnosis-answer.js";
+import { diagnose } from "../../reports/answers.js";
 import { change, runTests, trajectory } from "./scripted.js";
 
 let root: string;

@@ -1,0 +1,132 @@
+import { mean } from "simple-statistics";
+import { seededRandom } from "../harness/random.js";
+import { type Comparison, compareArms, type ResourceRatio } from "./compare.js";
+import { isMostlyGraded } from "./completeness.js";
+import { groupBy } from "./group.js";
+import { ROUNDING } from "./interval.js";
+import { COST, type Metric, PASSED, TOKENS } from "./metric.js";
+import { type ArmNames, differencesOf, pairTasks, sampleOf } from "./pairs.js";
+import type { TrialRow } from "./rows.js";
+import { signFlipTest } from "./sign-flip.js";
+
+export const OBJECTIVES = ["pass-rate", "cost"] as const;
+export type Objective = (typeof OBJECTIVES)[number];
+
+/** For a cost objective, the drop in pass rate that must be ruled out. */
+export const TOLERATED_DROP = 0.1;
+/** The first use of a holdout tests at this level, and the k-th at a k-th of it. */
+export const FIRST_LEVEL = 0.05;
+
+/** Where a version stands against another. Cost is in dollars where they are known and not zero, else in tokens. */
+export interface Position {
+  gain: number;
+  costRatio: number | null;
+}
+
+export interface Confirmation {
+  confirmed: boolean;
+  /** Of the exact one-sided sign-flip test on the holdout tasks. */
+  p: number;
+  level: number;
+  /** What stood in the way, or null. */
+  obstacle: "not-shown-better" | "not-shown-no-worse" | "too-many-ungraded" | null;
+}
+
+export function costOf({ cost, tokens }: Pick<Comparison, "cost" | "tokens">): ResourceRatio | null {
+  return cost ?? tokens;
+}
+
+export function positionOf(comparison: Pick<Comparison, "passRate" | "cost" | "tokens">): Position {
+  return { gain: comparison.passRate.delta, costRatio: costOf(comparison)?.ratio ?? null };
+}
+
+/** The lenient test of the search. It asks for no significance: a strict test at every step would starve it. */
+export function isBetterOnAverage({ gain, costRatio }: Position, objective: Objective): boolean {
+  if (objective === "pass-rate") return gain > ROUNDING;
+  return costRatio !== null && costRatio < 1 - ROUNDING && gain > -TOLERATED_DROP;
+}
+
+/** Whether a version with a component taken out does as well as the whole. */
+export function isNoWorseOnAverage({ gain, costRatio }: Position, objective: Objective): boolean {
+  return gain > -ROUNDING && (objective === "pass-rate" || (costRatio ?? Number.POSITIVE_INFINITY) < 1 + ROUNDING);
+}
+
+/** Sorts the best on the objective first, with the other measure breaking ties. */
+export function byObjective(objective: Objective): (a: Position, b: Position) => number {
+  return (a, b) => {
+    const [higher, cheaper] = [b.gain - a.gain, (a.costRatio ?? 1) - (b.costRatio ?? 1)];
+    const [first, second] = objective === "pass-rate" ? [higher, cheaper] : [cheaper, higher];
+    return Math.abs(first) > ROUNDING ? first : second;
+  };
+}
+
+/** Those than which no other is at once as good and as cheap, and better in one. */
+export function paretoSet<Item extends Position>(items: readonly Item[]): Item[] {
+  const beats = (a: Position, b: Position): boolean => {
+    const leads = [a.gain - b.gain, (b.costRatio ?? 1) - (a.costRatio ?? 1)];
+    return leads.every((lead) => lead > -ROUNDING) && leads.some((lead) => lead > ROUNDING);
+  };
+  return items.filter((item) => !items.some((other) => beats(other, item)));
+}
+
+/** The chance of so large a sum of gains if the arms were alike. The flipped sum is symmetric, so it is half the two-sided p. */
+function oneSidedP(gains: number[]): number {
+  if (gains.length === 0 || mean(gains) <= ROUNDING) return 1;
+  return signFlipTest(gains, seededRandom("confirmation")).p / 2;
+}
+
+/** The fewest holdout tasks on which the exact test can reach a level at all. */
+export function fewestToConfirm(level: number): number {
+  return Math.ceil(-Math.log2(level));
+}
+
+/** Judges fresh trials of a finalist. They cover the holdout, and for a cost objective all tasks. */
+export function confirm(rows: readonly TrialRow[], names: ArmNames, objective: Objective, level: number): Confirmation {
+  const overall = compareArms(rows, names);
+  const holdout = pairTasks(rows, names).pairs.filter((pair) => pair.holdout);
+  const metric: Metric = objective === "pass-rate" ? PASSED : overall.cost ? COST : TOKENS;
+  const p = oneSidedP(
+    differencesOf(sampleOf(holdout, metric)).map((difference) => (metric === PASSED ? difference : -difference)),
+  );
+  const obstacles: [Confirmation["obstacle"], boolean][] = [
+    ["too-many-ungraded", !isMostlyGraded(overall.ungraded)],
+    ["not-shown-better", p > level],
+    ["not-shown-no-worse", objective === "cost" && overall.passRate.low <= -TOLERATED_DROP],
+  ];
+  const obstacle = obstacles.find(([, stands]) => stands)?.[0] ?? null;
+  return { confirmed: obstacle === null, p, level, obstacle };
+}
+
+/**
+ * The pass rate of trying each task again until `ratio` times the mean tokens of one try are spent, and stopping at the
+ * first pass. It takes a perfect judge of success, so no real scheme of retries does better. Later tries are drawn from
+ * the task's other repeats.
+ */
+export function passRateWithRetries(rows: readonly TrialRow[], ratio: number): number {
+  const tasks = [...groupBy(rows, (row) => (row.passed === null ? null : row.task)).values()].map((trials) => {
+    const failures = trials.filter((row) => !row.passed);
+    const average = (some: TrialRow[]): number => (some.length > 0 ? mean(some.map((row) => row.tokens ?? 0)) : 0);
+    const passes = trials.filter((row) => row.passed);
+    return {
+      count: trials.length,
+      failures: failures.length,
+      failing: average(failures),
+      passing: average(passes),
+      unsolved: 1,
+    };
+  });
+  let [rate, budget] = [0, Number.NaN];
+  for (let tried = 0; tasks.some(({ count }) => count > tried); tried++) {
+    let [gained, spent] = [0, 0];
+    for (const task of tasks.filter(({ count }) => count > tried)) {
+      const fails = Math.max(0, task.failures - tried) / (task.count - tried);
+      gained += (task.unsolved * (1 - fails)) / tasks.length;
+      spent += task.unsolved * (fails * task.failing + (1 - fails) * task.passing);
+      task.unsolved *= fails;
+    }
+    if (tried === 0) budget = spent * ratio;
+    if (spent > budget && tried > 0) return rate + (gained * Math.max(0, budget)) / spent;
+    [rate, budget] = [rate + gained, budget - spent];
+  }
+  return rate;
+}

@@ -1,0 +1,62 @@
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Objective } from "../../analysis/evolution.js";
+import { InputError } from "../../harness/errors.js";
+import { canonicalJson } from "../../harness/hash.js";
+import { readJson } from "../../harness/input-files.js";
+import type { Spend } from "../run-state.js";
+import { campaignPath } from "../store/paths.js";
+import type { Campaign } from "./campaign.js";
+
+const CAMPAIGN_VERSION = 1;
+
+/** What must not change when a campaign is resumed. */
+export interface Terms {
+  harness: { name: string; hash: string };
+  model: string;
+  objective: Objective;
+  seed: number;
+  repeats: number;
+  /** Each task's hash, by name. */
+  searchTasks: Record<string, string>;
+  holdoutTasks: Record<string, string>;
+}
+
+export interface CampaignFile extends Campaign {
+  version: number;
+  terms: Terms;
+  /** By stage, and for the proposer. */
+  spends: Record<string, Spend>;
+  /** Why proposals were not tried. */
+  skipped: string[];
+}
+
+export function readCampaign(store: string, name: string): CampaignFile | null {
+  const path = campaignPath(store, name);
+  if (!existsSync(path)) return null;
+  const file = readJson(path) as Partial<CampaignFile> | null;
+  if ((file?.version ?? 0) > CAMPAIGN_VERSION)
+    throw new InputError(`${path} is from a newer harness-lab. Upgrade to read it.`);
+  if (!file?.terms || !Array.isArray(file.rounds)) throw new InputError(`${path} is damaged. Choose another --name.`);
+  return file as CampaignFile;
+}
+
+/** The stored campaign, or a new one. Throws if it began under other terms. */
+export function campaignUnder(terms: Terms, name: string, stored: CampaignFile | null): CampaignFile {
+  if (!stored) return { version: CAMPAIGN_VERSION, terms, rounds: [], spends: {}, skipped: [] };
+  const keys = Object.keys(terms) as (keyof Terms)[];
+  const changed = keys.filter((key) => canonicalJson(terms[key]) !== canonicalJson(stored.terms[key]));
+  if (changed.length === 0) return stored;
+  const words = changed.map((key) => key.replace("Tasks", " tasks")).join(", ");
+  throw new InputError(
+    `The campaign "${name}" cannot be resumed, as these have changed: ${words}. Undo that, or choose another --name.`,
+  );
+}
+
+/** A kill leaves the old file or the new one, never a part. */
+export function saveCampaign(store: string, name: string, file: CampaignFile): void {
+  const path = campaignPath(store, name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.new`, `${JSON.stringify(file, null, 1)}\n`);
+  renameSync(`${path}.new`, path);
+}

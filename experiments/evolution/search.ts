@@ -1,0 +1,136 @@
+import { type Comparison, compareArms } from "../../analysis/compare.js";
+import {
+  byObjective,
+  isBetterOnAverage,
+  isNoWorseOnAverage,
+  type Position,
+  paretoSet,
+  positionOf,
+} from "../../analysis/evolution.js";
+import { hasGradedPair } from "../../analysis/pairs.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import {
+  type Campaign,
+  type Contender,
+  measured,
+  type Screened,
+  screenedIn,
+  type Version,
+  type Workshop,
+} from "./campaign.js";
+
+/** A candidate that is no better on average after this many tasks is dropped. */
+const FIRST_TASKS = 12;
+
+export const ORIGIN: Position = { gain: 0, costRatio: 1 };
+
+type Placed = Screened & Position;
+
+export function compareContenders(
+  shop: Workshop,
+  rows: readonly TrialRow[],
+  control: Contender,
+  treatment: Contender,
+): Comparison | null {
+  const names = { control: shop.labelOf(control), treatment: shop.labelOf(treatment) };
+  return hasGradedPair(rows, names) ? compareArms(rows, names) : null;
+}
+
+/** The candidates that were kept and that neither the original nor another beats on both pass rate and cost. */
+export function frontOf(screened: readonly Screened[]): Placed[] {
+  const placed = screened.flatMap((one) => (one.position ? [{ ...one, ...one.position }] : []));
+  return paretoSet<Placed | Position>([ORIGIN, ...placed]).filter((one) => "id" in one);
+}
+
+function incumbentOf(shop: Workshop, screened: readonly Screened[]): Placed | null {
+  const better = frontOf(screened).filter((one) => isBetterOnAverage(one, shop.objective));
+  return better.sort(byObjective(shop.objective))[0] ?? null;
+}
+
+/** Each round runs the incumbent afresh, forked with the candidates: its old score was picked for being high. */
+async function screen(
+  shop: Workshop,
+  round: number,
+  parent: Placed | null,
+  proposed: readonly Version[],
+): Promise<Screened[]> {
+  const stage = `round-${round}`;
+  const measure = async (versions: readonly Version[], tasks: readonly string[]) => {
+    const rows = await shop.trials(stage, [parent, ...versions], tasks, shop.searchRepeats);
+    return new Map(versions.map((version) => [version, compareContenders(shop, rows, parent, version)]));
+  };
+  const first = await measure(proposed, shop.searchTasks.slice(0, FIRST_TASKS));
+  const kept = proposed.filter((version) => {
+    const comparison = first.get(version);
+    return comparison && isBetterOnAverage(positionOf(comparison), shop.objective);
+  });
+  const full = kept.length > 0 ? await measure(kept, shop.searchTasks) : first;
+  const screened: Screened[] = [];
+  for (const version of proposed) {
+    const comparison = full.get(version) ?? first.get(version) ?? null;
+    if (comparison) await shop.remember(version, comparison, stage);
+    const step = comparison && kept.includes(version) ? positionOf(comparison) : null;
+    const from = parent ?? ORIGIN;
+    const costRatio = step?.costRatio && from.costRatio ? step.costRatio * from.costRatio : null;
+    const position = step && { gain: from.gain + step.gain, costRatio };
+    screened.push({
+      ...version,
+      round,
+      parent: parent?.id ?? null,
+      search: comparison && measured(comparison),
+      position,
+    });
+  }
+  return screened;
+}
+
+/** Takes components out one at a time while that costs nothing. Two at once could be each other's stand-ins. */
+async function prune(shop: Workshop, best: Version): Promise<Version> {
+  let whole = best;
+  while (whole.components.length > 1) {
+    const lesser: Version[] = [];
+    for (const component of whole.components) {
+      const derived = await shop.derive(
+        whole,
+        whole.components.filter((other) => other !== component),
+      );
+      if (derived) lesser.push(derived);
+    }
+    const rows = await shop.trials("prune", [whole, ...lesser], shop.searchTasks, shop.searchRepeats);
+    const [next] = lesser
+      .flatMap((version) => {
+        const comparison = compareContenders(shop, rows, whole, version);
+        return comparison ? [{ version, ...positionOf(comparison) }] : [];
+      })
+      .filter((position) => isNoWorseOnAverage(position, shop.objective))
+      .sort(byObjective(shop.objective));
+    if (!next) break;
+    whole = next.version;
+  }
+  return whole;
+}
+
+/** Proposes and screens on the search tasks alone, and chooses one finalist or none. */
+export async function search(shop: Workshop, campaign: Campaign, rounds: number): Promise<void> {
+  if (campaign.finalist !== undefined) return;
+  if (campaign.rounds.length === 0) await shop.trials("start", [null], shop.searchTasks, shop.searchRepeats);
+  for (let round = 1; round <= rounds; round++) {
+    const earlier = screenedIn(campaign).filter((one) => one.round < round);
+    const parent = incumbentOf(shop, earlier);
+    let current = campaign.rounds[round - 1];
+    if (!current) {
+      const fresh = await shop.propose(parent, parent ? `round-${parent.round}` : "start");
+      current = { proposed: fresh.filter(({ id }) => !earlier.some((one) => one.id === id)), screened: null };
+      campaign.rounds.push(current);
+      shop.save();
+    }
+    current.screened ??= current.proposed.length > 0 ? await screen(shop, round, parent, current.proposed) : [];
+    shop.save();
+  }
+  const best = incumbentOf(shop, screenedIn(campaign));
+  // With no finalist the holdout is untouched, so the same name with more rounds may go on searching.
+  if (!best) return;
+  const { id, components } = await prune(shop, best);
+  campaign.finalist = { id, components, from: best.id };
+  shop.save();
+}

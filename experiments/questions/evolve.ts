@@ -1,0 +1,186 @@
+import { FIRST_LEVEL, fewestToConfirm, type Objective } from "../../analysis/evolution.js";
+import { plural, pValue } from "../../analysis/wording.js";
+import type { Task } from "../../benchmark/task.js";
+import { InputError } from "../../harness/errors.js";
+import type { Harness } from "../../harness/harness.js";
+import { resolveModel } from "../../harness/models/resolve.js";
+import { checkCapsCanHold } from "../budget.js";
+import { acceptCandidate, loadCandidate } from "../candidates/manage.js";
+import { type EmbeddingOptions, embedderOf, proposerSource } from "../candidates/propose-from.js";
+import { Halted } from "../evolution/campaign.js";
+import { type CampaignFile, campaignUnder, readCampaign } from "../evolution/campaign-file.js";
+import { CONFIRMATION_REPEATS, confirmFinalist, deservesAcceptance } from "../evolution/confirmation.js";
+import { type Evolution, evolutionOf } from "../evolution/finding.js";
+import { holdoutUses, splitTasks } from "../evolution/holdout.js";
+import { search } from "../evolution/search.js";
+import { openWorkshop } from "../evolution/workshop.js";
+import { loadHarnesses } from "../harnesses.js";
+import { type RunOptions, settingsOf } from "../options.js";
+import { planRun, warn } from "../plan.js";
+import { totalSpend } from "../run-state.js";
+import { commandFacts } from "../source.js";
+import { checkRunName, createStore } from "../store/paths.js";
+import { lockRun } from "../store/run-lock.js";
+import { demandOneModel } from "./compare.js";
+import { type GateOptions, policyOf } from "./gate.js";
+import { type Preview, previewOf, required, type Study } from "./study.js";
+
+export interface EvolveOptions extends RunOptions, EmbeddingOptions, Pick<GateOptions, "policy"> {
+  harness?: string;
+  /** 3 by default. */
+  rounds?: number;
+  /** The most candidates in a round. 3 by default. */
+  count?: number;
+  /** `pass-rate` by default. */
+  objective?: Objective;
+  /** Without one, the rules propose. */
+  proposerModel?: string;
+  /** False leaves a confirmed candidate for `candidates accept`. */
+  accept?: boolean;
+}
+
+const LONGEST_SUFFIX = "-round-1000";
+
+const hashesOf = (tasks: readonly Task[]): Record<string, string> =>
+  Object.fromEntries(tasks.map(({ name, hash }) => [name, hash]));
+
+async function prepare(options: EvolveOptions) {
+  const { rounds = 3, count = 3, objective = "pass-rate", proposerModel } = options;
+  const reference = required(options.harness, "--harness");
+  const { store } = settingsOf(options);
+  const [original] = (await loadHarnesses([reference], store)) as [Harness];
+  // What a proposing model writes is not our code, whatever it starts from.
+  const whole = await planRun([{ ...original, shipped: original.shipped && proposerModel === undefined }], options);
+  demandOneModel(whole, "evolve");
+  checkRunName(whole.name + LONGEST_SUFFIX);
+  const split = splitTasks(store, whole.tasks);
+  const plan = { ...whole, tasks: split.tasks };
+  const holdout = plan.tasks.filter((task) => task.split === "holdout");
+  const searched = plan.tasks.filter((task) => task.split !== "holdout");
+  if (holdout.length === 0 || searched.length === 0) {
+    throw new InputError(
+      `evolve needs tasks to search on and tasks to hold out, and has ${searched.length} and ${holdout.length}.`,
+    );
+  }
+  const { seed, repeats } = plan.settings;
+  const terms = {
+    ...{
+      harness: { name: original.name, hash: original.hash },
+      model: plan.models[0]?.name ?? "",
+      objective,
+      seed,
+      repeats,
+    },
+    ...{ searchTasks: hashesOf(searched), holdoutTasks: hashesOf(holdout) },
+  };
+  const file = campaignUnder(terms, plan.name, readCampaign(store, plan.name));
+  const use =
+    holdoutUses(store, Object.keys(terms.holdoutTasks)).filter(({ campaign }) => campaign !== plan.name).length + 1;
+  const needed = fewestToConfirm(FIRST_LEVEL / use);
+  const notices = [
+    ...(split.declared
+      ? []
+      : [`No task declares a split, so ${holdout.length} of ${plan.tasks.length} are held out, by name.`]),
+    ...(holdout.length < needed
+      ? [`Nothing can be confirmed on ${plural(holdout.length, "holdout task")}: it takes ${needed} at the very least.`]
+      : []),
+  ];
+  for (const notice of notices) warn(options, notice);
+  plan.notices.push(...notices);
+  const proposer = proposerModel === undefined ? undefined : proposerSource(proposerModel, options);
+  const confirming = (objective === "cost" ? plan.tasks : holdout).length * 2 * CONFIRMATION_REPEATS;
+  const mostTrials = searched.length * repeats * (1 + rounds * (count + 1)) + confirming;
+  const setup = { plan, original, reference, file, proposer, embedder: embedderOf(options), count, options };
+  return { setup, rounds, policy: policyOf(options), split, searched, mostTrials };
+}
+
+/** The first stage is all that can be planned: the rest depends on what it finds. */
+export async function previewEvolution(options: EvolveOptions): Promise<Preview> {
+  const { setup, searched, mostTrials, rounds } = await prepare(options);
+  const first = previewOf({ plan: { ...setup.plan, tasks: searched }, analyse: async () => null });
+  const rest = `That is the first stage. With ${plural(rounds, "round")} and the confirmation there are up to ${mostTrials} trials, and more if a finalist is pruned or rerun.`;
+  return { ...first, notices: [rest, ...first.notices] };
+}
+
+/** Returns why the campaign is unfinished, or null. */
+async function conduct({ setup, rounds, policy, split }: Awaited<ReturnType<typeof prepare>>): Promise<string | null> {
+  const { plan, file, proposer, options } = setup;
+  if (proposer)
+    checkCapsCanHold(
+      { ...plan, arms: [] },
+      proposer.name,
+      await proposer.probe(options.signal ?? new AbortController().signal),
+    );
+  createStore(plan.settings.store);
+  const release = lockRun(plan.settings.store, plan.name);
+  try {
+    split.keep();
+    options.onEvent?.({ kind: "campaign", name: plan.name });
+    const shop = openWorkshop(setup);
+    await search(shop, file, rounds);
+    if (file.finalist) file.verdict = await confirmFinalist(shop, file.finalist, policy);
+    shop.save();
+    return null;
+  } catch (error) {
+    if (error instanceof Halted) return `${error.message} --name ${plan.name} resumes the campaign.`;
+    throw error;
+  } finally {
+    release();
+  }
+}
+
+/** Returns why a candidate that deserves it was not accepted, or null. One that the user has reverted stays so. */
+async function acceptFinalist(
+  store: string,
+  { finalist, verdict }: CampaignFile,
+  options: EvolveOptions,
+): Promise<string | null> {
+  if (!finalist || !verdict || !deservesAcceptance(verdict) || loadCandidate(store, finalist.id).status !== "proposed")
+    return null;
+  const later = `\`candidates accept ${finalist.id}\` does it.`;
+  if (options.accept === false) return `It was not accepted, as asked. ${later}`;
+  const test = `one-sided sign-flip p = ${pValue(verdict.p)}, at the level ${verdict.level.toPrecision(2)}`;
+  const evidence = `Confirmed on ${plural(verdict.holdout.tasks, "holdout task")}: ${test}. Gate: ${verdict.gate.decision}.`;
+  return acceptCandidate(store, finalist.id, { evidence }).then(
+    () => null,
+    (error: unknown) =>
+      error instanceof InputError ? `It could not be accepted: ${error.message} Then ${later}` : Promise.reject(error),
+  );
+}
+
+export async function studyEvolution(options: EvolveOptions): Promise<Study<Evolution> & { finding: Evolution }> {
+  const settings = settingsOf(options);
+  const { store } = settings;
+  const stored = options.name === undefined ? null : readCampaign(store, checkRunName(options.name));
+  // A campaign that has used the holdout is over, and accepting may since have changed its harness.
+  const prepared = stored?.verdict ? null : await prepare(options);
+  const incomplete = prepared && (await conduct(prepared));
+  const file = prepared?.setup.file ?? (stored as CampaignFile);
+  const name = prepared?.setup.plan.name ?? String(options.name);
+  const unaccepted = await acceptFinalist(store, file, options);
+  const { harness, model, seed } = file.terms;
+  const notices = [
+    model === "builtin" && resolveModel(model, settings).notice,
+    incomplete && `Unfinished: ${incomplete}`,
+    unaccepted,
+    !prepared && "This campaign was finished already, and nothing was run. A new one needs another --name.",
+    ...(prepared?.setup.plan.notices ?? []),
+  ].filter((notice) => typeof notice === "string");
+  const runs = Object.keys(file.spends).flatMap((stage) => (stage === "proposer" ? [] : [`${name}-${stage}`]));
+  const facts: [string, string][] = [
+    ["Seed", String(seed)],
+    [`Hash of ${harness.name}`, harness.hash],
+    ["Runs", runs.join(", ")],
+  ];
+  return {
+    ...{
+      finding: evolutionOf(store, file),
+      rows: [],
+      run: name,
+      incomplete,
+      spend: totalSpend(Object.values(file.spends)),
+    },
+    context: { source: name, notices, facts: [...commandFacts(options.command), ...facts] },
+    skipped: prepared?.setup.plan.skipped ?? [],
+  };
+}
