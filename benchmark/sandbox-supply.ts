@@ -25,13 +25,21 @@ export interface SupplyOptions {
   onWarning(message: string): void;
 }
 
+/** What a harness adds to a task's image. */
+export interface ImageLayer {
+  /** Equal layers have equal ids. */
+  id: string;
+  /** The id of an image that is `base` with the layer on top. It is made only if the engine lacks it. */
+  over(base: string, options: SupplyOptions): Promise<string>;
+}
+
 /** Hands out sandboxes of one kind. */
 export interface SandboxSupply {
   kind: SandboxKind;
   /** The id of the task's image, pulled or built once; for a local sandbox, its kind. */
-  imageOf(task: Task): Promise<string>;
+  imageOf(task: Task, layer?: ImageLayer): Promise<string>;
   /** Runs `work` in a new sandbox that holds the task's files. It returns while the sandbox is being removed. */
-  use<Value>(task: Task, work: (sandbox: Sandbox) => Promise<Value>): Promise<Value>;
+  use<Value>(task: Task, work: (sandbox: Sandbox) => Promise<Value>, layer?: ImageLayer): Promise<Value>;
   /** Waits until every sandbox is gone. */
   close(): Promise<void>;
 }
@@ -79,8 +87,14 @@ export async function openSupply(
     tasks.length > 1 ? tasks.map(({ directory }) => dirname(directory)) : tasks.map(({ directory }) => directory);
   const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
 
-  function imageOf(task: Task): Promise<string> {
-    if (!docker) return Promise.resolve(choice.kind);
+  async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
+    if (!docker) return choice.kind;
+    if (layer) {
+      const base = await imageOf(task);
+      const layered = images.get(base + layer.id) ?? layer.over(base, options);
+      images.set(base + layer.id, layered);
+      return layered;
+    }
     const recipe = task.image ?? fallback;
     const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
     images.set(recipe.name, image);
@@ -96,11 +110,11 @@ export async function openSupply(
     return workdir;
   }
 
-  async function open(task: Task): Promise<Sandbox> {
+  async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
     if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
     const network = task.spec.network && (options.network ?? true);
-    const image = await imageOf(task);
+    const image = await imageOf(task, layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
     return openDocker(docker, { ...task.spec, network, image, workdir });
   }
@@ -108,8 +122,8 @@ export async function openSupply(
   return {
     kind: choice.kind,
     imageOf,
-    async use(task, work) {
-      const sandbox = await open(task);
+    async use(task, work, layer) {
+      const sandbox = await open(task, layer);
       try {
         await furnish(task, sandbox);
         return await work(sandbox);

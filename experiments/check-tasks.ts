@@ -2,7 +2,8 @@ import { checkTask, type TaskCheck } from "../benchmark/check-task.js";
 import type { SkippedTask } from "../benchmark/task.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { type RunOptions, settingsOf } from "./options.js";
-import { placeTasks, warn } from "./plan.js";
+import { placeTasks } from "./place-tasks.js";
+import { warn } from "./plan.js";
 import { supplyFor } from "./run.js";
 import { defaultConcurrency, eachConcurrently } from "./scheduler.js";
 

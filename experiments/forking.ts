@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ground } from "../benchmark/trial.js";
+import type { Ground } from "../benchmark/work.js";
 import { maskClockNoise } from "../harness/clock-noise.js";
 import { canonicalJson, hashBytes } from "../harness/hash.js";
 import type { ModelRequest, Reply } from "../harness/models/model.js";

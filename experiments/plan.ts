@@ -1,8 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { listed, plural } from "../analysis/wording.js";
-import { chooseSandbox, type SandboxChoice } from "../benchmark/choose-sandbox.js";
-import { demandTasks, isBundled, loadTasks, type TaskSet } from "../benchmark/load-tasks.js";
-import { runnableIn } from "../benchmark/sandbox-supply.js";
+import type { SandboxChoice } from "../benchmark/choose-sandbox.js";
 import type { SkippedTask, Task } from "../benchmark/task.js";
 import { componentsNeedingTests } from "../harness/equip.js";
 import { InputError } from "../harness/errors.js";
@@ -12,6 +10,7 @@ import type { ModelSource } from "../harness/models/model.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { seededRandom, shuffled } from "../harness/random.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
+import { placeTasks } from "./place-tasks.js";
 import { type RunState, readState } from "./run-state.js";
 import { type Arm, type Group, makeGroup } from "./sibling-group.js";
 import { checkRunName, journalPath } from "./store/paths.js";
@@ -50,13 +49,6 @@ function freshName(): string {
   return `${time}-${randomBytes(2).toString("hex")}`;
 }
 
-function skipNotices(skipped: readonly SkippedTask[]): string[] {
-  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
-    const names = skipped.flatMap((one) => (one.reason === reason ? [one.task] : []));
-    return `Skipped ${plural(names.length, "task")}, because ${reason}: ${names.join(", ")}.`;
-  });
-}
-
 function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): string[] {
   const untested = tasks.flatMap((task) => (task.testCommand === null ? [task.name] : []));
   const idle = [...new Set(harnesses.flatMap(({ content }) => componentsNeedingTests(content)))];
@@ -67,19 +59,6 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
       : []),
     ...(unequal ? ["The harnesses have different limits, so a difference may come from those."] : []),
   ];
-}
-
-/** The tasks that can run, and where. `ownCode` says that no model or harness of anyone else's is involved. */
-export async function placeTasks(
-  settings: Settings,
-  ownCode: boolean,
-): Promise<TaskSet & { sandbox: SandboxChoice; notices: string[] }> {
-  const loaded = loadTasks(settings.tasks, settings.allowEnv);
-  demandTasks(loaded);
-  const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
-  const runnable = runnableIn(sandbox.kind, loaded);
-  demandTasks(runnable);
-  return { ...runnable, sandbox, notices: skipNotices(runnable.skipped) };
 }
 
 /** Plans every harness on every model. `unshared` names the harnesses that measure noise. */

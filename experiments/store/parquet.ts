@@ -37,7 +37,7 @@ interface Column {
 }
 
 function withParquet<Value>(
-  source: string | Buffer,
+  source: string | Uint8Array,
   use: (db: DuckDBConnection, path: string, columns: Column[]) => Promise<Value>,
 ): Promise<Value> {
   return withDuckDb(async (db, scratch) => {
@@ -52,12 +52,12 @@ function withParquet<Value>(
 }
 
 /** `source` is a path, or the file's content. */
-export function parquetHeaders(source: string | Buffer): Promise<string[]> {
+export function parquetHeaders(source: string | Uint8Array): Promise<string[]> {
   return withParquet(source, async (_db, _path, columns) => columns.map(({ name }) => name));
 }
 
 /** Passes on each row in order. Times, lists and other types that have no scalar arrive as text. */
-export function scanParquet(source: string | Buffer, take: (cells: Scalar[]) => void): Promise<void> {
+export function scanParquet(source: string | Uint8Array, take: (cells: Scalar[]) => void): Promise<void> {
   return withParquet(source, async (db, path, columns) => {
     // Parsing one JSON text a row is far faster than the client's decoding of each cell.
     const row = `json_array(${columns.map(asScalar).join(", ")})::VARCHAR`;

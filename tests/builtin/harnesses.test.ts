@@ -55,7 +55,7 @@ describe.concurrent("builtin under other harnesses", () => {
 
   test("keeps its patience, and what it rejected, through compaction", async () => {
     const middleware = [compaction(compactionSettings.parse({ contextWindow: 2600 }))];
-    // A long program gets the least patience.
+    // A longer program gets less patience.
     const long = withBug(HOPELESS, "greet.js", "  const spare", `${"  log();\n".repeat(60)}  const spare`);
     const { replies, last, files } = await work(long, { middleware });
     const tried = replies.filter((reply) => reply.startsWith("Trying")).map((reply) => reply.split("\n")[0]);

@@ -78,7 +78,7 @@ describe.concurrent("builtin stops", () => {
     const stops = replies.flatMap((reply, step) =>
       reply.startsWith("I could not make the tests pass") ? [step + 1] : [],
     );
-    expect(stops).toEqual([60, 75, 90]);
+    expect(stops).toEqual([60, 70, 80]);
     expect(stopReason).toBe("done");
     expect(files).toEqual(HOPELESS.files);
   });

@@ -46,7 +46,8 @@ describe("the layers", () => {
   it("do no I/O in analysis", () => {
     expect(
       pathsWhere(
-        ({ path, imports }) => path.startsWith("analysis/") && imports.some((name) => name.startsWith("node:")),
+        ({ path, imports }) =>
+          path.startsWith("analysis/") && imports.some((name) => /^node:(?!path$|util$)/.test(name)),
       ),
     ).toEqual([]);
   });

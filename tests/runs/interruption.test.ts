@@ -1,6 +1,5 @@
-import { appendFileSync, mkdirSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { appendFileSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { cli, cliJson, startCli } from "../support/cli.js";
 import { latch, openLab, solver } from "./lab.js";
 
@@ -12,8 +11,9 @@ async function stalledRun() {
     stalled.open();
     return { stream: [], end: "hang" };
   }, 3);
-  const TMPDIR = join(lab.folder, "tmp");
-  mkdirSync(TMPDIR);
+  // Not in the lab's folder: sandboxes avoid a path with a space.
+  const TMPDIR = mkdtempSync("/tmp/leftovers-");
+  onTestFinished(() => rmSync(TMPDIR, { recursive: true, force: true }));
   const args = ["run-benchmark", "--harness", "baseline", "--concurrency", "1", ...lab.flags];
   const child = startCli(args, lab.folder, { TMPDIR });
   await stalled.opened;

@@ -5,13 +5,16 @@ import { type Move, type State, stop } from "./state.js";
 import { lookAround, readFiles } from "./survey.js";
 
 const MOST_PATIENCE = 60;
-const LEAST_PATIENCE = 16;
+const LEAST_PATIENCE = 6;
 /** With more lines than this under suspicion, one small change is both harder to find and less likely to be enough. */
 const SMALL_PROGRAM = 28;
-const FURTHER_SPELL = 15;
+/** An instruction of more characters than this tends to ask for more than one small change. */
+const SHORT_INSTRUCTION = 600;
+const FURTHER_SPELL = 10;
 
-function patienceFor(size: number): number {
-  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * Math.min(1, SMALL_PROGRAM / size) ** 2));
+function patienceFor(size: number, instruction: string | null): number {
+  const promise = Math.min(1, SMALL_PROGRAM / size) * Math.min(1, SHORT_INSTRUCTION / (instruction?.length || 1));
+  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * promise ** 2));
 }
 
 /** A user has answered its stop, which casts doubt on a pass: that is checked again. */
@@ -45,7 +48,7 @@ function choose(state: State): Move {
   if (state.files.size === 0) return giveUp(state, "I found no JavaScript or Python file that my tools can read");
 
   const search = state.search ?? openSearch(state.files, outcome, state.instruction ?? "", state.seed);
-  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size) };
+  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size, state.instruction) };
   if (search.missing)
     return giveUp(searching, `they need code that does not exist yet, and I cannot write any (${search.missing})`);
   const mutant = nextMutant(search, state.discounts);
