@@ -1,4 +1,6 @@
 import type { AssistantMessage, Message } from "../messages.js";
+import type { Protocol } from "./protocols/protocol.js";
+import type { Upstream } from "./upstream.js";
 
 export interface ToolSpec {
   name: string;
@@ -61,8 +63,10 @@ export interface ModelSource {
   settings: Record<string, unknown>;
   /** A caveat for every output that shows this model. */
   notice: string | null;
-  /** One small call. Throws an InputError for a wrong key, address or model name. */
-  probe(signal: AbortSignal): Promise<Probe>;
+  /** One small call, by default in Chat Completions. Throws an InputError for a wrong key, address or model name. */
+  probe(signal: AbortSignal, protocol?: Protocol): Promise<Probe>;
+  /** For requests that an agent CLI wrote. Absent where there is no endpoint. */
+  upstream?: Upstream;
   /** The seed comes from the run's seed, the task and the repeat. */
   open(seed: number): Model;
 }

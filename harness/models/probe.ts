@@ -4,6 +4,7 @@ import type { Connection } from "./connection.js";
 import { statedContextWindow } from "./context-window.js";
 import { brokenFailure, type Failure } from "./failure.js";
 import type { Probe } from "./model.js";
+import { isWrongPath, type Protocol, protocolMend } from "./protocols/protocol.js";
 import type { Draft } from "./reply.js";
 import { addressOf, type Target } from "./target.js";
 import { costOf, usageOf } from "./usage.js";
@@ -16,13 +17,14 @@ const LOOK_UP_SECONDS = 5;
 /** A reasoning model can spend the probe's few tokens before it writes a word, which OpenAI reports as an error. */
 const SPENT_ON_REASONING = /output limit was reached/;
 
-function mendFor({ cause, status }: Failure, target: Target): string {
+function mendFor({ cause, status }: Failure, target: Target, protocol?: Protocol): string {
   if (cause === "quota") return "The account has no credit or quota left. Add some, or use another key.";
   if (cause === "key") {
     return target.apiKeyEnv
       ? `Check that ${target.apiKeyEnv} holds a valid key that may use this model.`
       : "No key was sent. Name the variable that holds one with --api-key-env.";
   }
+  if (protocol && isWrongPath(status)) return protocolMend(protocol, target.model);
   const address = "that the base URL is right: most end in /v1, and none in /chat/completions";
   if (status === 404) return `Check that the server has a model named "${target.model}", and ${address}.`;
   if (status === 400 || status === 422) {
@@ -42,7 +44,12 @@ async function within<T>(seconds: number, signal: AbortSignal, work: (signal: Ab
   }
 }
 
-export async function probeTarget(target: Target, connection: Connection, signal: AbortSignal): Promise<Probe> {
+export async function probeTarget(
+  target: Target,
+  connection: Connection,
+  signal: AbortSignal,
+  protocol?: Protocol,
+): Promise<Probe> {
   const { contextWindow, prices, quirks } = target.options;
   // Anthropic refuses a thinking budget that is larger than the output cap, and the probe's cap is tiny.
   const { thinking: _thinking, reasoning: _reasoning, ...extraBody } = target.options.extraBody ?? {};
@@ -72,7 +79,9 @@ export async function probeTarget(target: Target, connection: Connection, signal
     probe.unreachable = `${addressOf(target)} gave no reply: ${answer.detail}`;
     if (answer.status === null) return probe;
   } else if (answer.cause !== "overflow" && !SPENT_ON_REASONING.test(answer.detail)) {
-    throw new InputError(`${addressOf(target)} refused ${target.name} (${answer.detail}). ${mendFor(answer, target)}`);
+    throw new InputError(
+      `${addressOf(target)} refused ${target.name} (${answer.detail}). ${mendFor(answer, target, protocol)}`,
+    );
   }
 
   probe.contextWindow ??= await within(LOOK_UP_SECONDS, signal, (limited) =>

@@ -23,6 +23,8 @@ const quirksSchema = z
     cacheMarks: z.boolean(),
     /** A prompt that is too long is cut, with no error. */
     truncatesSilently: z.boolean(),
+    /** The key goes in `Authorization` in every protocol. */
+    bearerOnly: z.boolean(),
   })
   .partial();
 

@@ -5,14 +5,13 @@ import type { Connection } from "./connection.js";
 import { withoutKey } from "./failure.js";
 import type { Completion, Model, ModelRequest, ModelSource } from "./model.js";
 import { probeTarget } from "./probe.js";
-import { type Environment, proxyFor } from "./proxy.js";
+import type { Environment } from "./proxy.js";
 import { messageFrom } from "./reply.js";
 import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
-import { addressOf, readKey, type Target } from "./target.js";
+import { addressOf, DEFAULT_TIMEOUT_SECONDS, faultOf, readKey, readProxy, type Target } from "./target.js";
+import { upstreamOf } from "./upstream.js";
 import { costOf, usageOf } from "./usage.js";
 import { requestEncoder } from "./wire.js";
-
-const DEFAULT_TIMEOUT_SECONDS = 900;
 
 export interface SourceOptions {
   /** Extra attempts for each call. */
@@ -23,12 +22,7 @@ export interface SourceOptions {
 
 async function openConnection(target: Target, env: Environment): Promise<Connection> {
   const key = readKey(target, env);
-  const proxy = proxyFor(target.baseUrl, env);
-  if (proxy && !(URL.canParse(proxy) && /^https?:/i.test(proxy))) {
-    throw new InputError(
-      `The proxy for ${addressOf(target)} must be an http or https URL. Mend HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY.`,
-    );
-  }
+  const proxy = readProxy(target, env);
   // The SDK and undici are slow to load, and offline runs need neither.
   const { connect } = await import("./connection.js");
   return connect(target.baseUrl, key, proxy, target.options.timeout ?? DEFAULT_TIMEOUT_SECONDS);
@@ -84,9 +78,7 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
       const { cause, detail, retryAfterMs } = answer;
       if (cause === "overflow") return { kind: "overflow", detail, durationMs };
       const call = `${target.name} at ${addressOf(target)}`;
-      if (cause === "key") throw new InfrastructureError("account", `${call} refused the key: ${detail}`);
-      if (cause === "quota") throw new InfrastructureError("account", `${call} has no quota left: ${detail}`);
-      if (cause === "refused") throw new InfrastructureError("endpoint", `${call} refused the request: ${detail}`);
+      if (cause !== "transient") throw faultOf(answer, target);
       if (attempts > retries) {
         throw new InfrastructureError(
           "endpoint",
@@ -118,11 +110,18 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
   const extraBody: unknown = JSON.parse(JSON.stringify(shaping.extraBody ?? {}), (_name, value: unknown) =>
     typeof value === "string" ? withoutKey(value, key) : value,
   );
+  const upstream = upstreamOf(target, env);
   return {
     name: target.name,
     settings: { model: target.model, ...shaping, quirks: shaping.quirks ?? {}, extraBody },
     notice: null,
-    probe: async (signal) => probeTarget(target, await connection(), signal),
+    upstream,
+    async probe(signal, protocol) {
+      const chat = await connection();
+      if (!protocol || protocol === "chat") return probeTarget(target, chat, signal, protocol);
+      const { probeAttempt } = await import("./protocols/probe-attempt.js");
+      return probeTarget(target, { ...chat, attempt: probeAttempt(upstream, protocol) }, signal, protocol);
+    },
     // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.
     open: () =>
       shaping.quirks?.truncatesSilently ? watchingPromptGrowth({ complete }, warnOfTruncation) : { complete },

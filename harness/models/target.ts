@@ -1,6 +1,9 @@
-import { InputError } from "../errors.js";
+import { InfrastructureError, InputError } from "../errors.js";
+import type { Failure } from "./failure.js";
 import type { ModelOptions } from "./profiles.js";
-import type { Environment } from "./proxy.js";
+import { type Environment, proxyFor } from "./proxy.js";
+
+export const DEFAULT_TIMEOUT_SECONDS = 900;
 
 /** A model name, resolved to where and how it is called. */
 export interface Target {
@@ -31,4 +34,24 @@ export function readKey({ name, apiKeyEnv }: Target, env: Environment): string |
     );
   }
   throw new InputError(`${name} needs a key, and ${apiKeyEnv} is not set. Run: export ${apiKeyEnv}=<your key>`);
+}
+
+export function readProxy(target: Target, env: Environment): string | null {
+  const proxy = proxyFor(target.baseUrl, env);
+  if (proxy && !(URL.canParse(proxy) && /^https?:/i.test(proxy))) {
+    throw new InputError(
+      `The proxy for ${addressOf(target)} must be an http or https URL. Mend HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY.`,
+    );
+  }
+  return proxy;
+}
+
+export function faultOf({ cause, detail }: Failure, target: Target): InfrastructureError {
+  const call = `${target.name} at ${addressOf(target)}`;
+  if (cause === "key") return new InfrastructureError("account", `${call} refused the key: ${detail}`);
+  if (cause === "quota") return new InfrastructureError("account", `${call} has no quota left: ${detail}`);
+  return new InfrastructureError(
+    "endpoint",
+    `${call} ${cause === "refused" ? "refused the request" : "failed"}: ${detail}`,
+  );
 }

@@ -1,4 +1,5 @@
-import type { FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
+import { channelOver } from "./channel.js";
+import type { Channel, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
 import type { ShellStreams } from "./shell.js";
 import { ShellPool } from "./shell-pool.js";
 import { type Disguise, terminalOver } from "./terminal.js";
@@ -30,6 +31,7 @@ const QUIET_ENVIRONMENT = {
 /** Builds the whole sandbox contract on a driver's shells. If no shell starts, the sandbox is removed. */
 export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promise<Sandbox> {
   const pools: ShellPool[] = [];
+  const channels: (Channel & { pid: number })[] = [];
   const directory = driver.disguise?.toReal(driver.workdir) ?? driver.workdir;
   const env = { ...QUIET_ENVIRONMENT, ...spec.env, ...driver.paths };
   const newPool = (user: string | undefined): ShellPool => {
@@ -45,7 +47,7 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
   const strangersRunning = async (): Promise<boolean> => {
     const { stdout } = await main.run("echo $$; cd /proc && echo [0-9]*");
     const [own, ...all] = stdout.text().trim().split(/\s+/).map(Number);
-    const ours = new Set([1, own, ...pools.flatMap((pool) => pool.pids)]);
+    const ours = new Set([1, own, ...pools.flatMap((pool) => pool.pids), ...channels.map(({ pid }) => pid)]);
     return all.some((pid) => !ours.has(pid));
   };
   let closing: Promise<void> | undefined;
@@ -56,12 +58,20 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     paths: driver.paths,
     freshTerminal: (user) => terminalOver(newPool(user), driver.disguise),
     isRoot: driver.isRoot ?? (() => true),
+    async openChannel(command) {
+      const start = (): Promise<ShellStreams> =>
+        closing ? Promise.reject(new Error("it was closed.")) : driver.startShell(spec.user);
+      const channel = await channelOver(start, command.map(driver.disguise?.toReal ?? String));
+      channels.push(channel);
+      return channel;
+    },
     async hasBackground() {
       suspected &&= await (driver.hasBackground ?? strangersRunning)();
       return suspected;
     },
     close() {
       for (const pool of pools) pool.close();
+      for (const channel of channels) channel.close();
       closing ??= driver.remove();
       return closing;
     },

@@ -73,6 +73,19 @@ export interface Terminal {
   upload(files: readonly FileEntry[], directory: string): Promise<void>;
 }
 
+/** The stdin and stdout of a program of ours inside a sandbox. */
+export interface Channel {
+  /** Lets the program run. Its output is never paused, so it must pace itself. */
+  start(onBytes: (bytes: Buffer) => void): void;
+  write(bytes: Uint8Array): void;
+  /** How many written bytes are still held in this process. */
+  backlog(): number;
+  /** Resolves with the last of its stderr. */
+  readonly ended: Promise<string>;
+  /** Closes its stdin, upon which it must exit. */
+  close(): void;
+}
+
 export interface Sandbox extends Terminal {
   readonly kind: SandboxKind;
   /** As the model knows it. */
@@ -82,6 +95,8 @@ export interface Sandbox extends Terminal {
   freshTerminal(user?: string): Terminal;
   /** Whether a user, or with none the image's own, may write the fixed paths. In a local sandbox there is one user. */
   isRoot(user: string | undefined): boolean;
+  /** For a program that runs as the agent's user, and does not count as left behind. Throws if the sandbox is dead. */
+  openChannel(command: readonly string[]): Promise<Channel>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
   /** Ends every process and removes every file. Safe to call twice. */

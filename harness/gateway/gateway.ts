@@ -1,0 +1,141 @@
+import { randomBytes } from "node:crypto";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import pLimit from "p-limit";
+import type { InfrastructureError } from "../errors.js";
+import type { ModelSource } from "../models/model.js";
+import type { Body } from "../models/protocols/protocol.js";
+import { faultOf } from "../models/target.js";
+import { demandUpstream } from "../models/upstream.js";
+import type { Sandbox } from "../sandboxes/sandbox.js";
+import { watchFor } from "./expected-texts.js";
+import { forward } from "./forward.js";
+import { createLedger, type Listeners } from "./ledger.js";
+import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
+import { asksForUsage, modelListing, type Route, routeOf, upstreamRequest } from "./routes.js";
+import { openTunnel } from "./tunnel.js";
+
+export { demandUpstream };
+
+export interface GatewayOptions extends Listeners {
+  sandbox: Sandbox;
+  source: ModelSource;
+  /** The path of a node binary, 18 or later, inside the sandbox. */
+  node: string;
+  /** Cuts off the calls under way at once, so that their usage may stay unknown. `close` lets them end. */
+  signal: AbortSignal;
+  /** Called before each model call. A throw refuses that call and all later ones. */
+  admit(): void;
+  /** Texts that should reach the model, by component. */
+  expected?: Readonly<Record<string, string>>;
+  /** How long a reply is read on, for its usage, after its client has left. */
+  lingerMs?: number;
+}
+
+export interface Gateway {
+  /** An origin on the sandbox's loopback, with no path. */
+  url: string;
+  token: string;
+  /** The name that the CLI should ask for. Whatever it asks for, this model answers. */
+  model: string;
+  /** Resolves with what `admit` or a listener threw, or an InfrastructureError for a refused key or a spent quota. */
+  refused: Promise<unknown>;
+  /** The last call failed upstream, or the sandbox died under the tunnel. */
+  fault(): InfrastructureError | null;
+  /** The last call was too long for the model's context. */
+  overflowed(): boolean;
+  /** The components of `expected` whose text no request has held. */
+  unseen(): string[];
+  lastText(): string;
+  /** Resolves when every call has been recorded. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** Further calls wait their turn. This bounds our memory, and how far calls made together can pass a limit. */
+export const MOST_CALLS_AT_ONCE = 8;
+const LINGER_MS = 10_000;
+
+/** Lets a program in the sandbox call the source's model, and nothing else, without its key. */
+export async function openGateway(options: GatewayOptions): Promise<Gateway> {
+  const { signal, lingerMs = LINGER_MS } = options;
+  const upstream = demandUpstream(options.source);
+  const { target } = upstream;
+  const token = `sk-trial-${randomBytes(24).toString("hex")}`;
+  const ledger = createLedger(target, options);
+  const watch = watchFor(options.expected ?? {});
+  const inTurn = pLimit(MOST_CALLS_AT_ONCE);
+  const underWay = new Set<Promise<void>>();
+  const cutOff = new AbortController();
+  let serving = true;
+  let refuse: (reason: unknown) => void = () => {};
+  const refused = new Promise<unknown>((resolve) => {
+    refuse = (reason) => {
+      serving = false;
+      resolve(reason);
+    };
+  });
+
+  async function call(route: Route, url: URL, incoming: IncomingMessage, body: Body, response: ServerResponse) {
+    const request = upstreamRequest(route, { url, headers: incoming.headers, body }, target);
+    // The results that a refused request brings are still part of the trajectory.
+    const settle = route.metered ? ledger.enter(route.protocol, body) : null;
+    if (settle) options.admit();
+    if (settle) watch.look(body);
+    const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
+    const outcome = await forward({ upstream, request, response, hidesUsage, lingerMs, signal: cutOff.signal });
+    if (!settle) return;
+    settle(outcome);
+    if (outcome.failure?.cause === "key" || outcome.failure?.cause === "quota")
+      refuse(faultOf(outcome.failure, target));
+  }
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = new URL(incoming.url ?? "/", "http://gateway");
+    if (!holdsToken(incoming, url, token)) return sendError(response, 401, "This is not the trial's token.");
+    const listing = incoming.method === "GET" && modelListing(url, target.model);
+    if (listing) return sendJson(response, 200, listing);
+    const route = incoming.method === "POST" && routeOf(url, target.model);
+    if (!route) return sendError(response, 404, `The gateway serves model calls only, not ${url.pathname}.`);
+    await inTurn(async () => {
+      const body = await readBody(incoming, response);
+      if (!body || incoming.socket.destroyed) return;
+      if (serving) await call(route, url, incoming, body, response).catch(refuse);
+      if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
+    });
+  }
+
+  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (incoming, response) => {
+    // What is left to fail here is the client's: a request cut short, or a target that is no URL.
+    const served: Promise<void> = serve(incoming, response)
+      .catch(() => void response.destroy())
+      .finally(() => underWay.delete(served));
+    underWay.add(served);
+  });
+  signal.throwIfAborted();
+  const tunnel = await openTunnel(options.sandbox, options.node, (connection) => server.emit("connection", connection));
+  const stop = (): void => {
+    serving = false;
+    tunnel.close();
+  };
+  const abort = (): void => {
+    stop();
+    cutOff.abort();
+  };
+  if (signal.aborted) abort();
+  signal.throwIfAborted();
+  signal.addEventListener("abort", abort, { once: true });
+  return {
+    url: `http://127.0.0.1:${tunnel.port}`,
+    token,
+    model: target.model,
+    refused,
+    fault: () => tunnel.fault() ?? ledger.fault(),
+    overflowed: ledger.overflowed,
+    unseen: watch.unseen,
+    lastText: ledger.lastText,
+    async close() {
+      stop();
+      await Promise.all(underWay);
+      signal.removeEventListener("abort", abort);
+    },
+  };
+}
