@@ -24,6 +24,7 @@ export type { Evolution } from "./experiments/evolution/finding.js";
 export { type ExportOptions, exportResults } from "./experiments/export-results.js";
 export { newHarness } from "./experiments/harnesses.js";
 export { type ImportOptions, importResults } from "./experiments/import-results.js";
+export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/make-tasks.js";
 export { loadConfig, type Progress, type RunOptions } from "./experiments/options.js";
 export type { AblateOptions } from "./experiments/questions/ablate.js";
 export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";

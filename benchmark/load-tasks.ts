@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError, suggest } from "../harness/errors.js";
 import { packagePath } from "../harness/package-files.js";
+import { withSetupRecipe } from "./make-tasks/setup-recipe.js";
 import { loadTask, type SkippedTask, TASK_FILE, type Task } from "./task.js";
 
 export interface TaskSet {
@@ -61,7 +62,10 @@ export function loadTasks(paths: readonly string[] = [], allowEnv: readonly stri
     byName.set(basename(folder), folder);
   }
   const loaded = [...byName.values()].map((folder) => loadTask(folder, allowEnv));
-  return { tasks: loaded.filter((one) => "hash" in one), skipped: loaded.filter((one) => "reason" in one) };
+  return {
+    tasks: loaded.filter((one) => "hash" in one).map(withSetupRecipe),
+    skipped: loaded.filter((one) => "reason" in one),
+  };
 }
 
 /** Throws if nothing is left to run. */

@@ -38,6 +38,8 @@ export type Progress =
   | { kind: "warning"; message: string }
   | { kind: "sandbox"; sandbox: SandboxKind; why: string }
   | { kind: "image"; line: string }
+  /** `make-tasks` has tried a commit in the sandbox. `dropped` is the reason, or null if it gave a task. */
+  | { kind: "commit"; commit: string; subject: string; dropped: string | null }
   /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */
   | { kind: "campaign"; name: string }
   | { kind: "stage"; stage: string; harnesses: string[]; tasks: number }

@@ -42,6 +42,10 @@ export const COMMANDS = {
     job: "Check that each task's solution passes and that doing nothing fails",
     examples: ["--tasks ./my-tasks"],
   },
+  "make-tasks": {
+    job: "Turn a repository's history into tasks",
+    examples: ['--git . --test-command "npm test" --out ./tasks'],
+  },
   candidates: {
     job: "Scaffold a harness of your own; list, show, accept and revert changes to it",
     examples: ["new mine", "new ./harnesses/mine --extends careful", "list", "accept CANDIDATE"],

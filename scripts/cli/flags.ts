@@ -36,17 +36,23 @@ export function command(name: CommandName): Command {
     .exitOverride();
 }
 
-export function taskFlags(program: Command): Command {
+export function sandboxFlags(program: Command): Command {
   return program
-    .optionsGroup("Tasks and sandbox:")
-    .option("--tasks <path>", "a task or a folder of them; repeatable (default: the bundled set)", repeated)
     .addOption(
       new Option("--sandbox <kind>", "by default, the first that works").choices(["docker", "bubblewrap", "host"]),
     )
     .option("--image <name>", "the Docker image for tasks that bring none")
     .option("--network <name>", "the Docker network for tasks that have the network")
-    .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated)
     .option("--concurrency <n>", "sandboxes at once (default: 4, or one for each core offline)", wholeFrom(1));
+}
+
+export function taskFlags(program: Command): Command {
+  return sandboxFlags(
+    program
+      .optionsGroup("Tasks and sandbox:")
+      .option("--tasks <path>", "a task or a folder of them; repeatable (default: the bundled set)", repeated)
+      .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated),
+  );
 }
 
 export function modelFlags(program: Command): Command {

@@ -1,0 +1,116 @@
+import { stringify } from "smol-toml";
+import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker-images.js";
+import { DEFAULT_WORKDIR, type FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { readEntries, textFile, under } from "../git-tree.js";
+import type { Change, Commit } from "./history.js";
+import { instructionOf, newNames } from "./instruction.js";
+import { categoryOf, subjectOf } from "./message.js";
+import { configuresTests, matcherOf, type PathPattern, wordsOf } from "./paths.js";
+import { graderScript, solutionScript } from "./scripts.js";
+import { RECIPE_FOLDER, type Setup, type SetupRecipe, setupRecipe } from "./setup-recipe.js";
+
+/** What all tasks of one call share. */
+export interface TaskDesign {
+  testCommand: string;
+  tests: PathPattern;
+  dependencies: PathPattern;
+  timeoutSeconds: number;
+  image: string | undefined;
+  setup: Setup | null;
+}
+
+export interface Draft {
+  name: string;
+  recipe: SetupRecipe | null;
+  /** The task's folder. `expected` is the grader's, and `author` names the model that wrote the request. */
+  files(request: string, expected: number | null, author?: string): FileEntry[];
+}
+
+const AGENT_SECONDS = 1800;
+/** At the top of environment/, these would be taken for the task's own. */
+const RESERVED = /^(Dockerfile|docker-compose\.ya?ml)(?=\/|$)/i;
+const TOOLCHAINS = /^(python3?|pytest|node|npm|npx|make|go|cargo|ruby|java)$/;
+
+/** Every task of a commit starts with this, whatever else its name holds. */
+export function namePrefix(commit: Commit): string {
+  return commit.id.slice(0, 8);
+}
+
+function nameOf(commit: Commit): string {
+  const words = subjectOf(commit.message)
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return [namePrefix(commit), ...(words ?? []).slice(0, 6)].join("-").slice(0, 56).replace(/-$/, "");
+}
+
+export async function draftTask(repository: string, change: Change, design: TaskDesign): Promise<Draft> {
+  const { commit } = change;
+  const { testCommand: command, setup } = design;
+  const [before, after] = await Promise.all([
+    readEntries(repository, change.before),
+    readEntries(repository, change.after),
+  ]);
+  const [isTest, isDependency] = [matcherOf(design.tests), matcherOf(design.dependencies)];
+  const changed = new Set(change.paths);
+  // What decides which tests run is not the agent's to choose: the grader brings it, or it is protected.
+  const isHidden = (path: string): boolean => isTest(path) || (changed.has(path) && configuresTests(path, command));
+  const protectedFiles = before
+    .filter(({ path, kind }) => kind === "file" && !isTest(path) && !changed.has(path) && /^[\w./-]+$/.test(path))
+    .map(({ path }) => path)
+    .filter((path) => configuresTests(path, command) || wordsOf(command).includes(path));
+  const tests = after.filter(({ path }) => isTest(path) && changed.has(path));
+  const solution = after.filter(({ path }) => !isTest(path) && changed.has(path));
+  const names = newNames({ workspace: before, solution, tests });
+  // The commit's and not the parent's, or a solution that needs a new package could not pass offline.
+  const dependencies = after.filter(({ path, kind }) => kind === "file" && isDependency(path) && !isTest(path));
+  const recipe = setup && setupRecipe(setup, design.image, dependencies);
+  const image = recipe?.name ?? design.image;
+  const name = nameOf(commit);
+  const requires = [
+    "bash",
+    ...new Set(
+      wordsOf(command)
+        .filter((word) => TOOLCHAINS.test(word))
+        .slice(0, 1),
+    ),
+  ];
+  const settings = (author: string | undefined) => ({
+    schema_version: "1.4",
+    task: { name: `git/${name}` },
+    metadata: {
+      category: categoryOf(commit.message),
+      test_command: command,
+      protected: protectedFiles,
+      ...(image ? {} : { requires }),
+      commit: commit.id,
+      committed_at: commit.date,
+      instruction_from: author ?? "commit message",
+    },
+    agent: { timeout_sec: AGENT_SECONDS },
+    verifier: { timeout_sec: design.timeoutSeconds },
+    environment: { docker_image: image ?? DEFAULT_BASE_IMAGE, workdir: DEFAULT_WORKDIR, network_mode: "no-network" },
+  });
+  const grading = {
+    ...{ command, tests: design.tests },
+    replaced: change.paths.filter(isHidden),
+    changed: tests.flatMap(({ path, kind }) => (kind === "file" ? [path] : [])),
+  };
+  const workspace = before.map((file) => ({ ...file, path: file.path.replace(RESERVED, "$1.renamed") }));
+  const hidden = after.filter(({ path }) => isHidden(path));
+  return {
+    name,
+    recipe,
+    files: (request, expected, author) => [
+      textFile("task.toml", `${stringify(settings(author)).trimEnd()}\n`),
+      textFile("instruction.md", instructionOf(request, command, names, protectedFiles)),
+      textFile("tests/test.sh", graderScript({ ...grading, expected })),
+      textFile("solution/solve.sh", solutionScript(change.paths.filter((path) => !isTest(path)))),
+      ...under("environment", workspace),
+      ...under("tests/files", hidden),
+      ...under("solution/files", solution),
+      ...under(RECIPE_FOLDER, recipe?.context ?? []),
+    ],
+  };
+}
