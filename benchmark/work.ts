@@ -1,14 +1,20 @@
 import { runAgent } from "../harness/agent.js";
+import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
+import { imageWithAgent } from "../harness/agents/layer.js";
+import { type ModelAccess, runCli } from "../harness/agents/run-cli.js";
+import { swapInstructions } from "../harness/agents/workspace-files.js";
 import { claimsSuccess } from "../harness/claim.js";
 import { equip } from "../harness/equip.js";
 import { InfrastructureError } from "../harness/errors.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../harness/events.js";
 import type { HarnessContent } from "../harness/harness.js";
+import { hashJson } from "../harness/hash.js";
 import { type Message, textOf, textParts } from "../harness/messages.js";
 import type { Meter } from "../harness/meter.js";
 import type { Model } from "../harness/models/model.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { runTool, type ToolRunner } from "../harness/tools/dispatch.js";
+import { rootOf } from "./furnish.js";
 import { protectedMatcher } from "./protected-files.js";
 import type { ImageLayer, SandboxSupply } from "./sandbox-supply.js";
 import type { Task } from "./task.js";
@@ -23,6 +29,8 @@ export interface TrialSetup {
   task: Task;
   harness: HarnessContent;
   model: Model;
+  /** What an agent CLI gets in place of `model`. */
+  access?: ModelAccess;
   contextWindow: number | null;
   supply: SandboxSupply;
   signal: AbortSignal;
@@ -41,12 +49,28 @@ function backstopMs({ limits, remainingMs }: Meter): number {
 }
 
 /** What the harness needs on top of a task's image, if anything. */
-export function layerOf(_harness: HarnessContent): ImageLayer | undefined {
-  return undefined;
+export function layerOf({ agent }: HarnessContent): ImageLayer | undefined {
+  if (!agent) return undefined;
+  return {
+    id: "name" in agent ? hashJson(agent) : "node",
+    over: (base, options) => imageWithAgent(agent, base, options),
+  };
+}
+
+async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  const { task, harness, access, contextWindow, signal } = setup;
+  if (!access) throw new TypeError("A trial of an agent CLI needs `access`.");
+  const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
+  const restore = await swapInstructions(harness, invocationOf(agent), { agent: sandbox, root: rootOf(task, sandbox) });
+  const parts = { sandbox, instruction: task.instruction, access, meter, contextWindow, signal, emit };
+  const ending = await runCli(harness, agent, parts);
+  await restore();
+  return ending;
 }
 
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
 export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  if (setup.harness.agent) return workWithCli(setup, setup.harness.agent, sandbox, meter);
   const { task, contextWindow } = setup;
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
   const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);

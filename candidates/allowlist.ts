@@ -1,3 +1,4 @@
+import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
 import { componentName } from "../harness/harness-file.js";
 import { SHIPPED_MIDDLEWARE } from "../harness/shipped-components.js";
 import { type Changes, type Entry, splitComponent, textsIn } from "./entries.js";
@@ -17,9 +18,19 @@ function holdsRegex(schema: unknown): boolean {
   );
 }
 
-function refusalOfOne(component: string, value: Changes[string], present: Entry | undefined): string | null {
+function refusalOfOne(
+  component: string,
+  value: Changes[string],
+  present: Entry | undefined,
+  agent: AgentConfig | undefined,
+): string | null {
   const [group, name] = splitComponent(component);
-  if (component !== "prompt" && component !== "memory") {
+  if (agent && group !== "skills") {
+    if (group !== "instructions") return "only a CLI's instruction files and skills may change";
+    // Any other path would let a proposer write the task's own files.
+    const usual = invocationOf(agent).instructionFile;
+    if (present === undefined && name !== usual) return `the only instruction file that may be added is ${usual}`;
+  } else if (component !== "prompt" && component !== "memory") {
     if (!NAMED_GROUPS.includes(group)) return "only prompt, memory, skills, tools, middleware and hooks may change";
     if (!componentName.safeParse(name).success) return "a name holds only letters, digits, _ and -, and is no path";
   }
@@ -37,9 +48,9 @@ function refusalOfOne(component: string, value: Changes[string], present: Entry 
 }
 
 /** Why a proposer may not make these changes to a harness with these entries, or null. */
-export function refusalOf(changes: Changes, entries: ReadonlyMap<string, Entry>): string | null {
+export function refusalOf(changes: Changes, entries: ReadonlyMap<string, Entry>, agent?: AgentConfig): string | null {
   for (const [component, value] of Object.entries(changes)) {
-    const refusal = refusalOfOne(component, value, entries.get(component));
+    const refusal = refusalOfOne(component, value, entries.get(component), agent);
     if (refusal) return `${JSON.stringify(component.slice(0, 80))}: ${refusal}`;
   }
   return null;

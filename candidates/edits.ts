@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
 import { InputError } from "../harness/errors.js";
 import { findHarness, HARNESS_FILE } from "../harness/find-harness.js";
 import { differingComponents, type HarnessContent } from "../harness/harness.js";
@@ -27,6 +28,25 @@ function editOf(folder: string, path: string, text: string): Edit {
   return { path, before, after: Buffer.from(before?.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text) };
 }
 
+/** A skill that is written to a new place takes its own files along. */
+export function skillFileEdits({ folder, files }: Layer, { skillFiles = {} }: HarnessContent): Edit[] {
+  return [...files.keys()].flatMap((skill) => {
+    const [, home, name = ""] = /^(skills(?:-\d+)?\/([^/]+))\/SKILL\.md$/.exec(skill) ?? [];
+    if (!home || existsSync(join(folder, skill))) return [];
+    return Object.entries(skillFiles[name] ?? {}).map(([path, bytes]) => ({
+      path: `${home}/${path}`,
+      before: bytesAt(folder, `${home}/${path}`),
+      after: Buffer.from(bytes, "base64"),
+    }));
+  });
+}
+
+/** `instructions` as a table that means the same, so that one file of it can be changed. */
+function instructionsTable(written: unknown, usual: string, inherited: readonly string[]): unknown {
+  if (typeof written === "string") return { [usual]: written };
+  return written === false ? Object.fromEntries(inherited.map((path) => [path, false])) : written;
+}
+
 /**
  * The edits that turn the harness in `folder` from `base` into `target`, keeping its `extends` and its own layout.
  * `fresh` stands in for the harness.json of a folder that has none yet.
@@ -42,21 +62,35 @@ export async function editsFor(
   }
   const written = fresh ? JSON.stringify(fresh, null, 2) : readText(join(folder, HARNESS_FILE));
   const layer: Layer = { folder, json: JSON.parse(written), files: new Map() };
-  const inherits = async (component: string): Promise<boolean> => {
-    if (typeof layer.json.extends !== "string") return false;
-    const parent = await loadHarness(findHarness(layer.json.extends, folder, [dirname(folder), shelf]), [shelf]);
-    return entriesOf(parent.content).has(component);
+  const parent = async (): Promise<HarnessContent | null> => {
+    if (typeof layer.json.extends !== "string") return null;
+    return (await loadHarness(findHarness(layer.json.extends, folder, [dirname(folder), shelf]), [shelf])).content;
   };
+  const inherits = async (component: string): Promise<boolean> => {
+    const content = await parent();
+    return content !== null && entriesOf(content).has(component);
+  };
+  const { instructions } = layer.json;
+  const table = async (agent: AgentConfig): Promise<unknown> =>
+    instructionsTable(
+      instructions,
+      invocationOf(agent).instructionFile,
+      Object.keys((await parent())?.instructions ?? {}),
+    );
+  if (base.agent) layer.json.instructions = await table(base.agent);
   const [present, wanted] = [entriesOf(base), entriesOf(target)];
   for (const component of differingComponents(base, target)) {
     const entry = wanted.get(component);
     if (entry === undefined) removeEntry(layer, component, await inherits(component));
     else setEntry(layer, component, entry, present.get(component));
   }
+  if (base.agent && canonicalJson(layer.json.instructions) === canonicalJson(await table(base.agent)))
+    layer.json.instructions = instructions;
   if (canonicalJson(layer.json) !== canonicalJson(JSON.parse(written))) {
     layer.files.set(HARNESS_FILE, jsonLike(written, layer.json));
   }
-  return [...layer.files].sort(([a], [b]) => (a < b ? -1 : 1)).map(([path, text]) => editOf(folder, path, text));
+  const texts = [...layer.files].map(([path, text]) => editOf(folder, path, text));
+  return [...texts, ...skillFileEdits(layer, target)].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 function removeIfEmpty(folder: string, top: string): void {

@@ -20,11 +20,12 @@ function tableOf(config: object): Table {
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
-/** Every component but the limits, which no candidate changes, in the order of their names. */
+/** Every component but the limits, the agent and its flags, which no candidate changes, in the order of their names. */
 export function entriesOf(content: HarnessContent): Map<string, Entry> {
   const entries: [string, Entry][] = [];
   for (const key of ["prompt", "memory"] as const) if (content[key]) entries.push([key, content[key]]);
   for (const [name, text] of Object.entries(content.skills)) entries.push([`skills.${name}`, text]);
+  for (const [path, text] of Object.entries(content.instructions ?? {})) entries.push([`instructions.${path}`, text]);
   for (const group of ["tools", "middleware", "hooks"] as const) {
     for (const [name, config] of Object.entries(content[group])) entries.push([`${group}.${name}`, tableOf(config)]);
   }

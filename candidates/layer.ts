@@ -57,6 +57,11 @@ function setSkill(layer: Layer, name: string, text: string | undefined): void {
   layer.json.skills = own ? paths.flatMap((path) => (path === own ? placed : [path])) : [...paths, ...placed];
 }
 
+function setInstructions(layer: Layer, path: string, text: string): void {
+  const table = groupOf(layer, "instructions");
+  table[path] = place(layer, table[path], `instructions/${path}`, text);
+}
+
 function defaultsOf(group: string, name: string): Table {
   const shipped = group === "tools" ? SHIPPED_TOOLS : group === "middleware" ? SHIPPED_MIDDLEWARE : undefined;
   return shipped?.get(name)?.settings.parse({}) ?? {};
@@ -86,6 +91,7 @@ export function setEntry(layer: Layer, component: string, entry: Entry, present:
   if (typeof entry === "object")
     setSettings(layer, component, entry, typeof present === "object" ? present : undefined);
   else if (group === "skills") setSkill(layer, name, entry);
+  else if (group === "instructions") setInstructions(layer, name, entry);
   else layer.json[group] = place(layer, layer.json[group], `${group}.md`, `${entry}\n`);
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Trajectory } from "../analysis/diagnosis.js";
+import { invocationOf } from "../harness/agents/agent-config.js";
 import { clip } from "../harness/clip.js";
 import { InputError, messageOf } from "../harness/errors.js";
 import { parseInput } from "../harness/input-files.js";
@@ -78,6 +79,10 @@ export async function proposeByModel(situation: Situation, count: number, propos
     failures: failuresDigest(failures),
     experience: experienceDigest(recalled),
   };
+  const { agent } = origin.harness.content;
+  const brief = agent
+    ? say("system", "proposer-cli", { file: invocationOf(agent).instructionFile, most: MOST_COMPONENTS })
+    : say("system", "proposer", { shipped, most: MOST_COMPONENTS });
   const earlier: string[] = [];
 
   async function judge(reply: Reply): Promise<Candidate | Skipped> {
@@ -115,7 +120,7 @@ export async function proposeByModel(situation: Situation, count: number, propos
       count,
       earlier: earlier.slice(-8).join("\n") || "None.",
     });
-    const outcome = await ask([say("system", "proposer", { shipped, most: MOST_COMPONENTS }), request], true);
+    const outcome = await ask([brief, request], true);
     if ("reason" in outcome) {
       skipped.push(outcome);
       await proposer.onSkipped(outcome);

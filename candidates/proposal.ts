@@ -60,7 +60,7 @@ export async function considerProposal(
 ): Promise<Candidate | Skipped> {
   const { changes, proposer, rationale, tasksRead } = proposal;
   const from = origin.harness.content;
-  const refusal = refusalOf(changes, entriesOf(from));
+  const refusal = refusalOf(changes, entriesOf(from), from.agent);
   if (refusal) return { kind: "refused", reason: `Refused ${refusal}.` };
   const target = await applyChanges(from, changes).catch((error: unknown) => {
     if (error instanceof InputError) return messageOf(error);

@@ -4,7 +4,7 @@ import { SHIPPED_MIDDLEWARE } from "../harness/shipped-components.js";
 import { type Changes, entriesOf, splitComponent } from "./entries.js";
 import { RATIOS } from "./prediction.js";
 import { considerProposal, type Proposal, type Proposed, type Situation } from "./proposal.js";
-import { REMEDIES, type Remedy } from "./rules.js";
+import { type Remedy, remediesFor } from "./rules.js";
 
 interface Choice {
   remedy: Remedy;
@@ -19,18 +19,18 @@ const MOST_CITED = 3;
 function choicesFor({ origin, diagnosis }: Situation): Choice[] {
   const entries = entriesOf(origin.harness.content);
   const ranked = diagnosis.patterns.flatMap((pattern) =>
-    REMEDIES[pattern.name]
+    remediesFor(pattern.name, origin.harness.content.agent)
       .flatMap((remedy) => {
         const value = remedy.value(entries.get(remedy.component), pattern);
         return value === undefined ? [] : [{ remedy, value, pattern }];
       })
       .map((choice, rank) => ({ ...choice, rank })),
   );
-  const choices = new Map<Remedy, Choice>();
+  const choices = new Map<string, Choice>();
   for (const { remedy, value, pattern } of ranked.sort((a, b) => a.rank - b.rank)) {
-    const known = choices.get(remedy);
+    const known = choices.get(remedy.effect);
     if (known) known.patterns.push(pattern);
-    else choices.set(remedy, { remedy, value, patterns: [pattern] });
+    else choices.set(remedy.effect, { remedy, value, patterns: [pattern] });
   }
   return [...choices.values()];
 }

@@ -1,6 +1,7 @@
 import type { Pattern, PatternName } from "../analysis/diagnosis.js";
+import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
 import { fillPrompt } from "../harness/package-files.js";
-import type { Changes, Entry } from "./entries.js";
+import { type Changes, type Entry, splitComponent } from "./entries.js";
 import type { Prediction } from "./manifest.js";
 
 /** One change to one component. */
@@ -77,6 +78,25 @@ const workInSteps = advice("work-in-steps", "asks for a new approach when one ha
 const readSparingly = advice("read-sparingly", "asks for narrow reads and filtered output");
 const callWithCare = advice("call-tools-with-care", "says how to form a call and what to do when one fails");
 const solveHonestly = advice("solve-honestly", "rules out changing tests and searching history for the answer");
+
+/** A CLI takes no middleware, and opens a skill only if it chooses to. So advice becomes a section of its instruction file. */
+function asSection(remedy: Remedy, file: string): Remedy[] {
+  const [group, name] = splitComponent(remedy.component);
+  if (group !== "skills") return [];
+  const title = `## ${name.charAt(0).toUpperCase()}${name.slice(1).replaceAll("-", " ")}`;
+  const value = (present: Entry = ""): string | undefined =>
+    String(present).includes(title)
+      ? undefined
+      : `${String(present).trimEnd()}\n\n${title}\n\n${fillPrompt(`candidates/prompts/skill-${name}.md`)}\n`.trimStart();
+  return [{ ...remedy, component: `instructions.${file}`, value }];
+}
+
+/** The remedies that this kind of harness can take. */
+export function remediesFor(pattern: PatternName, agent: AgentConfig | undefined): Remedy[] {
+  return agent
+    ? REMEDIES[pattern].flatMap((one) => asSection(one, invocationOf(agent).instructionFile))
+    : REMEDIES[pattern];
+}
 
 /** For each pattern, the first choice first. None touches the limits, which are the experiment's budget. */
 export const REMEDIES: Record<PatternName, Remedy[]> = {

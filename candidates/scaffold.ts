@@ -1,5 +1,6 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
+import { invocationOf } from "../harness/agents/agent-config.js";
 import { InputError, messageOf } from "../harness/errors.js";
 import { findHarness, HARNESS_FILE, harnessNamesIn, libraryFolder } from "../harness/find-harness.js";
 import { loadHarness } from "../harness/load-harness.js";
@@ -18,8 +19,8 @@ function folderFor(name: string, shelf: string): string {
 }
 
 /**
- * Writes a harness that extends `parent`, with its prompt to edit and a tool to copy from. A plain name goes on the
- * shelf, where commands find it by that name; a path goes where it says.
+ * Writes a harness that extends `parent`, with its prompt to edit and a tool to copy from, or for a CLI its instruction
+ * file. A plain name goes on the shelf, where commands find it by that name; a path goes where it says.
  */
 export async function scaffoldHarness(
   name: string,
@@ -33,20 +34,27 @@ export async function scaffoldHarness(
   const { content } = await loadHarness(parent, [shelf]);
   const parentFolder = findHarness(parent, process.cwd(), [shelf]);
   const isNamed = [libraryFolder(), shelf].some((place) => join(place, parent) === parentFolder);
+  const instructionFile = content.agent && invocationOf(content.agent).instructionFile;
+  const own = instructionFile
+    ? { instructions: basename(instructionFile) }
+    : { prompt: "prompt.md", tools: { count_lines: { module: `./${TOOL_FILE}` } }, middleware: {} };
+  const files = instructionFile
+    ? { [basename(instructionFile)]: content.instructions?.[instructionFile] ?? "" }
+    : {
+        "prompt.md": content.prompt ?? "",
+        [TOOL_FILE]: readFileSync(packagePath("candidates", "template", TOOL_FILE)),
+      };
   const harness = {
     $schema: relative(path, packagePath("harness", "harness.schema.json")),
     extends: isNamed ? parent : `./${relative(path, parentFolder)}`,
-    prompt: "prompt.md",
-    tools: { count_lines: { module: `./${TOOL_FILE}` } },
-    middleware: {},
+    ...own,
   };
   try {
     mkdirSync(path, { recursive: true });
-    writeFileSync(join(path, "prompt.md"), content.prompt ?? "");
-    copyFileSync(packagePath("candidates", "template", TOOL_FILE), join(path, TOOL_FILE));
+    for (const [file, text] of Object.entries(files)) writeFileSync(join(path, file), text);
     writeFileSync(join(path, HARNESS_FILE), `${JSON.stringify(harness, null, 2)}\n`);
   } catch (error) {
     throw new InputError(`Cannot write ${path}: ${messageOf(error)}`);
   }
-  return { name: basename(path), path, files: [HARNESS_FILE, "prompt.md", TOOL_FILE] };
+  return { name: basename(path), path, files: [HARNESS_FILE, ...Object.keys(files)] };
 }

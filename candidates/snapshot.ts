@@ -5,19 +5,19 @@ import { InputError, messageOf } from "../harness/errors.js";
 import { HARNESS_FILE } from "../harness/find-harness.js";
 import type { HarnessContent } from "../harness/harness.js";
 import { loadHarness } from "../harness/load-harness.js";
-import type { Limits } from "../harness/meter.js";
-import { writeEdits } from "./edits.js";
+import { skillFileEdits, writeEdits } from "./edits.js";
 import { type Changes, type Entry, entriesOf, splitComponent, withChanges } from "./entries.js";
 import { type Layer, setEntry } from "./layer.js";
 
 /** Every setting is spelled out, so that a later release's defaults do not change it. */
-function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, limits: Limits): void {
-  const layer: Layer = { folder, json: { skills: [] }, files: new Map() };
+function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, content: HarnessContent): void {
+  const { limits, agent, flags } = content;
+  const layer: Layer = { folder, json: { agent, flags, skills: [] }, files: new Map() };
   for (const [component, entry] of entries) setEntry(layer, component, entry, {});
   layer.json.limits = Object.fromEntries(Object.entries(limits).map(([key, limit]) => [key, limit ?? false]));
   layer.files.set(HARNESS_FILE, `${JSON.stringify(layer.json, null, 2)}\n`);
   const files = [...layer.files].map(([path, text]) => ({ path, before: null, after: Buffer.from(text) }));
-  writeEdits(folder, files, "after");
+  writeEdits(folder, [...files, ...skillFileEdits(layer, content)], "after");
 }
 
 /** Copies a module and its local imports as they lie to each other, which keeps its hash. Returns the copy's path. */
@@ -53,12 +53,12 @@ export async function writeSnapshot(folder: string, content: HarnessContent): Pr
     const copy = await copyModule(entry.module, join(folder, "modules", component));
     entries.set(component, { ...entry, module: `./${relative(folder, copy)}` });
   }
-  writeFlat(folder, entries, content.limits);
+  writeFlat(folder, entries, content);
 }
 
 function checkKinds(changes: Changes): void {
   for (const [component, value] of Object.entries(changes)) {
-    const isText = ["prompt", "memory", "skills"].includes(splitComponent(component)[0]);
+    const isText = ["prompt", "memory", "skills", "instructions"].includes(splitComponent(component)[0]);
     if (value === false || isText === (typeof value === "string")) continue;
     throw new InputError(`"${component}" takes ${isText ? "its whole text" : "an object of settings, true"} or false.`);
   }
@@ -69,7 +69,7 @@ export async function applyChanges(content: HarnessContent, changes: Changes): P
   checkKinds(changes);
   const folder = mkdtempSync(join(tmpdir(), "harness-lab-proposal-"));
   try {
-    writeFlat(folder, withChanges(entriesOf(content), changes), content.limits);
+    writeFlat(folder, withChanges(entriesOf(content), changes), content);
     return (await loadHarness(folder)).content;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -8,6 +8,7 @@ import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import type { ModelSource } from "../harness/models/model.js";
 import { resolveModel } from "../harness/models/resolve.js";
+import { demandUpstream } from "../harness/models/upstream.js";
 import { seededRandom, shuffled } from "../harness/random.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
 import { placeTasks } from "./place-tasks.js";
@@ -61,6 +62,16 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
   ];
 }
 
+/** A shipped CLI is laid over the task's image, so it needs Docker. */
+function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
+  const needy = harnesses.find(({ content }) => content.agent && "name" in content.agent);
+  if (!needy) return wanted;
+  if (wanted === undefined || wanted === "docker") return "docker";
+  throw new InputError(
+    `${needy.name} is installed into the task's image, which needs Docker, and the sandbox is ${wanted}. Use --sandbox docker, or run a copy of your own with "agent": { "command": ... }.`,
+  );
+}
+
 /** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
 export async function planRun(
   harnesses: readonly Harness[],
@@ -73,12 +84,14 @@ export async function planRun(
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
   const models = names.map((model) => resolveModel(model, { ...given, onWarning }));
   const state = await readState(journalPath(given.store, name));
+  if (harnesses.some(({ content }) => content.agent)) models.forEach(demandUpstream);
+  const resumed = given.sandbox ?? (state.header?.sandbox === "host" ? undefined : state.header?.sandbox);
   const settings = {
     ...given,
-    sandbox: given.sandbox ?? (state.header?.sandbox === "host" ? undefined : state.header?.sandbox),
+    sandbox: sandboxFor(harnesses, resumed),
   };
   const ownCode = harnesses.every(({ shipped }) => shipped) && names.every((model) => model === "builtin");
-  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode);
+  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode, { ...options, name });
   const arms = models.flatMap((model) =>
     harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
   );
@@ -89,7 +102,7 @@ export async function planRun(
   options.onEvent?.({
     kind: "sandbox",
     sandbox: sandbox.kind,
-    why: given.sandbox || !settings.sandbox ? sandbox.why : "as the run began",
+    why: given.sandbox || !settings.sandbox ? sandbox.why : resumed ? "as the run began" : "an agent CLI needs it",
   });
   for (const notice of notices) onWarning(notice);
   const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));

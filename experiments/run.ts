@@ -1,4 +1,6 @@
-import { openSupply, type SandboxSupply } from "../benchmark/sandbox-supply.js";
+import { type ImageLayer, openSupply, type SandboxSupply } from "../benchmark/sandbox-supply.js";
+import type { Task } from "../benchmark/task.js";
+import { layerOf } from "../benchmark/work.js";
 import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
 import type { Probe } from "../harness/models/model.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
@@ -63,14 +65,15 @@ async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal
 
 /** A task whose image cannot be had gives ungraded trials. If no task has one, there is nothing to run. */
 async function prepareImages(
-  plan: Plan,
+  tasks: readonly Task[],
   supply: SandboxSupply,
   observers: Observers,
+  layer?: ImageLayer,
 ): Promise<Map<string, string | null>> {
   const images = new Map<string, string | null>();
   const problems = new Set<string>();
-  for (const task of plan.tasks) {
-    const image = await supply.imageOf(task).catch((error: unknown) => {
+  for (const task of tasks) {
+    const image = await supply.imageOf(task, layer).catch((error: unknown) => {
       if (!(error instanceof InfrastructureError)) throw error;
       problems.add(error.message);
       return null;
@@ -81,6 +84,19 @@ async function prepareImages(
     throw new InfrastructureError("sandbox", [...problems].join("\n"));
   for (const problem of problems) warn(observers, problem);
   return images;
+}
+
+/** Before any trial, so that a CLI which can run nowhere costs nothing. It is likewise enough that one task takes it. */
+async function prepareLayers(
+  plan: Plan,
+  supply: SandboxSupply,
+  tasks: readonly Task[],
+  observers: Observers,
+): Promise<void> {
+  const layers = new Map(
+    plan.arms.flatMap(({ harness }) => layerOf(harness.content) ?? []).map((layer) => [layer.id, layer]),
+  );
+  for (const layer of layers.values()) await prepareImages(tasks, supply, observers, layer);
 }
 
 /** Copies the journal into DuckDB now and then. A batch that fails loses nothing: the next one takes it over. */
@@ -109,7 +125,13 @@ export async function withRun<Value>(
   declarePlan(plan, plan.state, new Map());
   const probes = await probeModels(plan, observers, signal);
   const supply = await supplyFor(plan, observers, signal);
-  const images = await prepareImages(plan, supply, observers);
+  const images = await prepareImages(plan.tasks, supply, observers);
+  await prepareLayers(
+    plan,
+    supply,
+    plan.tasks.filter(({ name }) => images.get(name)),
+    observers,
+  );
   createStore(settings.store);
   const release = lockRun(settings.store, name);
   try {

@@ -4,7 +4,8 @@ import pLimit from "p-limit";
 import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import { type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import { InfrastructureError } from "../harness/errors.js";
-import type { Model, Probe } from "../harness/models/model.js";
+import type { Probe } from "../harness/models/model.js";
+import { watchAgents } from "./agent-watch.js";
 import { budgetSpent } from "./budget.js";
 import { type EndpointWatch, watchEndpoint } from "./endpoint-watch.js";
 import type { Observers } from "./options.js";
@@ -45,7 +46,7 @@ export async function eachConcurrently<Item>(
 
 /**
  * Runs the groups' missing trials. Ungraded ones are retried in later passes and not at once, by when an outage may be
- * over. Returns why it had to stop short (the budget, a refused key, an outage), or null.
+ * over. Returns why it had to stop short (the budget, a refused key, an outage, a broken CLI), or null.
  */
 export async function schedule(
   groups: readonly Group[],
@@ -62,19 +63,21 @@ export async function schedule(
   let done = stored;
   let halt: TrialOutcome | null = null;
 
-  const guard = (model: Model, watch: EndpointWatch): Model => ({
-    async complete(request, signal) {
-      if (halt?.fault === "account") throw new InfrastructureError("account", String(halt.error));
-      const spent = budgetSpent(plan.settings, state.spend);
-      if (spent) throw new InfrastructureError("budget", spent);
-      const completion = await model.complete(request, signal);
-      watch.replied();
-      return completion;
-    },
+  const admit = (): void => {
+    if (halt?.fault === "account") throw new InfrastructureError("account", String(halt.error));
+    const spent = budgetSpent(plan.settings, state.spend);
+    if (spent) throw new InfrastructureError("budget", spent);
+  };
+  const brokenAgent = watchAgents((notice) => {
+    if (plan.notices.includes(notice)) return;
+    plan.notices.push(notice);
+    warn(observers, notice);
   });
 
   const record = (made: TrialRecord, watch: EndpointWatch, lastPass: boolean): void => {
     resources.record(made);
+    const broken = brokenAgent(made);
+    if (broken) halt ??= ungraded("agent", broken);
     if (made.type !== "result") return;
     const { fault, error, reward } = made.outcome;
     if (fault === "endpoint" && !watch.down()) watch.failed(made.group, String(error));
@@ -103,7 +106,8 @@ export async function schedule(
       image: state.tasks.get(group.task.name)?.image ?? null,
       contextWindow: probes.get(group.model.name)?.contextWindow ?? null,
       earlier: await resources.recall(group.id),
-      guard: (model) => guard(model, watch),
+      admit,
+      replied: watch.replied,
       preempt: () =>
         watch.down() ? ungraded("endpoint", `Not started, as the endpoint is down. ${watch.down()}`) : null,
       record: (made) => record(made, watch, lastPass),

@@ -1,6 +1,7 @@
 import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import type { Task } from "../benchmark/task.js";
 import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
+import { layerOf } from "../benchmark/work.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import { type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
@@ -39,8 +40,9 @@ export interface GroupSetup {
   signal: AbortSignal;
   /** What the journal already holds of this group. */
   earlier: readonly TrialRecord[];
-  /** Wraps the calls that are really made. */
-  guard(model: Model): Model;
+  /** Called before each call that is really made. It throws if no more may be bought. */
+  admit(): void;
+  replied(): void;
   /** Asked before each trial: null runs it, and an outcome is recorded in its place. */
   preempt(): TrialOutcome | null;
   record(record: TrialRecord): void;
@@ -74,6 +76,17 @@ function groupMemory() {
   return { pastOf, attempts, bought, graded, learn };
 }
 
+function guarded(model: Model, { admit, replied }: GroupSetup): Model {
+  return {
+    async complete(request, signal) {
+      admit();
+      const completion = await model.complete(request, signal);
+      replied();
+      return completion;
+    },
+  };
+}
+
 async function attemptTrial(
   group: Group,
   { id: trial, arm }: PlannedTrial,
@@ -83,7 +96,8 @@ async function attemptTrial(
   const { task, model, repeat } = group;
   const { supply, contextWindow, signal, record } = setup;
   const of = { group: group.id, trial };
-  const shares = setup.fork && !arm.unshared;
+  // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
+  const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
   // A trial that shares with no sibling still replays its own earlier attempts: a fresh start would favour crashes.
   const scope = shares ? group.id : trial;
   const attempt = (memory.attempts.get(trial) ?? 0) + 1;
@@ -97,7 +111,15 @@ async function attemptTrial(
     (await runTrial({
       ...{ task, supply, contextWindow, signal },
       harness: arm.harness.content,
-      model: setup.guard(model.open(seedFrom(setup.seed, task.name, repeat))),
+      model: guarded(model.open(seedFrom(setup.seed, task.name, repeat)), setup),
+      access: {
+        source: model,
+        admit: setup.admit,
+        onReply(reply) {
+          setup.replied();
+          record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
+        },
+      },
       onEvent(event) {
         if (event.kind === "model_call") step++;
         record({ type: "event", ...of, attempt, seq: ++seq, step, event });
@@ -110,12 +132,14 @@ async function attemptTrial(
         }),
     }));
   const bought = memory.bought.get(trial);
+  const layer = layerOf(arm.harness.content);
+  const image = layer && setup.image ? await supply.imageOf(task, layer).catch(() => null) : setup.image;
   record({
     ...{ type: "result", ...of, attempt, startedAt, repeat, outcome },
     ...{ task: task.name, category: task.category, split: task.split, harness: arm.harness.name, model: model.name },
     hashes: {
       task: task.hash,
-      image: setup.image,
+      image,
       harness: arm.harness.hash,
       model: hashJson(model.settings),
       limits: hashJson(arm.harness.content.limits),

@@ -40,15 +40,21 @@ function builtinNotices(rows: readonly TrialRow[]): string[] {
   return notice ? [notice] : [];
 }
 
+function forkingFact({ settings: { fork }, arms }: StoredRun): string | undefined {
+  if (!fork) return fork === undefined ? undefined : "off";
+  const loops = arms.filter(({ content }) => !("agent" in content)).length;
+  return loops === arms.length ? "on" : loops > 1 ? "on, but not for agent CLIs" : "off, as agent CLIs do not fork";
+}
+
 export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command: string | undefined): Provenance {
-  const { seed, fork, sandbox, source } = run.settings;
+  const { seed, sandbox, source } = run.settings;
   const images = run.images
     .filter((image) => image !== sandbox)
     .map((image) => image.replace("sha256:", "").slice(0, 12));
   const facts: [string, unknown][] = [
     ["Imported from", source && basename(String(source))],
     ["Seed", seed],
-    ["Forking", fork === undefined ? undefined : fork ? "on" : "off"],
+    ["Forking", forkingFact(run)],
     ["Sandbox", sandbox],
     ["Images", images.length > 0 ? listed(images) : undefined],
     ...new Map(run.arms.map((arm) => [`Hash of ${arm.harness}`, arm.harnessHash])),

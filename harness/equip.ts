@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { agentProblem } from "./agents/agent-config.js";
 import type { HarnessContent, ToolConfig } from "./harness.js";
 import { hookMiddleware } from "./middleware/hooks.js";
 import type { Middleware } from "./middleware/middleware.js";
@@ -93,5 +94,5 @@ export function problemWith(content: HarnessContent): string | null {
     const missing = hook.tools?.find((tool) => !tools.includes(tool));
     if (missing) return `hooks.${name} follows the tool "${missing}", which this harness does not have`;
   }
-  return null;
+  return agentProblem(content);
 }

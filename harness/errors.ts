@@ -5,8 +5,11 @@ export class InputError extends Error {
   override readonly name = "InputError";
 }
 
-/** `endpoint` may recover; `account` (a revoked key, a spent quota) will not, so it stops the run. */
-export type Fault = "endpoint" | "account" | "sandbox" | "grader" | "budget" | "harness" | "store";
+/**
+ * `endpoint` may recover; `account` (a revoked key, a spent quota) will not, so it stops the run. `agent` is a CLI that
+ * did not start, or did not pass its instructions on.
+ */
+export type Fault = "endpoint" | "account" | "sandbox" | "grader" | "budget" | "harness" | "agent" | "store";
 
 /** The machinery around the agent failed. Its trial is ungraded, never a failure. */
 export class InfrastructureError extends Error {

@@ -4,7 +4,14 @@ import type { ToolResult } from "./tools/tool.js";
 
 /** All of these are the agent's own outcome: the workspace is graded as it stands. */
 export type StopReason =
-  "done" | "step_limit" | "token_limit" | "cost_limit" | "time_limit" | "context_overflow" | "protocol_errors";
+  | "done"
+  | "step_limit"
+  | "token_limit"
+  | "cost_limit"
+  | "time_limit"
+  | "context_overflow"
+  | "protocol_errors"
+  | "crashed";
 
 export type EventBody =
   /** A system or user message. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { agentSchema, workspacePath } from "./agents/agent-config.js";
 import { limitsSchema } from "./meter.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
 
@@ -43,6 +44,18 @@ export const harnessFileSchema = z.strictObject({
   $schema: z.string().optional(),
   extends: z.string().min(1).optional().describe("A harness's name, or a path from this folder"),
   description: z.string().optional().describe("For people: the model never sees it, and it is not hashed"),
+  agent: z
+    .union([off, ...agentSchema.options])
+    .optional()
+    .describe("An agent CLI that works in place of our loop"),
+  instructions: z
+    .union([off, file, z.record(workspacePath, z.union([off, file]))])
+    .optional()
+    .describe("A CLI's instruction file, or several by their path in the work directory"),
+  flags: z
+    .record(name, z.union([off, z.array(z.string()).min(1)]))
+    .optional()
+    .describe("Words for a CLI's command line, under names of your choice"),
   prompt: z.union([off, file]).optional().describe("The file with the system prompt"),
   memory: z.union([off, file]).optional().describe("A file of notes that follows the prompt; frozen during a run"),
   skills: z

@@ -1,3 +1,5 @@
+import type { AgentConfig } from "./agents/agent-config.js";
+import type { SkillFiles } from "./agents/skill-files.js";
 import { canonicalJson, hashJson } from "./hash.js";
 import type { Limits } from "./meter.js";
 import type { Hook } from "./middleware/hooks.js";
@@ -21,6 +23,13 @@ export interface HarnessContent {
   middleware: Record<string, MiddlewareConfig>;
   hooks: Record<string, Hook>;
   limits: Limits;
+  /** A CLI that works in place of our loop. The keys below go with it. */
+  agent?: AgentConfig;
+  /** Texts, by their path in the work directory. */
+  instructions?: Record<string, string>;
+  flags?: Record<string, string[]>;
+  /** By skill. They are part of the skill's component. */
+  skillFiles?: Record<string, SkillFiles>;
 }
 
 export interface Harness {
@@ -32,7 +41,7 @@ export interface Harness {
   shipped: boolean;
 }
 
-const GROUPS = ["skills", "tools", "middleware", "hooks", "limits"] as const;
+const GROUPS = ["skills", "tools", "middleware", "hooks", "limits", "instructions", "flags"] as const;
 
 /** A module counts by the hash of its sources, not by where it lies or how it was compiled. */
 function identity(value: unknown): unknown {
@@ -42,16 +51,23 @@ function identity(value: unknown): unknown {
 
 /** Each component by its key path, such as `prompt` or `middleware.output-cap`. */
 function componentsOf(content: HarnessContent): Map<string, unknown> {
-  const single = (["prompt", "memory"] as const).flatMap((key) => (content[key] ? [[key, content[key]] as const] : []));
+  const single = (["prompt", "memory", "agent"] as const).flatMap((key) =>
+    content[key] ? [[key, content[key]] as const] : [],
+  );
   const grouped = GROUPS.flatMap((group) =>
-    Object.entries(content[group]).map(([key, value]) => [`${group}.${key}`, value] as const),
+    Object.entries(content[group] ?? {}).map(([key, value]) => [`${group}.${key}`, value] as const),
   );
   return new Map<string, unknown>([...single, ...grouped]);
 }
 
 /** The content without machine-specific detail: what is hashed and stored. */
 export function describeContent(content: HarnessContent): Record<string, unknown> {
-  return Object.fromEntries([...componentsOf(content)].map(([key, value]) => [key, identity(value)]));
+  const described = Object.fromEntries([...componentsOf(content)].map(([key, value]) => [key, identity(value)]));
+  for (const [name, text] of Object.entries(content.skills)) {
+    const files = content.skillFiles?.[name];
+    if (files) described[`skills.${name}`] = { text, files: hashJson(files) };
+  }
+  return described;
 }
 
 export function makeHarness(name: string, content: HarnessContent, shipped = false): Harness {
@@ -70,9 +86,14 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
   const taken = componentsOf(other);
   for (const component of components) {
     const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));
-    const [holder, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
+    if (group === "instructions" || group === "flags") mixed[group] ??= {};
+    const [holder = {}, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
     if (taken.has(component)) Reflect.set(holder, key, taken.get(component));
     else Reflect.deleteProperty(holder, key);
+    if (group !== "skills") continue;
+    const files = other.skillFiles?.[key];
+    if (files) mixed.skillFiles = { ...mixed.skillFiles, [key]: files };
+    else delete mixed.skillFiles?.[key];
   }
   return mixed;
 }

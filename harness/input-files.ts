@@ -20,12 +20,21 @@ function decode(bytes: Buffer): string {
   }
 }
 
+export function decodeText(bytes: Buffer): string {
+  return decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** A text as a harness holds it. The model never sees the space around it, so that must not make two harnesses differ. */
+export function heldText(text: string): string {
+  return text.trim() && `${text.trim()}\n`;
+}
+
 /** A user's text file, the same whether it was saved with a BOM, CRLF, UTF-16 or the Windows code page. */
 export function readText(path: string): string {
   try {
-    const text = decode(readFileSync(path));
+    const text = decodeText(readFileSync(path));
     if (text.includes("\0")) throw new Error("it holds NUL bytes; save it as UTF-8 text");
-    return text.replace(/\r\n?/g, "\n");
+    return text;
   } catch (error) {
     throw new InputError(`Cannot read ${path}: ${FILE_FAULTS[codeOf(error) ?? ""] ?? messageOf(error)}.`);
   }

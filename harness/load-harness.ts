@@ -1,12 +1,13 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
+import { filesBeside } from "./agents/skill-files.js";
 import { equip, problemWith } from "./equip.js";
 import { InputError } from "./errors.js";
 import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
 import { type Harness, type HarnessContent, type MiddlewareConfig, makeHarness, type ToolConfig } from "./harness.js";
 import { hookSchema, ownToolSchema } from "./harness-file.js";
-import { parseInput, readText } from "./input-files.js";
+import { heldText, parseInput, readText } from "./input-files.js";
 import { type Merged, mergeChain, naming, type Table } from "./merge-layers.js";
 import { limitsSchema } from "./meter.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
@@ -47,18 +48,23 @@ async function resolveMiddleware(name: string, config: Table): Promise<Middlewar
 
 async function resolveContent(merged: Merged, file: string): Promise<HarnessContent> {
   const place = (key: string): string => `${file}, "${key}"`;
-  // The model never sees the space around a text, so it must not make two harnesses differ.
-  const read = (key: string, path: string): string => {
-    const text = naming(place(key), () => readText(path)).trim();
-    return text && `${text}\n`;
-  };
+  const read = (key: string, path: string): string => heldText(naming(place(key), () => readText(path)));
   const limits = limitsSchema.parse(merged.limits);
   const content: HarnessContent = { skills: {}, tools: {}, middleware: {}, hooks: {}, limits };
   for (const key of ["prompt", "memory"] as const) if (merged[key]) content[key] = read(key, merged[key]);
   for (const [name, path] of Object.entries(merged.skills)) {
     if (!path) continue;
     const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
-    content.skills[name] = read(`skills.${name}`, isFolder ? join(path, "SKILL.md") : path);
+    const skillFile = isFolder ? join(path, "SKILL.md") : path;
+    content.skills[name] = read(`skills.${name}`, skillFile);
+    const files = merged.agent && naming(place(`skills.${name}`), () => filesBeside(skillFile));
+    if (files) content.skillFiles = { ...content.skillFiles, [name]: files };
+  }
+  if (merged.agent) content.agent = merged.agent;
+  if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
+  for (const [name, path] of Object.entries(merged.instructions)) {
+    const text = read(`instructions.${name}`, path);
+    if (text) content.instructions = { ...content.instructions, [name]: text };
   }
   for (const [name, config] of Object.entries(merged.tools)) {
     content.tools[name] = await resolveTool(name, config, place(`tools.${name}`));

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import type { z } from "zod";
+import { type AgentConfig, invocationOf, mergeAgent } from "./agents/agent-config.js";
 import { InputError, messageOf, nearestNames, suggest } from "./errors.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
@@ -18,9 +19,17 @@ export interface Merged {
   middleware: Record<string, Table>;
   hooks: Record<string, Table>;
   limits: Table;
+  agent: AgentConfig | false;
+  instructions: Record<string, string>;
+  flags: Record<string, string[]>;
 }
 
-const NOTHING: Merged = { prompt: false, memory: false, skills: {}, tools: {}, middleware: {}, hooks: {}, limits: {} };
+type Layer = z.input<typeof harnessFileSchema>;
+
+const NOTHING: Merged = {
+  ...{ prompt: false, memory: false, skills: {}, tools: {}, middleware: {}, hooks: {}, limits: {} },
+  ...{ agent: false, instructions: {}, flags: {} },
+};
 const CODE_KEYS = ["module", "command", "script"];
 const SHIPPED_NAMES = { tools: SHIPPED_TOOLS, middleware: SHIPPED_MIDDLEWARE, hooks: new Map<string, unknown>() };
 
@@ -61,7 +70,36 @@ function mergeGroup(group: keyof typeof SHIPPED_NAMES, parent: Merged, layer: Ta
   return merged;
 }
 
-function mergeLayer(parent: Merged, layer: z.input<typeof harnessFileSchema>, file: string): Merged {
+function mergeTable<Value>(
+  group: string,
+  parent: Record<string, Value>,
+  own: [string, Value | false][],
+  file: string,
+): Record<string, Value> {
+  const merged = new Map(Object.entries(parent));
+  for (const [name, value] of own) {
+    if (value !== false) merged.set(name, value);
+    else if (!merged.delete(name))
+      throw new InputError(`${file}: unknown key "${group}.${name}". ${suggest(name, Object.keys(parent))}`);
+  }
+  return Object.fromEntries(merged);
+}
+
+function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "agent" | "instructions" | "flags"> {
+  const agent =
+    layer.agent === undefined ? parent.agent : layer.agent !== false && mergeAgent(parent.agent, layer.agent, file);
+  const { instructions = {}, flags = {} } = layer;
+  const usual = agent ? invocationOf(agent).instructionFile : "AGENTS.md";
+  const named = Object.entries(typeof instructions === "string" ? { [usual]: instructions } : instructions || {});
+  const located = named.map(([name, path]): [string, string | false] => [name, path && resolve(dirname(file), path)]);
+  return {
+    agent,
+    instructions: mergeTable("instructions", instructions === false ? {} : parent.instructions, located, file),
+    flags: mergeTable("flags", parent.flags, Object.entries(flags), file),
+  };
+}
+
+function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
   const locate = (path: string | false): string | false => path && resolve(dirname(file), path);
   const { skills = {} } = layer;
   const named = Array.isArray(skills) ? skills.map((path) => [skillName(path), path] as const) : Object.entries(skills);
@@ -84,6 +122,7 @@ function mergeLayer(parent: Merged, layer: z.input<typeof harnessFileSchema>, fi
     middleware: mergeGroup("middleware", parent, layer, file),
     hooks: mergeGroup("hooks", parent, layer, file),
     limits: { ...parent.limits, ...Object.fromEntries(limits) },
+    ...mergeCli(parent, layer, file),
   };
 }
 
@@ -95,7 +134,7 @@ export function mergeChain(folder: string, shelves: readonly string[], chain: st
   if (circle)
     throw new InputError(`${file}: "extends" goes in a circle: ${chain.map((one) => basename(one)).join(" → ")}.`);
   // The text as written is merged, not the parsed value, whose defaults would override the parent's settings.
-  const layer = readJson(file) as z.input<typeof harnessFileSchema>;
+  const layer = readJson(file) as Layer;
   refuseMistypedNames(layer, file);
   parseInput(harnessFileSchema, layer, file);
   if (layer.extends === undefined) return mergeLayer(NOTHING, layer, file);

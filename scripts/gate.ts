@@ -5,6 +5,11 @@ import { EXIT, main } from "./cli/main.js";
 const program = command("gate")
   .option("--control <h>", "the harness in use: a name, a folder, or with --from a label")
   .option("--treatment <h>", "the changed harness")
+  .option(
+    "--agent <name>",
+    "in place of the two: a CLI, such as codex, with this repository's instruction files and skills",
+  )
+  .option("--base <ref>", "with --agent: the control has those files as at this commit, the treatment as they are now")
   .option("--policy <file>", "JSON that sets each check to reject, warn or off, and the margins")
   .option("--strict", "exit with 3 on a warning too")
   .option("--stop-early", "look five times, and stop on a pass or a fail");

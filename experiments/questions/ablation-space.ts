@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { splitComponent } from "../../candidates/entries.js";
+import { invocationOf } from "../../harness/agents/agent-config.js";
 import { InputError } from "../../harness/errors.js";
 import { differingComponents, type HarnessContent, mixContent } from "../../harness/harness.js";
-import { readText } from "../../harness/input-files.js";
+import { heldText, readText } from "../../harness/input-files.js";
 import { sectioned } from "./sections.js";
 
 /** The harnesses between two: any subset of the components can be taken from the treatment. */
@@ -18,20 +20,23 @@ export function componentSpace(control: HarnessContent, treatment: HarnessConten
   };
 }
 
-function textsOf({ prompt, memory, skills }: HarnessContent): Map<string, string> {
-  const named = Object.entries(skills).map(([name, text]): [string, string] => [`skills.${name}`, text]);
+function textsOf({ prompt, memory, skills, instructions = {} }: HarnessContent): Map<string, string> {
+  const named = Object.entries({ instructions, skills }).flatMap(([group, texts]) =>
+    Object.entries(texts).map(([name, text]): [string, string] => [`${group}.${name}`, text]),
+  );
   return new Map([["prompt", prompt ?? ""], ["memory", memory ?? ""], ...named]);
 }
 
 function withText(content: HarnessContent, component: string, text: string): HarnessContent {
-  if (!component.startsWith("skills.")) return { ...content, [component]: text };
-  const { [component.slice("skills.".length)]: _, ...others } = content.skills;
-  return { ...content, skills: text ? { ...others, [component.slice("skills.".length)]: text } : others };
+  const [group, name] = splitComponent(component);
+  if (group !== "skills" && group !== "instructions") return { ...content, [component]: text };
+  const { [name]: _, ...others } = content[group] ?? {};
+  return { ...content, [group]: text ? { ...others, [name]: text } : others };
 }
 
 /**
- * Like `componentSpace`, with one text split at its headings. The file is the treatment's prompt, memory or a skill;
- * any other is added to the treatment as its memory. If both harnesses have the same text, it is built up from nothing.
+ * Like `componentSpace`, with one text split at its headings. The file is one of the treatment's texts; any other is
+ * added to it as its memory, or its CLI's instruction file. If both have the same text, it is built up from nothing.
  */
 export function sectionSpace(
   control: HarnessContent,
@@ -40,15 +45,15 @@ export function sectionSpace(
   treatmentFolder: string,
 ): AblationSpace {
   const path = [join(treatmentFolder, file), file].find((place) => existsSync(place)) ?? file;
-  // A harness holds its texts trimmed, and this one has to be recognised among them.
-  const text = readText(path).trim();
+  const text = (existsSync(path) ? undefined : treatment.instructions?.[file]) ?? heldText(readText(path));
+  const spare = treatment.agent ? `instructions.${invocationOf(treatment.agent).instructionFile}` : "memory";
   const own = [...textsOf(treatment)].find(([, used]) => used === text)?.[0];
-  if (!own && treatment.memory) {
+  if (!own && textsOf(treatment).get(spare)) {
     throw new InputError(
-      `${path} is not the treatment's prompt, memory or skill. Name one of those files with --sections.`,
+      `${path} is not the treatment's prompt, memory, instruction file or skill. Name one of those files with --sections.`,
     );
   }
-  const holder = own ?? "memory";
+  const holder = own ?? spare;
   const before = textsOf(control).get(holder) ?? "";
   const sections = sectioned(before === text ? "" : before, text);
   if (!/^ {0,3}(#{1,6}[ \t]|={3,}|-{3,})/m.test(text)) {
@@ -66,8 +71,10 @@ export function sectionSpace(
         treatment,
         others.filter((component) => subset.includes(component)),
       );
+      // A skill's own files come with it.
+      const skill = own?.startsWith("skills.") && subset.some((component) => !others.includes(component));
       return withText(
-        mixed,
+        skill ? mixContent(mixed, treatment, [holder]) : mixed,
         holder,
         sections.mix(sections.differing.filter((title) => subset.includes(nameOf(title)))),
       );

@@ -4,7 +4,9 @@ import { hasGradedPair, selectHarnesses } from "../../analysis/pairs.js";
 import { forecastGate } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { shouldStopGate } from "../../analysis/stopping.js";
+import { listed } from "../../analysis/wording.js";
 import { InputError } from "../../harness/errors.js";
+import { differingComponents, type Harness } from "../../harness/harness.js";
 import { parseInput, readJson } from "../../harness/input-files.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
@@ -13,11 +15,18 @@ import type { Source, SourceOptions } from "../source.js";
 import { demandOneModel } from "./compare.js";
 import { rerunSuspects, storedRerun } from "./gate-rerun.js";
 import { analyseInLooks, replayed } from "./looks.js";
+import { repositoryArms } from "./repository-arms.js";
 import { carryOut, checkVerdictSettings, type Design, required, type Study, study, type Trials } from "./study.js";
 
 export interface GateOptions extends SourceOptions {
   control?: string;
   treatment?: string;
+  /** With `base`, in place of the two harnesses: a shipped CLI, given the repository's instruction files and skills. */
+  agent?: string;
+  /** The commit whose files the control has. The treatment has the working tree's. */
+  base?: string;
+  /** A folder in that repository. The current one by default. */
+  repository?: string;
   /** A JSON file's path, or its content. */
   policy?: string | Partial<GatePolicy>;
   metric?: string;
@@ -35,6 +44,25 @@ function judgeInLooks(trials: Trials, stopEarly: boolean | undefined, judging: J
   return analyseInLooks(trials, stopEarly, judge, shouldStopGate);
 }
 
+async function armsOf(options: GateOptions): Promise<Harness[]> {
+  const { agent, base, repository = process.cwd() } = options;
+  if (agent === undefined && base === undefined) {
+    const references = [required(options.control, "--control"), required(options.treatment, "--treatment")];
+    return loadHarnesses(references, settingsOf(options).store);
+  }
+  if (options.control !== undefined || options.treatment !== undefined)
+    throw new InputError("--agent and --base stand in for --control and --treatment. Give one pair or the other.");
+  const arms = await repositoryArms(required(agent, "--agent"), required(base, "--base"), repository);
+  const changed = differingComponents(arms[0].content, arms[1].content);
+  warn(
+    options,
+    changed.length > 0
+      ? `Changed since ${base}: ${listed(changed)}.`
+      : `Nothing that ${agent} reads has changed since ${base}, so the two arms are the same.`,
+  );
+  return arms;
+}
+
 export async function designGate(options: GateOptions): Promise<Design<GateFinding>> {
   const { metric, stopEarly } = options;
   const policy = policyOf(options);
@@ -43,8 +71,7 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
       `A gate judges an outcome from 0 to 1, not ${metric}. Its policy has checks for cost and latency.`,
     );
   }
-  const references = [required(options.control, "--control"), required(options.treatment, "--treatment")];
-  const harnesses = await loadHarnesses(references, settingsOf(options).store);
+  const harnesses = await armsOf(options);
   const [control = "", treatment = ""] = harnesses.map(({ name }) => name);
   const plan = await planRun(harnesses, options);
   demandOneModel(plan, "gate");
@@ -66,6 +93,8 @@ function neverAcceptingUnfinished(judged: Study<GateFinding>): Study<GateFinding
 async function judgeSource(source: Source, options: GateOptions): Promise<GateFinding | null> {
   const { rows, stored } = source;
   const { store, seed } = settingsOf(options);
+  if (options.agent !== undefined || options.base !== undefined)
+    throw new InputError("--agent and --base run new trials. With --from, name the arms by --control and --treatment.");
   const names = {
     control: required(options.control, "--control"),
     treatment: required(options.treatment, "--treatment"),

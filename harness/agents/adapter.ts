@@ -1,0 +1,42 @@
+export type Architecture = "x64" | "arm64";
+export type Protocol = "Chat Completions" | "Responses" | "Anthropic Messages" | "Gemini";
+
+/** What an adapter is told about one trial. */
+export interface Launch {
+  /** The gateway's origin, with no path. */
+  url: string;
+  token: string;
+  model: string;
+  contextWindow: number | null;
+  /** The instruction files at the top of the work directory. */
+  instructions: readonly string[];
+}
+
+/** Where a CLI comes from. `entry` is a path in the package, or for PyPI the module to run. */
+export type Origin =
+  | { registry: "npm"; spec: string; folder: string; entry: string; runtime: "native" | "node" }
+  | { registry: "pypi"; spec: string; entry: string; pythons: readonly string[] };
+
+/** How to run a CLI with nobody at the keyboard. */
+export interface Invocation {
+  /** Bash. "$CLI" is the program, "$@" the harness's flags, and $PROMPT_FILE holds the task's instruction. */
+  command(launch: Launch): string;
+  env(launch: Launch): Record<string, string>;
+  /** By path from HOME. */
+  config?(launch: Launch): Record<string, string>;
+  instructionFile: string;
+  /** Further names under which it finds instructions by itself. */
+  alsoReads?: readonly string[];
+  /** It reads the files that an instruction file names as `@path`. */
+  followsImports?: boolean;
+  /** Folders in which it finds skills. A harness's skills go into the first. */
+  skillsFolders: readonly string[];
+  turnCapFlag?: string;
+}
+
+export interface Adapter extends Invocation {
+  /** The one that the adapter was run with. */
+  version: string;
+  protocol: Protocol;
+  origin(version: string, architecture: Architecture): Origin;
+}

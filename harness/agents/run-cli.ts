@@ -1,0 +1,158 @@
+import { stripVTControlCharacters } from "node:util";
+import { claimsSuccess } from "../claim.js";
+import { clip } from "../clip.js";
+import { InfrastructureError } from "../errors.js";
+import type { EventBody, StopReason } from "../events.js";
+import { type Gateway, openGateway } from "../gateway/gateway.js";
+import type { HarnessContent } from "../harness.js";
+import type { Meter } from "../meter.js";
+import type { ModelSource, Reply } from "../models/model.js";
+import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
+import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
+import { deliveryOf, topInstructions } from "./delivery.js";
+import { type Command, nodeIn, prepareLaunch } from "./launch.js";
+
+/** What the run gives a CLI in place of a `Model`. */
+export interface ModelAccess {
+  source: ModelSource;
+  /** Throws if no more may be bought. */
+  admit(): void;
+  onReply(reply: Reply): void;
+}
+
+export interface CliParts {
+  sandbox: Sandbox;
+  instruction: string;
+  access: ModelAccess;
+  meter: Meter;
+  contextWindow: number | null;
+  signal: AbortSignal;
+  emit(event: EventBody): void;
+}
+
+interface Tally {
+  asked: number;
+  answered: number;
+  modelMs: number;
+  /** The last reply called a tool, so the model had not finished. */
+  midWork: boolean;
+  limit: StopReason | null;
+}
+
+const KEPT_OUTPUT = 4000;
+const QUOTED_OUTPUT = 500;
+
+function printed({ stdout, stderr }: ExecResult): string {
+  return stripVTControlCharacters(`${stdout.trim()}\n${stderr.trim()}`).trim();
+}
+
+async function openMetered(parts: CliParts, expected: Record<string, string>, tally: Tally): Promise<Gateway> {
+  const { sandbox, access, meter, signal } = parts;
+  return openGateway({
+    ...{ sandbox, signal, expected, source: access.source, node: await nodeIn(sandbox) },
+    admit() {
+      tally.limit = meter.exceeded();
+      if (tally.limit) throw new Error("A limit was reached.");
+      access.admit();
+      tally.asked++;
+    },
+    onReply: access.onReply,
+    onEvent(event) {
+      if (event.kind === "tool_call") meter.countToolCall(false);
+      if (event.kind === "model_call") {
+        const { completion } = event;
+        meter.countStep(completion);
+        tally.answered++;
+        tally.modelMs += completion.durationMs;
+        tally.midWork = completion.kind === "reply" && completion.message.toolCalls.length > 0;
+      }
+      parts.emit(event);
+    },
+  });
+}
+
+/** A CLI that is refused would go on retrying, so it is ended. Then there is no result. */
+async function runUntilRefused(
+  { script, env }: Command,
+  gateway: Gateway,
+  { sandbox, meter, signal }: CliParts,
+): Promise<ExecResult | null> {
+  const refusal = new AbortController();
+  const abort = (): void => refusal.abort();
+  void gateway.refused.then(abort);
+  signal.throwIfAborted();
+  signal.addEventListener("abort", abort);
+  try {
+    return await sandbox.exec(script, { env, signal: refusal.signal, timeoutMs: Math.max(1, meter.remainingMs()) });
+  } catch (error) {
+    signal.throwIfAborted();
+    if (refusal.signal.aborted) return null;
+    throw error;
+  } finally {
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+/** Throws where the ending is not the agent's doing. */
+function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tally: Tally, meter: Meter): StopReason {
+  const fault = gateway.fault();
+  if (fault) throw fault;
+  if (tally.answered === 0 && tally.asked > 0 && ran.timedOut)
+    throw new InfrastructureError("endpoint", "The first model call got no reply in the trial's whole time.");
+  // A command may do its work without our model.
+  if (meter.read().steps === 0 && ("name" in agent || !(ran.exitCode === 0 || ran.timedOut))) {
+    const ending = ran.timedOut ? "ran out of time" : `ended with exit code ${ran.exitCode ?? "unknown"}`;
+    const words = clip(printed(ran), QUOTED_OUTPUT) || "nothing";
+    throw new InfrastructureError(
+      "agent",
+      `${agentLabel(agent)} ${ending} before any model reply. It printed: ${words}`,
+    );
+  }
+  if (ran.timedOut) return "time_limit";
+  if (gateway.overflowed()) return "context_overflow";
+  // A CLI's own turn cap ends it before it asks again.
+  const limit = ran.exitCode !== 0 || tally.midWork ? meter.exceeded() : null;
+  return limit ?? (ran.exitCode === 0 ? "done" : "crashed");
+}
+
+/** Runs a CLI on one instruction, with a gateway as its only way to the model. */
+export async function runCli(
+  content: HarnessContent,
+  agent: AgentConfig,
+  parts: CliParts,
+): Promise<{ stopReason: StopReason; claimed: boolean }> {
+  const { sandbox, instruction, contextWindow, meter, emit } = parts;
+  const invocation = invocationOf(agent);
+  const delivery = deliveryOf(content, invocation.instructionFile);
+  const tally: Tally = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
+  const gateway = await openMetered(parts, delivery.expected, tally);
+  let ran: ExecResult | null;
+  let durationMs: number;
+  try {
+    const { url, token, model } = gateway;
+    const instructions = topInstructions(content, invocation.instructionFile);
+    const launch = { url, token, model, contextWindow, instructions, instruction };
+    const command = await prepareLaunch(sandbox, content, invocation, launch);
+    const began = performance.now();
+    ran = await runUntilRefused(command, gateway, parts);
+    durationMs = performance.now() - began;
+  } finally {
+    await gateway.close();
+  }
+  // The meter has the model's share already. The rest is the CLI's and its tools'.
+  meter.countTime(durationMs - tally.modelMs);
+  if (!ran && !tally.limit) throw await gateway.refused;
+  if (ran && ran.exitCode !== 0)
+    emit({ kind: "check", name: "agent", passed: false, output: clip(printed(ran), KEPT_OUTPUT), durationMs: 0 });
+  const stopReason = tally.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, tally, meter);
+
+  const { checks, lost } = delivery.judge(gateway.unseen());
+  for (const check of checks) emit(check);
+  if (lost.length > 0 && tally.answered > 0) {
+    throw new InfrastructureError(
+      "agent",
+      `${lost.join(" and ")} never reached the model, so the trial would not measure it. ${agentLabel(agent)} should read ${invocation.instructionFile}.`,
+    );
+  }
+  return { stopReason, claimed: stopReason === "done" && claimsSuccess(gateway.lastText()) };
+}

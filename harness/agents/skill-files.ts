@@ -1,0 +1,23 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { HARNESS_FILE } from "../find-harness.js";
+
+/** What lies beside a SKILL.md, such as scripts and references: base64 by relative path. */
+export type SkillFiles = Record<string, string>;
+
+const LITTER = /(^|\/)(\.DS_Store|\.git|__pycache__|node_modules)(\/|$)/;
+
+export function belongsToSkill(path: string): boolean {
+  return path !== "SKILL.md" && !LITTER.test(path);
+}
+
+/** Undefined for a skill that is a lone file. Links are left out, as they could point anywhere on the host. */
+export function filesBeside(skillFile: string): SkillFiles | undefined {
+  const folder = dirname(skillFile);
+  if (basename(skillFile) !== "SKILL.md" || existsSync(join(folder, HARNESS_FILE))) return undefined;
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .flatMap((entry) => (entry.isFile() ? [relative(folder, join(entry.parentPath, entry.name))] : []))
+    .filter(belongsToSkill);
+  if (paths.length === 0) return undefined;
+  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(folder, path), "base64")]));
+}
