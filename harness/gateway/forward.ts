@@ -1,8 +1,9 @@
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
-import { codeOf, messageOf } from "../errors.js";
+import { codeOf, InputError, messageOf } from "../errors.js";
 import type { Failure } from "../models/failure.js";
 import { DIALECTS } from "../models/protocols/dialects.js";
+import { jsonIn } from "../models/protocols/lenient.js";
 import { errorIn, isStream, type Piece, piecesOf } from "../models/protocols/pieces.js";
 import { isWrongPath, protocolMend, type ReplyDraft } from "../models/protocols/protocol.js";
 import { emptyDraft } from "../models/reply.js";
@@ -16,12 +17,15 @@ export interface Forwarding {
   /** A client that did not ask for the chunk of usage may trip over its empty `choices`. */
   hidesUsage: boolean;
   lingerMs: number;
+  patienceMs: number;
   signal: AbortSignal;
+  /** The reply is whole, and the client may act on it before the stream has ended. */
+  onFinished(): void;
 }
 
 export interface Outcome {
   draft: ReplyDraft;
-  /** Null too when it was we who stopped waiting. */
+  /** Null too for a reply that was well under way when we stopped waiting. */
   failure: Failure | null;
   durationMs: number;
 }
@@ -36,6 +40,8 @@ const RETURNED_HEADERS = [
 ];
 const MOST_ERROR_BYTES = 2 ** 20;
 const usageOnlySchema = z.object({ choices: z.tuple([]), usage: z.object({}) });
+
+const isFinished = ({ finishReason }: ReplyDraft): boolean => ![null, "error", "abort"].includes(finishReason);
 
 function passHead({ upstream, response }: Forwarding, { status, headers }: UpstreamResponse): void {
   for (const name of RETURNED_HEADERS) {
@@ -90,52 +96,61 @@ async function passReply(forwarding: Forwarding, answer: UpstreamResponse, outco
   const streamed = isStream(answer);
   if (streamed) passHead(forwarding, answer);
   for await (const piece of piecesOf(answer)) {
+    const clean = upstream.conceal(piece.raw, "reply");
+    const echoed = clean !== piece.raw && piece.json !== undefined;
     // Without `alt=sse`, Gemini sends its chunks as one array.
-    for (const json of [piece.json].flat()) {
+    for (const json of [echoed ? jsonIn(upstream.conceal(JSON.stringify(piece.json), "reply")) : piece.json].flat()) {
       const stated = errorIn(json);
       if (stated) outcome.failure ??= upstream.stated(stated.status, stated.error);
       read(json);
     }
+    if (isFinished(outcome.draft)) forwarding.onFinished();
     if (!streamed) passHead(forwarding, answer);
     if (outcome.failure) await pass(response, upstream.conceal(errorText(piece, streamed), "error"));
-    else if (!hidesUsage || !usageOnlySchema.safeParse(piece.json).success) {
-      await pass(response, upstream.conceal(piece.raw, "reply"));
-    }
+    else if (!hidesUsage || !usageOnlySchema.safeParse(piece.json).success) await pass(response, clean);
   }
   response.end();
 }
 
-/** Sends one request on, passes the answer back as it comes, and reads it on the way. */
-export async function forward(forwarding: Forwarding): Promise<Outcome> {
-  const { upstream, request, response, lingerMs } = forwarding;
+/** Passes one call through, and reads it on the way. Null if it was given up before an answer was due. */
+export async function forward(forwarding: Forwarding): Promise<Outcome | null> {
+  const { upstream, request, response, lingerMs, patienceMs, signal } = forwarding;
   const outcome: Outcome = { draft: emptyDraft(), failure: null, durationMs: 0 };
   const control = new AbortController();
   const abort = (): void => control.abort();
   let lingering: NodeJS.Timeout | undefined;
-  // Usage mostly comes last, so a reply is read on for a while after its client has left.
+  // Usage mostly comes last, so a stream is read on for a while after its client has left or its reply is whole.
   const linger = (): void => {
+    clearTimeout(lingering);
     lingering = setTimeout(abort, lingerMs);
   };
+  const onFinished = (): void => {
+    if (!response.destroyed) linger();
+    forwarding.onFinished();
+  };
   response.once("close", linger);
-  forwarding.signal.addEventListener("abort", abort);
+  signal.addEventListener("abort", abort);
   const started = performance.now();
+  let answer: UpstreamResponse | undefined;
   try {
-    const answer = await upstream.send(request, control.signal);
+    answer = await upstream.send(request, control.signal);
     if (answer.status >= 300) outcome.failure = await passRefusal(forwarding, answer);
-    else await passReply(forwarding, answer, outcome);
-    if ([null, "error", "abort"].includes(outcome.draft.finishReason)) {
-      outcome.failure ??= upstream.broken("its answer ended without a finished reply");
-    }
+    else await passReply({ ...forwarding, onFinished }, answer, outcome);
+    if (!isFinished(outcome.draft)) outcome.failure ??= upstream.broken("its answer ended without a finished reply");
   } catch (error) {
     const failure = upstream.broken(messageOf(error) || (codeOf(error) ?? "the connection failed"));
-    if (!control.signal.aborted) outcome.failure ??= failure;
-    if (response.headersSent) response.socket?.end();
+    if (error instanceof InputError) failure.cause = "key";
+    if (control.signal.aborted) failure.detail = "it had not answered when the agent CLI stopped waiting";
+    const overdue = !answer && performance.now() - started >= patienceMs;
+    if (control.signal.aborted ? overdue : !isFinished(outcome.draft)) outcome.failure ??= failure;
+    if (isFinished(outcome.draft)) response.end();
+    else if (response.headersSent) response.socket?.end();
     else sendError(response, 502, `The endpoint gave no reply: ${failure.detail}`);
   } finally {
     response.off("close", linger);
-    forwarding.signal.removeEventListener("abort", abort);
+    signal.removeEventListener("abort", abort);
     clearTimeout(lingering);
     abort();
   }
-  return { ...outcome, durationMs: performance.now() - started };
+  return answer || outcome.failure ? { ...outcome, durationMs: performance.now() - started } : null;
 }

@@ -3,7 +3,6 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import pLimit from "p-limit";
 import type { InfrastructureError } from "../errors.js";
 import type { ModelSource } from "../models/model.js";
-import type { Body } from "../models/protocols/protocol.js";
 import { faultOf } from "../models/target.js";
 import { demandUpstream } from "../models/upstream.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
@@ -11,7 +10,7 @@ import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
 import { createLedger, type Listeners } from "./ledger.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
-import { asksForUsage, modelListing, type Route, routeOf, upstreamRequest } from "./routes.js";
+import { type Asked, asksForUsage, modelListing, type Route, routeOf, upstreamRequest } from "./routes.js";
 import { openTunnel } from "./tunnel.js";
 
 export { demandUpstream };
@@ -29,6 +28,8 @@ export interface GatewayOptions extends Listeners {
   expected?: Readonly<Record<string, string>>;
   /** How long a reply is read on, for its usage, after its client has left. */
   lingerMs?: number;
+  /** A call that is given up with no answer is the endpoint's fault after this long. Sooner, it was only in flight. */
+  patienceMs?: number;
 }
 
 export interface Gateway {
@@ -53,10 +54,11 @@ export interface Gateway {
 /** Further calls wait their turn. This bounds our memory, and how far calls made together can pass a limit. */
 export const MOST_CALLS_AT_ONCE = 8;
 const LINGER_MS = 10_000;
+const PATIENCE_MS = 120_000;
 
 /** Lets a program in the sandbox call the source's model, and nothing else, without its key. */
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
-  const { signal, lingerMs = LINGER_MS } = options;
+  const { signal, lingerMs = LINGER_MS, patienceMs = PATIENCE_MS } = options;
   const upstream = demandUpstream(options.source);
   const { target } = upstream;
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
@@ -64,6 +66,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const watch = watchFor(options.expected ?? {});
   const inTurn = pLimit(MOST_CALLS_AT_ONCE);
   const underWay = new Set<Promise<void>>();
+  const finishing = new Set<Promise<void>>();
   const cutOff = new AbortController();
   let serving = true;
   let refuse: (reason: unknown) => void = () => {};
@@ -74,18 +77,30 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     };
   });
 
-  async function call(route: Route, url: URL, incoming: IncomingMessage, body: Body, response: ServerResponse) {
-    const request = upstreamRequest(route, { url, headers: incoming.headers, body }, target);
-    // The results that a refused request brings are still part of the trajectory.
-    const settle = route.metered ? ledger.enter(route.protocol, body) : null;
-    if (settle) options.admit();
-    if (settle) watch.look(body);
+  async function call(route: Route, asked: Asked, response: ServerResponse, onFinished: () => void): Promise<void> {
+    const { body } = asked;
+    const request = upstreamRequest(route, asked, target);
     const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
-    const outcome = await forward({ upstream, request, response, hidesUsage, lingerMs, signal: cutOff.signal });
-    if (!settle) return;
+    const forwarding = {
+      upstream,
+      request,
+      response,
+      hidesUsage,
+      lingerMs,
+      patienceMs,
+      onFinished,
+      signal: cutOff.signal,
+    };
+    if (!route.metered) return void (await forward(forwarding));
+    // The results that a refused request brings are still part of the trajectory.
+    const settle = ledger.enter(route.protocol, body);
+    options.admit();
+    watch.look(body);
+    const outcome = await forward(forwarding);
+    if (!outcome) return;
     settle(outcome);
-    if (outcome.failure?.cause === "key" || outcome.failure?.cause === "quota")
-      refuse(faultOf(outcome.failure, target));
+    const { failure } = outcome;
+    if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
   }
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -97,13 +112,22 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     if (!route) return sendError(response, 404, `The gateway serves model calls only, not ${url.pathname}.`);
     await inTurn(async () => {
       const body = await readBody(incoming, response);
+      // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
+      await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      if (serving) await call(route, url, incoming, body, response).catch(refuse);
+      if (serving) {
+        const asked = { url, headers: incoming.headers, body };
+        const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).catch(refuse);
+        await called;
+        finishing.delete(called);
+      }
       if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
     });
   }
 
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (incoming, response) => {
+    // No SDK pipelines requests, and a response that waits for its socket never hears that the client has left.
+    if (!response.socket) return void incoming.socket.destroy();
     // What is left to fail here is the client's: a request cut short, or a target that is no URL.
     const served: Promise<void> = serve(incoming, response)
       .catch(() => void response.destroy())

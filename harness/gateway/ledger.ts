@@ -31,15 +31,19 @@ export function createLedger(target: Target, listeners: Listeners): Ledger {
   let usesTools = false;
   let lastFailure: Failure | null = null;
   let lastText = "";
+  let entered = 0;
+  let newest = 0;
   return {
     enter(protocol, body) {
       const takeReply = recorder.take(protocol, body);
       const hasTools = Array.isArray(body.tools) && body.tools.length > 0;
       usesTools ||= hasTools;
+      const number = ++entered;
       return ({ draft, failure, durationMs }) => {
-        // A title or a summary is asked for without tools, and says nothing of how the work ended.
-        const aside = usesTools && !hasTools;
-        if (!aside) lastFailure = failure;
+        // A title or a summary is asked for without tools, and says nothing of how the work ended. Nor does a call that
+        // a later one has overtaken.
+        const aside = (usesTools && !hasTools) || number < newest;
+        if (!aside) [newest, lastFailure] = [number, failure];
         const usage = usageOf(draft.usage, protocol === "chat" ? quirks : {});
         if (failure?.cause === "overflow" && !usage) {
           const completion = { kind: "overflow", detail: failure.detail, durationMs } as const;

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { jsonIn } from "../models/protocols/lenient.js";
 import type { Body } from "../models/protocols/protocol.js";
 
-/** Twice what Anthropic takes, and more than OpenAI does. */
+/** Room for a full context with many images. */
 export const MOST_REQUEST_BYTES = 64 * 2 ** 20;
 
 const bodySchema = z.record(z.string(), z.unknown());

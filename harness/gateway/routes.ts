@@ -12,6 +12,13 @@ export interface Route {
   metered: boolean;
 }
 
+/** A request as the client made it. */
+export interface Asked {
+  url: URL;
+  headers: IncomingHttpHeaders;
+  body: Body;
+}
+
 const VERSION = /^\/(v1(beta|alpha)?\/)?/;
 const GEMINI_CALL = /^models\/.+(?::|%3A)(generateContent|streamGenerateContent|countTokens)$/;
 const PATHS = new Map<string, Protocol>([
@@ -82,11 +89,7 @@ function pinned(protocol: Protocol, asked: Body, target: Target): Body {
   return { ...body, generateContentRequest: { ...asBody(body.generateContentRequest), model: named } };
 }
 
-export function upstreamRequest(
-  { protocol, path }: Route,
-  asked: { url: URL; headers: IncomingHttpHeaders; body: Body },
-  target: Target,
-): UpstreamRequest {
+export function upstreamRequest({ protocol, path }: Route, asked: Asked, target: Target): UpstreamRequest {
   const headers = SENT_HEADERS.flatMap((name) => (asked.headers[name] ? [[name, String(asked.headers[name])]] : []));
   const query = Object.entries(SENT_QUERY).filter(([name, value]) => asked.url.searchParams.get(name) === value);
   const body = pinned(protocol, asked.body, target);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { wireUsageSchema } from "../usage.js";
+import { type WireUsage, wireUsageSchema } from "../usage.js";
 import { count, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Dialect, Item, ReplyDraft } from "./protocol.js";
 
@@ -19,7 +19,8 @@ const blockSchema = z.object({
 const blocksSchema = listOf(blockSchema);
 const messagesSchema = listOf(z.object({ role: text, content: z.unknown().optional() }));
 
-const usageSchema = wireUsageSchema.extend({ input_tokens: count, output_tokens: count });
+const countsSchema = wireUsageSchema.extend({ type: maybe(z.string()), input_tokens: count, output_tokens: count });
+const usageSchema = countsSchema.extend({ iterations: maybe(z.array(countsSchema)) });
 const replySchema = z.object({ content: blocksSchema, stop_reason: text, usage: maybe(usageSchema) });
 const eventSchema = maybe(
   replySchema.extend({
@@ -60,13 +61,27 @@ function addBlock(draft: ReplyDraft, block: Block, index: number | null | undefi
   if (call) call.arguments += block.partial_json;
 }
 
+/** The input count leaves out what was cached, and all counts leave out a compaction that the server made. */
+function inChatTerms(usage: z.infer<typeof usageSchema>): WireUsage {
+  const parts = [usage, ...(usage.iterations ?? []).filter(({ type }) => type === "compaction")];
+  const sum = (field: Extract<keyof typeof usage, `${string}put_tokens`>): number =>
+    parts.reduce((total, part) => total + (part[field] ?? 0), 0);
+  const [read, written] = [sum("cache_read_input_tokens"), sum("cache_creation_input_tokens")];
+  return {
+    ...usage,
+    prompt_tokens: sum("input_tokens") + read + written,
+    prompt_tokens_details: { cached_tokens: read, cache_write_tokens: written },
+    completion_tokens: sum("output_tokens"),
+  };
+}
+
 export const anthropic: Dialect = {
   items: (body) => [
     { kind: "system", parts: partsOf(body.system) },
     ...messagesSchema.parse(body.messages).flatMap(itemsOf),
   ],
   reader(draft) {
-    const sums: z.infer<typeof usageSchema> = {};
+    const sums = usageSchema.parse({});
     return (json) => {
       const event = eventSchema.parse(json);
       if (!event) return;
@@ -79,12 +94,7 @@ export const anthropic: Dialect = {
       if (!usage) return;
       // Counts are running totals. A later event leaves out, or some servers zero, those that it does not change.
       Object.assign(sums, Object.fromEntries(Object.entries(usage).filter(([, value]) => value)));
-      const cached = (sums.cache_read_input_tokens ?? 0) + (sums.cache_creation_input_tokens ?? 0);
-      draft.usage = {
-        ...sums,
-        prompt_tokens: (sums.input_tokens ?? 0) + cached,
-        completion_tokens: sums.output_tokens ?? 0,
-      };
+      draft.usage = inChatTerms(sums);
     };
   },
 };
