@@ -25,6 +25,8 @@ export const COUNT_PASSED = String.raw`count_passed() {
     /Tests run: [0-9]+, Failures: [0-9]+, Errors: [0-9]+, Skipped: [0-9]+$/ {
       add(number("run: [0-9]+") - number("Failures: [0-9]+") - number("Errors: [0-9]+") - number("Skipped: [0-9]+")); next
     }
+    # The console launcher of JUnit
+    /^\[ +[0-9]+ tests successful/ { add($2); next }
     # Catch2
     /^All tests passed \(/ { add(number("[0-9]+ test case")); next }
     # Go, TAP, Gradle

@@ -2,15 +2,18 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError, suggest } from "../harness/errors.js";
 import { packagePath } from "../harness/package-files.js";
+import { filterTasks, type TaskFilter } from "./filter-tasks.js";
 import { withSetupRecipe } from "./make-tasks/setup-recipe.js";
+import { isExercise, loadExercise, readExercise } from "./polyglot/exercise.js";
 import { loadTask, type SkippedTask, TASK_FILE, type Task } from "./task.js";
+import { readTaskFile } from "./task-file.js";
 
 export interface TaskSet {
   tasks: Task[];
   skipped: SkippedTask[];
 }
 
-/** Deep enough for Harbor's download cache, which nests a task under its source and version. */
+/** Deep enough for Harbor's download cache, which nests a task under its source and version, and for polyglot. */
 const DEEPEST = 4;
 
 export function bundledTasksFolder(): string {
@@ -22,7 +25,7 @@ export function isBundled(task: Task): boolean {
 }
 
 function taskFolders(folder: string, depth: number): string[] {
-  if (existsSync(join(folder, TASK_FILE))) return [folder];
+  if (existsSync(join(folder, TASK_FILE)) || isExercise(folder)) return [folder];
   if (existsSync(join(folder, "instruction.md")) && existsSync(join(folder, "tests"))) {
     throw new InputError(`${folder} looks like a task, but has no ${TASK_FILE}. Add one; it may be empty.`);
   }
@@ -48,20 +51,45 @@ function foldersAt(given: string): string[] {
   const folders = stats.isDirectory() ? taskFolders(path, 0) : [];
   if (folders.length > 0) return folders;
   throw new InputError(
-    `There are no tasks at ${path}. Give a folder with a ${TASK_FILE}, or a folder of such folders.`,
+    `There are no tasks at ${path}. Give a folder with a ${TASK_FILE} or an Exercism exercise, or a folder of such folders.`,
   );
 }
 
-/** Loads each path, a task or a folder of them. By default, the bundled set. */
-export function loadTasks(paths: readonly string[] = [], allowEnv: readonly string[] = []): TaskSet {
-  const byName = new Map<string, string>();
-  for (const folder of new Set((paths.length > 0 ? paths : [bundledTasksFolder()]).flatMap(foldersAt))) {
-    const twin = byName.get(basename(folder));
-    if (twin)
-      throw new InputError(`${twin} and ${folder} have the same name, and trials are paired by it. Rename one.`);
-    byName.set(basename(folder), folder);
+/** A task that is found but not yet read, so that one that a filter leaves out costs nothing and stops nothing. */
+interface Found {
+  name: string;
+  folder: string;
+  category(): string | null;
+  load(): Task | SkippedTask;
+}
+
+function foundAt(folder: string, allowEnv: readonly string[]): Found {
+  const file = join(folder, TASK_FILE);
+  if (existsSync(file)) {
+    const category = (): string | null => readTaskFile(file).metadata.category ?? null;
+    return { name: basename(folder), folder, category, load: () => loadTask(folder, allowEnv) };
   }
-  const loaded = [...byName.values()].map((folder) => loadTask(folder, allowEnv));
+  const exercise = readExercise(folder);
+  const category = (): string | null => exercise.language?.name ?? null;
+  return { name: exercise.name, folder, category, load: () => loadExercise(exercise) };
+}
+
+/** Loads each path: a task, an Exercism exercise or a folder of them. By default, the bundled set. */
+export function loadTasks(
+  paths: readonly string[] = [],
+  allowEnv: readonly string[] = [],
+  filter: TaskFilter = {},
+): TaskSet {
+  const folders = new Set((paths.length > 0 ? paths : [bundledTasksFolder()]).flatMap(foldersAt));
+  const found = [...folders].map((folder) => foundAt(folder, allowEnv));
+  const byName = new Map<string, Found>();
+  for (const one of filterTasks(found, filter)) {
+    const twin = byName.get(one.name)?.folder;
+    if (twin)
+      throw new InputError(`${twin} and ${one.folder} have the same name, and trials are paired by it. Rename one.`);
+    byName.set(one.name, one);
+  }
+  const loaded = [...byName.values()].map(({ load }) => load());
   return {
     tasks: loaded.filter((one) => "hash" in one).map(withSetupRecipe),
     skipped: loaded.filter((one) => "reason" in one),

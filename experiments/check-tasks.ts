@@ -16,7 +16,7 @@ export interface TaskChecks {
 /** Checks that each task's solution passes and that doing nothing fails. It calls no model and stores nothing. */
 export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> {
   const settings = settingsOf(options);
-  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, true);
+  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, true, options);
   options.onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: sandbox.why });
   for (const notice of notices) warn(options, notice);
   const supply = await supplyFor({ tasks, sandbox, settings }, options, options.signal ?? new AbortController().signal);

@@ -2,12 +2,12 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { plural } from "../analysis/wording.js";
 import { bubblewrapProblem, isOnPath } from "../benchmark/choose-sandbox.js";
-import { loadTasks } from "../benchmark/load-tasks.js";
 import { messageOf } from "../harness/errors.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { connectDocker, engineAddress } from "../harness/sandboxes/docker-engine.js";
 import { defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
+import { findTasks } from "./find-tasks.js";
 import { type RunOptions, type Settings, settingsOf } from "./options.js";
 import { withDatabase } from "./store/database.js";
 import { runKinds } from "./store/stored-runs.js";
@@ -76,7 +76,7 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     ),
     examine("bash", "broken", () => demand(isOnPath("bash"), "on PATH", "Install bash. On Windows, use WSL2.")),
     examine("store", "broken", () => lookAtStore(settings.store)),
-    examine("tasks", "broken", () => plural(loadTasks(settings.tasks, settings.allowEnv).tasks.length, "task")),
+    examine("tasks", "broken", async () => plural((await findTasks(settings, options)).tasks.length, "task")),
     docker,
     ...(docker.status === "ok" ? [examine("image", "absent", () => lookAtImage(settings.image))] : []),
     examine("bubblewrap", wanted("bubblewrap"), async () => {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { isGitUrl } from "../benchmark/git-source.js";
 import { parseInput, readJson } from "../harness/input-files.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
@@ -15,6 +16,8 @@ const texts = z.union([text.transform((one) => [one]), z.array(text)]);
 export const settingsSchema = z.strictObject({
   store: text.default(DEFAULT_STORE),
   tasks: texts.default([]),
+  taskName: texts.default([]),
+  category: texts.default([]),
   model: texts.default([]),
   baseUrl: text.optional(),
   apiKeyEnv: text.optional(),
@@ -38,6 +41,8 @@ export type Progress =
   | { kind: "warning"; message: string }
   | { kind: "sandbox"; sandbox: SandboxKind; why: string }
   | { kind: "image"; line: string }
+  /** Tasks from a git URL are taken at this commit. */
+  | { kind: "source"; url: string; commit: string }
   /** `make-tasks` has tried a commit in the sandbox. `dropped` is the reason, or null if it gave a task. */
   | { kind: "commit"; commit: string; subject: string; dropped: string | null }
   /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */
@@ -83,7 +88,7 @@ export function loadConfig(path: string = CONFIG_FILE): SettingsInput {
   const located = {
     ...parsed,
     store: resolve(dirname(path), parsed.store),
-    tasks: parsed.tasks.map((one) => resolve(dirname(path), one)),
+    tasks: parsed.tasks.map((one) => (isGitUrl(one) ? one : resolve(dirname(path), one))),
   };
   return Object.fromEntries(Object.entries(located).filter(([key]) => key !== "$schema" && key in Object(written)));
 }

@@ -1,8 +1,10 @@
 import { plural } from "../analysis/wording.js";
 import { chooseSandbox, type SandboxChoice } from "../benchmark/choose-sandbox.js";
-import { demandTasks, isBundled, loadTasks, type TaskSet } from "../benchmark/load-tasks.js";
-import { runnableIn } from "../benchmark/sandbox-supply.js";
+import { demandTasks, isBundled, type TaskSet } from "../benchmark/load-tasks.js";
+import { withToolchains } from "../benchmark/polyglot/toolchains.js";
+import { openSupply, runnableIn } from "../benchmark/sandbox-supply.js";
 import type { SkippedTask } from "../benchmark/task.js";
+import { findTasks, type TaskSearch } from "./find-tasks.js";
 import type { Settings } from "./options.js";
 
 function skipNotices(skipped: readonly SkippedTask[]): string[] {
@@ -16,11 +18,19 @@ function skipNotices(skipped: readonly SkippedTask[]): string[] {
 export async function placeTasks(
   settings: Settings,
   ownCode: boolean,
+  search: TaskSearch = {},
 ): Promise<TaskSet & { sandbox: SandboxChoice; notices: string[] }> {
-  const loaded = loadTasks(settings.tasks, settings.allowEnv);
+  const loaded = await findTasks(settings, search);
   demandTasks(loaded);
   const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
-  const runnable = runnableIn(sandbox.kind, loaded);
+  const runnable = await withToolchains(runnableIn(sandbox.kind, loaded), (task) =>
+    openSupply(sandbox, [task], {
+      ...{ image: settings.image, network: settings.network, hidden: [settings.store] },
+      signal: search.signal ?? new AbortController().signal,
+      onProgress: (line) => search.onEvent?.({ kind: "image", line }),
+      onWarning: (message) => search.onEvent?.({ kind: "warning", message }),
+    }),
+  );
   demandTasks(runnable);
   return { ...runnable, sandbox, notices: skipNotices(runnable.skipped) };
 }

@@ -1,10 +1,10 @@
 import { plural } from "../analysis/wording.js";
 import type { ProposeOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command, embeddingFlags, repeated, wholeFrom } from "./cli/flags.js";
+import { columnFlag, command, embeddingFlags, filterFlags, repeated, wholeFrom } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
-const program = columnFlag(command("propose"))
+const program = filterFlags(columnFlag(command("propose")))
   .option("--from <source>", "a stored run, or trajectories that import reads")
   .option("--harness <h>", "the harness to change: a name, a folder or a candidate's id")
   .option("--count <n>", "the most candidates to write (default: 3)", wholeFrom(1))

@@ -37,7 +37,7 @@ export function isUseless(message: string): boolean {
   const words = [...new Intl.Segmenter("en", { granularity: "word" }).segment(text.toLowerCase())]
     .map(({ segment }) => segment)
     .filter((word) => /\p{L}/u.test(word));
-  return words.filter((word) => !FILLER.has(word)).length < (words.length > 2 ? 1 : 2);
+  return words.length < 2 || words.every((word) => FILLER.has(word));
 }
 
 export function categoryOf(message: string): string {

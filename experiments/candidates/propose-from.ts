@@ -1,11 +1,11 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import { listed } from "../../analysis/wording.js";
-import { loadTasks } from "../../benchmark/load-tasks.js";
 import { InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
 import { type Embedder, endpointEmbedder } from "../../harness/models/embeddings.js";
 import type { Model, ModelSource } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
+import { findTasks } from "../find-tasks.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { required } from "../questions/study.js";
@@ -78,7 +78,7 @@ export async function propose(options: ProposeOptions): ReturnType<typeof propos
 
   // The bundled tasks say nothing about results from other tasks.
   const ran = new Set(source.rows.map(({ task }) => task));
-  const { tasks } = loadTasks(settings.tasks, settings.allowEnv);
+  const { tasks } = await findTasks(settings, { signal, onEvent });
   const proposed = await proposeCandidates({
     ...{ store, source, embedder, count, signal, onEvent },
     harness: reference,

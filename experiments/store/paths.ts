@@ -38,6 +38,11 @@ export function reportsFolder(store: string): string {
   return inStore(store, "reports");
 }
 
+/** Tasks that were fetched by git URL. */
+export function sourcesFolder(store: string): string {
+  return inStore(store, "sources");
+}
+
 /** Where harnesses are found by name. */
 export function harnessShelf(store: string): string {
   return inStore(store, "harnesses");

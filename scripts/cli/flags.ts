@@ -46,13 +46,17 @@ export function sandboxFlags(program: Command): Command {
     .option("--concurrency <n>", "sandboxes at once (default: 4, or one for each core offline)", wholeFrom(1));
 }
 
+export function filterFlags(program: Command): Command {
+  return program
+    .option("--task-name <glob>", "only tasks with such a name, or with a leading ! none; repeatable", repeated)
+    .option("--category <name>", "only tasks of this category; repeatable", repeated);
+}
+
 export function taskFlags(program: Command): Command {
+  const places = "a task, a folder of them or a git URL[#REF[:FOLDER]]; repeatable (default: the bundled set)";
   return sandboxFlags(
-    program
-      .optionsGroup("Tasks and sandbox:")
-      .option("--tasks <path>", "a task or a folder of them; repeatable (default: the bundled set)", repeated)
-      .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated),
-  );
+    filterFlags(program.optionsGroup("Tasks and sandbox:").option("--tasks <path>", places, repeated)),
+  ).option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated);
 }
 
 export function modelFlags(program: Command): Command {
@@ -94,9 +98,11 @@ export function columnFlag(program: Command): Command {
 
 /** For a question that new trials or existing results can answer. */
 export function questionFlags(program: Command): Command {
+  const from = "read a results file or a stored run, and run no trial; --model then selects rows";
   return runFlags(
     columnFlag(program)
-      .option("--from <source>", "read a results file or a stored run, and run no trial; --model then selects rows")
+      // The filters choose tasks to run, and an answer about all rows must not pass for one about a few.
+      .addOption(new Option("--from <source>", from).conflicts(["taskName", "category"]))
       .option("--metric <name>", "the outcome that verdicts are about (default: passed)"),
   );
 }

@@ -80,6 +80,7 @@ export function openTerminal(json: boolean): Terminal {
   function progress(event: Progress): void {
     if (event.kind === "warning") aside(chalk.yellow(safe(event.message)));
     if (event.kind === "image") showImage(event.line);
+    if (event.kind === "source") aside(safe(`Tasks: ${event.url} at ${event.commit}`));
     if (event.kind === "sandbox") {
       sandboxes = true;
       aside(`Sandbox: ${event.sandbox} (${event.why}).`);
