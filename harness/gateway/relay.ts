@@ -13,6 +13,7 @@ export const MOST_CONNECTIONS = 128;
 export function relayScript(port: number): string {
   return `
 process.title = "harness-lab-relay";
+const { stdin, stdout, stderr, exit } = process;
 const sockets = new Map();
 let last = 0;
 let held = Buffer.alloc(0);
@@ -21,7 +22,7 @@ function send(kind, id, number, bytes = Buffer.alloc(0)) {
   const header = Buffer.alloc(${HEADER_BYTES}, kind);
   header.writeUInt32BE(id, 1);
   header.writeUInt32BE(number, 5);
-  process.stdout.write(Buffer.concat([header, bytes]));
+  stdout.write(Buffer.concat([header, bytes]));
 }
 
 const server = require("net").createServer({ noDelay: true }, (socket) => {
@@ -36,10 +37,10 @@ const server = require("net").createServer({ noDelay: true }, (socket) => {
   socket.on("close", () => sockets.delete(id) && send(${FRAME.close}, id, 0));
 });
 server.maxConnections = ${MOST_CONNECTIONS};
-server.on("error", (error) => process.stderr.write(error.message, () => process.exit(1)));
+server.on("error", (error) => stderr.write(error.message, () => exit(1)));
 server.listen(${port}, "127.0.0.1", () => send(${FRAME.listening}, 0, server.address().port));
 
-process.stdin.on("data", (chunk) => {
+stdin.on("data", (chunk) => {
   for (held = Buffer.concat([held, chunk]); held.length >= ${HEADER_BYTES}; ) {
     const [kind, id, number] = [held[0], held.readUInt32BE(1), held.readUInt32BE(5)];
     const end = ${HEADER_BYTES} + (kind === ${FRAME.data} ? number : 0);
@@ -52,6 +53,6 @@ process.stdin.on("data", (chunk) => {
     if (kind === ${FRAME.close}) socket.destroySoon();
   }
 });
-process.stdin.on("end", () => process.exit());
+stdin.on("end", () => exit());
 `;
 }

@@ -65,8 +65,8 @@ export interface ModelSource {
   notice: string | null;
   /** One small call, by default in Chat Completions. Throws an InputError for a wrong key, address or model name. */
   probe(signal: AbortSignal, protocol?: Protocol): Promise<Probe>;
-  /** For requests that an agent CLI wrote. Absent where there is no endpoint. */
-  upstream?: Upstream;
+  /** For requests that an agent CLI wrote. A function, so that a printed source shows no secret of its profile. */
+  upstream?(): Upstream;
   /** The seed comes from the run's seed, the task and the repeat. */
   open(seed: number): Model;
 }

@@ -115,7 +115,7 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
     name: target.name,
     settings: { model: target.model, ...shaping, quirks: shaping.quirks ?? {}, extraBody },
     notice: null,
-    upstream,
+    upstream: () => upstream,
     async probe(signal, protocol) {
       const chat = await connection();
       if (!protocol || protocol === "chat") return probeTarget(target, chat, signal, protocol);

@@ -83,7 +83,7 @@ export function upstreamOf(target: Target, env: Environment): Upstream {
 }
 
 export function demandUpstream(source: ModelSource): Upstream {
-  if (source.upstream) return source.upstream;
+  if (source.upstream) return source.upstream();
   throw new InputError(
     `An agent CLI needs a model behind an endpoint, and ${source.name} has none. ` +
       "Pass --model PROFILE/MODEL, or --model NAME with --base-url.",
