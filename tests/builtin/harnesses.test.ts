@@ -55,14 +55,14 @@ describe.concurrent("builtin under other harnesses", () => {
 
   test("keeps its patience, and what it rejected, through compaction", async () => {
     const middleware = [compaction(compactionSettings.parse({ contextWindow: 2600 }))];
-    // A longer program gets less patience.
-    const long = withBug(HOPELESS, "greet.js", "  const spare", `${"  log();\n".repeat(60)}  const spare`);
+    // A program of this length gets a patience of 17.
+    const long = withBug(HOPELESS, "greet.js", "  const spare", `${"  log();\n".repeat(45)}  const spare`);
     const { replies, last, files } = await work(long, { middleware });
     const tried = replies.filter((reply) => reply.startsWith("Trying")).map((reply) => reply.split("\n")[0]);
     expect(replies.filter((reply) => reply.startsWith("Reading")).length).toBeGreaterThan(1);
     // Had it forgotten, the first mutant would come first again after each summary.
     expect(tried.lastIndexOf(tried[0])).toBe(0);
-    expect([replies.length, last.startsWith("I could not")]).toEqual([16, true]);
+    expect([replies.length, last.startsWith("I could not")]).toEqual([17, true]);
     expect(files).toEqual(long.files);
   });
 
