@@ -99,5 +99,8 @@ export function loadTasks(
 /** Throws if nothing is left to run. */
 export function demandTasks({ tasks, skipped }: TaskSet): void {
   if (tasks.length > 0) return;
-  throw new InputError(`No task can run.\n${skipped.map(({ task, reason }) => `${task}: ${reason}.`).join("\n")}`);
+  const lines = [...new Set(skipped.map(({ reason }) => reason))].map(
+    (reason) => `${skipped.flatMap((one) => (one.reason === reason ? [one.task] : [])).join(", ")}: ${reason}.`,
+  );
+  throw new InputError(`No task can run.\n${lines.join("\n")}`);
 }

@@ -15,14 +15,14 @@ const PATCH_CHARACTERS = 24_000;
 const textIn = (files: readonly FileEntry[]): string => files.map(({ bytes }) => Buffer.from(bytes)).join("\n");
 const codeList = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
 
-/** What the solution defines and the tests use, and the workspace never mentions. Nobody could guess these. */
+/** What the solution defines and the tests use, and the workspace neither defines nor calls. Nobody could guess these. */
 export function newNames(parts: Record<"workspace" | "solution" | "tests", readonly FileEntry[]>): string[] {
   const code = textIn(parts.solution.filter(({ path }) => !isProse(path)));
   const used = new Set(textIn(parts.tests).match(/\w+/g));
   const defined = new Set([...code.matchAll(DEFINITION)].map(([, name = ""]) => name).filter((name) => used.has(name)));
   const old = parts.workspace.map(({ bytes }) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
   const mentions = (bytes: Buffer, name: string): boolean =>
-    bytes.includes(name) && new RegExp(`\\b${name}\\b`).test(bytes.toString("latin1"));
+    bytes.includes(name) && new RegExp(`\\b${name}(\\(|:$| [={])`, "m").test(bytes.toString("latin1"));
   return [...defined].filter((name) => !old.some((bytes) => mentions(bytes, name)));
 }
 

@@ -97,6 +97,7 @@ export function loadExercise(exercise: Exercise): ExerciseTask | SkippedTask {
   });
   // Java's given classes lie among the agent's own, and examples change them.
   const given = workspace.filter((file) => !listed.solution.includes(file.path) && !file.path.startsWith("src/main/"));
+  const manifest = workspace.find((file) => file.path === "Cargo.toml");
   const command = language.command(listed.test);
   const grader = graderScript(language, command, countWritten(language, testTexts));
   const tests = [textFile("test.sh", grader), ...under("files", given)];
@@ -112,7 +113,7 @@ export function loadExercise(exercise: Exercise): ExerciseTask | SkippedTask {
     testCommand: command,
     protectedGlobs: listed.test,
     requires: [],
-    toolchains: language.toolchains(testTexts.join("\n")),
+    toolchains: language.toolchains(testTexts.join("\n"), manifest ? textOf(manifest) : ""),
     image: null,
     spec: { network: false },
     agentSeconds: SECONDS.agent,

@@ -12,7 +12,8 @@ export interface Language {
   extension: string;
   /** Offline, and with no build tool that would download anything. */
   command(tests: readonly string[]): string;
-  toolchains(testText: string): Toolchain[];
+  /** `manifest` is the text of Cargo.toml, if there is one. */
+  toolchains(testText: string, manifest: string): Toolchain[];
   /** Turns on the tests that a student would turn on one by one. */
   enable?(testText: string): string;
   /** Starts a test. */
@@ -35,6 +36,11 @@ const JAVA_LIBRARIES = {
   AssertJ: "org.assertj.core.api.Assertions",
 };
 const OPTIONAL_JAVA_LIBRARIES = { "RxJava 2": "io.reactivex.Observable", "org.json": "org.json.JSONObject" };
+
+function cratesOf(manifest: string): string[] {
+  const tables = manifest.split(/^(?=\[)/m).filter((table) => /^\[(dev-)?dependencies\]/.test(table));
+  return tables.flatMap((table) => table.match(/^[\w-]+(?= *=)/gm) ?? []);
+}
 
 export const LANGUAGES: readonly Language[] = [
   {
@@ -105,7 +111,13 @@ export const LANGUAGES: readonly Language[] = [
     name: "rust",
     extension: ".rs",
     command: () => "cargo test --offline -- --include-ignored",
-    toolchains: () => [{ name: "cargo", probe: "cargo --version" }],
+    toolchains: (_testText, manifest) => [
+      { name: "cargo", probe: "cargo --version" },
+      ...cratesOf(manifest).map((crate) => ({
+        name: `the crate ${crate}`,
+        probe: `ls "\${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/${crate}-[0-9]*`,
+      })),
+    ],
     test: /^[ \t]*#\[test\]/gm,
     conditional: /#\[cfg\(feature/,
     strays: "tests .cargo",

@@ -92,7 +92,7 @@ describe("a commit's words", () => {
 
   it("are completed by the new names that the tests use, and by no others", () => {
     const names = newNames({
-      workspace: [textFile("a.py", "def old(): pass\ndef fresher(): pass")],
+      workspace: [textFile("a.py", "def old(): pass\ndef fresher(): pass # a fresh start")],
       solution: [textFile("a.py", "def old(): pass\ndef fresh(): pass\ndef _helper(): pass")],
       tests: [textFile("test_a.py", "assert fresh() == old()")],
     });

@@ -83,6 +83,13 @@ describe("polyglot exercises", () => {
     expect(taskIn("cpp").testCommand).toContain("-DEXERCISM_RUN_ALL_TESTS");
   });
 
+  it("need the libraries that they are given, too", () => {
+    const manifest = '[package]\nname = "twice"\n[dependencies]\ntime = "0.3"\n[features]\nio = []\n';
+    const rust = writeExercise(tempFolder(), "rust", { ...EXERCISES.rust, "Cargo.toml": manifest });
+    expect(loadTasks([rust]).tasks[0]).toMatchObject({ toolchains: [{ name: "cargo" }, { name: "the crate time" }] });
+    expect(taskIn("cpp")).toMatchObject({ toolchains: [{ name: "g++" }, { name: "Boost" }] });
+  });
+
   it("put each file of the example in its place", () => {
     const placed = (language: string) =>
       taskIn(language)
