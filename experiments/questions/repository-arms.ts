@@ -56,7 +56,7 @@ function skillsIn(tree: Tree, { skillsFolders }: Invocation): Pick<HarnessConten
   for (const shelf of skillsFolders) {
     for (const name of new Set(below(tree, shelf).map((path) => path.replace(/\/.*/s, "")))) {
       const text = textAt(tree, `${shelf}/${name}/SKILL.md`);
-      if (!text || name in skills) continue;
+      if (!text || Object.hasOwn(skills, name)) continue;
       skills[name] = text;
       for (const path of below(tree, `${shelf}/${name}`).filter(belongsToSkill)) {
         const bytes = tree.read(tree.resolve(`${shelf}/${name}/${path}`) ?? "");

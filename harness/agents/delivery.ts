@@ -29,14 +29,12 @@ function telltales(text: string): string[] {
   return usable.filter((_, at) => (usable.length - 1 - at) % stride === 0);
 }
 
-/** A skill is listed by its description, which may be cut, or escaped for XML. */
+/** Either shows that a skill was listed. A description may be cut or escaped for XML, and Codex can give the path alone. */
 function listing(name: string, text: string): string[] {
   if (/^disable-model-invocation: *true/m.test(text)) return [];
   const start = String(parseSkill(name, completeSkill(name, text)).description).slice(0, DESCRIPTION_START);
-  return start
-    .split(/[<>&"'\\]/)
-    .sort((a, b) => b.length - a.length)
-    .slice(0, 1);
+  const [longest] = start.split(/[<>&"'\\]/).sort((a, b) => b.length - a.length);
+  return [`${name}/SKILL.md`, longest || name];
 }
 
 /** The files that a CLI is to read at its start. Those further down it reads only if its work takes it there. */
@@ -65,7 +63,7 @@ export function deliveryOf(content: HarnessContent, usual: string): Delivery {
     judge(unseen) {
       const fates = watched.map(({ component, texts }) => {
         const seen = texts.filter((_, at) => !unseen.includes(keyOf(component, at))).length;
-        return { component, seen, passed: seen === texts.length };
+        return { component, seen, passed: seen >= (component.startsWith("skills.") ? 1 : texts.length) };
       });
       const files = fates.filter(({ component }) => component.startsWith("instructions."));
       return {

@@ -126,6 +126,8 @@ export async function runCli(
   const delivery = deliveryOf(content, invocation.instructionFile);
   const tally: Tally = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
   const gateway = await openMetered(parts, delivery.expected, tally);
+  const refusals: unknown[] = [];
+  void gateway.refused.then((reason) => refusals.push(reason));
   let ran: ExecResult | null;
   let durationMs: number;
   try {
@@ -141,7 +143,7 @@ export async function runCli(
   }
   // The meter has the model's share already. The rest is the CLI's and its tools'.
   meter.countTime(durationMs - tally.modelMs);
-  if (!ran && !tally.limit) throw await gateway.refused;
+  if (refusals.length > 0 && !tally.limit) throw refusals[0];
   if (ran && ran.exitCode !== 0)
     emit({ kind: "check", name: "agent", passed: false, output: clip(printed(ran), KEPT_OUTPUT), durationMs: 0 });
   const stopReason = tally.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, tally, meter);
