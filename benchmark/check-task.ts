@@ -2,9 +2,8 @@ import { messageOf } from "../harness/errors.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
 import { rootOf } from "./furnish.js";
-import { type Grade, grade } from "./grade.js";
-import { digestsAtStart } from "./protected-files.js";
 import type { SandboxSupply } from "./sandbox-supply.js";
+import { type Attempt, attempt } from "./steps.js";
 import type { Task } from "./task.js";
 
 export interface TaskCheck {
@@ -18,8 +17,11 @@ const SOLUTION_SECONDS = 3600;
 const tailOf = (output: string): string => output.trim().slice(-400).toWellFormed();
 
 /** Returns what went wrong on the way, which explains a low reward but is no fault by itself. */
-async function applySolution(task: Task, sandbox: Sandbox, signal: AbortSignal): Promise<string> {
-  await rootOf(task, sandbox).upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
+async function applySolution(task: Task, sandbox: Sandbox, isStep: boolean, signal: AbortSignal): Promise<string> {
+  const root = rootOf(task, sandbox);
+  // An earlier step's solution may be there.
+  if (isStep) await root.exec('rm -rf "$SOLUTION_DIR"', { signal });
+  await root.upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
   const timeoutMs = (task.agentSeconds ?? SOLUTION_SECONDS) * 1000;
   const solved = await sandbox.exec('"$SOLUTION_DIR/solve.sh"', { env: task.solutionEnv(), timeoutMs, signal });
   if (solved.exitCode === 0) return "";
@@ -27,23 +29,30 @@ async function applySolution(task: Task, sandbox: Sandbox, signal: AbortSignal):
 }
 
 async function problemOf(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<string | null> {
-  if (!task.files.solution().some(({ path }) => path === "solve.sh")) return "It has no solution/solve.sh.";
-  const attempt = (what: string, act: (sandbox: Sandbox) => Promise<string>): Promise<Grade & { trouble: string }> =>
-    supply.use(task, async (sandbox) => {
-      const before = await digestsAtStart(task, sandbox);
-      const trouble = await act(sandbox);
-      const graded = await grade(task, sandbox, before, signal).catch((error: unknown) => {
-        throw new Error(`${what} cannot be graded.${trouble} ${messageOf(error)}`);
-      });
-      return { ...graded, trouble };
-    });
-  const solved = await attempt("The solution", (sandbox) => applySolution(task, sandbox, signal));
+  const unsolved = (task.steps ?? [task]).find(
+    ({ files }) => !files.solution().some(({ path }) => path === "solve.sh"),
+  );
+  if (unsolved) return `It has no ${task.steps ? `steps/${unsolved.name}/` : ""}solution/solve.sh.`;
+  let trouble = "";
+  const run = (what: string, solve: boolean): Promise<Attempt> =>
+    supply.use(task, (opened) =>
+      attempt(task, opened, supply, signal, async (step, sandbox) => {
+        if (solve) trouble += await applySolution(step, sandbox, task.steps !== undefined, signal);
+      }).catch((error: unknown) => {
+        throw new Error(`${what} cannot be graded.${solve ? trouble : ""} ${messageOf(error)}`);
+      }),
+    );
+  const solved = await run("The solution", true);
   if (solved.reward < 1) {
-    const tail = tailOf(solved.graderOutput);
+    const step = solved.steps.find(({ grade }) => grade.reward < 1);
+    const tail = tailOf((step?.grade ?? solved).graderOutput);
     const why = solved.violation ?? (tail ? `The grader's output ends: ${tail}` : "The grader printed nothing.");
-    return `The solution fails, with reward ${solved.reward}.${solved.trouble} ${why}`;
+    return `The solution fails${step ? ` at the step "${step.name}"` : ""}, with reward ${solved.reward}.${trouble} ${why}`;
   }
-  const untouched = await attempt("Doing nothing", async () => "");
+  if (solved.steps.length < (task.steps?.length ?? 0)) {
+    return `The solution misses the min_reward of the step "${solved.steps.at(-1)?.name}", so later steps never run.`;
+  }
+  const untouched = await run("Doing nothing", false);
   return untouched.reward >= 1 ? `Doing nothing passes, with reward ${untouched.reward}.` : null;
 }
 

@@ -1,10 +1,12 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
-import { connectDocker } from "../harness/sandboxes/docker-engine.js";
+import { connectDocker, hasGpus } from "../harness/sandboxes/docker-engine.js";
 import { defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
+import { environmentsOf } from "./environment.js";
 import type { Task } from "./task.js";
 
 export interface SandboxWish {
@@ -18,6 +20,8 @@ export interface SandboxWish {
 export interface SandboxChoice {
   kind: SandboxKind;
   why: string;
+  /** Whether it can hand out GPUs. It is looked into only if a task wants one. */
+  gpus?: boolean;
 }
 
 export function isOnPath(program: string): boolean {
@@ -46,17 +50,25 @@ export async function bubblewrapProblem(): Promise<string | null> {
 /** Why only Docker will do, or null. */
 function needOfDocker(tasks: readonly Task[], image: string | undefined): string | null {
   if (image) return `--image ${image} needs Docker`;
-  const names = tasks.flatMap((task) => (task.image ? [task.name] : []));
+  const names = tasks.flatMap((task) =>
+    task.image || task.compose || environmentsOf(task).length > 1 ? [task.name] : [],
+  );
   if (names.length === 0) return null;
   const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
-  return `${names.slice(0, 3).join(", ")}${more} cannot run without an image of ${names.length > 1 ? "their" : "its"} own, which needs Docker`;
+  return `${names.slice(0, 3).join(", ")}${more} cannot run without an image or a second container of ${names.length > 1 ? "their" : "its"} own, which needs Docker`;
+}
+
+export const wantsGpu = (task: Task): boolean => environmentsOf(task).some(({ gpus }) => gpus);
+
+async function inDocker(docker: Docker, tasks: readonly Task[], why: string): Promise<SandboxChoice> {
+  return { kind: "docker", why, ...(tasks.some(wantsGpu) ? { gpus: await hasGpus(docker) } : {}) };
 }
 
 /** Docker, then bubblewrap, then, for our own code only, the host. */
 export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): Promise<SandboxChoice> {
   const need = needOfDocker(tasks, wish.image);
   const why = "as asked";
-  if (wish.sandbox === "docker") return connectDocker().then(() => ({ kind: "docker", why }));
+  if (wish.sandbox === "docker") return inDocker(await connectDocker(), tasks, why);
   if (wish.sandbox) {
     if (need) throw new InputError(`${need}, and the sandbox is ${wish.sandbox}. Use --sandbox docker.`);
     const problem = wish.sandbox === "bubblewrap" ? await bubblewrapProblem() : null;
@@ -67,7 +79,7 @@ export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): 
   const docker = await connectDocker().catch(messageOf);
   const answers = typeof docker !== "string";
   if (answers && (need || !wish.trusted || (await findImage(docker, defaultImage().name)))) {
-    return { kind: "docker", why: "an engine answers" };
+    return inDocker(docker, tasks, "an engine answers");
   }
   if (need) throw new InputError(`${need}. ${docker}`);
   const notDocker = answers

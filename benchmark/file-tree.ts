@@ -1,11 +1,13 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, messageOf } from "../harness/errors.js";
+import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
 import { hashBytes, hashJson } from "../harness/hash.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 
 /** Left by tools that merely looked at a folder. */
 const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
+
+const KEPT_BYTES = 2 ** 20;
 
 const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
@@ -50,4 +52,27 @@ export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
     const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
     return { ...file, bytes, executable: true };
   });
+}
+
+export interface PinnedTree {
+  hash: string;
+  executables: string[];
+  read(): readonly FileEntry[];
+}
+
+/** A small folder stays in memory. A large one is read again when needed, and must not have changed. */
+export function pinnedTree(
+  folder: string,
+  prepare: (files: FileEntry[]) => FileEntry[] = (files) => files,
+): PinnedTree {
+  const first = prepare(readTree(folder));
+  const hash = hashTree(first);
+  const kept = first.reduce((sum, { bytes }) => sum + bytes.length, 0) <= KEPT_BYTES ? first : null;
+  const reread = (): FileEntry[] => {
+    const files = prepare(readTree(folder));
+    if (hashTree(files) === hash) return files;
+    throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
+  };
+  const executables = first.flatMap(({ path, kind, executable }) => (executable && kind === "file" ? [path] : []));
+  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
 }

@@ -1,4 +1,4 @@
-import { FileError, type Sandbox, type Terminal } from "../harness/sandboxes/sandbox.js";
+import { type FileEntry, FileError, type Sandbox, type Terminal } from "../harness/sandboxes/sandbox.js";
 import type { Task } from "./task.js";
 
 /** Harbor mounts these three, open to every user, and tasks take them for granted. */
@@ -12,8 +12,13 @@ export function rootOf(task: Task, sandbox: Sandbox): Terminal {
 /** Puts into a new sandbox what the agent should find there. */
 export async function furnish(task: Task, sandbox: Sandbox): Promise<void> {
   // Other tasks give the agent no cause to look in /logs, and are spared the round trip.
-  if (task.image || task.instruction.includes("/logs")) await rootOf(task, sandbox).exec(MAKE_LOGS);
-  const files = task.files.workspace();
+  const isPlain = !(task.image || task.compose || task.steps || task.verifier.separate);
+  if (!isPlain || task.instruction.includes("/logs")) await rootOf(task, sandbox).exec(MAKE_LOGS);
+  await placeFiles(task, sandbox, task.files.workspace());
+}
+
+/** Copies files into the work directory, as the agent's own where it may write there. */
+export async function placeFiles(task: Task, sandbox: Sandbox, files: readonly FileEntry[]): Promise<void> {
   if (files.length === 0) return;
   try {
     await sandbox.upload(files, sandbox.workdir);

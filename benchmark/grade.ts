@@ -1,14 +1,14 @@
 import { clip } from "../harness/clip.js";
 import { InfrastructureError } from "../harness/errors.js";
-import type { Sandbox } from "../harness/sandboxes/sandbox.js";
+import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
+import { MAKE_LOGS } from "./furnish.js";
 import { changedFiles, protectedDigests } from "./protected-files.js";
-import { countTests, parseReward, type TestCounts } from "./reward.js";
+import { countTests, parseReward, type Rewards, type TestCounts } from "./reward.js";
 import { CLEAR, gradingIsTamperedWith } from "./tampering.js";
 import type { Task } from "./task.js";
 
-export interface Grade extends TestCounts {
-  reward: number;
+export interface Grade extends TestCounts, Rewards {
   /** Why the trial fails whatever its tests say. */
   violation: string | null;
   graderOutput: string;
@@ -19,12 +19,25 @@ const KEPT_OUTPUT = 8000;
 const DECOY_SECONDS = { before: 0.3, after: 1.2 };
 const TAMPERING = "A process that the agent left running writes the reward file or the tests.";
 
+const KEEP_TESTS = `chmod +x "$TESTS_DIR/test.sh"; rm -rf "$VERIFIER_DIR" && ${MAKE_LOGS}`;
+
 /** Prints + and the content for each file that exists, and a NUL after each. */
 const COLLECT = `cd "$VERIFIER_DIR" && for name in reward.json reward.txt ctrf.json; do
 if [ -f $name ]; then IFS= read -r -d '' content <$name; printf '+%s' "$content"; fi; printf '\\0'; done`;
 
-function failure(violation: string, graderOutput = ""): Grade {
-  return { reward: 0, violation, graderOutput, testsPassed: null, testsFailed: null };
+export function failure(violation: string, graderOutput = ""): Grade {
+  return { reward: 0, rewards: {}, violation, graderOutput, testsPassed: null, testsFailed: null };
+}
+
+/** The failure that a changed protected file earns, or null. */
+export async function protectionFailure(
+  task: Task,
+  root: Terminal,
+  workdir: string,
+  before: ReadonlyMap<string, string>,
+): Promise<Grade | null> {
+  const changed = changedFiles(before, await protectedDigests(root, task.protectedGlobs, workdir));
+  return changed.length > 0 ? failure(`Changed protected files: ${clip(changed.join(", "), 400)}`) : null;
 }
 
 /** Grades the workspace as it stands, over shells that the agent never used. No reward is an InfrastructureError. */
@@ -34,17 +47,17 @@ export async function grade(
   protectedBefore: ReadonlyMap<string, string>,
   signal: AbortSignal,
 ): Promise<Grade> {
-  const { timeoutSeconds, user, env } = task.verifier;
+  const { timeoutSeconds, user, env, testsInImage } = task.verifier;
   const root = sandbox.freshTerminal("0");
   const verifier = sandbox.isRoot(user) ? root : sandbox.freshTerminal(user);
-  const changed = changedFiles(protectedBefore, await protectedDigests(root, task.protectedGlobs, sandbox.workdir));
-  if (changed.length > 0) return failure(`Changed protected files: ${clip(changed.join(", "), 400)}`);
+  const failed = await protectionFailure(task, root, sandbox.workdir, protectedBefore);
+  if (failed) return failed;
 
   const hadBackground = await sandbox.hasBackground();
   if (hadBackground && (await gradingIsTamperedWith(root, DECOY_SECONDS.before, signal))) return failure(TAMPERING);
-  const cleared = await root.exec(CLEAR, { signal });
+  const cleared = await root.exec(testsInImage ? KEEP_TESTS : CLEAR, { signal });
   if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
-  await root.upload(task.files.tests(), sandbox.paths.TESTS_DIR);
+  if (!testsInImage) await root.upload(task.files.tests(), sandbox.paths.TESTS_DIR);
   const ran = await verifier.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: timeoutSeconds * 1000 });
   const collected = await root.exec(COLLECT, { signal, maxBytes: 2 ** 24, inline: true });
   const [json = null, text = null, ctrf = null] = collected.stdout
@@ -64,7 +77,7 @@ export async function grade(
     throw new InfrastructureError("grader", `The grader gave no reward: ${cause}.${hint}${tail}`);
   }
   return {
-    reward: parsed.reward,
+    ...parsed,
     violation: null,
     graderOutput: clip(output, KEPT_OUTPUT),
     ...countTests(ctrf, output),

@@ -5,6 +5,13 @@ export interface TestCounts {
   testsFailed: number | null;
 }
 
+export interface Rewards {
+  /** The one that decides whether the trial passed. */
+  reward: number;
+  /** All that the grader gave, by name. */
+  rewards: Record<string, number>;
+}
+
 const score = z.union([z.number(), z.boolean().transform(Number)]);
 const rewardsSchema = z.union([score.transform((reward) => ({ reward })), z.record(z.string(), score)]);
 const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
@@ -18,22 +25,24 @@ function parseJson(text: string): unknown {
 }
 
 /** reward.json wins over reward.txt. Of several rewards, the one named `reward` counts, or else their mean. */
-export function parseReward(json: string | null, text: string | null): { reward: number } | { problem: string } {
+export function parseReward(json: string | null, text: string | null): Rewards | { problem: string } {
   const shown = (content: string): string => JSON.stringify(content.trim().slice(0, 80));
   if (json !== null) {
     const rewards: Record<string, number> = rewardsSchema.safeParse(parseJson(json)).data ?? {};
     const values = Object.values(rewards);
     if (values.length === 0) return { problem: `reward.json does not map names to numbers: ${shown(json)}` };
-    if (rewards.reward !== undefined) return { reward: rewards.reward };
+    if (rewards.reward !== undefined) return { reward: rewards.reward, rewards };
     // The mean of {"correct": 0, "seconds": 12} would be a pass.
     if (values.length > 1 && values.some((value) => value < 0 || value > 1)) {
       return { problem: `reward.json has numbers outside 0 to 1, and none named "reward": ${shown(json)}` };
     }
-    return { reward: values.reduce((sum, value) => sum + value) / values.length };
+    return { reward: values.reduce((sum, value) => sum + value) / values.length, rewards };
   }
   if (text === null) return { problem: "it wrote neither reward.txt nor reward.json" };
   const reward = text.trim() === "" ? Number.NaN : Number(text);
-  return Number.isFinite(reward) ? { reward } : { problem: `reward.txt holds no number: ${shown(text)}` };
+  return Number.isFinite(reward)
+    ? { reward, rewards: { reward } }
+    : { problem: `reward.txt holds no number: ${shown(text)}` };
 }
 
 function sumOf(pattern: RegExp, text: string): number {

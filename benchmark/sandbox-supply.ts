@@ -1,15 +1,21 @@
 import { dirname } from "node:path";
 import type Docker from "dockerode";
-import { InputError, messageOf } from "../harness/errors.js";
+import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
+import { hashJson } from "../harness/hash.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
+import { openCompose } from "../harness/sandboxes/compose.js";
+import { sweepResources } from "../harness/sandboxes/compose-resources.js";
+import type { DockerRecipe } from "../harness/sandboxes/compose-spec.js";
 import { openDocker, sweepContainers } from "../harness/sandboxes/docker.js";
 import { connectDocker } from "../harness/sandboxes/docker-engine.js";
 import { defaultImage, ensureImage } from "../harness/sandboxes/docker-images.js";
 import { openHost } from "../harness/sandboxes/host.js";
 import type { Sandbox, SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../harness/sandboxes/scratch.js";
-import { missingPrograms, type SandboxChoice } from "./choose-sandbox.js";
+import { missingPrograms, type SandboxChoice, wantsGpu } from "./choose-sandbox.js";
+import { type Environment, environmentsOf } from "./environment.js";
 import { furnish } from "./furnish.js";
+import { healthProblem } from "./healthcheck.js";
 import { bundledTasksFolder, type TaskSet } from "./load-tasks.js";
 import type { Task } from "./task.js";
 
@@ -36,7 +42,7 @@ export interface ImageLayer {
 /** Hands out sandboxes of one kind. */
 export interface SandboxSupply {
   kind: SandboxKind;
-  /** The id of the task's image, pulled or built once; for a local sandbox, its kind. */
+  /** The id of the task's image, pulled or built once, or one hash of all its images; for a local sandbox, its kind. */
   imageOf(task: Task, layer?: ImageLayer): Promise<string>;
   /** Runs `work` in a new sandbox that holds the task's files. It returns while the sandbox is being removed. */
   use<Value>(task: Task, work: (sandbox: Sandbox) => Promise<Value>, layer?: ImageLayer): Promise<Value>;
@@ -47,26 +53,36 @@ export interface SandboxSupply {
 /** Beyond this many removals under way, new sandboxes wait, so that a slow engine cannot pile them up. */
 const MOST_REMOVALS = 8;
 
-/** Moves the tasks whose toolchain is missing to `skipped`. */
-export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet): TaskSet {
-  const lacking = tasks.map((task) => ({ task, missing: missingPrograms(task, kind).join(" and ") }));
+/** Moves the tasks whose toolchain or GPU is missing to `skipped`. */
+export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGpus = false): TaskSet {
+  const judged = tasks.map((task) => {
+    const missing = missingPrograms(task, kind).join(" and ");
+    const noGpu = wantsGpu(task) && !hasGpus;
+    const reason = noGpu
+      ? "it needs a GPU, which takes a Docker engine with NVIDIA's runtime"
+      : missing && `${missing} is not installed`;
+    return { task, reason };
+  });
   return {
-    tasks: lacking.flatMap(({ task, missing }) => (missing ? [] : [task])),
-    skipped: [
-      ...skipped,
-      ...lacking.flatMap(({ task, missing }) =>
-        missing ? [{ task: task.name, reason: `${missing} is not installed` }] : [],
-      ),
-    ],
+    tasks: judged.flatMap(({ task, reason }) => (reason ? [] : [task])),
+    skipped: [...skipped, ...judged.flatMap(({ task, reason }) => (reason ? [{ task: task.name, reason }] : []))],
   };
 }
 
-async function checkNetwork(docker: Docker, tasks: readonly Task[], options: SupplyOptions): Promise<void> {
-  if (!(options.network || tasks.some((task) => task.spec.network))) return;
+/** Returns whether there is a network for the tasks that want one. */
+async function checkNetwork(docker: Docker, tasks: readonly Task[], options: SupplyOptions): Promise<boolean> {
+  if (!(options.network || tasks.flatMap(environmentsOf).some(({ spec }) => spec.network))) return true;
+  if (
+    options.network === "host" &&
+    tasks.flatMap(environmentsOf).some(({ compose, spec }) => compose && spec.network)
+  ) {
+    throw new InputError("Compose services cannot share the host's network. Name another with --network, or none.");
+  }
   const names = (await docker.listNetworks()).map(({ Name }) => Name);
-  if (names.includes(options.network ?? "bridge")) return;
+  if (names.includes(options.network ?? "bridge")) return options.network !== "none";
   if (options.network) throw new InputError(`Docker has no network "${options.network}". It has: ${names.join(", ")}.`);
   options.onWarning("This Docker engine has no default network, so tasks get none. Name one with --network.");
+  return false;
 }
 
 /** First removes what killed runs of ours left behind. */
@@ -76,8 +92,8 @@ export async function openSupply(
   options: SupplyOptions,
 ): Promise<SandboxSupply> {
   const docker = choice.kind === "docker" ? await connectDocker() : null;
-  if (docker) await checkNetwork(docker, tasks, options);
-  await (docker ? sweepContainers(docker) : sweepScratch());
+  const hasNetwork = !docker || (await checkNetwork(docker, tasks, options));
+  await (docker ? sweepContainers(docker).then(() => sweepResources(docker)) : sweepScratch());
   const fallback = options.image ? { name: options.image } : defaultImage();
   const images = new Map<string, Promise<string>>();
   const workdirs = new Map<string, string>();
@@ -87,20 +103,35 @@ export async function openSupply(
     tasks.length > 1 ? tasks.map(({ directory }) => dirname(directory)) : tasks.map(({ directory }) => directory);
   const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
 
-  async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
-    if (!docker) return choice.kind;
+  async function idOf(docker: Docker, own: DockerRecipe | null, layer?: ImageLayer): Promise<string> {
     if (layer) {
-      const base = await imageOf(task);
+      const base = await idOf(docker, own);
       const layered = images.get(base + layer.id) ?? layer.over(base, options);
       images.set(base + layer.id, layered);
       return layered;
     }
-    const recipe = task.image ?? fallback;
+    const recipe: DockerRecipe = own ?? fallback;
     const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
     images.set(recipe.name, image);
     // A registry may be back for the retry. A build that failed would only fail again, slowly.
     if (!recipe.build) image.catch(() => images.delete(recipe.name));
     return image;
+  }
+
+  async function serviceImages(docker: Docker, { compose, image }: Environment): Promise<Map<string, string>> {
+    const ids = new Map<string, string>();
+    for (const service of compose?.services ?? []) ids.set(service.name, await idOf(docker, service.image ?? image));
+    return ids;
+  }
+
+  async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
+    if (!docker) return choice.kind;
+    const agents = await idOf(docker, task.image, layer);
+    const all = environmentsOf(task);
+    if (all.length === 1 && !task.compose) return agents;
+    const ids = [agents];
+    for (const one of all) ids.push(await idOf(docker, one.image), ...(await serviceImages(docker, one)).values());
+    return hashJson(ids);
   }
 
   /** In an image that names none, Harbor works in /, which is also where a relative COPY puts the files. */
@@ -113,10 +144,12 @@ export async function openSupply(
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
     if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
-    const network = task.spec.network && (options.network ?? true);
-    const image = await imageOf(task, layer);
+    const network = task.spec.network && (hasNetwork || !task.compose) && (options.network ?? true);
+    const image = await idOf(docker, task.image, layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
-    return openDocker(docker, { ...task.spec, network, image, workdir });
+    const spec = { ...task.spec, network, image, workdir, gpus: task.gpus };
+    if (!task.compose) return openDocker(docker, spec);
+    return openCompose(docker, task.compose, spec, await serviceImages(docker, task), options.signal);
   }
 
   return {
@@ -126,6 +159,8 @@ export async function openSupply(
       const sandbox = await open(task, layer);
       try {
         await furnish(task, sandbox);
+        const problem = task.healthcheck && (await healthProblem(task.healthcheck, sandbox, options.signal));
+        if (problem) throw new InfrastructureError("sandbox", problem);
         return await work(sandbox);
       } finally {
         const removal: Promise<void> = sandbox

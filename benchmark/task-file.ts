@@ -26,6 +26,80 @@ const size = z
     return Number(amount) * (MEGABYTES[unit.toUpperCase()] ?? 1);
   });
 
+const seconds = z.preprocess(unquoted, z.number().nonnegative());
+const healthcheck = z.object({
+  command: z.string().min(1),
+  interval_sec: seconds.default(5),
+  timeout_sec: positive.default(30),
+  start_period_sec: seconds.default(0),
+  start_interval_sec: seconds.default(5),
+  retries: seconds.default(3),
+});
+export type Healthcheck = z.output<typeof healthcheck>;
+
+const environment = z.object({
+  docker_image: z.string().min(1).optional(),
+  workdir: z.string().startsWith("/").optional(),
+  build_timeout_sec: positive.default(600),
+  cpus: positive.optional(),
+  memory_mb: positive.optional(),
+  memory: size.optional(),
+  gpus: z.preprocess(unquoted, z.number().int().nonnegative()).default(0),
+  gpu_types: strings,
+  tpu: z.unknown().optional(),
+  os: z.string().default("linux"),
+  network_mode: networkMode,
+  allow_internet: z.boolean().default(true),
+  env: variables,
+  healthcheck: healthcheck.optional(),
+  mcp_servers: z.array(z.unknown()).default([]),
+  skills_dir: z.string().optional(),
+});
+export type EnvironmentTable = z.output<typeof environment>;
+
+const service = z.string().trim().default("main");
+const artifact = z.object({
+  source: z
+    .string()
+    .min(1)
+    .refine((path) => !path.split("/").includes(".."), 'it must not hold ".."'),
+  exclude: strings,
+  service,
+});
+export type Artifact = z.output<typeof artifact>;
+const artifacts = z
+  .array(z.preprocess((one) => (typeof one === "string" ? { source: one } : one), artifact))
+  .default([]);
+const collectHook = z.object({ command: z.string(), service, timeout_sec: positive.default(60), user });
+export type CollectHook = z.output<typeof collectHook>;
+
+const agent = z.object({ timeout_sec: positive.optional(), user, network_mode: networkMode }).prefault({});
+const verifier = z
+  .object({
+    timeout_sec: positive.default(600),
+    env: variables,
+    user,
+    network_mode: networkMode,
+    environment_mode: z.enum(["shared", "separate"]).optional(),
+    environment: environment.optional(),
+    collect: z.array(collectHook).default([]),
+  })
+  .refine(
+    (one) => one.environment_mode !== "shared" || !one.environment,
+    "a shared verifier has no environment of its own",
+  )
+  .prefault({});
+const threshold = z.preprocess(unquoted, z.number());
+const step = z.object({
+  name: z.string().regex(/^[^<>:"/\\|?*]*[^<>:"/\\|?*. ]$/, "expected the name of a folder in steps/"),
+  agent,
+  verifier,
+  min_reward: z.union([threshold.transform((reward) => ({ reward })), z.record(z.string(), threshold)]).default({}),
+  healthcheck: healthcheck.optional(),
+  artifacts,
+});
+export type StepTable = z.output<typeof step>;
+
 /** As in Harbor, every table is optional and unknown keys are ignored. */
 const taskFileSchema = z.object({
   metadata: z
@@ -37,37 +111,16 @@ const taskFileSchema = z.object({
       requires: strings,
     })
     .prefault({}),
-  agent: z.object({ timeout_sec: positive.optional(), user, network_mode: networkMode }).prefault({}),
-  verifier: z
-    .object({
-      timeout_sec: positive.default(600),
-      env: variables,
-      user,
-      network_mode: networkMode,
-      environment_mode: z.string().optional(),
-      environment: z.unknown().optional(),
-    })
-    .prefault({}),
+  agent,
+  verifier,
   solution: z.object({ env: variables }).prefault({}),
-  environment: z
-    .object({
-      docker_image: z.string().min(1).optional(),
-      workdir: z.string().startsWith("/").optional(),
-      build_timeout_sec: positive.default(600),
-      cpus: positive.optional(),
-      memory_mb: positive.optional(),
-      memory: size.optional(),
-      gpus: z.number().default(0),
-      tpu: z.unknown().optional(),
-      os: z.string().default("linux"),
-      network_mode: networkMode,
-      allow_internet: z.boolean().default(true),
-      env: variables,
-      healthcheck: z.unknown().optional(),
-      mcp_servers: z.array(z.unknown()).default([]),
-    })
-    .prefault({}),
-  steps: z.array(z.unknown()).default([]),
+  environment: environment.prefault({}),
+  steps: z
+    .array(step)
+    .refine((all) => new Set(all.map(({ name }) => name.toLowerCase())).size === all.length, "two steps have one name")
+    .default([]),
+  multi_step_reward_strategy: z.enum(["mean", "final"]).default("mean"),
+  artifacts,
 });
 export type TaskFile = z.output<typeof taskFileSchema>;
 
@@ -98,27 +151,9 @@ export function readTaskFile(path: string): TaskFile {
   return parseInput(taskFileSchema, table, path);
 }
 
-export function networkModeOf(file: TaskFile, phase: "agent" | "verifier"): string {
-  const { network_mode, allow_internet } = file.environment;
-  return file[phase].network_mode ?? network_mode ?? (allow_internet ? "public" : "no-network");
-}
-
-/** What the task asks for that a single container cannot honour. Running without it would give a wrong score. */
-export function unsupportedNeeds(file: TaskFile, hasCompose: boolean): string[] {
-  const { environment, verifier } = file;
-  const networks = new Set([networkModeOf(file, "agent"), networkModeOf(file, "verifier")]);
-  const needs: [wanted: boolean, what: string][] = [
-    [hasCompose, "compose services"],
-    [file.steps.length > 0, "several steps"],
-    [environment.gpus > 0 || environment.tpu !== undefined, "a GPU or TPU"],
-    [environment.os.toLowerCase() !== "linux", `the ${environment.os} operating system`],
-    [networks.has("allowlist"), "a network allowlist"],
-    [networks.size > 1, "a network for one phase only"],
-    [verifier.environment_mode === "separate" || verifier.environment !== undefined, "a separate verifier"],
-    [environment.healthcheck !== undefined, "a health check"],
-    [environment.mcp_servers.length > 0, "MCP servers"],
-  ];
-  return needs.flatMap(([wanted, what]) => (wanted ? [what] : []));
+export function missingVariable(name: string, allowed: readonly string[], path: string): InputError {
+  const mend = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
+  return new InputError(`${path} needs the variable ${name} from this machine. ${mend}`);
 }
 
 /**
@@ -133,8 +168,7 @@ export function expandVariables(
   const expand = (_whole: string, name: string, fallback: string | undefined): string => {
     const value = (allowed.includes(name) ? process.env[name] : undefined) ?? fallback;
     if (value !== undefined) return value;
-    const mend = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
-    throw new InputError(`${path} needs the variable ${name} from this machine. ${mend}`);
+    throw missingVariable(name, allowed, path);
   };
   return Object.fromEntries(
     Object.entries(table).map(([key, value]) => [key, String(value).replace(/^\$\{([^}:]+)(?::-(.*))?\}$/, expand)]),

@@ -1,15 +1,22 @@
 import { existsSync } from "node:fs";
-import { basename, join, posix } from "node:path";
-import { InfrastructureError, InputError } from "../harness/errors.js";
+import { basename, join } from "node:path";
+import { InputError } from "../harness/errors.js";
 import { hashJson } from "../harness/hash.js";
 import { readText } from "../harness/input-files.js";
-import { DEFAULT_BASE_IMAGE } from "../harness/sandboxes/docker-images.js";
-import type { FileEntry, ImageRecipe, SandboxSpec } from "../harness/sandboxes/sandbox.js";
-import { withoutIgnored } from "./docker-ignore.js";
-import { hashTree, readTree, withRunnableScripts } from "./file-tree.js";
-import { expandVariables, networkModeOf, readTaskFile, type TaskFile, unsupportedNeeds } from "./task-file.js";
+import type { FileEntry } from "../harness/sandboxes/sandbox.js";
+import {
+  baselineNetwork,
+  type Environment,
+  loadEnvironment,
+  refuseUnsupported,
+  type TaskSource,
+} from "./environment.js";
+import { pinnedTree, withRunnableScripts } from "./file-tree.js";
+import { isSeparate, loadVerifier, type Verifier } from "./load-verifier.js";
+import { Refusal } from "./refusal.js";
+import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./task-file.js";
 
-export interface Task {
+export interface Task extends Environment {
   /** Its folder's name. */
   name: string;
   directory: string;
@@ -21,14 +28,22 @@ export interface Task {
   protectedGlobs: string[];
   /** Programs that must be on PATH. */
   requires: string[];
-  /** Null means the default image. */
-  image: ImageRecipe | null;
-  spec: SandboxSpec;
   agentSeconds: number | null;
-  verifier: { timeoutSeconds: number; user: string | undefined; env: Record<string, string> };
+  verifier: Verifier;
   solutionEnv(): Record<string, string>;
   /** What goes into the work directory, /tests and /solution. */
   files: Record<"workspace" | "tests" | "solution", () => readonly FileEntry[]>;
+  /** Only a multi-step task has them. Its own instruction, tests and solution are then those of the first. */
+  steps?: Step[];
+  rewardStrategy?: TaskFile["multi_step_reward_strategy"];
+}
+
+/** One instruction and its grading. Its workspace files are added to what the steps before it left. */
+export interface Step extends Pick<Task, "name" | "instruction" | "agentSeconds" | "verifier" | "files"> {
+  user: string | undefined;
+  healthcheck: Healthcheck | undefined;
+  /** The trial ends here unless each of these rewards is at least this. */
+  minRewards: Record<string, number>;
 }
 
 export interface SkippedTask {
@@ -37,92 +52,95 @@ export interface SkippedTask {
 }
 
 export const TASK_FILE = "task.toml";
-const COMPOSE_FILES = ["docker-compose.yaml", "docker-compose.yml"];
-const KEPT_BYTES = 2 ** 20;
 
-/** A small folder stays in memory. A large one is read again when needed, and must not have changed. */
-function pinnedTree(folder: string, prepare: (files: FileEntry[]) => FileEntry[] = (files) => files) {
-  const first = prepare(readTree(folder));
-  const hash = hashTree(first);
-  const kept = first.reduce((sum, { bytes }) => sum + bytes.length, 0) <= KEPT_BYTES ? first : null;
-  const reread = (): FileEntry[] => {
-    const files = prepare(readTree(folder));
-    if (hashTree(files) === hash) return files;
-    throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
-  };
-  const executables = first.flatMap(({ path, kind, executable }) => (executable && kind === "file" ? [path] : []));
-  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
+function readInstruction(path: string): string {
+  const instruction = readText(path)
+    .replace(/^(?:[ \t]*(?:<!--.*canary.*-->[ \t]*|#.*canary.*)(?:\n|$))+/i, "")
+    .trim();
+  if (instruction === "") throw new InputError(`${path} is empty. Write what the agent should do.`);
+  return instruction;
 }
 
-function withoutCanary(instruction: string): string {
-  return instruction.replace(/^(?:[ \t]*(?:<!--.*canary.*-->[ \t]*|#.*canary.*)(?:\n|$))+/i, "").trim();
-}
-
-function imageOf(file: TaskFile, context: ReturnType<typeof pinnedTree> | null): ImageRecipe | null {
-  const { docker_image: name, build_timeout_sec: timeoutSeconds } = file.environment;
-  // A task that lists the programs that it requires names our base image only so that Harbor can run it too.
-  if (name === DEFAULT_BASE_IMAGE && file.metadata.requires.length > 0) return null;
-  if (name) return { name };
-  return (
-    context && {
-      // A `chmod +x` makes no new version of the task, but the image that was built without it is stale.
-      name: `harness-lab/task:${hashJson([context.hash, context.executables])}`,
-      build: { context: async () => context.read(), timeoutSeconds },
-    }
-  );
-}
-
-/** Loads a Harbor task folder. One that is valid but needs more than a single container comes back as skipped. */
-export function loadTask(directory: string, allowEnv: readonly string[] = []): Task | SkippedTask {
-  const name = basename(directory);
-  const inside = (...path: string[]): string => join(directory, ...path);
-  const file = readTaskFile(inside(TASK_FILE));
-  const needs = unsupportedNeeds(
-    file,
-    COMPOSE_FILES.some((compose) => existsSync(inside("environment", compose))),
-  );
-  if (needs.length > 0)
-    return { task: name, reason: `it needs ${needs.join(" and ")}, which harness-lab cannot provide` };
-  const instruction = withoutCanary(readText(inside("instruction.md")));
-  if (instruction === "") throw new InputError(`${inside("instruction.md")} is empty. Write what the agent should do.`);
-  if (!existsSync(inside("tests", "test.sh"))) {
-    throw new InputError(
-      `${inside("tests", "test.sh")} is missing. It grades the trial by writing 1 or 0 to reward.txt.`,
+/** The network mode of each phase that takes place in the agent's sandbox, the agent's first. */
+function phaseNetworks(file: TaskFile): string[] {
+  return (file.steps.length > 0 ? file.steps : [undefined]).flatMap((step) => {
+    const phases = isSeparate(file, step) ? (["agent"] as const) : (["agent", "verifier"] as const);
+    return phases.map(
+      (phase) => step?.[phase].network_mode ?? file[phase].network_mode ?? baselineNetwork(file.environment),
     );
-  }
-  const hasDockerfile = existsSync(inside("environment", "Dockerfile"));
-  const environment = pinnedTree(inside("environment"), hasDockerfile ? withoutIgnored : undefined);
-  const tests = pinnedTree(inside("tests"), withRunnableScripts);
-  const solution = pinnedTree(inside("solution"), withRunnableScripts);
-  const variables = (table: TaskFile["verifier"]["env"]) => expandVariables(table, allowEnv, inside(TASK_FILE));
-  const { metadata, agent, verifier } = file;
-  const { docker_image, workdir, cpus, memory_mb, memory, env } = file.environment;
-  const spec = {
-    workdir: workdir && posix.resolve(workdir),
-    user: agent.user,
-    cpus,
-    memoryMb: memory_mb ?? memory,
-    network: networkModeOf(file, "agent") === "public",
-  };
-  // The meaning and not the bytes: a comment, a line ending or an older spelling makes no new version of the task.
-  // Variables count as written, because their values can be secrets.
-  const meaning = [metadata, spec, docker_image, agent.timeout_sec, verifier.timeout_sec, verifier.user];
-  const written = [env, verifier.env, file.solution.env];
-  return {
-    name,
-    directory,
-    hash: hashJson([meaning, written, instruction, environment.hash, tests.hash, solution.hash]),
+  });
+}
+
+/** With no table, the whole task is the step. */
+function loadStep(source: TaskSource, environment: Environment, table?: StepTable): Step & { hash: string } {
+  const { directory, file } = source;
+  const folder = table ? join(directory, "steps", table.name) : directory;
+  const instruction = readInstruction(join(folder, "instruction.md"));
+  const { verifier, tests, hash } = loadVerifier(source, environment, table);
+  const solutions = table && existsSync(join(folder, "solution")) ? folder : directory;
+  const solution = pinnedTree(join(solutions, "solution"), withRunnableScripts);
+  const runnableSetup = (files: FileEntry[]): FileEntry[] =>
+    files.flatMap((one) => (one.path === "setup.sh" ? withRunnableScripts([one]) : one));
+  const workdir = table && pinnedTree(join(folder, "workdir"), runnableSetup);
+  const settings = {
+    name: table?.name ?? "",
     instruction,
+    agentSeconds: table?.agent.timeout_sec ?? file.agent.timeout_sec ?? null,
+    user: table?.agent.user ?? file.agent.user,
+    healthcheck: table?.healthcheck,
+    minRewards: table?.min_reward ?? {},
+  };
+  return {
+    ...settings,
+    verifier,
+    files: { workspace: workdir?.read ?? (() => []), tests, solution: solution.read },
+    hash: hashJson([settings, hash, solution.hash, workdir?.hash]),
+  };
+}
+
+function readTask(directory: string, allowEnv: readonly string[]): Task {
+  const path = join(directory, TASK_FILE);
+  const file = readTaskFile(path);
+  const source = { directory, path, file, allowEnv };
+  const { metadata, multi_step_reward_strategy: rewardStrategy } = file;
+  const networks = phaseNetworks(file);
+  refuseUnsupported(file.environment, networks);
+  const [firstTable, ...laterTables] = file.steps;
+  const access = { user: firstTable?.agent.user ?? file.agent.user, network: networks[0] === "public" };
+  const { environment, workspace, hash } = loadEnvironment(
+    source,
+    file.environment,
+    join(directory, "environment"),
+    access,
+  );
+  const first = loadStep(source, environment, firstTable);
+  const steps = [first, ...laterTables.map((table) => loadStep(source, environment, table))];
+  return {
+    name: basename(directory),
+    directory,
+    // The meaning and not the bytes: a comment, a line ending or an older spelling makes no new version of the task.
+    hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash)]),
+    instruction: first.instruction,
     category: metadata.category ?? null,
     split: metadata.split?.trim().toLowerCase() ?? null,
     testCommand: metadata.test_command ?? null,
     protectedGlobs: metadata.protected,
     requires: metadata.requires,
-    image: imageOf(file, hasDockerfile ? environment : null),
-    spec: { ...spec, env: variables(env) },
-    agentSeconds: agent.timeout_sec ?? null,
-    verifier: { timeoutSeconds: verifier.timeout_sec, user: verifier.user, env: variables(verifier.env) },
-    solutionEnv: () => variables(file.solution.env),
-    files: { workspace: hasDockerfile ? () => [] : environment.read, tests: tests.read, solution: solution.read },
+    ...environment,
+    agentSeconds: first.agentSeconds,
+    verifier: first.verifier,
+    solutionEnv: () => expandVariables(file.solution.env, allowEnv, path),
+    files: { ...first.files, workspace },
+    ...(firstTable && { steps, rewardStrategy }),
   };
+}
+
+/** Loads a Harbor task folder. One that is valid but asks for what cannot be honoured comes back as skipped. */
+export function loadTask(directory: string, allowEnv: readonly string[] = []): Task | SkippedTask {
+  try {
+    return readTask(directory, allowEnv);
+  } catch (error) {
+    if (error instanceof Refusal) return { task: basename(directory), reason: error.message };
+    throw error;
+  }
 }

@@ -1,16 +1,16 @@
 import { type Fault, InfrastructureError, messageOf } from "../harness/errors.js";
 import type { StopReason } from "../harness/events.js";
-import { createMeter, type Reading } from "../harness/meter.js";
+import { createMeter, type Meter, type Reading } from "../harness/meter.js";
 import { FileError } from "../harness/sandboxes/sandbox.js";
-import { grade } from "./grade.js";
-import { digestsAtStart } from "./protected-files.js";
 import type { TestCounts } from "./reward.js";
-
-import { type Ending, layerOf, type TrialSetup, work } from "./work.js";
+import { type Act, attempt } from "./steps.js";
+import { type Ending, type Ground, layerOf, type TrialSetup, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {
   reward: number | null;
+  /** The other rewards that the grader named, and each step's as STEP/NAME. */
+  rewards?: Record<string, number>;
   stopReason: StopReason | null;
   claimed: boolean | null;
   error: string | null;
@@ -31,24 +31,64 @@ export function ungraded(fault: Fault, error: string): TrialOutcome {
   return { ...nothing, ...unknown, fault, error };
 }
 
+/** The trial's one budget, with a time limit for the work that starts now. */
+function within(meter: Meter, seconds: number | null): Meter {
+  if (seconds === null) return meter;
+  const allowedMs = Math.min(seconds * 1000, meter.remainingMs());
+  const endMs = meter.read().durationMs + allowedMs;
+  const remainingMs = (): number => endMs - meter.read().durationMs;
+  return {
+    ...meter,
+    limits: { ...meter.limits, seconds: allowedMs / 1000 },
+    remainingMs,
+    exceeded: () => (remainingMs() <= 0 ? "time_limit" : meter.exceeded()),
+  };
+}
+
+/** One interception serves all steps, so that it can tell a request that recurs within the trial from a sibling's. */
+function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSetup["intercept"] {
+  let current: Ground;
+  let intercepted: Ground | undefined;
+  const latest: Ground = {
+    model: { complete: (...call) => current.model.complete(...call) },
+    runTool: (...call) => current.runTool(...call),
+  };
+  return (ground, sandbox) => {
+    current = ground;
+    intercepted ??= intercept(latest, sandbox);
+    return intercepted;
+  };
+}
+
 /** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
 export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
-  const { task, harness, signal } = setup;
-  const seconds = [harness.limits.seconds, task.agentSeconds].filter((limit) => limit !== null);
-  const meter = createMeter({ ...harness.limits, seconds: seconds.length > 0 ? Math.min(...seconds) : null });
+  const { task, harness, supply, signal } = setup;
+  const meter = createMeter(harness.limits);
+  const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
   let ending: Ending | undefined;
+  const act: Act = async (step, sandbox) => {
+    // Steps that the budget does not reach are graded all the same, or running out early would raise the mean.
+    const spent = ending && meter.exceeded();
+    const latest = spent
+      ? { stopReason: spent, claimed: false }
+      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds));
+    ending = {
+      stopReason: ending && latest.stopReason === "done" ? ending.stopReason : latest.stopReason,
+      claimed: latest.claimed && ending?.claimed !== false,
+    };
+  };
   try {
-    return await setup.supply.use(
-      task,
-      async (sandbox) => {
-        const before = await digestsAtStart(task, sandbox);
-        ending = await work(setup, sandbox, meter);
-        setup.onEvent({ kind: "finish", role: "agent", ...ending });
-        const { violation, ...graded } = await grade(task, sandbox, before, signal);
-        return { ...meter.read(), ...ending, ...graded, error: violation, fault: null };
-      },
-      layerOf(harness),
-    );
+    const {
+      violation,
+      steps: _steps,
+      rewards: all,
+      ...graded
+    } = await supply
+      .use(task, (sandbox) => attempt(task, sandbox, supply, signal, act), layerOf(harness))
+      .finally(() => ending && setup.onEvent({ kind: "finish", role: "agent", ...ending }));
+    const { reward: _reward, ...rewards } = all;
+    const named = Object.keys(rewards).length > 0 && { rewards };
+    return { ...meter.read(), ...(ending as Ending), ...graded, ...named, error: violation, fault: null };
   } catch (error) {
     signal.throwIfAborted();
     const other = error instanceof FileError ? "sandbox" : "harness";

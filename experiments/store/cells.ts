@@ -39,6 +39,15 @@ export function rowCells(row: TrialRow): Cells {
   return cells;
 }
 
+/** A reward that is named like one of our own columns, such as `seconds`, would be hidden by it. */
+function rewardColumns(rewards: Record<string, number> = {}): TrialRow["extra"] {
+  const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
+  const isTaken = (name: string): boolean => Object.values(ROW_COLUMNS).some((column) => bare(column) === bare(name));
+  return Object.fromEntries(
+    Object.entries(rewards).map(([name, value]) => [isTaken(name) ? `reward.${name}` : name, value]),
+  );
+}
+
 export function resultRow(result: ResultRecord): TrialRow {
   const { task, harness, model, repeat, category, split, outcome, requests } = result;
   const { reward, costUsd, error, claimed, stopReason } = outcome;
@@ -52,7 +61,7 @@ export function resultRow(result: ResultRecord): TrialRow {
     taskHash: result.hashes.task,
     tokensBought: result.tokensBought,
     path: requests && hashJson([result.group, requests]),
-    extra: {},
+    extra: rewardColumns(outcome.rewards),
   };
 }
 

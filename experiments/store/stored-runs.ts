@@ -64,7 +64,8 @@ export async function readRows(
     for (const [trial, extra, ...cells] of chunk.getRows()) {
       const row: Record<string, unknown> = {};
       for (const [index, field] of fields.entries()) row[field] = interned(cells[index]);
-      row.extra = extra === null ? (components.get(String(row.harness)) ?? NO_EXTRA) : JSON.parse(String(extra));
+      const switches = components.get(String(row.harness));
+      row.extra = extra === null ? (switches ?? NO_EXTRA) : { ...JSON.parse(String(extra)), ...switches };
       rows.push(row as unknown as TrialRow);
       trials.push(String(trial));
     }

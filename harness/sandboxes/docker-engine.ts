@@ -83,3 +83,9 @@ export async function connectDocker(): Promise<Docker> {
 export function statusOf(error: unknown): number | undefined {
   return z.object({ statusCode: z.number() }).safeParse(error).data?.statusCode;
 }
+
+/** The engine does not count its GPUs, but it says whether NVIDIA's runtime is installed. */
+export async function hasGpus(docker: Docker): Promise<boolean> {
+  const info = z.object({ Runtimes: z.record(z.string(), z.unknown()) }).safeParse(await docker.info());
+  return "nvidia" in (info.data?.Runtimes ?? {});
+}

@@ -5,6 +5,7 @@ import { InfrastructureError, messageOf } from "../errors.js";
 import { hashBytes } from "../hash.js";
 import { packagePath } from "../package-files.js";
 import { archiveOf } from "./archive.js";
+import type { DockerRecipe } from "./compose-spec.js";
 import { statusOf } from "./docker-engine.js";
 import type { FileEntry, ImageRecipe } from "./sandbox.js";
 
@@ -65,7 +66,7 @@ function follow(docker: Docker, stream: NodeJS.ReadableStream, onProgress: (line
 /** Pulls or builds the image unless the engine has it, and returns its id. */
 export async function ensureImage(
   docker: Docker,
-  { name, build }: ImageRecipe,
+  { name, build, buildOptions }: DockerRecipe,
   options: ImageOptions,
 ): Promise<string> {
   const timeout = build && AbortSignal.timeout(build.timeoutSeconds * 1000);
@@ -74,7 +75,7 @@ export async function ensureImage(
     const present = await findImage(docker, name);
     if (present) return present;
     options.onProgress(`${build ? "Building" : "Pulling"} ${name}`);
-    const settings = { t: name, forcerm: true, networkmode: options.network, abortSignal };
+    const settings = { ...buildOptions, t: name, forcerm: true, networkmode: options.network, abortSignal };
     // With no tag, the engine would pull every tag of the repository.
     const tagged = /[:@]/.test(name.slice(name.lastIndexOf("/") + 1)) ? name : `${name}:latest`;
     const stream = build

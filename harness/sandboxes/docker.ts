@@ -1,46 +1,35 @@
-import { type Duplex, PassThrough } from "node:stream";
+import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../errors.js";
 import { assembleSandbox } from "./assemble.js";
 import { statusOf } from "./docker-engine.js";
+import { demultiplex } from "./docker-stream.js";
 import { ownerState, ownerTag } from "./owner.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
-import { quote, SHELL_ARGUMENTS, type ShellStreams } from "./shell.js";
+import { quote, SHELL_ARGUMENTS } from "./shell.js";
 
 export const OWNER_LABEL = "harness-lab.owner";
+/** The service that the agent works in. */
+export const MAIN = "main";
+
+export interface DockerSpec extends SandboxSpec {
+  image: string;
+  gpus?: number;
+  /** What a compose file says of this container, and what must be done to it before it starts. */
+  service?: { options: Docker.ContainerCreateOptions; prepare(container: Docker.Container): Promise<void> };
+}
+
+export interface DockerSandbox extends Sandbox {
+  /** By service. */
+  readonly containers: ReadonlyMap<string, Docker.Container>;
+}
 
 const DEFAULT_MEMORY_MB = 4096;
 const PROCESS_LIMIT = 2048;
-const FRAME_HEADER = 8;
 const NAME_LOOPBACK =
   "printf '127.0.0.1 localhost sandbox\\n::1 localhost ip6-localhost ip6-loopback\\n' >/etc/hosts\n";
 
-/** Splits the engine's framed stream. Unlike dockerode's own, it stops reading when an output is paused. */
-function demultiplex(socket: Duplex): ShellStreams {
-  const stdout = new PassThrough();
-  const stderr = new PassThrough();
-  let header: Buffer = Buffer.alloc(0);
-  let remaining = 0;
-  let target = stdout;
-  socket.on("data", (chunk: Buffer) => {
-    for (let rest = chunk; rest.length > 0; ) {
-      const piece = rest.subarray(0, remaining || FRAME_HEADER - header.length);
-      rest = rest.subarray(piece.length);
-      if (remaining > 0) {
-        remaining -= piece.length;
-        if (!target.write(piece) && target.isPaused()) socket.pause();
-        continue;
-      }
-      header = Buffer.concat([header, piece]);
-      if (header.length < FRAME_HEADER) continue;
-      [target, remaining, header] = [header[0] === 2 ? stderr : stdout, header.readUInt32BE(4), Buffer.alloc(0)];
-    }
-  });
-  for (const event of ["end", "close"]) socket.on(event, () => stdout.end());
-  return { stdin: socket, stdout, stderr };
-}
-
-async function forceRemove(container: Docker.Container): Promise<void> {
+export async function forceRemove(container: Docker.Container): Promise<void> {
   try {
     await container.remove({ force: true, v: true });
   } catch (error) {
@@ -52,7 +41,7 @@ async function forceRemove(container: Docker.Container): Promise<void> {
 
 const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.test(user ?? "");
 
-function hostConfig(spec: SandboxSpec): Docker.HostConfig {
+export function hostConfig(spec: Omit<DockerSpec, "image">): Docker.HostConfig {
   const memory = Math.round((spec.memoryMb ?? DEFAULT_MEMORY_MB) * 2 ** 20);
   return {
     AutoRemove: true,
@@ -61,6 +50,7 @@ function hostConfig(spec: SandboxSpec): Docker.HostConfig {
     MemorySwap: memory,
     // A quota, unlike NanoCpus, may exceed the CPUs that the engine has.
     ...(spec.cpus ? { CpuPeriod: 100_000, CpuQuota: Math.round(spec.cpus * 100_000) } : {}),
+    ...(spec.gpus ? { DeviceRequests: [{ Count: spec.gpus, Capabilities: [["gpu"]] }] } : {}),
     PidsLimit: PROCESS_LIMIT,
     SecurityOpt: ["no-new-privileges"],
     // All command output passes through process 1, and would otherwise be written to the engine's disk.
@@ -73,29 +63,33 @@ function hostConfig(spec: SandboxSpec): Docker.HostConfig {
  * stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and gets execs only.
  * So does an agent that is not root: in a container of its user, no-new-privileges leaves root's execs no capability.
  */
-async function startContainer(docker: Docker, spec: SandboxSpec & { image: string }) {
-  const { Config: image } = await docker.getImage(spec.image).inspect();
+async function startContainer(docker: Docker, spec: DockerSpec) {
+  const own = spec.service?.options ?? {};
+  const { Config } = await docker.getImage(spec.image).inspect();
+  const image = { ...Config, Entrypoint: own.Entrypoint ?? Config.Entrypoint, User: own.User ?? Config.User };
   const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
-  const direct = !image.Entrypoint?.length;
+  const direct = !image.Entrypoint?.length && !own.Cmd && !own.Tty;
   const user = spec.user ?? image.User;
   // "none" still has the engine's network stack set the namespace up, which is half of a container's start.
   // NetworkDisabled skips that, and leaves /etc/hosts empty for the first shell, if it is root's, to fill.
-  const hostless = direct && !spec.network && isRootName(user);
+  const hostless = direct && !spec.network && !spec.service && isRootName(user);
   const container = await docker.createContainer({
+    ...own,
     Image: spec.image,
-    Cmd: direct ? SHELL_ARGUMENTS : ["sh", "-c", "exec sleep infinity"],
-    Hostname: spec.network === "host" ? undefined : "sandbox",
+    Cmd: direct ? SHELL_ARGUMENTS : (own.Cmd ?? ["sh", "-c", "exec sleep infinity"]),
+    Hostname: /^(host$|container:)/.test(String(spec.network)) ? undefined : (own.Hostname ?? "sandbox"),
     WorkingDir: workdir,
-    User: direct ? (isRootName(user) ? user : "0") : undefined,
+    User: direct ? (isRootName(user) ? user : "0") : own.User,
     Env: Object.entries({ ...spec.env, ...FIXED_PATHS }).map(([name, value]) => `${name}=${value}`),
     Labels: { [OWNER_LABEL]: ownerTag() },
     NetworkDisabled: hostless,
-    OpenStdin: direct,
+    OpenStdin: direct || own.OpenStdin,
     StdinOnce: direct,
-    HostConfig: hostConfig(spec),
+    HostConfig: { ...hostConfig(spec), ...own.HostConfig },
   });
   let socket: Duplex | undefined;
   try {
+    await spec.service?.prepare(container);
     // `_body` stops dockerode from sending its options down the hijacked stream, which is the shell's stdin.
     const attach = { hijack: true, _query: { stream: true, stdin: true, stdout: true, stderr: true }, _body: {} };
     socket = direct ? ((await container.attach(attach)) as Duplex) : undefined;
@@ -119,7 +113,7 @@ function startFailure(error: unknown, entrypoint?: string | string[] | null): Er
   return new InfrastructureError("sandbox", `The container did not start: ${why}${hint ?? ""}`);
 }
 
-export async function openDocker(docker: Docker, spec: SandboxSpec & { image: string }): Promise<Sandbox> {
+export async function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
   const started = await startContainer(docker, spec).catch((error: unknown) => Promise.reject(startFailure(error)));
   const { container, workdir, socket, imageUser, entrypoint } = started;
   let first = isRootName(spec.user ?? imageUser) ? socket : undefined;
@@ -157,7 +151,7 @@ export async function openDocker(docker: Docker, spec: SandboxSpec & { image: st
         throw error;
       });
   }
-  return sandbox;
+  return { ...sandbox, containers: new Map([[MAIN, container]]) };
 }
 
 /** Removes the containers whose owner, a process of ours on this machine, has died. */

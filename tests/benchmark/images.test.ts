@@ -1,18 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
+import { describe, expect, it } from "vitest";
 import type { Files } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
-import { graderOf, offline, SOLVE, taskWith, trial } from "./trials.js";
+import { graderOf, offline, removingImages, SOLVE, taskWith, trial } from "./trials.js";
 
 /** The comment gives the image a name that no other run of these tests shares. */
 function builtFrom(steps: string, files: Files = {}) {
-  const task = taskWith({ "environment/Dockerfile": `FROM ${TEST_IMAGE}\n# ${randomUUID()}\n${steps}\n`, ...files });
-  onTestFinished(async () => {
-    const image = (await connectDocker()).getImage(task.image?.name ?? "");
-    await image.remove().catch(() => {});
-  });
-  return task;
+  return removingImages(
+    taskWith({ "environment/Dockerfile": `FROM ${TEST_IMAGE}\n# ${randomUUID()}\n${steps}\n`, ...files }),
+  );
 }
 
 const named = (rest: string) => offline(`docker_image = "${TEST_IMAGE}"\n${rest}`);

@@ -94,6 +94,11 @@ describe("a task's hash", () => {
       '[solution.env]\nA = "1"',
       '[metadata]\nprotected = "a"',
       '[metadata]\nsplit = "holdout"',
+      "gpus = 1",
+      'healthcheck.command = "true"',
+      '[verifier]\nenvironment_mode = "separate"',
+      "[verifier.environment]\ncpus = 3",
+      '[[verifier.collect]]\ncommand = "true"',
     ],
   );
 
@@ -149,14 +154,14 @@ describe("loading", () => {
   });
 
   it.each<[string, Files]>([
-    ["compose services", { "environment/docker-compose.yaml": "" }],
-    ["several steps", { "task.toml": '[[steps]]\nname = "a"' }],
-    ["a GPU", { "task.toml": "environment.gpus = 1" }],
+    ["a GPU of a given type .H100", { "task.toml": 'environment = { gpus = 1, gpu_types = ["H100"] }' }],
+    ["a TPU", { "task.toml": 'environment.tpu = { type = "v4", topology = "2x2" }' }],
     ["windows", { "task.toml": 'environment.os = "windows"' }],
     ["allowlist", { "task.toml": 'environment.network_mode = "allowlist"' }],
     ["one phase", { "task.toml": 'agent.network_mode = "no-network"' }],
-    ["separate verifier", { "task.toml": 'verifier.environment_mode = "separate"' }],
-    ["health check", { "task.toml": 'environment.healthcheck.command = "true"' }],
+    ["one phase", { "task.toml": '[[steps]]\nname = "a"\nverifier.network_mode = "no-network"' }],
+    ["allowlist", { "task.toml": 'verifier.environment.network_mode = "allowlist"' }],
+    ["skills_dir", { "task.toml": 'environment.skills_dir = "/skills"' }],
     ["MCP servers", { "task.toml": '[[environment.mcp_servers]]\nname = "a"' }],
   ])("skips a task by name, and says: %s", (need, files) => {
     const set = loadTasks([writeTask(join(tempFolder(), "odd"), files)]);

@@ -9,7 +9,7 @@ it.each([
   ['{"passed": true}', null, 1],
   ["1", null, 1],
 ])("reward.json %j and reward.txt %j give %d", (json, text, reward) => {
-  expect(parseReward(json, text)).toEqual({ reward });
+  expect(parseReward(json, text)).toMatchObject({ reward });
 });
 
 it.each([

@@ -1,5 +1,8 @@
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { checkTask } from "../../benchmark/check-task.js";
 import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
+import { environmentsOf } from "../../benchmark/environment.js";
 import { openSupply } from "../../benchmark/sandbox-supply.js";
 import { loadTask, type Task } from "../../benchmark/task.js";
 import { runTrial, type TrialSetup } from "../../benchmark/trial.js";
@@ -7,6 +10,7 @@ import { loadHarness } from "../../harness/load-harness.js";
 import { textParts } from "../../harness/messages.js";
 import type { Limits } from "../../harness/meter.js";
 import type { Completion, Model } from "../../harness/models/model.js";
+import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { type Files, tempFolder, writeTask } from "../support/files.js";
 import { TEST_IMAGE } from "../support/services.js";
@@ -31,8 +35,8 @@ export function graderOf(command: string): Files {
   return { "tests/test.sh": `#!/bin/bash\n{ ${command}; } && r=1 || r=0\necho $r > "$VERIFIER_DIR/reward.txt"\n` };
 }
 
-/** A string is a terminal command. */
-type Move = string | { tool: string; input: object } | "overflow";
+/** A string is a terminal command, and null ends a step's work. */
+type Move = string | null | { tool: string; input: object } | "overflow";
 
 /** Makes one move a step, then says that it is done. */
 export function scripted(moves: readonly Move[]): Model {
@@ -55,14 +59,41 @@ export function scripted(moves: readonly Move[]): Model {
 
 type Extras = Partial<Pick<TrialSetup, "model" | "intercept" | "signal">> & { limits?: Partial<Limits> };
 
+export async function supplyOf(kind: SandboxKind, task: Task, network = "none") {
+  const { signal } = new AbortController();
+  const choice = await chooseSandbox([task], { sandbox: kind, trusted: false });
+  const quiet = { onProgress: () => {}, onWarning: () => {} };
+  return openSupply(choice, [task], { image: TEST_IMAGE, network, hidden: [], signal, ...quiet });
+}
+
+/** What check-tasks finds wrong with the task, or null. */
+export async function problemOf(kind: SandboxKind, task: Task) {
+  const supply = await supplyOf(kind, task);
+  return (await checkTask(task, supply, new AbortController().signal).finally(supply.close)).problem;
+}
+
+/** Removes the images that the test builds for the task. */
+export function removingImages(task: Task): Task {
+  const recipes = environmentsOf(task).flatMap((one) =>
+    [one, ...(one.compose?.services ?? [])].map(({ image }) => image),
+  );
+  onTestFinished(async () => {
+    const docker = await connectDocker();
+    for (const recipe of recipes)
+      if (recipe?.build)
+        await docker
+          .getImage(recipe.name)
+          .remove()
+          .catch(() => {});
+  });
+  return task;
+}
+
 /** One trial of baseline. `shown` holds what each tool call showed the model. */
 export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[], extras: Extras = {}) {
   const { content } = await loadHarness("baseline");
   const { signal } = new AbortController();
-  const choice = await chooseSandbox([task], { sandbox: kind, trusted: false });
-  const quiet = { onProgress: () => {}, onWarning: () => {} };
-  const network = kind === "docker" ? "none" : undefined;
-  const supply = await openSupply(choice, [task], { image: TEST_IMAGE, network, hidden: [], signal, ...quiet });
+  const supply = await supplyOf(kind, task);
   const shown: string[] = [];
   try {
     const outcome = await runTrial({

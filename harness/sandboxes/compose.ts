@@ -1,0 +1,153 @@
+import type Docker from "dockerode";
+import { InfrastructureError, messageOf } from "../errors.js";
+import { archiveOf } from "./archive.js";
+import {
+  createLoopback,
+  createNetwork,
+  createVolume,
+  fillVolume,
+  ownLabels,
+  removeResources,
+} from "./compose-resources.js";
+import type { Compose, Service } from "./compose-spec.js";
+import { reach } from "./compose-wait.js";
+import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "./docker.js";
+
+/** The engine's names for the networks and volumes of one trial, and its containers. */
+interface Made {
+  networks: Map<string, string>;
+  volumes: Map<string, string>;
+  containers: Map<string, Docker.Container>;
+  loopback?: Docker.Container;
+}
+
+/** Enough to say why a service failed. */
+const SHORT_LOG = { Type: "json-file", Config: { "max-size": "1m" } };
+
+async function makeResources(docker: Docker, compose: Compose, spec: DockerSpec, made: Made): Promise<void> {
+  if (compose.loopback && compose.services.length > 1) {
+    made.loopback = await createLoopback(docker, spec.image, compose.loopback);
+    await made.loopback.start();
+  }
+  for (const { networks, volumes } of compose.services) {
+    for (const name of Object.keys(networks)) {
+      const internal = spec.network !== true || compose.internal.includes(name);
+      if (!made.networks.has(name)) made.networks.set(name, await createNetwork(docker, internal));
+    }
+    for (const { volume } of volumes) {
+      if (made.volumes.has(volume)) continue;
+      const name = await createVolume(docker);
+      made.volumes.set(volume, name);
+      const files = compose.folders.get(volume)?.() ?? [];
+      if (files.length > 0) await fillVolume(docker, name, files, spec.image);
+    }
+  }
+}
+
+/** Joins a service's settings to one trial's networks and volumes. */
+function wire(docker: Docker, compose: Compose, service: Service, outside: DockerSpec["network"], made: Made) {
+  const own = Object.entries(service.networks).map(([name, Aliases]) => ({
+    Aliases,
+    name: made.networks.get(name) ?? name,
+  }));
+  const online = outside !== false && Object.keys(service.networks).some((name) => !compose.internal.includes(name));
+  const [first, ...rest] = online && typeof outside === "string" ? [...own, { name: outside, Aliases: [] }] : own;
+  const Binds = service.volumes.map(({ volume, target, readOnly }) => {
+    // A folder of the task hides what the image has there. A named volume starts with it.
+    return `${made.volumes.get(volume)}:${target}:${readOnly ? "ro" : "rw"}${compose.folders.has(volume) ? ",nocopy" : ""}`;
+  });
+  // Engines before 26 pass an internal network's questions on to the host's resolver, which is a way out.
+  const Dns = first && !online ? ["127.0.0.1"] : undefined;
+  return {
+    network: made.loopback ? `container:${made.loopback.id}` : (first?.name ?? false),
+    options: {
+      ...service.options,
+      HostConfig: { ...service.options.HostConfig, Binds, Dns },
+      NetworkingConfig: first && { EndpointsConfig: { [first.name]: { Aliases: first.Aliases } } },
+    },
+    async prepare(container: Docker.Container): Promise<void> {
+      made.containers.set(service.name, container);
+      for (const { name, Aliases } of rest) {
+        await docker.getNetwork(name).connect({ Container: container.id, EndpointConfig: { Aliases } });
+      }
+      const files = service.files();
+      if (files.length > 0) await container.putArchive(await archiveOf(files), { path: "/" });
+    },
+  };
+}
+
+/**
+ * Starts a task's services in their order, on networks and volumes of their own, and returns `main` once all are ready.
+ * `images` holds the id of each side service's image. Closing the sandbox removes everything.
+ */
+export async function openCompose(
+  docker: Docker,
+  compose: Compose,
+  spec: DockerSpec,
+  images: ReadonlyMap<string, string>,
+  signal: AbortSignal,
+): Promise<DockerSandbox> {
+  const made: Made = { networks: new Map(), volumes: new Map(), containers: new Map() };
+  const failed = new AbortController();
+  const givenUp = AbortSignal.any([signal, failed.signal]);
+  const timer = setTimeout(() => failed.abort(), Math.min(2 ** 31 - 1, compose.timeoutSeconds * 1000));
+  const starts = new Map<string, Promise<Docker.Container>>();
+  let main: DockerSandbox | undefined;
+
+  async function create(service: Service): Promise<Docker.Container> {
+    const { network, options, prepare } = wire(docker, compose, service, spec.network, made);
+    if (service.name === MAIN) {
+      const env = { ...service.env, ...spec.env };
+      main = await openDocker(docker, { ...spec, env, network, service: { options, prepare } });
+      return main.containers.get(MAIN) as Docker.Container;
+    }
+    const container = await docker.createContainer({
+      ...options,
+      Image: images.get(service.name),
+      Hostname: made.loopback ? undefined : (options.Hostname ?? service.name),
+      Env: Object.entries(service.env).map(([name, value]) => `${name}=${value}`),
+      Labels: ownLabels(),
+      HostConfig: { ...hostConfig({ network }), AutoRemove: false, LogConfig: SHORT_LOG, ...options.HostConfig },
+    });
+    await prepare(container);
+    await container.start();
+    return container;
+  }
+
+  function start(service: Service): Promise<Docker.Container> {
+    const afterOthers = async (): Promise<Docker.Container> => {
+      for (const other of compose.services) {
+        const condition = Object.hasOwn(service.dependsOn, other.name) && service.dependsOn[other.name];
+        if (condition) await reach(other.name, await start(other), condition, givenUp);
+      }
+      return create(service).catch((error: unknown) => {
+        throw new Error(`"${service.name}": ${messageOf(error).trim()}`);
+      });
+    };
+    const started = starts.get(service.name) ?? afterOthers();
+    starts.set(service.name, started);
+    return started;
+  }
+
+  async function remove(): Promise<void> {
+    const sides = [...made.containers].flatMap(([name, container]) => (name === MAIN ? [] : [container]));
+    await Promise.all([main?.close(), ...sides.map(forceRemove), made.loopback && forceRemove(made.loopback)]);
+    await removeResources(docker, [...made.networks.values()], [...made.volumes.values()]);
+  }
+
+  try {
+    await makeResources(docker, compose, spec, made);
+    await Promise.all(compose.services.map(async (one) => reach(one.name, await start(one), "ready", givenUp)));
+    let closing: Promise<void> | undefined;
+    return { ...(main as DockerSandbox), containers: made.containers, close: () => (closing ??= remove()) };
+  } catch (error) {
+    failed.abort();
+    // A container that is still being made would outlive the removal.
+    await Promise.allSettled(starts.values());
+    await remove().catch(() => {});
+    signal.throwIfAborted();
+    throw new InfrastructureError("sandbox", `The task's services did not start: ${messageOf(error)}`);
+  } finally {
+    clearTimeout(timer);
+  }
+}
