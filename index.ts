@@ -1,3 +1,5 @@
+/// <reference types="node" preserve="true" />
+
 /** Analysis of rows, with no I/O. */
 export { type ArmSummary, summariseArms } from "./analysis/arms.js";
 export { type Attribution, attribute } from "./analysis/attribution.js";

@@ -23,7 +23,7 @@ export async function placeTasks(
   const loaded = await findTasks(settings, search);
   demandTasks(loaded);
   const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
-  const runnable = await withToolchains(runnableIn(sandbox.kind, loaded), (task) =>
+  const runnable = await withToolchains(runnableIn(sandbox.kind, loaded, sandbox.gpus), (task) =>
     openSupply(sandbox, [task], {
       ...{ image: settings.image, network: settings.network, hidden: [settings.store] },
       signal: search.signal ?? new AbortController().signal,

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { messageOf } from "../../harness/errors.js";
 import * as lab from "../../index.js";
@@ -46,6 +47,8 @@ export async function runSession<Flags>(
   program: Command,
   action: (context: Context<Flags>) => Promise<number>,
 ): Promise<number> {
+  // V8 lets a heap grow to four times what is live, which in a long run is most of the memory used.
+  setFlagsFromString("--heap-growing-percent=50");
   const terminal = openTerminal(program.opts().json === true);
   const interruption = new AbortController();
   let interruptedAt = Number.POSITIVE_INFINITY;
