@@ -1,5 +1,4 @@
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { createReadStream, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
@@ -22,6 +21,22 @@ export interface LayerContent {
 
 const engineLine = z.object({ stream: z.string().optional(), error: z.string().optional() });
 
+const CHUNK_BYTES = 2 ** 20;
+
+/** A package can have 16,000 files, and a write to the engine for each header and each file is slow. */
+async function* inLargeChunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  let held: Uint8Array[] = [];
+  let size = 0;
+  for await (const piece of pieces) {
+    held.push(piece);
+    size += piece.length;
+    if (size < CHUNK_BYTES) continue;
+    yield Buffer.concat(held);
+    [held, size] = [[], 0];
+  }
+  yield Buffer.concat(held);
+}
+
 /** A package is hundreds of megabytes, so the context is streamed and never held whole. */
 async function contextOf(dockerfile: string, { packages, scripts }: LayerContent): Promise<Readable> {
   const archive = (await import("tar-stream")).pack();
@@ -31,15 +46,18 @@ async function contextOf(dockerfile: string, { packages, scripts }: LayerContent
     for (const [name, { folder, only }] of Object.entries(packages)) {
       for (const path of only ? [`${folder}/${only}`] : await filesIn(folder)) {
         const inside = only ? name : name + path.slice(folder.length);
+        const { size } = statSync(path);
         // npm does not keep the execute bit of every program.
-        const entry = archive.entry({ name: `layer/${inside}`, size: (await stat(path)).size, mode: 0o755 });
-        await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), entry);
+        const header = { name: `layer/${inside}`, size, mode: 0o755 };
+        if (size > CHUNK_BYTES)
+          await pipeline(createReadStream(path, { highWaterMark: CHUNK_BYTES }), archive.entry(header));
+        else await new Promise((packed) => archive.entry(header, readFileSync(path), packed));
       }
     }
     archive.finalize();
   };
   pack().catch((error: Error) => archive.destroy(error));
-  return Readable.from(archive);
+  return Readable.from(inLargeChunks(archive as AsyncIterable<Uint8Array>));
 }
 
 /** The id of `base` with the content on top. A failure's message is what the proof printed. */
