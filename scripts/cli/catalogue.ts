@@ -17,7 +17,10 @@ export const COMMANDS = {
   },
   gate: {
     job: "May the change be merged? Accept, warn or reject (exit code 3)",
-    examples: ["--control baseline --treatment ./mine --repeats 3 --policy gate.json"],
+    examples: [
+      "--control baseline --treatment ./mine --repeats 3 --policy gate.json",
+      "--agent codex --base main --tasks agent-tasks --model openai/gpt-5-mini",
+    ],
   },
   sweep: {
     job: "Does the change hold on other models?",
