@@ -72,7 +72,8 @@ function extraMetric(rows: readonly TrialRow[], name: string): Metric {
   });
 }
 
-function folded(name: string): string {
+/** A column's name without the letter case and separators in which people's spellings differ. */
+export function folded(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, "");
 }
 

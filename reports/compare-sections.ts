@@ -4,7 +4,7 @@ import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } fro
 import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../analysis/metric.js";
 import { capitalised, plural, pValue, times, whole } from "../analysis/wording.js";
 import { intervalChart } from "./charts/intervals.js";
-import { effectChart, verdictText } from "./effects.js";
+import { effectCells, effectChart } from "./effects.js";
 import { type Block, paragraph, section, type Table, table } from "./report.js";
 
 const MOST_PLOTTED_GROUPS = 30;
@@ -119,14 +119,7 @@ function effectBlocks(comparison: Comparison, colour: string, name: string): Blo
     ),
     ...table(
       ["Group", "Tasks", control, treatment, "Change (95% interval)", "Verdict"],
-      groups.map((each) => [
-        each.label,
-        whole(each.tasks),
-        levelText(each.control, metric),
-        levelText(each.treatment, metric),
-        effectText(each, metric),
-        verdictText(each),
-      ]),
+      groups.map((each) => effectCells(each, metric)),
     ),
   ];
 }

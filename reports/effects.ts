@@ -1,5 +1,5 @@
-import type { Judgement, Verdict } from "../analysis/effect.js";
-import { effectText, metricNoun } from "../analysis/effect-wording.js";
+import type { Effect, Judgement, Verdict } from "../analysis/effect.js";
+import { effectText, levelText, metricNoun } from "../analysis/effect-wording.js";
 import type { Activity, TokenUse } from "../analysis/forking.js";
 import type { Interval } from "../analysis/interval.js";
 import type { MetricKind } from "../analysis/metric.js";
@@ -21,6 +21,12 @@ export interface EffectRow extends Interval {
 
 export function verdictText({ verdict, lostToCorrection }: Pick<Judgement, "verdict" | "lostToCorrection">): string {
   return lostToCorrection ? `${verdict} after correction` : verdict;
+}
+
+/** A table's row: the label, the tasks, each arm's level, the change and the verdict. */
+export function effectCells(effect: Effect & { label: string }, metric: MetricKind): string[] {
+  const levels = [effect.control, effect.treatment].map((level) => levelText(level, metric));
+  return [effect.label, whole(effect.tasks), ...levels, effectText(effect, metric), verdictText(effect)];
 }
 
 export function isDifferent({ verdict }: { verdict: Verdict }): boolean {

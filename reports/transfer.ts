@@ -4,7 +4,7 @@ import type { TransferFinding } from "../analysis/transfer.js";
 import { capitalised, listed, plural, whole } from "../analysis/wording.js";
 import { MOST_CHART_ROWS } from "./charts/frame.js";
 import { gridChart } from "./charts/grid.js";
-import { activityText, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
+import { activityText, effectCells, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
 import {
   type Block,
   finishReport,
@@ -27,14 +27,7 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
     ? ` The effect on the source differs from that on the unseen models by ${effectText(sourceMinusUnseen, metric)}, over ${plural(sourceMinusUnseen.tasks, "task")}.`
     : "";
   const rows = [
-    ...models.map((each) => [
-      each.label,
-      whole(each.tasks),
-      levelText(each.control, metric),
-      levelText(each.treatment, metric),
-      effectText(each, metric),
-      verdictText(each),
-    ]),
+    ...models.map((each) => effectCells(each, metric)),
     ...pooled.map((each) => [each.label, whole(each.tasks), "", "", effectText(each, metric), verdictText(each)]),
   ];
   const headers = ["Model", "Tasks", control, treatment, "Change (95% interval)", "Verdict"];

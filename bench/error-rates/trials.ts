@@ -1,31 +1,11 @@
 import type { TrialRow } from "../../analysis/rows.js";
+import { blankRow } from "../../experiments/formats/results.js";
 import type { Random } from "../../harness/random.js";
 
 export const ARMS = { control: "control", treatment: "treatment" };
 
 export function trial(fields: Partial<TrialRow>): TrialRow {
-  return {
-    task: "task",
-    harness: ARMS.control,
-    model: "model",
-    repeat: 1,
-    category: null,
-    split: null,
-    passed: true,
-    reward: null,
-    tokens: null,
-    costUsd: null,
-    seconds: null,
-    toolCalls: null,
-    error: null,
-    claimed: null,
-    stopReason: null,
-    taskHash: null,
-    tokensBought: null,
-    path: null,
-    extra: {},
-    ...fields,
-  };
+  return { ...blankRow("task", ARMS.control, "model"), repeat: 1, passed: true, ...fields };
 }
 
 /** One arm's trials, from each task's chance of passing. */

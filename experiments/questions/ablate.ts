@@ -1,4 +1,5 @@
 import { type Attribution, attribute } from "../../analysis/attribution.js";
+import { folded } from "../../analysis/metric.js";
 import { forecastCompare } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { hasGradedSubsets } from "../../analysis/subset-outcomes.js";
@@ -99,7 +100,6 @@ function attributeSource({ rows, stored }: Source, options: AblateOptions): Attr
       `Name the 0/1 columns with --components a,b,c. The further columns: ${[...headers].join(", ") || "none"}.`,
     );
   }
-  const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
   const columns = [...new Set(options.components ?? known)].map((name) => {
     const header = headers.has(name) ? name : [...headers].find((one) => folded(one) === folded(name));
     if (header === undefined) throw new InputError(`There is no column "${name}". ${suggest(name, headers)}`);

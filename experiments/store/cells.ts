@@ -1,3 +1,4 @@
+import { folded } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import { hashJson } from "../../harness/hash.js";
@@ -41,8 +42,8 @@ export function rowCells(row: TrialRow): Cells {
 
 /** A reward that is named like one of our own columns, such as `seconds`, would be hidden by it. */
 function rewardColumns(rewards: Record<string, number> = {}): TrialRow["extra"] {
-  const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
-  const isTaken = (name: string): boolean => Object.values(ROW_COLUMNS).some((column) => bare(column) === bare(name));
+  const isTaken = (name: string): boolean =>
+    Object.values(ROW_COLUMNS).some((column) => folded(column) === folded(name));
   return Object.fromEntries(
     Object.entries(rewards).map(([name, value]) => [isTaken(name) ? `reward.${name}` : name, value]),
   );

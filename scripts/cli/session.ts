@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
+import { DEFAULT_STORE } from "../../experiments/store/paths.js";
 import { messageOf } from "../../harness/errors.js";
 import * as lab from "../../index.js";
 import { EXIT } from "./main.js";
@@ -39,7 +40,7 @@ function optionsOf(program: Command): Record<string, unknown> {
   if ("baseUrl" in flags) config.apiKeyEnv = undefined;
   if (flags.dryRun && "from" in flags)
     throw new lab.InputError("--from runs no trial, so there is nothing for --dry-run to plan.");
-  return { store: ".harness-lab", ...config, ...flags, columns: column, command: commandLine(program) };
+  return { store: DEFAULT_STORE, ...config, ...flags, columns: column, command: commandLine(program) };
 }
 
 /** Runs a script's action, and turns whatever ends it into a message and an exit code. */
