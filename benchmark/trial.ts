@@ -2,9 +2,10 @@ import { type Fault, InfrastructureError, messageOf } from "../harness/errors.js
 import type { StopReason } from "../harness/events.js";
 import { createMeter, type Meter, type Reading } from "../harness/meter.js";
 import { FileError } from "../harness/sandboxes/sandbox.js";
+import { layerOf } from "./layers.js";
 import type { TestCounts } from "./reward.js";
 import { type Act, attempt } from "./steps.js";
-import { type Ending, type Ground, layerOf, type TrialSetup, work } from "./work.js";
+import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {

@@ -1,6 +1,5 @@
 import { runAgent } from "../harness/agent.js";
 import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
-import { imageWithAgent } from "../harness/agents/layer.js";
 import { type ModelAccess, runCli } from "../harness/agents/run-cli.js";
 import { swapInstructions } from "../harness/agents/workspace-files.js";
 import { claimsSuccess } from "../harness/claim.js";
@@ -8,15 +7,20 @@ import { equip } from "../harness/equip.js";
 import { InfrastructureError } from "../harness/errors.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../harness/events.js";
 import type { HarnessContent } from "../harness/harness.js";
-import { hashJson } from "../harness/hash.js";
 import { type Message, textOf, textParts } from "../harness/messages.js";
 import type { Meter } from "../harness/meter.js";
-import type { Model } from "../harness/models/model.js";
+import type { Model, ModelSource } from "../harness/models/model.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { runTool, type ToolRunner } from "../harness/tools/dispatch.js";
+import type { AgentParts } from "../harness/wiring.js";
+import { hasWorkflow } from "../harness/workflow/assemble.js";
+import { HARNESS_ROLE } from "../harness/workflow/desk.js";
+import { runWorkflow, stopReasonOf } from "../harness/workflow/loop.js";
+import { routedModel, type Seat } from "../harness/workflow/seats.js";
+import { TRIAL_HOST } from "../harness/workflow/trial-host.js";
 import { rootOf } from "./furnish.js";
 import { protectedMatcher } from "./protected-files.js";
-import type { ImageLayer, SandboxSupply } from "./sandbox-supply.js";
+import type { SandboxSupply } from "./sandbox-supply.js";
 import type { Task } from "./task.js";
 
 /** What lies beneath all middleware. */
@@ -32,6 +36,10 @@ export interface TrialSetup {
   /** What an agent CLI gets in place of `model`. */
   access?: ModelAccess;
   contextWindow: number | null;
+  /** The models that roles name for themselves. */
+  seats?: ReadonlyMap<string, Seat>;
+  /** A model that a tool's settings name. */
+  sourceOf?(name: string): ModelSource;
   supply: SandboxSupply;
   signal: AbortSignal;
   onEvent(event: TrajectoryEvent): void;
@@ -48,43 +56,64 @@ function backstopMs({ limits, remainingMs }: Meter): number {
   return Math.min(2 ** 31 - 1, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
 }
 
-/** What the harness needs on top of a task's image, if anything. */
-export function layerOf({ agent }: HarnessContent): ImageLayer | undefined {
-  if (!agent) return undefined;
-  return {
-    id: "name" in agent ? hashJson(agent) : "node",
-    over: (base, options) => imageWithAgent(agent, base, options),
-  };
+async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+  const { task, harness } = setup;
+  const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
+  const equipment = equip(harness, task.testCommand !== null);
+  const history: Message[] = [{ role: "user", content: textParts(task.instruction) }];
+  if (equipment.systemPrompt) history.unshift({ role: "system", content: textParts(equipment.systemPrompt) });
+  for (const message of history) emit({ kind: "message", message });
+  const { stopReason, history: ended } = await runAgent(equipment, history, { ...parts, emit });
+  return { stopReason, claimed: stopReason === "done" && claimsSuccess(ended.slice(-1).map(textOf).join("")) };
+}
+
+/** A workflow claims success by ending as done: its checks, or failing those its worker, passed every item. */
+async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+  const { task, harness, access, seats = new Map(), onEvent: emit } = setup;
+  const ending = await runWorkflow(harness, {
+    ...parts,
+    prompt: task.instruction,
+    access,
+    seats,
+    host: TRIAL_HOST,
+    emit,
+  });
+  const claimed = ending.ending === "done";
+  emit({ kind: "check", role: HARNESS_ROLE, name: "workflow", passed: claimed, output: ending.why, durationMs: 0 });
+  return { stopReason: stopReasonOf(ending), claimed };
 }
 
 async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<Ending> {
   const { task, harness, access, contextWindow, signal } = setup;
   if (!access) throw new TypeError("A trial of an agent CLI needs `access`.");
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
-  const restore = await swapInstructions(harness, invocationOf(agent), { agent: sandbox, root: rootOf(task, sandbox) });
   const parts = { sandbox, instruction: task.instruction, access, meter, contextWindow, signal, emit };
-  const ending = await runCli(harness, agent, parts);
-  await restore();
-  return ending;
+  const { stopReason, claimed } = await runCli(harness, agent, parts);
+  return { stopReason, claimed };
 }
 
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
 export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
-  if (setup.harness.agent) return workWithCli(setup, setup.harness.agent, sandbox, meter);
-  const { task, contextWindow } = setup;
-  const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
+  const { task, harness } = setup;
+  const { agent } = harness;
+  if (!agent) return workWithLoop(setup, sandbox, meter);
+  const restore = await swapInstructions(harness, invocationOf(agent), { agent: sandbox, root: rootOf(task, sandbox) });
+  const ending = await (hasWorkflow(harness)
+    ? workWithLoop(setup, sandbox, meter)
+    : workWithCli(setup, agent, sandbox, meter));
+  await restore();
+  return ending;
+}
+
+async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  const { task, contextWindow, seats, sourceOf } = setup;
   const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);
-  const workspace = { sandbox, testCommand: task.testCommand, isProtected };
+  const workspace = { sandbox, testCommand: task.testCommand, isProtected, sourceOf };
   const plain: Ground = {
-    model: setup.model,
+    model: seats ? routedModel(setup.model, seats) : setup.model,
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
   };
   const ground = setup.intercept?.(plain, sandbox) ?? plain;
-  const equipment = equip(setup.harness, task.testCommand !== null);
-  const history: Message[] = [{ role: "user", content: textParts(task.instruction) }];
-  if (equipment.systemPrompt) history.unshift({ role: "system", content: textParts(equipment.systemPrompt) });
-  for (const message of history) emit({ kind: "message", message });
-
   const backstop = new AbortController();
   const { signal } = backstop;
   const abort = (): void => backstop.abort(setup.signal.reason);
@@ -105,10 +134,9 @@ export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): P
     },
   };
   try {
-    const parts = { model, runTool: ground.runTool, meter, workspace, contextWindow, signal, emit };
+    const parts = { model, runTool: ground.runTool, meter, workspace, contextWindow, signal };
     // A user's own tool may ignore the signal.
-    const { stopReason, history: ended } = await Promise.race([runAgent(equipment, history, parts), abandoned]);
-    return { stopReason, claimed: stopReason === "done" && claimsSuccess(ended.slice(-1).map(textOf).join("")) };
+    return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
   } catch (error) {
     if (setup.signal.aborted || !signal.aborted) throw error;
     const waited = waitingSince === null ? 0 : (performance.now() - waitingSince) / 1000;

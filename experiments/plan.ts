@@ -7,9 +7,10 @@ import { InputError } from "../harness/errors.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import type { ModelSource } from "../harness/models/model.js";
-import { resolveModel } from "../harness/models/resolve.js";
-import { demandUpstream } from "../harness/models/upstream.js";
+import { modelResolver } from "../harness/models/resolver.js";
 import { seededRandom, shuffled } from "../harness/random.js";
+import { agentsOf } from "../harness/workflow/assemble.js";
+import { checkCasting, roleModelsOf } from "../harness/workflow/seats.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
 import { placeTasks } from "./place-tasks.js";
 import { type RunState, readState } from "./run-state.js";
@@ -25,6 +26,10 @@ export interface Plan {
   skipped: SkippedTask[];
   arms: Arm[];
   models: ModelSource[];
+  /** Those that roles name for themselves. */
+  roleModels: ModelSource[];
+  /** The same name gives the same source. */
+  sourceOf(name: string): ModelSource;
   sandbox: SandboxChoice;
   /** The run as it was stored when the plan was made. */
   state: RunState;
@@ -64,7 +69,7 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
 
 /** A shipped CLI is laid over the task's image, so it needs Docker. */
 function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
-  const needy = harnesses.find(({ content }) => content.agent && "name" in content.agent);
+  const needy = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
   if (!needy) return wanted;
   if (wanted === undefined || wanted === "docker") return "docker";
   throw new InputError(
@@ -82,9 +87,12 @@ export async function planRun(
   const name = checkRunName(options.name ?? freshName());
   const onWarning = (message: string): void => warn(options, message);
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
-  const models = names.map((model) => resolveModel(model, { ...given, onWarning }));
+  const sourceOf = modelResolver({ ...given, onWarning });
+  const models = names.map(sourceOf);
+  const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
   const state = await readState(journalPath(given.store, name));
-  if (harnesses.some(({ content }) => content.agent)) models.forEach(demandUpstream);
+  // From the end, so that an ablation's refusal names the treatment and not a mixture.
+  for (const harness of harnesses.toReversed()) for (const model of models) checkCasting(harness, model, sourceOf);
   const resumed = given.sandbox ?? (state.header?.sandbox === "host" ? undefined : state.header?.sandbox);
   const settings = {
     ...given,
@@ -106,7 +114,7 @@ export async function planRun(
   });
   for (const notice of notices) onWarning(notice);
   const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));
-  return { name, settings, tasks: order, skipped, arms, models, sandbox, state, notices };
+  return { name, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, state, notices };
 }
 
 /** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */

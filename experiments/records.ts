@@ -30,6 +30,8 @@ export interface ArmRecord {
   /** The resolved harness, by component. */
   content: Record<string, unknown>;
   modelSettings: Record<string, unknown>;
+  /** The settings of the models that its roles name, by name. */
+  roleModels?: Record<string, Record<string, unknown>>;
   notice: string | null;
 }
 

@@ -2,12 +2,14 @@ import { InputError } from "../harness/errors.js";
 import { describeContent } from "../harness/harness.js";
 import { canonicalJson, hashJson } from "../harness/hash.js";
 import { packageVersion } from "../harness/package-files.js";
+import { roleModelsOf } from "../harness/workflow/seats.js";
 import type { Plan } from "./plan.js";
 import { type ArmRecord, JOURNAL_VERSION, type JournalRecord, type RunRecord, type TaskRecord } from "./records.js";
 import { armKey, type RunState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
 
-function armRecord({ harness, model }: Arm): ArmRecord {
+function armRecord({ harness, model }: Arm, { sourceOf }: Plan): ArmRecord {
+  const roleModels = roleModelsOf(harness.content).map((name) => [name, sourceOf(name).settings]);
   return {
     type: "arm",
     harness: harness.name,
@@ -17,6 +19,7 @@ function armRecord({ harness, model }: Arm): ArmRecord {
     limitsHash: hashJson(harness.content.limits),
     content: describeContent(harness.content),
     modelSettings: model.settings,
+    ...(roleModels.length > 0 && { roleModels: Object.fromEntries(roleModels) }),
     notice: model.notice,
   };
 }
@@ -35,6 +38,10 @@ function armChanges(arm: ArmRecord, state: RunState): string[] {
     ...(stored.model === arm.model && stored.modelHash !== arm.modelHash
       ? [`the settings of ${arm.model} have changed (${differingKeys(stored.modelSettings, arm.modelSettings)})`]
       : []),
+    ...Object.entries(arm.roleModels ?? {}).flatMap(([name, settings]) => {
+      const keys = differingKeys(stored.roleModels?.[name] ?? settings, settings);
+      return keys ? [`the settings of ${name} have changed (${keys})`] : [];
+    }),
   ]);
 }
 
@@ -54,7 +61,7 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
     ...{ createdAt: new Date().toISOString(), release: packageVersion() },
   };
   const stored = state.header ?? header;
-  const arms = plan.arms.map(armRecord);
+  const arms = plan.arms.map((arm) => armRecord(arm, plan));
   const tasks = plan.tasks.map(
     ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
   );

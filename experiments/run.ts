@@ -1,6 +1,6 @@
+import { layerOf } from "../benchmark/layers.js";
 import { type ImageLayer, openSupply, type SandboxSupply } from "../benchmark/sandbox-supply.js";
 import type { Task } from "../benchmark/task.js";
-import { layerOf } from "../benchmark/work.js";
 import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
 import type { Probe } from "../harness/models/model.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
@@ -54,7 +54,7 @@ async function checkName({ name, settings }: Plan): Promise<void> {
 
 async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal): Promise<Map<string, Probe>> {
   const probes = new Map<string, Probe>();
-  for (const model of plan.models) {
+  for (const model of new Set([...plan.models, ...plan.roleModels])) {
     const probe = await model.probe(signal);
     checkCapsCanHold(plan, model.name, probe);
     if (probe.unreachable) warn(observers, probe.unreachable);

@@ -104,7 +104,8 @@ export async function schedule(
     await runGroup(group, {
       ...{ seed, fork, supply, signal },
       image: state.tasks.get(group.task.name)?.image ?? null,
-      contextWindow: probes.get(group.model.name)?.contextWindow ?? null,
+      windowOf: (model) => probes.get(model)?.contextWindow ?? null,
+      sourceOf: plan.sourceOf,
       earlier: await resources.recall(group.id),
       admit,
       replied: watch.replied,

@@ -1,11 +1,12 @@
+import { layerOf } from "../benchmark/layers.js";
 import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import type { Task } from "../benchmark/task.js";
 import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
-import { layerOf } from "../benchmark/work.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import { type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
 import { seededRandom, seedFrom, shuffled } from "../harness/random.js";
+import { roleModelsOf, type Seat } from "../harness/workflow/seats.js";
 import { forked, forkStep, type SharedPast } from "./forking.js";
 import type { ResultRecord, TrialRecord } from "./records.js";
 
@@ -36,7 +37,10 @@ export interface GroupSetup {
   fork: boolean;
   supply: SandboxSupply;
   image: string | null;
-  contextWindow: number | null;
+  /** By the model's name. */
+  windowOf(model: string): number | null;
+  /** A model that a role or a tool names. */
+  sourceOf(name: string): ModelSource;
   signal: AbortSignal;
   /** What the journal already holds of this group. */
   earlier: readonly TrialRecord[];
@@ -94,7 +98,7 @@ async function attemptTrial(
   memory: ReturnType<typeof groupMemory>,
 ) {
   const { task, model, repeat } = group;
-  const { supply, contextWindow, signal, record } = setup;
+  const { supply, sourceOf, signal, record } = setup;
   const of = { group: group.id, trial };
   // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
   const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
@@ -105,21 +109,25 @@ async function attemptTrial(
   const requests: string[] = [];
   let seq = 0;
   let step = 0;
+  const seatOf = (source: ModelSource): Seat => ({
+    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat)), setup),
+    contextWindow: setup.windowOf(source.name),
+    access: {
+      source,
+      admit: setup.admit,
+      onReply(reply) {
+        setup.replied();
+        record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
+      },
+    },
+  });
   record({ type: "start", ...of, attempt });
   const outcome =
     setup.preempt() ??
     (await runTrial({
-      ...{ task, supply, contextWindow, signal },
+      ...{ task, supply, sourceOf, signal, ...seatOf(model) },
       harness: arm.harness.content,
-      model: guarded(model.open(seedFrom(setup.seed, task.name, repeat)), setup),
-      access: {
-        source: model,
-        admit: setup.admit,
-        onReply(reply) {
-          setup.replied();
-          record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
-        },
-      },
+      seats: new Map(roleModelsOf(arm.harness.content).map((name) => [name, seatOf(sourceOf(name))])),
       onEvent(event) {
         if (event.kind === "model_call") step++;
         record({ type: "event", ...of, attempt, seq: ++seq, step, event });

@@ -18,6 +18,7 @@ import { parseSkill, readSkill } from "./tools/skills.js";
 import type { Tool } from "./tools/tool.js";
 import { middlewareFrom, toolFrom } from "./user-module.js";
 import type { Equipment } from "./wiring.js";
+import { workflowProblem } from "./workflow/assemble.js";
 
 /** The order of keys in harness.json never matters. */
 function byName<Value>(table: Record<string, Value>): [string, Value][] {
@@ -94,5 +95,5 @@ export function problemWith(content: HarnessContent): string | null {
     const missing = hook.tools?.find((tool) => !tools.includes(tool));
     if (missing) return `hooks.${name} follows the tool "${missing}", which this harness does not have`;
   }
-  return agentProblem(content);
+  return agentProblem(content) ?? workflowProblem(content);
 }

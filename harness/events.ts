@@ -11,7 +11,12 @@ export type StopReason =
   | "time_limit"
   | "context_overflow"
   | "protocol_errors"
-  | "crashed";
+  | "crashed"
+  /** The rest are a workflow's: it asked something, it waits for a person, or it reached a cap of its own. */
+  | "question"
+  | "hold"
+  | "round_limit"
+  | "item_limit";
 
 export type EventBody =
   /** A system or user message. */

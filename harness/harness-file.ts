@@ -2,6 +2,7 @@ import { z } from "zod";
 import { agentSchema, workspacePath } from "./agents/agent-config.js";
 import { limitsSchema } from "./meter.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
+import { workflowSchema } from "./workflow/format.js";
 
 const file = z.string().min(1);
 const off = z.literal(false);
@@ -71,6 +72,7 @@ export const harnessFileSchema = z.strictObject({
     .catchall(switchable(z.strictObject({ module })))
     .optional(),
   hooks: z.record(name, switchable(hookSchema.partial({ when: true }))).optional(),
+  workflow: z.union([off, workflowSchema]).optional().describe("Roles, an agenda and checks around the agent"),
   limits: z
     .strictObject(
       Object.fromEntries(Object.entries(limitsSchema.shape).map(([key, limit]) => [key, limit.or(off).optional()])),

@@ -30,6 +30,8 @@ export interface HarnessContent {
   flags?: Record<string, string[]>;
   /** By skill. They are part of the skill's component. */
   skillFiles?: Record<string, SkillFiles>;
+  /** By component, such as `checks.reviewer`. */
+  workflow?: Record<string, unknown>;
 }
 
 export interface Harness {
@@ -41,7 +43,7 @@ export interface Harness {
   shipped: boolean;
 }
 
-const GROUPS = ["skills", "tools", "middleware", "hooks", "limits", "instructions", "flags"] as const;
+const GROUPS = ["skills", "tools", "middleware", "hooks", "limits", "instructions", "flags", "workflow"] as const;
 
 /** A module counts by the hash of its sources, not by where it lies or how it was compiled. */
 function identity(value: unknown): unknown {
@@ -86,7 +88,7 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
   const taken = componentsOf(other);
   for (const component of components) {
     const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));
-    if (group === "instructions" || group === "flags") mixed[group] ??= {};
+    if (group === "instructions" || group === "flags" || group === "workflow") mixed[group] ??= {};
     const [holder = {}, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
     if (taken.has(component)) Reflect.set(holder, key, taken.get(component));
     else Reflect.deleteProperty(holder, key);

@@ -13,6 +13,7 @@ import { limitsSchema } from "./meter.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
 import type { Script } from "./tools/script.js";
 import { compileModule } from "./user-module.js";
+import { resolveWorkflow } from "./workflow/format.js";
 
 function readScript(config: { command?: string; script?: string; timeoutSeconds: number }, place: string): Script {
   const { command, script, timeoutSeconds } = config;
@@ -62,6 +63,7 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
   }
   if (merged.agent) content.agent = merged.agent;
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
+  if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
   for (const [name, path] of Object.entries(merged.instructions)) {
     const text = read(`instructions.${name}`, path);
     if (text) content.instructions = { ...content.instructions, [name]: text };

@@ -7,6 +7,7 @@ import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
 import { parseInput, readJson } from "./input-files.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
+import { mergeWorkflow } from "./workflow/format.js";
 
 export type Table = Record<string, unknown>;
 
@@ -22,13 +23,14 @@ export interface Merged {
   agent: AgentConfig | false;
   instructions: Record<string, string>;
   flags: Record<string, string[]>;
+  workflow: Table;
 }
 
 type Layer = z.input<typeof harnessFileSchema>;
 
 const NOTHING: Merged = {
   ...{ prompt: false, memory: false, skills: {}, tools: {}, middleware: {}, hooks: {}, limits: {} },
-  ...{ agent: false, instructions: {}, flags: {} },
+  ...{ agent: false, instructions: {}, flags: {}, workflow: {} },
 };
 const CODE_KEYS = ["module", "command", "script"];
 const SHIPPED_NAMES = { tools: SHIPPED_TOOLS, middleware: SHIPPED_MIDDLEWARE, hooks: new Map<string, unknown>() };
@@ -122,6 +124,7 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     middleware: mergeGroup("middleware", parent, layer, file),
     hooks: mergeGroup("hooks", parent, layer, file),
     limits: { ...parent.limits, ...Object.fromEntries(limits) },
+    workflow: mergeWorkflow(parent.workflow, layer.workflow ?? {}, file),
     ...mergeCli(parent, layer, file),
   };
 }

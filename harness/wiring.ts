@@ -60,19 +60,22 @@ async function runTimed(parts: AgentParts, tool: Tool, input: unknown): Promise<
   }
 }
 
+/** Runs a tool on the harness's own behalf. */
+export async function runCheck(parts: AgentParts, name: string, tool: Tool, input: unknown): Promise<ToolResult> {
+  const began = performance.now();
+  const result = await runTimed(parts, tool, input);
+  const passed = !result.error && (result.process ? result.process.exitCode === 0 : true);
+  parts.emit({ kind: "check", name, passed, output: result.text, durationMs: performance.now() - began });
+  return result;
+}
+
 export function wire({ tools, specs, middleware }: Equipment, parts: AgentParts): Moves {
   const { meter, signal, emit } = parts;
   const context: MiddlewareContext = {
     ...parts.workspace,
     signal,
     contextWindow: parts.contextWindow,
-    async check(name, tool, input = {}) {
-      const began = performance.now();
-      const result = await runTimed(parts, tool, input);
-      const passed = !result.error && (result.process ? result.process.exitCode === 0 : true);
-      emit({ kind: "check", name, passed, output: result.text, durationMs: performance.now() - began });
-      return result;
-    },
+    check: (name, tool, input = {}) => runCheck(parts, name, tool, input),
   };
 
   async function callModel(request: ModelRequest): Promise<Completion> {

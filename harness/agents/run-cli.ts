@@ -120,7 +120,7 @@ export async function runCli(
   content: HarnessContent,
   agent: AgentConfig,
   parts: CliParts,
-): Promise<{ stopReason: StopReason; claimed: boolean }> {
+): Promise<{ stopReason: StopReason; claimed: boolean; text: string }> {
   const { sandbox, instruction, contextWindow, meter, emit } = parts;
   const invocation = invocationOf(agent);
   const delivery = deliveryOf(content, invocation.instructionFile);
@@ -156,5 +156,7 @@ export async function runCli(
       `${lost.join(" and ")} never reached the model, so the trial would not measure it. ${agentLabel(agent)} should read ${invocation.instructionFile}.`,
     );
   }
-  return { stopReason, claimed: stopReason === "done" && claimsSuccess(gateway.lastText()) };
+  const claimed = stopReason === "done" && claimsSuccess(gateway.lastText());
+  // A command that calls no model of ours can answer only by printing.
+  return { stopReason, claimed, text: tally.answered > 0 ? gateway.lastText() : (ran?.stdout ?? "") };
 }

@@ -14,6 +14,23 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Lowers the model's own cap for this reply. */
   maxOutputTokens?: number;
+  /** A role's own model, in place of the arm's. The request is routed by it, and it is not sent. */
+  model?: string;
+  thinking?: Thinking;
+  /** A JSON Schema to which the reply is constrained, where the server can do that. */
+  schema?: { name: string; schema: Record<string, unknown> };
+}
+
+export const THINKING = ["off", "low", "medium", "high"] as const;
+export type Thinking = (typeof THINKING)[number];
+
+/** A piece of a reply, as it streams. `restart` means that the attempt failed, and its pieces are void. */
+export type Delta = { kind: "thinking" | "text" | "call"; text: string } | { kind: "restart" };
+
+/** What the server says of itself, for a person who waits. */
+export interface Health {
+  ok: boolean;
+  detail: string;
 }
 
 /** The four kinds do not overlap: `input` is fresh input only. */
@@ -68,7 +85,9 @@ export interface ModelSource {
   /** For requests that an agent CLI wrote. A function, so that a printed source shows no secret of its profile. */
   upstream?(): Upstream;
   /** The seed comes from the run's seed, the task and the repeat. */
-  open(seed: number): Model;
+  open(seed: number, onDelta?: (delta: Delta) => void): Model;
+  /** Calls no model, and never throws. */
+  health?(signal: AbortSignal): Promise<Health>;
 }
 
 export function totalTokens(usage: Usage | null): number | null {

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Part } from "../messages.js";
+import type { ModelSource } from "../models/model.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 
 /** Where an agent works, and by what rules. */
@@ -9,6 +10,8 @@ export interface Workspace {
   testCommand: string | null;
   /** Takes a path relative to the work directory. */
   isProtected(path: string): boolean;
+  /** A model that a tool's settings name. */
+  sourceOf?(name: string): ModelSource;
 }
 
 export interface ToolContext extends Workspace {

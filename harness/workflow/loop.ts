@@ -1,0 +1,134 @@
+import { clip } from "../clip.js";
+import type { StopReason } from "../events.js";
+import type { HarnessContent } from "../harness.js";
+import { fillPrompt } from "../package-files.js";
+import { limitEnding } from "./ask.js";
+import { assembleWorkflow, type Workflow } from "./assemble.js";
+import { type LoopDesk, openDesk } from "./desk.js";
+import { describeItem, type Item } from "./item.js";
+import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
+import type { WorkflowParts } from "./player.js";
+import { type Current, findingsOf } from "./progress.js";
+import { closedOf, FINAL_ID, finalItem, standingOf } from "./standing.js";
+import { changesBetween, takeSnapshot } from "./tree.js";
+
+interface Run extends Pick<WorkflowParts, "host" | "meter"> {
+  workflow: Workflow;
+  desk: LoopDesk;
+}
+
+const FINDINGS_CHARACTERS = 12_000;
+
+const bulleted = (lines: readonly string[]): string =>
+  clip(lines.map((line) => `- ${line}`).join("\n"), FINDINGS_CHARACTERS);
+
+function checksOf({ checks }: Workflow, item: Item): [string, Check][] {
+  return [...checks].filter(([, check]) => check.appliesTo?.(item) ?? true);
+}
+
+/** The worker's turn. However it ends, the checks judge what it left, unless the run's own budget is spent. */
+async function submit({ workflow, desk, meter }: Run, current: Current): Promise<Ending | null> {
+  const { item, attempts } = current;
+  const findings = attempts.length > 0 ? findingsOf(attempts.at(-1)) : current.earlier;
+  let report = "";
+  if (item.kind !== "final" || findings.length > 0 || item.revision > 1) {
+    const brief = item.kind === "final" ? describeItem(item) : await workflow.agenda.brief(item, desk);
+    const rework = fillPrompt("harness/prompts/workflow/rework.md", { findings: bulleted(findings) });
+    const { text, stopReason } = await desk.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
+    const limit = stopReason !== "done" && limitEnding(meter);
+    if (limit) return limit;
+    report = stopReason === "done" ? text : `I could not finish: my turn ended with ${stopReason}.`;
+  }
+  desk.record({ kind: "submitted", report });
+  return null;
+}
+
+/** Every check has its say, and none can overrule another. A hold leaves the work submitted, to be judged again. */
+async function judge(
+  { workflow, desk }: Run,
+  { item, start, attempts }: Current,
+  report: string,
+): Promise<Ending | null> {
+  const interruption = await workflow.agenda.interrupt?.(item, desk);
+  if (interruption?.ending === "question") desk.record({ kind: "returned" });
+  if (interruption) return interruption;
+  const changes = changesBetween(start, await takeSnapshot(desk.workspace.sandbox));
+  const attempt = attempts.length + 1;
+  const earlier: Verdict[] = [];
+  for (const [name, check] of checksOf(workflow, item)) {
+    const lenient = attempt > workflow.attempts;
+    const verdict = await check.judge({ item, attempt, lenient, report, changes, earlier }, desk);
+    if (isEnding(verdict)) return verdict;
+    const { result, findings, compromise } = verdict;
+    const heading = `${item.id}, attempt ${attempt}: ${compromise ? `pass, with a compromise: ${compromise}` : result}`;
+    desk.report(name, result === "pass", [heading, bulleted(findings)].join("\n").trim());
+    if (result === "hold") return { ending: "hold", why: `${item.id} could not be judged:\n${bulleted(findings)}` };
+    earlier.push({ ...verdict, check: name });
+  }
+  const judgements = earlier.map(({ evidence: _evidence, ...judgement }) => judgement);
+  desk.record({ kind: "judged", attempt: { report, tree: changes.after.id, judgements } });
+  return null;
+}
+
+/** Works on the item in hand until it is closed. Each pass reads the progress anew, so a resumed run enters anywhere. */
+async function settle(run: Run): Promise<Ending | null> {
+  const { workflow, desk, host } = run;
+  for (;;) {
+    const current = desk.progress().current as Current;
+    const { item, submitted } = current;
+    const extra = Math.max(0, ...checksOf(workflow, item).map(([, check]) => check.extraAttempts ?? 0));
+    const standing = standingOf(current, workflow.attempts + extra);
+    if (standing === "open") {
+      const ending = await (submitted === null ? submit(run, current) : judge(run, current, submitted));
+      if (ending) return ending;
+      continue;
+    }
+    const { paths } = changesBetween(current.start, await takeSnapshot(desk.workspace.sandbox));
+    const closed = closedOf(current, standing === "passed", paths);
+    if (closed.outcome === "failed" && (item.kind === "final" || workflow.agenda.afterFailure === "hold")) {
+      const cause = standing === "stuck" ? "met the same findings twice with no file changed" : "used up its attempts";
+      return { ending: "hold", why: `${item.id} ${cause}:\n${bulleted(closed.remarks)}` };
+    }
+    if (item.kind !== "final") await workflow.agenda.close?.(closed, desk);
+    if (closed.outcome !== "failed") await host.commit(closed);
+    desk.record({ kind: "closed", closed });
+    return null;
+  }
+}
+
+/** When the agenda is done, the final review has one more item, if there is anything to review. */
+async function take({ workflow, desk }: Run): Promise<Ending | null> {
+  const { closed, start } = desk.progress();
+  if (closed.at(-1)?.item.id === FINAL_ID) return { ending: "done", why: "The final review passed." };
+  const next = await workflow.agenda.next(desk);
+  if (!isEnding(next)) desk.record({ kind: "taken", item: next, tree: await takeSnapshot(desk.workspace.sandbox) });
+  else if (next.ending !== "done" || !workflow.checks.has("final-review") || closed.length === 0 || !start) return next;
+  else desk.record({ kind: "taken", item: finalItem(desk.prompt, desk.progress()), tree: start });
+  return null;
+}
+
+/** The workflow loop: take an item, have it worked on, check it, and feed findings back a bounded number of times. */
+export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts): Promise<Ending> {
+  const { host, meter } = parts;
+  const workflow = assembleWorkflow(harness);
+  const desk = openDesk(harness, workflow, parts);
+  const run = { workflow, desk, host, meter };
+  const refusal = await workflow.agenda.open?.(desk);
+  if (refusal) return refusal;
+  if (!desk.progress().start) desk.record({ kind: "begun", tree: await takeSnapshot(parts.workspace.sandbox) });
+  for (const [name, briefing] of workflow.briefs) {
+    if (name in desk.progress().briefs) continue;
+    const brief = await briefing.prepare(desk);
+    if (isEnding(brief)) return brief;
+    desk.record({ kind: "brief", name, brief });
+  }
+  for (let items = 0; items < host.mostItems; items++) {
+    const ending = (desk.progress().current ? null : await take(run)) ?? (await settle(run));
+    if (ending) return ending;
+  }
+  return { ending: "limit", limit: "item_limit", why: "This run has closed as many items as it may." };
+}
+
+export function stopReasonOf(ending: Ending): StopReason {
+  return ending.ending === "limit" ? ending.limit : ending.ending;
+}
