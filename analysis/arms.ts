@@ -1,4 +1,5 @@
 import { mean } from "simple-statistics";
+import { countClaims } from "./claims.js";
 import { byName, countOf, groupBy, knownMean, knownSum } from "./group.js";
 import { type Interval, rateInterval } from "./interval.js";
 import type { TrialRow } from "./rows.js";
@@ -79,7 +80,7 @@ export function summariseArm(harness: string, model: string, rows: readonly Tria
     meanSeconds: knownMean(graded, (row) => row.seconds),
     meanToolCalls: knownMean(graded, (row) => row.toolCalls),
     costPerSolvedUsd: meanCostUsd === null || rate === 0 ? null : meanCostUsd / rate,
-    falseClaims: knownSum(graded, (row) => (row.claimed === null ? null : Number(row.claimed && !row.passed))),
+    falseClaims: countClaims(graded)?.denied ?? null,
     categories: [...groupBy(rows, (row) => row.category)]
       .sort(([a], [b]) => byName(a, b))
       .map(([category, ofCategory]) => ({ category, ...tally(ofCategory, countByTask(ofCategory)) })),

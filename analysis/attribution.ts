@@ -1,3 +1,4 @@
+import { type Claims, countClaims } from "./claims.js";
 import type { VerdictOptions } from "./compare.js";
 import { MOST_UNGRADED, type TaskList, taskWarnings } from "./completeness.js";
 import { type AttributionMethod, type Contrast, designOf } from "./contrasts.js";
@@ -57,6 +58,8 @@ export interface Attribution extends SubsetChoice {
   /** What the shares cannot be told from. Null for exact Shapley values. */
   confounding: string | null;
   missingSubsets: MissingSubset[];
+  /** For each subset whose trials say what the agent claimed, smallest first. */
+  claims: (Claims & { components: string[] })[];
   model: string;
   metric: MetricKind;
   margin: number;
@@ -142,6 +145,12 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
     confounding,
     ...chooseSubset(outcomes, names, standard, trusted),
     missingSubsets: missingSubsets(outcomes, options),
+    claims: [...bySubset]
+      .sort(([a], [b]) => bySize(a, b))
+      .flatMap(([mask, some]) => {
+        const claims = countClaims(some);
+        return claims ? [{ components: namesOf(mask, names), ...claims }] : [];
+      }),
     model: rows[0]?.model ?? "",
     ...standard,
     tasks: outcomes.tasks.length,

@@ -1,6 +1,7 @@
 import type { Attribution, ComponentShare } from "../analysis/attribution.js";
+import type { Claims } from "../analysis/claims.js";
 import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
-import { capitalised, listed, plural, UNKNOWN } from "../analysis/wording.js";
+import { capitalised, listed, percent, plural, UNKNOWN, whole } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, isDifferent, tokenUseText, verdictText } from "./effects.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
@@ -44,6 +45,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
     ]),
     ...section("Interactions", interactionBlocks(finding)),
     ...section("Subsets", subsetBlocks(finding)),
+    ...section("False claims", claimBlocks(finding)),
     ...section(
       "Subsets without results",
       table(
@@ -64,7 +66,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
       title: `Attribution among ${plural(components.length, "component")}${onModel(finding.model)}`,
       answer: answerFor(finding),
       summary: { headers: ["Component", `Share of ${metricNoun(metric)}`, "95% interval", "Verdict"], rows },
-      notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding)],
+      notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding), ...claimText(finding)],
       blocks,
     },
     context,
@@ -145,6 +147,28 @@ function subsetBlocks({ subsets, metric, margin }: Attribution): Block[] {
       againstWhole ? (noWorse ? "ruled out" : "not ruled out") : UNKNOWN,
     ]),
   );
+}
+
+function claimBlocks({ claims }: Attribution): Block[] {
+  if (claims.length === 0) return [];
+  return [
+    paragraph("A false claim is a trial that the agent called a success and the grader failed."),
+    ...table(
+      ["Subset", "Trials", "Claimed success", "False claims", "Share of trials"],
+      claims.map(({ components, trials, claimed, denied }) => [
+        subsetName(components),
+        ...[trials, claimed, denied].map(whole),
+        percent(denied / trials),
+      ]),
+    ),
+  ];
+}
+
+function claimText({ claims, components }: Attribution): string[] {
+  const [none, all] = [0, components.length].map((size) => claims.find((each) => each.components.length === size));
+  if (!none || !all || none.denied + all.denied === 0) return [];
+  const share = ({ denied, trials }: Claims): string => `${whole(denied)} of ${plural(trials, "trial")}`;
+  return [`The grader denied a claimed success in ${share(none)} with no component, and in ${share(all)} with all.`];
 }
 
 function smallestSubsetText({ smallestSubset, promisingSubset, metric, margin }: Attribution): string[] {

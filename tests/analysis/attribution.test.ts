@@ -91,3 +91,14 @@ it("sets aside a subset that was hardly graded, and names a component that never
   expect(found).toMatchObject({ tasks: 9, missingSubsets: [{ components: ["b"] }] });
   expect(found.warnings.join()).toMatch(/b never acted/);
 });
+
+it("counts each subset's false claims, among the graded trials that say what was claimed", () => {
+  const rows = [
+    ...arm("", ["1", "0", "0", "0", "?"], (task) => ({ claimed: task === 3 ? null : true })),
+    ...arm("a", ["1", "1", "0", "0", "0"], (task) => ({ claimed: task < 3 })),
+  ];
+  expect(attribute(rows, { components: ["a"], subsetOf: (row) => [...row.harness] }).claims).toEqual([
+    { components: [], trials: 3, claimed: 3, denied: 2 },
+    { components: ["a"], trials: 5, claimed: 3, denied: 1 },
+  ]);
+});
