@@ -4,7 +4,8 @@ import type { HarnessContent } from "../harness.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { quote } from "../sandboxes/shell.js";
 import type { Invocation, Launch } from "./adapter.js";
-import { LAYER_CLI, LAYER_NODE } from "./layer.js";
+import { type AgentConfig, invocationOf } from "./agent-config.js";
+import { cliPath, LAYER_NODE } from "./layer.js";
 
 export interface Command {
   script: string;
@@ -29,9 +30,10 @@ function flagWords({ flags = {}, limits }: HarnessContent, { turnCapFlag }: Invo
 export async function prepareLaunch(
   sandbox: Sandbox,
   content: HarnessContent,
-  invocation: Invocation,
+  agent: AgentConfig,
   { instruction, ...launch }: Launch & { instruction: string },
 ): Promise<Command> {
+  const invocation = invocationOf(agent);
   const made = await sandbox.exec(`mktemp -d "\${TMPDIR:-/tmp}/agent.XXXXXX"`);
   if (made.exitCode !== 0)
     throw new InfrastructureError("sandbox", `No HOME could be made for the agent: ${made.stderr}`);
@@ -51,7 +53,7 @@ export async function prepareLaunch(
     "unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME",
     // A proxy that the task names could not reach the gateway.
     `export NO_PROXY="127.0.0.1\${NO_PROXY:+,$NO_PROXY}" no_proxy="127.0.0.1\${no_proxy:+,$no_proxy}"`,
-    `CLI=${LAYER_CLI} PROMPT=$(<"$PROMPT_FILE")`,
+    `CLI=${cliPath(agent)} PROMPT=$(<"$PROMPT_FILE")`,
     `set -- ${flagWords(content, invocation).map(quote).join(" ")}`,
     invocation.command(launch),
   ].join("\n");

@@ -15,7 +15,10 @@ const ARCHITECTURES: Record<string, Architecture> = { amd64: "x64", arm64: "arm6
 
 /** Neither is on PATH, so the task's own Node and Python stay the ones that its commands get. */
 export const LAYER_NODE = `${LAYER_ROOT}/node`;
-export const LAYER_CLI = `${LAYER_ROOT}/cli`;
+
+/** Each CLI has a place of its own, since a workflow's roles can bring several into one image. */
+const slotOf = (agent: AgentConfig): string => ("name" in agent ? `${agent.name}-${agent.version}` : "command");
+export const cliPath = (agent: AgentConfig): string => `${LAYER_ROOT}/run-${slotOf(agent)}`;
 
 const SURVEY = `node -p 'parseInt(process.versions.node)' 2>/dev/null || echo
 python3 -c 'import sys; print("%d.%d" % sys.version_info[:2]); print(sys.executable)' 2>/dev/null || printf '\\n\\n'
@@ -40,8 +43,8 @@ async function survey(docker: Docker, image: string, signal: AbortSignal): Promi
 }
 
 /** Python's path is set from within: PYTHONPATH would pass to the task's own commands. */
-function launcher(origin: Origin, { python, pythonPath }: Survey): string {
-  const folder = `${LAYER_ROOT}/package`;
+function launcher(origin: Origin, slot: string, { python, pythonPath }: Survey): string {
+  const folder = `${LAYER_ROOT}/${slot}`;
   if (origin.registry === "npm")
     return `${origin.runtime === "node" ? `${LAYER_NODE} ` : ""}${folder}/${entryOf(origin)}`;
   if (!origin.pythons.includes(python)) {
@@ -69,10 +72,11 @@ async function contentFor(
   const proof = `${LAYER_NODE} --version`;
   if (!("name" in agent)) return { packages: { node }, scripts: {}, proof };
   const origin = ADAPTERS[agent.name].origin(agent.version, architecture);
-  const scripts = { cli: `#!/bin/sh\nexec ${launcher(origin, found)} "$@"\n` };
+  const slot = slotOf(agent);
+  const scripts = { [`run-${slot}`]: `#!/bin/sh\nexec ${launcher(origin, slot, found)} "$@"\n` };
   const python = origin.registry === "pypi" ? found.python : undefined;
-  const packages = { node, package: await install(origin, { architecture, python }, options) };
-  return { packages, scripts, proof: `${proof} && ${LAYER_CLI} --version` };
+  const packages = { node, [slot]: await install(origin, { architecture, python }, options) };
+  return { packages, scripts, proof: `${proof} && ${cliPath(agent)} --version` };
 }
 
 /** The image in which an agent works. A command needs only a Node, for the gateway's end in the sandbox. */

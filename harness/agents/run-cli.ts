@@ -134,7 +134,7 @@ export async function runCli(
     const { url, token, model } = gateway;
     const instructions = topInstructions(content, invocation.instructionFile);
     const launch = { url, token, model, contextWindow, instructions, instruction };
-    const command = await prepareLaunch(sandbox, content, invocation, launch);
+    const command = await prepareLaunch(sandbox, content, agent, launch);
     const began = performance.now();
     ran = await runUntilRefused(command, gateway, parts);
     durationMs = performance.now() - began;
