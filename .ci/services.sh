@@ -42,15 +42,23 @@ make_image() {
   install_missing mmdebstrap=mmdebstrap
   local sources=()
   [ -f /etc/apt/sources.list.d/debian.sources ] && sources=(/etc/apt/sources.list.d/debian.sources)
-  as_root mmdebstrap --quiet --variant=essential --include=python3,python3-pytest,git,nodejs,procps \
+  as_root mmdebstrap --quiet --variant=essential --include=python3,python3-pytest,git,nodejs,procps,chromium,fonts-liberation \
     bookworm "$services/root.tar" "${sources[@]}"
   docker import "$services/root.tar" $TEST_IMAGE >/dev/null
 }
 
+# The real base has no Chromium. This builds `browserImage()` over it, which for the stand-in installs nothing.
+make_browser_image() {
+  local files=(harness/sandboxes/Dockerfile harness/sandboxes/chromium.Dockerfile) name
+  name=$(npx tsx -e 'import("./harness/sandboxes/docker-images.ts").then((m) => console.log(m.browserImage().name))')
+  cat "${files[@]}" | docker build --quiet --network host --tag "$name" - >/dev/null
+}
+
 start_services() {
-  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io
+  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io chromium=chromium
   start_docker
   make_image
+  make_browser_image
 }
 
 stop_services() {

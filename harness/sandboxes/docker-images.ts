@@ -27,13 +27,33 @@ interface EngineLine {
 /** What the default image is built on, and what bundled tasks name so that Harbor can run them. */
 export const DEFAULT_BASE_IMAGE = "node:22-bookworm";
 
-export function defaultImage(): ImageRecipe {
-  const bytes = readFileSync(packagePath("harness/sandboxes/Dockerfile"));
+/** The names under which Chromium is looked for on PATH. */
+export const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"];
+
+function recipeOf(repository: string, dockerfile: string): ImageRecipe {
+  const bytes = Buffer.from(dockerfile);
   const context: FileEntry[] = [{ path: "Dockerfile", kind: "file", bytes, executable: false }];
   return {
-    name: `harness-lab/default:${hashBytes(bytes)}`,
+    name: `harness-lab/${repository}:${hashBytes(bytes)}`,
     build: { context: async () => context, timeoutSeconds: 1800 },
   };
+}
+
+const shipped = (name: string): string => readFileSync(packagePath("harness/sandboxes", name), "utf8");
+
+export function defaultImage(): ImageRecipe {
+  return recipeOf("default", shipped("Dockerfile"));
+}
+
+/** The default image with Chromium and fonts. */
+export function browserImage(): ImageRecipe {
+  return recipeOf("browser", shipped("Dockerfile") + shipped("chromium.Dockerfile"));
+}
+
+/** Another image with Chromium and fonts. Only root can install them, so its own user is put back afterwards. */
+export function withChromium(base: string, user: string): ImageRecipe {
+  const steps = shipped("chromium.Dockerfile");
+  return recipeOf("browser", `FROM ${base}\n${user ? `USER 0\n${steps}USER ${user}\n` : steps}`);
 }
 
 /** The image's id, or null if the engine lacks it. */

@@ -1,13 +1,26 @@
 import { beforeEach } from "vitest";
 import { bubblewrapProblem, isOnPath } from "../../benchmark/choose-sandbox.js";
 import { messageOf } from "../../harness/errors.js";
+import { openDocker } from "../../harness/sandboxes/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
-import { DEFAULT_BASE_IMAGE, findImage } from "../../harness/sandboxes/docker-images.js";
+import { browserImage, DEFAULT_BASE_IMAGE, findImage } from "../../harness/sandboxes/docker-images.js";
 
 /** Tests pull nothing. .ci/services.sh makes an image of this name; on a laptop, `docker pull` it once. */
 export const TEST_IMAGE = DEFAULT_BASE_IMAGE;
 
+/** Null if `browserImage()` is on the engine, or can be built with nothing to download. */
+async function browserProblem(): Promise<string | null> {
+  const docker = await connectDocker();
+  if (await findImage(docker, browserImage().name)) return null;
+  if (!(await findImage(docker, TEST_IMAGE))) return `the engine lacks the image ${TEST_IMAGE}`;
+  const sandbox = await openDocker(docker, { image: TEST_IMAGE, network: false });
+  const { exitCode } = await sandbox.exec("command -v chromium").finally(() => sandbox.close());
+  return exitCode === 0 ? null : "no image has Chromium; `harness-lab check-tasks --sandbox docker` builds one";
+}
+
 const PROBLEMS = {
+  browser: browserProblem,
+  chromium: async () => (isOnPath("chromium") ? null : "chromium is not installed"),
   docker: async () =>
     (await findImage(await connectDocker(), TEST_IMAGE)) ? null : `the engine lacks the image ${TEST_IMAGE}`,
   bubblewrap: bubblewrapProblem,
