@@ -83,7 +83,7 @@ async function askWithRepairs<Value>(
       ? { problems: ["The reply was cut off at the output cap. Be much briefer."] }
       : readAnswer(reply.text, question);
     if ("value" in read) {
-      conversation.keep([user(question.text), assistant(JSON.stringify(read.value))]);
+      conversation.keep([user(question.text), assistant(JSON.stringify(question.kept?.(read.value) ?? read.value))]);
       return read;
     }
     const problems = read.problems.map((problem) => `- ${problem}`).join("\n");

@@ -28,6 +28,8 @@ export interface Question<Value> {
   schema: z.ZodType<Value>;
   /** What is wrong with a reply that fits the schema. The model is told, within the same bounded repair. */
   problems?(value: Value): string[];
+  /** What a shared history keeps of the answer. By default, all of it. */
+  kept?(value: Value): unknown;
 }
 
 /** What the loop gives its briefs, agenda and checks. It is the same in a trial and in `work`. */

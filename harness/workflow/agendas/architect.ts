@@ -1,6 +1,128 @@
 import { z } from "zod";
-import { type Agenda, offer } from "../parts.js";
+import { clip } from "../../clip.js";
+import { type Part, textParts } from "../../messages.js";
+import { fillPrompt } from "../../package-files.js";
+import { criteriaOf, describeItem, type Item, makeItem } from "../item.js";
+import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import type { Closed } from "../progress.js";
+import { describeTree, takeSnapshot } from "../tree.js";
 
-export const architectAgenda = offer(z.strictObject({}), (): Agenda => {
-  throw new Error("architectAgenda is not written yet.");
+const architectSettings = z.strictObject({
+  rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),
 });
+
+const CHARACTERS = { request: 24_000, brief: 12_000, notes: 4000, tree: 8000, report: 1500, files: 500 };
+
+const words = (characters: number) => z.string().trim().min(1).max(characters);
+const taskSchema = z.object({
+  title: words(100),
+  objective: words(1900),
+  changes: z.array(words(600)).min(2).max(4),
+  criteria: z.array(words(400)).min(1).max(8),
+  visual: z.boolean(),
+});
+const commands = z.preprocess((given) => given ?? [], z.array(words(500)).max(4));
+
+type Task = z.output<typeof taskSchema> & { validation?: string[] };
+interface Decision {
+  assessment: string;
+  done: boolean;
+  task: Task | null;
+}
+
+function decisionSchema(validated: boolean): z.ZodType<Decision> {
+  const task = validated ? taskSchema.extend({ validation: commands }) : taskSchema;
+  return z.object({
+    assessment: words(1500),
+    done: z.boolean(),
+    task: z.preprocess((given) => given ?? null, task.nullable()),
+  });
+}
+
+function problemsOf({ done, task }: Decision, nothingYet: boolean): string[] {
+  if (done && task) return ['"done" is true, yet there is a task. If work remains, "done" is false.'];
+  if (!done && !task) return ['"done" is false, so there must be a task.'];
+  if (!task) return nothingYet ? ["The work cannot be done: the folder is empty. Set the first task."] : [];
+  return (["changes", "criteria"] as const).flatMap((key) =>
+    new Set(task[key]).size < task[key].length ? [`task.${key} says the same thing twice.`] : [],
+  );
+}
+
+/** It follows from the latest item closed, so the next to close replaces it, in this process or a later one. */
+function handoffOf({ item, report, files, remarks, advice }: Closed): string {
+  return [
+    `Handoff from ${item.id}, which was accepted: ${item.title}`,
+    `Files changed: ${clip(files.join(", "), CHARACTERS.files) || "none"}`,
+    `The worker said: ${clip(report, CHARACTERS.report)}`,
+    ...remarks.map((remark) => `Compromise: ${remark}`),
+    ...(advice ? [`The reviewer advises: ${advice}`] : []),
+  ].join("\n");
+}
+
+/** All of this is an aside, so that a shared history passes none of it to the worker or to a later round. */
+async function situation(desk: Desk): Promise<Part[] | Ending> {
+  const page = await desk.survey();
+  if (isEnding(page)) return page;
+  const { briefs, notes, closed } = desk.progress();
+  const last = closed.at(-1);
+  const texts = [
+    `The user's request:\n${clip(desk.prompt, CHARACTERS.request)}`,
+    ...Object.values(briefs).map(({ text }) => clip(text, CHARACTERS.brief)),
+    notes.length > 0 ? `The user has since added:\n${clip(`- ${notes.join("\n- ")}`, CHARACTERS.notes)}` : "",
+    desk.ledger(),
+    last ? handoffOf(last) : "",
+    `The project as it stands:\n${await describeTree(desk.workspace.sandbox, CHARACTERS.tree)}`,
+  ];
+  return [...texts.flatMap(textParts), ...page];
+}
+
+function freeze(id: string, { title, objective, changes, criteria, visual, validation = [] }: Task): Item {
+  return makeItem({
+    ...{ id, title: title.replace(/\s+/g, " "), objective, scope: changes, visual },
+    criteria: criteriaOf(id, criteria),
+    validation: validation.map((command) => ({ command, exitCode: 0, timeoutSeconds: null })),
+  });
+}
+
+/** Dotfiles do not count: a new repository has some before any work is done. */
+async function isEmpty({ workspace }: Desk): Promise<boolean> {
+  return Object.keys((await takeSnapshot(workspace.sandbox)).files).every((path) => path.startsWith("."));
+}
+
+async function nextTask(desk: Desk, rounds: number): Promise<Item | Ending> {
+  const round = desk.progress().closed.length + 1;
+  if (round > rounds) {
+    const why = `The architect has had its ${rounds} ${rounds === 1 ? "round" : "rounds"}, and has not called the work done.`;
+    return { ending: "limit", limit: "round_limit", why: `${why} Raise workflow.agenda.rounds for more.` };
+  }
+  const aside = await situation(desk);
+  if (isEnding(aside)) return aside;
+  const validated = "checks.evidence" in desk.components;
+  const nothingYet = round === 1 && (await isEmpty(desk));
+  const evidence = "checks.screenshots" in desk.components ? "the diff or from still screenshots" : "the diff";
+  const validation = validated ? fillPrompt("harness/prompts/workflow/architect-validation.md") : "";
+  const answer = await desk.ask("architect", {
+    name: "task",
+    text: fillPrompt("harness/prompts/workflow/architect.md", { round, rounds, evidence, validation }).trimEnd(),
+    aside,
+    schema: decisionSchema(validated),
+    problems: (decision) => problemsOf(decision, nothingYet),
+    // The assessment may quote the ledger or the advice.
+    kept: ({ done, task }) => ({ done, task }),
+  });
+  if (isEnding(answer)) return answer;
+  const { assessment, task } = answer.value;
+  return task ? freeze(`T${round}`, task) : { ending: "done", why: `The architect finds the work done: ${assessment}` };
+}
+
+/** An architect looks at the project as it stands, and sets one task at a time. */
+export const architectAgenda = offer(
+  architectSettings,
+  ({ rounds }): Agenda => ({
+    roles: ["architect"],
+    doer: "worker",
+    afterFailure: "hold",
+    next: (desk) => nextTask(desk, rounds),
+    brief: (item) => fillPrompt("harness/prompts/workflow/task.md", { task: describeItem(item) }),
+  }),
+);

@@ -1,6 +1,69 @@
 import { z } from "zod";
 import { type Ledger, offer } from "../parts.js";
+import type { Closed } from "../progress.js";
 
-export const ledgerMemory = offer(z.strictObject({}), (): Ledger => {
-  throw new Error("ledgerMemory is not written yet.");
+/** Room for a heading, the counts and one title. */
+const LEAST_CHARACTERS = 400;
+const size = z.union([z.literal(0), z.int().min(LEAST_CHARACTERS)]);
+
+const ledgerSettings = z.strictObject({
+  runCharacters: size.default(4000).describe("The most that this run's ledger may take; 0 for none"),
+  projectCharacters: size.default(2000).describe("The most that the ledger of earlier runs may take; 0 for none"),
 });
+
+const OUTCOMES = { accepted: "accepted", compromise: "accepted with a compromise", failed: "failed" };
+const SEPARATOR = "\n\n";
+
+function short(text: string, characters: number): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return (line.length > characters ? `${line.slice(0, characters - 1)}…` : line).toWellFormed();
+}
+
+function titleOf({ item, outcome }: Closed): string {
+  return `- ${short(`${item.id}: ${item.title}`, 100)}${outcome === "accepted" ? "" : ` [${OUTCOMES[outcome]}]`}`;
+}
+
+/** The worker's report and the reviewer's advice are left out: they are a handoff, which is used once. */
+function entryOf(closed: Closed): string {
+  const { item, attempts, files, remarks } = closed;
+  const details = Object.entries({ Scope: item.scope, Files: files, Remarks: remarks }).flatMap(([name, list]) =>
+    list.length > 0 ? [`  ${name}: ${short(list.join("; "), 240)}`] : [],
+  );
+  return [`${titleOf(closed)} (${attempts} ${attempts === 1 ? "attempt" : "attempts"})`, ...details].join("\n");
+}
+
+/** The latest items in full, in up to half the room; then titles; and of the oldest, only their number. */
+function fold(heading: string, closed: readonly Closed[], characters: number): string {
+  if (closed.length === 0 || characters === 0) return "";
+  const counts = Object.entries(OUTCOMES).flatMap(([name, words]) => {
+    const count = closed.filter(({ outcome }) => outcome === name).length;
+    return count > 0 ? [`${count} ${words}`] : [];
+  });
+  const head = `${heading}: ${counts.join(", ")}.`;
+  const unlisted = (count: number): string => `- ${count} older, not listed`;
+  const room = characters - SEPARATOR.length - `${head}\n${unlisted(closed.length)}`.length;
+  const lines: string[] = [];
+  let [used, inFull] = [0, true];
+  for (const one of closed.toReversed()) {
+    inFull &&= used + entryOf(one).length < room / 2;
+    const line = inFull ? entryOf(one) : titleOf(one);
+    used += line.length + 1;
+    if (used > room) break;
+    lines.unshift(line);
+  }
+  const older = closed.length - lines.length;
+  return [head, ...(older > 0 ? [unlisted(older)] : []), ...lines].join("\n");
+}
+
+/** What has been closed, in this run and in the project before it, within a fixed size however much that is. */
+export const ledgerMemory = offer(
+  ledgerSettings,
+  ({ runCharacters, projectCharacters }): Ledger =>
+    ({ closed }, earlierRuns) =>
+      [
+        fold("The project's ledger, of earlier runs", earlierRuns, projectCharacters),
+        fold("This run's ledger", closed, runCharacters),
+      ]
+        .filter(Boolean)
+        .join(SEPARATOR),
+);
