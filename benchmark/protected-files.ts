@@ -1,5 +1,5 @@
 import picomatch from "picomatch";
-import { InfrastructureError } from "../harness/errors.js";
+import { asArgument, digestsOf, FILE_DIGESTS, LINK_DIGESTS, LISTING_BYTES } from "../harness/sandboxes/digests.js";
 import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
 import { quote } from "../harness/sandboxes/shell.js";
 import { rootOf } from "./furnish.js";
@@ -7,14 +7,6 @@ import type { Task } from "./task.js";
 
 /** Running the tests writes these, which is not the agent changing a test. */
 const CACHES = /(^|\/)(__pycache__|\.pytest_cache)\//;
-const LISTING_BYTES = 64 * 2 ** 20;
-
-const SUM = `sum=sha256sum; type $sum >/dev/null 2>&1 || sum="shasum -a 256"`;
-/** sha256sum escapes odd names, so the digests are matched to the files by their order. */
-const FILE_DIGESTS = `${SUM}; xargs -0 $sum`;
-/** A link changes with where it points, and with what is there. */
-const LINK_DIGESTS = `${SUM}; while IFS= read -r -d '' link; do
-{ readlink "$link"; [ -f "$link" ] && cat "$link"; } | $sum; done`;
 
 /** Relative where they lie in the work directory. A leading ! makes an exception. */
 function splitGlobs(globs: readonly string[], workdir: string): { included: string[]; excepted: string[] } {
@@ -37,29 +29,12 @@ export function protectedMatcher(globs: readonly string[], workdir: string): (pa
   return (path) => path !== "" && matches(path);
 }
 
-/** Keeps a name that starts with a dash from being read as an option. */
-const asArgument = (path: string): string => (path.startsWith("/") ? path : `./${path}`);
-
 /** Prints f for a file, l for a link or x for anything else, then its path. A base that is a link is also entered. */
 function listing(bases: readonly string[]): string {
   const print = (kind: string): string => `-exec printf '${kind}%s\\0' {} +`;
   const places = bases.map((base) => quote(asArgument(base))).join(" ");
   return `find -H ${places} ! -type d \\( -type f ${print("f")} -o -type l ${print("l")} -o ${print("x")} \\)
 for base in ${places}; do [ -L "$base" ] && printf 'l%s\\0' "$base"; done`;
-}
-
-async function digestsOf(terminal: Terminal, script: string, paths: readonly string[]): Promise<[string, string][]> {
-  if (paths.length === 0) return [];
-  const stdin = Buffer.from(paths.map((path) => `${asArgument(path)}\0`).join(""));
-  const { stdout, stderr, exitCode } = await terminal.exec(script, { stdin, maxBytes: LISTING_BYTES });
-  if (exitCode === 127) throw new InfrastructureError("grader", `Cannot hash protected files: ${stderr}`);
-  const lines = stdout.split("\n").slice(0, -1);
-  if (lines.length === paths.length) return paths.map((path, index) => [path, lines[index]?.split(" ")[0] ?? ""]);
-  if (paths.length === 1) return paths.map((path) => [path, "unreadable"]);
-  // An unreadable file gives no line, and then no digest can be placed. Halving finds it.
-  const half = paths.length >> 1;
-  const first = await digestsOf(terminal, script, paths.slice(0, half));
-  return [...first, ...(await digestsOf(terminal, script, paths.slice(half)))];
 }
 
 /** The digest of each protected file. It comes from the files themselves: git's view is the agent's to change. */

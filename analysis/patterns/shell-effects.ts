@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import { parseShell, type SimpleCommand } from "../../harness/shell-syntax.js";
 import { editsByProgram } from "./editing-programs.js";
 import { ANY_FILE, type Edit, type Effect, edit, patchEdits } from "./effects.js";
 import { hasTestName } from "./file-kinds.js";
 import { gitEffects } from "./git-commands.js";
-import { parseShell, type SimpleCommand } from "./shell-syntax.js";
 
 const oneOf = (names: string): RegExp => new RegExp(`^(${names.replaceAll(" ", "|")})$`);
 
