@@ -33,7 +33,8 @@ function makeTool(name: string, config: ToolConfig): Tool | undefined {
 
 function makeTools(content: HarnessContent, hasTests: boolean): Map<string, Tool> {
   const tools = new Map<string, Tool>();
-  for (const name of new Set([...SHIPPED_TOOLS.keys(), ...Object.keys(content.tools).sort()])) {
+  const reserved = [...SHIPPED_TOOLS].flatMap(([name, { replaceable }]) => (replaceable ? [] : [name]));
+  for (const name of new Set([...reserved, ...Object.keys(content.tools).sort()])) {
     const config = content.tools[name];
     const tool = config && (hasTests || !SHIPPED_TOOLS.get(name)?.needsTests) ? makeTool(name, config) : undefined;
     if (!tool) continue;

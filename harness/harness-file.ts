@@ -36,7 +36,10 @@ function switchable<Settings extends z.ZodObject>(settings: Settings) {
 
 function shippedKeys(components: Map<string, Shipped<unknown>>, more: z.ZodRawShape) {
   return Object.fromEntries(
-    [...components].map(([key, { settings }]) => [key, switchable(settings.extend(more)).optional()]),
+    [...components].map(([key, { settings, replaceable }]) => [
+      key,
+      switchable(settings.extend({ ...(replaceable && ownToolSchema.shape), ...more })).optional(),
+    ]),
   );
 }
 

@@ -24,9 +24,9 @@ function readScript(config: { command?: string; script?: string; timeoutSeconds:
 
 async function resolveTool(name: string, config: Table, place: string): Promise<ToolConfig> {
   const shipped = SHIPPED_TOOLS.get(name);
-  if (shipped) {
+  if (shipped && !(config.module || config.command || config.script)) {
     const { description, ...settings } = config;
-    return { description: description as string | undefined, settings: shipped.settings.parse(settings) };
+    return { description: description as string | undefined, settings: parseInput(shipped.settings, settings, place) };
   }
   const { module, description, parameters, ...script } = parseInput(ownToolSchema, config, place);
   if (module && (parameters || script.command || script.script)) {

@@ -12,6 +12,7 @@ import {
 } from "./middleware/visible-tests.js";
 import { runTests, terminal, timeoutSettings } from "./tools/commands.js";
 import { editFile, readFile, writeFile } from "./tools/files.js";
+import { editImage, generateImage, imageSettings } from "./tools/images.js";
 import { searchCode } from "./tools/search.js";
 import type { Tool } from "./tools/tool.js";
 
@@ -20,6 +21,8 @@ export interface Shipped<Made> {
   make(settings: unknown): Made;
   /** It can do nothing on a task with no `test_command`. */
   needsTests: boolean;
+  /** The name is not reserved: a harness may give it to a tool of its own. */
+  replaceable?: true;
 }
 
 function shipped<Settings extends z.ZodObject, Made>(
@@ -40,6 +43,8 @@ export const SHIPPED_TOOLS = new Map<string, Shipped<Tool>>([
   ["search_code", shipped(none, () => searchCode)],
   ["terminal", shipped(timeoutSettings, terminal)],
   ["run_tests", shipped(timeoutSettings, runTests, true)],
+  ["generate_image", { ...shipped(imageSettings, generateImage), replaceable: true }],
+  ["edit_image", { ...shipped(imageSettings, editImage), replaceable: true }],
 ]);
 
 /** Outermost first. The loop breaker's note must survive the cap; a user's middleware and hooks go inside both. */

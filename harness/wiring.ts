@@ -3,6 +3,7 @@ import type { Message, ToolCall } from "./messages.js";
 import type { Meter } from "./meter.js";
 import type { Middleware, MiddlewareContext } from "./middleware/middleware.js";
 import type { Completion, Model, ModelRequest, ToolSpec } from "./models/model.js";
+import { afterWorkingTime, shareQueueTime, workingTime } from "./models/queue-time.js";
 import { type ToolRunner, understand } from "./tools/dispatch.js";
 import { type Tool, type ToolResult, toolError, type Workspace } from "./tools/tool.js";
 
@@ -34,8 +35,6 @@ export interface Moves {
   finish(history: readonly Message[]): Promise<string | undefined>;
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 /** Runs a tool within the time that the trial has left. */
 async function runTimed(parts: AgentParts, tool: Tool, input: unknown): Promise<ToolResult> {
   const { meter, signal } = parts;
@@ -45,18 +44,19 @@ async function runTimed(parts: AgentParts, tool: Tool, input: unknown): Promise<
   signal.throwIfAborted();
   const deadline = new AbortController();
   const abort = (): void => deadline.abort(signal.reason);
-  const timer = setTimeout(abort, Math.min(remainingMs, LONGEST_TIMER_MS));
+  shareQueueTime(signal, deadline.signal);
+  const cancel = afterWorkingTime(signal, remainingMs, abort);
   signal.addEventListener("abort", abort);
-  const began = performance.now();
+  const began = workingTime(signal);
   try {
     return await parts.runTool(tool, input, deadline.signal);
   } catch (error) {
     if (signal.aborted || !deadline.signal.aborted) throw error;
     return outOfTime;
   } finally {
-    clearTimeout(timer);
+    cancel();
     signal.removeEventListener("abort", abort);
-    meter.countTime(Math.max(performance.now() - began, deadline.signal.aborted ? remainingMs + 1 : 0));
+    meter.countTime(Math.max(workingTime(signal) - began, deadline.signal.aborted ? remainingMs + 1 : 0));
   }
 }
 
@@ -110,9 +110,9 @@ export function wire({ tools, specs, middleware }: Equipment, parts: AgentParts)
   return {
     complete: (history) => throughModel({ messages: [...history], tools: specs }),
     async answer(call) {
-      const began = performance.now();
+      const began = workingTime(signal);
       const result = await throughTool(call);
-      return record(call, result, performance.now() - began);
+      return record(call, result, workingTime(signal) - began);
     },
     refuse: (call, why) => record(call, toolError(why, "protocol"), 0),
     async finish(history) {

@@ -67,6 +67,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const inTurn = pLimit(MOST_CALLS_AT_ONCE);
   const underWay = new Set<Promise<void>>();
   const finishing = new Set<Promise<void>>();
+  const queued = new Set<() => void>();
   const cutOff = new AbortController();
   let serving = true;
   let refuse: (reason: unknown) => void = () => {};
@@ -103,6 +104,23 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
   }
 
+  /** Waits for the model's lease, if it has one. A client that leaves, or a gateway that stops, gives up its place. */
+  async function leased(response: ServerResponse): Promise<(() => void) | undefined> {
+    const left = new AbortController();
+    const leave = (): void => left.abort();
+    response.once("close", leave);
+    queued.add(leave);
+    try {
+      return await upstream.lease?.(left.signal, signal);
+    } catch (error) {
+      if (!left.signal.aborted) refuse(error);
+      return undefined;
+    } finally {
+      response.off("close", leave);
+      queued.delete(leave);
+    }
+  }
+
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(incoming.url ?? "/", "http://gateway");
     if (!holdsToken(incoming, url, token)) return sendError(response, 401, "This is not the trial's token.");
@@ -115,12 +133,15 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
       await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      if (serving) {
+      const needsLease = serving && route.metered && upstream.lease !== undefined;
+      const release = needsLease ? await leased(response) : undefined;
+      if (serving && (release || !needsLease)) {
         const asked = { url, headers: incoming.headers, body };
         const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).catch(refuse);
         await called;
         finishing.delete(called);
       }
+      release?.();
       if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
     });
   }
@@ -138,6 +159,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const tunnel = await openTunnel(options.sandbox, options.node, (connection) => server.emit("connection", connection));
   const stop = (): void => {
     serving = false;
+    for (const leave of queued) leave();
     tunnel.close();
   };
   const abort = (): void => {

@@ -6,6 +6,8 @@ export interface Failure {
   /** One line for the user, with no key in it. */
   detail: string;
   retryAfterMs: number | null;
+  /** The request held an image, and the model reads none. */
+  blind?: true;
 }
 
 // Servers give these conditions no status of their own, and few give them a code, so their words must be matched.
@@ -25,6 +27,19 @@ const OVERFLOW = new RegExp(
     "exceed_context_size_error",
     "exceeds the context (window|length)",
     "input token count.{0,40}exceeds the maximum",
+  ].join("|"),
+  "i",
+);
+const NO_VISION = new RegExp(
+  [
+    "(image|vision|multi-?modal)( inputs?|s)? (is|are) not (supported|enabled)",
+    "(not|n't) support (image|vision|multi-?modal)",
+    "not a multi-?modal model",
+    "no endpoints found that support image",
+    "image_url is only supported",
+    "unknown variant .image_url",
+    "missing data required for image input",
+    "at most 0 image",
   ].join("|"),
   "i",
 );
@@ -83,8 +98,12 @@ export function statedFailure(
 ): Failure {
   const location = headers?.get("location");
   const words = [status && `HTTP ${status}`, location && `moved to ${location}`, sentenceIn(body)];
+  const text = JSON.stringify(body ?? "");
+  // llama.cpp says this with a 500, which would otherwise be tried again.
+  const blind = NO_VISION.test(text);
   return {
-    cause: causeOf(status, JSON.stringify(body ?? "")),
+    cause: blind ? "refused" : causeOf(status, text),
+    ...(blind && { blind }),
     status,
     detail: oneLine(words.filter(Boolean).join(": "), key),
     retryAfterMs: retryAfterMs(headers),

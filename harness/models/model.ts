@@ -1,4 +1,5 @@
 import type { AssistantMessage, Message } from "../messages.js";
+import type { ImageHeader } from "./image-header.js";
 import type { Protocol } from "./protocols/protocol.js";
 import type { Upstream } from "./upstream.js";
 
@@ -73,6 +74,18 @@ export interface Probe {
   reportsUsage: boolean;
 }
 
+export interface Picture extends ImageHeader {
+  bytes: Uint8Array;
+}
+
+export interface ImageRequest {
+  prompt: string;
+  /** More fields for the endpoint, such as `size`. */
+  fields: Record<string, unknown>;
+  /** The image to edit. */
+  source?: Picture;
+}
+
 /** A model as the user named it. It hands each trial a `Model`, and keeps any key to itself. */
 export interface ModelSource {
   name: string;
@@ -88,6 +101,8 @@ export interface ModelSource {
   open(seed: number, onDelta?: (delta: Delta) => void): Model;
   /** Calls no model, and never throws. */
   health?(signal: AbortSignal): Promise<Health>;
+  /** Makes or edits an image. A refused prompt is a value. Any other failure throws as `complete` does. */
+  paint?(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }>;
 }
 
 export function totalTokens(usage: Usage | null): number | null {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { THINKING } from "./model.js";
 
 const price = z.number().nonnegative();
 
@@ -25,8 +26,16 @@ const quirksSchema = z
     truncatesSilently: z.boolean(),
     /** The key goes in `Authorization` in every protocol. */
     bearerOnly: z.boolean(),
+    /** No `response_format` is sent. */
+    refusesSchema: z.boolean(),
   })
   .partial();
+
+const fieldsSchema = z
+  .record(z.string(), z.json())
+  .refine((body) => !["model", "messages", "tools", "stream"].some((key) => key in body), {
+    error: "cannot set model, messages, tools or stream",
+  });
 
 const modelOptionsSchema = z
   .strictObject({
@@ -35,11 +44,11 @@ const modelOptionsSchema = z
     temperature: z.number().nonnegative(),
     prices: pricesSchema,
     quirks: quirksSchema,
-    extraBody: z
-      .record(z.string(), z.json())
-      .refine((body) => !["model", "messages", "tools", "stream"].some((key) => key in body), {
-        error: "cannot set model, messages, tools or stream",
-      }),
+    extraBody: fieldsSchema,
+    /** The request fields for a level of thinking, in place of the shipped ones. */
+    thinking: z.partialRecord(z.enum(THINKING), fieldsSchema),
+    /** Models that name the same lease take turns. Null takes away the profile's. */
+    lease: z.string().trim().min(1).nullable(),
     /** Seconds of silence after which an attempt is given up. */
     timeout: z.number().positive().max(86_400),
   })
@@ -83,6 +92,7 @@ function overlay(base: ModelOptions, over: ModelOptions): ModelOptions {
     ...over,
     quirks: { ...base.quirks, ...over.quirks },
     extraBody: { ...base.extraBody, ...over.extraBody },
+    ...(over.thinking && { thinking: { ...base.thinking, ...over.thinking } }),
   };
 }
 

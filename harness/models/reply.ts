@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type AssistantMessage, type Message, type ToolCall, textParts } from "../messages.js";
 import { freshCallIds } from "./call-ids.js";
+import type { Delta as Piece } from "./model.js";
 import { type WireUsage, wireUsageSchema } from "./usage.js";
 import type { ProviderState } from "./wire.js";
 
@@ -34,6 +35,7 @@ const chunkSchema = z.object({
 
 type Delta = z.infer<typeof deltaSchema>;
 type Fragment = z.infer<typeof fragmentSchema>;
+type OnPiece = (piece: Piece) => void;
 type JoinedCall = ToolCall & { index: Fragment["index"]; extraContent?: unknown };
 
 /** A reply as far as it has arrived. */
@@ -66,7 +68,7 @@ function isWholeJson(json: string): boolean {
   }
 }
 
-function addFragment(calls: JoinedCall[], fragment: Fragment): void {
+function addFragment(calls: JoinedCall[], fragment: Fragment, onPiece?: OnPiece): void {
   let call = calls.findLast(({ index }) => fragment.index == null || index === fragment.index);
   if (!call || startsAnother(call, fragment)) {
     call = { index: fragment.index, id: "", name: "", arguments: "" };
@@ -76,8 +78,11 @@ function addFragment(calls: JoinedCall[], fragment: Fragment): void {
   const piece = fragment.function?.arguments ?? "";
   call.id ||= fragment.id ?? "";
   // Some servers repeat the name in every fragment, and others split it.
-  if (name !== call.name) call.name += name;
-  call.arguments += typeof piece === "string" ? piece : JSON.stringify(piece);
+  const named = name === call.name ? "" : name;
+  const argued = typeof piece === "string" ? piece : JSON.stringify(piece);
+  if (named || argued) onPiece?.({ kind: "call", text: named + (argued && !call.arguments ? " " : "") + argued });
+  call.name += named;
+  call.arguments += argued;
   call.extraContent ??= fragment.extra_content;
 }
 
@@ -93,13 +98,16 @@ function addDetail(details: Record<string, unknown>[], piece: Record<string, unk
   Object.assign(last, Object.fromEntries(Object.entries(piece).filter(([, value]) => value)), { [field]: joined });
 }
 
-function addDelta(draft: Draft, delta: Delta): void {
+function addDelta(draft: Draft, delta: Delta, onPiece?: OnPiece): void {
   const content = Array.isArray(delta.content) ? delta.content.map((part) => part.text ?? "").join("") : delta.content;
-  draft.text += content || delta.refusal || "";
+  const said = content || delta.refusal || "";
+  draft.text += said;
   // vLLM can send the same text under both names.
   const field = delta.reasoning_content ? "reasoning_content" : "reasoning";
   if (delta[field]) draft.reasoning = { field, text: (draft.reasoning?.text ?? "") + delta[field] };
-  for (const fragment of delta.tool_calls ?? []) addFragment(draft.calls, fragment);
+  if (delta[field]) onPiece?.({ kind: "thinking", text: delta[field] });
+  if (said) onPiece?.({ kind: "text", text: said });
+  for (const fragment of delta.tool_calls ?? []) addFragment(draft.calls, fragment, onPiece);
   for (const piece of delta.reasoning_details ?? []) {
     draft.state.reasoningDetails ??= [];
     addDetail(draft.state.reasoningDetails, piece);
@@ -108,14 +116,14 @@ function addDelta(draft: Draft, delta: Delta): void {
 }
 
 /** Throws if the chunk is not part of a chat completion. */
-export function addChunk(draft: Draft, json: unknown): void {
+export function addChunk(draft: Draft, json: unknown, onPiece?: OnPiece): void {
   const chunk = chunkSchema.safeParse(json);
   if (!chunk.success) throw new Error(`it sent something that is not a chat completion: ${JSON.stringify(json)}`);
   const choice = chunk.data.choices?.[0];
-  if (choice?.delta) addDelta(draft, choice.delta);
+  if (choice?.delta) addDelta(draft, choice.delta, onPiece);
   else if (choice?.message) {
     const calls = choice.message.tool_calls?.map((call, index) => ({ ...call, index }));
-    addDelta(draft, { ...choice.message, tool_calls: calls });
+    addDelta(draft, { ...choice.message, tool_calls: calls }, onPiece);
     draft.finishReason = "stop";
   }
   draft.finishReason = choice?.finish_reason || draft.finishReason;

@@ -22,6 +22,8 @@ type Stacks = Map<string, Profile[]>;
 
 const canonical = (profile: string): string => (profile === "llamacpp" ? "llama.cpp" : profile);
 const urlOf = (stack: Profile[]): string | undefined => stack.findLast(({ baseUrl }) => baseUrl)?.baseUrl;
+const serverOf = (stack: Profile[] = []): string | undefined =>
+  Object.keys(shippedProfiles).find((name) => shippedProfiles[name] === stack[0]);
 
 function stacksOf(profiles: Readonly<Record<string, Profile>>): Stacks {
   const stacks: Stacks = new Map();
@@ -67,6 +69,7 @@ function directTarget(name: string, baseUrl: string, stacks: Stacks, options: Re
     baseUrl: url,
     apiKeyEnv: options.apiKeyEnv ?? null,
     options: optionsFor(name, stack ?? []),
+    server: serverOf(stack),
   };
 }
 
@@ -90,7 +93,8 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
   const baseUrl = urlOf(stack);
   if (!baseUrl) throw new InputError(`${place} is missing. Set it to the endpoint, such as http://127.0.0.1:8000/v1.`);
   const apiKeyEnv = options.apiKeyEnv ?? stack.findLast((layer) => layer.apiKeyEnv !== undefined)?.apiKeyEnv ?? null;
-  return { name, model, baseUrl: parseUrl(baseUrl, place), apiKeyEnv, options: optionsFor(model, stack) };
+  const url = parseUrl(baseUrl, place);
+  return { name, model, baseUrl: url, apiKeyEnv, options: optionsFor(model, stack), server: serverOf(stack) };
 }
 
 /** Turns `--model` into a source. It calls nothing and needs no key: `probe` finds those faults. */

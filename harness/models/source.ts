@@ -2,8 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError, InputError } from "../errors.js";
 import type { Message } from "../messages.js";
 import type { Connection } from "./connection.js";
-import { withoutKey } from "./failure.js";
-import type { Completion, Model, ModelRequest, ModelSource } from "./model.js";
+import { type Failure, withoutKey } from "./failure.js";
+import { healthOf } from "./health.js";
+import { imageAttempt, refusesContent } from "./images.js";
+import { holding } from "./lease.js";
+import type { Completion, Delta, ImageRequest, Model, ModelRequest, ModelSource, Picture } from "./model.js";
 import { probeTarget } from "./probe.js";
 import type { Environment } from "./proxy.js";
 import { messageFrom } from "./reply.js";
@@ -12,6 +15,7 @@ import { addressOf, DEFAULT_TIMEOUT_SECONDS, faultOf, readKey, readProxy, type T
 import { upstreamOf } from "./upstream.js";
 import { costOf, usageOf } from "./usage.js";
 import { requestEncoder } from "./wire.js";
+import { wishMaker } from "./wishes.js";
 
 export interface SourceOptions {
   /** Extra attempts for each call. */
@@ -50,8 +54,11 @@ function watchingPromptGrowth(model: Model, onStall: (tokens: number) => void): 
 
 /** A model behind an OpenAI-compatible endpoint. Nothing is loaded or sent until it is probed or called. */
 export function endpointSource(target: Target, { retries, env, onWarning }: SourceOptions): ModelSource {
-  const { prices, timeout: _timeout, ...shaping } = target.options;
+  const { prices, timeout: _timeout, lease: _lease, ...shaping } = target.options;
   const encode = requestEncoder(target.model, target.options);
+  const wishesFor = wishMaker(target, onWarning);
+  const attemptImage = imageAttempt(target);
+  const upstream = upstreamOf(target, env);
   let opened: Promise<Connection> | undefined;
   let warned = false;
 
@@ -60,40 +67,68 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
     return opened;
   }
 
-  async function complete(request: ModelRequest, signal: AbortSignal): Promise<Completion> {
-    const { attempt } = await connection().catch((error: unknown) => {
+  const callable = (): Promise<Connection> =>
+    connection().catch((error: unknown) => {
       throw error instanceof InputError ? new InfrastructureError("account", error.message) : error;
     });
-    const body = encode(request);
-    for (let attempts = 1; ; attempts++) {
-      const started = performance.now();
-      const answer = await attempt(body, signal, false);
-      const durationMs = performance.now() - started;
+
+  /** Waits for the next attempt, or throws if there is to be none. */
+  async function waitOut(failure: Failure, attempts: number, signal: AbortSignal): Promise<void> {
+    const { cause, detail, retryAfterMs } = failure;
+    const call = `${target.name} at ${addressOf(target)}`;
+    if (cause !== "transient") throw faultOf(failure, target);
+    if (attempts > retries) {
+      throw new InfrastructureError(
+        "endpoint",
+        `${call} failed ${attempts === 1 ? "once" : `${attempts} times`}: ${detail}`,
+      );
+    }
+    if (retryAfterMs !== null && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
+      throw new InfrastructureError(
+        "endpoint",
+        `${call} asks for a wait of ${Math.round(retryAfterMs / 1000)} s: ${detail}`,
+      );
+    }
+    await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal }).catch(() =>
+      signal.throwIfAborted(),
+    );
+  }
+
+  async function complete(
+    request: ModelRequest,
+    signal: AbortSignal,
+    onDelta?: (delta: Delta) => void,
+  ): Promise<Completion> {
+    const { attempt } = await callable();
+    const wishes = wishesFor(request);
+    let body = encode(request, wishes.fields());
+    for (let attempts = 1; ; ) {
+      const { answer, durationMs } = await holding(upstream.lease, signal, async () => {
+        const started = performance.now();
+        return { answer: await attempt(body, signal, false, onDelta), durationMs: performance.now() - started };
+      });
       if (!("cause" in answer)) {
+        wishes.accepted();
         const usage = usageOf(answer.usage, shaping.quirks);
         const costUsd = costOf(answer.usage, usage, prices);
         const message = messageFrom(answer, request.messages);
         return { kind: "reply", message, truncated: answer.finishReason === "length", usage, costUsd, durationMs };
       }
-      const { cause, detail, retryAfterMs } = answer;
-      if (cause === "overflow") return { kind: "overflow", detail, durationMs };
-      const call = `${target.name} at ${addressOf(target)}`;
-      if (cause !== "transient") throw faultOf(answer, target);
-      if (attempts > retries) {
-        throw new InfrastructureError(
-          "endpoint",
-          `${call} failed ${attempts === 1 ? "once" : `${attempts} times`}: ${detail}`,
-        );
-      }
-      if (retryAfterMs !== null && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
-        throw new InfrastructureError(
-          "endpoint",
-          `${call} asks for a wait of ${Math.round(retryAfterMs / 1000)} s: ${detail}`,
-        );
-      }
-      await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal }).catch(() =>
-        signal.throwIfAborted(),
-      );
+      if (answer.cause === "overflow") return { kind: "overflow", detail: answer.detail, durationMs };
+      if (!answer.blind && wishes.concede(answer, attempts > retries)) body = encode(request, wishes.fields());
+      else await waitOut(answer, attempts++, signal);
+      onDelta?.({ kind: "restart" });
+    }
+  }
+
+  async function paint(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }> {
+    const connected = await callable();
+    for (let attempts = 1; ; attempts++) {
+      const answer = await holding(upstream.lease, signal, () => attemptImage(connected, request, signal));
+      if (!("cause" in answer)) return answer;
+      if (refusesContent(answer)) return { refused: answer.detail };
+      // The advice for a model that reads no images would mislead here.
+      await waitOut({ ...answer, blind: undefined }, attempts, signal);
     }
   }
 
@@ -110,7 +145,6 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
   const extraBody: unknown = JSON.parse(JSON.stringify(shaping.extraBody ?? {}), (_name, value: unknown) =>
     typeof value === "string" ? withoutKey(value, key) : value,
   );
-  const upstream = upstreamOf(target, env);
   return {
     name: target.name,
     settings: { model: target.model, ...shaping, quirks: shaping.quirks ?? {}, extraBody },
@@ -118,12 +152,19 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
     upstream: () => upstream,
     async probe(signal, protocol) {
       const chat = await connection();
-      if (!protocol || protocol === "chat") return probeTarget(target, chat, signal, protocol);
+      // Outside the probe's deadline, which a long queue must not use up.
+      const probe = (through: Connection) =>
+        holding(upstream.lease, signal, () => probeTarget(target, through, signal, protocol));
+      if (!protocol || protocol === "chat") return probe(chat);
       const { probeAttempt } = await import("./protocols/probe-attempt.js");
-      return probeTarget(target, { ...chat, attempt: probeAttempt(upstream, protocol) }, signal, protocol);
+      return probe({ ...chat, attempt: probeAttempt(upstream, protocol) });
     },
     // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.
-    open: () =>
-      shaping.quirks?.truncatesSilently ? watchingPromptGrowth({ complete }, warnOfTruncation) : { complete },
+    open(_seed, onDelta) {
+      const model: Model = { complete: (request, signal) => complete(request, signal, onDelta) };
+      return shaping.quirks?.truncatesSilently ? watchingPromptGrowth(model, warnOfTruncation) : model;
+    },
+    health: (signal) => healthOf(target, connection(), signal),
+    paint,
   };
 }

@@ -14,6 +14,8 @@ export interface Target {
   baseUrl: URL;
   apiKeyEnv: string | null;
   options: ModelOptions;
+  /** The shipped profile that it rests on, if any. */
+  server?: string;
 }
 
 /** Without the query, which can hold a secret. */
@@ -46,8 +48,15 @@ export function readProxy(target: Target, env: Environment): string | null {
   return proxy;
 }
 
-export function faultOf({ cause, detail }: Failure, target: Target): InfrastructureError {
+export function faultOf({ cause, detail, blind }: Failure, target: Target): InfrastructureError {
   const call = `${target.name} at ${addressOf(target)}`;
+  if (blind) {
+    return new InfrastructureError(
+      "endpoint",
+      `${call} cannot read images (${detail}). Use a model with vision (llama.cpp also needs its projector: ` +
+        "--mmproj FILE), give the role that is shown images such a model, or turn off what shows them.",
+    );
+  }
   if (cause === "key") return new InfrastructureError("account", `${call} refused the key: ${detail}`);
   if (cause === "quota") return new InfrastructureError("account", `${call} has no quota left: ${detail}`);
   return new InfrastructureError(

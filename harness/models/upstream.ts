@@ -1,6 +1,7 @@
 import type { Dispatcher } from "undici";
 import { InputError } from "../errors.js";
 import { brokenFailure, type Failure, statedFailure, withoutKey } from "./failure.js";
+import { type Lease, leaseNamed } from "./lease.js";
 import type { ModelSource } from "./model.js";
 import type { Protocol } from "./protocols/protocol.js";
 import type { Environment } from "./proxy.js";
@@ -24,6 +25,8 @@ export interface UpstreamResponse {
 /** A model's endpoint, for requests in any protocol. It keeps the key to itself. */
 export interface Upstream {
   target: Target;
+  /** To be held around each model call. */
+  lease?: Lease;
   /** One attempt. It follows no redirect. */
   send(request: UpstreamRequest, signal: AbortSignal): Promise<UpstreamResponse>;
   /** Takes the key out of an error, or out of a reply. */
@@ -51,6 +54,7 @@ export function upstreamOf(target: Target, env: Environment): Upstream {
   let dispatcher: Dispatcher | undefined;
   return {
     target,
+    lease: target.options.lease ? leaseNamed(target.options.lease, env) : undefined,
     async send(request, signal) {
       const key = readKey(target, env);
       const proxy = readProxy(target, env);

@@ -97,7 +97,7 @@ function jsonArray(key: string, items: Buffer[]): Buffer[] {
  * Makes the bytes of request bodies. Every call resends the whole history, so each message and tool is encoded once
  * and after that only copied.
  */
-export function requestEncoder(model: string, options: ModelOptions): (request: ModelRequest) => Buffer {
+export function requestEncoder(model: string, options: ModelOptions): (request: ModelRequest, wished?: Json) => Buffer {
   const quirks = options.quirks ?? {};
   const toolBytes = memoised(({ name, description, parameters }: ToolSpec) =>
     encode({ type: "function", function: { name, description, parameters } }),
@@ -125,7 +125,7 @@ export function requestEncoder(model: string, options: ModelOptions): (request: 
     return items;
   }
 
-  return (request) => {
+  return (request, wished) => {
     const cap = Math.min(request.maxOutputTokens ?? Infinity, options.maxOutputTokens ?? Infinity);
     const fields = JSON.stringify({
       model,
@@ -133,6 +133,10 @@ export function requestEncoder(model: string, options: ModelOptions): (request: 
       stream_options: quirks.refusesStreamOptions ? undefined : { include_usage: true },
       temperature: quirks.refusesTemperature ? undefined : options.temperature,
       ...options.extraBody,
+      ...wished,
+      ...(wished?.chat_template_kwargs !== undefined && {
+        chat_template_kwargs: Object.assign({}, options.extraBody?.chat_template_kwargs, wished.chat_template_kwargs),
+      }),
       // OpenAI refuses these in a request without tools, such as the probe or a summary.
       ...(request.tools.length === 0 && { tool_choice: undefined, parallel_tool_calls: undefined }),
       ...(cap < Infinity && { [quirks.maxTokensField ?? "max_tokens"]: cap }),

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { InfrastructureError, messageOf } from "../errors.js";
+import { imageHeader } from "../models/image-header.js";
+import { LARGEST_IMAGE } from "../models/images.js";
+import type { ModelSource, Picture } from "../models/model.js";
+import { defineTool, type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
+import { workspacePath } from "./workspace-path.js";
+
+export const imageSettings = z.strictObject({
+  model: z.string().min(1).default("openai/gpt-image-1").describe("PROFILE/MODEL, behind an images endpoint"),
+  size: z
+    .string()
+    .regex(/^(auto|[1-9]\d*x[1-9]\d*)$/, 'must be WIDTHxHEIGHT, such as "1024x1024", or "auto"')
+    .optional()
+    .describe("WIDTHxHEIGHT; without it, the endpoint chooses"),
+  extraBody: z.record(z.string(), z.unknown()).optional().describe("More fields for each request, such as quality"),
+});
+type Settings = z.output<typeof imageSettings>;
+
+const FORMATS: Readonly<Record<string, Picture["format"]>> = { png: "png", jpg: "jpeg", jpeg: "jpeg", webp: "webp" };
+
+const path = z.string().min(1).describe("The file to write, relative to the work directory, such as images/hero.png");
+const prompt = z.string().trim().min(1).max(32_000);
+
+/** A wrong setting is not the agent's mistake, so it must not come back as a tool error. */
+function painterOf(name: string, { sourceOf }: ToolContext): NonNullable<ModelSource["paint"]> {
+  try {
+    const paint = sourceOf?.(name).paint;
+    if (paint) return paint;
+    throw new Error(`${name} has no images endpoint.`);
+  } catch (error) {
+    throw new InfrastructureError("harness", `The "model" of an image tool cannot be used. ${messageOf(error)}`);
+  }
+}
+
+async function paintFile(
+  { model, size, extraBody }: Settings,
+  { path, prompt, source }: { path: string; prompt: string; source?: Picture },
+  context: ToolContext,
+): Promise<ToolResult | string> {
+  // Checked first, so that no image is paid for and then has nowhere to go.
+  await workspacePath(path, context, "write");
+  const named = FORMATS[/\.(png|jpe?g|webp)$/i.exec(path)?.[1]?.toLowerCase() ?? ""];
+  if (!named) return toolError(`${path} must end in .png, .jpg or .webp.`);
+  const fields = { ...extraBody, ...(size && { size }) };
+  const picture = await painterOf(model, context)({ prompt, fields, source }, context.signal);
+  if ("refused" in picture) return toolError(`the image model refused, and nothing was written: ${picture.refused}`);
+  const { format, width, height, bytes } = picture;
+  // The call was long, and a link on the path may have changed since.
+  await context.sandbox.writeFile(await workspacePath(path, context, "write"), bytes);
+  const mismatch = format === named ? "" : " Its format is not the one that its name suggests.";
+  return `Wrote ${path}: ${format}, ${width}x${height} pixels, ${bytes.length} bytes.${mismatch}`;
+}
+
+export function generateImage(settings: Settings): Tool {
+  return defineTool({
+    description: "Make an image from a description and save it as a file. You are told its size, and are not shown it.",
+    parameters: z.object({ prompt: prompt.describe("What the image shows"), path }),
+    run: (input, context) => paintFile(settings, input, context),
+  });
+}
+
+export function editImage(settings: Settings): Tool {
+  return defineTool({
+    description: "Change an image as described and save the result as a file. You are not shown it.",
+    parameters: z.object({
+      source: z.string().min(1).describe("The PNG, JPEG or WebP file to start from"),
+      prompt: prompt.describe("What to change"),
+      path,
+    }),
+    async run({ source, ...input }, context) {
+      const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), LARGEST_IMAGE);
+      const header = imageHeader(bytes);
+      if (!header) return toolError(`${source} is not a whole PNG, JPEG or WebP image.`);
+      return paintFile(settings, { ...input, source: { ...header, bytes } }, context);
+    },
+  });
+}
