@@ -36,6 +36,7 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
 
   const desk: LoopDesk = {
     ...{ prompt, workspace, signal, components },
+    doer: workflow.agenda.doer,
     progress: () => progress,
     record(fact) {
       host.record(fact);

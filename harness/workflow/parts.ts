@@ -40,6 +40,8 @@ export interface Desk {
   signal: AbortSignal;
   /** The harness's workflow, by component such as `checks.screenshots`. */
   components: Readonly<Record<string, unknown>>;
+  /** The role that does the agenda's items. */
+  doer: Agenda["doer"];
   progress(): Progress;
   record(fact: Fact): void;
   /** A role's answer in a fixed shape. It gives a hold if repairs fail, and a limit if the budget is spent. */

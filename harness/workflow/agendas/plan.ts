@@ -1,6 +1,109 @@
-import { z } from "zod";
-import { type Agenda, offer } from "../parts.js";
+import { clip } from "../../clip.js";
+import { textParts } from "../../messages.js";
+import { fillPrompt } from "../../package-files.js";
+import { background, bullets, draftAndRevise } from "../drafting.js";
+import { describeItem, type Item } from "../item.js";
+import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { shareRoom } from "../tree/describe.js";
+import { describeTree } from "../tree.js";
+import {
+  itemsOf,
+  omissionsOf,
+  type PlanSettings,
+  planProblems,
+  planSchema,
+  planSettings,
+  protectedPlaces,
+} from "./plan-draft.js";
+import { blocks, planDocument, statusOf } from "./plan-status.js";
 
-export const planAgenda = offer(z.strictObject({}), (): Agenda => {
-  throw new Error("planAgenda is not written yet.");
-});
+const CHARACTERS = { tree: 6000, reports: 8000, notes: 4000, places: 1000, remarks: 600 };
+/** A step's commands are frozen, so one that names a missing program could never pass. */
+const PROGRAMS = "node npm python python3 pytest go cargo java mvn ruby php gcc make curl jq";
+
+const prompt = (name: string, values?: Record<string, string | number>): string =>
+  fillPrompt(`harness/prompts/workflow/${name}.md`, values);
+
+function protection(desk: Desk): string[] {
+  const places = protectedPlaces(Object.keys(desk.progress().start?.files ?? {}), desk.workspace);
+  return places.length > 0 ? [prompt("protected", { places: clip(places.join(", "), CHARACTERS.places) })] : [];
+}
+
+async function surroundings(desk: Desk): Promise<string> {
+  const { sandbox, testCommand } = desk.workspace;
+  const { stdout } = await sandbox.exec(`for name in ${PROGRAMS}; do type -P $name >/dev/null && echo $name; done`);
+  const installed = stdout.split("\n").filter(Boolean);
+  const missing = PROGRAMS.split(" ").filter((name) => !installed.includes(name));
+  return [
+    `The project:\n${await describeTree(sandbox, CHARACTERS.tree)}`,
+    `Installed: ${["bash", ...installed].join(", ")}. Not installed: ${missing.join(", ") || "none"}.`,
+    ...(testCommand ? [`The project's tests run with \`${testCommand}\`.`] : []),
+    ...protection(desk),
+  ].join("\n\n");
+}
+
+function notesOf(desk: Desk): string[] {
+  const { notes } = desk.progress();
+  return notes.length > 0 ? [`The user adds:\n${clip(bullets(notes), CHARACTERS.notes)}`] : [];
+}
+
+async function makePlan(settings: PlanSettings, desk: Desk): Promise<Item[] | Ending> {
+  const wanted = { study: settings.study, tests: settings.requireTests, docs: settings.requireDocs };
+  const rules = Object.entries(wanted).flatMap(([name, on]) => (on ? [prompt(`plan-${name}`)] : []));
+  const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
+  const answer = await draftAndRevise(desk, "planner", {
+    ...{ name: "plan", schema: planSchema(settings), rounds: settings.planRounds },
+    text: [...notesOf(desk), [task, ...rules].join("\n")].join("\n\n"),
+    aside: textParts(await surroundings(desk)),
+    problems: ({ steps }) => planProblems(steps, desk.workspace),
+    revision: ({ steps }) =>
+      [prompt("plan-revise"), ...omissionsOf(steps, settings).map((kind) => prompt(`plan-${kind}`))].join("\n"),
+  });
+  return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, desk.workspace);
+}
+
+/** What a shared history would have told the implementer. */
+function soFar(item: Item, desk: Desk): string[] {
+  const { plan, closed } = desk.progress();
+  const lines = statusOf(plan ?? [], closed).map(
+    ({ item: { id, title }, state }) => `${id} [${id === item.id ? "in hand" : state}] ${title}`,
+  );
+  const reports = closed.map(({ item: { id }, report }) => `The report on ${id}:\n${report}`);
+  return [`Steps:\n${bullets(lines)}`, ...shareRoom(reports, CHARACTERS.reports)];
+}
+
+/** The planner writes all the steps at the start, and they are taken in order. */
+export const planAgenda = offer(
+  planSettings,
+  (settings): Agenda => ({
+    roles: ["planner"],
+    doer: "implementer",
+    afterFailure: "next",
+    async next(desk) {
+      const items = desk.progress().plan ?? (await makePlan(settings, desk));
+      if (isEnding(items)) return items;
+      if (!desk.progress().plan) desk.record({ kind: "plan", items });
+      const steps = statusOf(items, desk.progress().closed);
+      await desk.publish(settings.planFile, planDocument(steps));
+      const next = steps.find(({ state }) => state === "to do");
+      if (next) return next.item;
+      const undone = steps
+        .filter(blocks)
+        .map(({ item, state, remarks }) => `${item.id} ${state}: ${clip(remarks.join(" "), CHARACTERS.remarks)}`);
+      if (undone.length === 0) return { ending: "done", why: "Every step of the plan is done." };
+      return { ending: "hold", why: `The plan is not done:\n${bullets(undone)}` };
+    },
+    brief: (item, desk) =>
+      [
+        ...background(desk),
+        ...(desk.components["memory.history"] ? [] : soFar(item, desk)),
+        ...notesOf(desk),
+        ...protection(desk),
+        prompt(item.kind === "study" ? "implement-study" : "implement", { step: describeItem(item) }),
+      ].join("\n\n"),
+    async close(closed, desk) {
+      const progress = desk.progress();
+      await desk.publish(settings.planFile, planDocument(statusOf(progress.plan ?? [], [...progress.closed, closed])));
+    },
+  }),
+);

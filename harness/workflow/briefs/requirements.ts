@@ -1,6 +1,46 @@
 import { z } from "zod";
-import { type Briefing, offer } from "../parts.js";
+import { textParts } from "../../messages.js";
+import { fillPrompt } from "../../package-files.js";
+import { bullets, documentSetting, draftAndRevise, words } from "../drafting.js";
+import { type Briefing, isEnding, offer } from "../parts.js";
+import { describeTree } from "../tree.js";
 
-export const requirementsBrief = offer(z.strictObject({}), (): Briefing => {
-  throw new Error("requirementsBrief is not written yet.");
+const requirementsSettings = z.strictObject({
+  rounds: z.int().min(1).max(10).default(2).describe("A draft, then rounds of critique and revision"),
+  file: documentSetting("REQUIREMENTS.md"),
 });
+
+const TREE_CHARACTERS = 6000;
+
+const requirementsSchema = z.object({
+  critique: z.string().max(1500).nullable(),
+  requirements: z.array(words(500)).min(1).max(20),
+  assumptions: z.array(z.string().trim().max(500)).max(12),
+});
+
+const distinct = (lines: readonly string[]): string[] => [
+  ...new Set(lines.map((line) => line.replace(/\s*\n\s*/g, " ")).filter(Boolean)),
+];
+
+/** The analyst turns the request into requirements that can be checked, and says what it had to assume. */
+export const requirementsBrief = offer(
+  requirementsSettings,
+  ({ rounds, file }): Briefing => ({
+    roles: ["analyst"],
+    async prepare(desk) {
+      // An agenda that lives in the folder comes with no request to refine.
+      if (!desk.prompt.trim()) return { text: "", criteria: [] };
+      const answer = await draftAndRevise(desk, "analyst", {
+        ...{ name: "requirements", schema: requirementsSchema, rounds },
+        text: fillPrompt("harness/prompts/workflow/requirements.md"),
+        aside: textParts(`The project:\n${await describeTree(desk.workspace.sandbox, TREE_CHARACTERS)}`),
+        revision: () => fillPrompt("harness/prompts/workflow/requirements-revise.md"),
+      });
+      if (isEnding(answer)) return answer;
+      const [criteria, assumptions] = [distinct(answer.value.requirements), distinct(answer.value.assumptions)];
+      const text = `# Requirements\n\n${bullets(criteria)}\n\n## Assumptions\n\n${bullets(assumptions) || "None."}`;
+      await desk.publish(file, `${text}\n`);
+      return { text, criteria };
+    },
+  }),
+);

@@ -1,6 +1,113 @@
 import { z } from "zod";
-import { type Check, offer } from "../parts.js";
+import { clip } from "../../clip.js";
+import { type Part, textParts } from "../../messages.js";
+import { fillPrompt } from "../../package-files.js";
+import { words } from "../drafting.js";
+import { describeItem, type Validation } from "../item.js";
+import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
+import { shareRoom } from "../tree/describe.js";
+import { changesBetween, describeChanges, takeSnapshot } from "../tree.js";
+import { commandProblems } from "../validation.js";
+import { gitStatus, pictures, testReports } from "./exhibits.js";
+import { hasRealChange, NO_REAL_CHANGE } from "./real-change.js";
 
-export const evidenceCheck = offer(z.strictObject({}), (): Check => {
-  throw new Error("evidenceCheck is not written yet.");
+const evidenceSettings = z.strictObject({
+  commands: z.array(z.string().trim().min(1)).default([]).describe("Must exit with 0, for an item that names none"),
+  timeoutSeconds: z.number().positive().default(120).describe("For a command that asks for none"),
+  maxTimeoutSeconds: z.number().positive().default(600).describe("The most that a command may ask for"),
+  outputCharacters: z.int().min(500).default(6000).describe("Of all the commands' output, for the reviewer"),
+  diffCharacters: z.int().min(500).default(12_000).describe("Of the diff, for the reviewer"),
+  images: z.int().min(0).max(8).default(3).describe("Changed pictures shown. 0 suits a reviewer that cannot see"),
 });
+type Settings = z.output<typeof evidenceSettings>;
+
+const NO_VALIDATION = "There is no validation. When asked, name a command that ends, and fails if the work is wrong.";
+const NO_REPORT = "The study has no report. End your turn by saying what you found.";
+const EXCERPT = { opening: 30, closing: 15, width: 200 };
+const TROUBLE = /^\s*not ok\b|\bFAIL|Traceback|Error\b|\berror\b|panic|✖/;
+
+const commandsSchema = z.object({ commands: z.array(words(1000)).min(1).max(3) });
+
+/** The first trouble and the end. It is cut by lines, and has no addresses or temporary names, so a fault reads the same. */
+function excerpt(output: string): string {
+  const steady = output
+    .replace(/\b0x[0-9a-f]{8,}\b/g, "0x…")
+    .replace(/\/tmp\/[\w.-]+(\/pytest-\d+)?|\(node:\d+\)/g, "…");
+  const lines = steady.split("\n").map((line) => line.slice(0, EXCERPT.width).toWellFormed());
+  if (lines.length <= EXCERPT.opening + EXCERPT.closing) return lines.join("\n");
+  const early = lines.slice(0, -EXCERPT.closing);
+  const from = Math.max(0, early.findIndex((line) => TROUBLE.test(line)) - 2);
+  return [...early.slice(from, from + EXCERPT.opening), "[...]", ...lines.slice(-EXCERPT.closing)].join("\n");
+}
+
+async function validationOf(
+  { item, changes }: Submission,
+  settings: Settings,
+  desk: Desk,
+): Promise<Validation[] | Ending> {
+  if (item.validation.length > 0 || item.kind === "study") return item.validation;
+  const toPass = (commands: string[]): Validation[] =>
+    [...new Set(commands)].map((command) => ({ command, exitCode: 0, timeoutSeconds: null }));
+  const known = [desk.workspace.testCommand ?? [], settings.commands].flat();
+  if (known.length > 0) return toPass(known);
+  const answer = await desk.ask(desk.doer, {
+    ...{ name: "validation", schema: commandsSchema },
+    text: fillPrompt("harness/prompts/workflow/name-validation.md", {
+      item: clip(describeItem(item), 8000),
+      files: clip(changes.paths.join(", "), 2000) || "none",
+    }),
+    problems: ({ commands }) => commandProblems(commands),
+  });
+  if (!isEnding(answer)) return toPass(answer.value.commands);
+  return answer.ending === "hold" ? [] : answer;
+}
+
+async function rerun(validation: readonly Validation[], settings: Settings, desk: Desk) {
+  const [shown, findings] = [[] as string[], [] as string[]];
+  for (const { command, exitCode, timeoutSeconds } of validation) {
+    const seconds = Math.min(timeoutSeconds ?? settings.timeoutSeconds, settings.maxTimeoutSeconds);
+    const { text, process } = await desk.run("validation", command, seconds);
+    shown.push(`$ ${command}\n${text}\n[expected exit code ${exitCode}]`);
+    if (process && !process.timedOut && process.exitCode === exitCode) continue;
+    // How much a command printed before it was killed is chance.
+    if (process?.timedOut) findings.push(`\`${command}\` timed out after ${seconds} s. It must end by itself.`);
+    else findings.push(`\`${command}\` must exit with ${exitCode}, and did not:\n${excerpt(text)}`);
+  }
+  return { shown, findings };
+}
+
+async function exhibits(shown: string[], { changes }: Submission, settings: Settings, desk: Desk): Promise<Part[]> {
+  const { sandbox } = desk.workspace;
+  const produced = shown.length > 0 ? changesBetween(changes.before, await takeSnapshot(sandbox)) : changes;
+  const [status, reports] = [await gitStatus(sandbox), await testReports(sandbox, produced)];
+  const work = { ...changes, paths: changes.paths.filter((path) => !reports.has(path)) };
+  const commands = clip(shareRoom(shown, settings.outputCharacters).join("\n\n"), settings.outputCharacters);
+  const sections = [
+    commands ? `Commands that the harness ran:\n${commands}` : "No command was run.",
+    ...(status ? [`git status:\n${status}`] : []),
+    await describeChanges(sandbox, work.paths.length > 0 ? work : changes, settings.diffCharacters),
+    ...[...reports].map(([path, text]) => `The test report ${path}:\n${text}`),
+  ];
+  return [...textParts(sections.join("\n\n")), ...(await pictures(sandbox, produced, settings.images))];
+}
+
+/** The harness reruns the validation itself and looks at the files. It is as strict on the last attempt as the first. */
+export const evidenceCheck = offer(
+  evidenceSettings,
+  (settings): Check => ({
+    roles: [],
+    async judge(submission, desk) {
+      const { item, changes, report } = submission;
+      const isStudy = item.kind === "study";
+      const unchanged = !isStudy && !(await hasRealChange(item, changes, desk));
+      const validation = await validationOf(submission, settings, desk);
+      if (isEnding(validation)) return validation;
+      const { shown, findings } = await rerun(validation, settings, desk);
+      if (validation.length === 0 && !isStudy) findings.push(NO_VALIDATION);
+      if (validation.length === 0 && isStudy && !report.trim()) findings.push(NO_REPORT);
+      if (unchanged) findings.push(NO_REAL_CHANGE);
+      const evidence = await exhibits(shown, submission, settings, desk);
+      return { result: findings.length > 0 ? "rework" : "pass", findings, evidence };
+    },
+  }),
+);

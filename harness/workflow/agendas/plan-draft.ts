@@ -1,0 +1,115 @@
+import { dirname } from "node:path/posix";
+import { z } from "zod";
+import { fillPrompt } from "../../package-files.js";
+import type { Workspace } from "../../tools/tool.js";
+import { documentSetting, words } from "../drafting.js";
+import { criteriaOf, type Item, makeItem } from "../item.js";
+import { commandProblems } from "../validation.js";
+
+export const planSettings = z.strictObject({
+  planRounds: z
+    .int()
+    .min(1)
+    .max(10)
+    .default(2)
+    .describe("A draft of the plan, then rounds that validate and revise it"),
+  maxSteps: z.int().min(1).max(50).default(10).describe("The most steps that the planner may write"),
+  study: z.boolean().default(true).describe("The first step studies the project"),
+  requireTests: z.boolean().default(true).describe("Some step must write tests"),
+  requireDocs: z.boolean().default(true).describe("Some step must write documentation"),
+  maxTimeoutSeconds: z.int().positive().default(600).describe("The longest time-out that a step's command is given"),
+  planFile: documentSetting("PLAN.md"),
+});
+export type PlanSettings = z.output<typeof planSettings>;
+
+const stepSchema = z.object({
+  title: words(120),
+  kind: z.enum(["study", "code", "tests", "docs"]),
+  objective: words(1500),
+  files: z.array(words(200)).max(12),
+  criteria: z.array(words(400)).min(1).max(8),
+  validation: z
+    .array(z.object({ command: words(1000), exitCode: z.int().min(0).max(255), timeoutSeconds: z.int().nullable() }))
+    .max(5),
+  dependsOn: z.array(z.int()).max(20),
+});
+export type Step = z.output<typeof stepSchema>;
+
+export const planSchema = ({ maxSteps }: PlanSettings) =>
+  z.object({ critique: z.string().max(1500).nullable(), steps: z.array(stepSchema).min(1).max(maxSteps) });
+
+const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test[_.-]|[_.-](test|spec)\.\w+$|Tests?\.\w+$/;
+const DOCUMENT = /(^|\/)(docs?\/|readme)|\.(md|rst|adoc)$/i;
+
+function relative(path: string, { sandbox }: Workspace): string {
+  const prefix = `${sandbox.workdir.replace(/\/$/, "")}/`;
+  return (path.startsWith(prefix) ? path.slice(prefix.length) : path).replace(/^(\.\/)+/, "");
+}
+
+export function planProblems(steps: readonly Step[], workspace: Workspace): string[] {
+  const problems = steps.flatMap(({ kind, files, validation, dependsOn }, index) => {
+    const forward = dependsOn.filter((number) => number > index || number < 0);
+    // What a study reads may be protected, and its commands at the start are dropped.
+    const changes = kind !== "study";
+    const checked = steps.slice(0, index + 1).some((step) => step.kind !== "study");
+    const kept = changes ? files.filter((file) => workspace.isProtected(relative(file, workspace))) : [];
+    return [
+      ...forward.map((number) => `it depends on step ${number}, which is not an earlier one. Steps count from 1.`),
+      ...(changes && validation.length === 0 ? ["it has no validation command."] : []),
+      ...(checked ? commandProblems(validation.map(({ command }) => command)) : []),
+      ...kept.map((file) => `${file} is protected, and may not be written. Use another path.`),
+    ].map((problem) => `Step ${index + 1}: ${problem}`);
+  });
+  return steps.some(({ kind }) => kind !== "study") ? problems : [...problems, "No step changes a file."];
+}
+
+/** What the settings require and the plan lacks. */
+export function omissionsOf(steps: readonly Step[], settings: PlanSettings): ("tests" | "docs")[] {
+  const has = (wanted: Step["kind"], pattern: RegExp): boolean =>
+    steps.some(({ kind, files }) => kind === wanted || (kind !== "study" && files.some((file) => pattern.test(file))));
+  return [
+    ...(settings.requireTests && !has("tests", TEST_FILE) ? ["tests" as const] : []),
+    ...(settings.requireDocs && !has("docs", DOCUMENT) ? ["docs" as const] : []),
+  ];
+}
+
+/** The protected files, as whole folders where nothing may be added either. */
+export function protectedPlaces(paths: readonly string[], { isProtected }: Workspace): string[] {
+  const widest = (path: string): string =>
+    dirname(path) !== "." && isProtected(`${dirname(path)}/new`) ? widest(`${dirname(path)}/`) : path;
+  return [...new Set(paths.filter((path) => isProtected(path)).map(widest))];
+}
+
+/** A step that the planner left out. Its prompt file holds a title, an objective and a criterion, a line each. */
+function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace): Step {
+  const [title = "", objective = "", ...criteria] = fillPrompt(`harness/prompts/workflow/step-${kind}.md`).split("\n");
+  // With no test command, the evidence check asks the implementer for one.
+  const command = { study: null, tests: testCommand, docs: "grep -qs . [Rr][Ee][Aa][Dd][Mm][Ee]*" }[kind];
+  const validation = command ? [{ command, exitCode: 0, timeoutSeconds: null }] : [];
+  return { title, kind, objective, criteria, validation, dependsOn: [], files: kind === "docs" ? ["README.md"] : [] };
+}
+
+/** Numbers the steps, with those that the planner left out. */
+export function itemsOf(drafted: readonly Step[], settings: PlanSettings, workspace: Workspace): Item[] {
+  const opening = settings.study && drafted[0]?.kind !== "study" ? [supplied("study", workspace)] : [];
+  const changing = drafted.flatMap(({ kind }, index) => (kind === "study" ? [] : [index + 1]));
+  const closing = omissionsOf(drafted, settings).map((kind) => ({ ...supplied(kind, workspace), dependsOn: changing }));
+  const steps = [...opening, ...drafted, ...closing];
+  const firstChange = steps.findIndex(({ kind }) => kind !== "study");
+  return steps.map(({ title, kind, objective, files, criteria, validation, dependsOn }, index) => {
+    const id = `S${index + 1}`;
+    const capped = validation.map(({ timeoutSeconds: seconds, ...rest }) => ({
+      ...rest,
+      timeoutSeconds: seconds && seconds > 0 ? Math.min(seconds, settings.maxTimeoutSeconds) : null,
+    }));
+    return makeItem({
+      ...{ id, objective, title: title.replace(/\s+/g, " "), criteria: criteriaOf(id, criteria) },
+      kind: kind === "study" ? "study" : "change",
+      scope: files.map((file) => relative(file, workspace)),
+      // Before any change, a command that fails is a fact about the project, which a study could never mend.
+      validation: index < firstChange ? [] : capped,
+      // Models write 0 for "none".
+      dependsOn: [...new Set(dependsOn)].flatMap((number) => (number > 0 ? [`S${number + opening.length}`] : [])),
+    });
+  });
+}

@@ -1,0 +1,53 @@
+import { basename, normalize } from "node:path/posix";
+import type { Item } from "../item.js";
+import type { Desk } from "../parts.js";
+import { type Edit, readEdits } from "../tree/edits.js";
+import type { Changes } from "../tree.js";
+
+export const NO_REAL_CHANGE =
+  "No real change was made. White space, test output and the workflow's own documents do not count.";
+
+const MOST_COMPARED = 100;
+const STATE = "docs/state/";
+const TEST_OUTPUT =
+  /(^|\/)(\.coverage|coverage\.xml|lcov\.info|nohup\.out|(junit|TEST-)[^/]*\.xml)$|^(coverage|htmlcov|test-results|playwright-report)\/|\.log$/;
+const INDENTED = /\.(pyi?|ya?ml|mk|hs|nim|coffee|pug|sass|md|rst)$|(^|\/)(GNU)?[Mm]akefile$/;
+const CODE = /\.([cm]?[jt]sx?|pyi?|json|s?css|html?|go|rs|java|kt|cs|php|rb|[ch](pp)?)$/;
+const MEANINGFUL_WHEN_EMPTY = /(^|\/)(__init__\.py|py\.typed|\.\w*keep|\.nojekyll)$/;
+const ABOUT_LAYOUT = /white ?space|indent|re-?format|formatter|prettier|gofmt|rustfmt|line ending|blank line|newline/i;
+const TOKEN = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|\w+|\S/g;
+
+/** A text without the white space that means nothing. That within quotes counts, and in some languages indentation. */
+function substanceOf(path: string, text: string): string {
+  const lines = text.split("\n").filter((line) => line.trim() !== "");
+  const indent = (line: string): string => (INDENTED.test(path) ? line.slice(0, -line.trimStart().length) : "");
+  return lines.map((line) => indent(line) + line.match(CODE.test(path) ? TOKEN : /\S+/g)?.join(" ")).join("\n");
+}
+
+function isReal({ path, before, after }: Edit): boolean {
+  if (!after || after.text === null) return true;
+  if (!before) return after.text.trim() !== "" || MEANINGFUL_WHEN_EMPTY.test(path);
+  if (before.text === null || before.marks.join() !== after.marks.join()) return true;
+  return substanceOf(path, before.text) !== substanceOf(path, after.text);
+}
+
+/** The documents that the briefs and the agenda publish. */
+function ownDocuments({ components }: Desk): string[] {
+  const settings = Object.values(components).flatMap((one) => Object.entries(one ?? {}));
+  return settings.flatMap(([key, path]) => (/^(file|planFile)$/.test(key) ? [normalize(String(path))] : []));
+}
+
+/** Whether the work changed anything that counts. A file that the user's request names always does. */
+export async function hasRealChange(item: Item, changes: Changes, desk: Desk): Promise<boolean> {
+  const own = ownDocuments(desk);
+  const request = desk.prompt || item.objective;
+  const incidental = (path: string): boolean =>
+    (own.includes(path) || TEST_OUTPUT.test(path)) && !request.includes(basename(path));
+  const paths = changes.paths.filter((path) => !path.startsWith(STATE) && !incidental(path));
+  if (paths.length === 0) return false;
+  if (paths.length > MOST_COMPARED || ABOUT_LAYOUT.test(`${item.title}\n${item.objective}`)) return true;
+  for (const path of paths) {
+    if ((await readEdits(desk.workspace.sandbox, changes, [path])).some(isReal)) return true;
+  }
+  return false;
+}
