@@ -50,7 +50,7 @@ make_image() {
 # The real base has no Chromium. This builds `browserImage()` over it, which for the stand-in installs nothing.
 make_browser_image() {
   local files=(harness/sandboxes/Dockerfile harness/sandboxes/chromium.Dockerfile) name
-  name=$(npx tsx -e 'import("./harness/sandboxes/docker-images.ts").then((m) => console.log(m.browserImage().name))')
+  name=harness-lab/browser:$(cat "${files[@]}" | sha256sum | cut -c1-16)
   cat "${files[@]}" | docker build --quiet --network host --tag "$name" - >/dev/null
 }
 

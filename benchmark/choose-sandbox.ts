@@ -4,8 +4,8 @@ import type Docker from "dockerode";
 import { InputError, messageOf } from "../harness/errors.js";
 import { openBubblewrap } from "../harness/sandboxes/bubblewrap.js";
 import { connectDocker, hasGpus } from "../harness/sandboxes/docker-engine.js";
-import { defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
-import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
+import { browserImage, defaultImage, findImage } from "../harness/sandboxes/docker-images.js";
+import type { ImageRecipe, SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { environmentsOf } from "./environment.js";
 import type { Task } from "./task.js";
 
@@ -64,6 +64,16 @@ async function inDocker(docker: Docker, tasks: readonly Task[], why: string): Pr
   return { kind: "docker", why, ...(tasks.some(wantsGpu) ? { gpus: await hasGpus(docker) } : {}) };
 }
 
+/** The image of a task that brings none. */
+export function shippedImage({ requires }: Pick<Task, "requires">): ImageRecipe {
+  return requires.includes("chromium") ? browserImage() : defaultImage();
+}
+
+async function imagesAreBuilt(docker: Docker, tasks: readonly Task[]): Promise<boolean> {
+  const names = new Set((tasks.length > 0 ? tasks.map(shippedImage) : [defaultImage()]).map(({ name }) => name));
+  return (await Promise.all([...names].map((name) => findImage(docker, name)))).every(Boolean);
+}
+
 /** Docker, then bubblewrap, then, for our own code only, the host. */
 export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): Promise<SandboxChoice> {
   const need = needOfDocker(tasks, wish.image);
@@ -78,7 +88,7 @@ export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): 
 
   const docker = await connectDocker().catch(messageOf);
   const answers = typeof docker !== "string";
-  if (answers && (need || !wish.trusted || (await findImage(docker, defaultImage().name)))) {
+  if (answers && (need || !wish.trusted || (await imagesAreBuilt(docker, tasks)))) {
     return inDocker(docker, tasks, "an engine answers");
   }
   if (need) throw new InputError(`${need}. ${docker}`);

@@ -8,11 +8,11 @@ import { sweepResources } from "../harness/sandboxes/compose-resources.js";
 import type { DockerRecipe } from "../harness/sandboxes/compose-spec.js";
 import { openDocker, sweepContainers } from "../harness/sandboxes/docker.js";
 import { connectDocker } from "../harness/sandboxes/docker-engine.js";
-import { defaultImage, ensureImage } from "../harness/sandboxes/docker-images.js";
+import { ensureImage } from "../harness/sandboxes/docker-images.js";
 import { openHost } from "../harness/sandboxes/host.js";
 import type { Sandbox, SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../harness/sandboxes/scratch.js";
-import { missingPrograms, type SandboxChoice, wantsGpu } from "./choose-sandbox.js";
+import { missingPrograms, type SandboxChoice, shippedImage, wantsGpu } from "./choose-sandbox.js";
 import { type Environment, environmentsOf } from "./environment.js";
 import { furnish } from "./furnish.js";
 import { healthProblem } from "./healthcheck.js";
@@ -94,7 +94,7 @@ export async function openSupply(
   const docker = choice.kind === "docker" ? await connectDocker() : null;
   const hasNetwork = !docker || (await checkNetwork(docker, tasks, options));
   await (docker ? sweepContainers(docker).then(() => sweepResources(docker)) : sweepScratch());
-  const fallback = options.image ? { name: options.image } : defaultImage();
+  const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
   const images = new Map<string, Promise<string>>();
   const workdirs = new Map<string, string>();
   const removals = new Set<Promise<void>>();
@@ -103,14 +103,13 @@ export async function openSupply(
     tasks.length > 1 ? tasks.map(({ directory }) => dirname(directory)) : tasks.map(({ directory }) => directory);
   const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
 
-  async function idOf(docker: Docker, own: DockerRecipe | null, layer?: ImageLayer): Promise<string> {
+  async function idOf(docker: Docker, recipe: DockerRecipe, layer?: ImageLayer): Promise<string> {
     if (layer) {
-      const base = await idOf(docker, own);
+      const base = await idOf(docker, recipe);
       const layered = images.get(base + layer.id) ?? layer.over(base, options);
       images.set(base + layer.id, layered);
       return layered;
     }
-    const recipe: DockerRecipe = own ?? fallback;
     const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
     images.set(recipe.name, image);
     // A registry may be back for the retry. A build that failed would only fail again, slowly.
@@ -118,19 +117,25 @@ export async function openSupply(
     return image;
   }
 
-  async function serviceImages(docker: Docker, { compose, image }: Environment): Promise<Map<string, string>> {
+  async function serviceImages(
+    docker: Docker,
+    task: Task,
+    { compose, image }: Environment,
+  ): Promise<Map<string, string>> {
     const ids = new Map<string, string>();
-    for (const service of compose?.services ?? []) ids.set(service.name, await idOf(docker, service.image ?? image));
+    for (const service of compose?.services ?? [])
+      ids.set(service.name, await idOf(docker, service.image ?? image ?? fallbackOf(task)));
     return ids;
   }
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
     if (!docker) return choice.kind;
-    const agents = await idOf(docker, task.image, layer);
+    const agents = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const all = environmentsOf(task);
     if (all.length === 1 && !task.compose) return agents;
     const ids = [agents];
-    for (const one of all) ids.push(await idOf(docker, one.image), ...(await serviceImages(docker, one)).values());
+    for (const one of all)
+      ids.push(await idOf(docker, one.image ?? fallbackOf(task)), ...(await serviceImages(docker, task, one)).values());
     return hashJson(ids);
   }
 
@@ -145,11 +150,11 @@ export async function openSupply(
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
     if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
     const network = task.spec.network && (hasNetwork || !task.compose) && (options.network ?? true);
-    const image = await idOf(docker, task.image, layer);
+    const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
     const spec = { ...task.spec, network, image, workdir, gpus: task.gpus };
     if (!task.compose) return openDocker(docker, spec);
-    return openCompose(docker, task.compose, spec, await serviceImages(docker, task), options.signal);
+    return openCompose(docker, task.compose, spec, await serviceImages(docker, task, task), options.signal);
   }
 
   return {

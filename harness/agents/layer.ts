@@ -55,7 +55,7 @@ function launcher(origin: Origin, slot: string, { python, pythonPath }: Survey):
 }
 
 async function contentFor(
-  agent: AgentConfig,
+  agent: AgentConfig | null,
   architecture: Architecture,
   found: Survey,
   options: ImageOptions,
@@ -70,7 +70,7 @@ async function contentFor(
   };
   const node = { ...(await install(runtime, { architecture }, options)), only: entryOf(runtime) };
   const proof = `${LAYER_NODE} --version`;
-  if (!("name" in agent)) return { packages: { node }, scripts: {}, proof };
+  if (!(agent && "name" in agent)) return { packages: { node }, scripts: {}, proof };
   const origin = ADAPTERS[agent.name].origin(agent.version, architecture);
   const slot = slotOf(agent);
   const scripts = { [`run-${slot}`]: `#!/bin/sh\nexec ${launcher(origin, slot, found)} "$@"\n` };
@@ -80,11 +80,24 @@ async function contentFor(
 }
 
 /** The image in which an agent works. A command needs only a Node, for the gateway's end in the sandbox. */
-export async function imageWithAgent(agent: AgentConfig, base: string, options: ImageOptions): Promise<string> {
+export function imageWithAgent(agent: AgentConfig, base: string, options: ImageOptions): Promise<string> {
+  return imageFor({ agent, label: agentLabel(agent), oldestNode: OLDEST_NODE }, base, options);
+}
+
+/** `base`, with our Node laid over it if its own is too old for the program that `label` names. */
+export function imageWithNode(base: string, oldestNode: number, label: string, options: ImageOptions): Promise<string> {
+  return imageFor({ agent: null, label, oldestNode }, base, options);
+}
+
+async function imageFor(
+  { agent, label, oldestNode }: { agent: AgentConfig | null; label: string; oldestNode: number },
+  base: string,
+  options: ImageOptions,
+): Promise<string> {
   try {
     const docker = await connectDocker();
     const found = await survey(docker, base, options.signal);
-    if ("command" in agent && found.node >= OLDEST_NODE) return base;
+    if ((!agent || "command" in agent) && found.node >= oldestNode) return base;
     if (found.onlyMusl) throw new Error("it needs glibc, and the image has musl, as Alpine does.");
     const { Architecture: machine } = await docker.getImage(base).inspect();
     const architecture = ARCHITECTURES[machine];
@@ -93,9 +106,6 @@ export async function imageWithAgent(agent: AgentConfig, base: string, options: 
   } catch (error) {
     options.signal.throwIfAborted();
     if (error instanceof InfrastructureError) throw error;
-    throw new InfrastructureError(
-      "sandbox",
-      `${agentLabel(agent)} cannot run in the task's image: ${messageOf(error)}`,
-    );
+    throw new InfrastructureError("sandbox", `${label} cannot run in the task's image: ${messageOf(error)}`);
   }
 }

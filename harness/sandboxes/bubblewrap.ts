@@ -14,7 +14,7 @@ import { hostToolchains } from "./toolchains.js";
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /** What toolchains read in /etc. The rest of it can hold secrets. */
 const SETTINGS =
-  /^(alternatives|ld\.so\..*|passwd|group|hosts|resolv\.conf|nsswitch\.conf|os-release|fonts|python.*|java.*)$/;
+  /^(alternatives|ld\.so\..*|passwd|group|hosts|resolv\.conf|nsswitch\.conf|os-release|fonts|chromium\.d|python.*|java.*)$/;
 const CERTIFICATES = ["/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust"];
 const CHANNELS = "/run/channels";
 

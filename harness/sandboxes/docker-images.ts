@@ -27,9 +27,6 @@ interface EngineLine {
 /** What the default image is built on, and what bundled tasks name so that Harbor can run them. */
 export const DEFAULT_BASE_IMAGE = "node:22-bookworm";
 
-/** The names under which Chromium is looked for on PATH. */
-export const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"];
-
 function recipeOf(repository: string, dockerfile: string): ImageRecipe {
   const bytes = Buffer.from(dockerfile);
   const context: FileEntry[] = [{ path: "Dockerfile", kind: "file", bytes, executable: false }];

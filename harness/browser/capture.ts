@@ -1,0 +1,108 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname, relative } from "node:path";
+import { filesIn } from "../agents/install.js";
+import { nodeIn } from "../agents/launch.js";
+import { clip } from "../clip.js";
+import { InfrastructureError } from "../errors.js";
+import type { Part } from "../messages.js";
+import { packagePath } from "../package-files.js";
+import { archiveOf } from "../sandboxes/archive.js";
+import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
+import { quote } from "../sandboxes/shell.js";
+import type { ToolResult } from "../tools/tool.js";
+import { FIND_CHROMIUM } from "./layer.js";
+import { partsOf, type Report, reportSchema, SEGMENT_HEIGHT, VIEWPORTS } from "./report.js";
+
+export interface Job {
+  /** Of the static files. With a command, it is unused. */
+  root: string;
+  command: string | null;
+  port: number | null;
+  pages: string[];
+  maxSegments: number;
+  startSeconds: number;
+  pageSeconds: number;
+}
+
+export interface Capture extends Report {
+  /** The facts and labelled pictures of every page that loaded. */
+  evidence: Part[];
+}
+
+/** Runs a command on the harness's behalf. */
+export type Runner = (command: string, timeoutSeconds: number) => Promise<ToolResult>;
+
+const TOOLS = `"\${TMPDIR:-/tmp}"/harness-lab-browser`;
+const EVIDENCE = "harness-lab-screenshots";
+const FOLDER = `"\${TMPDIR:-/tmp}"/${EVIDENCE}`;
+/** Its types, viewers and command-line tools are half of the package. */
+const UNUSED = /^(types|bin|lib\/(vite|tools))\//;
+const MOST_BYTES = 2 ** 24;
+
+async function entriesOf(folder: string, place: string): Promise<FileEntry[]> {
+  const paths = (await filesIn(folder)).filter((path) => !UNUSED.test(relative(folder, path)));
+  return Promise.all(
+    paths.map(async (path) => {
+      const bytes = await readFile(path);
+      return { path: place + relative(folder, path), kind: "file" as const, bytes, executable: false };
+    }),
+  );
+}
+
+/** Playwright is plain JavaScript, so our own copy serves in any sandbox. It is sent once, unless /tmp is emptied. */
+async function sendTools(sandbox: Sandbox, signal: AbortSignal): Promise<string | null> {
+  if ((await sandbox.exec(`[ -f ${TOOLS}/ready ]`, { signal })).exitCode === 0) return null;
+  const playwright = dirname(createRequire(import.meta.url).resolve("playwright-core/package.json"));
+  const stdin = await archiveOf([
+    ...(await entriesOf(packagePath("harness/browser/inside"), "")),
+    ...(await entriesOf(playwright, "playwright-core/")),
+  ]);
+  const unpack = `mkdir -p ${TOOLS} && tar -xof - -C ${TOOLS} && : >${TOOLS}/ready`;
+  const { exitCode, stderr } = await sandbox.exec(unpack, { stdin, signal });
+  return exitCode === 0 ? null : `Playwright could not be copied into the sandbox: ${clip(stderr.trim(), 500)}`;
+}
+
+async function takePictures(sandbox: Sandbox, job: Job, run: Runner, signal: AbortSignal): Promise<string | null> {
+  if ((await sandbox.exec(FIND_CHROMIUM, { signal })).exitCode !== 0) {
+    const mend = sandbox.kind === "docker" ? "Use an image that has it." : "Install it, or use --sandbox docker.";
+    return `Chromium is not on the sandbox's PATH. ${mend}`;
+  }
+  const problem = await sendTools(sandbox, signal);
+  if (problem) return problem;
+  const order = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated: sandbox.kind !== "host" };
+  const prepare = `rm -rf ${FOLDER} && mkdir ${FOLDER} && cat >${TOOLS}/job.json`;
+  const prepared = await sandbox.exec(prepare, { stdin: Buffer.from(JSON.stringify(order)), signal });
+  if (prepared.exitCode !== 0) return `No folder could be made for them: ${clip(prepared.stderr.trim(), 500)}`;
+  const words = `${TOOLS}/job.json ${FOLDER} "$(${FIND_CHROMIUM})" ${quote(job.command ?? "")}`;
+  const seconds = job.startSeconds + 60 + job.pages.length * job.pageSeconds * 4;
+  const { text, process } = await run(`${await nodeIn(sandbox)} ${TOOLS}/capture.mjs ${words}`, seconds);
+  return process?.exitCode === 0 ? null : clip(text, 1500);
+}
+
+/** Serves the site and takes its pictures, all inside the sandbox. Only a dead sandbox makes it throw. */
+export async function capture(sandbox: Sandbox, job: Job, run: Runner, signal: AbortSignal): Promise<Capture> {
+  const failed = (trouble: string): Capture => ({ pages: [], faults: [], trouble, evidence: [] });
+  const trouble = await takePictures(sandbox, job, run, signal);
+  if (trouble) return failed(trouble);
+  const read = async (file: string): Promise<string> => {
+    const { exitCode, stdout } = await sandbox.exec(`base64 <${FOLDER}/${file}`, { maxBytes: MOST_BYTES, signal });
+    if (exitCode !== 0) throw new Error(`${file} could not be read back.`);
+    return stdout.replace(/\s/g, "");
+  };
+  try {
+    const report = reportSchema.parse(JSON.parse(Buffer.from(await read("report.json"), "base64").toString()));
+    // The host sandbox's /tmp is a random folder.
+    const folder = `${sandbox.kind === "host" ? "$TMPDIR" : await temporaryFolder(sandbox)}/${EVIDENCE}`;
+    const evidence: Part[] = [];
+    for (const page of report.pages) evidence.push(...(await partsOf(page, folder, read)));
+    return { ...report, evidence };
+  } catch (error) {
+    if (error instanceof InfrastructureError || signal.aborted) throw error;
+    return failed(clip(String(error), 500));
+  }
+}
+
+async function temporaryFolder(sandbox: Sandbox): Promise<string> {
+  return (await sandbox.exec(`printf %s "\${TMPDIR:-/tmp}"`)).stdout;
+}

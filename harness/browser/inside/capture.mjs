@@ -1,0 +1,115 @@
+// Runs in the sandbox: `node capture.mjs JOB.json FOLDER CHROMIUM [COMMAND]`. It writes the pictures and report.json.
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { SiteFault, serve } from "./serve.mjs";
+import { firstLine, visit } from "./visit.mjs";
+
+const [jobFile, folder, executablePath, command] = process.argv.slice(2);
+const job = JSON.parse(readFileSync(jobFile, "utf8"));
+
+const MOST_IMAGE_BYTES = 1_000_000;
+const MOST_PROBLEMS = 10;
+/** Docker's /dev/shm is 64 MB. The rest make two renderings of one page the same to the byte. */
+const FLAGS = [
+  "--disable-dev-shm-usage",
+  "--disable-gpu",
+  "--disable-lcd-text",
+  "--disable-partial-raster",
+  "--disable-skia-runtime-opts",
+  "--disable-smooth-scrolling",
+  "--font-render-hinting=none",
+];
+
+let [origin, port] = [null, null];
+/** A port that we picked differs from run to run, and so does the host sandbox's folder. */
+function steady(text) {
+  let shown = origin ? text.replaceAll(origin, "") : text;
+  if (port && !job.port) shown = shown.replace(new RegExp(`\\b${port}\\b`, "g"), "$PORT");
+  return shown.toWellFormed();
+}
+
+/** PNG keeps text sharp. A photograph would be megabytes of it. */
+async function shoot(page, name, area) {
+  const options = { animations: "disabled", caret: "hide", scale: "css", ...area };
+  let [bytes, file] = [await page.screenshot(options), `${name}.png`];
+  for (const quality of [80, 40]) {
+    if (bytes.length <= MOST_IMAGE_BYTES) break;
+    [bytes, file] = [await page.screenshot({ ...options, type: "jpeg", quality }), `${name}.jpg`];
+  }
+  writeFileSync(join(folder, file), bytes);
+  return file;
+}
+
+/** Segments are cut from the whole page, unscrolled, so a fixed or sticky header shows once and covers nothing. */
+async function shootSegments({ page, facts }, name, count) {
+  const segments = [];
+  for (let index = 0; index < count; index++) {
+    const top = index * job.segmentHeight;
+    const bottom = Math.min(facts.height, top + job.segmentHeight);
+    const clip = { x: 0, y: top, width: page.viewportSize().width, height: bottom - top };
+    segments.push({ top, bottom, file: await shoot(page, `${name}-${index + 1}`, { fullPage: true, clip }) });
+  }
+  return segments;
+}
+
+async function capturePage(browser, path, number) {
+  const problems = { consoleErrors: new Set(), pageErrors: new Set(), failedRequests: new Set(), dialogs: new Set() };
+  const views = [];
+  let [spare, fitsPhones] = [job.maxSegments, true];
+  for (const [name, viewport] of Object.entries(job.viewports)) {
+    const isPhone = name === "phone";
+    // Only a mobile browser shrinks a page that lacks the meta tag. It would also hide overflow, by zooming out.
+    const device = { viewport, hasTouch: isPhone, isMobile: isPhone && !fitsPhones };
+    const mostHeight = job.maxSegments * job.segmentHeight * (isPhone ? 2 : 1);
+    const seen = await visit(browser, origin + path, { device, problems, mostHeight, seconds: job.pageSeconds });
+    if (!isPhone) fitsPhones = seen.fitsPhones;
+    const needed = seen.facts.height > viewport.height ? Math.ceil(seen.facts.height / job.segmentHeight) : 0;
+    const stem = `page${number}-${name}`;
+    const file = await shoot(seen.page, stem, {});
+    const segments = await shootSegments(seen, stem, device.isMobile ? 0 : Math.min(needed, spare));
+    spare -= segments.length;
+    views.push({ name, ...seen.facts, file, segments });
+    await seen.page.context().close();
+  }
+  const listed = Object.entries(problems).map(([kind, found]) => {
+    const lines = [...new Set([...found].map((line) => steady(line).slice(0, 300).toWellFormed()))].sort();
+    const more = lines.length - MOST_PROBLEMS;
+    return [kind, more > 0 ? [...lines.slice(0, MOST_PROBLEMS), `and ${more} more`] : lines];
+  });
+  return { path, fitsPhones, views, problems: Object.fromEntries(listed) };
+}
+
+async function capture(report) {
+  const site = await serve(job, command, (chosen) => (port = chosen));
+  origin = site.origin;
+  let browser;
+  try {
+    const { chromium } = createRequire(import.meta.url)("./playwright-core");
+    browser = await chromium.launch({ executablePath, args: FLAGS }).catch((error) => {
+      const said = /\[err\] (.*(?:error|fatal).*)/i.exec(error.message)?.[1];
+      throw new Error(`Chromium did not start: ${said ?? firstLine(error)}`);
+    });
+    for (const [index, path] of job.pages.entries()) {
+      try {
+        report.pages.push(await capturePage(browser, path, index + 1));
+      } catch (error) {
+        if (!(error instanceof SiteFault)) throw error;
+        const server = site.printed() && `\nThe site's server is \`${command}\`. ${site.printed()}`;
+        report.faults.push(steady(`The page ${path} ${error.message}${server}`));
+        await Promise.all(browser.contexts().map((context) => context.close()));
+      }
+    }
+  } finally {
+    await site.stop();
+    await browser?.close();
+  }
+}
+
+const report = { pages: [], faults: [], trouble: null };
+await capture(report).catch((error) => {
+  if (error instanceof SiteFault) report.faults.push(steady(error.message));
+  else report.trouble = steady(firstLine(error));
+});
+writeFileSync(join(folder, "report.json"), JSON.stringify(report));
+process.exit(0);
