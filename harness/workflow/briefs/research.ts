@@ -1,6 +1,100 @@
 import { z } from "zod";
-import { type Briefing, offer } from "../parts.js";
+import { clip } from "../../clip.js";
+import { fillPrompt } from "../../package-files.js";
+import { allowSchema } from "../../web/allow.js";
+import { dossier, shownUrl } from "../../web/dossier.js";
+import type { Page } from "../../web/page.js";
+import { asksForResearch, urlsIn } from "../../web/wishes.js";
+import { type Briefing, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import type { Brief } from "../progress.js";
 
-export const researchBrief = offer(z.strictObject({}), (): Briefing => {
-  throw new Error("researchBrief is not written yet.");
+const PROMPT_CHARACTERS = 8000;
+const QUERY_CHARACTERS = 200;
+
+const settingsSchema = z.strictObject({
+  file: z.string().min(1).default("RESEARCH.md").describe("Where `work` writes what was read"),
+  searchUrl: z
+    .url({ protocol: /^https?$/, error: "Write the http or https address of a SearXNG server" })
+    .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "No user name or password is ever sent, so leave them out")
+    .nullable()
+    .default(null)
+    .describe("A SearXNG server, for a prompt that asks for research and gives no page"),
+  allow: allowSchema.default([]).describe('Hosts that may be read although their address is not public, or "all"'),
+  queries: z.int().min(1).max(10).default(3).describe("Searches, at most"),
+  pages: z.int().min(1).max(20).default(5).describe("Pages tried from the prompt, and from searches, at most"),
+  characters: z.int().min(500).max(200_000).default(12_000).describe("Of quoted text, shared among the pages"),
+  bytes: z.int().min(1000).max(20_000_000).default(2_000_000).describe("Read of each page, after decompression"),
+  timeoutSeconds: z.number().positive().max(600).default(20).describe("For each page or search, with its redirects"),
+  redirects: z.int().min(0).max(20).default(5).describe("Followed for each page"),
 });
+type Settings = z.output<typeof settingsSchema>;
+
+interface Findings {
+  pages: Page[];
+  notes: string[];
+}
+
+async function read(urls: readonly URL[], settings: Settings, desk: Desk): Promise<Findings & { untried: number }> {
+  const [{ bareUrl }, { readPage }] = await Promise.all([import("../../web/download.js"), import("../../web/page.js")]);
+  const distinct = [...new Set(urls.map((url) => bareUrl(url).href))];
+  const tried = distinct.slice(0, settings.pages);
+  const replies = await Promise.all(tried.map((url) => readPage(new URL(url), settings, desk.signal)));
+  const pages = new Map(replies.flatMap((reply) => (reply.kind === "page" ? [[reply.url, reply] as const] : [])));
+  const notes = replies.flatMap((reply, index) =>
+    reply.kind === "unread" ? `${shownUrl(tried[index] ?? "")} was not read: ${reply.why}` : [],
+  );
+  return { pages: [...pages.values()], notes, untried: distinct.length - tried.length };
+}
+
+async function readSearched(settings: Settings, desk: Desk): Promise<Findings | Ending> {
+  const { searchUrl, queries: most } = settings;
+  if (!searchUrl)
+    return { pages: [], notes: ["The request asks for research, but no search engine is set (searchUrl)"] };
+  const prompt = clip(desk.prompt, PROMPT_CHARACTERS);
+  const answer = await desk.ask("analyst", {
+    name: "queries",
+    text: fillPrompt("harness/prompts/workflow/research-queries.md", { prompt, most }),
+    schema: z.object({ queries: z.array(z.string().max(QUERY_CHARACTERS)).min(1).max(most) }),
+    problems: ({ queries }) => (queries.some((query) => query.trim()) ? [] : ["Every query is empty."]),
+  });
+  if (isEnding(answer)) return answer;
+  const { search } = await import("../../web/search.js");
+  const [lists, notes] = [[] as URL[][], [] as string[]];
+  for (const query of new Set(answer.value.queries.flatMap((query) => query.trim() || []))) {
+    const found = await search(searchUrl, query, settings, desk.signal);
+    const outcome = Array.isArray(found) ? (found.length > 0 ? "" : ": nothing found") : `, which failed: ${found.why}`;
+    notes.push(`Searched for ${JSON.stringify(query)}${outcome}`);
+    if (Array.isArray(found)) lists.push(found);
+  }
+  // Each query's best result comes before any query's second.
+  const ranked = lists.flatMap((list) => [...list.entries()]).sort(([a], [b]) => a - b);
+  const urls = ranked.map(([, url]) => url);
+  const found = await read(urls, settings, desk);
+  return { pages: found.pages, notes: [...notes, ...found.notes] };
+}
+
+async function prepare(settings: Settings, desk: Desk): Promise<Brief | Ending> {
+  const [urls, asked] = [urlsIn(desk.prompt), asksForResearch(desk.prompt)];
+  if (urls.length === 0 && !asked) return { text: "", criteria: [] };
+  const { pages, notes, untried } = await read(urls, settings, desk);
+  if (untried > 0) notes.push(`The request has ${untried} more addresses than the ${settings.pages} that were tried`);
+  if (asked && pages.length === 0) {
+    const searched = await readSearched(settings, desk);
+    if (isEnding(searched)) return searched;
+    pages.push(...searched.pages);
+    notes.push(...searched.notes);
+  }
+  const summary = [...pages.map(({ url }) => `Read ${shownUrl(url)}`), ...notes].join("\n");
+  desk.report("research", pages.length > 0, summary);
+  const text = dossier(pages, notes, settings.characters);
+  await desk.publish(settings.file, `${text}\n`);
+  return { text, criteria: [] };
+}
+
+export const researchBrief = offer(
+  settingsSchema,
+  (settings): Briefing => ({
+    roles: settings.searchUrl ? ["analyst"] : [],
+    prepare: (desk) => prepare(settings, desk),
+  }),
+);
