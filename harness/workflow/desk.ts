@@ -37,6 +37,7 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
   const desk: LoopDesk = {
     ...{ prompt, workspace, signal, components },
     doer: workflow.agenda.doer,
+    unattended: host.unattended,
     progress: () => progress,
     record(fact) {
       host.record(fact);

@@ -34,7 +34,14 @@ async function submit({ workflow, desk, meter }: Run, current: Current): Promise
   if (item.kind !== "final" || findings.length > 0 || item.revision > 1) {
     const brief = item.kind === "final" ? describeItem(item) : await workflow.agenda.brief(item, desk);
     const rework = fillPrompt("harness/prompts/workflow/rework.md", { findings: bulleted(findings) });
-    const { text, stopReason } = await desk.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
+    const afterTurn = await workflow.agenda.watch?.(desk);
+    const turn = desk.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
+    const { text, stopReason } = await turn.catch(async (error: unknown) => {
+      // The sandbox may be what failed, and the first error is the one to tell.
+      await afterTurn?.().catch(() => {});
+      throw error;
+    });
+    await afterTurn?.();
     const limit = stopReason !== "done" && limitEnding(meter);
     if (limit) return limit;
     report = stopReason === "done" ? text : `I could not finish: my turn ended with ${stopReason}.`;
@@ -53,6 +60,7 @@ async function judge(
   if (interruption?.ending === "question") desk.record({ kind: "returned" });
   if (interruption) return interruption;
   const changes = changesBetween(start, await takeSnapshot(desk.workspace.sandbox));
+  changes.paths = changes.paths.filter((path) => !workflow.agenda.isBookkeeping?.(path));
   const attempt = attempts.length + 1;
   const earlier: Verdict[] = [];
   for (const [name, check] of checksOf(workflow, item)) {

@@ -36,6 +36,8 @@ export interface Question<Value> {
 export interface Desk {
   /** What the user asked for. Empty in `work` when the agenda lives in the folder. */
   prompt: string;
+  /** Nobody is there to answer a question, as in a trial. */
+  unattended?: boolean;
   workspace: Workspace;
   signal: AbortSignal;
   /** The harness's workflow, by component such as `checks.screenshots`. */
@@ -84,6 +86,10 @@ export interface Agenda {
   next(desk: Desk): Promise<Item | Ending>;
   /** The worker's first message. A worker that shares no history sees nothing else. */
   brief(item: Item, desk: Desk): Promise<string> | string;
+  /** Called before each turn of the worker. What it gives is called after the turn, however that ends. */
+  watch?(desk: Desk): Promise<() => Promise<void>>;
+  /** Files that hold the agenda's own state. The checks are not told of changes to them, which are no work. */
+  isBookkeeping?(path: string): boolean;
   /** Called after each turn of the worker, before any check. A question returns the item to the agenda. */
   interrupt?(item: Item, desk: Desk): Promise<Ending | null>;
   /** Called for an item that it issued, before the commit. After a kill it may be called again for the same item. */
@@ -132,6 +138,8 @@ export interface Host {
   history: SharedHistory | null;
   /** The items that earlier runs in the same folder closed, oldest first. */
   earlierRuns: readonly Closed[];
+  /** Nobody is there to answer a question. */
+  unattended?: boolean;
   /** The run stops once it has closed this many items. */
   mostItems: number;
   /** Must have stored the fact when it returns. */
