@@ -1,6 +1,135 @@
 import { z } from "zod";
-import { type Agenda, offer } from "../parts.js";
+import { InputError } from "../../errors.js";
+import { FileError } from "../../sandboxes/sandbox.js";
+import { briefOf } from "../backlog/brief.js";
+import { closeItem, closingMark } from "../backlog/closing.js";
+import { addRequest, requestMark } from "../backlog/edit.js";
+import { reviewCutTurn, watchTurn } from "../backlog/guard.js";
+import { itemOf } from "../backlog/items.js";
+import * as layout from "../backlog/layout.js";
+import { openItems, parseBacklog, passedOver } from "../backlog/parse.js";
+import { skillName, skillsListed, verifyCommandOf } from "../backlog/planning.js";
+import { questionIn, settleQuestion, waitingFor } from "../backlog/question.js";
+import { type StateFiles, stateFilesOf } from "../backlog/state-files.js";
+import type { Item } from "../item.js";
+import { type Agenda, type Desk, type Ending, offer } from "../parts.js";
 
-export const backlogAgenda = offer(z.strictObject({}), (): Agenda => {
-  throw new Error("backlogAgenda is not written yet.");
+const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS, STATE } = layout;
+/** How a person's note is joined to an item's objective. */
+const NOTE = "\n\nThe user adds: ";
+
+const settings = z.strictObject({
+  documentCharacters: z
+    .int()
+    .min(1000)
+    .default(16_000)
+    .describe("How much of the planning file, standards, handover and skills the worker is shown, together"),
 });
+
+function holdFor(error: unknown): Ending {
+  if (!(error instanceof FileError)) throw error;
+  return { ending: "hold", why: `Cannot use ${error.message}. Make it a plain file that can be read and written.` };
+}
+
+async function scaffold(files: StateFiles, testCommand: string | null): Promise<void> {
+  const create = async (path: string, text: string | undefined): Promise<void> => {
+    if (text !== undefined && (await files.read(path)) === null) await files.write(path, text);
+  };
+  for (const [path, text] of layout.scaffold(testCommand)) await create(path, text);
+  for (const name of skillsListed((await files.read(PLANNING)) ?? "").map(skillName))
+    await create(layout.skillFile(name), layout.shippedSkills().get(name));
+}
+
+async function addPrompt(files: StateFiles, { prompt, workspace }: Desk): Promise<void> {
+  if ((await files.read(BACKLOG)) === null) {
+    if (prompt.trim() === "")
+      throw new InputError(`There is no ${BACKLOG}. Run \`work init\` and list some items in it, or give --prompt.`);
+    await scaffold(files, workspace.testCommand);
+  }
+  if (prompt.trim() === "") return;
+  const backlog = (await files.read(BACKLOG)) ?? "";
+  const isKnown = [backlog, await files.read(BACKLOG_ARCHIVE)].some((text) => text?.includes(requestMark(prompt)));
+  if (!isKnown) await files.write(BACKLOG, addRequest(backlog, prompt));
+}
+
+/** The item with this id if it is still open, and otherwise the first. A trial is about its prompt alone. */
+async function findItem(desk: Desk, id: string | undefined): Promise<{ item: Item | null; mentions: string[] }> {
+  const files = stateFilesOf(desk);
+  const backlog = parseBacklog((await files.read(BACKLOG)) ?? "");
+  const isRequest = ({ line }: { line: number }): boolean =>
+    backlog.lines[line]?.raw.includes(requestMark(desk.prompt)) ?? false;
+  const open = openItems(backlog).filter((entry) => !(desk.unattended && desk.prompt) || isRequest(entry));
+  const entry = open.find((one) => one.id === id) ?? open[0];
+  const mentions = passedOver(backlog);
+  if (!entry) return { item: null, mentions };
+  const verify = verifyCommandOf((await files.read(PLANNING)) ?? "") ?? desk.workspace.testCommand;
+  const stated = isRequest(entry) ? Object.values(desk.progress().briefs).flatMap(({ criteria }) => criteria) : [];
+  return { item: itemOf(backlog, entry, verify, stated), mentions };
+}
+
+/** Gives the item in hand back if a person has since ticked, moved or reworded it, or changed the verify command. */
+async function returnIfEdited(files: StateFiles, desk: Desk): Promise<void> {
+  const { current } = desk.progress();
+  if (!current || current.item.kind === "final") return;
+  if ((await files.read(PROGRESS))?.includes(closingMark(current))) return;
+  const essence = (one: Item | null): string =>
+    JSON.stringify([one?.id, one?.objective.split(NOTE)[0], one?.validation[0]?.command]);
+  const { item } = await findItem(desk, current.item.id);
+  if (essence(item) === essence(current.item)) return;
+  desk.record({ kind: "returned" });
+  desk.report(
+    "backlog",
+    true,
+    `${current.item.id} was edited while in hand. The work on it so far stays in the folder.`,
+  );
+}
+
+async function open(desk: Desk): Promise<Ending | null> {
+  const files = stateFilesOf(desk);
+  const refusal = (await reviewCutTurn(desk)) ?? (await settleQuestion(files));
+  if (refusal) return refusal;
+  await addPrompt(files, desk);
+  await returnIfEdited(files, desk);
+  return unusableFile(files);
+}
+
+/** `brief` and `close` cannot end a run, so the files that they need are tried beforehand. */
+async function unusableFile(files: StateFiles): Promise<null> {
+  for (const path of [BACKLOG, PLANNING, STANDARDS, HANDOVER, PROGRESS, RESPONSE]) await files.read(path);
+  return null;
+}
+
+async function next(desk: Desk): Promise<Item | Ending> {
+  const returned = desk.progress().returned?.item;
+  const { item, mentions } = await findItem(desk, returned?.id);
+  const passed = mentions.length > 0 ? `Not taken from ${BACKLOG}:\n${mentions.join("\n")}` : "";
+  if (!item) return { ending: "done", why: `No item is open under High or Medium. ${passed}`.trim() };
+  if (passed) desk.report("backlog", true, passed);
+  if (returned?.id !== item.id || returned.revision === 1) return item;
+  const notes = returned.objective.split(NOTE).slice(1);
+  return { ...item, revision: returned.revision, objective: [item.objective, ...notes].join(NOTE) };
+}
+
+async function interrupt(desk: Desk): Promise<Ending | null> {
+  const files = stateFilesOf(desk);
+  const question = questionIn(await files.read(QUESTION));
+  return question ? waitingFor(question) : unusableFile(files);
+}
+
+export const backlogAgenda = offer(
+  settings,
+  ({ documentCharacters }): Agenda => ({
+    ...{ roles: [], doer: "worker", afterFailure: "hold", itemsPerRun: 1, needsNoPrompt: true },
+    isBookkeeping: (path) => path.startsWith(`${STATE}/`),
+    open: (desk) => open(desk).catch(holdFor),
+    next: (desk) => next(desk).catch(holdFor),
+    brief: (item, desk) => briefOf(item, desk, documentCharacters),
+    async watch(desk) {
+      const restore = await watchTurn(desk);
+      // `interrupt` meets the same fault, and holds.
+      return () => restore().catch((error: unknown) => void holdFor(error));
+    },
+    interrupt: (_item, desk) => interrupt(desk).catch(holdFor),
+    close: closeItem,
+  }),
+);

@@ -1,0 +1,53 @@
+import { clip } from "../../clip.js";
+import type { Item } from "../item.js";
+import type { Desk } from "../parts.js";
+import { backlogPrompt, HANDOVER, PLANNING, STANDARDS, shippedSkills, skillFile } from "./layout.js";
+import { substanceOf } from "./markdown.js";
+import { skillName, skillsListed, splitDecisions } from "./planning.js";
+import { type StateFiles, stateFilesOf } from "./state-files.js";
+
+const MOST_SKILLS = 12;
+/** Of the characters that the documents may take together. */
+const SHARES = { plan: 0.3, decisions: 0.2, standards: 0.15, handover: 0.1, skills: 0.25 };
+
+function shown(path: string, text: string | null, characters: number): string[] {
+  const substance = substanceOf((text ?? "").replace(/^---\r?\nname:.*?\n---/s, ""));
+  if (substance === "") return [];
+  return [`<file path="${path}">\n${clip(substance, Math.floor(characters), "the file has the rest")}\n</file>`];
+}
+
+/** A shipped skill serves even if it was listed after the last `work init`. */
+async function skillsShown(desk: Desk, files: StateFiles, planning: string, characters: number): Promise<string[]> {
+  const listed = [...new Set(skillsListed(planning).map(skillName))];
+  const blocks: string[] = [];
+  for (const name of listed.slice(0, MOST_SKILLS)) {
+    const text = (await files.read(skillFile(name))) ?? shippedSkills().get(name) ?? null;
+    if (text === null) desk.report("backlog", false, `${skillFile(name)} is missing. \`work init\` copies skills in.`);
+    blocks.push(...shown(skillFile(name), text, characters / Math.min(listed.length, MOST_SKILLS)));
+  }
+  return listed.length > MOST_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
+}
+
+/** The item comes first, as a lone agent would be told it. */
+export async function briefOf(item: Item, desk: Desk, characters: number): Promise<string> {
+  const files = stateFilesOf(desk);
+  const planning = (await files.read(PLANNING)) ?? "";
+  const { plan, decisions } = splitDecisions(planning);
+  const decided = substanceOf(decisions);
+  const command = item.validation[0]?.command;
+  const verify = command ? backlogPrompt("verify", { command }) : backlogPrompt("no-verify");
+  const guidance = [
+    backlogPrompt(desk.unattended ? "work-unattended" : "work", { verify }),
+    ...shown(PLANNING, plan, characters * SHARES.plan),
+    ...(decided && [
+      backlogPrompt("decisions", {
+        decisions: clip(decided, Math.floor(characters * SHARES.decisions), `${PLANNING} has the rest`),
+      }),
+    ]),
+    ...shown(STANDARDS, await files.read(STANDARDS), characters * SHARES.standards),
+    ...shown(HANDOVER, await files.read(HANDOVER), characters * SHARES.handover),
+    ...(await skillsShown(desk, files, planning, characters * SHARES.skills)),
+  ].join("\n\n");
+  const briefs = Object.values(desk.progress().briefs).flatMap(({ text }) => text || []);
+  return [item.objective, ...briefs, `<workflow>\n${guidance}\n</workflow>`].join("\n\n");
+}

@@ -1,0 +1,54 @@
+import { hashBytes } from "../../hash.js";
+import type { Desk } from "../parts.js";
+import type { Closed, Current } from "../progress.js";
+import { changesBetween, takeSnapshot } from "../tree.js";
+import { tick } from "./edit.js";
+import { BACKLOG, HANDOVER, PROGRESS, STATE } from "./layout.js";
+import { appendBlock, firstLine, quoted } from "./markdown.js";
+import { openItems, parseBacklog } from "./parse.js";
+import { stateFilesOf } from "./state-files.js";
+
+const MOST_FILES = 12;
+const OUR_LINE = /^.*<!-- closed \w+ -->.*\r?\n?/gm;
+
+/** The same wording can be put on the backlog again, so the mark is of this taking of the item. */
+export const closingMark = ({ item, start }: Current): string =>
+  `<!-- closed ${hashBytes(`${item.id}\0${start.id}`).slice(0, 8)} -->`;
+
+function progressEntry({ item, attempts, remarks, files }: Closed, mark: string, report: string): string {
+  const changed = files.filter((path) => !path.startsWith(`${STATE}/`));
+  const more = changed.length > MOST_FILES ? ", and more" : "";
+  return [
+    `- ${item.id}: ${item.title} (${attempts === 1 ? "1 attempt" : `${attempts} attempts`}) ${mark}`,
+    ...(changed.length > 0 ? [`  Files: ${changed.slice(0, MOST_FILES).join(", ")}${more}`] : []),
+    ...remarks.map((remark) => `  Compromise: ${firstLine(remark, 300)}`),
+    ...(report ? [quoted(firstLine(report, 300), "  ")] : []),
+  ].join("\n");
+}
+
+/** The tick comes last, so a tick with no mark in the progress file is a person's. Each step can be done twice. */
+export async function closeItem(closed: Closed, desk: Desk): Promise<void> {
+  const files = stateFilesOf(desk);
+  const current = desk.progress().current as Current;
+  const mark = closingMark(current);
+  const { paths } = changesBetween(current.start, await takeSnapshot(desk.workspace.sandbox));
+  const backlog = await files.read(BACKLOG);
+  const ticked = tick(backlog ?? "", closed.item.id);
+  const report = closed.report.trim();
+
+  const handover = (await files.read(HANDOVER)) ?? "";
+  if (!handover.includes(mark)) {
+    const written = paths.includes(HANDOVER) ? handover.replace(OUR_LINE, "").trimEnd() : "";
+    const next = openItems(parseBacklog(ticked))[0];
+    const status = `Last finished: ${closed.item.title}. Next: ${next ? firstLine(next.title, 72) : "nothing is open"}.`;
+    const notes = written || `# Handover\n\n${report}`.trimEnd();
+    await files.write(HANDOVER, appendBlock(notes, `${status} ${mark}`));
+  }
+  const progress = (await files.read(PROGRESS)) ?? "# Progress\n";
+  if (!progress.includes(mark))
+    await files.write(
+      PROGRESS,
+      appendBlock(progress, progressEntry(closed, mark, paths.includes(PROGRESS) ? "" : report)),
+    );
+  if (backlog !== null && ticked !== backlog) await files.write(BACKLOG, ticked);
+}

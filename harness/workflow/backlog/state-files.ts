@@ -1,0 +1,54 @@
+import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
+import { quote } from "../../sandboxes/shell.js";
+import type { Desk } from "../parts.js";
+import { decodeExactly, encodeLike } from "./encoding.js";
+
+/** The workflow's markdown. Each method throws a FileError if the path cannot be used. */
+export interface StateFiles {
+  /** Null if there is no such file. */
+  read(path: string): Promise<string | null>;
+  /** All at once, or not at all. */
+  write(path: string, text: string): Promise<void>;
+  remove(path: string): Promise<void>;
+}
+
+const draftOf = (path: string): string => `${path}.draft`;
+
+async function bytesOf(sandbox: Sandbox, path: string): Promise<Uint8Array | null> {
+  try {
+    return await sandbox.readFile(path);
+  } catch (error) {
+    if (error instanceof FileError && error.message.endsWith("no such file")) return null;
+    throw error;
+  }
+}
+
+async function change(sandbox: Sandbox, path: string, command: string): Promise<void> {
+  const { exitCode, stderr } = await sandbox.exec(command, { inline: true });
+  if (exitCode !== 0) throw new FileError(`${path}: ${stderr.trim()}`);
+}
+
+/** Only a trial protects files, and a trial never resumes, so what may not be written there can be held in memory. */
+const unwritten = new WeakMap<Desk, Map<string, string | null>>();
+
+export function stateFilesOf(desk: Desk): StateFiles {
+  const { sandbox, isProtected } = desk.workspace;
+  const held = unwritten.get(desk) ?? new Map<string, string | null>();
+  unwritten.set(desk, held);
+  return {
+    async read(path) {
+      if (held.has(path)) return held.get(path) ?? null;
+      const bytes = await bytesOf(sandbox, path);
+      return bytes && decodeExactly(bytes);
+    },
+    async write(path, text) {
+      if (isProtected(path)) return void held.set(path, text);
+      await sandbox.writeFile(draftOf(path), encodeLike(text, await bytesOf(sandbox, path)));
+      await change(sandbox, path, `mv -f ${quote(draftOf(path))} ${quote(path)}`);
+    },
+    async remove(path) {
+      if (isProtected(path)) return void held.set(path, null);
+      await change(sandbox, path, `rm -f ${quote(path)}`);
+    },
+  };
+}
