@@ -60,7 +60,6 @@ async function judge(
   if (interruption?.ending === "question") desk.record({ kind: "returned" });
   if (interruption) return interruption;
   const changes = changesBetween(start, await takeSnapshot(desk.workspace.sandbox));
-  changes.paths = changes.paths.filter((path) => !workflow.agenda.isBookkeeping?.(path));
   const attempt = attempts.length + 1;
   const earlier: Verdict[] = [];
   for (const [name, check] of checksOf(workflow, item)) {

@@ -88,8 +88,6 @@ export interface Agenda {
   brief(item: Item, desk: Desk): Promise<string> | string;
   /** Called before each turn of the worker. What it gives is called after the turn, however that ends. */
   watch?(desk: Desk): Promise<() => Promise<void>>;
-  /** Files that hold the agenda's own state. The checks are not told of changes to them, which are no work. */
-  isBookkeeping?(path: string): boolean;
   /** Called after each turn of the worker, before any check. A question returns the item to the agenda. */
   interrupt?(item: Item, desk: Desk): Promise<Ending | null>;
   /** Called for an item that it issued, before the commit. After a kill it may be called again for the same item. */

@@ -47,7 +47,9 @@ function afterTurn(state: State, [message, ...results]: Turn, moveAt: (state: St
     const texts = new Map(results.map((result) => [result.role === "tool" ? result.callId : "", textOf(result)]));
     return move.learn((call) => texts.get(message.toolCalls[move.calls.indexOf(call)]?.id ?? ""));
   }
-  const briefed = message.role === "user" && state.instruction === null ? { ...state, instruction: text } : state;
+  // A workflow's standing guidance says nothing of the task, and its length would cut the search short.
+  const instruction = text.replace(/\n\n<workflow>\n.*\n<\/workflow>/s, "");
+  const briefed = message.role === "user" && state.instruction === null ? { ...state, instruction } : state;
   if (state.effort === 0 && readNotes(text) !== null) return recalled(briefed, text);
   return message.role === "user" && state.stopped ? resumed(briefed) : briefed;
 }

@@ -14,7 +14,7 @@ import { type StateFiles, stateFilesOf } from "../backlog/state-files.js";
 import type { Item } from "../item.js";
 import { type Agenda, type Desk, type Ending, offer } from "../parts.js";
 
-const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS, STATE } = layout;
+const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS } = layout;
 /** How a person's note is joined to an item's objective. */
 const NOTE = "\n\nThe user adds: ";
 
@@ -120,7 +120,6 @@ export const backlogAgenda = offer(
   settings,
   ({ documentCharacters }): Agenda => ({
     ...{ roles: [], doer: "worker", afterFailure: "hold", itemsPerRun: 1, needsNoPrompt: true },
-    isBookkeeping: (path) => path.startsWith(`${STATE}/`),
     open: (desk) => open(desk).catch(holdFor),
     next: (desk) => next(desk).catch(holdFor),
     brief: (item, desk) => briefOf(item, desk, documentCharacters),
