@@ -12,6 +12,7 @@ const ROLE_WIDTH = "implementer".length;
 /** The role, a mark and their spaces. */
 const GUTTER = ROLE_WIDTH + 3;
 const NARROWEST = 20;
+const WRAPPED_ROWS = 4;
 const USUAL_COLUMNS = 100;
 /** A stream's last word waits for its end, so that lines break between words. A longer run is no word. */
 const LONGEST_WORD = 40;
@@ -37,8 +38,8 @@ export interface Page {
   /** One row, cut to fit. */
   line(margin: Margin, text: string): void;
   flow(margin: Margin, rows: number): Flow;
-  /** The first and last rows of a text. */
-  excerpt(margin: Margin, text: string, rows: number): void;
+  /** The first and last lines of a text. Each is cut to one row, unless it `wraps`. */
+  excerpt(margin: Margin, text: string, most: number, wraps: boolean): void;
   heading(role: string, text: string): void;
 }
 
@@ -134,11 +135,19 @@ export function openPage(write: (text: string) => void, options: { colour: boole
     };
   }
 
-  function excerpt(margin: Margin, text: string, rows: number): void {
+  function wrapped(margin: Margin, line: string): void {
+    const rows = flow(margin, WRAPPED_ROWS);
+    rows.add(line);
+    rows.flush();
+    if (rows.cut() > 0) row({ ...margin, tone: "dim" }, `[... ${plural(rows.cut(), "character")} cut ...]`);
+  }
+
+  function excerpt(margin: Margin, text: string, most: number, wraps: boolean): void {
     const lines = text.split(/\r\n|[\n\r\u2028\u2029]/).filter((line) => line.trim() !== "");
-    const half = Math.floor(rows / 2);
-    const show = (line: string): void => row(margin, printable(line.slice(0, 20 * width)).trimEnd());
-    if (lines.length <= rows + 1) lines.forEach(show);
+    const half = Math.floor(most / 2);
+    const show = (line: string): void =>
+      wraps ? wrapped(margin, line) : row(margin, printable(line.slice(0, 20 * width)).trimEnd());
+    if (lines.length <= most + 1) lines.forEach(show);
     else {
       lines.slice(0, half).forEach(show);
       row({ ...margin, tone: "dim" }, `[... ${plural(lines.length - 2 * half, "line")} cut ...]`);

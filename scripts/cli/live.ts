@@ -62,8 +62,9 @@ export function openLiveView(
     page.line({ role, mark: MARKS[mark], tone }, text);
   }
 
+  /** What is not dimmed is there to be read, such as a finding, so it wraps. */
   const quote = (role: string, tone: Tone, text: string, rows: number): void =>
-    page.excerpt({ role, mark: MARKS.text, tone }, text, rows);
+    page.excerpt({ role, mark: MARKS.text, tone }, text, rows, tone !== "dim");
 
   function endReply(): void {
     reply?.last?.flush();

@@ -79,6 +79,11 @@ harness     | No docs.
     );
   });
 
+  it("wraps a finding between words", () => {
+    const check = event({ kind: "check", name: "reviewer", passed: false, output: "The menu is cut off on a phone." });
+    expect(shown([check], { columns: 36 })).toContain("| The menu is cut off\nworker      | on a phone.\n");
+  });
+
   it("colours by role, and dims thinking", () => {
     const output = shown([delta("thinking", "hm"), { ...delta("text", "no"), role: "reviewer" } as WorkEvent], {
       colour: true,
