@@ -24,7 +24,7 @@ const DENIES = /\b(?:no|not|never|without|avoid|skip|don['’]?t|needn['’]t|mu
 export function asksForResearch(prompt: string): boolean {
   return prompt
     .toLowerCase()
-    .split(/[.!?;,](?:\s|$)|\n|\bbut\b/)
+    .split(/[.!?;,](?:\s|$)|[\r\n]|\bbut\b/)
     .map((clause) =>
       clause
         .replace(/[*_`]/g, "")

@@ -146,6 +146,7 @@ describe("a prompt", () => {
       ...["Research TOML parsers, then pick one.", "1. **Research** the format", "First, do some quick research."],
       ...["Please search the web for the spec", "Look the limits up online.", "Start by researching the API"],
       "Do not guess; use web search.",
+      "# Task\rResearch the format",
     ];
     const others = [
       ...["Build a site for a research lab.", "Research papers are in data/.", "Do not do any web research."],

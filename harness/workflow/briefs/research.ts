@@ -5,6 +5,7 @@ import { allowSchema } from "../../web/allow.js";
 import { dossier, shownUrl } from "../../web/dossier.js";
 import type { Page } from "../../web/page.js";
 import { asksForResearch, urlsIn } from "../../web/wishes.js";
+import { documentSetting } from "../drafting.js";
 import { type Briefing, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import type { Brief } from "../progress.js";
 
@@ -12,7 +13,7 @@ const PROMPT_CHARACTERS = 8000;
 const QUERY_CHARACTERS = 200;
 
 const settingsSchema = z.strictObject({
-  file: z.string().min(1).default("RESEARCH.md").describe("Where `work` writes what was read"),
+  file: documentSetting("RESEARCH.md"),
   searchUrl: z
     .url({ protocol: /^https?$/, error: "Write the http or https address of a SearXNG server" })
     .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "No user name or password is ever sent, so leave them out")
