@@ -2,18 +2,19 @@ import { z } from "zod";
 import { clip } from "../../clip.js";
 import { type Part, textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
+import { background, bullets, words } from "../drafting.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import type { Closed } from "../progress.js";
 import { describeTree, takeSnapshot } from "../tree.js";
+import { commandProblems } from "../validation.js";
 
 const architectSettings = z.strictObject({
   rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),
 });
 
-const CHARACTERS = { request: 24_000, brief: 12_000, notes: 4000, tree: 8000, report: 1500, files: 500 };
+const CHARACTERS = { notes: 4000, tree: 8000, report: 1500, files: 500 };
 
-const words = (characters: number) => z.string().trim().min(1).max(characters);
 const taskSchema = z.object({
   title: words(100),
   objective: words(1900),
@@ -43,9 +44,10 @@ function problemsOf({ done, task }: Decision, nothingYet: boolean): string[] {
   if (done && task) return ['"done" is true, yet there is a task. If work remains, "done" is false.'];
   if (!done && !task) return ['"done" is false, so there must be a task.'];
   if (!task) return nothingYet ? ["The work cannot be done: the folder is empty. Set the first task."] : [];
-  return (["changes", "criteria"] as const).flatMap((key) =>
+  const repeats = (["changes", "criteria"] as const).flatMap((key) =>
     new Set(task[key]).size < task[key].length ? [`task.${key} says the same thing twice.`] : [],
   );
+  return [...repeats, ...commandProblems(task.validation ?? [])];
 }
 
 /** It follows from the latest item closed, so the next to close replaces it, in this process or a later one. */
@@ -63,12 +65,11 @@ function handoffOf({ item, report, files, remarks, advice }: Closed): string {
 async function situation(desk: Desk): Promise<Part[] | Ending> {
   const page = await desk.survey();
   if (isEnding(page)) return page;
-  const { briefs, notes, closed } = desk.progress();
+  const { notes, closed } = desk.progress();
   const last = closed.at(-1);
   const texts = [
-    `The user's request:\n${clip(desk.prompt, CHARACTERS.request)}`,
-    ...Object.values(briefs).map(({ text }) => clip(text, CHARACTERS.brief)),
-    notes.length > 0 ? `The user has since added:\n${clip(`- ${notes.join("\n- ")}`, CHARACTERS.notes)}` : "",
+    ...background(desk),
+    notes.length > 0 ? `The user has since added:\n${clip(bullets(notes), CHARACTERS.notes)}` : "",
     desk.ledger(),
     last ? handoffOf(last) : "",
     `The project as it stands:\n${await describeTree(desk.workspace.sandbox, CHARACTERS.tree)}`,
