@@ -23,7 +23,7 @@ const settingsSchema = z.strictObject({
   allow: allowSchema.default([]).describe('Hosts that may be read although their address is not public, or "all"'),
   queries: z.int().min(1).max(10).default(3).describe("Searches, at most"),
   pages: z.int().min(1).max(20).default(5).describe("Pages tried from the prompt, and from searches, at most"),
-  characters: z.int().min(500).max(200_000).default(12_000).describe("Of quoted text, shared among the pages"),
+  characters: z.int().min(500).max(200_000).default(8000).describe("Of quoted text, shared among the pages"),
   bytes: z.int().min(1000).max(20_000_000).default(2_000_000).describe("Read of each page, after decompression"),
   timeoutSeconds: z.number().positive().max(600).default(20).describe("For each page or search, with its redirects"),
   redirects: z.int().min(0).max(20).default(5).describe("Followed for each page"),
