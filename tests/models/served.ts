@@ -1,3 +1,4 @@
+import { mkdtempSync, rmSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { type Message, textParts } from "../../harness/messages.js";
 import type { Completion, ModelRequest, Reply } from "../../harness/models/model.js";
@@ -42,4 +43,11 @@ export async function served(script: Script, { name = "local/m", profile, server
     return completion;
   }
   return { endpoint, source, complete, reply };
+}
+
+/** An environment whose leases are this test's own. The path is short, as a socket's must be. */
+export function leaseFolder(): { HARNESS_LAB_LEASES: string } {
+  const folder = mkdtempSync("/tmp/leases-");
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return { HARNESS_LAB_LEASES: folder };
 }
