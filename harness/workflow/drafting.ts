@@ -12,6 +12,12 @@ const REQUEST_CHARACTERS = 48_000;
 
 export const words = (characters: number) => z.string().trim().min(1).max(characters);
 
+/** Required in the JSON Schema, as strict servers demand, and forgiven where a free reply leaves it out. */
+export const orElse = <Schema extends z.ZodType>(schema: Schema, usual: z.output<Schema>) =>
+  z.preprocess((given) => given ?? usual, schema);
+
+export const critique = orElse(z.string().max(1500).nullable(), null);
+
 export const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join("\n");
 
 export const documentSetting = (usual: string) =>

@@ -12,6 +12,8 @@ export interface Judgement {
   compromise?: string;
   /** Beyond this item. It is kept only if the item is accepted, and the worker is never told it. */
   advice?: string;
+  /** The files that the check's own commands wrote, by digest. They are not the worker's work. */
+  wrote?: Record<string, string | null>;
 }
 
 export interface Attempt {

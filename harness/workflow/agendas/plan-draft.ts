@@ -2,7 +2,7 @@ import { dirname } from "node:path/posix";
 import { z } from "zod";
 import { fillPrompt } from "../../package-files.js";
 import type { Workspace } from "../../tools/tool.js";
-import { documentSetting, words } from "../drafting.js";
+import { critique, documentSetting, orElse, words } from "../drafting.js";
 import { criteriaOf, type Item, makeItem } from "../item.js";
 import { commandProblems } from "../validation.js";
 
@@ -22,21 +22,33 @@ export const planSettings = z.strictObject({
 });
 export type PlanSettings = z.output<typeof planSettings>;
 
+const commandSchema = z.preprocess(
+  (given) => (typeof given === "string" ? { command: given } : given),
+  z.object({
+    command: words(1000),
+    exitCode: orElse(z.int().min(0).max(255), 0),
+    timeoutSeconds: orElse(z.int().nullable(), null),
+  }),
+);
+/** Models also write "2", "S2" and "step 2". */
+const stepNumber = z.preprocess(
+  (given) => (typeof given === "string" ? Number(/\d+/.exec(given)?.[0]) : given),
+  z.int(),
+);
+
 const stepSchema = z.object({
   title: words(120),
   kind: z.enum(["study", "code", "tests", "docs"]),
   objective: words(1500),
-  files: z.array(words(200)).max(12),
+  files: orElse(z.array(words(200)).max(12), []),
   criteria: z.array(words(400)).min(1).max(8),
-  validation: z
-    .array(z.object({ command: words(1000), exitCode: z.int().min(0).max(255), timeoutSeconds: z.int().nullable() }))
-    .max(5),
-  dependsOn: z.array(z.int()).max(20),
+  validation: orElse(z.array(commandSchema).max(5), []),
+  dependsOn: orElse(z.array(stepNumber).max(20), []),
 });
 export type Step = z.output<typeof stepSchema>;
 
 export const planSchema = ({ maxSteps }: PlanSettings) =>
-  z.object({ critique: z.string().max(1500).nullable(), steps: z.array(stepSchema).min(1).max(maxSteps) });
+  z.object({ critique, steps: z.array(stepSchema).min(1).max(maxSteps) });
 
 const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test[_.-]|[_.-](test|spec)\.\w+$|Tests?\.\w+$/;
 const DOCUMENT = /(^|\/)(docs?\/|readme)|\.(md|rst|adoc)$/i;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { bullets, documentSetting, draftAndRevise, words } from "../drafting.js";
+import { bullets, critique, documentSetting, draftAndRevise, orElse, words } from "../drafting.js";
 import { type Briefing, isEnding, offer } from "../parts.js";
 import { describeTree } from "../tree.js";
 
@@ -13,9 +13,9 @@ const requirementsSettings = z.strictObject({
 const TREE_CHARACTERS = 6000;
 
 const requirementsSchema = z.object({
-  critique: z.string().max(1500).nullable(),
+  critique,
   requirements: z.array(words(500)).min(1).max(20),
-  assumptions: z.array(z.string().trim().max(500)).max(12),
+  assumptions: orElse(z.array(z.string().trim().max(500)).max(12), []),
 });
 
 const distinct = (lines: readonly string[]): string[] => [

@@ -6,10 +6,10 @@ import { words } from "../drafting.js";
 import { describeItem, type Validation } from "../item.js";
 import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
 import { shareRoom } from "../tree/describe.js";
-import { changesBetween, describeChanges, takeSnapshot } from "../tree.js";
+import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
 import { commandProblems } from "../validation.js";
 import { gitStatus, pictures, testReports } from "./exhibits.js";
-import { hasRealChange, NO_REAL_CHANGE } from "./real-change.js";
+import { hasRealChange, leftBehind, NO_REAL_CHANGE, workersOwn } from "./real-change.js";
 
 const evidenceSettings = z.strictObject({
   commands: z.array(z.string().trim().min(1)).default([]).describe("Must exit with 0, for an item that names none"),
@@ -76,9 +76,14 @@ async function rerun(validation: readonly Validation[], settings: Settings, desk
   return { shown, findings };
 }
 
-async function exhibits(shown: string[], { changes }: Submission, settings: Settings, desk: Desk): Promise<Part[]> {
+/** `produced` also holds what the commands wrote. */
+async function exhibits(
+  shown: string[],
+  { changes, produced }: Record<"changes" | "produced", Changes>,
+  settings: Settings,
+  desk: Desk,
+): Promise<Part[]> {
   const { sandbox } = desk.workspace;
-  const produced = shown.length > 0 ? changesBetween(changes.before, await takeSnapshot(sandbox)) : changes;
   const [status, reports] = [await gitStatus(sandbox), await testReports(sandbox, produced)];
   const work = { ...changes, paths: changes.paths.filter((path) => !reports.has(path)) };
   const commands = clip(shareRoom(shown, settings.outputCharacters).join("\n\n"), settings.outputCharacters);
@@ -97,8 +102,9 @@ export const evidenceCheck = offer(
   (settings): Check => ({
     roles: [],
     async judge(submission, desk) {
-      const { item, changes, report } = submission;
+      const { item, report } = submission;
       const isStudy = item.kind === "study";
+      const changes = workersOwn(submission.changes, desk);
       const unchanged = !isStudy && !(await hasRealChange(item, changes, desk));
       const validation = await validationOf(submission, settings, desk);
       if (isEnding(validation)) return validation;
@@ -106,8 +112,15 @@ export const evidenceCheck = offer(
       if (validation.length === 0 && !isStudy) findings.push(NO_VALIDATION);
       if (validation.length === 0 && isStudy && !report.trim()) findings.push(NO_REPORT);
       if (unchanged) findings.push(NO_REAL_CHANGE);
-      const evidence = await exhibits(shown, submission, settings, desk);
-      return { result: findings.length > 0 ? "rework" : "pass", findings, evidence };
+      const after = shown.length > 0 ? await takeSnapshot(desk.workspace.sandbox) : changes.after;
+      const produced = changesBetween(changes.before, after);
+      const evidence = await exhibits(shown, { changes, produced }, settings, desk);
+      return {
+        result: findings.length > 0 ? "rework" : "pass",
+        findings,
+        evidence,
+        wrote: leftBehind(changes, produced),
+      };
     },
   }),
 );

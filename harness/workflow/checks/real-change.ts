@@ -2,6 +2,7 @@ import { basename, normalize } from "node:path/posix";
 import type { Item } from "../item.js";
 import type { Desk } from "../parts.js";
 import { type Edit, readEdits } from "../tree/edits.js";
+import { digestIn } from "../tree/snapshot.js";
 import type { Changes } from "../tree.js";
 
 export const NO_REAL_CHANGE =
@@ -9,6 +10,7 @@ export const NO_REAL_CHANGE =
 
 const MOST_COMPARED = 100;
 const STATE = "docs/state/";
+const RENAMED = /\.harness-lab(-\d+)?(?=\.[^./]*$|$)/;
 const TEST_OUTPUT =
   /(^|\/)(\.coverage|coverage\.xml|lcov\.info|nohup\.out|(junit|TEST-)[^/]*\.xml)$|^(coverage|htmlcov|test-results|playwright-report)\/|\.log$/;
 const INDENTED = /\.(pyi?|ya?ml|mk|hs|nim|coffee|pug|sass|md|rst)$|(^|\/)(GNU)?[Mm]akefile$/;
@@ -31,15 +33,37 @@ function isReal({ path, before, after }: Edit): boolean {
   return substanceOf(path, before.text) !== substanceOf(path, after.text);
 }
 
-/** The documents that the briefs and the agenda publish. */
-function ownDocuments({ components }: Desk): string[] {
+/** The documents that the briefs and the agenda publish. One is renamed where the project has its own of that name. */
+function ownDocuments({ components }: Desk, { after }: Changes): string[] {
   const settings = Object.values(components).flatMap((one) => Object.entries(one ?? {}));
-  return settings.flatMap(([key, path]) => (/^(file|planFile)$/.test(key) ? [normalize(String(path))] : []));
+  const names = settings.flatMap(([key, path]) => (/^(file|planFile)$/.test(key) ? [normalize(String(path))] : []));
+  const renamed = Object.keys(after.files).filter((path) => RENAMED.test(path));
+  return names.flatMap((name) => {
+    const copies = renamed.filter((path) => path.replace(RENAMED, "") === name);
+    return copies.length > 0 ? copies : [name];
+  });
+}
+
+/** What validation wrote beside the worker's files. */
+export function leftBehind(own: Changes, produced: Changes): Record<string, string | null> {
+  const workers = new Set(own.paths);
+  const paths = produced.paths.filter((path) => !workers.has(path));
+  return Object.fromEntries(paths.map((path) => [path, digestIn(produced.after, path)]));
+}
+
+/** Without this, the files that one attempt's validation wrote would pass for the next attempt's work. */
+export function workersOwn(changes: Changes, desk: Desk): Changes {
+  const wrote =
+    desk
+      .progress()
+      .current?.attempts.at(-1)
+      ?.judgements.find(({ wrote }) => wrote)?.wrote ?? {};
+  return { ...changes, paths: changes.paths.filter((path) => wrote[path] !== digestIn(changes.after, path)) };
 }
 
 /** Whether the work changed anything that counts. A file that the user's request names always does. */
 export async function hasRealChange(item: Item, changes: Changes, desk: Desk): Promise<boolean> {
-  const own = ownDocuments(desk);
+  const own = ownDocuments(desk, changes);
   const request = desk.prompt || item.objective;
   const incidental = (path: string): boolean =>
     (own.includes(path) || TEST_OUTPUT.test(path)) && !request.includes(basename(path));
