@@ -30,7 +30,11 @@ async function replyText(
   messages: readonly Message[],
   schema: { name: string; schema: Record<string, unknown> },
 ): Promise<{ text: string; truncated: boolean } | null> {
-  if (player.config.agent) return { text: (await player.work(messages)).text, truncated: false };
+  if (player.config.agent) {
+    const { text, stopReason } = await player.work(messages);
+    // What a CLI said before it broke off is not its answer.
+    return stopReason === "context_overflow" ? null : { text: stopReason === "done" ? text : "", truncated: false };
+  }
   const completion = await player.reply({ messages, tools: [], schema });
   return completion.kind === "reply" ? { text: textOf(completion.message), truncated: completion.truncated } : null;
 }

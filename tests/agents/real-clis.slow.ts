@@ -4,6 +4,7 @@ import { ADAPTERS, AGENT_NAMES } from "../../harness/agents/adapters.js";
 import { writeFiles } from "../support/files.js";
 import type { Turn, TurnReply } from "../support/protocols.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
+import { review } from "../workflow/reviews.js";
 import { openLab, SOLVE } from "./lab.js";
 
 const RULES =
@@ -82,6 +83,24 @@ describe.each(AGENT_NAMES)("the real %s", (name) => {
     expect(await query("SELECT error, passed, stop_reason, steps FROM trials")).toEqual([
       { error: null, passed: true, stop_reason: "step_limit", steps: 3 },
     ]);
+  });
+});
+
+describe("two real CLIs in one workflow", () => {
+  needs("docker");
+
+  it("share an image, one as the worker and one as the reviewer", async () => {
+    const script = (turn: Turn): TurnReply =>
+      turn.texts.some((text) => text.includes("Review this piece of work"))
+        ? { text: JSON.stringify(review("PASS")) }
+        : solver(turn);
+    const workflow = { checks: { reviewer: true }, roles: { reviewer: { agent: "pi" } } };
+    const { run, query, endpoint } = await openLab(script, { harness: { agent: "codex", workflow } });
+    await run(inDocker);
+    expect(await query("SELECT error, passed, claimed FROM trials")).toEqual([
+      { error: null, passed: true, claimed: true },
+    ]);
+    expect(endpoint.turns.map(({ protocol }) => protocol)).toEqual(["responses", "responses", "chat"]);
   });
 });
 

@@ -44,7 +44,7 @@ describe("a workflow in harness.json", () => {
     expect(components).not.toHaveProperty(["memory.ledger"]);
     expect(components).toMatchObject({
       agenda: { kind: "architect", rounds: 3 },
-      "roles.reviewer": { model: "big", thinking: "off", prompt: "Be strict." },
+      "roles.reviewer": { model: "big", thinking: "off", prompt: "Be strict.\n" },
     });
   });
 
