@@ -1,6 +1,6 @@
 import { hashBytes } from "../../hash.js";
 import { appendBlock, firstLine, insertLines, quoted } from "./markdown.js";
-import { type Backlog, type Entry, isOurs, openItems, parseBacklog, partsOf, type Section } from "./parse.js";
+import { type Backlog, type Entry, isListed, isOurs, openItems, parseBacklog, partsOf, type Section } from "./parse.js";
 
 const TITLE_CHARACTERS = 100;
 
@@ -35,13 +35,15 @@ export function addRequest(text: string, prompt: string): string {
   const high = backlog.sections.find(({ priority }) => priority === "high");
   if (high) {
     const limit = backlog.sections.find(({ line }) => line > high.line)?.line ?? high.end;
-    const first = backlog.entries.find(({ line }) => line >= high.body && line < limit);
-    // Above an indented checkbox, the new one would swallow it.
-    if (first && /^\S/.test(backlog.lines[first.line]?.raw ?? ""))
-      return insertLines(text, offsetOf(backlog, first.line), item);
-    const indent = /^\s*/.exec(backlog.lines[first?.line ?? -1]?.raw ?? "")?.[0] ?? "";
-    const isSpaced = backlog.lines[high.body]?.raw.trim() === "";
-    return insertLines(text, offsetOf(backlog, high.body), `\n${item.replace(/^/gm, indent)}${isSpaced ? "" : "\n"}`);
+    const own = backlog.lines.slice(high.body, limit);
+    const first = own.find(({ kind, shown }) => kind === "fence" || isListed(shown));
+    if (first) {
+      // With less indentation than what follows, the new item would swallow it.
+      const indented = item.replace(/^/gm, /^\s*/.exec(first.raw)?.[0] ?? "");
+      return insertLines(text, first.start, first.kind === "fence" ? `${indented}\n` : indented);
+    }
+    const last = own.findLast(({ raw }) => raw.trim() !== "");
+    return insertLines(text, last?.end ?? offsetOf(backlog, high.body), `\n${item}`);
   }
   const top = backlog.sections.find(({ named }) => named !== null);
   const section = `${"#".repeat(Math.min(top?.level ?? 2, 6))} High\n\n${item}`;
@@ -79,13 +81,10 @@ export function cutFinished(text: string): { rest: string; finished: Finished[] 
     if (start < copied || !isFinished(backlog, section)) continue;
     const stays = isOurs(section.named ?? "other") || (at === 0 && section.level === 1);
     const below = backlog.lines.slice(section.body, section.end);
-    const firstBullet = below.findIndex(({ kind, shown }) => kind === "text" && /^\s*([-*+]|\d+[.)])\s/.test(shown));
-    const firsts = [
-      backlog.entries.find(({ line }) => line >= section.body)?.line,
-      backlog.sections[at + 1]?.line,
-      firstBullet < 0 ? undefined : section.body + firstBullet,
-    ];
-    const from = stays ? offsetOf(backlog, Math.min(...firsts.flatMap((line) => line ?? []))) : start;
+    const firstBullet = below.find(({ kind, shown }) => kind === "text" && isListed(shown))?.start ?? end;
+    const from = stays
+      ? Math.min(firstBullet, offsetOf(backlog, backlog.sections[at + 1]?.line ?? section.end))
+      : start;
     finished.push({ title: section.title, text: text.slice(start, end) });
     rest += text.slice(copied, from);
     copied = end;

@@ -73,6 +73,8 @@ function sectionsOf(lines: readonly Line[]): Section[] {
 
 const indentOf = (text: string): number => (/^\s*/.exec(text)?.[0] ?? "").replaceAll("\t", "    ").length;
 
+export const isListed = (line: string): boolean => BULLET.test(line) || CHECKBOX.test(line);
+
 export const isOurs = (priority: Priority): boolean => priority === "high" || priority === "medium";
 
 /** A bullet holds what is indented beneath it, and text that follows it with no blank line between. */
@@ -83,7 +85,7 @@ function endOf(lines: readonly Line[], at: number, limit: number): number {
   for (let next = end; next < limit; next++) {
     const { shown, kind } = lines[next] as Line;
     if (shown.trim() === "") continue;
-    const isBullet = kind === "text" && (BULLET.test(shown) || CHECKBOX.test(shown));
+    const isBullet = kind === "text" && isListed(shown);
     // One stray space does not nest a bullet.
     const isNested = indentOf(shown) > indent + (isBullet ? 1 : 0);
     const runsOn = next === end && !isBullet && !/^\s*([-*_=])\1{2,}\s*$/.test(shown);
