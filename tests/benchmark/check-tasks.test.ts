@@ -51,9 +51,9 @@ describe("check-tasks", () => {
 });
 
 describe("the bundled tasks", () => {
-  it("are 50, with 20 held out, each offline with a category, visible tests and protected files", () => {
+  it("are 53, with 20 held out, each offline with a category, visible tests and protected files", () => {
     const { tasks } = loadTasks();
-    expect([tasks.length, tasks.filter(({ split }) => split === "holdout").length]).toEqual([50, 20]);
+    expect([tasks.length, tasks.filter(({ split }) => split === "holdout").length]).toEqual([53, 20]);
     const lacking = tasks.filter(
       (task) => task.image || task.spec.network || !task.category || !task.testCommand || !task.protectedGlobs.length,
     );
@@ -62,8 +62,10 @@ describe("the bundled tasks", () => {
 
   describe("on the host", () => {
     needs("python");
-    it("all pass check-tasks", async () => {
-      const { tasks } = await checkTasks({ sandbox: "host", store: tempFolder() });
+    it("all that need no browser pass check-tasks", async () => {
+      const plain = loadTasks().tasks.filter(({ requires }) => !requires.includes("chromium"));
+      const folders = plain.map(({ directory }) => directory);
+      const { tasks } = await checkTasks({ tasks: folders, sandbox: "host", store: tempFolder() });
       expect(tasks.map(({ problem }) => problem)).toEqual(Array(50).fill(null));
     });
   });

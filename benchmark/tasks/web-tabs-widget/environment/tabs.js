@@ -1,0 +1,1 @@
+// Makes every role="tablist" on the page work.
