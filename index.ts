@@ -41,6 +41,13 @@ export type { SweepOptions } from "./experiments/questions/sweep.js";
 export { readSource } from "./experiments/source.js";
 export { queryStore } from "./experiments/store/query.js";
 
+/** A harness at work on a real folder. */
+export { stopWork, type WorkStatus, workStatus } from "./experiments/work/control.js";
+export type { WorkEvent } from "./experiments/work/events.js";
+export type { WorkOptions } from "./experiments/work/settings.js";
+export { archiveProject, initProject, projectHealth } from "./experiments/work/upkeep.js";
+export { work } from "./experiments/work/work.js";
+
 /** For a tool or middleware of your own. */
 export * from "./harness/authoring.js";
 export { InfrastructureError, InputError } from "./harness/errors.js";

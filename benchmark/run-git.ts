@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { codeOf, InputError } from "../harness/errors.js";
 
 export interface GitOptions {
-  stdin?: string;
+  stdin?: string | Uint8Array;
   signal?: AbortSignal;
+  env?: Record<string, string>;
   /** Lets git reach a remote. Never for a repository whose config someone else wrote: it can name programs to run. */
   online?: boolean;
 }
@@ -20,6 +21,7 @@ export function runGit(folder: string, words: readonly string[], options: GitOpt
     GIT_ALLOW_PROTOCOL: options.online ? "file:git:http:https:ssh" : "",
     GIT_TERMINAL_PROMPT: "0",
     LC_ALL: "C",
+    ...options.env,
   };
   const settings = QUIET.flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", folder, "--no-pager", ...settings, ...words], { env, signal: options.signal });

@@ -21,7 +21,7 @@ export function completeSkill(name: string, text: string): string {
   return added ? `---\n${added}${fields}---\n${text.slice(whole.length)}` : text;
 }
 
-function filesOf(
+export function filesOf(
   { instructions = {}, skills, skillFiles }: HarnessContent,
   { skillsFolders }: Invocation,
 ): FileEntry[] {

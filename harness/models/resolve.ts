@@ -13,6 +13,8 @@ export interface ResolveOptions {
   apiKeyEnv?: string;
   /** Extra attempts for each call. */
   retries: number;
+  /** The seconds of silence to allow, given those that the profile sets. */
+  timeout?(own: number | undefined): number;
   env?: Environment;
   onWarning?: (message: string) => void;
 }
@@ -109,5 +111,6 @@ export function resolveModel(name: string, options: ResolveOptions): ModelSource
   const stacks = stacksOf(options.profiles ?? {});
   const target =
     baseUrl === undefined ? profileTarget(name, stacks, options) : directTarget(name, baseUrl, stacks, options);
+  if (options.timeout) target.options.timeout = options.timeout(target.options.timeout);
   return endpointSource(target, { retries, env, onWarning });
 }

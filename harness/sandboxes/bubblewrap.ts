@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { assembleSandbox } from "./assemble.js";
-import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
 import { makeScratch, removeScratch } from "./scratch.js";
 import { SHELL_ARGUMENTS, type ShellStreams } from "./shell.js";
 import { hostToolchains } from "./toolchains.js";
@@ -49,6 +49,11 @@ async function hostView(hidden: readonly string[]): Promise<string[]> {
   ];
 }
 
+function mountOptions({ source, target, writable }: Mount): string[] {
+  if (source !== null) return [writable ? "--bind" : "--ro-bind", source, target];
+  return ["--tmpfs", target, ...(writable ? [] : ["--remount-ro", target])];
+}
+
 async function openPipes(stem: string): Promise<ShellStreams> {
   await promisify(execFile)("mkfifo", [`${stem}.0`, `${stem}.1`, `${stem}.2`]);
   const open = (suffix: number, flags: number): Socket => {
@@ -74,6 +79,7 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
     ...["--unshare-all", ...(spec.network ? ["--share-net"] : []), "--hostname", "sandbox", "--cap-drop", "ALL"],
     ...["--die-with-parent", "--new-session", "--as-pid-1"],
     ...["--bind", join(scratch, "root"), "/", "--proc", "/proc", "--dev", "/dev", ...view],
+    ...(spec.mounts ?? []).flatMap(mountOptions),
     ...["--ro-bind", join(scratch, "channels"), CHANNELS, "--chdir", workdir],
   ];
   const env = { PATH: process.env.PATH, HOME: "/home/agent", LANG: "C.UTF-8" };

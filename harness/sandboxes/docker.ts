@@ -5,7 +5,7 @@ import { assembleSandbox } from "./assemble.js";
 import { statusOf } from "./docker-engine.js";
 import { demultiplex } from "./docker-stream.js";
 import { ownerState, ownerTag } from "./owner.js";
-import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
 import { quote, SHELL_ARGUMENTS } from "./shell.js";
 
 export const OWNER_LABEL = "harness-lab.owner";
@@ -41,6 +41,10 @@ export async function forceRemove(container: Docker.Container): Promise<void> {
 
 const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.test(user ?? "");
 
+function dockerMount({ source, target, writable }: Mount): Docker.MountSettings {
+  return { Type: source === null ? "tmpfs" : "bind", Source: source ?? "", Target: target, ReadOnly: !writable };
+}
+
 export function hostConfig(spec: Omit<DockerSpec, "image">): Docker.HostConfig {
   const memory = Math.round((spec.memoryMb ?? DEFAULT_MEMORY_MB) * 2 ** 20);
   return {
@@ -51,6 +55,7 @@ export function hostConfig(spec: Omit<DockerSpec, "image">): Docker.HostConfig {
     // A quota, unlike NanoCpus, may exceed the CPUs that the engine has.
     ...(spec.cpus ? { CpuPeriod: 100_000, CpuQuota: Math.round(spec.cpus * 100_000) } : {}),
     ...(spec.gpus ? { DeviceRequests: [{ Count: spec.gpus, Capabilities: [["gpu"]] }] } : {}),
+    ...(spec.mounts ? { Mounts: spec.mounts.map(dockerMount) } : {}),
     PidsLimit: PROCESS_LIMIT,
     SecurityOpt: ["no-new-privileges"],
     // All command output passes through process 1, and would otherwise be written to the engine's disk.

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir } from "node:fs/promises";
+import { mkdir, symlink } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "./assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
@@ -30,7 +30,10 @@ export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
   const workdir = spec.workdir ?? DEFAULT_WORKDIR;
   const { binaries } = await hostToolchains();
   const root = await makeScratch();
-  await Promise.all([workdir, "/home", "/tmp"].map((path) => mkdir(root + path, { recursive: true })));
+  const mounted = spec.mounts?.find(({ target }) => target === workdir)?.source;
+  const folders = [mounted ? dirname(workdir) : workdir, "/home", "/tmp"];
+  await Promise.all(folders.map((path) => mkdir(root + path, { recursive: true })));
+  if (mounted) await symlink(mounted, root + workdir);
   const PATH = [dirname(process.execPath), ...binaries, process.env.PATH].join(delimiter);
   const env = { PATH, HOME: `${root}/home`, TMPDIR: `${root}/tmp`, LANG: "C.UTF-8", GIT_CEILING_DIRECTORIES: root };
   const shells: ChildProcess[] = [];

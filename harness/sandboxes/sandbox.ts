@@ -7,6 +7,13 @@ export const DEFAULT_WORKDIR = "/app";
 export const FIXED_PATHS = { TESTS_DIR: "/tests", SOLUTION_DIR: "/solution", VERIFIER_DIR: "/logs/verifier" } as const;
 export type FixedPaths = Record<keyof typeof FIXED_PATHS, string>;
 
+/** A host file or folder at a path in the sandbox. With no source, an empty folder that hides what lies there. */
+export interface Mount {
+  source: string | null;
+  target: string;
+  writable: boolean;
+}
+
 export interface SandboxSpec {
   /** An image that is already on the engine. Only Docker reads it. */
   image?: string;
@@ -20,6 +27,8 @@ export interface SandboxSpec {
   env?: Record<string, string>;
   /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */
   hidden?: readonly string[];
+  /** Outer ones first. Docker needs a local engine. The host sandbox takes only that of the work directory. */
+  mounts?: readonly Mount[];
 }
 
 export interface ExecOptions {
@@ -99,7 +108,7 @@ export interface Sandbox extends Terminal {
   openChannel(command: readonly string[]): Promise<Channel>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
-  /** Ends every process and removes every file. Safe to call twice. */
+  /** Ends every process and removes every file that is not mounted. Safe to call twice. */
   close(): Promise<void>;
 }
 

@@ -63,6 +63,16 @@ export const COMMANDS = {
     examples: ['"SELECT harness, avg(passed::INT) AS rate FROM trials GROUP BY harness"'],
   },
   report: { job: "Write the report of a stored run or a results file", examples: ["--from my-run"] },
+  work: {
+    job: "Use a harness on a real folder, with a commit for each accepted step",
+    examples: [
+      "./my-tool --harness reviewed --prompt-file brief.md --model ollama/qwen3-coder",
+      "./my-tool",
+      "init ./my-app",
+      "./my-app --harness backlog --max-runs 5 --model openai/gpt-5-mini --network",
+      "status ./my-app",
+    ],
+  },
   doctor: {
     job: "Show what is installed and reachable, and how to mend what is not",
     examples: ["--model ollama/qwen3-coder"],

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { COMMANDS, type CommandName, invocation } from "./catalogue.js";
 
-function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
+export function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
   return (text) => {
     const value = text.trim() === "" ? Number.NaN : Number(text);
     if (Number.isFinite(value) && holds(value)) return value;

@@ -1,7 +1,15 @@
 import { type Command, CommanderError } from "commander";
 import type { Context } from "./session.js";
 
-export const EXIT = { done: 0, unfinished: 1, badInput: 2, rejected: 3, interrupted: 130 } as const;
+export const EXIT = {
+  done: 0,
+  unfinished: 1,
+  badInput: 2,
+  rejected: 3,
+  question: 4,
+  hold: 5,
+  interrupted: 130,
+} as const;
 
 /** Parses the command line, and only then loads the library, so that `--help` and a wrong flag answer at once. */
 export async function main<Flags>(

@@ -1,0 +1,99 @@
+import { accessSync, constants, copyFileSync, existsSync, lstatSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { PRIVATE_FOLDER, stateFolder, stepsOf } from "./folder.js";
+import { asBytes, asText, type Repository } from "./repository.js";
+
+export interface Staged {
+  /** An index of ours that holds the folder as it is. */
+  index: string;
+  tree: string;
+  /** What the user's index holds. Null if it has conflicts. */
+  theirTree: string | null;
+  /** Changed files that git cannot store. */
+  leftOut: string[];
+}
+
+const ended = (paths: readonly string[]): string => paths.map((path) => `${path}\0`).join("");
+
+/** Git trusts an entry only if its file is older than the index, so a copy must not look newer. */
+export function copyIndex(from: string, to: string, mode = 0): void {
+  const { atime, mtimeMs } = statSync(from);
+  copyFileSync(from, to, mode);
+  utimesSync(to, atime, Math.floor(mtimeMs / 1000));
+}
+
+function kindOf(directory: string, path: string): "file" | "gone" | "unreadable" {
+  const place = Buffer.from(`${asBytes(directory)}/${path}`, "latin1");
+  try {
+    const stats = lstatSync(place, { throwIfNoEntry: false });
+    if (stats?.isFile()) accessSync(place, constants.R_OK);
+    return stats?.isFile() || stats?.isSymbolicLink() ? "file" : "gone";
+  } catch {
+    return "unreadable";
+  }
+}
+
+/** A nested repository's files count as plain ones. Git looks into it once the index has any entry beneath it. */
+async function untracked({ git, list }: Repository, index: string, isSkipped: (path: string) => boolean) {
+  const decoys: string[] = [];
+  for (;;) {
+    const all = await list(["ls-files", "-z", "--others", "--exclude-standard", `--exclude=/${PRIVATE_FOLDER}`], {
+      index,
+    });
+    const found = all.filter((path) => !isSkipped(path));
+    const nested = found.flatMap((path) => (path.endsWith("/") ? [`${path}.harness-lab-decoy`] : []));
+    const fresh = nested.filter((path) => !decoys.includes(path));
+    if (fresh.length === 0) {
+      if (decoys.length > 0)
+        await git(["update-index", "--force-remove", "-z", "--stdin"], { index, stdin: ended(decoys) });
+      return found.filter((path) => !path.endsWith("/"));
+    }
+    const blob = await git(["hash-object", "--stdin"]);
+    const stdin = ended(fresh.map((path) => `100644 ${blob}\t${path}`));
+    await git(["update-index", "-z", "--index-info"], { index, stdin });
+    decoys.push(...fresh);
+  }
+}
+
+async function needingFilters({ list, requiredFilters }: Repository, paths: string[]): Promise<Set<string>> {
+  if (requiredFilters.length === 0) return new Set();
+  const fields = await list(["check-attr", "-z", "--stdin", "filter"], { stdin: ended(paths) });
+  return new Set(paths.filter((_, at) => requiredFilters.includes(fields[3 * at + 2] ?? "")));
+}
+
+/**
+ * What `git add -A` would stage, in an index of our own. That command itself would run git inside nested repositories,
+ * under settings that a model wrote. Untracked paths at or beneath a `skipped` one stay untracked.
+ */
+export async function stageAll(repository: Repository, skipped: ReadonlySet<string> = new Set()): Promise<Staged> {
+  const { directory, gitFolder, git, list } = repository;
+  const index = join(stateFolder(directory), "index");
+  for (const stale of [index, `${index}.lock`]) rmSync(stale, { force: true });
+  if (existsSync(join(gitFolder, "index"))) copyIndex(join(gitFolder, "index"), index);
+  const theirTree = await git(["write-tree"], { index }).catch(() => null);
+  const update = async (flags: string[], paths: string[]): Promise<unknown> =>
+    paths.length > 0 && git(["update-index", ...flags, "-z", "--stdin"], { index, stdin: ended(paths) });
+
+  const fields = await list(["diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty"], { index });
+  const changed = fields.flatMap((head, at) =>
+    at % 2 === 0 && !head.startsWith(":160000") ? [{ path: fields[at + 1] as string, gone: head.endsWith("D") }] : [],
+  );
+  const gone = new Set(changed.flatMap(({ path, gone }) => (gone || kindOf(directory, path) === "gone" ? [path] : [])));
+  await update(["--force-remove"], [...gone]);
+  const added = await untracked(repository, index, (path) => stepsOf(asText(path)).some((step) => skipped.has(step)));
+  const paths = [...new Set([...changed.flatMap(({ path }) => (gone.has(path) ? [] : [path])), ...added])];
+  const leftOut = await needingFilters(repository, paths);
+  for (const path of paths) if (kindOf(directory, path) === "unreadable") leftOut.add(path);
+  const storable = paths.filter((path) => !leftOut.has(path));
+  await update(["--add", "--remove", "--replace"], storable);
+  return { index, theirTree, tree: await git(["write-tree"], { index }), leftOut: [...leftOut].map(asText) };
+}
+
+/** What is staged, changed or untracked. */
+export async function dirtyPaths(repository: Repository): Promise<string[]> {
+  const { git, list } = repository;
+  const { tree, theirTree } = await stageAll(repository);
+  const head = await git(["rev-parse", "--verify", "HEAD^{tree}"]).catch(() => git(["mktree"]));
+  const differing = (other: string) => list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", head, other]);
+  return [...new Set([...(await differing(tree)), ...(await differing(theirTree ?? tree))])].map(asText).sort();
+}

@@ -1,0 +1,153 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { layerOf } from "../../benchmark/layers.js";
+import { InputError, messageOf } from "../../harness/errors.js";
+import { createMeter } from "../../harness/meter.js";
+import type { Ending } from "../../harness/workflow/parts.js";
+import { progressOf } from "../../harness/workflow/progress.js";
+import { CONFIG_FILE, type Observers } from "../options.js";
+import { castRoles } from "./cast.js";
+import { type Chosen, chooseRun } from "./choose-run.js";
+import { committerOf } from "./commits.js";
+import { statusOf, type WorkStatus, watchForStop } from "./control.js";
+import { lockProject, projectFolder, writeWhole } from "./folder.js";
+import { readOnlyPaths } from "./guard.js";
+import { startHeartbeat } from "./heartbeat.js";
+import { keepIgnored } from "./ignored-files.js";
+import { mountsOf, prepareSite } from "./open-sandbox.js";
+import { clearOverlay, layOverlay } from "./overlay.js";
+import { ensureRepository, openRepository, refuseUnderWay } from "./repository.js";
+import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
+import { type Sitting, sit } from "./sitting.js";
+import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./state.js";
+import { summaryOf } from "./summary.js";
+
+type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Sitting, "warn">;
+
+function stateAfter(ending: Ending): RunRecord["state"] {
+  if (ending.ending !== "limit") return ending.ending;
+  return ending.limit === "round_limit" ? "done" : ending.limit === "item_limit" ? "paused" : "limit";
+}
+
+/** All that can be found wrong without the folder. */
+async function prepare({ harness, settings }: Chosen, watchers: Watchers) {
+  const limits = limitsFor(harness.content, settings);
+  const cast = await castRoles(harness, settings, { ...watchers, limits });
+  return { cast, meter: createMeter(limits), site: await prepareSite(settings, layerOf(harness.content), watchers) };
+}
+
+type Prepared = Awaited<ReturnType<typeof prepare>>;
+
+async function runLocked(
+  directory: string,
+  chosen: Chosen,
+  { cast, meter, site }: Prepared,
+  watchers: Watchers,
+): Promise<void> {
+  const { record, settings, vetted } = chosen;
+  const { signal, warn, onWork = () => {} } = watchers;
+  const commits = settings.commit !== false;
+  await ensureRepository(directory, warn);
+  const repository = await openRepository(directory);
+  if (commits) await refuseUnderWay(repository);
+  if (commits && !(await repository.git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
+    warn("HEAD is detached, so the commits will be on no branch. `git switch -c NAME` gives them one.");
+  clearOverlay(directory);
+  // A model that rewrites .gitignore must not get the user's secrets committed.
+  const skipped = new Set(await keepIgnored(repository));
+  const committer = committerOf(repository, skipped, warn);
+  const heartbeat = startHeartbeat(onWork);
+  const update: Sitting["update"] = (change) => saveRun(directory, Object.assign(record, change));
+
+  async function commitNow(subject: string, body?: string, always?: boolean): Promise<void> {
+    if (!commits) return committer.save(subject);
+    const commit = await committer.commit(subject, body, always);
+    if (!commit) return;
+    update({ commits: [...record.commits, { commit, subject }] });
+    heartbeat.tell({ kind: "commit", commit, subject });
+  }
+
+  // A run that is stopped may be in the middle of a commit, and the two would share an index.
+  let committing = Promise.resolve();
+  const commit: Sitting["commit"] = (...message) => {
+    committing = commitNow(...message);
+    return committing;
+  };
+
+  try {
+    const { current, returned, start } = progressOf(readFacts(runFolder(directory, record.run)));
+    const isBetweenItems = !current && !returned && record.state === "paused";
+    update({ state: "running", why: null, role: null, models: cast.models });
+    if (!start) await commit(`Baseline before run ${record.run}`, "The folder as it was before a model worked in it.");
+    else if (isBetweenItems) await commit("Keep the changes made between runs");
+    else await committer.save(`Before run ${record.run} resumed`);
+    const content = contentForWork(chosen.harness.content, settings);
+    const overlay = layOverlay(directory, content, site.kind);
+    for (const path of overlay.made) skipped.add(path);
+    const mounts = [...mountsOf(repository, await readOnlyPaths(repository, vetted)), ...overlay.mounts];
+    const sandbox = await site.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
+    const sitting = { directory, record, content, settings, cast, meter, heartbeat, signal, warn, update, commit };
+    const ending = await sit(sitting, sandbox).finally(() => sandbox.close());
+    if (stateAfter(ending) === "done") await commit(`Finish run ${record.run}`, ending.why);
+    update({ state: stateAfter(ending), why: ending.why });
+  } catch (error) {
+    await committing.catch(() => {});
+    update(signal.aborted ? { state: "stopped", why: null } : { state: "error", why: messageOf(error) });
+    if (!signal.aborted) throw error;
+  } finally {
+    heartbeat.stop();
+    clearOverlay(directory);
+    await committer.save(`After run ${record.run} ended as ${record.state}`).catch((error) => warn(messageOf(error)));
+    if (record.state !== "error" || record.usage.steps > 0) writeSummary(directory, record);
+    if (existsSync(join(directory, CONFIG_FILE)) && !vetted.includes(CONFIG_FILE))
+      warn(
+        `A model may have written ${join(directory, CONFIG_FILE)}. Read it before you run harness-lab in that folder.`,
+      );
+  }
+}
+
+function writeSummary(directory: string, record: RunRecord): void {
+  const summary = summaryOf(statusOf(directory, record, null), record.prompt);
+  writeWhole(join(runFolder(directory, record.run), "summary.md"), summary);
+}
+
+/** Runs a harness on a folder, or resumes the run that is there. Whatever ends it, the same call goes on from there. */
+export async function work(given: string, options: WorkOptions = {}): Promise<WorkStatus> {
+  const directory = projectFolder(given);
+  const { onEvent = () => {}, onWork } = options;
+  const stop = new AbortController();
+  const signal = AbortSignal.any([stop.signal, ...(options.signal ? [options.signal] : [])]);
+  const warned = new Set<string>();
+  const warn = (message: string): void => {
+    if (!warned.has(message)) onEvent({ kind: "warning", message });
+    warned.add(message);
+  };
+  const watchers = { signal, onEvent, onWork, warn };
+  const seen = latestRun(directory)?.updatedAt;
+  const chosen = await chooseRun(directory, options);
+  if (chosen.record.state === "done") {
+    warn(`Run ${chosen.record.run} has done this already. Give another prompt, or pass --fresh to do it again.`);
+    return statusOf(directory, chosen.record, null);
+  }
+  const releases: (() => void)[] = [];
+  const lock = (): number =>
+    releases.push(
+      lockProject(directory),
+      watchForStop(directory, () => stop.abort()),
+    );
+  try {
+    // A first command that is wrong leaves no folder behind.
+    if (seen) lock();
+    const prepared = await prepare(chosen, watchers);
+    if (!seen) lock();
+    if (latestRun(directory)?.updatedAt !== seen)
+      throw new InputError(`Another command has worked in ${directory} meanwhile. Run this one again.`);
+    await runLocked(directory, chosen, prepared, watchers);
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+    chosen.record.state = "stopped";
+  } finally {
+    for (const release of releases) release();
+  }
+  return statusOf(directory, chosen.record, null);
+}
