@@ -10,6 +10,7 @@ import type { HarnessContent } from "../harness/harness.js";
 import { type Message, textOf, textParts } from "../harness/messages.js";
 import type { Meter } from "../harness/meter.js";
 import type { Model, ModelSource } from "../harness/models/model.js";
+import { afterWorkingTime, workingTime } from "../harness/models/queue-time.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { runTool, type ToolRunner } from "../harness/tools/dispatch.js";
 import type { AgentParts } from "../harness/wiring.js";
@@ -84,7 +85,9 @@ async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): 
 }
 
 async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<Ending> {
-  const { task, harness, access, contextWindow, signal } = setup;
+  const { task, harness, access, contextWindow } = setup;
+  // Waits for a lease are tallied by signal, and other trials share the run's.
+  const signal = AbortSignal.any([setup.signal]);
   if (!access) throw new TypeError("A trial of an agent CLI needs `access`.");
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
   const parts = { sandbox, instruction: task.instruction, access, meter, contextWindow, signal, emit };
@@ -118,18 +121,18 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
   const { signal } = backstop;
   const abort = (): void => backstop.abort(setup.signal.reason);
   setup.signal.throwIfAborted();
-  let timer = setTimeout(abort, backstopMs(meter));
+  let disarm = afterWorkingTime(signal, backstopMs(meter), abort);
   setup.signal.addEventListener("abort", abort);
   const abandoned = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   let waitingSince: number | null = null;
   const model: Model = {
     async complete(request, callSignal) {
-      waitingSince = performance.now();
+      waitingSince = workingTime(signal);
       const completion = await ground.model.complete(request, callSignal);
       waitingSince = null;
       // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
-      clearTimeout(timer);
-      if (!signal.aborted) timer = setTimeout(abort, backstopMs(meter));
+      disarm();
+      if (!signal.aborted) disarm = afterWorkingTime(signal, backstopMs(meter), abort);
       return completion;
     },
   };
@@ -139,14 +142,14 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
   } catch (error) {
     if (setup.signal.aborted || !signal.aborted) throw error;
-    const waited = waitingSince === null ? 0 : (performance.now() - waitingSince) / 1000;
+    const waited = waitingSince === null ? 0 : (workingTime(signal) - waitingSince) / 1000;
     if (waited < (meter.limits.seconds ?? 0)) return { stopReason: "time_limit", claimed: false };
     throw new InfrastructureError(
       "endpoint",
       `One model call got no reply in ${Math.round(waited)} s, the trial's whole time.`,
     );
   } finally {
-    clearTimeout(timer);
+    disarm();
     setup.signal.removeEventListener("abort", abort);
   }
 }

@@ -7,6 +7,7 @@ import { type Gateway, openGateway } from "../gateway/gateway.js";
 import type { HarnessContent } from "../harness.js";
 import type { Meter } from "../meter.js";
 import type { ModelSource, Reply } from "../models/model.js";
+import { afterWorkingTime, workingTime } from "../models/queue-time.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
 import { deliveryOf, topInstructions } from "./delivery.js";
@@ -77,18 +78,25 @@ async function runUntilRefused(
   gateway: Gateway,
   { sandbox, meter, signal }: CliParts,
 ): Promise<ExecResult | null> {
-  const refusal = new AbortController();
-  const abort = (): void => refusal.abort();
+  const end = new AbortController();
+  const abort = (): void => end.abort();
   void gateway.refused.then(abort);
   signal.throwIfAborted();
   signal.addEventListener("abort", abort);
+  // The sandbox's own time-out would count waits for a lease. A command that we end gives no output, so some is kept.
+  const late: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
+  const onOutput = (stream: "stdout" | "stderr", bytes: Uint8Array): void => {
+    late[stream] = (late[stream] + Buffer.from(bytes.subarray(-KEPT_OUTPUT))).slice(-KEPT_OUTPUT);
+  };
+  const disarm = afterWorkingTime(signal, Math.max(1, meter.remainingMs()), () => end.abort(late));
   try {
-    return await sandbox.exec(script, { env, signal: refusal.signal, timeoutMs: Math.max(1, meter.remainingMs()) });
+    return await sandbox.exec(script, { env, signal: end.signal, onOutput, timeoutMs: Number.POSITIVE_INFINITY });
   } catch (error) {
     signal.throwIfAborted();
-    if (refusal.signal.aborted) return null;
+    if (end.signal.aborted) return end.signal.reason === late ? late : null;
     throw error;
   } finally {
+    disarm();
     signal.removeEventListener("abort", abort);
   }
 }
@@ -135,9 +143,9 @@ export async function runCli(
     const instructions = topInstructions(content, invocation.instructionFile);
     const launch = { url, token, model, contextWindow, instructions, instruction };
     const command = await prepareLaunch(sandbox, content, agent, launch);
-    const began = performance.now();
+    const began = workingTime(parts.signal);
     ran = await runUntilRefused(command, gateway, parts);
-    durationMs = performance.now() - began;
+    durationMs = workingTime(parts.signal) - began;
   } finally {
     await gateway.close();
   }
