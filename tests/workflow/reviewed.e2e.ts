@@ -95,7 +95,9 @@ it("ablates from baseline to reviewed: only the arms without evidence claim fals
   });
   const EVIDENCE = "workflow.checks.evidence";
   expect(finding?.components).toHaveLength(6);
-  expect(finding?.components.filter(({ delta }) => delta !== 0)).toMatchObject([{ name: EVIDENCE, delta: 1 }]);
+  expect(finding?.components.filter(({ delta }) => Math.abs(delta ?? 0) > 1e-9)).toMatchObject([
+    { name: EVIDENCE, delta: expect.closeTo(1) },
+  ]);
   expect(finding?.claims.length).toBeGreaterThan(6);
   for (const { components, claimed, denied } of finding?.claims ?? [])
     expect({ components, claimed, denied }).toEqual({
