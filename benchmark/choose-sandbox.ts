@@ -24,8 +24,9 @@ export interface SandboxChoice {
   gpus?: boolean;
 }
 
-export function isOnPath(program: string): boolean {
+export function isOnPath(program: string, folders = /^/): boolean {
   return (process.env.PATH ?? "").split(delimiter).some((folder) => {
+    if (!folders.test(folder)) return false;
     try {
       accessSync(resolve(folder, program), constants.X_OK);
       return statSync(resolve(folder, program)).isFile();
@@ -105,5 +106,8 @@ export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): 
 
 /** The programs that a task requires and that a local sandbox would lack. */
 export function missingPrograms(task: Task, kind: SandboxKind): string[] {
-  return kind === "docker" ? [] : task.requires.filter((program) => program !== "node" && !isOnPath(program));
+  // Ubuntu's Chromium is a snap, which bubblewrap neither shows nor could start.
+  const within = (program: string) => (kind === "bubblewrap" && program === "chromium" ? /^\/(usr|bin|nix)\b/ : /^/);
+  const lacks = (program: string): boolean => program !== "node" && !isOnPath(program, within(program));
+  return kind === "docker" ? [] : task.requires.filter(lacks);
 }

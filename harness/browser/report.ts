@@ -39,6 +39,9 @@ export const coveredOf = ({ name, segments }: View): number => segments.at(-1)?.
 const named = (list: View["offenders"]): string =>
   list.map(({ element, width, beyond }) => `${element} (${width} px wide, ${beyond} px past the edge)`).join(", ");
 
+const SHRUNK =
+  "On a phone: the page has no viewport meta tag with width=device-width, so it is laid out for a desktop and shrunk.";
+
 function viewFacts(view: View): string {
   const { name, height, overflow, offenders, cutOff, unfolded } = view;
   return [
@@ -57,8 +60,7 @@ export function factsOf({ path, fitsPhones, views, problems }: PageReport): stri
   const listed = (title: string, found: string[]): string =>
     found.length > 0 ? `${title}:${found.map((line) => `\n  - ${line}`).join("")}` : `${title}: none.`;
   const facts = [
-    ...views.map(viewFacts),
-    ...(fitsPhones ? [] : ["It has no viewport meta tag with width=device-width, so a phone shows it shrunk."]),
+    ...views.map((view) => (view.name === "phone" && !fitsPhones ? SHRUNK : viewFacts(view))),
     listed("Console errors", problems.consoleErrors),
     listed("Uncaught errors", problems.pageErrors),
     listed("Failed requests", problems.failedRequests),

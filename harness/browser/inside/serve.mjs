@@ -10,13 +10,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** A fault of the site's, which the worker can mend. Any other error is ours or the machine's. */
 export class SiteFault extends Error {}
 
-/** Browsers sniff the other types. */
+/** Browsers sniff the other types. With no charset here, the one that a page declares is used. */
 const TYPES = {
-  ".html": "text/html; charset=utf-8",
-  ".htm": "text/html; charset=utf-8",
-  ".css": "text/css; charset=utf-8",
-  ".js": "text/javascript; charset=utf-8",
-  ".mjs": "text/javascript; charset=utf-8",
+  ".html": "text/html",
+  ".htm": "text/html",
+  ".css": "text/css",
+  ".js": "text/javascript",
+  ".mjs": "text/javascript",
   ".json": "application/json",
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",

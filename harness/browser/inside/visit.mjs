@@ -6,7 +6,7 @@ import { SiteFault } from "./serve.mjs";
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 const OUTSIDE_MS = 5000;
 const QUIET_MS = 60;
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = OUTSIDE_MS + 1000;
 const DAY_MS = 86_400_000;
 
 export const firstLine = (error) => String(error?.message ?? error).split("\n")[0];
