@@ -71,6 +71,8 @@ export interface Progress {
   start: Snapshot | null;
   briefs: Record<string, Brief>;
   plan: Item[] | null;
+  /** Steps of the plan failed, and a person has since said something about it. */
+  planInDoubt: boolean;
   current: Current | null;
   returned: Pick<Current, "item" | "start"> | null;
   closed: Closed[];
@@ -80,7 +82,7 @@ export interface Progress {
 
 export const NO_PROGRESS: Progress = {
   ...{ start: null, briefs: {}, plan: null, current: null, returned: null },
-  ...{ closed: [], notes: [] },
+  ...{ closed: [], notes: [], planInDoubt: false },
 };
 
 export const findingsOf = (attempt: Attempt | undefined): string[] =>
@@ -90,7 +92,8 @@ function afterResuming(progress: Progress, note: string | null): Progress {
   const { current } = progress;
   const closed = progress.closed.filter(({ outcome }) => outcome !== "failed");
   const notes = note ? [...progress.notes, note] : progress.notes;
-  if (!current) return { ...progress, closed, notes };
+  const planInDoubt = progress.planInDoubt || (note !== null && closed.length < progress.closed.length);
+  if (!current) return { ...progress, closed, notes, planInDoubt };
   const { item, attempts } = current;
   const objective = `${item.objective}\n\nThe user adds: ${note}`;
   const earlier = attempts.length > 0 ? findingsOf(attempts.at(-1)) : current.earlier;
@@ -106,7 +109,7 @@ export function advance(progress: Progress, fact: Fact): Progress {
     case "brief":
       return { ...progress, briefs: { ...progress.briefs, [fact.name]: fact.brief } };
     case "plan":
-      return { ...progress, plan: fact.items };
+      return { ...progress, plan: fact.items, planInDoubt: false };
     case "taken": {
       const start = returned?.item.id === fact.item.id ? returned.start : fact.tree;
       const taken = { item: fact.item, start, attempts: [], submitted: null, earlier: [] };

@@ -57,9 +57,22 @@ it("skips what depends on a failed step, does the rest, holds, and takes both ag
       ?.join(),
   ).toBe("failed,skipped,skipped,accepted");
   expect(studio.requestsOf("worker").map(lastText)[0]).not.toContain("The user's request");
-  expect(await studio.resume("Use echo.")).toMatchObject({ ending: "done" });
+  expect(await studio.resume()).toMatchObject({ ending: "done" });
   expect(studio.commits.map(({ item }) => item.id)).toEqual(["S4", "S1", "S2", "S3"]);
-  expect(studio.requestsOf("worker").map(lastText).at(-1)).toContain("Use echo.");
+});
+
+it("plans the rest anew when a person resumes with a note, so that a wrong command is no dead end", async () => {
+  const first = plan(step(), step({ title: "Copy it", validation: ["test -f cpoy.txt"] }));
+  const planner = [first, plan(step({ validation: ["test -f copy.txt"] }))];
+  const worker = (_request, turn: number) =>
+    turn % 2 ? { text: "Done." } : shell(turn ? `echo ${turn} > copy.txt` : "echo 42 > answer.txt");
+  const workflow = { agenda: BARE_PLAN, checks: { evidence: true }, attempts: 1 };
+  const studio = await openStudio(byRole({ planner, worker }), { harness: { workflow } });
+  expect(await studio.run()).toMatchObject({ ending: "hold" });
+  expect(await studio.resume("The file is copy.txt.")).toMatchObject({ ending: "done" });
+  expect(lastText(studio.requestsOf("planner")[1])).toMatch(/Done: .*Not done: S2.*cpoy.*The file is copy.txt/s);
+  expect(studio.commits.map(({ item }) => item.id)).toEqual(["S1", "S3"]);
+  expect(studio.requestsOf("worker").map(allText).at(-1)).toContain("The file is copy.txt.");
 });
 
 it("goes on past a step that an earlier one did, but not past one that nobody did", async () => {

@@ -101,15 +101,15 @@ function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace):
   return { title, kind, objective, criteria, validation, dependsOn: [], files: kind === "docs" ? ["README.md"] : [] };
 }
 
-/** Numbers the steps, with those that the planner left out. */
-export function itemsOf(drafted: readonly Step[], settings: PlanSettings, workspace: Workspace): Item[] {
+/** Numbers the steps from `after`, with those that the planner left out. */
+export function itemsOf(drafted: readonly Step[], settings: PlanSettings, workspace: Workspace, after = 0): Item[] {
   const opening = settings.study && drafted[0]?.kind !== "study" ? [supplied("study", workspace)] : [];
   const changing = drafted.flatMap(({ kind }, index) => (kind === "study" ? [] : [index + 1]));
   const closing = omissionsOf(drafted, settings).map((kind) => ({ ...supplied(kind, workspace), dependsOn: changing }));
   const steps = [...opening, ...drafted, ...closing];
   const firstChange = steps.findIndex(({ kind }) => kind !== "study");
   return steps.map(({ title, kind, objective, files, criteria, validation, dependsOn }, index) => {
-    const id = `S${index + 1}`;
+    const id = `S${after + index + 1}`;
     const capped = validation.map(({ timeoutSeconds: seconds, ...rest }) => ({
       ...rest,
       timeoutSeconds: seconds && seconds > 0 ? Math.min(seconds, settings.maxTimeoutSeconds) : null,
@@ -121,7 +121,9 @@ export function itemsOf(drafted: readonly Step[], settings: PlanSettings, worksp
       // Before any change, a command that fails is a fact about the project, which a study could never mend.
       validation: index < firstChange ? [] : capped,
       // Models write 0 for "none".
-      dependsOn: [...new Set(dependsOn)].flatMap((number) => (number > 0 ? [`S${number + opening.length}`] : [])),
+      dependsOn: [...new Set(dependsOn)].flatMap((number) =>
+        number > 0 ? [`S${after + number + opening.length}`] : [],
+      ),
     });
   });
 }

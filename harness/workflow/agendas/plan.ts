@@ -47,19 +47,38 @@ function notesOf(desk: Desk): string[] {
   return notes.length > 0 ? [`The user adds:\n${clip(bullets(notes), CHARACTERS.notes)}`] : [];
 }
 
-async function makePlan(settings: PlanSettings, desk: Desk): Promise<Item[] | Ending> {
+function stuckPlan(plan: readonly Item[], desk: Desk): string[] {
+  const done = new Set(desk.progress().closed.map(({ item }) => item.id));
+  const lines = plan.map((item) => (done.has(item.id) ? `Done: ${item.title}` : `Not done: ${describeItem(item)}`));
+  return lines.length > 0 ? [prompt("plan-again", { steps: clip(lines.join("\n\n"), CHARACTERS.reports) })] : [];
+}
+
+async function makePlan(settings: PlanSettings, desk: Desk, earlier: readonly Item[] = []): Promise<Item[] | Ending> {
   const wanted = { study: settings.study, tests: settings.requireTests, docs: settings.requireDocs };
   const rules = Object.entries(wanted).flatMap(([name, on]) => (on ? [prompt(`plan-${name}`)] : []));
   const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
   const answer = await draftAndRevise(desk, "planner", {
     ...{ name: "plan", schema: planSchema(settings), rounds: settings.planRounds },
-    text: [...notesOf(desk), [task, ...rules].join("\n")].join("\n\n"),
+    text: [...stuckPlan(earlier, desk), ...notesOf(desk), [task, ...rules].join("\n")].join("\n\n"),
     aside: textParts(await surroundings(desk)),
     problems: ({ steps }) => planProblems(steps, desk.workspace),
     revision: ({ steps }) =>
       [prompt("plan-revise"), ...omissionsOf(steps, settings).map((kind) => prompt(`plan-${kind}`))].join("\n"),
   });
-  return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, desk.workspace);
+  const after = Number(earlier.at(-1)?.id.slice(1) ?? 0);
+  return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, desk.workspace, after);
+}
+
+/** A step is frozen, so only a new plan can mend one whose command was wrong. What was accepted stays. */
+async function currentPlan(settings: PlanSettings, desk: Desk): Promise<Item[] | Ending> {
+  const { plan, planInDoubt, closed } = desk.progress();
+  if (plan && !planInDoubt) return plan;
+  const relaxed = { ...settings, study: false, requireTests: false, requireDocs: false };
+  const made = await (plan ? makePlan(relaxed, desk, plan) : makePlan(settings, desk));
+  if (isEnding(made)) return made;
+  const items = [...closed.map(({ item }) => item), ...made];
+  desk.record({ kind: "plan", items });
+  return items;
 }
 
 /** What a shared history would have told the implementer. */
@@ -80,9 +99,8 @@ export const planAgenda = offer(
     doer: "implementer",
     afterFailure: "next",
     async next(desk) {
-      const items = desk.progress().plan ?? (await makePlan(settings, desk));
+      const items = await currentPlan(settings, desk);
       if (isEnding(items)) return items;
-      if (!desk.progress().plan) desk.record({ kind: "plan", items });
       const steps = statusOf(items, desk.progress().closed);
       await desk.publish(settings.planFile, planDocument(steps));
       const next = steps.find(({ state }) => state === "to do");
