@@ -64,9 +64,13 @@ describe("a backlog as people type it", () => {
         'Line 1, "a", is under no heading, not High or Medium.',
         'Line 3, "b", is under "Hihg", not High or Medium.',
         'Line 7, "d", is under "Low", not High or Medium.',
-        'Line 5, "- c", has no checkbox.',
+        'Line 5, "- c", does not start with a checkbox.',
       ],
     );
+  });
+
+  it("notices a checkbox in a heading, a table or another sign", () => {
+    expect(parseBacklog("## High\n### [ ] a\n\n| [ ] | b |\n\n☐ c\n\nUse `[ ]` or a[ ].").unboxed).toEqual([1, 3, 5]);
   });
 
   it("keeps an item's id when it moves", () => {
@@ -146,6 +150,7 @@ describe("editing a backlog", () => {
   });
 
   it("gives back the bytes of a file in any encoding", () => {
+    expect(decodeExactly(Buffer.from([0x93, 0xe9, 0x94]))).toBe("“é”");
     fc.assert(
       fc.property(fc.constantFrom([], [0xff, 0xfe], [0xfe, 0xff], [0xef, 0xbb, 0xbf]), fc.uint8Array(), (bom, rest) => {
         const bytes = Buffer.from([...bom, ...rest]);

@@ -62,7 +62,8 @@ async function findItem(desk: Desk, id: string | undefined): Promise<{ item: Ite
   const entry = open.find((one) => one.id === id) ?? open[0];
   const mentions = passedOver(backlog);
   if (!entry) return { item: null, mentions };
-  const verify = verifyCommandOf((await files.read(PLANNING)) ?? "") ?? desk.workspace.testCommand;
+  const [named, { testCommand }] = [verifyCommandOf((await files.read(PLANNING)) ?? ""), desk.workspace];
+  const verify = desk.unattended ? (testCommand ?? named) : (named ?? testCommand);
   const stated = isRequest(entry) ? Object.values(desk.progress().briefs).flatMap(({ criteria }) => criteria) : [];
   return { item: itemOf(backlog, entry, verify, stated), mentions };
 }
@@ -90,11 +91,11 @@ async function open(desk: Desk): Promise<Ending | null> {
   if (refusal) return refusal;
   await addPrompt(files, desk);
   await returnIfEdited(files, desk);
-  return unusableFile(files);
+  return tryFiles(files);
 }
 
 /** `brief` and `close` cannot end a run, so the files that they need are tried beforehand. */
-async function unusableFile(files: StateFiles): Promise<null> {
+async function tryFiles(files: StateFiles): Promise<null> {
   for (const path of [BACKLOG, PLANNING, STANDARDS, HANDOVER, PROGRESS, RESPONSE]) await files.read(path);
   return null;
 }
@@ -105,6 +106,8 @@ async function next(desk: Desk): Promise<Item | Ending> {
   const passed = mentions.length > 0 ? `Not taken from ${BACKLOG}:\n${mentions.join("\n")}` : "";
   if (!item) return { ending: "done", why: `No item is open under High or Medium. ${passed}`.trim() };
   if (passed) desk.report("backlog", true, passed);
+  if (item.validation.length === 0 && !desk.unattended)
+    desk.report("backlog", true, `${PLANNING} names no verify command. Put one in backticks under "Verify".`);
   if (returned?.id !== item.id || returned.revision === 1) return item;
   const notes = returned.objective.split(NOTE).slice(1);
   return { ...item, revision: returned.revision, objective: [item.objective, ...notes].join(NOTE) };
@@ -113,7 +116,7 @@ async function next(desk: Desk): Promise<Item | Ending> {
 async function interrupt(desk: Desk): Promise<Ending | null> {
   const files = stateFilesOf(desk);
   const question = questionIn(await files.read(QUESTION));
-  return question ? waitingFor(question) : unusableFile(files);
+  return question ? waitingFor(question) : tryFiles(files);
 }
 
 export const backlogAgenda = offer(

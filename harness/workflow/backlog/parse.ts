@@ -30,11 +30,12 @@ export interface Backlog {
   lines: Line[];
   sections: Section[];
   entries: Entry[];
-  /** The lines of bullets under High or Medium that have no checkbox, and are no part of an item. */
+  /** Lines under High or Medium that look like work, do not start with a checkbox, and are no part of an item. */
   unboxed: number[];
 }
 
 const CHECKBOX = /^(\s*(?:(?:[-*+•–]|\d{1,9}[.)])\s*)?(?:\*\*)?)\[(\s*(?:[xX✓✔✅/~-]\uFE0F?\s*)?)\](?!\()(.*)$/su;
+const STRAY_BOX = /(?<![\w`])\[ \]|☐/;
 const FILLER = /\b(priority|priorities|prio|pri|items?|tasks?|backlog|p\d|humans?|only)\b/g;
 const NAMES: [RegExp, Priority][] = [
   [/^high(est)?$/, "high"],
@@ -104,17 +105,17 @@ export function parseBacklog(text: string): Backlog {
   for (const [line, { shown, start, kind }] of lines.entries()) {
     if (sections[following]?.line === line) following++;
     const section = sections[following - 1] ?? null;
-    if (kind !== "text" || line < (section?.body ?? 0)) continue;
     const priority = section?.priority ?? "other";
+    if (kind !== "text" || (line < (section?.body ?? 0) && !STRAY_BOX.test(shown))) continue;
     let parent = entries.at(-1) ?? null;
     while (parent && parent.end <= line) parent = parent.parent;
     const [box, lead = "", mark = "", rest = ""] = CHECKBOX.exec(shown) ?? [];
-    if (!box && (parent || !BULLET.test(shown) || !isOurs(priority))) continue;
+    if (!box && (parent || !(BULLET.test(shown) || STRAY_BOX.test(shown)) || !isOurs(priority))) continue;
     const end = endOf(lines, line, sections[following]?.line ?? lines.length);
     const held = lines.slice(line + 1, end).map((one) => one.shown);
     if (!box) {
       const isGroup = held.some((one) => CHECKBOX.test(one));
-      if (!isGroup && /\p{L}/u.test(shown)) unboxed.push(line);
+      if ((!isGroup || STRAY_BOX.test(shown)) && /\p{L}/u.test(shown)) unboxed.push(line);
       continue;
     }
     const title = rest.replace(/\s+/g, " ").trim() || firstLine(held.join("\n"), 200);
@@ -158,7 +159,9 @@ export function passedOver({ lines, entries, unboxed }: Backlog): string[] {
       const cause = priority === "icebox" ? "which is nested in the Icebox" : "not High or Medium";
       return `Line ${line + 1}, "${firstLine(title, 60)}", is ${place}, ${cause}.`;
     }),
-    ...unboxed.map((line) => `Line ${line + 1}, "${firstLine(lines[line]?.shown ?? "", 60)}", has no checkbox.`),
+    ...unboxed.map(
+      (line) => `Line ${line + 1}, "${firstLine(lines[line]?.shown ?? "", 60)}", does not start with a checkbox.`,
+    ),
   ];
   const fences = lines.flatMap(({ kind }, at) => (kind === "fence" ? [at] : []));
   if (fences.length % 2 === 1)

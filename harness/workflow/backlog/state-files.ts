@@ -28,7 +28,7 @@ async function change(sandbox: Sandbox, path: string, command: string): Promise<
   if (exitCode !== 0) throw new FileError(`${path}: ${stderr.trim()}`);
 }
 
-/** Only a trial protects files, and a trial never resumes, so what may not be written there can be held in memory. */
+/** A trial never resumes, so what its task protects, or its image cannot take, can be held in memory. */
 const unwritten = new WeakMap<Desk, Map<string, string | null>>();
 
 export function stateFilesOf(desk: Desk): StateFiles {
@@ -43,8 +43,13 @@ export function stateFilesOf(desk: Desk): StateFiles {
     },
     async write(path, text) {
       if (isProtected(path)) return void held.set(path, text);
-      await sandbox.writeFile(draftOf(path), encodeLike(text, await bytesOf(sandbox, path)));
-      await change(sandbox, path, `mv -f ${quote(draftOf(path))} ${quote(path)}`);
+      try {
+        await sandbox.writeFile(draftOf(path), encodeLike(text, await bytesOf(sandbox, path)));
+        await change(sandbox, path, `mv -f ${quote(draftOf(path))} ${quote(path)}`);
+      } catch (error) {
+        if (!desk.unattended || !(error instanceof FileError)) throw error;
+        held.set(path, text);
+      }
     },
     async remove(path) {
       if (isProtected(path)) return void held.set(path, null);
