@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { BACKLOG, HANDOVER, PLANNING, PROGRESS, QUESTION } from "../../harness/workflow/backlog/layout.js";
 import { stateFilesOf } from "../../harness/workflow/backlog/state-files.js";
 import type { Desk } from "../../harness/workflow/parts.js";
-import { LIST, PLAN, project } from "./backlog-project.js";
+import { done, LIST, PLAN, project } from "./backlog-project.js";
 import { byRole, lastText, openStudio, shell } from "./studio.js";
 import { review } from "./team.js";
 
