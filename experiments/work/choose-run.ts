@@ -52,8 +52,10 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   const vetted = vetSettings(directory, harnessPaths(directory, reference, typed.store), typed.trust ?? false);
   const [harness] = (await loadHarnesses([reference], typed.store)) as [Harness];
   const endless = assembleWorkflow(harness.content).agenda.needsNoPrompt ?? false;
-  const isNewBacklog = endless && (last?.state === "done" || last?.harness.hash !== harness.hash) && !typed.resume;
-  const prompt = promptOf(typed) ?? (isNewBacklog ? "" : (last?.prompt ?? ""));
+  // An earlier request is not carried into a new run that the user did not make for it.
+  const [isOver, isOther] = [last?.state === "done", last?.harness.hash !== harness.hash];
+  const isNew = endless ? (isOver || isOther) && typed.resume === undefined : isOver && isOther;
+  const prompt = promptOf(typed) ?? (isNew ? "" : (last?.prompt ?? ""));
   if (prompt === "" && !endless)
     throw new InputError(`${harness.name} must be told what to do. Pass --prompt TEXT or --prompt-file FILE.`);
   const now = new Date().toISOString();

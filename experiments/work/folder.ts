@@ -12,6 +12,7 @@ import { lockFolder } from "../store/run-lock.js";
 export const PRIVATE_FOLDER = DEFAULT_STORE;
 const SYSTEM =
   /^\/(private\/)?((bin|boot|dev|etc|lib(32|64)?|proc|sbin|sys|System)(\/.*)?|home|Users|opt|run|tmp|usr|var)$/;
+const OUR_CODE = "analysis benchmark bin candidates dist experiments harness node_modules reports scripts".split(" ");
 const SECRETS = [".ssh", ".gnupg", ".aws", ".docker", ".kube"];
 
 export const stateFolder = (directory: string): string => join(directory, PRIVATE_FOLDER, "work");
@@ -41,7 +42,9 @@ function dangerOf(directory: string): string | null {
   if (SYSTEM.test(directory) || directory === realPath(tmpdir())) return "it belongs to the system";
   if (SECRETS.some((name) => isWithin(directory, join(home, name)))) return "it holds your keys";
   if (directory.split("/").includes(".git")) return "it is part of a repository's own files";
-  return directory === realPath(packagePath()) ? "it holds the harness-lab that is running" : null;
+  const ours = realPath(packagePath());
+  const isOurs = directory === ours || OUR_CODE.some((name) => isWithin(directory, join(ours, name)));
+  return isOurs ? "it holds the harness-lab that is running" : null;
 }
 
 /** The real path of a folder that may be handed to a model. It need not exist. */

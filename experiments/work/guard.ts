@@ -8,7 +8,8 @@ import { harnessFolder } from "../harnesses.js";
 import { CONFIG_FILE } from "../options.js";
 import { harnessShelf } from "../store/paths.js";
 import { isWithin, PRIVATE_FOLDER, readStored, realPath, refuseLinks, stateFolder, writeJson } from "./folder.js";
-import { type Repository, submodulesOf } from "./repository.js";
+import type { Repository } from "./repository.js";
+import { innerRepositories } from "./staging.js";
 
 const listPath = (directory: string): string => join(stateFolder(directory), "guarded.json");
 
@@ -68,7 +69,7 @@ export async function readOnlyPaths(repository: Repository, vetted: readonly str
   writeJson(listPath(directory), vetted);
   // Our own dependencies lie beside us.
   const ours = realPath(packagePath()).replace(/(?<=\/node_modules)\/.*/, "");
-  const submodules = (await submodulesOf(repository)).map((path) => join(directory, path));
-  const others = [ours, gitFolder, commonFolder, ...settingsPaths, ...submodules].filter((path) => existsSync(path));
+  const inner = await innerRepositories(repository);
+  const others = [ours, gitFolder, commonFolder, ...settingsPaths, ...inner].filter((path) => existsSync(path));
   return [...new Set([...vetted, ...exposed(directory, others.map(realPath)).filter(Boolean)])];
 }

@@ -99,7 +99,7 @@ async function dockerSite(
     const env = { ...GIT_ENV, ...(!isRoot && { HOME }) };
     const sandbox = await openDocker(docker, { image, user, network, memoryMb, mounts, env, workdir: DEFAULT_WORKDIR });
     async function handBack(): Promise<void> {
-      if (user !== owner) await sandbox.exec(`find . -name .git -prune -o -user 0 -exec chown -h ${owner} {} +`);
+      if (user !== owner) await sandbox.exec(`find . -path ./.git -prune -o -user 0 -exec chown -h ${owner} {} +`);
     }
     try {
       if (!isRoot) await sandbox.freshTerminal("0").exec(enrolment(owner));

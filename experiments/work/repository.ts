@@ -119,10 +119,3 @@ export async function refuseUnderWay({ directory, gitFolder, list }: Repository)
   const what = begun ? `is in the middle of a ${begun}` : "has unresolved conflicts";
   throw new InputError(`${directory} ${what}. Finish or abort that first, or pass --no-commit.`);
 }
-
-export async function submodulesOf({ list }: Repository): Promise<string[]> {
-  const entries = await list(["ls-files", "-z", "--stage"]);
-  return entries.flatMap((entry) =>
-    entry.startsWith("160000 ") ? [asText(entry.slice(entry.indexOf("\t") + 1))] : [],
-  );
-}

@@ -38,7 +38,7 @@ const ownSchema = rememberedSchema
     // A timer holds no more than 596 hours.
     maxHours: z.number().positive().max(500),
     /** Lifts a hold. A text is a note for the worker. */
-    resume: z.union([z.boolean(), z.string()]),
+    resume: z.union([z.literal(true), z.string()]),
     fresh: z.boolean(),
     trust: z.boolean(),
   })
@@ -82,6 +82,7 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
   return {
     ...{ ...config, ...remembered, ...own, ...endpoint },
     model: endpoint.model ?? "builtin",
+    sandbox: own.sandbox ?? remembered.sandbox ?? (config.sandbox === "host" ? undefined : config.sandbox),
     // The config file's network is the one for those who ask, as it is for tasks.
     network: network === true ? (config.network ?? true) : network !== "none" && network,
   };

@@ -38,6 +38,8 @@ export interface Sitting {
   commit(subject: string, body?: string, always?: boolean): Promise<void>;
 }
 
+const GRACE_MS = 5000;
+
 const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
 
 function seatOf({ cast, heartbeat, record, settings }: Sitting, name: string): Seat {
@@ -62,7 +64,7 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
   const { agenda, history } = assembleWorkflow(content);
   const transcript = openTranscript(folder);
   state.mendLines(join(folder, "facts.jsonl"));
-  if (settings.resume !== undefined && settings.resume !== false)
+  if (settings.resume !== undefined)
     state.appendFact(folder, { kind: "resumed", note: (settings.resume !== true && settings.resume.trim()) || null });
   const facts = state.readFacts(folder);
   let progress = progressOf(facts);
@@ -131,8 +133,10 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
     sourceOf: cast.sourceOf,
   };
   signal.throwIfAborted();
-  // A user's own tool may ignore the signal.
-  const abandoned = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  // The workflow gets time to tidy up, but a user's own tool may ignore the signal.
+  const abandoned = new Promise<never>((_, reject) =>
+    signal.addEventListener("abort", () => setTimeout(reject, GRACE_MS, signal.reason).unref()),
+  );
   const running = runWorkflow(content, {
     ...{ ...usual, model: routedModel(usual.model, seats), seats, prompt: record.prompt },
     ...{ workspace, meter, signal, host, emit },

@@ -1,6 +1,6 @@
 import { accessSync, constants, copyFileSync, existsSync, lstatSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { PRIVATE_FOLDER, stateFolder, stepsOf } from "./folder.js";
+import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "./folder.js";
 import { asBytes, asText, type Repository } from "./repository.js";
 
 export interface Staged {
@@ -13,6 +13,7 @@ export interface Staged {
   leftOut: string[];
 }
 
+const indexPath = (directory: string): string => join(stateFolder(directory), "index");
 const ended = (paths: readonly string[]): string => paths.map((path) => `${path}\0`).join("");
 
 /** Git trusts an entry only if its file is older than the index, so a copy must not look newer. */
@@ -67,7 +68,7 @@ async function needingFilters({ list, requiredFilters }: Repository, paths: stri
  */
 export async function stageAll(repository: Repository, skipped: ReadonlySet<string> = new Set()): Promise<Staged> {
   const { directory, gitFolder, git, list } = repository;
-  const index = join(stateFolder(directory), "index");
+  const index = indexPath(directory);
   for (const stale of [index, `${index}.lock`]) rmSync(stale, { force: true });
   if (existsSync(join(gitFolder, "index"))) copyIndex(join(gitFolder, "index"), index);
   const theirTree = await git(["write-tree"], { index }).catch(() => null);
@@ -87,6 +88,18 @@ export async function stageAll(repository: Repository, skipped: ReadonlySet<stri
   const storable = paths.filter((path) => !leftOut.has(path));
   await update(["--add", "--remove", "--replace"], storable);
   return { index, theirTree, tree: await git(["write-tree"], { index }), leftOut: [...leftOut].map(asText) };
+}
+
+/** As of the latest staging: submodules, and each inner repository's .git. No commit of ours could bring them back. */
+export async function innerRepositories(repository: Repository): Promise<string[]> {
+  const index = indexPath(repository.directory);
+  const entries = await repository.list(["ls-files", "-z", "--stage"], { index });
+  const pathOf = (entry: string): string => asText(entry.slice(entry.indexOf("\t") + 1));
+  const folders = new Set(entries.flatMap((entry) => stepsOf(pathOf(entry)).slice(0, -1)));
+  const submodules = entries.filter((entry) => entry.startsWith("160000 ")).map(pathOf);
+  return [...submodules, ...[...folders].map((folder) => `${folder}/.git`)]
+    .map((path) => join(repository.directory, path))
+    .filter((path) => existsSync(path) && realPath(path) === path);
 }
 
 /** What is staged, changed or untracked. */

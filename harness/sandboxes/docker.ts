@@ -121,7 +121,8 @@ function startFailure(error: unknown, entrypoint?: string | string[] | null): Er
 export async function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
   const started = await startContainer(docker, spec).catch((error: unknown) => Promise.reject(startFailure(error)));
   const { container, workdir, socket, imageUser, entrypoint } = started;
-  let first = isRootName(spec.user ?? imageUser) ? socket : undefined;
+  // Process 1 sees our death only while it is idle, and a command must not go on writing to a mount after it.
+  let first = isRootName(spec.user ?? imageUser) && !spec.mounts ? socket : undefined;
   const sandbox = await assembleSandbox(
     {
       kind: "docker",
