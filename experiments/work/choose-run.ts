@@ -35,8 +35,10 @@ function continues(
   const cause = samePrompt ? `another harness, or ${last.harness.name} as it was then` : "another prompt";
   const adopt =
     samePrompt && last.harness.agenda === wanted.harness.agenda ? " To go on with this one, pass --resume." : "";
+  const isEdited = !sameHarness && last.harness.reference === wanted.harness.reference;
+  const asItWas = isEdited ? "" : " To resume it as it was, name only the folder.";
   throw new InputError(
-    `Run ${last.run} in ${directory} is unfinished, and has ${cause}.${adopt} To resume it as it was, name only the folder. To start anew from the files as they are, pass --fresh.`,
+    `Run ${last.run} in ${directory} is unfinished, and has ${cause}.${adopt}${asItWas} To start anew from the files as they are, pass --fresh.`,
   );
 }
 

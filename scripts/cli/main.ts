@@ -16,6 +16,8 @@ export async function main<Flags>(
   program: Command,
   action: (context: Context<Flags>) => Promise<number>,
 ): Promise<void> {
+  // A reader of the help, such as `head`, may leave early.
+  process.stdout.on("error", () => {});
   try {
     program.parse();
   } catch (error) {

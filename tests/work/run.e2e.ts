@@ -6,7 +6,8 @@ import { earlierItems } from "../../experiments/work/state.js";
 import { work } from "../../experiments/work/work.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
-import { allText } from "../workflow/studio.js";
+import { BARE_PLAN, lenientReview, plan, step } from "../workflow/reviewed-script.js";
+import { allText, answer, byRole, shell } from "../workflow/studio.js";
 import { git, read, runs, serve, subjects } from "./project.js";
 
 const ON_HOST = { sandbox: "host", harness: "baseline", prompt: "Write a." } as const;
@@ -47,6 +48,35 @@ describe("a run", () => {
       "?? a",
       "1",
     ]);
+  });
+
+  it("of reviewed commits a baseline, each step and the end, and keeps its history over a pause", async () => {
+    const folder = writeFiles(tempFolder(), { "PLAN.md": "Mine." });
+    const workflow = { agenda: { ...BARE_PLAN, planFile: "PLAN.md" } };
+    const harness = writeFiles(tempFolder(), { "harness.json": { extends: "reviewed", workflow } });
+    const { options, endpoint } = await serve(
+      byRole({
+        analyst: () => answer({ critique: null, requirements: ["The answer is right."], assumptions: [] }),
+        planner: () => plan(step(), step({ title: "Explain it", files: ["why.txt"], validation: ["test -s why.txt"] })),
+        reviewer: lenientReview,
+        worker: [shell("echo 42 >answer.txt"), { text: "Done, zebra." }, shell("echo because >why.txt")],
+      }),
+    );
+    expect(await work(folder, { ...ON_HOST, ...options, harness, maxRuns: 1 })).toMatchObject({ state: "paused" });
+    const paused = endpoint.calls;
+    writeFiles(folder, { "mine.txt": "between" });
+    const { state, records } = await work(folder, { sandbox: "host" });
+    expect([state, git(folder, "status", "--porcelain")]).toEqual(["done", ""]);
+    expect(allText(endpoint.requests[paused] as never)).toContain("zebra");
+    expect(subjects(folder)).toEqual([
+      ...["Baseline before run 1", "S1: Write the answer", "Keep the changes made between runs"],
+      ...["S2: Explain it", "Pass the final review"],
+    ]);
+    expect([read(folder, "PLAN.md"), read(folder, "PLAN.harness-lab.md")]).toEqual([
+      "Mine.",
+      expect.stringContaining("Explain it"),
+    ]);
+    expect(read(String(records), "active-transcript.md")).toContain("zebra");
   });
 
   it("refuses what cannot work before it makes the folder", async () => {

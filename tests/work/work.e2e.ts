@@ -127,6 +127,21 @@ describe("work in Docker", () => {
     expect([user === "root", status]).toEqual([root, "?? d/"]);
   });
 
+  it.each([false, "host"])("reaches a server only with a network: %s", async (network) => {
+    const reach = (): string => `(: </dev/tcp/127.0.0.1/${new URL(endpoint.url).port}) 2>/dev/null; echo $? >rc`;
+    const { options, endpoint } = await serve((request, index) => runs(reach())(request, index));
+    const folder = tempFolder();
+    await work(folder, {
+      ...options,
+      harness: "baseline",
+      prompt: "Do it.",
+      sandbox: "docker",
+      image: TEST_IMAGE,
+      network,
+    });
+    expect(read(folder, "rc")).toBe(network ? "0\n" : "1\n");
+  });
+
   it("commits in a worktree, and then distrusts a config file that the model wrote", async () => {
     const main = repositoryWith({ a: "a" });
     const folder = join(dirname(main), "side");
