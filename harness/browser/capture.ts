@@ -11,19 +11,9 @@ import { archiveOf } from "../sandboxes/archive.js";
 import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
 import { quote } from "../sandboxes/shell.js";
 import type { ToolResult } from "../tools/tool.js";
+import type { Job, Order } from "./job.js";
 import { FIND_CHROMIUM } from "./layer.js";
 import { partsOf, type Report, reportSchema, SEGMENT_HEIGHT, VIEWPORTS } from "./report.js";
-
-export interface Job {
-  /** Of the static files. With a command, it is unused. */
-  root: string;
-  command: string | null;
-  port: number | null;
-  pages: string[];
-  maxSegments: number;
-  startSeconds: number;
-  pageSeconds: number;
-}
 
 export interface Capture extends Report {
   /** The facts and labelled pictures of every page that loaded. */
@@ -70,7 +60,8 @@ async function takePictures(sandbox: Sandbox, job: Job, run: Runner, signal: Abo
   }
   const problem = await sendTools(sandbox, signal);
   if (problem) return problem;
-  const order = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated: sandbox.kind !== "host" };
+  const isolated = sandbox.kind !== "host";
+  const order: Order = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated };
   const prepare = `rm -rf ${FOLDER} && mkdir ${FOLDER} && cat >${TOOLS}/job.json`;
   const prepared = await sandbox.exec(prepare, { stdin: Buffer.from(JSON.stringify(order)), signal });
   if (prepared.exitCode !== 0) return `No folder could be made for them: ${clip(prepared.stderr.trim(), 500)}`;

@@ -31,7 +31,7 @@ export const reportSchema = z.object({ pages: z.array(pageSchema), faults: lines
 
 export type Report = z.output<typeof reportSchema>;
 export type PageReport = z.output<typeof pageSchema>;
-type View = z.output<typeof viewSchema>;
+export type View = z.output<typeof viewSchema>;
 
 /** How far down the page the pictures go. */
 export const coveredOf = ({ name, segments }: View): number => segments.at(-1)?.bottom ?? VIEWPORTS[name].height;

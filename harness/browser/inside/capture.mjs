@@ -5,7 +5,11 @@ import { join } from "node:path";
 import { SiteFault, serve } from "./serve.mjs";
 import { firstLine, visit } from "./visit.mjs";
 
-const [jobFile, folder, executablePath, command] = process.argv.slice(2);
+/** @import { Browser, Page, PageScreenshotOptions } from "playwright-core" */
+/** @import { PageReport, Report, View } from "../report.js" */
+
+const [jobFile = "", folder = "", executablePath, command = ""] = process.argv.slice(2);
+/** @type {import("../job.js").Order} */
 const job = JSON.parse(readFileSync(jobFile, "utf8"));
 
 const MOST_IMAGE_BYTES = 1_000_000;
@@ -21,16 +25,25 @@ const FLAGS = [
   "--font-render-hinting=none",
 ];
 
-let [origin, port] = [null, null];
-/** A port that we picked differs from run to run, and so does the host sandbox's folder. */
+let [origin, port] = ["", 0];
+/**
+ * A port that we picked differs from run to run, and so does the host sandbox's folder.
+ * @param {string} text
+ */
 function steady(text) {
   let shown = origin ? text.replaceAll(origin, "") : text;
   if (port && !job.port) shown = shown.replace(new RegExp(`\\b${port}\\b`, "g"), "$PORT");
   return shown.toWellFormed();
 }
 
-/** PNG keeps text sharp. A photograph would be megabytes of it. */
+/**
+ * PNG keeps text sharp. A photograph would be megabytes of it.
+ * @param {Page} page
+ * @param {string} name
+ * @param {PageScreenshotOptions} area
+ */
 async function shoot(page, name, area) {
+  /** @type {PageScreenshotOptions} */
   const options = { animations: "disabled", caret: "hide", scale: "css", ...area };
   let [bytes, file] = [await page.screenshot(options), `${name}.png`];
   for (const quality of [80, 40]) {
@@ -41,24 +54,45 @@ async function shoot(page, name, area) {
   return file;
 }
 
-/** Segments are cut from the whole page, unscrolled, so a fixed or sticky header shows once and covers nothing. */
-async function shootSegments({ page, facts }, name, count) {
+/**
+ * Segments are cut from the whole page, unscrolled, so a fixed or sticky header shows once and covers nothing.
+ * @param {Awaited<ReturnType<typeof visit>>} seen
+ * @param {string} name
+ * @param {number} width
+ * @param {number} count
+ */
+async function shootSegments({ page, facts }, name, width, count) {
   const segments = [];
   for (let index = 0; index < count; index++) {
     const top = index * job.segmentHeight;
     const bottom = Math.min(facts.height, top + job.segmentHeight);
-    const clip = { x: 0, y: top, width: page.viewportSize().width, height: bottom - top };
+    const clip = { x: 0, y: top, width, height: bottom - top };
     segments.push({ top, bottom, file: await shoot(page, `${name}-${index + 1}`, { fullPage: true, clip }) });
   }
   return segments;
 }
 
+/** @param {Set<string>} found */
+function listed(found) {
+  const lines = [...new Set([...found].map((line) => steady(line).slice(0, 300).toWellFormed()))].sort();
+  const more = lines.length - MOST_PROBLEMS;
+  return more > 0 ? [...lines.slice(0, MOST_PROBLEMS), `and ${more} more`] : lines;
+}
+
+/**
+ * @param {Browser} browser
+ * @param {string} path
+ * @param {number} number
+ * @returns {Promise<PageReport>}
+ */
 async function capturePage(browser, path, number) {
+  /** @type {import("./visit.mjs").Problems} */
   const problems = { consoleErrors: new Set(), pageErrors: new Set(), failedRequests: new Set(), dialogs: new Set() };
+  /** @type {View[]} */
   const views = [];
   let [spare, fitsPhones] = [job.maxSegments, true];
-  for (const [name, viewport] of Object.entries(job.viewports)) {
-    const isPhone = name === "phone";
+  for (const name of /** @type {const} */ (["desktop", "phone"])) {
+    const [viewport, isPhone] = [job.viewports[name], name === "phone"];
     // Only a mobile browser shrinks a page that lacks the meta tag. It would also hide overflow, by zooming out.
     const device = { viewport, hasTouch: isPhone, isMobile: isPhone && !fitsPhones };
     const mostHeight = job.maxSegments * job.segmentHeight * (isPhone ? 2 : 1);
@@ -67,24 +101,23 @@ async function capturePage(browser, path, number) {
     const needed = seen.facts.height > viewport.height ? Math.ceil(seen.facts.height / job.segmentHeight) : 0;
     const stem = `page${number}-${name}`;
     const file = await shoot(seen.page, stem, {});
-    const segments = await shootSegments(seen, stem, device.isMobile ? 0 : Math.min(needed, spare));
+    const segments = await shootSegments(seen, stem, viewport.width, device.isMobile ? 0 : Math.min(needed, spare));
     spare -= segments.length;
     views.push({ name, ...seen.facts, file, segments });
     await seen.page.context().close();
   }
-  const listed = Object.entries(problems).map(([kind, found]) => {
-    const lines = [...new Set([...found].map((line) => steady(line).slice(0, 300).toWellFormed()))].sort();
-    const more = lines.length - MOST_PROBLEMS;
-    return [kind, more > 0 ? [...lines.slice(0, MOST_PROBLEMS), `and ${more} more`] : lines];
-  });
-  return { path, fitsPhones, views, problems: Object.fromEntries(listed) };
+  const errors = { consoleErrors: listed(problems.consoleErrors), pageErrors: listed(problems.pageErrors) };
+  const others = { failedRequests: listed(problems.failedRequests), dialogs: listed(problems.dialogs) };
+  return { path, fitsPhones, views, problems: { ...errors, ...others } };
 }
 
+/** @param {Report} report */
 async function capture(report) {
   const site = await serve(job, command, (chosen) => (port = chosen));
   origin = site.origin;
   let browser;
   try {
+    /** @type {typeof import("playwright-core")} */
     const { chromium } = createRequire(import.meta.url)("./playwright-core");
     browser = await chromium.launch({ executablePath, args: FLAGS }).catch((error) => {
       const said = /\[err\] (.*(?:error|fatal).*)/i.exec(error.message)?.[1];
@@ -106,6 +139,7 @@ async function capture(report) {
   }
 }
 
+/** @type {Report} */
 const report = { pages: [], faults: [], trouble: null };
 await capture(report).catch((error) => {
   if (error instanceof SiteFault) report.faults.push(steady(error.message));

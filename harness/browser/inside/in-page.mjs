@@ -1,5 +1,7 @@
 // Each of these runs in the page, so it can use nothing from outside itself.
 
+/** @typedef {import("../report.js").View["offenders"]} Reaches */
+
 export function seedRandomness() {
   let state = 1;
   Math.random = () => {
@@ -10,8 +12,8 @@ export function seedRandomness() {
 
 /** Asks for all that would load only when it is near the screen. */
 export function loadEverything() {
-  for (const element of document.querySelectorAll("[loading=lazy]")) element.loading = "eager";
-  for (const element of document.querySelectorAll("*")) {
+  for (const element of document.querySelectorAll("[loading=lazy]")) element.setAttribute("loading", "eager");
+  for (const element of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("*"))) {
     if (getComputedStyle(element).contentVisibility === "auto") {
       element.style.setProperty("content-visibility", "visible", "important");
     }
@@ -21,14 +23,17 @@ export function loadEverything() {
 /** Where the window stays still and a pane that fills it scrolls, lets that pane grow. Returns whether it did. */
 export function unfoldPane() {
   if (document.documentElement.scrollHeight > innerHeight + 1) return false;
-  const pane = [...document.querySelectorAll("body, body *:not(textarea)")].find(
+  /** @type {NodeListOf<HTMLElement>} */
+  const elements = document.querySelectorAll("body, body *:not(textarea)");
+  const pane = [...elements].find(
     (element) =>
       element.clientWidth * element.clientHeight >= (innerWidth * innerHeight) / 2 &&
       element.scrollHeight > element.clientHeight + 1 &&
       /auto|scroll/.test(getComputedStyle(element).overflowY),
   );
   if (pane) pane.style.setProperty("min-height", `${pane.scrollHeight}px`, "important");
-  for (let element = pane; element; element = element.parentElement) {
+  for (let element = pane ?? null; element; element = element.parentElement) {
+    /** @type {Record<string, string>} */
     const grown = { height: "auto", "max-height": "none", bottom: "auto", "overflow-y": "visible" };
     const { position, overflowX } = getComputedStyle(element);
     if (position === "fixed") grown.position = "absolute";
@@ -38,7 +43,10 @@ export function unfoldPane() {
   return Boolean(pane);
 }
 
-/** Returns the page's height. */
+/**
+ * Returns the page's height.
+ * @param {number} top
+ */
 export function scrollTo(top) {
   window.scrollTo({ top, left: 0, behavior: "instant" });
   return (document.scrollingElement ?? document.documentElement).scrollHeight;
@@ -60,22 +68,27 @@ export function holdStill() {
 }
 
 export function fitsPhones() {
-  const metas = [...document.querySelectorAll("meta[name=viewport i]")];
-  return metas.some(({ content }) => /width\s*=\s*device-width|initial-scale\s*=\s*1(\.0*)?(?![.\d])/i.test(content));
+  /** @type {NodeListOf<HTMLMetaElement>} */
+  const metas = document.querySelectorAll("meta[name=viewport i]");
+  return [...metas].some(({ content }) =>
+    /width\s*=\s*device-width|initial-scale\s*=\s*1(\.0*)?(?![.\d])/i.test(content),
+  );
 }
 
 export function measure() {
   const page = document.scrollingElement ?? document.documentElement;
   const width = page.clientWidth;
+  /** @param {Element} element */
   const nameOf = (element) => {
     const [id, classes] = [element.getAttribute("id"), [...element.classList].slice(0, 2)];
     return [element.localName + (id ? `#${id}` : ""), ...classes].join(".").slice(0, 60);
   };
+  /** @param {Element} element */
   const reachOf = (element) => {
     const boxes = [element.getBoundingClientRect()];
     // A long word leaves its element's box as it is.
     for (const node of getComputedStyle(element).overflowX === "visible" ? element.childNodes : []) {
-      if (node.nodeType !== Node.TEXT_NODE || !node.data.trim()) continue;
+      if (node.nodeType !== Node.TEXT_NODE || !node.nodeValue?.trim()) continue;
       const range = document.createRange();
       range.selectNodeContents(node);
       boxes.push(range.getBoundingClientRect());
@@ -86,7 +99,9 @@ export function measure() {
     const beyond = getComputedStyle(page).direction === "rtl" ? -left : right - width;
     return { width: Math.round(right - left), beyond: Math.round(beyond), onScreen: left < width && right > 0 };
   };
+  /** @type {[Reaches, Reaches]} */
   const [offenders, cutOff] = [[], []];
+  /** @type {(element: Element, outer: number, clipped: boolean) => void} */
   const visit = (element, outer, clipped) => {
     const style = getComputedStyle(element);
     if (style.display === "none") return;
@@ -102,9 +117,10 @@ export function measure() {
     for (const child of element.children) visit(child, Math.max(outer, reach.beyond), clips);
   };
   visit(document.documentElement, 0, false);
+  /** @param {Reaches} list */
   const widest = (list) => list.sort((a, b) => b.beyond - a.beyond).slice(0, 5);
-  const locked = [document.documentElement, document.body ?? page].map((one) => getComputedStyle(one).overflowX);
-  const scrolls = !/hidden|clip/.test(locked[0] === "visible" ? locked[1] : locked[0]);
+  const [ofRoot, ofBody] = [getComputedStyle(document.documentElement), getComputedStyle(document.body ?? page)];
+  const scrolls = !/hidden|clip/.test(ofRoot.overflowX === "visible" ? ofBody.overflowX : ofRoot.overflowX);
   return {
     height: page.scrollHeight,
     overflow: scrolls ? Math.max(0, page.scrollWidth - width) : 0,

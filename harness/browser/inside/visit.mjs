@@ -3,16 +3,32 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as inPage from "./in-page.mjs";
 import { SiteFault } from "./serve.mjs";
 
+/** @import { Browser, BrowserContext, BrowserContextOptions, Page, Request, ViewportSize } from "playwright-core" */
+/** @typedef {Record<keyof import("../report.js").PageReport["problems"], Set<string>>} Problems */
+/**
+ * @typedef {object} Visit
+ * @property {{ viewport: ViewportSize, hasTouch: boolean, isMobile: boolean }} device
+ * @property {Problems} problems
+ * @property {number} seconds
+ * @property {number} mostHeight
+ */
+
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 const OUTSIDE_MS = 5000;
 const QUIET_MS = 60;
 const PATIENCE_MS = OUTSIDE_MS + 1000;
 const DAY_MS = 86_400_000;
 
-export const firstLine = (error) => String(error?.message ?? error).split("\n")[0];
+/** @param {unknown} error */
+export const firstLine = (error) => String(error instanceof Error ? error.message : error).split("\n")[0] ?? "";
 
-/** Adds what goes wrong to `problems`, and returns a function that waits for the requests under way. */
+/**
+ * Adds what goes wrong to `problems`, and returns a function that waits for the requests under way.
+ * @param {Page} page
+ * @param {Problems} problems
+ */
 function watch(page, problems) {
+  /** @type {Set<Request>} */
   const pending = new Set();
   page.on("console", (message) => {
     // The request's own entry says which one it was.
@@ -47,7 +63,10 @@ function watch(page, problems) {
   };
 }
 
-/** A font or script from another host must not hold the page up for minutes where packets are dropped. */
+/**
+ * A font or script from another host must not hold the page up for minutes where packets are dropped.
+ * @param {BrowserContext} context
+ */
 async function boundOutsideRequests(context) {
   await context.route(
     ({ hostname }) => !LOOPBACK.includes(hostname),
@@ -59,12 +78,19 @@ async function boundOutsideRequests(context) {
   );
 }
 
-async function settle(page, quiet, problems, mostHeight) {
+/**
+ * @param {Page} page
+ * @param {() => Promise<void>} quiet
+ * @param {Visit} visit
+ */
+async function settle(page, quiet, { device, problems, mostHeight }) {
   // The clock reports a timer's exception to us, and not to the page.
+  /** @type {(ms: number) => Promise<void>} */
   const pass = (ms) =>
     page.clock.runFor(ms).catch((error) => {
       problems.pageErrors.add(firstLine(error).replace(/^clock\.runFor: /, ""));
     });
+  /** @param {number} ms */
   const rest = async (ms) => {
     await quiet();
     await pass(ms);
@@ -72,7 +98,7 @@ async function settle(page, quiet, problems, mostHeight) {
   for (const ms of [200, 1800]) await rest(ms);
   await page.evaluate(inPage.loadEverything);
   const unfolded = await page.evaluate(inPage.unfoldPane);
-  const step = page.viewportSize().height;
+  const step = device.viewport.height;
   for (let top = step; top < Math.min(mostHeight, await page.evaluate(inPage.scrollTo, top)); top += step) {
     // Observers and scroll listeners are told only when a frame is drawn, and a screenshot forces one.
     await page.screenshot({ clip: { x: 0, y: 0, width: 1, height: 1 } });
@@ -85,6 +111,10 @@ async function settle(page, quiet, problems, mostHeight) {
   return unfolded;
 }
 
+/**
+ * @param {Page} page
+ * @param {string} url
+ */
 async function load(page, url) {
   const response = await page.goto(url, { waitUntil: "domcontentloaded", timeout: 0 }).catch((error) => {
     throw new SiteFault(`did not load: ${firstLine(error).replace(/^page\.goto: /, "")}`);
@@ -92,8 +122,15 @@ async function load(page, url) {
   if (response && response.status() >= 400) throw new SiteFault(`answered with HTTP status ${response.status()}.`);
 }
 
-/** The page's clock stands at noon UTC of today and moves only as we move it, so timers always reach the same point. */
-export async function visit(browser, url, { device, problems, seconds, mostHeight }) {
+/**
+ * The page's clock stands at noon UTC of today and moves only as we move it, so timers always reach the same point.
+ * @param {Browser} browser
+ * @param {string} url
+ * @param {Visit} wanted
+ */
+export async function visit(browser, url, wanted) {
+  const { device, problems, seconds } = wanted;
+  /** @type {BrowserContextOptions} */
   const settings = { locale: "en-US", timezoneId: "UTC", serviceWorkers: "block", acceptDownloads: false };
   const context = await browser.newContext({ ...device, ...settings });
   const noon = Math.floor(Date.now() / DAY_MS) * DAY_MS + DAY_MS / 2;
@@ -108,7 +145,7 @@ export async function visit(browser, url, { device, problems, seconds, mostHeigh
     await load(page, url);
     for (let redirects = 0; ; redirects++) {
       try {
-        const unfolded = await settle(page, quiet, problems, mostHeight);
+        const unfolded = await settle(page, quiet, wanted);
         const facts = { ...(await page.evaluate(inPage.measure)), unfolded };
         return { page, facts, fitsPhones: await page.evaluate(inPage.fitsPhones) };
       } catch (error) {
