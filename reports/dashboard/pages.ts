@@ -1,0 +1,121 @@
+import type { Block, Report } from "../report.js";
+import type { Asking, QuestionView, Route } from "./routes.js";
+import type { TrialPage } from "./trajectory/page.js";
+
+/** Every string in a page is plain, hostile text, but for `svg`. Unknown is null. */
+export interface RunSummary {
+  name: string;
+  kind: "run" | "import";
+  createdAt: string | null;
+  /** A live process holds it. */
+  running: boolean;
+  harnesses: number;
+  models: string[];
+  tasks: number;
+  trials: number;
+  /** How many trials its latest plan has, if that is known. */
+  planned: number | null;
+  passed: number;
+  ungraded: number;
+  tokens: number | null;
+  costUsd: number | null;
+}
+
+export interface RunsPage {
+  /** Newest first. */
+  runs: RunSummary[];
+  candidates: number;
+  /** For an empty store: the commands to start with. */
+  start: { command: string; does: string }[];
+  /** Runs that could not be read, and in a single file what was left out. */
+  notices: string[];
+}
+
+export interface ArmInfo {
+  harness: string;
+  model: string;
+  label: string;
+  /** As in the reports. */
+  colour: string;
+}
+
+export interface RunPage extends RunSummary {
+  arms: ArmInfo[];
+  /** Null where the view applies. Else why not, and how to get a run where it does. */
+  views: Record<QuestionView, string | null>;
+}
+
+/** A way from a finding to the trajectories behind it. */
+export interface Lead {
+  label: string;
+  detail: string;
+  tone: "good" | "bad" | "neutral";
+  to: Route;
+}
+
+export interface LeadGroup {
+  /** The finding, such as "Passed before, fails now", a gate's check, a component, a model or a pattern. */
+  title: string;
+  leads: Lead[];
+  /** How many were left out. */
+  more: number;
+}
+
+/** A chart is the report's own Vega-Lite spec, rendered. */
+export type PageBlock =
+  Exclude<Block, { kind: "chart" }> | { kind: "chart"; name: string; description: string; svg: string };
+
+export interface ReportPage extends Omit<Report, "blocks"> {
+  blocks: PageBlock[];
+  findings: LeadGroup[];
+  /** What was asked, with the defaults filled in, and what else could be. Only the settings that the view has. */
+  choices: { key: keyof Asking; label: string; value: string; options: string[] }[];
+}
+
+/** Tuples, since a grid can hold a hundred thousand. `task` and `arm` are places in the page's lists. */
+export type GridTrial = [task: number, arm: number, repeat: number, passed: boolean | null, trial: string];
+
+export interface GridPage {
+  arms: ArmInfo[];
+  tasks: { name: string; category: string | null; split: string | null }[];
+  trials: GridTrial[];
+}
+
+export interface CandidateInfo {
+  id: string;
+  status: "proposed" | "accepted" | "reverted";
+  /** The harness that it changes, and the candidate that it grew from, if any. */
+  base: string;
+  parent: string | null;
+  proposer: string;
+  components: string[];
+  rationale: string;
+  prediction: string | null;
+  /** A unified diff. */
+  patch: string;
+  /** The trajectories that suggested it, and the runs that measured it. */
+  findings: LeadGroup[];
+}
+
+export interface CandidatesPage {
+  /** Oldest first. */
+  candidates: CandidateInfo[];
+  notices: string[];
+}
+
+/** By a query's `view`. */
+export type Pages = Record<QuestionView, ReportPage> & {
+  runs: RunsPage;
+  candidates: CandidatesPage;
+  run: RunPage;
+  grid: GridPage;
+  trial: TrialPage;
+};
+
+/** `problem` is a sentence for the user. An analysis that lacks the trials for an answer is one too. */
+export type Reply<Page> = { page: Page } | { problem: string };
+
+/** From `/api/version`. It changes whenever any page might have. */
+export interface Version {
+  version: string;
+}
