@@ -1,0 +1,5 @@
+import type { Route } from "../../routes.js";
+
+export function TrajectoryView({ route }: { route: Route & { view: "trial" } }) {
+  return <h1>{route.trial}</h1>;
+}
