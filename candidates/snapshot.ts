@@ -5,6 +5,7 @@ import { InputError, messageOf } from "../harness/errors.js";
 import { HARNESS_FILE } from "../harness/find-harness.js";
 import type { HarnessContent } from "../harness/harness.js";
 import { loadHarness } from "../harness/load-harness.js";
+import { workflowLayerOf } from "../harness/workflow/format.js";
 import { skillFileEdits, writeEdits } from "./edits.js";
 import { type Changes, type Entry, entriesOf, splitComponent, withChanges } from "./entries.js";
 import { type Layer, setEntry } from "./layer.js";
@@ -14,6 +15,12 @@ function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, content:
   const { limits, agent, flags } = content;
   const layer: Layer = { folder, json: { agent, flags, skills: [] }, files: new Map() };
   for (const [component, entry] of entries) setEntry(layer, component, entry, {});
+  if (content.workflow) {
+    layer.json.workflow = workflowLayerOf(content.workflow, (role, prompt) => {
+      layer.files.set(`roles/${role}.md`, `${prompt}\n`);
+      return `roles/${role}.md`;
+    });
+  }
   layer.json.limits = Object.fromEntries(Object.entries(limits).map(([key, limit]) => [key, limit ?? false]));
   layer.files.set(HARNESS_FILE, `${JSON.stringify(layer.json, null, 2)}\n`);
   const files = [...layer.files].map(([path, text]) => ({ path, before: null, after: Buffer.from(text) }));

@@ -5,7 +5,7 @@ import { InputError, suggest } from "../errors.js";
 import { parseInput } from "../input-files.js";
 import { AGENDAS, GROUPS } from "./catalogue.js";
 import { type Offered, ROLES } from "./parts.js";
-import { roleSchema } from "./role.js";
+import { type RoleConfig, roleSchema } from "./role.js";
 
 type Table = Record<string, unknown>;
 
@@ -104,4 +104,16 @@ export function resolveWorkflow(
     return [key, { ...(kind ? { kind } : {}), ...parseInput(offered.settings, settings, place) }];
   });
   return Object.fromEntries(resolved);
+}
+
+/** The `workflow` key that loads as these components. `keep` stores a role's prompt, and returns its path. */
+export function workflowLayerOf(components: WorkflowComponents, keep: (role: string, prompt: string) => string): Table {
+  const layer: Table = {};
+  for (const [key, value] of Object.entries(components)) {
+    const [group = "", name] = key.split(".");
+    const prompt = group === "roles" && (value as RoleConfig).prompt;
+    const own = name && typeof prompt === "string" ? { ...(value as Table), prompt: keep(name, prompt) } : value;
+    layer[group] = name ? { ...(layer[group] as Table | undefined), [name]: own } : own;
+  }
+  return layer;
 }

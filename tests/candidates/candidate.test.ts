@@ -25,6 +25,18 @@ describe("a candidate", () => {
     await expect(loadHarnesses([id.slice(0, -1)], store)).rejects.toThrow(`Did you mean "${id}"`);
   });
 
+  it.each(["reviewed", "team", "backlog"])("keeps the workflow of %s, with its roles", async (parent) => {
+    const roles = { reviewer: { prompt: "strict.md", thinking: "high" }, worker: { agent: { command: "true" } } };
+    const { store, mine } = project({
+      "harness.json": { extends: parent, workflow: { attempts: 2, roles } },
+      "strict.md": "Be strict.\n",
+    });
+    const { id, manifest } = await candidateOf(store, mine, LOOP_BREAKER);
+    const [base, loaded] = await loadHarnesses([mine, id], store);
+    expect(manifest.components).toEqual(["middleware.loop-breaker"]);
+    expect(loaded.content.workflow).toEqual(base.content.workflow);
+  });
+
   it("has the same id for the same change on the same base, in any store", async () => {
     const [first, second] = [project(), project()];
     const { id } = await candidateOf(first.store, first.mine, LOOP_BREAKER);
