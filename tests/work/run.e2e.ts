@@ -79,6 +79,17 @@ describe("a run", () => {
     expect(read(String(records), "active-transcript.md")).toContain("zebra");
   });
 
+  it("of backlog mends a small bug with builtin, though no verify command is named", async () => {
+    const folder = writeFiles(tempFolder(), {
+      "sum.js": "exports.sum = (a, b) => a - b;\n",
+      "test/sum.test.js": 'require("node:assert").equal(require("../sum.js").sum(2, 3), 5);\n',
+    });
+    const { closed, records } = await work(folder, { ...ON_HOST, harness: "backlog", prompt: "sum is wrong." });
+    expect(closed).toMatchObject([{ outcome: "accepted", attempts: 1 }]);
+    expect(git(folder, "show", "HEAD:sum.js")).toContain("a + b");
+    expect(read(String(records), "transcript.jsonl")).toContain('"name":"validation","passed":true');
+  });
+
   it("refuses what cannot work before it makes the folder", async () => {
     const folder = join(tempFolder(), "project");
     for (const place of ["/", homedir(), "/etc/ssh", "."])

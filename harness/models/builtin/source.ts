@@ -1,9 +1,9 @@
+import { VARIANTS, type Variant } from "./variants.js";
 import { type AssistantMessage, estimateTokens, type Message, textOf, textParts } from "../../messages.js";
-import type { Model, ModelSource } from "../model.js";
+import type { Model, ModelRequest, ModelSource } from "../model.js";
 import { replayer, toolCallsOf } from "./history.js";
 import { readNotes, writeNotes } from "./notes.js";
 
-const CONTEXT_WINDOW = 128_000;
 /** Raise it whenever a reply may change: it stops a stored run from resuming with another repairer. */
 const VERSION = 1;
 
@@ -14,20 +14,29 @@ function answerWithoutTools(messages: readonly Message[]): string {
   return `I have been trying small changes to the source, and undoing those that did not help.\n${writeNotes(notes)}`;
 }
 
-function open(seed: number): Model {
-  const replay = replayer(seed);
+/** A workflow asks how the work can be checked, and shows earlier calls as text. Only a test run has a time-out. */
+function namedTests({ schema, messages }: ModelRequest): string | null {
+  if (schema?.name !== "validation") return null;
+  const runs = /"command":\s*("(?:[^"\\]|\\.)*"),\s*"timeout_seconds"/g;
+  const own = messages.filter(({ role }) => role === "assistant");
+  const command = [...own.map(textOf).join("\n").matchAll(runs)].at(-1)?.[1];
+  return command === undefined ? null : `{"commands":[${command}]}`;
+}
+
+function open(seed: number, { contextWindow, persistence }: Variant): Model {
+  const replay = replayer(seed, persistence);
   return {
     async complete(request, signal) {
       signal.throwIfAborted();
       const started = performance.now();
       const input = request.messages.reduce((sum, message) => sum + estimateTokens(message), 0);
-      if (input > CONTEXT_WINDOW) {
-        return { kind: "overflow", detail: `About ${input} tokens do not fit in ${CONTEXT_WINDOW}.`, durationMs: 0 };
+      if (input > contextWindow) {
+        return { kind: "overflow", detail: `About ${input} tokens do not fit in ${contextWindow}.`, durationMs: 0 };
       }
       const next = request.tools.length > 0 ? replay(request) : null;
       const message: AssistantMessage = {
         role: "assistant",
-        content: textParts(next?.move.text ?? answerWithoutTools(request.messages)),
+        content: textParts(next?.move.text ?? namedTests(request) ?? answerWithoutTools(request.messages)),
         toolCalls: next ? toolCallsOf(next.move, next.state) : [],
       };
       const usage = { input, cacheRead: 0, cacheWrite: 0, output: estimateTokens(message) };
@@ -36,12 +45,16 @@ function open(seed: number): Model {
   };
 }
 
-export function builtinSource(): ModelSource {
+export function builtinSource(name = "builtin"): ModelSource {
+  const variant = VARIANTS.get(name);
+  if (!variant) throw new Error(`${name} is no variant of builtin.`);
+  const { contextWindow, persistence, difference } = variant;
+  const subject = difference ? `${name}, which is builtin with ${difference},` : name;
   return {
-    name: "builtin",
-    settings: { version: VERSION, contextWindow: CONTEXT_WINDOW },
-    notice: "builtin is a search-based program repairer, not a language model, and its token counts are estimates.",
-    probe: async () => ({ unreachable: null, contextWindow: CONTEXT_WINDOW, reportsCost: true, reportsUsage: true }),
-    open,
+    name,
+    settings: { version: VERSION, contextWindow, ...(persistence !== 1 && { persistence }) },
+    notice: `${subject} is a search-based program repairer, not a language model, and its token counts are estimates.`,
+    probe: async () => ({ unreachable: null, contextWindow, reportsCost: true, reportsUsage: true }),
+    open: (seed) => open(seed, variant),
   };
 }
