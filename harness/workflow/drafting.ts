@@ -9,6 +9,7 @@ import { changesBetween, takeSnapshot } from "./tree.js";
 
 const BRIEF_CHARACTERS = 12_000;
 const REQUEST_CHARACTERS = 48_000;
+const NOTES_CHARACTERS = 4000;
 
 export const words = (characters: number) => z.string().trim().min(1).max(characters);
 
@@ -37,6 +38,12 @@ export function background(desk: Desk): string[] {
   if (desk.components["memory.history"] && pinnedHead(desk.prompt, progress, "").length > 0) return [];
   const briefs = Object.values(progress.briefs).flatMap(({ text }) => (text ? [clip(text, BRIEF_CHARACTERS)] : []));
   return [`The user's request:\n${clip(desk.prompt, REQUEST_CHARACTERS)}`, ...briefs];
+}
+
+/** What people said on lifting a hold. */
+export function notesOf(desk: Desk): string[] {
+  const { notes } = desk.progress();
+  return notes.length > 0 ? [`The user adds:\n${clip(bullets(notes), NOTES_CHARACTERS)}`] : [];
 }
 
 export interface Drafting<Value> extends Question<Value> {

@@ -9,7 +9,7 @@ import { describeItem, type Item } from "./item.js";
 import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
 import type { WorkflowParts } from "./player.js";
 import { type Current, findingsOf } from "./progress.js";
-import { closedOf, FINAL_ID, finalItem, standingOf } from "./standing.js";
+import { closedOf, FINAL_ID, finalItem, standingOf, unfinishedReport } from "./standing.js";
 import { changesBetween, takeSnapshot } from "./tree.js";
 
 interface Run extends Pick<WorkflowParts, "host" | "meter"> {
@@ -44,7 +44,7 @@ async function submit({ workflow, desk, meter }: Run, current: Current): Promise
     await afterTurn?.();
     const limit = stopReason !== "done" && limitEnding(meter);
     if (limit) return limit;
-    report = stopReason === "done" ? text : `I could not finish: my turn ended with ${stopReason}.`;
+    report = stopReason === "done" ? text : unfinishedReport(stopReason);
   }
   desk.record({ kind: "submitted", report });
   return null;

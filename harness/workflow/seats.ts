@@ -1,3 +1,4 @@
+import { isBuiltin } from "../models/builtin/variants.js";
 import type { ModelAccess } from "../agents/run-cli.js";
 import { InputError } from "../errors.js";
 import type { Harness, HarnessContent } from "../harness.js";
@@ -33,7 +34,7 @@ export function checkCasting(harness: Harness, usual: ModelSource, sourceOf: (na
     ...{ role, agent },
     source: model === undefined ? usual : sourceOf(model),
   }));
-  const unfit = roles.flatMap(({ role, source }) => (source.name === "builtin" && !isDoer(role) ? [role] : []));
+  const unfit = roles.flatMap(({ role, source }) => (isBuiltin(source.name) && !isDoer(role) ? [role] : []));
   if (unfit.length > 0) {
     throw new InputError(
       `builtin cannot play the ${unfit.join(" or the ")} in ${harness.name}: it is a program repairer, and writes no ` +

@@ -1,12 +1,18 @@
 import { claimsSuccess } from "../claim.js";
 import { clip } from "../clip.js";
 import { maskClockNoise } from "../clock-noise.js";
+import type { StopReason } from "../events.js";
 import { criteriaOf, type Item, makeItem } from "./item.js";
 import { type Attempt, type Closed, type Current, findingsOf, type Progress } from "./progress.js";
 
 export const FINAL_ID = "final";
+const UNFINISHED = "I could not finish: my turn ended with";
 const MOST_FILES = 50;
 const REPORT_CHARACTERS = 4000;
+
+/** Stands in for the closing message of a turn that broke off. */
+export const unfinishedReport = (stopReason: StopReason): string => `${UNFINISHED} ${stopReason}.`;
+export const isReport = (report: string): boolean => report.trim() !== "" && !report.startsWith(UNFINISHED);
 
 const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockNoise).sort().join("\n");
 

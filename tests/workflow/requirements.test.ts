@@ -27,6 +27,15 @@ it("holds without a draft, and keeps a draft whose revision is unusable", async 
   expect(studio.progress().briefs.requirements?.criteria).toEqual(["A file exists."]);
 });
 
+it("tells the analyst and the worker a note left before any item, and says that nothing was checked", async () => {
+  const workflow = { briefs: { requirements: { rounds: 1 } }, roles: { analyst: { repairs: 0 } } };
+  const studio = await openStudio(byRole({ analyst: [{ text: "?" }, draft] }), { harness: { workflow } });
+  await studio.run();
+  expect((await studio.resume("In hexadecimal.")).why).toMatch(/no check has judged.*No file was changed/);
+  const told = studio.endpoint.requests.map((request) => allText(request).includes("In hexadecimal."));
+  expect(told).toEqual([false, true, true]);
+});
+
 it.each(["../out.md", "/out.md", ".git/config", "docs/"])("refuses to publish to %s", async (file) => {
   const loading = async () => load({ workflow: { briefs: { requirements: { file } } } });
   await expect(loading).rejects.toThrow(/inside the project/);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { clip } from "../../clip.js";
 import { type Part, textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { background, bullets, words } from "../drafting.js";
+import { background, notesOf, words } from "../drafting.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import type { Closed } from "../progress.js";
@@ -13,7 +13,7 @@ const architectSettings = z.strictObject({
   rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),
 });
 
-const CHARACTERS = { notes: 4000, tree: 8000, report: 1500, files: 500 };
+const CHARACTERS = { tree: 8000, report: 1500, files: 500 };
 
 const taskSchema = z.object({
   title: words(100),
@@ -65,11 +65,10 @@ function handoffOf({ item, report, files, remarks, advice }: Closed): string {
 async function situation(desk: Desk): Promise<Part[] | Ending> {
   const page = await desk.survey();
   if (isEnding(page)) return page;
-  const { notes, closed } = desk.progress();
-  const last = closed.at(-1);
+  const last = desk.progress().closed.at(-1);
   const texts = [
     ...background(desk),
-    notes.length > 0 ? `The user has since added:\n${clip(bullets(notes), CHARACTERS.notes)}` : "",
+    ...notesOf(desk),
     desk.ledger(),
     last ? handoffOf(last) : "",
     `The project as it stands:\n${await describeTree(desk.workspace.sandbox, CHARACTERS.tree)}`,

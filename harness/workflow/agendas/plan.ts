@@ -1,7 +1,7 @@
 import { clip } from "../../clip.js";
 import { textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { background, bullets, draftAndRevise } from "../drafting.js";
+import { background, bullets, draftAndRevise, notesOf } from "../drafting.js";
 import { describeItem, type Item } from "../item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import { shareRoom } from "../tree/describe.js";
@@ -17,7 +17,7 @@ import {
 } from "./plan-draft.js";
 import { blocks, planDocument, statusOf } from "./plan-status.js";
 
-const CHARACTERS = { tree: 6000, reports: 8000, notes: 4000, places: 1000, remarks: 600 };
+const CHARACTERS = { tree: 6000, reports: 8000, places: 1000, remarks: 600 };
 /** A step's commands are frozen, so one that names a missing program could never pass. */
 const PROGRAMS = "node npm python python3 pytest go cargo java mvn ruby php gcc make curl jq";
 
@@ -40,11 +40,6 @@ async function surroundings(desk: Desk): Promise<string> {
     ...(testCommand ? [`The project's tests run with \`${testCommand}\`.`] : []),
     ...protection(desk),
   ].join("\n\n");
-}
-
-function notesOf(desk: Desk): string[] {
-  const { notes } = desk.progress();
-  return notes.length > 0 ? [`The user adds:\n${clip(bullets(notes), CHARACTERS.notes)}`] : [];
 }
 
 function stuckPlan(plan: readonly Item[], desk: Desk): string[] {

@@ -1,7 +1,15 @@
+import { notesOf } from "../drafting.js";
 import { criteriaOf, makeItem } from "../item.js";
-import type { Agenda } from "../parts.js";
+import type { Agenda, Desk } from "../parts.js";
+import type { Closed } from "../progress.js";
 
 const ID = "R1";
+
+function whyDone({ files }: Closed, { components }: Desk): string {
+  const isChecked = Object.keys(components).some((key) => key.startsWith("checks."));
+  const verdict = isChecked ? "The request is done." : "The worker has stopped, and no check has judged its work.";
+  return files.length > 0 ? verdict : `${verdict} No file was changed.`;
+}
 
 /** The agenda of a workflow that names none: the request is the only item. */
 export const requestAgenda: Agenda = {
@@ -10,14 +18,14 @@ export const requestAgenda: Agenda = {
   afterFailure: "hold",
   async next(desk) {
     const { closed, briefs } = desk.progress();
-    if (closed.length > 0) return { ending: "done", why: "The request is done." };
+    if (closed[0]) return { ending: "done", why: whyDone(closed[0], desk) };
     const stated = Object.values(briefs).flatMap(({ criteria }) => criteria);
     const criteria = criteriaOf(ID, stated.length > 0 ? stated : ["All that the request asks for is done."]);
     const title = (desk.prompt.trim().split("\n")[0] ?? "")
       .replace(/^#+\s*/, "")
       .slice(0, 72)
       .toWellFormed();
-    return makeItem({ id: ID, title, objective: desk.prompt, criteria });
+    return makeItem({ id: ID, title, objective: [desk.prompt, ...notesOf(desk)].join("\n\n"), criteria });
   },
   // With no brief, this is a lone agent's first message to the letter, so the two fork.
   brief: (item, desk) =>

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { bullets, critique, documentSetting, draftAndRevise, orElse, words } from "../drafting.js";
+import { bullets, critique, documentSetting, draftAndRevise, notesOf, orElse, words } from "../drafting.js";
 import { type Briefing, isEnding, offer } from "../parts.js";
 import { describeTree } from "../tree.js";
 
@@ -32,7 +32,7 @@ export const requirementsBrief = offer(
       if (!desk.prompt.trim()) return { text: "", criteria: [] };
       const answer = await draftAndRevise(desk, "analyst", {
         ...{ name: "requirements", schema: requirementsSchema, rounds },
-        text: fillPrompt("harness/prompts/workflow/requirements.md"),
+        text: [...notesOf(desk), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
         aside: textParts(`The project:\n${await describeTree(desk.workspace.sandbox, TREE_CHARACTERS)}`),
         revision: () => fillPrompt("harness/prompts/workflow/requirements-revise.md"),
       });

@@ -5,6 +5,7 @@ import { fillPrompt } from "../../package-files.js";
 import { words } from "../drafting.js";
 import { describeItem, type Validation } from "../item.js";
 import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
+import { isReport } from "../standing.js";
 import { shareRoom } from "../tree/describe.js";
 import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
 import { commandProblems } from "../validation.js";
@@ -110,7 +111,7 @@ export const evidenceCheck = offer(
       if (isEnding(validation)) return validation;
       const { shown, findings } = await rerun(validation, settings, desk);
       if (validation.length === 0 && !isStudy) findings.push(NO_VALIDATION);
-      if (validation.length === 0 && isStudy && !report.trim()) findings.push(NO_REPORT);
+      if (validation.length === 0 && isStudy && !isReport(report)) findings.push(NO_REPORT);
       if (unchanged) findings.push(NO_REAL_CHANGE);
       const after = shown.length > 0 ? await takeSnapshot(desk.workspace.sandbox) : changes.after;
       const produced = changesBetween(changes.before, after);
