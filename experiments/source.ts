@@ -3,6 +3,7 @@ import { basename, resolve } from "node:path";
 import type { TrialRow } from "../analysis/rows.js";
 import { listed } from "../analysis/wording.js";
 import { InputError, suggest } from "../harness/errors.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { packageVersion } from "../harness/package-files.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
@@ -15,6 +16,8 @@ export interface Provenance {
   source: string;
   notices: string[];
   facts: [name: string, value: string][];
+  /** All of the source's arms in its own order, whichever of them a question is about. It fixes their colours. */
+  arms?: { harness: string; model: string }[];
 }
 
 export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
@@ -36,8 +39,14 @@ export function commandFacts(command: string | undefined): Provenance["facts"] {
 
 /** Results that were exported and read back keep builtin's caveat. */
 function builtinNotices(rows: readonly TrialRow[]): string[] {
-  const notice = rows.some((row) => row.model === "builtin") && resolveModel("builtin", { retries: 0 }).notice;
-  return notice ? [notice] : [];
+  const models = new Set(rows.flatMap(({ model }) => (isBuiltin(model) ? model : [])));
+  return [...models].flatMap((model) => resolveModel(model, { retries: 0 }).notice ?? []);
+}
+
+function armsIn(rows: readonly { harness: string; model: string }[]): NonNullable<Provenance["arms"]> {
+  const models = new Map<string, Set<string>>();
+  for (const { harness, model } of rows) models.set(harness, (models.get(harness) ?? new Set<string>()).add(model));
+  return [...models].flatMap(([harness, own]) => [...own].map((model) => ({ harness, model })));
 }
 
 function forkingFact({ settings: { fork }, arms }: StoredRun): string | undefined {
@@ -63,7 +72,8 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   const known = facts.flatMap(([name, value]): Provenance["facts"] =>
     value === undefined ? [] : [[name, String(value)]],
   );
-  return { source: run.name, notices: builtinNotices(rows), facts: [...commandFacts(command), ...known] };
+  const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
+  return { source: run.name, notices: builtinNotices(rows), facts: [...commandFacts(command), ...known], arms };
 }
 
 /** Rows are stored as they finish. In a fixed order, the same results give the same report. */
@@ -113,5 +123,14 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
   const { warnings } = results;
   const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
   const notices = [...builtinNotices(rows), ...warnings.slice(0, MOST_WARNINGS), ...more];
-  return { results, rows, context: { source: basename(resolve(from)), notices, facts: commandFacts(options.command) } };
+  return {
+    results,
+    rows,
+    context: {
+      source: basename(resolve(from)),
+      notices,
+      facts: commandFacts(options.command),
+      arms: armsIn(results.rows),
+    },
+  };
 }

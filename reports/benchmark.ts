@@ -19,11 +19,10 @@ export function benchmarkReport(
   const models = [...new Set(summaries.map((arm) => arm.model))];
   const labelOf = ({ harness, model }: { harness: string; model: string }): string =>
     models.length > 1 ? `${harness} on ${model}` : harness;
-  const compared = comparison ? [comparison.control, ...comparison.comparisons.map((each) => each.treatment)] : [];
-  const colourOf = armColours([...new Set([...compared, ...summaries.map(labelOf)])]);
+  const colourOf = armColours(context.arms ?? summaries);
   const verdict = comparison && verdictParts(comparison, colourOf);
   const arms = summaries
-    .map((arm) => ({ ...arm, label: labelOf(arm), colour: colourOf(labelOf(arm)) }))
+    .map((arm) => ({ ...arm, label: labelOf(arm), colour: colourOf(arm.harness, arm.model) }))
     .sort((a, b) => (b.passRate?.rate ?? -1) - (a.passRate?.rate ?? -1));
   const summary = withoutEmptyColumns({
     headers: ["Arm", "Passed", "Pass rate", "95% interval", "Ungraded", "Tokens/trial", "Cost/trial", "Time/trial"],

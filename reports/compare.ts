@@ -30,7 +30,8 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
     "comparisons" in finding ? finding : { comparisons: [finding], noiseFloor: null, leaderboard: null };
   const { control, treatment, model, metric } = finding;
   const isSingle = comparisons.length === 1;
-  const colourOf = armColours([control, ...comparisons.map((each) => each.treatment)]);
+  const harnesses = [control, ...comparisons.map((each) => each.treatment)];
+  const colourOf = armColours(context.arms ?? harnesses.map((harness) => ({ harness, model })));
   const overview = overviewChart(finding, comparisons, noiseFloor, colourOf);
   const several = treatmentTable(comparisons);
   const blocks: Block[] = [

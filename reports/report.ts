@@ -37,6 +37,8 @@ export interface ReportContext {
   notices: string[];
   /** What it takes to reproduce the result: command, seed, hashes, image, versions. */
   facts: [name: string, value: string][];
+  /** All of the source's arms in its own order, which fixes their colours. */
+  arms?: { harness: string; model: string }[];
 }
 
 export const MOST_SUMMARY_ROWS = 12;

@@ -13,11 +13,19 @@ export const LINE_HEIGHT = 14;
 const FIRST_ARM = "#3d84d6";
 const ARM_COLOURS = [FIRST_ARM, "#cc7f14", "#9a6bd6", "#1a9aa8", "#d15f9c", "#7f9426", "#a8775a", "#6c7fa8"];
 
-export type ArmColour = (arm: string) => string;
+export type ArmColour = (harness: string, model?: string) => string;
 
-/** A colour for each arm. With more arms than colours all share one, since a repeated colour would suggest a link. */
-export function armColours(arms: readonly string[]): ArmColour {
-  return (arm) => (arms.length > ARM_COLOURS.length ? FIRST_ARM : (ARM_COLOURS[arms.indexOf(arm)] ?? INK));
+/**
+ * Give it `context.arms`, and an arm has one colour whatever is asked of its source. The colour follows the harness,
+ * across models too, unless there is only one: then it follows the model. With more of them than colours all share
+ * one, since a repeated colour would suggest a link.
+ */
+export function armColours(arms: readonly { harness: string; model: string }[]): ArmColour {
+  const harnesses = [...new Set(arms.map((arm) => arm.harness))];
+  const byModel = harnesses.length === 1;
+  const names = byModel ? [...new Set(arms.map((arm) => arm.model))] : harnesses;
+  if (names.length > ARM_COLOURS.length) return () => FIRST_ARM;
+  return (harness, model = arms[0]?.model ?? "") => ARM_COLOURS[names.indexOf(byModel ? model : harness)] ?? INK;
 }
 
 export const THEME: Config = {
