@@ -14,6 +14,7 @@ import { walkHistory } from "../benchmark/make-tasks/walk.js";
 import { InputError, messageOf } from "../harness/errors.js";
 import { hashJson } from "../harness/hash.js";
 import { parseInput } from "../harness/input-files.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { type RunOptions, type Settings, settingsOf } from "./options.js";
@@ -75,7 +76,7 @@ function designOf(given: z.output<typeof optionsSchema>, { image, sandbox }: Set
 async function openWriter(settings: Settings, options: RunOptions, signal: AbortSignal): Promise<Bench["writer"]> {
   const [name, ...more] = settings.model;
   if (name === undefined) return null;
-  if (more.length > 0 || name === "builtin") {
+  if (more.length > 0 || isBuiltin(name)) {
     throw new InputError("Give one language model to write the instructions, or none to use the commit messages.");
   }
   const source = resolveModel(name, { ...settings, onWarning: (message) => warn(options, message) });

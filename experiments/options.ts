@@ -70,6 +70,8 @@ export interface Observers {
 export interface RunOptions extends SettingsInput, Observers {
   /** The same name resumes a run. By default, a fresh one. */
   name?: string;
+  /** With no `name`, names the run by this label and a hash of what runs, so that the same question buys no trial twice. */
+  reuse?: string;
   /** Quoted in the report as the way to reproduce it. */
   command?: string;
 }
@@ -91,4 +93,14 @@ export function loadConfig(path: string = CONFIG_FILE): SettingsInput {
     tasks: parsed.tasks.map((one) => (isGitUrl(one) ? one : resolve(dirname(path), one))),
   };
   return Object.fromEntries(Object.entries(located).filter(([key]) => key !== "$schema" && key in Object(written)));
+}
+
+/** Options that were typed, over those of a config file. */
+export function overConfig<Typed extends object>(typed: Typed, config: SettingsInput): SettingsInput & Typed {
+  const kept = { ...config };
+  // The configured model is the one to run. It selects no rows, and its endpoint does not serve a model named by flag.
+  if ("from" in typed) kept.model = undefined;
+  if ("model" in typed && kept.model) Object.assign(kept, { baseUrl: undefined, apiKeyEnv: undefined });
+  if ("baseUrl" in typed) kept.apiKeyEnv = undefined;
+  return { ...kept, ...typed };
 }

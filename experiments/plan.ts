@@ -6,6 +6,7 @@ import { componentsNeedingTests } from "../harness/equip.js";
 import { InputError } from "../harness/errors.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { ModelSource } from "../harness/models/model.js";
 import { modelResolver } from "../harness/models/resolver.js";
 import { seededRandom, shuffled } from "../harness/random.js";
@@ -13,6 +14,7 @@ import { agentsOf } from "../harness/workflow/assemble.js";
 import { checkCasting, roleModelsOf } from "../harness/workflow/seats.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
 import { placeTasks } from "./place-tasks.js";
+import { reusableRun } from "./reuse.js";
 import { type RunState, readState } from "./run-state.js";
 import { type Arm, type Group, makeGroup } from "./sibling-group.js";
 import { checkRunName, journalPath } from "./store/paths.js";
@@ -84,6 +86,7 @@ export async function planRun(
   unshared: readonly string[] = [],
 ): Promise<Plan> {
   const given = settingsOf(options);
+  const label = options.name === undefined ? options.reuse : undefined;
   const name = checkRunName(options.name ?? freshName());
   const onWarning = (message: string): void => warn(options, message);
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
@@ -98,8 +101,11 @@ export async function planRun(
     ...given,
     sandbox: sandboxFor(harnesses, resumed),
   };
-  const ownCode = harnesses.every(({ shipped }) => shipped) && names.every((model) => model === "builtin");
-  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode, { ...options, name });
+  const ownCode = harnesses.every(({ shipped }) => shipped) && names.every(isBuiltin);
+  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode, {
+    ...options,
+    name: label === undefined ? name : undefined,
+  });
   const arms = models.flatMap((model) =>
     harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
   );
@@ -114,7 +120,11 @@ export async function planRun(
   });
   for (const notice of notices) onWarning(notice);
   const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));
-  return { name, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, state, notices };
+  const run =
+    label === undefined
+      ? { name, state }
+      : await reusableRun(label, { settings, arms, roleModels, tasks, sandbox: sandbox.kind });
+  return { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
 }
 
 /** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */

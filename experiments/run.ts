@@ -5,7 +5,7 @@ import { InfrastructureError, InputError, messageOf } from "../harness/errors.js
 import type { Probe } from "../harness/models/model.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
 import type { Observers } from "./options.js";
-import { type Batch, groupsOf, type Plan, warn } from "./plan.js";
+import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import type { JournalRecord, RunNotes } from "./records.js";
 import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
@@ -54,6 +54,9 @@ async function checkName({ name, settings }: Plan): Promise<void> {
 
 async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal): Promise<Map<string, Probe>> {
   const probes = new Map<string, Probe>();
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  // A probe is a model call, and a run that is all stored must be readable with the endpoint gone.
+  if (done === total) return probes;
   for (const model of new Set([...plan.models, ...plan.roleModels])) {
     const probe = await model.probe(signal);
     checkCapsCanHold(plan, model.name, probe);
@@ -147,7 +150,10 @@ export async function withRun<Value>(
       for (const made of declared) record(made);
       return await work({
         async execute(batch) {
-          halted ??= await schedule(groupsOf(plan, batch), { plan, state, supply, probes, recall, record }, observers);
+          const groups = groupsOf(plan, batch);
+          const ids = groups.flatMap(({ trials }) => trials.map(({ id }) => id));
+          record({ type: "notes", notes: { planned: new Set([...state.trials.keys(), ...ids]).size } });
+          halted ??= await schedule(groups, { plan, state, supply, probes, recall, record }, observers);
         },
         read: () => readRun(settings.store, name),
         note: (notes) => record({ type: "notes", notes }),

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import { type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import { InfrastructureError } from "../harness/errors.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { Probe } from "../harness/models/model.js";
 import { watchAgents } from "./agent-watch.js";
 import { budgetSpent } from "./budget.js";
@@ -55,8 +56,7 @@ export async function schedule(
 ): Promise<string | null> {
   const { plan, state, supply, probes } = resources;
   const { seed, fork, retries } = plan.settings;
-  const concurrency =
-    plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => name === "builtin"));
+  const concurrency = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
   const watches = new Map(plan.models.map((model) => [model, watchEndpoint(retries, onPause)]));
   const { total, done: stored } = countTrials(groups, state);

@@ -2,6 +2,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { listed } from "../../analysis/wording.js";
 import { InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { type Embedder, endpointEmbedder } from "../../harness/models/embeddings.js";
 import type { Model, ModelSource } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
@@ -35,7 +36,7 @@ export function embedderOf(options: EmbeddingOptions & SourceOptions): Embedder 
 }
 
 export function proposerSource(name: string, options: SourceOptions): ModelSource {
-  if (name === "builtin") {
+  if (isBuiltin(name)) {
     throw new InputError(
       "builtin is no language model, and cannot propose. Leave out --proposer-model to use the rules.",
     );

@@ -7,6 +7,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { shouldStopCompare } from "../../analysis/stopping.js";
 import { listed } from "../../analysis/wording.js";
 import { InputError } from "../../harness/errors.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { type Plan, planRun } from "../plan.js";
@@ -91,7 +92,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const copies = harnesses.slice(0, 1).flatMap((harness) => (noise ? [{ ...harness, name: noise }] : []));
   const plan = await planRun([...harnesses, ...copies], options, noise ? [noise] : []);
   demandOneModel(plan, "compare");
-  if (noise && plan.models[0]?.name === "builtin") {
+  if (noise && plan.models.some(({ name }) => isBuiltin(name))) {
     plan.notices.push(
       "builtin's choices follow from the seed, so its second copy repeats the first and shows no noise.",
     );
@@ -102,6 +103,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const pilotRepeats = Array.from({ length: Math.min(repeats, PILOT_REPEATS) }, (_, index) => index + 1);
   return {
     plan,
+    notes: { asked: { control, treatments, metric, margin } },
     forecast: forecastCompare({ ...size, stopEarly }),
     batch: pilot === undefined ? undefined : { tasks: plan.tasks.slice(0, pilot), repeats: pilotRepeats },
     async analyse(trials) {
@@ -133,7 +135,7 @@ function everyOther(rows: readonly TrialRow[], control: string): { all: string[]
   return { all, comparable: comparable.length > 0 ? comparable : all };
 }
 
-async function compareSource({ rows, stored }: Source, options: CompareOptions): Promise<Compared | null> {
+export async function compareSource({ rows, stored }: Source, options: CompareOptions): Promise<Compared | null> {
   const { metric, margin } = options;
   if (options.pilot !== undefined) throw new InputError("--pilot runs trials, and --from runs none. Leave one out.");
   const control = required(options.control ?? stored?.arms[0]?.harness, "--control");

@@ -3,6 +3,7 @@ import { plural, pValue } from "../../analysis/wording.js";
 import type { Task } from "../../benchmark/task.js";
 import { InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { checkCapsCanHold } from "../budget.js";
 import { acceptCandidate, loadCandidate } from "../candidates/manage.js";
@@ -160,7 +161,7 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
   const unaccepted = await acceptFinalist(store, file, options);
   const { harness, model, seed } = file.terms;
   const notices = [
-    model === "builtin" && resolveModel(model, settings).notice,
+    isBuiltin(model) && resolveModel(model, settings).notice,
     incomplete && `Unfinished: ${incomplete}`,
     unaccepted,
     !prepared && "This campaign was finished already, and nothing was run. A new one needs another --name.",

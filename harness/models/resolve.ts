@@ -1,5 +1,6 @@
 import { InputError, suggest } from "../errors.js";
 import { builtinSource } from "./builtin/source.js";
+import { isBuiltin } from "./builtin/variants.js";
 import type { ModelSource } from "./model.js";
 import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
 import type { Environment } from "./proxy.js";
@@ -103,10 +104,10 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
 export function resolveModel(name: string, options: ResolveOptions): ModelSource {
   const { baseUrl, retries, env = process.env, onWarning } = options;
   if (name.trim() === "") throw new InputError('The model name is empty. Pass --model PROFILE/MODEL, or "builtin".');
-  if (name === "builtin") {
+  if (isBuiltin(name)) {
     if (baseUrl !== undefined)
       onWarning?.("builtin runs offline and ignores --base-url. Name the server's model with --model.");
-    return builtinSource();
+    return builtinSource(name);
   }
   const stacks = stacksOf(options.profiles ?? {});
   const target =

@@ -1,7 +1,7 @@
-import { isBuiltin } from "../models/builtin/variants.js";
 import type { ModelAccess } from "../agents/run-cli.js";
 import { InputError } from "../errors.js";
 import type { Harness, HarnessContent } from "../harness.js";
+import { isBuiltin } from "../models/builtin/variants.js";
 import type { Model, ModelSource } from "../models/model.js";
 import { demandUpstream } from "../models/upstream.js";
 import { assembleWorkflow } from "./assemble.js";

@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
+import { overConfig } from "../../experiments/options.js";
 import { DEFAULT_STORE } from "../../experiments/store/paths.js";
 import { messageOf } from "../../harness/errors.js";
 import * as lab from "../../index.js";
@@ -33,14 +34,14 @@ function commandLine(program: Command): string {
 function optionsOf(program: Command): Record<string, unknown> {
   const typed = Object.entries(program.opts()).filter(([key]) => program.getOptionValueSource(key) === "cli");
   const { column, ...flags } = Object.fromEntries(typed);
-  const config = lab.loadConfig();
-  // The configured model is the one to run. It selects no rows, and its endpoint does not serve a model named by flag.
-  if ("from" in flags) config.model = undefined;
-  if ("model" in flags && config.model) Object.assign(config, { baseUrl: undefined, apiKeyEnv: undefined });
-  if ("baseUrl" in flags) config.apiKeyEnv = undefined;
   if (flags.dryRun && "from" in flags)
     throw new lab.InputError("--from runs no trial, so there is nothing for --dry-run to plan.");
-  return { store: DEFAULT_STORE, ...config, ...flags, columns: column, command: commandLine(program) };
+  return {
+    store: DEFAULT_STORE,
+    ...overConfig(flags, lab.loadConfig()),
+    columns: column,
+    command: commandLine(program),
+  };
 }
 
 /** Runs a script's action, and turns whatever ends it into a message and an exit code. */

@@ -58,7 +58,7 @@ function afterTurn(state: State, [message, ...results]: Turn, moveAt: (state: St
  * Replays a history: at each reply it works out its own move, and learns from the results if the two agree.
  * The caches only save time. A turn is reused only after the very same state, so no other history can leak in.
  */
-export function replayer(seed: number): (request: ModelRequest) => { state: State; move: Move } {
+export function replayer(seed: number, persistence = 1): (request: ModelRequest) => { state: State; move: Move } {
   const starts = new Map<string, State>();
   const moves = new WeakMap<State, Move>();
   const steps = new WeakMap<Message, { before: State; turn: Turn; after: State }>();
@@ -69,7 +69,7 @@ export function replayer(seed: number): (request: ModelRequest) => { state: Stat
   };
   return ({ messages, tools }) => {
     const names = tools.map(({ name }) => name).sort();
-    let state = starts.get(names.join()) ?? initialState(seed, new Set(names));
+    let state = starts.get(names.join()) ?? initialState(seed, new Set(names), persistence);
     starts.set(names.join(), state);
     for (const turn of turnsOf(messages)) {
       const known = steps.get(turn[0]);

@@ -12,9 +12,9 @@ const SMALL_PROGRAM = 28;
 const SHORT_INSTRUCTION = 600;
 const FURTHER_SPELL = 10;
 
-function patienceFor(size: number, instruction: string | null): number {
+function patienceFor(size: number, { instruction, persistence }: State): number {
   const promise = Math.min(1, SMALL_PROGRAM / size) * Math.min(1, SHORT_INSTRUCTION / (instruction?.length || 1));
-  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * promise ** 2));
+  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * persistence * promise ** 2));
 }
 
 /** A user has answered its stop, which casts doubt on a pass: that is checked again. */
@@ -48,7 +48,7 @@ function choose(state: State): Move {
   if (state.files.size === 0) return giveUp(state, "I found no JavaScript or Python file that my tools can read");
 
   const search = state.search ?? openSearch(state.files, outcome, state.instruction ?? "", state.seed);
-  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size, state.instruction) };
+  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size, state) };
   if (search.missing)
     return giveUp(searching, `they need code that does not exist yet, and I cannot write any (${search.missing})`);
   const mutant = nextMutant(search, state.discounts);

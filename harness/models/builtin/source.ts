@@ -1,8 +1,8 @@
-import { VARIANTS, type Variant } from "./variants.js";
 import { type AssistantMessage, estimateTokens, type Message, textOf, textParts } from "../../messages.js";
 import type { Model, ModelRequest, ModelSource } from "../model.js";
 import { replayer, toolCallsOf } from "./history.js";
 import { readNotes, writeNotes } from "./notes.js";
+import { VARIANTS, type Variant } from "./variants.js";
 
 /** Raise it whenever a reply may change: it stops a stored run from resuming with another repairer. */
 const VERSION = 1;

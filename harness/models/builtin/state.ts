@@ -27,6 +27,8 @@ export interface Knowledge {
 /** A value that is never changed: it follows from the seed, the tools and the history. */
 export interface State extends Knowledge, Notes {
   seed: number;
+  /** A factor on its first patience. */
+  persistence: number;
   tools: Toolbox;
   instruction: string | null;
   /** A factor on the weight of each mutant that has been tried. */
@@ -56,9 +58,9 @@ export function noKnowledge(): Knowledge {
   };
 }
 
-export function initialState(seed: number, tools: Toolbox): State {
+export function initialState(seed: number, tools: Toolbox, persistence = 1): State {
   const notes: Notes = { effort: 0, patience: null, rejected: [], stopped: false };
-  return { ...noKnowledge(), ...notes, seed, tools, instruction: null, discounts: new Map() };
+  return { ...noKnowledge(), ...notes, seed, persistence, tools, instruction: null, discounts: new Map() };
 }
 
 export function stop(state: State, text: string): Move {
