@@ -5,6 +5,7 @@ import { textParts } from "../messages.js";
 import { fillPrompt } from "../package-files.js";
 import { pinnedHead } from "./memory/history.js";
 import { type Desk, type Ending, isEnding, type Question, type Role } from "./parts.js";
+import type { Progress } from "./progress.js";
 import { changesBetween, takeSnapshot } from "./tree.js";
 
 const BRIEF_CHARACTERS = 12_000;
@@ -41,8 +42,7 @@ export function background(desk: Desk): string[] {
 }
 
 /** What people said on lifting a hold. */
-export function notesOf(desk: Desk): string[] {
-  const { notes } = desk.progress();
+export function notesOf({ notes }: Progress): string[] {
   return notes.length > 0 ? [`The user adds:\n${clip(bullets(notes), NOTES_CHARACTERS)}`] : [];
 }
 

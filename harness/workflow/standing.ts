@@ -2,6 +2,7 @@ import { claimsSuccess } from "../claim.js";
 import { clip } from "../clip.js";
 import { maskClockNoise } from "../clock-noise.js";
 import type { StopReason } from "../events.js";
+import { notesOf } from "./drafting.js";
 import { criteriaOf, type Item, makeItem } from "./item.js";
 import { type Attempt, type Closed, type Current, findingsOf, type Progress } from "./progress.js";
 
@@ -42,7 +43,8 @@ export function closedOf({ item, attempts }: Current, passed: boolean, files: re
 }
 
 /** The whole run as one item: every brief's criteria, and every accepted item's validation, which must still hold. */
-export function finalItem(prompt: string, { briefs, closed }: Progress): Item {
+export function finalItem(prompt: string, progress: Progress): Item {
+  const { briefs, closed } = progress;
   const stated = Object.values(briefs).flatMap(({ criteria }) => criteria);
   const changes = closed.filter(({ item }) => item.kind === "change");
   // A step may expect a failure that a later one mends, such as that of a test written first.
@@ -53,7 +55,7 @@ export function finalItem(prompt: string, { briefs, closed }: Progress): Item {
     compromises.length > 0 ? `\n\nCompromises already accepted:\n${compromises.slice(-MOST_FILES).join("\n")}` : "";
   return makeItem({
     ...{ id: FINAL_ID, kind: "final", title: "The work as a whole" },
-    objective: (prompt || `These items, together:\n${done.join("\n")}`) + accepted,
+    objective: [prompt || `These items, together:\n${done.join("\n")}`, ...notesOf(progress)].join("\n\n") + accepted,
     criteria: criteriaOf(FINAL_ID, stated.length > 0 ? stated : ["All that was asked for is done."]),
     validation: [...new Map(lasting.map((validation) => [validation.command, validation])).values()],
   });

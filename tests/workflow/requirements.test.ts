@@ -1,4 +1,6 @@
 import { expect, it } from "vitest";
+import { progressOf } from "../../harness/workflow/progress.js";
+import { finalItem } from "../../harness/workflow/standing.js";
 import { load } from "../harness/work.js";
 import { allText, answer, byRole, openStudio } from "./studio.js";
 
@@ -34,6 +36,11 @@ it("tells the analyst and the worker a note left before any item, and says that 
   expect((await studio.resume("In hexadecimal.")).why).toMatch(/no check has judged.*No file was changed/);
   const told = studio.endpoint.requests.map((request) => allText(request).includes("In hexadecimal."));
   expect(told).toEqual([false, true, true]);
+});
+
+it("shows the final review what a person has added to the request", () => {
+  const { objective } = finalItem("Write 42.", progressOf([{ kind: "resumed", note: "In hexadecimal." }]));
+  expect(objective).toMatch(/Write 42\..*In hexadecimal\./s);
 });
 
 it.each(["../out.md", "/out.md", ".git/config", "docs/"])("refuses to publish to %s", async (file) => {

@@ -68,7 +68,7 @@ async function situation(desk: Desk): Promise<Part[] | Ending> {
   const last = desk.progress().closed.at(-1);
   const texts = [
     ...background(desk),
-    ...notesOf(desk),
+    ...notesOf(desk.progress()),
     desk.ledger(),
     last ? handoffOf(last) : "",
     `The project as it stands:\n${await describeTree(desk.workspace.sandbox, CHARACTERS.tree)}`,

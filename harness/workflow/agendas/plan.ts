@@ -54,7 +54,7 @@ async function makePlan(settings: PlanSettings, desk: Desk, earlier: readonly It
   const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
   const answer = await draftAndRevise(desk, "planner", {
     ...{ name: "plan", schema: planSchema(settings), rounds: settings.planRounds },
-    text: [...stuckPlan(earlier, desk), ...notesOf(desk), [task, ...rules].join("\n")].join("\n\n"),
+    text: [...stuckPlan(earlier, desk), ...notesOf(desk.progress()), [task, ...rules].join("\n")].join("\n\n"),
     aside: textParts(await surroundings(desk)),
     problems: ({ steps }) => planProblems(steps, desk.workspace),
     revision: ({ steps }) =>
@@ -110,7 +110,7 @@ export const planAgenda = offer(
       [
         ...background(desk),
         ...(desk.components["memory.history"] ? [] : soFar(item, desk)),
-        ...notesOf(desk),
+        ...notesOf(desk.progress()),
         ...protection(desk),
         prompt(item.kind === "study" ? "implement-study" : "implement", { step: describeItem(item) }),
       ].join("\n\n"),

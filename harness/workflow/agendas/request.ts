@@ -25,7 +25,7 @@ export const requestAgenda: Agenda = {
       .replace(/^#+\s*/, "")
       .slice(0, 72)
       .toWellFormed();
-    return makeItem({ id: ID, title, objective: [desk.prompt, ...notesOf(desk)].join("\n\n"), criteria });
+    return makeItem({ id: ID, title, objective: [desk.prompt, ...notesOf(desk.progress())].join("\n\n"), criteria });
   },
   // With no brief, this is a lone agent's first message to the letter, so the two fork.
   brief: (item, desk) =>

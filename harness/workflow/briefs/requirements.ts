@@ -32,7 +32,7 @@ export const requirementsBrief = offer(
       if (!desk.prompt.trim()) return { text: "", criteria: [] };
       const answer = await draftAndRevise(desk, "analyst", {
         ...{ name: "requirements", schema: requirementsSchema, rounds },
-        text: [...notesOf(desk), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
+        text: [...notesOf(desk.progress()), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
         aside: textParts(`The project:\n${await describeTree(desk.workspace.sandbox, TREE_CHARACTERS)}`),
         revision: () => fillPrompt("harness/prompts/workflow/requirements-revise.md"),
       });
