@@ -13,6 +13,7 @@ import { git, read, repositoryWith, runs, serve, subjects } from "./project.js";
 
 const DOCKER = ["--sandbox", "docker", "--image", TEST_IMAGE];
 const ASK = ["--harness", "baseline", "--prompt", "Do it."];
+const IN_DOCKER = { harness: "baseline", prompt: "Do it.", sandbox: "docker", image: TEST_IMAGE } as const;
 const PATIENTLY = { timeout: 60_000, interval: 100 };
 
 async function containersOf(pid: number | undefined): Promise<number> {
@@ -114,14 +115,7 @@ describe("work in Docker", () => {
       git(folder, "init", "--quiet");
     }
     const { options, endpoint } = await serve(runs("mkdir d && touch d/a ~/b && whoami && git status --short"));
-    await work(folder, {
-      ...options,
-      harness: "baseline",
-      prompt: "Do it.",
-      sandbox: "docker",
-      image: TEST_IMAGE,
-      root,
-    });
+    await work(folder, { ...options, ...IN_DOCKER, root });
     expect(["d", "d/a"].map((path) => statSync(join(folder, path)).uid)).toEqual(Array(2).fill(process.getuid?.()));
     const [user, status] = lastText(endpoint.requests[1] as never).split("\n");
     expect([user === "root", status]).toEqual([root, "?? d/"]);
@@ -131,14 +125,7 @@ describe("work in Docker", () => {
     const reach = (): string => `(: </dev/tcp/127.0.0.1/${new URL(endpoint.url).port}) 2>/dev/null; echo $? >rc`;
     const { options, endpoint } = await serve((request, index) => runs(reach())(request, index));
     const folder = tempFolder();
-    await work(folder, {
-      ...options,
-      harness: "baseline",
-      prompt: "Do it.",
-      sandbox: "docker",
-      image: TEST_IMAGE,
-      network,
-    });
+    await work(folder, { ...options, ...IN_DOCKER, network });
     expect(read(folder, "rc")).toBe(network ? "0\n" : "1\n");
   });
 
