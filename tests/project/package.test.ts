@@ -14,8 +14,8 @@ function install(folder) {
     run("npm", ["pack", "--json", "--ignore-scripts", "--pack-destination", folder], "."),
   );
   const home = join(folder, "node_modules", "harness-lab");
-  for (const place of [home, join(folder, "node_modules", "@duckdb"), join(folder, "node_modules", "@types")])
-    mkdirSync(place, { recursive: true });
+  const scopes = Object.keys(manifest.dependencies).map((name) => join(folder, "node_modules", name, ".."));
+  for (const place of [home, ...scopes]) mkdirSync(place, { recursive: true });
   run("tar", ["-xzf", filename, "-C", home, "--strip-components=1"], folder);
   for (const name of Object.keys(manifest.dependencies))
     symlinkSync(resolve("node_modules", name), join(folder, "node_modules", name));
