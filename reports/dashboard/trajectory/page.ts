@@ -1,6 +1,19 @@
+import type { Sighting } from "../../../analysis/diagnosis.js";
+import { groupBy } from "../../../analysis/group.js";
+import { PATTERNS } from "../../../analysis/patterns/catalogue.js";
+import { hasSteps, sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { tokensOf } from "../../../analysis/patterns/timeline.js";
 import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/events.js";
+import { hashJson } from "../../../harness/hash.js";
+import type { ToolCall } from "../../../harness/messages.js";
+import type { Completion } from "../../../harness/models/model.js";
 import type { ArmInfo } from "../pages.js";
+import { callDraft, type Draft, entryOf, eventDrafts, replyDrafts } from "./entries.js";
+import { harmless, harmlessLine, type Trimming } from "./harmless.js";
+import type { Step } from "./steps.js";
+
+export type { Trimming };
 
 export interface Sibling extends ArmInfo {
   trial: string;
@@ -22,14 +35,83 @@ export interface StoredTrial {
   siblings: Sibling[];
 }
 
-/** How much of each text a page keeps, and whether it keeps images. */
-export interface Trimming {
-  characters: number;
-  images: boolean;
+export interface TrialPage extends Omit<StoredTrial, "events" | "row"> {
+  row: Omit<TrialRow, "extra">;
+  /** Step n is at n. Empty if the trial has no events. */
+  steps: Step[];
 }
 
-export type TrialPage = StoredTrial;
+interface Stretch {
+  role: string;
+  completion?: Completion;
+  events: Exclude<TrajectoryEvent, { kind: "model_call" }>[];
+}
 
-export function trialPage(trial: StoredTrial, _trimming: Trimming): TrialPage {
-  return trial;
+function stretchesOf(events: readonly TrajectoryEvent[]): Stretch[] {
+  const stretches: Stretch[] = events[0] ? [{ role: events[0].role, events: [] }] : [];
+  for (const event of events) {
+    if (event.kind === "model_call") stretches.push({ role: event.role, completion: event.completion, events: [] });
+    else stretches.at(-1)?.events.push(event);
+  }
+  return stretches;
+}
+
+function draftsOf({ completion, events }: Stretch, isAnswered: (call: ToolCall) => boolean): Draft[] {
+  const drafts = completion ? replyDrafts(completion) : [];
+  const calls = completion?.kind === "reply" ? completion.message.toolCalls : [];
+  drafts.push(...calls.filter((call) => !isAnswered(call)).map((call) => ({ ...callDraft(call), note: "no result" })));
+  // A check that follows a call is recorded before it, since the call's result includes the check's output.
+  const checks: Draft[] = [];
+  for (const event of events) {
+    const made = eventDrafts(event, checks.length > 0);
+    if (event.kind === "check") checks.push(...made);
+    else if (event.kind === "tool_call") drafts.push(...made, ...checks.splice(0));
+    else drafts.push(...checks.splice(0), ...made);
+  }
+  return [...drafts, ...checks];
+}
+
+function patternsOf(sightings: readonly Sighting[] = []): Step["patterns"] {
+  return [...new Set(sightings.map(({ name }) => name))].map((name) => ({ name, meaning: PATTERNS[name].meaning }));
+}
+
+function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
+  const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
+  // A CLI's results are recorded when it next sends them, which can be several steps later.
+  const answered = new Set(trial.events.flatMap((event) => (event.kind === "tool_call" ? [keyOf(event.call)] : [])));
+  const sightings = groupBy(hasSteps(trial) ? sightingsIn(trial) : [], ({ step }) => String(step));
+  return stretchesOf(trial.events).map((stretch, number) => {
+    const { role, completion } = stretch;
+    const drafts = draftsOf(stretch, (call) => answered.has(keyOf(call)));
+    return {
+      role: harmlessLine(role, trimming),
+      entries: drafts.map((draft) => entryOf(draft, role, trimming)),
+      tokens: tokensOf(completion),
+      ms: completion && Number.isFinite(completion.durationMs) ? Math.round(completion.durationMs) : null,
+      shared: completion?.shared ?? false,
+      receipt: completion?.kind === "reply" ? hashJson([completion.usage, completion.durationMs]) : null,
+      patterns: patternsOf(sightings.get(String(number))),
+    };
+  });
+}
+
+export function trialPage(trial: StoredTrial, trimming: Trimming): TrialPage {
+  const { events: _events, row: whole, ...rest } = trial;
+  const { extra: _extra, ...row } = whole;
+  const line = (text: string): string => harmlessLine(text, trimming);
+  const labelled = <Arm extends ArmInfo>(arm: Arm): Arm => ({ ...arm, label: line(arm.label) });
+  return {
+    ...rest,
+    arm: labelled(trial.arm),
+    siblings: trial.siblings.map(labelled),
+    row: {
+      ...row,
+      task: line(row.task),
+      model: line(row.model),
+      stopReason: row.stopReason && line(row.stopReason),
+      error: row.error && harmless(row.error, trimming),
+    },
+    graderOutput: trial.graderOutput && harmless(trial.graderOutput, trimming),
+    steps: stepsOf(trial, trimming),
+  };
 }
