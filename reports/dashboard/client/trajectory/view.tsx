@@ -1,5 +1,102 @@
+import { useMemo } from "preact/hooks";
 import type { Route } from "../../routes.js";
+import { align } from "../../trajectory/align.js";
+import { explain, namesOf } from "../../trajectory/explain.js";
+import type { TrialPage } from "../../trajectory/page.js";
+import { rowsAlone, rowsBeside, rowsUnaligned } from "../../trajectory/rows.js";
+import { usePage } from "../data.js";
+import { ArmCard, Grading } from "./arms.js";
+import { Siblings } from "./controls.js";
+import type { Column } from "./row.js";
+import { Steps } from "./steps.js";
+import "./layout.css";
+import "./entries.css";
+
+function layOut(page: TrialPage, beside: TrialPage | undefined) {
+  if (!beside) return { columns: [{ page, name: page.arm.label }], rows: rowsAlone(page), parting: null };
+  const [left, right] = namesOf(page, beside);
+  const columns: Column[] = [
+    { page, name: left },
+    { page: beside, name: right },
+  ];
+  const alignment = align(page, beside);
+  if (!alignment) return { columns, rows: rowsUnaligned(page, beside), parting: null };
+  const parting = { ...alignment, sentence: explain(page, beside, alignment) };
+  return { columns, rows: rowsBeside(page, beside, alignment), parting };
+}
+
+function Trajectories({ route, page, beside }: { route: Route; page: TrialPage; beside: TrialPage | undefined }) {
+  const { columns, rows, parting } = useMemo(() => layOut(page, beside), [page, beside]);
+  const scale = Math.max(...columns.map((column) => column.page.steps.length - 1));
+  const common = parting ? (parting.fork?.step ?? Number.POSITIVE_INFINITY) - 1 : 0;
+  const eventless = columns.filter((column) => column.page.steps.length === 0).map(({ name }) => name);
+  return (
+    <>
+      <header class="tj-title">
+        <div>
+          <h1>{page.row.task}</h1>
+          <p class="muted">
+            {page.row.model} · repeat {page.row.repeat}
+          </p>
+        </div>
+        <Siblings page={page} beside={beside} />
+      </header>
+      <div class="tj-columns tj-arms">
+        {columns.map((column) => (
+          <ArmCard
+            key={column.page.trial}
+            column={column}
+            alone={!beside}
+            scale={scale}
+            common={common}
+            route={route}
+          />
+        ))}
+      </div>
+      {eventless.length > 0 && (
+        <p class="tj-notice">
+          No steps are stored for {eventless.join(" or ")}. A table of results holds outcomes only, and a trial can end
+          before its first step.
+        </p>
+      )}
+      {rows.length > 0 ? (
+        <Steps route={route} rows={rows} columns={columns} parting={parting} />
+      ) : (
+        <div class="tj-columns tj-ending">
+          {columns.map(
+            (column) =>
+              (column.page.graderOutput || column.page.row.error) && (
+                <Grading key={column.page.trial} column={column} search={null} />
+              ),
+          )}
+        </div>
+      )}
+    </>
+  );
+}
 
 export function TrajectoryView({ route }: { route: Route & { view: "trial" } }) {
-  return <h1>{route.trial}</h1>;
+  const { run, trial } = route;
+  const other = route.beside && route.beside !== trial ? route.beside : null;
+  const own = usePage({ view: "trial", run, trial });
+  const beside = usePage(other ? ({ view: "trial", run, trial: other } as const) : null);
+  if (!own || (other && !beside)) {
+    return (
+      <p class="muted" role="status">
+        Loading…
+      </p>
+    );
+  }
+  const second = beside && "page" in beside ? beside.page : undefined;
+  const problem = "problem" in own ? own.problem : beside && "problem" in beside ? beside.problem : null;
+  return (
+    <div class={`tj ${second ? "tj-two" : ""}`}>
+      {problem && (
+        <p class="tj-notice" role="alert">
+          {problem}
+        </p>
+      )}
+      {"page" in own && <Trajectories key={`${run} ${trial} ${other}`} route={route} page={own.page} beside={second} />}
+    </div>
+  );
 }

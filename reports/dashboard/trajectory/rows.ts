@@ -1,0 +1,93 @@
+import type { Alignment } from "./align.js";
+import type { TrialPage } from "./page.js";
+import type { Entry, Step } from "./steps.js";
+
+/** One line of the view. `single` has one cell. The others have one for each trial, undefined once it has ended. */
+export interface Row {
+  kind: "single" | "fork" | "pair";
+  number: number;
+  cells: (Cell | undefined)[];
+}
+
+export interface Cell extends Step {
+  /** In a shared step, the checks that only one trial ran, and which. */
+  onlyIn?: Map<Entry, 0 | 1>;
+  /** The step began in the row above. */
+  continued?: boolean;
+}
+
+export interface Filter {
+  search: RegExp | null;
+  only: string | undefined;
+  role: string | undefined;
+}
+
+export function rowsAlone({ steps }: TrialPage): Row[] {
+  return steps.flatMap((step, number) => (step.entries.length > 0 ? [{ kind: "single", number, cells: [step] }] : []));
+}
+
+/** A check that says nothing to the model forks nothing, and is still worth seeing. */
+function merged(a: Step, b: Step | undefined): Cell {
+  const lacking = (own: Step | undefined, other: Step | undefined): Entry[] =>
+    (own?.entries ?? []).filter(
+      ({ kind, digest }) => kind === "check" && !other?.entries.some((one) => one.digest === digest),
+    );
+  const [left, right] = [lacking(a, b), lacking(b, a)];
+  const onlyIn = new Map<Entry, 0 | 1>([
+    ...left.map((one) => [one, 0] as const),
+    ...right.map((one) => [one, 1] as const),
+  ]);
+  const patterns = a.patterns.filter(({ name }) => b?.patterns.some((other) => other.name === name));
+  return { ...a, entries: [...a.entries, ...right], patterns, shared: false, onlyIn };
+}
+
+export function rowsBeside(a: TrialPage, b: TrialPage, { split }: Alignment): Row[] {
+  const rows: Row[] = [];
+  for (let number = 0; number < Math.max(a.steps.length, b.steps.length); number++) {
+    const cells = [a.steps[number], b.steps[number]];
+    const [left, right] = cells;
+    if (number > split.step) rows.push({ kind: "pair", number, cells });
+    else if (number < split.step && left) rows.push({ kind: "single", number, cells: [merged(left, right)] });
+    else {
+      const continued = split.entries > 0;
+      if (left && continued) {
+        const head = { ...left, entries: left.entries.slice(0, split.entries), patterns: [], shared: false };
+        rows.push({ kind: "single", number, cells: [head] });
+      }
+      const rest = cells.map((step) => step && { ...step, entries: step.entries.slice(split.entries), continued });
+      rows.push({ kind: "fork", number, cells: rest });
+    }
+  }
+  return rows.filter(({ kind, cells }) => kind !== "single" || cells[0]?.entries.length);
+}
+
+/** For two trials of which one has no events. */
+export function rowsUnaligned(a: TrialPage, b: TrialPage): Row[] {
+  const longer = a.steps.length > b.steps.length ? a : b;
+  return longer.steps.map((_, number) => ({ kind: "pair", number, cells: [a.steps[number], b.steps[number]] }));
+}
+
+/** What was typed is literal text. The one group lets `split` keep the matches. */
+export function searchFor(text: string | undefined): RegExp | null {
+  return text?.trim() ? new RegExp(`(${text.slice(0, 500).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : null;
+}
+
+export function rolesOf({ role, entries }: Step): string[] {
+  return [role, ...entries.flatMap((entry) => entry.role ?? [])];
+}
+
+function cellMatches(cell: Cell, { search, only, role }: Filter): boolean {
+  const { entries, patterns } = cell;
+  if (role && !rolesOf(cell).includes(role)) return false;
+  if (only === "errors" && !entries.some(({ failed }) => failed)) return false;
+  if (only === "checks" && !entries.some(({ kind }) => kind === "check")) return false;
+  if (only === "patterns" && patterns.length === 0) return false;
+  if (!search || patterns.some(({ name }) => search.test(name))) return true;
+  return entries.some(({ name, subject, note, passages }) =>
+    [name, subject, note, ...passages.map(({ text }) => text)].some((text) => text && search.test(text)),
+  );
+}
+
+export function rowMatches({ cells }: Row, filter: Filter): boolean {
+  return cells.some((cell) => cell && cellMatches(cell, filter));
+}
