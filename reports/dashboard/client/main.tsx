@@ -1,8 +1,11 @@
 import "./tokens.css";
 import "./base.css";
+import "./parts.css";
 import { render } from "preact";
 import { App } from "./app.js";
 import { followServer } from "./data.js";
+import { guardText } from "./hostile-text.js";
 
+guardText();
 void followServer();
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -1,0 +1,76 @@
+import "./findings.css";
+import { whole } from "../../../analysis/wording.js";
+import type { Lead, LeadGroup } from "../pages.js";
+import { linkTo } from "../routes.js";
+import { matches } from "./controls.js";
+
+const FIRST_LEADS = 4;
+const FIRST_GROUPS = 6;
+
+export function matchingFindings(groups: LeadGroup[], search: string | undefined): LeadGroup[] {
+  return groups
+    .map((group) => ({
+      ...group,
+      leads: group.leads.filter((lead) => matches(search, group.title, lead.label, lead.detail)),
+    }))
+    .filter((group) => group.leads.length > 0);
+}
+
+export function Findings({ groups }: { groups: LeadGroup[] }) {
+  const rest = groups.slice(FIRST_GROUPS);
+  return (
+    <>
+      <Cards groups={groups.slice(0, FIRST_GROUPS)} />
+      {rest.length > 0 && (
+        <details class="more-findings">
+          <summary>{whole(rest.length)} more</summary>
+          <Cards groups={rest} />
+        </details>
+      )}
+    </>
+  );
+}
+
+function Cards({ groups }: { groups: LeadGroup[] }) {
+  return (
+    <div class="findings">
+      {groups.map(({ title, leads, more }) => {
+        const shown = leads.length > FIRST_LEADS + 1 ? FIRST_LEADS : leads.length;
+        const leftOut = more > 0 && <p class="left-out muted">{whole(more)} more are not listed.</p>;
+        return (
+          <section key={title} class="card finding">
+            <header>
+              <h3>{title}</h3>
+              <span class="badge">{whole(leads.length + more)}</span>
+            </header>
+            <Leads leads={leads.slice(0, shown)} />
+            {leads.length > shown ? (
+              <details>
+                <summary>{whole(leads.length - shown)} more</summary>
+                <Leads leads={leads.slice(shown)} />
+                {leftOut}
+              </details>
+            ) : (
+              leftOut
+            )}
+          </section>
+        );
+      })}
+    </div>
+  );
+}
+
+function Leads({ leads }: { leads: Lead[] }) {
+  return (
+    <ul>
+      {leads.map(({ label, detail, tone, to }) => (
+        <li key={`${label} ${linkTo(to)}`}>
+          <a class="lead" data-tone={tone} href={linkTo(to)}>
+            <span>{label}</span>
+            <span class="muted">{detail}</span>
+          </a>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,79 @@
+import type { ArmInfo, GridPage, GridTrial } from "../../pages.js";
+import type { Route } from "../../routes.js";
+import { matches } from "../controls.js";
+
+export interface Column extends ArmInfo {
+  /** Its place in the page's arms. */
+  at: number;
+  /** The place of the control on the same model, if that is another arm. */
+  control: number | null;
+  /** Over the rows shown. */
+  rate: number | null;
+}
+
+export type Row = GridPage["tasks"][number] & {
+  /** By an arm's place in the page, in order of repeat. */
+  cells: GridTrial[][];
+  /** Over the columns shown. */
+  rate: number | null;
+};
+
+export interface Matrix {
+  columns: Column[];
+  rows: Row[];
+  /** The most trials in one cell. */
+  repeats: number;
+}
+
+function passRate(trials: GridTrial[]): number | null {
+  const graded = trials.filter(([, , , passed]) => passed !== null);
+  return graded.length === 0 ? null : graded.filter(([, , , passed]) => passed).length / graded.length;
+}
+
+export function cellsOf({ tasks, arms, trials }: GridPage): GridTrial[][][] {
+  const cells = tasks.map(() => arms.map((): GridTrial[] => []));
+  for (const trial of trials.toSorted((a, b) => a[2] - b[2])) cells[trial[0]]?.[trial[1]]?.push(trial);
+  return cells;
+}
+
+export function controlOf({ arms }: GridPage, route: Route): string {
+  return route.control ?? arms[0]?.harness ?? "";
+}
+
+function isShown(show: string | undefined, cells: GridTrial[][]): boolean {
+  if (show === "differ") return new Set(cells.map(passRate).filter((rate) => rate !== null)).size > 1;
+  if (show === "ungraded") return cells.flat().some(([, , , passed]) => passed === null);
+  if (show === "failed") return cells.flat().some(([, , , passed]) => passed === false);
+  return show === "unsolved" ? passRate(cells.flat()) === 0 : true;
+}
+
+/** What the route's filters leave of the grid, in its order. Commas separate the arms that are searched for. */
+export function matrixOf(page: GridPage, cells: GridTrial[][][], route: Route): Matrix {
+  const control = controlOf(page, route);
+  const searches = (route.arms ?? "").split(",").filter((search) => search.trim());
+  const arms = page.arms
+    .map((arm, at) => ({ ...arm, at }))
+    .filter((arm) => searches.length === 0 || searches.some((search) => matches(search, arm.harness, arm.model)))
+    .filter((arm) => !route.on || arm.model === route.on);
+  const rows = page.tasks.flatMap((task, place): Row[] => {
+    const all = cells[place] ?? [];
+    const shown = arms.map(({ at }) => all[at] ?? []);
+    const isWanted =
+      matches(route.search, task.name, task.category) &&
+      (!route.category || task.category === route.category) &&
+      (!route.split || task.split === route.split) &&
+      isShown(route.show, shown);
+    return isWanted ? [{ ...task, cells: all, rate: passRate(shown.flat()) }] : [];
+  });
+  const columns = arms.map((arm): Column => {
+    const sibling = page.arms.findIndex(({ harness, model }) => harness === control && model === arm.model);
+    const rate = passRate(rows.flatMap((row) => row.cells[arm.at] ?? []));
+    return { ...arm, rate, control: sibling < 0 || sibling === arm.at ? null : sibling };
+  });
+  if (route.order === "rate") {
+    rows.sort((a, b) => (a.rate ?? 2) - (b.rate ?? 2));
+    columns.sort((a, b) => (b.rate ?? -1) - (a.rate ?? -1));
+  }
+  const repeats = rows.reduce((most, row) => Math.max(most, ...arms.map(({ at }) => row.cells[at]?.length ?? 0)), 1);
+  return { columns, rows, repeats };
+}

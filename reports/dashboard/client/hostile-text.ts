@@ -1,0 +1,25 @@
+import { options } from "preact";
+
+const UNSEEN = /(?![\n\t]|\r\n)[\p{Cc}\p{Bidi_Control}]/gu;
+
+/** Spells out the characters that would hide, or reorder the text around them. */
+export function spelledOut(text: string): string {
+  return text.replace(
+    UNSEEN,
+    (character) => `‹U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
+  );
+}
+
+function guarded(child: unknown): unknown {
+  if (typeof child === "string") return spelledOut(child);
+  return Array.isArray(child) ? child.map(guarded) : child;
+}
+
+/** Preact keeps markup out of text. This does the same for such characters, in one place that no view can forget. */
+export function guardText(): void {
+  options.vnode = ({ type, props }) => {
+    if (typeof type !== "string") return;
+    const fields = props as Record<string, unknown>;
+    for (const name of ["children", "title"]) if (name in fields) fields[name] = guarded(fields[name]);
+  };
+}

@@ -1,0 +1,45 @@
+import type { ComponentChildren } from "preact";
+import type { Reply } from "../pages.js";
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+/** What stands in for a page that is not there, or not yet. */
+export function Pending({ reply, title }: { reply: Reply<unknown> | undefined; title: string }) {
+  if (reply && "problem" in reply) return <Empty title={title}>{reply.problem}</Empty>;
+  return (
+    <p class="loading" role="status">
+      Loading…
+    </p>
+  );
+}
+
+export function pageOf<Page>(reply: Reply<Page> | undefined): Page | undefined {
+  return reply && "page" in reply ? reply.page : undefined;
+}
+
+export function Notices({ notices }: { notices: string[] }) {
+  if (notices.length === 0) return null;
+  return (
+    <ul class="notices">
+      {notices.map((notice) => (
+        <li key={notice}>{notice}</li>
+      ))}
+    </ul>
+  );
+}
+
+/** What is too wide scrolls by itself, so the page never does. */
+export function Scroller({ label, children }: { label: string; children: ComponentChildren }) {
+  return (
+    <section class="scroller" aria-label={label}>
+      {children}
+    </section>
+  );
+}
