@@ -7,6 +7,8 @@ const KEYS: [keys: string[], does: string][] = [
   [["Home", "End"], "First or last trial of the task"],
   [["PgUp", "PgDn"], "Ten tasks up or down"],
   [["Enter"], "Open the trajectory"],
+  [["j", "k"], "Next or previous step of a trajectory"],
+  [["f"], "Go to the fork"],
   [["Esc"], "Leave the search box, or close this"],
   [["?"], "Show these keys"],
 ];
