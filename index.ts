@@ -5,10 +5,12 @@ export { type ArmSummary, summariseArms } from "./analysis/arms.js";
 export { type Attribution, attribute } from "./analysis/attribution.js";
 export { type Comparison, compareArms } from "./analysis/compare.js";
 export type { Diagnosis } from "./analysis/diagnosis.js";
+export { type Gap, judgeGaps, type Ranking } from "./analysis/gaps.js";
 export { type GateFinding, judgeGate } from "./analysis/gate.js";
 export type { GatePolicy } from "./analysis/gate-policy.js";
 export type { TrialRow } from "./analysis/rows.js";
 export { assessTransfer, type TransferFinding } from "./analysis/transfer.js";
+export { percent, plural } from "./analysis/wording.js";
 
 /** Candidates: proposed changes to a harness. */
 export type { Candidate } from "./candidates/candidate.js";
@@ -35,6 +37,7 @@ export type { Compared, CompareOptions } from "./experiments/questions/compare.j
 export type { DiagnoseOptions } from "./experiments/questions/diagnose.js";
 export type { EvolveOptions } from "./experiments/questions/evolve.js";
 export type { GateOptions } from "./experiments/questions/gate.js";
+export type { LeaderboardOptions } from "./experiments/questions/leaderboard.js";
 export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
 export type { SweepOptions } from "./experiments/questions/sweep.js";
@@ -53,6 +56,18 @@ export * from "./harness/authoring.js";
 export { InfrastructureError, InputError } from "./harness/errors.js";
 
 /** The questions. Each runs the trials that it lacks, or reads `from`, and writes a report. */
-export { type Answer, ablate, compare, diagnose, evolve, gate, runBenchmark, sweep } from "./reports/answers.js";
+export {
+  type Answer,
+  ablate,
+  compare,
+  diagnose,
+  evolve,
+  gate,
+  leaderboard,
+  runBenchmark,
+  sweep,
+} from "./reports/answers.js";
+export { type Dashboard, type DashboardOptions, serveDashboard } from "./reports/dashboard/server.js";
+export { type Notebook, openNotebook } from "./reports/notebook/notebook.js";
 export type { Report } from "./reports/report.js";
 export { writeReport } from "./reports/write.js";

@@ -1,4 +1,5 @@
 import type { MissingSubset } from "../analysis/attribution.js";
+import type { GatePolicy } from "../analysis/gate-policy.js";
 import type { TrialOutcome } from "../benchmark/trial.js";
 import type { TrajectoryEvent } from "../harness/events.js";
 import type { Reply } from "../harness/models/model.js";
@@ -43,12 +44,26 @@ export interface TaskRecord {
   image: string | null;
 }
 
+/** The question that a run's trials were bought for. */
+export interface Asked {
+  control: string;
+  treatments: string[];
+  metric?: string;
+  margin?: number;
+  sourceModel?: string;
+}
+
 /** What later analyses need to know of how the run was made. A later note replaces the keys that it has. */
 export interface RunNotes {
   /** The look at which a run that could stop early ended. */
   look?: number | null;
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
+  asked?: Asked;
+  /** Of the latest gate. It is apart from `asked`, so that a later comparison of the same trials keeps it. */
+  policy?: GatePolicy;
+  /** How many trials the run will hold once those now being run have ended. */
+  planned?: number;
 }
 
 export interface OfTrial {

@@ -24,7 +24,7 @@ export interface AblateOptions extends SourceOptions, VerdictSettings {
   components?: string[];
 }
 
-const SWITCH = new Map([
+export const SWITCH = new Map([
   ...["1", "true", "yes", "y", "on"].map((word): [string, boolean] => [word, true]),
   ...["0", "false", "no", "n", "off"].map((word): [string, boolean] => [word, false]),
 ]);
@@ -77,8 +77,12 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
     options,
   );
   demandOneModel(plan, "ablate");
+  const [none = control.name, all = treatment.name] = [0, components.length].map(
+    (size) => arms.find(({ subset }) => subset.length === size)?.harness.name,
+  );
   return {
     plan,
+    notes: { asked: { control: none, treatments: [all], metric, margin } },
     forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
     async analyse(trials) {
       const ablation = { components, subsets: Object.fromEntries(subsets), invalid };
@@ -90,7 +94,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   };
 }
 
-function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
+export function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
   const headers = new Set<string>();
   for (const row of rows) for (const header in row.extra) headers.add(header);
   const note = stored?.notes.ablation;

@@ -5,7 +5,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
-import type { SourceOptions } from "../source.js";
+import type { Source, SourceOptions } from "../source.js";
 import { noiseLabel } from "./compare.js";
 import { type Design, type Study, study } from "./study.js";
 
@@ -46,13 +46,15 @@ export async function designBenchmark(options: BenchmarkOptions): Promise<Design
   };
 }
 
+export function summariseStored({ rows, stored }: Source, seed: number): Benchmark {
+  const labels = new Set(stored?.arms.map(({ harness }) => harness));
+  return summarise(rows, [...labels], seed, stored?.notes.look ?? undefined);
+}
+
 export function studyBenchmark(options: BenchmarkOptions): Promise<Study<Benchmark>> {
   return study(
     options,
-    ({ rows, stored }) => {
-      const labels = new Set(stored?.arms.map(({ harness }) => harness));
-      return summarise(rows, [...labels], settingsOf(options).seed, stored?.notes.look ?? undefined);
-    },
+    (source) => summariseStored(source, settingsOf(options).seed),
     () => designBenchmark(options),
   );
 }

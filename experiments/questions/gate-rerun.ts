@@ -12,7 +12,7 @@ import { journalPath } from "../store/paths.js";
 import { readRun } from "../store/stored-runs.js";
 import { carryOut, type Study } from "./study.js";
 
-function rerunName(run: string): string {
+export function rerunName(run: string): string {
   return `${run.slice(0, 94)}-rerun`;
 }
 
@@ -69,9 +69,12 @@ export async function storedRerun(
   if (stored?.kind !== "run") return undefined;
   const name = rerunName(stored.name);
   if (journalSize(journalPath(store, name)) === 0) return undefined;
-  const suspects = new Set(suspectTasks(rows, names));
   context.facts.push(["Rerun of suspects", name]);
-  return (await readRun(store, name)).rows.filter(
-    (row) => suspects.has(row.task) && rows.some(({ model }) => model === row.model),
-  );
+  return rerunOfSuspects(rows, names, (await readRun(store, name)).rows);
+}
+
+/** The part of a rerun that bears on these rows. */
+export function rerunOfSuspects(rows: readonly TrialRow[], names: ArmNames, rerun: readonly TrialRow[]): TrialRow[] {
+  const suspects = new Set(suspectTasks(rows, names));
+  return rerun.filter((row) => suspects.has(row.task) && rows.some(({ model }) => model === row.model));
 }

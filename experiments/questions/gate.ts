@@ -77,6 +77,7 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
   demandOneModel(plan, "gate");
   return {
     plan,
+    notes: { asked: { control, treatments: [treatment], metric }, policy },
     forecast: forecastGate({ tasks: plan.tasks.length, repeats: plan.settings.repeats, stopEarly }, policy),
     analyse: (trials) => judgeInLooks(trials, stopEarly, { control, treatment, policy, metric }),
   };

@@ -30,6 +30,8 @@ export interface Design<Finding> {
   forecast?: SizeForecast;
   /** A part of the plan, where not all of it is to run. */
   batch?: Batch;
+  /** Stored before the first trial. */
+  notes?: RunNotes;
   analyse(trials: Trials): Promise<Finding | null>;
 }
 
@@ -123,6 +125,7 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
     let rows: TrialRow[] = [];
     let holdsMoreTasks = false;
     let context: Provenance = { source: plan.name, notices: [], facts: [] };
+    if (design.notes) run.note(design.notes);
     const finding = await design.analyse({
       tasks: all.map(({ name }) => name),
       async rows(taskCount = all.length) {

@@ -44,6 +44,7 @@ export async function designSweep(given: SweepOptions): Promise<Design<TransferF
   const plan = await planRun(harnesses, options);
   return {
     plan,
+    notes: { asked: { control, treatments: [treatment], metric, margin, sourceModel } },
     forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
     async analyse(trials) {
       const rows = await trials.rows();

@@ -41,7 +41,7 @@ async function attach(db: Connection, path: string, access: "read" | "write"): P
   }
 }
 
-async function versionOf(db: Connection, path: string, latest: number): Promise<number> {
+export async function versionOf(db: Connection, path: string, latest: number): Promise<number> {
   const tables = await db.runAndReadAll(
     "FROM duckdb_tables() WHERE database_name = 'store' AND table_name = 'store_version'",
   );
@@ -112,6 +112,10 @@ export function withDatabase<Value>(
       instance.closeSync();
     }
   };
+  return inTurn(use);
+}
+
+export function inTurn<Value>(use: () => Promise<Value>): Promise<Value> {
   const result = turn.then(use);
   turn = result.catch(() => {});
   return result;

@@ -49,12 +49,14 @@ export function writeExperience(store: string, experience: Experience): Promise<
   );
 }
 
-export function readExperience(store: string): Promise<Experience[]> {
+export async function experienceIn(db: Connection): Promise<Experience[]> {
   const fields = Object.entries(COLUMNS).map(([key, [column]]) => `${column} AS "${key}"`);
-  return withDatabase(store, "read", async (db) => {
-    const result = await db.runAndReadAll(`SELECT ${fields.join(", ")} FROM experience ORDER BY candidate, run, stage`);
-    return result.getRowObjectsJS() as unknown as Experience[];
-  });
+  const result = await db.runAndReadAll(`SELECT ${fields.join(", ")} FROM experience ORDER BY candidate, run, stage`);
+  return result.getRowObjectsJS() as unknown as Experience[];
+}
+
+export function readExperience(store: string): Promise<Experience[]> {
+  return withDatabase(store, "read", experienceIn);
 }
 
 /** One embedder's vectors, by the hash of their text. */

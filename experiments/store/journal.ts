@@ -21,7 +21,7 @@ export function journalSize(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-function parseLine(line: Buffer, path: string, start: number): JournalRecord {
+export function parseLine(line: Buffer, path: string, start: number): JournalRecord {
   let record: JournalRecord;
   try {
     record = JSON.parse(line.toString());

@@ -39,7 +39,7 @@ export async function runKinds(db: Connection): Promise<Map<string, StoredRun["k
 }
 
 /** An ablation's components read as 0/1 columns, like those of an imported table. */
-function componentColumns({ ablation }: RunNotes): Map<string, TrialRow["extra"]> {
+export function componentColumns({ ablation }: RunNotes): Map<string, TrialRow["extra"]> {
   const columns = (on: string[]) =>
     Object.fromEntries(ablation?.components.map((name) => [name, Number(on.includes(name))]) ?? []);
   return new Map(Object.entries(ablation?.subsets ?? {}).map(([harness, on]) => [harness, columns(on)]));

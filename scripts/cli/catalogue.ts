@@ -63,6 +63,10 @@ export const COMMANDS = {
     examples: ['"SELECT harness, avg(passed::INT) AS rate FROM trials GROUP BY harness"'],
   },
   report: { job: "Write the report of a stored run or a results file", examples: ["--from my-run"] },
+  dashboard: {
+    job: "Browse the store in a browser, from results down to trajectories, or write it as one HTML file",
+    examples: ["", "--out results.html --from my-run"],
+  },
   work: {
     job: "Use a harness on a real folder, with a commit for each accepted step",
     examples: [

@@ -1,0 +1,166 @@
+import { groupBy } from "../../analysis/group.js";
+import { resolveMetric } from "../../analysis/metric.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import { SWITCH } from "../../experiments/questions/ablate.js";
+import { noiseLabel } from "../../experiments/questions/compare.js";
+import { InputError, suggest } from "../../harness/errors.js";
+import type { ArmInfo, ReportPage, RunPage } from "./pages.js";
+import type { Asking } from "./routes.js";
+import type { Subject } from "./subject.js";
+
+export type Choice = ReportPage["choices"][number];
+
+export const EVERY_OTHER = "(every other)";
+export const EVERY_ONE = "(all)";
+
+const METRICS = ["passed", "reward", "tokens", "cost_usd", "seconds", "tool_calls"];
+
+const distinct = <Value>(values: readonly Value[]): Value[] => [...new Set(values)];
+
+/** The first of `wanted` that is an option, or else the first option. */
+export function choice(key: keyof Asking, label: string, options: string[], ...wanted: (string | undefined)[]): Choice {
+  const value = wanted.find((one) => one !== undefined && options.includes(one)) ?? options[0] ?? "";
+  return { key, label, value, options };
+}
+
+/** A name that the run has may give way to a default, as when the model is changed under it. Any other is a mistake. */
+export function checkNames({ arms }: Subject, { control, treatment, model }: Asking): void {
+  const asked = [["harness", control] as const, ["harness", treatment] as const, ["model", model] as const];
+  for (const [kind, name] of asked) {
+    const known = distinct(arms.map((arm) => arm[kind]));
+    if (name === undefined || [...known, EVERY_OTHER, EVERY_ONE].includes(name)) continue;
+    throw new InputError(`No trial has the ${kind} "${name}". ${suggest(name, known)}`);
+  }
+}
+
+/** Each model's harnesses, for the models that have two or more. Those with the most come first. */
+function contests(arms: readonly ArmInfo[]): Map<string, string[]> {
+  const all = Array.from(
+    groupBy(arms, ({ model }) => model),
+    ([model, own]): [string, string[]] => [model, own.map(({ harness }) => harness)],
+  );
+  return new Map(all.filter(([, own]) => own.length > 1).sort(([, a], [, b]) => b.length - a.length));
+}
+
+/** The model, the control and the treatment. `several` lets every other harness be the treatment at once. */
+export function pairChoices({ arms, run }: Subject, asking: Asking, several: boolean): [Choice, Choice, Choice] {
+  const { asked } = run.notes;
+  const byModel = contests(arms);
+  const having = (...names: (string | undefined)[]): string | undefined =>
+    names.some(Boolean)
+      ? [asked?.sourceModel ?? "", ...byModel.keys()].find((model) =>
+          names.every((name) => name === undefined || byModel.get(model)?.includes(name)),
+        )
+      : undefined;
+  const likely = [having(asking.control, asking.treatment), having(asking.control), having(asking.treatment)];
+  const model = choice("model", "Model", [...byModel.keys()], asking.model, ...likely, asked?.sourceModel);
+  const harnesses = byModel.get(model.value) ?? [];
+  const fallbacks = [asked?.control, ...harnesses].filter((name) => name !== asking.treatment);
+  const control = choice("control", "Control", harnesses, asking.control, ...fallbacks);
+  const others = harnesses.filter((name) => name !== control.value);
+  const contenders = others.filter((name) => name !== noiseLabel(control.value));
+  const every = several && contenders.length > 1 ? [EVERY_OTHER] : [];
+  const noted = asked?.treatments.length === 1 || !several ? asked?.treatments[0] : undefined;
+  const wanted = [asking.treatment, noted, ...every, contenders[0]];
+  return [model, control, choice("treatment", "Treatment", [...every, ...others], ...wanted)];
+}
+
+/** For each harness, the others that it shares two or more models with. */
+function transferPairs(arms: readonly ArmInfo[]): Map<string, string[]> {
+  const byModel = [...contests(arms).values()];
+  const pairs = distinct(byModel.flat()).map((control): [string, string[]] => {
+    const met = byModel.filter((own) => own.includes(control)).flat();
+    const often = [...groupBy(met, (name) => name)].filter(([name, times]) => name !== control && times.length > 1);
+    return [control, often.sort(([, a], [, b]) => b.length - a.length).map(([name]) => name)];
+  });
+  return new Map(pairs.filter(([, others]) => others.length > 0));
+}
+
+export function transferChoices({ arms, run }: Subject, asking: Asking): [Choice, Choice, Choice] {
+  const { asked } = run.notes;
+  const pairs = transferPairs(arms);
+  const fallbacks = [asked?.control, ...pairs.keys()].filter((name) => name !== asking.treatment);
+  const control = choice("control", "Control", [...pairs.keys()], asking.control, ...fallbacks);
+  const others = pairs.get(control.value) ?? [];
+  const treatment = choice("treatment", "Treatment", others, asking.treatment, asked?.treatments[0]);
+  const models = [...contests(arms)].flatMap(([model, own]) =>
+    own.includes(control.value) && own.includes(treatment.value) ? [model] : [],
+  );
+  return [choice("model", "Source model", models, asking.model, asked?.sourceModel), control, treatment];
+}
+
+function headersOf(rows: readonly TrialRow[]): string[] {
+  const headers = new Set<string>();
+  for (const row of rows) for (const header in row.extra) headers.add(header);
+  return [...headers];
+}
+
+export function switchOf(row: TrialRow, header: string): boolean | undefined {
+  return SWITCH.get(String(row.extra[header]).trim().toLowerCase());
+}
+
+/** An ablation's own, or else the 0/1 columns that vary between harnesses and never within one, as an outcome would. */
+export function componentsOf({ run, rows }: Subject): string[] {
+  if (run.notes.ablation) return run.notes.ablation.components;
+  const headers = headersOf(rows);
+  if (headers.length === 0 || run.kind === "run") return [];
+  const byHarness = [...groupBy(rows, ({ harness }) => harness).values()];
+  return headers.filter((header) => {
+    const values = byHarness.map((own) =>
+      distinct(own.flatMap((row) => ((row.extra[header] ?? null) === null ? [] : [switchOf(row, header)]))),
+    );
+    const all = distinct(values.flat());
+    return (
+      all.length === 2 && !all.includes(undefined) && (values.length === 1 || values.every((own) => own.length < 2))
+    );
+  });
+}
+
+/** The metrics that these rows can be judged on. One that was asked for is kept, so that its analysis says what is wrong. */
+export function metricChoice(subject: Subject, rows: readonly TrialRow[], asking: Asking, spent = true): Choice {
+  const components = componentsOf(subject);
+  const names = [...METRICS, ...headersOf(rows).filter((header) => !components.includes(header))];
+  const usable = distinct(names).filter((name) => {
+    try {
+      return resolveMetric(rows, name).scale === "absolute" || spent;
+    } catch (error) {
+      if (error instanceof InputError) return false;
+      throw error;
+    }
+  });
+  const noted = subject.run.notes.asked?.metric;
+  const fitting = (): string | undefined => {
+    try {
+      return resolveMetric(rows, noted).name;
+    } catch {
+      return undefined;
+    }
+  };
+  const options = distinct([...usable, ...(asking.metric ? [asking.metric] : [])]);
+  return choice("metric", "Metric", options, asking.metric, fitting());
+}
+
+export function viewsOf(subject: Subject): RunPage["views"] {
+  const { arms, run } = subject;
+  const unless = (applies: boolean, why: string): string | null => (applies ? null : why);
+  const paired = contests(arms).size > 0;
+  const needsPair = (command: string): string =>
+    `This run has no two harnesses on one model. The ${command} command, with --control and --treatment, makes such a run.`;
+  return {
+    leaderboard: null,
+    compare: unless(paired, needsPair("compare")),
+    attribution: unless(
+      componentsOf(subject).length > 0,
+      "This run does not switch components on and off. The ablate command makes such a run, as does importing a table with 0/1 columns.",
+    ),
+    gate: unless(paired, needsPair("gate")),
+    transfer: unless(
+      transferPairs(arms).size > 0,
+      "This run has no two harnesses that share two models. The sweep command makes such a run.",
+    ),
+    patterns: unless(
+      run.traced.size > 0 || run.running,
+      "This run has outcomes and no trajectories. Runs of ours have them, and so do mini-swe-agent, ATIF and Inspect files.",
+    ),
+  };
+}
