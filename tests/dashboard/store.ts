@@ -23,7 +23,7 @@ export type Part = (typeof PARTS)[number];
 const TASKS = ["parse-dates", "merge-ranges", "retry-queue", "escape-html", "split-bill", "cache-keys"];
 const CHECK = { hooks: { check: { when: "before-finish", command: "cat answer.txt; grep -qx 42 answer.txt" } } };
 const usage = (step: number) => ({ prompt_tokens: 900 + 240 * step, completion_tokens: 60 });
-const shell = (command: string) => ({ name: "run_tests", arguments: { command } });
+const shell = (command: string) => ({ name: "terminal", arguments: { command } });
 const write = (content: string) => ({ name: "write_file", arguments: { path: "answer.txt", content } });
 
 /**
