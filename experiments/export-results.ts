@@ -6,6 +6,7 @@ import { toAtif } from "./formats/atif-write.js";
 import { writeTable } from "./formats/write-table.js";
 import { settingsOf } from "./options.js";
 import { warn } from "./plan.js";
+import { createRedactor, type Redactor, type Removed } from "./redact.js";
 import { readSource, type Source, type SourceOptions } from "./source.js";
 import { ROW_COLUMNS } from "./store/cells.js";
 import type { Scalar } from "./store/parquet.js";
@@ -20,6 +21,8 @@ export interface ExportOptions extends SourceOptions {
   format: (typeof EXPORT_FORMATS)[number];
   /** A file, or for ATIF a folder that gets a file for each trial. */
   out: string;
+  /** False gives an exact copy, with likely secrets and local paths left in. */
+  redact?: boolean;
 }
 
 type Details = Map<string, Record<string, Scalar>>;
@@ -43,9 +46,19 @@ function recordOf(run: string, { trial, row }: SourceTrial, details: Details): R
   return record;
 }
 
-async function writeTrajectories(source: Source, details: Details, store: string, out: string): Promise<void> {
+async function writeTrajectories(
+  source: Source,
+  details: Details,
+  store: string,
+  out: string,
+  redact: Redactor["deep"],
+): Promise<void> {
   await mkdir(out, { recursive: true });
-  for await (const { trial: id, row, events } of trajectoriesOf(source, store)) {
+  // All rows at once, so that their labels stay distinct.
+  const rows = redact(source.rows);
+  const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
+  for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
+    const [row, events] = [redacted.get(trajectory.row) ?? redact(trajectory.row), redact(trajectory.events)];
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
     const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
     const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
@@ -54,7 +67,9 @@ async function writeTrajectories(source: Source, details: Details, store: string
 }
 
 /** Writes a run for other tools to read. */
-export async function exportResults(options: ExportOptions): Promise<{ out: string; format: string; trials: number }> {
+export async function exportResults(
+  options: ExportOptions,
+): Promise<{ out: string; format: string; trials: number; removed: Removed | null }> {
   const { from, format } = options;
   const out = resolve(options.out);
   if (out === resolve(from) && existsSync(from))
@@ -68,17 +83,14 @@ export async function exportResults(options: ExportOptions): Promise<{ out: stri
     );
   }
   const [trials, details] = [trialsIn(source), await detailsOf(source, store)];
+  const redactor = options.redact === false ? null : createRedactor({ ...options, store });
+  const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
   try {
     await mkdir(dirname(out), { recursive: true });
-    if (format === "atif") await writeTrajectories(source, details, store, out);
-    else
-      await writeTable(
-        trials.map((trial) => recordOf(source.context.source, trial, details)),
-        format,
-        out,
-      );
+    if (format === "atif") await writeTrajectories(source, details, store, out, redact);
+    else await writeTable(redact(trials.map((trial) => recordOf(source.context.source, trial, details))), format, out);
   } catch (error) {
     throw codeOf(error) ? new InputError(`Cannot write ${out}: ${messageOf(error)}`) : error;
   }
-  return { out, format, trials: trials.length };
+  return { out, format, trials: trials.length, removed: redactor?.removed() ?? null };
 }

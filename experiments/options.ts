@@ -74,6 +74,8 @@ export interface RunOptions extends SettingsInput, Observers {
   reuse?: string;
   /** Quoted in the report as the way to reproduce it. */
   command?: string;
+  /** Also write each chart of the report as a PNG. */
+  png?: boolean;
 }
 
 /** Checks the settings among a caller's options and fills in the defaults. */

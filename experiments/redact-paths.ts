@@ -6,7 +6,7 @@ import { DEFAULT_STORE } from "./store/paths.js";
 
 /** A slash or backslash, however often it has been JSON-encoded. */
 const SLASH = String.raw`(?:\\{0,4}/|\\{1,8})`;
-const START = String.raw`(?:(?<![\w.~$)}\]*\\-])|${AFTER_ESCAPE}|(?<=\s-[A-Za-z]|:-|^-|\n-))`;
+const START = String.raw`(?:(?<![\w.~$)}\]*?\\-])|${AFTER_ESCAPE}|(?<=\s-[A-Za-z]|:-|^-|\n-))`;
 const END = String.raw`(?![\p{L}\p{N}_-]|\.[\p{L}\p{N}])`;
 const NAME = String.raw`[\p{L}_][\p{L}\p{N}_@-]{0,63}(?:\.[\p{L}\p{N}_-]{1,63}){0,3}`;
 const OTHER_HOME = new RegExp(

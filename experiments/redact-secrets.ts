@@ -30,9 +30,11 @@ const HEADER = new RegExp(
 const CURL_USER = /(\bcurl\b[^\n]{0,200}? (?:-u ?|--user[ =])\\?["']?[\w.@-]{1,64}:)([^\s"'\\]{1,200})/g;
 
 const SECRET_WORD = "(?:key(?:_base)?|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|auth|cookie)";
+const BARE = String.raw`[^\s"'\\,;&<>(){}[\]\x60]`;
+const REST_OF_VALUE = new RegExp(`${BARE}*`, "y");
 const ASSIGNMENT = new RegExp(
   String.raw`${SECRET_WORD}(?:(?:${QUOTE})?\]?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}|(?<=--[a-z-]{3,30}) )` +
-    String.raw`(?=(${QUOTE})([^\n]{1,4000}?)(?<!\\)\1|(?:${QUOTE})?([^\s"'\\,;&<>(){}[\]\x60]{1,4000}[([{]?))`,
+    String.raw`(?=(${QUOTE})([^\n]{1,4000}?)(?<!\\)\1|(?:${QUOTE})?(${BARE}{1,200}[([{]?))`,
   "gi",
 );
 const SECRET_NAME = new RegExp(`${SECRET_WORD}$`, "i");
@@ -61,7 +63,8 @@ export function isSecretValue(name: string, value: string, isLiteral: boolean): 
   const start = value.slice(0, 200);
   if (STAND_IN.test(start) || PLACE.test(start) || (!isLiteral && /[([{]$|^[=:-]/.test(value))) return false;
   if (PASSWORD_NAME.test(name)) {
-    if (/\s/.test(value)) return /phrase$/i.test(name) && isLiteral;
+    // After a prompt such as "Password: ", what lies between two quotes is code.
+    if (/\s|^[),;]/.test(value)) return isLiteral && /^[\p{L}\d][\p{L}\d !@#$%^&*'-]*$/u.test(value);
     return isLiteral || (/[\d!@#%^*]/.test(value) && !/^\w+\.[a-z_]|^(?:new_?|raw_?)?pass(?:word)?\d$/.test(start));
   }
   if (/\s/.test(value)) return false;
@@ -69,6 +72,7 @@ export function isSecretValue(name: string, value: string, isLiteral: boolean): 
   if (!isNamed)
     return value.length >= 16 && looksRandom(value) && !(/key$/i.test(name) && /^[\da-f-]+$|[:./]/.test(value));
   if (value.length < 8 || /^[\d.]+$/.test(value)) return false;
+  if (/^(?=.*\d)(?=.*[a-z][A-Z])[A-Za-z\d+/=]{24,}$/.test(start)) return true;
   return looksRandom(value) || (isLiteral && (/\d/.test(value) || !isIdentifier(start)));
 }
 
@@ -90,8 +94,10 @@ function maskAssignments(text: string, mask: Mask): string {
     if (isProse || !isSecretValue(name, value, quote !== undefined || isSetting)) continue;
     const from = match.index + head.length;
     const start = quote ? from + quote.length : text.indexOf(value, from);
-    result += text.slice(done, start) + mask(value);
-    done = start + value.length;
+    REST_OF_VALUE.lastIndex = start + value.length;
+    const secret = quote ? value : value + (REST_OF_VALUE.exec(text)?.[0] ?? "");
+    result += text.slice(done, start) + mask(secret);
+    done = start + secret.length;
   }
   return result + text.slice(done);
 }

@@ -122,6 +122,7 @@ export function createRedactor(options: RedactOptions = {}): Redactor {
   }
 
   function field(value: string, key: string | undefined): string {
+    if (key === "base64" && /^[A-Za-z\d+/=]*$/.test(value)) return value;
     if (key?.toLowerCase() === "authorization") return text(`${key}: ${value}`).slice(key.length + 2);
     const result = text(value);
     return key !== undefined && result === value && isSecretValue(key, value, true) ? mask(value) : result;

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { TrialRow } from "../analysis/rows.js";
-import { listed } from "../analysis/wording.js";
 import { InputError, suggest } from "../harness/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
-import { packageVersion } from "../harness/package-files.js";
+import { commandFacts, fileFacts, runFacts } from "./facts.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
 import { type RunOptions, settingsOf } from "./options.js";
 import { armKey } from "./run-state.js";
@@ -32,11 +31,6 @@ export type Source = { rows: TrialRow[]; context: Provenance } & (
 
 const MOST_WARNINGS = 10;
 
-export function commandFacts(command: string | undefined): Provenance["facts"] {
-  const versions = `harness-lab ${packageVersion()}, Node ${process.versions.node}`;
-  return [...(command ? [["Command", command] as [string, string]] : []), ["Versions", versions]];
-}
-
 /** Results that were exported and read back keep builtin's caveat. */
 function builtinNotices(rows: readonly TrialRow[]): string[] {
   const models = new Set(rows.flatMap(({ model }) => (isBuiltin(model) ? model : [])));
@@ -49,31 +43,14 @@ function armsIn(rows: readonly { harness: string; model: string }[]): NonNullabl
   return [...models].flatMap(([harness, own]) => [...own].map((model) => ({ harness, model })));
 }
 
-function forkingFact({ settings: { fork }, arms }: StoredRun): string | undefined {
-  if (!fork) return fork === undefined ? undefined : "off";
-  const loops = arms.filter(({ content }) => !("agent" in content)).length;
-  return loops === arms.length ? "on" : loops > 1 ? "on, but not for agent CLIs" : "off, as agent CLIs do not fork";
-}
-
 export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command: string | undefined): Provenance {
-  const { seed, sandbox, source } = run.settings;
-  const images = run.images
-    .filter((image) => image !== sandbox)
-    .map((image) => image.replace("sha256:", "").slice(0, 12));
-  const facts: [string, unknown][] = [
-    ["Imported from", source && basename(String(source))],
-    ["Seed", seed],
-    ["Forking", forkingFact(run)],
-    ["Sandbox", sandbox],
-    ["Images", images.length > 0 ? listed(images) : undefined],
-    ...new Map(run.arms.map((arm) => [`Hash of ${arm.harness}`, arm.harnessHash])),
-    ...new Map(run.arms.map((arm) => [`Hash of ${arm.model}'s settings`, arm.modelHash])),
-  ];
-  const known = facts.flatMap(([name, value]): Provenance["facts"] =>
-    value === undefined ? [] : [[name, String(value)]],
-  );
   const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
-  return { source: run.name, notices: builtinNotices(rows), facts: [...commandFacts(command), ...known], arms };
+  return {
+    source: run.name,
+    notices: builtinNotices(rows),
+    facts: [...commandFacts(command), ...runFacts(run, rows)],
+    arms,
+  };
 }
 
 /** Rows are stored as they finish. In a fixed order, the same results give the same report. */
@@ -120,6 +97,7 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
     return { stored: results, rows, context };
   }
   const rows = selectModels(results.rows, model);
+  const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
   const { warnings } = results;
   const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
   const notices = [...builtinNotices(rows), ...warnings.slice(0, MOST_WARNINGS), ...more];
@@ -129,7 +107,7 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
     context: {
       source: basename(resolve(from)),
       notices,
-      facts: commandFacts(options.command),
+      facts,
       arms: armsIn(results.rows),
     },
   };

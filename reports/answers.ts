@@ -2,7 +2,9 @@ import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Attribution } from "../analysis/attribution.js";
 import type { Diagnosis } from "../analysis/diagnosis.js";
+import type { Ranking } from "../analysis/gaps.js";
 import type { GateFinding } from "../analysis/gate.js";
+import type { TrialRow } from "../analysis/rows.js";
 import type { TransferFinding } from "../analysis/transfer.js";
 import { type Review, reviewCandidates } from "../experiments/candidates/review.js";
 import type { Evolution } from "../experiments/evolution/finding.js";
@@ -13,8 +15,10 @@ import { type Compared, type CompareOptions, studyCompare } from "../experiments
 import { type DiagnoseOptions, studyDiagnosis } from "../experiments/questions/diagnose.js";
 import { type EvolveOptions, studyEvolution } from "../experiments/questions/evolve.js";
 import { type GateOptions, studyGate } from "../experiments/questions/gate.js";
+import { type LeaderboardOptions, studyLeaderboard } from "../experiments/questions/leaderboard.js";
 import type { Study } from "../experiments/questions/study.js";
 import { type SweepOptions, studySweep } from "../experiments/questions/sweep.js";
+import { createRedactor } from "../experiments/redact.js";
 import type { SourceOptions } from "../experiments/source.js";
 import { reportsFolder, slug } from "../experiments/store/paths.js";
 import { codeOf, InputError, messageOf } from "../harness/errors.js";
@@ -24,8 +28,9 @@ import { benchmarkReport } from "./benchmark.js";
 import { compareReport } from "./compare.js";
 import { diagnosisReport } from "./diagnosis.js";
 import { evolutionReport } from "./evolution.js";
-import { gateReport, gateSummaryMarkdown } from "./gate.js";
-import { reportMarkdown } from "./markdown.js";
+import { gapsReport } from "./gaps.js";
+import { gateReport } from "./gate.js";
+import { briefMarkdown } from "./markdown.js";
 import { pilotReport } from "./pilot.js";
 import type { Report, ReportContext } from "./report.js";
 import { transferReport } from "./transfer.js";
@@ -37,7 +42,8 @@ export interface Answer<Finding> extends Study<Finding> {
   reportPath: string;
 }
 
-const NO_PART_OF_QUESTION = ["command", "onEvent", "signal", "store", "json", "strict"];
+const NO_PART_OF_QUESTION = ["command", "onEvent", "signal", "store", "json", "strict", "png"];
+const SHOWS_ROWS = ["benchmark", "diagnose"];
 const NO_ANSWER = "There is no answer, because too few trials were graded.";
 
 /** Different questions about the same results get different folders, and the same one replaces its earlier report. */
@@ -47,28 +53,53 @@ function folderOf(question: string, { run, context }: Study<unknown>, options: S
   return join(reportsFolder(settingsOf(options).store), run ?? slug(context.source), leaf);
 }
 
+/** A call of the library has no command line, so its plain options stand in for one. */
+function withCall(question: string, context: ReportContext, options: SourceOptions): ReportContext {
+  if (options.command) return context;
+  const plain = Object.entries(options).filter(
+    ([key, value]) => !NO_PART_OF_QUESTION.includes(key) && [value].flat().every((one) => typeof one !== "object"),
+  );
+  const call: [string, string] = [`Options of ${question}`, JSON.stringify(Object.fromEntries(plain))];
+  return { ...context, facts: [call, ...context.facts] };
+}
+
 /** With no finding, the report shows what there is: the trials, and why they are ungraded. */
 async function publish<Finding>(
   question: string,
   study: Study<Finding>,
   options: SourceOptions,
-  build: (finding: Finding, context: ReportContext) => Report,
+  build: (finding: Finding, context: ReportContext, rows: TrialRow[]) => Report,
 ): Promise<Answer<Finding>> {
-  const { finding, rows, context } = study;
-  const report = finding === null ? { ...benchmarkReport(rows, context), answer: NO_ANSWER } : build(finding, context);
-  const folder = folderOf(question, study, options);
-  const reportPath = await writeReport(report, folder).catch((error: unknown) => {
-    if (!codeOf(error)) throw error;
-    throw new InputError(`Cannot write a report in ${folder}: ${messageOf(error)}. Choose another place with --store.`);
+  const redactor = createRedactor({ ...options, store: settingsOf(options).store });
+  // Before the report is built, since a label that has been wrapped or cut can hide a secret from the redactor.
+  const { finding, rows, context } = redactor.deep({
+    rows: study.finding === null || SHOWS_ROWS.includes(question) ? study.rows : [],
+    finding: study.finding,
+    context: withCall(question, study.context, options),
   });
-  return { ...study, report, reportPath };
+  const built =
+    finding === null ? { ...benchmarkReport(rows, context), answer: NO_ANSWER } : build(finding, context, rows);
+  const report = redactor.deep(built);
+  const folder = folderOf(question, study, options);
+  try {
+    await writeReport(report, folder, { png: options.png, redactor });
+  } catch (error) {
+    // The answer stands without its PNGs, and may have been paid for.
+    if (error instanceof InputError) report.notes.push(error.message);
+    else if (!codeOf(error)) throw error;
+    else
+      throw new InputError(
+        `Cannot write a report in ${folder}: ${messageOf(error)}. Choose another place with --store.`,
+      );
+  }
+  return { ...study, report, reportPath: join(folder, "report.md") };
 }
 
 /** Runs harnesses over tasks, or with `from` reads results, and reports each arm. */
 export async function runBenchmark(options: BenchmarkOptions = {}): Promise<Answer<Benchmark>> {
   const study = await studyBenchmark(options);
-  return publish("benchmark", study, options, ({ comparison }, context) =>
-    benchmarkReport(study.rows, context, comparison),
+  return publish("benchmark", study, options, ({ comparison }, context, rows) =>
+    benchmarkReport(rows, context, comparison),
   );
 }
 
@@ -94,10 +125,8 @@ export async function ablate(options: AblateOptions): Promise<Answer<Attribution
 export async function gate(options: GateOptions): Promise<Answer<GateFinding> & { summaryPath: string }> {
   const answer = await publish("gate", await studyGate(options), options, gateReport);
   const summaryPath = join(dirname(answer.reportPath), "summary.md");
-  const summary = answer.finding
-    ? gateSummaryMarkdown(answer.finding, answer.context)
-    : `##${reportMarkdown({ ...answer.report, title: "Gate: no decision", blocks: [] })}`;
-  await writeFile(summaryPath, summary);
+  const report = answer.finding ? answer.report : { ...answer.report, title: "Gate: no decision" };
+  await writeFile(summaryPath, briefMarkdown(report));
   return { ...answer, summaryPath };
 }
 
@@ -106,10 +135,16 @@ export async function sweep(options: SweepOptions): Promise<Answer<TransferFindi
   return publish("sweep", await studySweep(options), options, transferReport);
 }
 
+/** Ranks every harness on every model, and says which of the gaps are more than luck. */
+export async function leaderboard(options: LeaderboardOptions = {}): Promise<Answer<Ranking>> {
+  const from = [options.from ?? []].flat().join(", ") || undefined;
+  return publish("leaderboard", await studyLeaderboard(options), { ...options, from }, gapsReport);
+}
+
 /** Patterns of failure and waste in the trajectories of a run or of another tool's files. */
 export async function diagnose(options: DiagnoseOptions): Promise<Answer<Diagnosis>> {
   const study = await studyDiagnosis(options);
-  return publish("diagnose", study, options, (finding, context) => diagnosisReport(finding, study.rows, context));
+  return publish("diagnose", study, options, (finding, context, rows) => diagnosisReport(finding, rows, context));
 }
 
 /** Proposes and screens changes in rounds, and accepts one only if it holds on unseen tasks. */

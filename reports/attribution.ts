@@ -3,6 +3,7 @@ import type { Claims } from "../analysis/claims.js";
 import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
 import { capitalised, listed, percent, plural, UNKNOWN, whole } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, isDifferent, tokenUseText, verdictText } from "./effects.js";
+import { correction, UNGRADED, verdicts } from "./method.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
 
@@ -19,7 +20,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
   if (total) rows.push(["All together", deltaText(total.delta, metric), rangeText(total, metric), verdictText(total)]);
   const meaning =
     method === "shapley"
-      ? "A share is the component's Shapley value: what adding it does, averaged over every order of adding them all. The shares sum to the total. "
+      ? "A share is the component's Shapley value: what adding it does, averaged over every order of adding them all. The shares sum to the total."
       : "";
   const blocks = [
     ...section("Shares", [
@@ -30,9 +31,6 @@ export function attributionReport(finding: Attribution, context: ReportContext):
           ...(total ? [{ ...total, label: "All together" }] : []),
         ],
         finding,
-      ),
-      paragraph(
-        `${meaning}A main effect is the plain average of what adding it does. The intervals are plain, and the verdicts allow for the number of components, by Holm's correction.`,
       ),
       ...table(
         ["Component", "Share (95% interval)", "Main effect"],
@@ -63,11 +61,18 @@ export function attributionReport(finding: Attribution, context: ReportContext):
     .map((each) => `No result for the subset ${subsetName(each.components)}. ${each.reason}`);
   return finishReport(
     {
-      title: `Attribution among ${plural(components.length, "component")}${onModel(finding.model)}`,
+      title: `Ablation: ${plural(components.length, "component")}${onModel(finding.model)}`,
       answer: answerFor(finding),
       summary: { headers: ["Component", `Share of ${metricNoun(metric)}`, "95% interval", "Verdict"], rows },
       notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding), ...claimText(finding)],
       blocks,
+      method: [
+        "Subsets of the components ran on the same tasks, and are matched task by task. A 95% interval treats the tasks as a sample of similar ones.",
+        `${meaning} A main effect is the plain average of what adding a component does.`,
+        verdicts(finding),
+        correction("components"),
+        UNGRADED,
+      ],
     },
     context,
   );

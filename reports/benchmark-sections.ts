@@ -16,6 +16,17 @@ export function rateRange(passRate: PassRate | null): string {
   return passRate ? `${percent(passRate.low, 0)} to ${percent(passRate.high, 0)}` : UNKNOWN;
 }
 
+export function passRateMethod(arms: Arm[]): string[] {
+  return [
+    "An arm is a harness on a model. Its pass rate is the mean over tasks, after averaging each task's repeats. The 95% interval treats the tasks as a sample of similar ones.",
+    arms.length > 1
+      ? "Intervals that overlap do not show that two arms are alike: a comparison matches them task by task, which is sharper."
+      : "",
+    arms.some((arm) => (arm.k ?? 0) > 1) ? "pass@k is the chance that any of k trials passes, pass^k that all do." : "",
+    arms.some((arm) => arm.falseClaims !== null) ? "A false claim is a failed trial that the agent called done." : "",
+  ];
+}
+
 export function passRateBlocks(arms: Arm[]): Block[] {
   const estimates = arms.flatMap(({ label, colour, passRate }) =>
     passRate
@@ -30,20 +41,11 @@ export function passRateBlocks(arms: Arm[]): Block[] {
   );
   if (estimates.length === 0) return [];
   const repeated = (arm: Arm, text: string): string => ((arm.k ?? 0) > 1 ? text : UNKNOWN);
-  const guide = [
-    "Each interval treats the tasks as a sample of similar ones.",
-    arms.length > 1
-      ? "Overlap does not show that two arms are alike: compare pairs them by task, which is sharper."
-      : "",
-    arms.some((arm) => (arm.k ?? 0) > 1) ? "pass@k is the chance that any of k trials passes, pass^k that all do." : "",
-    arms.some((arm) => arm.falseClaims !== null) ? "A false claim is a failed trial that the agent called done." : "",
-  ];
   return [
     ...intervalChart({ name: "pass-rate", title: "Pass rate", subtitle: "With 95% intervals over tasks." }, estimates, {
       scale: "rate",
       title: "Tasks passed",
     }),
-    paragraph(guide.filter(Boolean).join(" ")),
     ...table(
       ["Arm", "Tasks", "Trials", "Ungraded", "Pass rate", "95% interval", "k", "pass@k", "pass^k", "False claims"],
       arms.map((arm) => [
@@ -65,7 +67,7 @@ export function resourceBlocks(arms: Arm[]): Block[] {
     [
       { title: "Tokens", values: arms.map((arm) => arm.meanTokens), format: quantity },
       { title: "Cost", values: arms.map((arm) => arm.meanCostUsd), format: dollars },
-      { title: "Latency", values: arms.map((arm) => arm.meanSeconds), format: duration },
+      { title: "Time", values: arms.map((arm) => arm.meanSeconds), format: duration },
       { title: "Tool calls", values: arms.map((arm) => arm.meanToolCalls), format: quantity },
     ],
   );

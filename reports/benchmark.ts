@@ -2,9 +2,17 @@ import { summariseArms } from "../analysis/arms.js";
 import type { ComparisonSet } from "../analysis/compare-several.js";
 import type { TrialRow } from "../analysis/rows.js";
 import { dollars, duration, listed, percent, plural, quantity, UNKNOWN, whole } from "../analysis/wording.js";
-import { type Arm, categoryBlocks, passRateBlocks, rateRange, resourceBlocks } from "./benchmark-sections.js";
+import {
+  type Arm,
+  categoryBlocks,
+  passRateBlocks,
+  passRateMethod,
+  rateRange,
+  resourceBlocks,
+} from "./benchmark-sections.js";
 import { armColours } from "./charts/theme.js";
 import { verdictParts } from "./compare.js";
+import { pairing, UNGRADED, verdicts } from "./method.js";
 import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "./report.js";
 import { onModel } from "./text.js";
 import { taskGridSection, ungradedSection } from "./trial-sections.js";
@@ -49,9 +57,18 @@ export function benchmarkReport(
     ),
     ...ungradedSection(rows, labelOf),
   ];
-  const title = models.length === 1 ? `Benchmark${onModel(models[0] ?? "")}` : "Benchmark";
+  const on = models.length === 1 ? onModel(models[0] ?? "") : ` on ${plural(models.length, "model")}`;
+  const title = `Benchmark: ${plural(new Set(arms.map((arm) => arm.harness)).size, "harness", "harnesses")}${on}`;
   const notes = [...notesFor(arms), ...(verdict?.notes ?? [])];
-  return finishReport({ title, answer: answerFor(arms), verdict: verdict?.answer, summary, notes, blocks }, context);
+  const method = [
+    ...passRateMethod(arms),
+    ...(comparison ? [pairing(comparison.metric), verdicts(comparison)] : []),
+    UNGRADED,
+  ];
+  return finishReport(
+    { method, title, answer: answerFor(arms), verdict: verdict?.answer, summary, notes, blocks },
+    context,
+  );
 }
 
 function answerFor(arms: Arm[]): string {

@@ -5,6 +5,7 @@ import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../a
 import { capitalised, plural, pValue, times, whole } from "../analysis/wording.js";
 import { intervalChart } from "./charts/intervals.js";
 import { effectCells, effectChart } from "./effects.js";
+import { correction } from "./method.js";
 import { type Block, paragraph, section, type Table, table } from "./report.js";
 
 const MOST_PLOTTED_GROUPS = 30;
@@ -115,7 +116,7 @@ function effectBlocks(comparison: Comparison, colour: string, name: string): Blo
   return [
     ...chart,
     paragraph(
-      "The chart has the number of tasks in brackets, and leaves out the smallest groups. The intervals are plain, and the verdicts on the holdout and the categories allow for their number, by Holm's correction.",
+      `The chart has the number of tasks in brackets, and leaves out the smallest groups. ${correction("groups")}`,
     ),
     ...table(
       ["Group", "Tasks", control, treatment, "Change (95% interval)", "Verdict"],

@@ -8,11 +8,11 @@ import { type ArmColour, armColours, INK } from "./charts/theme.js";
 import { detailSections, outcomeTable, settlementText } from "./compare-sections.js";
 import { activityText, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
 import { leaderboardSection } from "./leaderboard.js";
+import { correction, pairing, UNGRADED, verdicts } from "./method.js";
 import {
   type Block,
   finishReport,
   MOST_SUMMARY_ROWS,
-  paragraph,
   type Report,
   type ReportContext,
   section,
@@ -39,7 +39,6 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
       ? []
       : section("Treatments", [
           ...overview,
-          paragraph("The intervals are plain. The verdicts allow for the number of treatments, by Holm's correction."),
           ...(comparisons.length > MOST_SUMMARY_ROWS ? table(several.headers, several.rows) : []),
         ])),
     ...(leaderboard ? leaderboardSection(leaderboard, metric, colourOf) : []),
@@ -52,11 +51,18 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   const notes = [...finding.warnings, isSingle ? settlementText(finding) : "", noiseFloor ? noiseText(noiseFloor) : ""];
   return finishReport(
     {
-      title: `${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
+      title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
       answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
       summary: isSingle ? outcomeTable(finding) : several,
       notes: notes.filter(Boolean),
       blocks,
+      method: [
+        pairing(metric),
+        verdicts(finding),
+        isSingle ? "" : correction("treatments"),
+        "p comes from a sign-flip test over tasks, and decides nothing. Tokens, cost and time are compared as ratios of means.",
+        UNGRADED,
+      ],
     },
     context,
   );
@@ -109,8 +115,8 @@ function comparisonAnswer({ control, treatment, verdict, effect, metric, margin,
 
 function answerForSeveral(comparisons: Comparison[], control: string): string {
   const groups = groupBy(comparisons, (each) => each.verdict);
-  const verdicts: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
-  const parts = verdicts.flatMap((verdict) => {
+  const order: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
+  const parts = order.flatMap((verdict) => {
     const names = groups.get(verdict)?.map((each) => each.treatment);
     return names
       ? `${names.length > 3 ? plural(names.length, "arm") : listed(names)} ${names.length > 1 ? "are" : "is"} ${verdict}`

@@ -84,7 +84,7 @@ function patternSection(pattern: Pattern): Block[] {
 export function diagnosisReport(diagnosis: Diagnosis, rows: readonly TrialRow[], context: ReportContext): Report {
   const { patterns, failures = 0, passes = 0 } = diagnosis;
   const summary = withoutEmptyColumns({
-    headers: ["Pattern", "Trials", "Failures", "Passes", "Gap (95%)", "Tokens", "Component"],
+    headers: ["Pattern", "Trials", "Failures", "Passes", "Gap (95% interval)", "Tokens", "Component"],
     rows: patterns.map(({ name, trials, amongFailures, amongPasses, association, tokens, component }) => [
       name,
       whole(trials),
@@ -96,18 +96,18 @@ export function diagnosisReport(diagnosis: Diagnosis, rows: readonly TrialRow[],
     ]),
   });
   const absent = PATTERN_NAMES.filter((name) => !patterns.some((pattern) => pattern.name === name));
-  const method = `The shares are of ${plural(failures, "failure")} and ${plural(passes, "pass", "passes")}. The gap is their difference, in points. Its 95% interval has tasks as its unit and is for one pattern alone; p-values are adjusted for all that were found.`;
+  const method = [
+    "Fixed rules look for each pattern in the steps of each trajectory. No model judges them.",
+    `The shares are of ${plural(failures, "failure")} and ${plural(passes, "pass", "passes")}. The gap is their difference, in points. Its 95% interval has tasks as its unit and is for one pattern alone; p-values are adjusted for all that were found.`,
+  ];
   const blocks = [
-    ...section(
-      "Frequency and cost",
-      patterns.length > 0 ? [paragraph(method), ...frequencyChart(patterns), ...tokenChart(patterns)] : [],
-    ),
+    ...section("Tokens", patterns.length > 0 ? [...frequencyChart(patterns), ...tokenChart(patterns)] : []),
     ...patterns.flatMap(patternSection),
     ...section("Not found", absent.length > 0 ? [paragraph(`${listed(absent, absent.length)}.`)] : []),
   ];
   const title = `Diagnosis: ${context.source}`;
   return finishReport(
-    { title, answer: answerOf(diagnosis), summary, notes: notesOf(diagnosis, rows), blocks },
+    { title, answer: answerOf(diagnosis), summary, notes: notesOf(diagnosis, rows), blocks, method },
     context,
   );
 }

@@ -7,7 +7,9 @@ import type { Verdict } from "../experiments/evolution/campaign.js";
 import type { Evolution, Finalist, Tried } from "../experiments/evolution/finding.js";
 import { type IntervalRow, intervalChart } from "./charts/intervals.js";
 import { BAD, GOOD, INK } from "./charts/theme.js";
+import { UNGRADED } from "./method.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
+import { onModel } from "./text.js";
 
 const OBSTACLES = {
   "not-shown-better": "is not shown better on the holdout",
@@ -169,10 +171,14 @@ export function evolutionReport(finding: Evolution, context: ReportContext): Rep
       : []),
   ];
   const sizes = `${plural(finding.searchTasks, "search task")} and ${plural(finding.holdoutTasks, "holdout task")}`;
-  const lineage = `${plural(finding.rounds, "round")} on ${sizes}. Gain and cost are against each candidate's parent. Cost is in dollars where they are known, else in tokens.`;
+  const method = [
+    `The search took ${plural(finding.rounds, "round")}, with ${sizes}. Each round proposes changes, and screens them on the search tasks only.`,
+    "The best of them is the finalist. It is confirmed only if fresh trials on the holdout, which the search never saw, bear it out.",
+    `Gain and cost are against each candidate's parent. Cost is in dollars where they are known, else in tokens.`,
+    UNGRADED,
+  ];
   const blocks = [
     ...section("Lineage", [
-      paragraph(lineage),
       ...gainChart(finding),
       ...(candidates.length > 12 ? table(summary.headers, summary.rows) : []),
     ]),
@@ -182,7 +188,7 @@ export function evolutionReport(finding: Evolution, context: ReportContext): Rep
     ...section("Proposals not tried", skippedProposals.length > 0 ? [{ kind: "list", items: skippedProposals }] : []),
   ];
   return finishReport(
-    { title: `Evolving ${harness} on ${model}`, answer: answerFor(finding), summary, notes, blocks },
+    { title: `Evolution: ${harness}${onModel(model)}`, answer: answerFor(finding), summary, notes, blocks, method },
     context,
   );
 }

@@ -6,7 +6,8 @@ import type { GateCheck } from "../analysis/gate-checks.js";
 import { COST } from "../analysis/metric.js";
 import { listed, plural, UNKNOWN } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, tokenUseText } from "./effects.js";
-import { reportMarkdown } from "./markdown.js";
+import { briefMarkdown } from "./markdown.js";
+import { pairing, UNGRADED } from "./method.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
 
@@ -48,7 +49,6 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
         ["Check", "Result", "On failure", "Evidence"],
         checks.map((check) => [nameOf(check), check.result, check.level, check.message]),
       ),
-      paragraph("Overall is tested alone. The holdout, the categories and the rerun share Holm's correction."),
     ]),
     ...section(
       "Suspect tasks",
@@ -87,6 +87,12 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
           : []),
       ],
       blocks,
+      method: [
+        pairing(metric),
+        `A check of the outcome fails when it shows a drop, and passes when it rules out one above ${sizeText(policy.margin, metric)}. Otherwise it is unclear. The policy says whether a failure warns or rejects.`,
+        "Overall is tested alone. The holdout, the categories and the rerun share Holm's correction.",
+        UNGRADED,
+      ],
     },
     context,
   );
@@ -94,7 +100,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
 
 /** Short markdown with no images, for a pull request or a CI job's summary. */
 export function gateSummaryMarkdown(finding: GateFinding, context: ReportContext): string {
-  return `##${reportMarkdown({ ...gateReport(finding, context), blocks: [] })}`;
+  return briefMarkdown(gateReport(finding, context));
 }
 
 function nameOf({ check, category }: GateCheck): string {

@@ -1,18 +1,32 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Block, Report, Table } from "./report.js";
+import { type Block, METHOD, type Report, type Table } from "./report.js";
 import { plainText } from "./text.js";
 
 /** The report as GitHub-flavoured markdown. Each chart is a link to `chartFile(name)`. */
 export function reportMarkdown(report: Report): string {
+  const lead = report.blocks[0]?.kind === "chart" ? 1 : 0;
   const parts = [
     `# ${escapeMarkdown(report.title)}`,
     `**${escapeMarkdown(report.answer)}**`,
     escapeMarkdown(report.verdict ?? ""),
+    ...report.blocks.slice(0, lead).map(blockMarkdown),
     tableMarkdown(report.summary),
     report.notes.map((note) => `> ${lineMarkdown(note)}`).join("\n>\n"),
-    ...report.blocks.map(blockMarkdown),
+    ...report.blocks.slice(lead).map(blockMarkdown),
   ];
   return `${parts.filter((part) => part !== "").join("\n\n")}\n`;
+}
+
+/** Short markdown for a pull request: no images and no details, with the method and the facts folded away. */
+export function briefMarkdown(report: Report): string {
+  const start = report.blocks.findLastIndex((block) => block.kind === "heading" && block.text === METHOD);
+  const folded = report.blocks.slice(start).filter((block) => block.kind !== "heading");
+  const parts = [
+    "<details><summary>Method, and how to reproduce it</summary>",
+    ...folded.map(blockMarkdown),
+    "</details>",
+  ];
+  return `##${reportMarkdown({ ...report, blocks: [] })}\n${parts.join("\n\n")}\n`;
 }
 
 export function chartFile(name: string): string {

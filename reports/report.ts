@@ -27,6 +27,7 @@ export interface Report {
   summary: Table;
   /** Caveats that a reader needs before acting on the answer. */
   notes: string[];
+  /** The main chart, if there is one; then the details, the method and how to reproduce it, under headings. */
   blocks: Block[];
 }
 
@@ -41,11 +42,18 @@ export interface ReportContext {
   arms?: { harness: string; model: string }[];
 }
 
+/** `blocks` are the details. The first chart among them becomes the main one. */
+export interface Draft extends Report {
+  /** How the answer was reached, in plain words. Empty strings are left out. */
+  method: string[];
+}
+
+export const METHOD = "Method";
 export const MOST_SUMMARY_ROWS = 12;
 const MOST_TABLE_ROWS = 100;
 
 /** Adds what every report takes from its context, and makes the parts that a terminal shows safe and short. */
-export function finishReport(draft: Report, context: ReportContext): Report {
+export function finishReport(draft: Draft, context: ReportContext): Report {
   const { headers, rows } = draft.summary;
   const shown = rows.slice(0, MOST_SUMMARY_ROWS);
   if (rows.length > shown.length) shown.push(headers.map((_, at) => (at ? "" : `${rows.length - shown.length} more`)));
@@ -56,12 +64,37 @@ export function finishReport(draft: Report, context: ReportContext): Report {
     summary: { headers: headers.map(plainText), rows: shown.map((row) => row.map(plainText)) },
     notes: [...new Set([...context.notices, ...draft.notes])].map(plainText),
     blocks: [
-      ...draft.blocks,
-      ...section("Provenance", [
-        { kind: "table", headers: ["Fact", "Value"], rows: [["Source", context.source], ...context.facts] },
-      ]),
+      ...withChartFirst(draft.blocks),
+      ...section(METHOD, [{ kind: "list", items: draft.method.filter(Boolean) }]),
+      ...section("Reproduce", reproduction(context)),
     ],
   };
+}
+
+function withChartFirst(blocks: Block[]): Block[] {
+  const main = blocks.find((block) => block.kind === "chart");
+  const rest = blocks.filter((block) => block !== main);
+  const filled = rest.filter(
+    (block, at) => block.kind !== "heading" || (rest[at + 1]?.kind ?? "heading") !== "heading",
+  );
+  return main ? [main, ...filled] : filled;
+}
+
+/** Redaction leaves `~` and `$TMPDIR` where a path began, and a shell expands them only outside quotes. */
+function runnable(command: string): string {
+  return command.replace(
+    / ('?)(?:(--[\w-]+)=)?(~|\$TMPDIR)\//g,
+    (_, quote, flag, folder) => ` ${flag ? `${flag} ` : ""}${folder}/${quote}`,
+  );
+}
+
+export function reproduction({ source, facts }: ReportContext): Block[] {
+  const commands = facts.filter(([name]) => name === "Command");
+  const rows = [["Source", source], ...facts.filter((fact) => !commands.includes(fact))];
+  return [
+    ...commands.map(([, command]): Block => ({ kind: "code", language: "sh", text: runnable(command) })),
+    { kind: "table", headers: ["Fact", "Value"], rows },
+  ];
 }
 
 /** A heading over its blocks, or nothing when there are none. */

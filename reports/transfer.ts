@@ -4,7 +4,9 @@ import type { TransferFinding } from "../analysis/transfer.js";
 import { capitalised, listed, plural, whole } from "../analysis/wording.js";
 import { MOST_CHART_ROWS } from "./charts/frame.js";
 import { gridChart } from "./charts/grid.js";
+import { armColours } from "./charts/theme.js";
 import { activityText, effectCells, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
+import { correction, pairing, UNGRADED, verdicts } from "./method.js";
 import {
   type Block,
   finishReport,
@@ -24,14 +26,25 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
   }));
   const pooled = unseen && models.length > 2 ? [{ ...unseen, label: "Unseen models, pooled" }] : [];
   const gap = sourceMinusUnseen
-    ? ` The effect on the source differs from that on the unseen models by ${effectText(sourceMinusUnseen, metric)}, over ${plural(sourceMinusUnseen.tasks, "task")}.`
+    ? `The effect on the source differs from that on the unseen models by ${effectText(sourceMinusUnseen, metric)}, over ${plural(sourceMinusUnseen.tasks, "task")}.`
     : "";
   const rows = [
     ...models.map((each) => effectCells(each, metric)),
     ...pooled.map((each) => [each.label, whole(each.tasks), "", "", effectText(each, metric), verdictText(each)]),
   ];
   const headers = ["Model", "Tasks", control, treatment, "Change (95% interval)", "Verdict"];
+  const arms = context.arms ?? [control, treatment].map((harness) => ({ harness, model: finding.sourceModel }));
+  const colour = armColours(arms)(treatment);
   const blocks = [
+    ...section("Effect on each model", [
+      ...effectChart(
+        { name: "models", title: `${treatment} against ${control}` },
+        [...models, ...pooled].map((each) => ({ ...each, colour })),
+        finding,
+      ),
+      ...(rows.length > MOST_SUMMARY_ROWS ? table(headers, rows) : []),
+      ...(gap ? [paragraph(gap)] : []),
+    ]),
     ...section(
       "Models and harnesses",
       heatMap(
@@ -39,13 +52,6 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
         models.map((each) => each.label),
       ),
     ),
-    ...section("Effect on each model", [
-      ...effectChart({ name: "models", title: `${treatment} against ${control}` }, [...models, ...pooled], finding),
-      ...(rows.length > MOST_SUMMARY_ROWS ? table(headers, rows) : []),
-      paragraph(
-        `The intervals are plain, and the verdicts allow for the number of models, by Holm's correction.${gap}`,
-      ),
-    ]),
     ...forkingSection(
       models.map(({ model, forking }) =>
         forking ? `On ${model} the change acted in ${activityText(forking)}. ${tokenUseText(forking)}` : "",
@@ -54,11 +60,18 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
   ];
   return finishReport(
     {
-      title: `Transfer of ${treatment} against ${control}`,
+      title: `Sweep: ${treatment} against ${control} on ${plural(models.length, "model")}`,
       answer: `${finding.classification}: ${meaningOf(finding)}.`,
       summary: { headers, rows },
       notes: finding.warnings,
       blocks,
+      method: [
+        `The change was tuned on ${finding.sourceModel}, the source, and every other model is unseen. The two harnesses are compared on each model apart.`,
+        pairing(metric),
+        verdicts(finding),
+        correction("models"),
+        UNGRADED,
+      ],
     },
     context,
   );

@@ -1,5 +1,5 @@
 import type { DiagnoseOptions } from "../index.js";
-import { columnFlag, command, repeated } from "./cli/flags.js";
+import { columnFlag, command, pngFlag, repeated } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("diagnose")
@@ -7,7 +7,7 @@ const program = command("diagnose")
   .option("--harness <label>", "only this harness's trials")
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 
-await main<DiagnoseOptions>(columnFlag(program), async ({ lab, options, show }) => {
+await main<DiagnoseOptions>(columnFlag(pngFlag(program)), async ({ lab, options, show }) => {
   const answer = await lab.diagnose(options);
   return show.answer(answer, { ...answer.finding });
 });

@@ -1,6 +1,6 @@
 import { Option } from "commander";
 import type { EvolveOptions } from "../index.js";
-import { command, embeddingFlags, runFlags, wholeFrom } from "./cli/flags.js";
+import { command, embeddingFlags, pngFlag, runFlags, wholeFrom } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("evolve")
@@ -17,7 +17,7 @@ const program = command("evolve")
   .option("--policy <file>", "the gate's policy")
   .option("--no-accept", "leave a confirmed candidate for `candidates accept`");
 
-await main<EvolveOptions>(embeddingFlags(runFlags(program)), async ({ lab, options, show }) => {
+await main<EvolveOptions>(embeddingFlags(runFlags(pngFlag(program))), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.evolve(options));
   const answer = await lab.evolve(options);
   return show.answer(answer, { ...answer.finding });

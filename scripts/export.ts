@@ -8,11 +8,19 @@ const program = command("export")
   .requiredOption("--from <source>", "a stored run, or a results file")
   .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet"]).makeOptionMandatory())
   .requiredOption("--out <path>", "a file, or for atif a folder")
-  .option("--model <name>", "only this model's trials; repeatable", repeated);
+  .option("--model <name>", "only this model's trials; repeatable", repeated)
+  .option("--no-redact", "an exact copy, with likely secrets and local paths left in");
 
 await main<ExportOptions>(columnFlag(program), async ({ lab, options, terminal, show }) => {
   const exported = await lab.exportResults(options);
   show.path(`Wrote ${plural(exported.trials, "trial")}`, exported.out);
+  const { removed } = exported;
+  if (removed) {
+    const hint = removed.secrets + removed.paths > 0 ? " --no-redact gives an exact copy." : "";
+    terminal.say(
+      `Removed ${plural(removed.secrets, "likely secret")} and ${plural(removed.paths, "local path")}.${hint}`,
+    );
+  }
   terminal.document(exported);
   return EXIT.done;
 });

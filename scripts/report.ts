@@ -1,12 +1,12 @@
 import type { BenchmarkOptions } from "../index.js";
-import { columnFlag, command, repeated } from "./cli/flags.js";
+import { columnFlag, command, pngFlag, repeated } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("report")
   .requiredOption("--from <source>", "a stored run, or a results file")
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 
-await main<BenchmarkOptions>(columnFlag(program), async ({ lab, options, show }) => {
+await main<BenchmarkOptions>(columnFlag(pngFlag(program)), async ({ lab, options, show }) => {
   const answer = await lab.runBenchmark(options);
   return show.answer(answer, { ...answer.finding });
 });

@@ -1,6 +1,6 @@
 import type { BenchmarkOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
-import { command, repeated, runFlags } from "./cli/flags.js";
+import { command, pngFlag, repeated, runFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const REAL_MODEL = `
@@ -15,7 +15,7 @@ const program = command("run-benchmark").option(
   repeated,
 );
 
-await main<BenchmarkOptions>(runFlags(program), async ({ lab, options, terminal, show }) => {
+await main<BenchmarkOptions>(runFlags(pngFlag(program)), async ({ lab, options, terminal, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.runBenchmark(options));
   const answer = await lab.runBenchmark(options);
   const exitCode = show.answer(answer, { ...answer.finding });

@@ -8,7 +8,10 @@ function oneLine(text: string): string {
     .trim()
     .slice(0, 10 * LONGEST_PART)
     .replace(/\s+/g, " ");
-  return line.length > LONGEST_PART ? `${line.slice(0, LONGEST_PART - 1).toWellFormed()}…` : line;
+  if (line.length <= LONGEST_PART) return line;
+  // A word that is cut goes whole: half of a key could no longer be recognised and removed from a report.
+  const kept = line.slice(0, LONGEST_PART).replace(/[!#-&(-~]+$|.$/, "");
+  return `${(kept || line.slice(0, 8)).toWellFormed()}…`;
 }
 
 /** The excerpt's parts are what was done, and then what came of it. */

@@ -15,11 +15,11 @@ import { type Evolution, evolutionOf } from "../evolution/finding.js";
 import { holdoutUses, splitTasks } from "../evolution/holdout.js";
 import { search } from "../evolution/search.js";
 import { openWorkshop } from "../evolution/workshop.js";
+import { campaignFacts, commandFacts } from "../facts.js";
 import { loadHarnesses } from "../harnesses.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { planRun, warn } from "../plan.js";
 import { totalSpend } from "../run-state.js";
-import { commandFacts } from "../source.js";
 import { checkRunName, createStore } from "../store/paths.js";
 import { lockRun } from "../store/run-lock.js";
 import { demandOneModel } from "./compare.js";
@@ -159,7 +159,7 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
   const file = prepared?.setup.file ?? (stored as CampaignFile);
   const name = prepared?.setup.plan.name ?? String(options.name);
   const unaccepted = await acceptFinalist(store, file, options);
-  const { harness, model, seed } = file.terms;
+  const { model } = file.terms;
   const notices = [
     isBuiltin(model) && resolveModel(model, settings).notice,
     incomplete && `Unfinished: ${incomplete}`,
@@ -168,11 +168,7 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
     ...(prepared?.setup.plan.notices ?? []),
   ].filter((notice) => typeof notice === "string");
   const runs = Object.keys(file.spends).flatMap((stage) => (stage === "proposer" ? [] : [`${name}-${stage}`]));
-  const facts: [string, string][] = [
-    ["Seed", String(seed)],
-    [`Hash of ${harness.name}`, harness.hash],
-    ["Runs", runs.join(", ")],
-  ];
+  const facts = await campaignFacts(store, file, runs);
   return {
     ...{
       finding: evolutionOf(store, file),

@@ -7,6 +7,7 @@ import type { Config } from "vega-lite";
 export const INK = "#757c86";
 export const GOOD = "#1f9d74";
 export const BAD = "#dd5c3c";
+export const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 export const FONT_SIZE = 12;
 export const LINE_HEIGHT = 14;
 
@@ -30,7 +31,7 @@ export function armColours(arms: readonly { harness: string; model: string }[]):
 
 export const THEME: Config = {
   background: "transparent",
-  font: "Helvetica, Arial, 'Liberation Sans', sans-serif",
+  font: FONT,
   padding: 10,
   aria: false,
   view: { stroke: null },

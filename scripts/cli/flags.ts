@@ -96,11 +96,15 @@ export function columnFlag(program: Command): Command {
   );
 }
 
+export function pngFlag(program: Command): Command {
+  return program.option("--png", "also write each chart of the report as a PNG");
+}
+
 /** For a question that new trials or existing results can answer. */
 export function questionFlags(program: Command): Command {
   const from = "read a results file or a stored run, and run no trial; --model then selects rows";
   return runFlags(
-    columnFlag(program)
+    columnFlag(pngFlag(program))
       // The filters choose tasks to run, and an answer about all rows must not pass for one about a few.
       .addOption(new Option("--from <source>", from).conflicts(["taskName", "category"]))
       .option("--metric <name>", "the outcome that verdicts are about (default: passed)"),

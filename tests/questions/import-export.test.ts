@@ -53,7 +53,7 @@ describe("export", () => {
     expect(live.finding?.ungraded.treatment).toBe(1);
     for (const format of ["csv", "parquet", "atif"] as const) {
       const out = join(folder, "out", format);
-      expect(await exportResults({ from: "run", store, format, out })).toEqual({ out, format, trials: 8 });
+      expect(await exportResults({ from: "run", store, format, out })).toMatchObject({ out, format, trials: 8 });
       expect((await compare({ from: out, store, control: "old" })).finding).toEqual(live.finding);
     }
   });
