@@ -112,3 +112,9 @@ it("has the architect's commands run, when the harness gathers evidence", async 
   expect(lastText(studio.requestsOf("architect")[1] as ChatRequest)).toMatch(/cannot be used.*npm run dev/s);
   expect(studio.commits.map(({ attempts }) => attempts)).toEqual([2, 1]);
 });
+
+it("never accepts a task for which no file was changed, however willing the reviewer", async () => {
+  const studio = await openStudio(byRole({ architect: [task(1)], reviewer }), { harness: team() });
+  expect(await studio.run()).toMatchObject({ ending: "hold", why: expect.stringContaining("No file was changed") });
+  expect(studio.commits).toEqual([]);
+});

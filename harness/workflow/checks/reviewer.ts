@@ -82,11 +82,15 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
       const ids = item.criteria.map(({ id }) => id);
       const sound = submission.earlier.every(({ result }) => result === "pass");
       const agenda = desk.components.agenda as { kind: string } | undefined;
+      const isTask = agenda?.kind === "architect" && item.kind !== "final";
+      // An architect's task is a list of changes. A small model will pass one of which none was made.
+      if (isTask && submission.changes.paths.length === 0)
+        return { result: "rework", findings: ["No file was changed."] };
       const allowed = {
         fixes: settings.fixes,
         compromise: settings.compromises > 0 && submission.lenient && sound,
         // Nobody else would read it.
-        advice: agenda?.kind === "architect" && item.kind !== "final",
+        advice: isTask,
       };
       const answer = await desk.ask("reviewer", {
         name: "review",
