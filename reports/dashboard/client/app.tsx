@@ -32,7 +32,7 @@ export function App() {
       <div role="status">
         {gone && <p class="gone">The server does not answer. Start the dashboard again, and this page carries on.</p>}
       </div>
-      <main tabIndex={-1} class={route.view === "trial" ? "wide" : ""}>
+      <main tabIndex={-1} class={route.view === "trial" ? "tight" : ""}>
         <View route={route} />
       </main>
       <Shortcuts />

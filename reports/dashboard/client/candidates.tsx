@@ -3,7 +3,7 @@ import { listed, plural } from "../../../analysis/wording.js";
 import type { CandidateInfo } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
 import { allOr, CopyButton, matches, Search, Select } from "./controls.js";
-import { usePage } from "./data.js";
+import { isSnapshot, usePage } from "./data.js";
 import { Findings, matchingFindings } from "./findings.js";
 import { type Branch, lineage, pruned } from "./lineage.js";
 import { Empty, Notices, Pending, pageOf } from "./parts.js";
@@ -104,7 +104,7 @@ function Candidate({ candidate }: { candidate: CandidateInfo }) {
         )}
         <div class="page-head">
           <h3>Patch</h3>
-          <CopyButton label="Copy patch" text={() => patch} />
+          {!isSnapshot && <CopyButton label="Copy patch" text={() => patch} />}
         </div>
         <Patch patch={patch} />
       </section>

@@ -40,7 +40,7 @@ export function Marks({ run, row, column, cursor, onFocus }: MarksProps) {
   return (
     <>
       {row.cells[column.at]?.map(([, , repeat, passed, trial], mark) => {
-        const [, , , before, beside] = controls.find((each) => each[2] === repeat) ?? [];
+        const [, , , before, control] = controls.find((each) => each[2] === repeat) ?? [];
         const differs = typeof before === "boolean" && passed !== null && before !== passed;
         const against = before === undefined ? "" : `; the control ${before === null ? "is " : ""}${outcomeOf(before)}`;
         const label = `${row.name}, ${column.label}, repeat ${repeat}: ${outcomeOf(passed)}${against}`;
@@ -48,7 +48,7 @@ export function Marks({ run, row, column, cursor, onFocus }: MarksProps) {
           <a
             key={trial}
             class={`mark ${outcomeOf(passed)}${differs ? " differs" : ""}`}
-            href={linkTo({ view: "trial", run, trial, beside })}
+            href={linkTo({ view: "trial", run, trial: control ?? trial, beside: control && trial })}
             title={label}
             tabIndex={mark === cursor ? 0 : -1}
             onFocus={() => onFocus(mark)}

@@ -9,6 +9,8 @@ export interface Column extends ArmInfo {
   control: number | null;
   /** Over the rows shown. */
   rate: number | null;
+  /** The most trials in one of its cells. */
+  repeats: number;
 }
 
 export type Row = GridPage["tasks"][number] & {
@@ -21,13 +23,17 @@ export type Row = GridPage["tasks"][number] & {
 export interface Matrix {
   columns: Column[];
   rows: Row[];
-  /** The most trials in one cell. */
-  repeats: number;
 }
 
 function passRate(trials: GridTrial[]): number | null {
   const graded = trials.filter(([, , , passed]) => passed !== null);
   return graded.length === 0 ? null : graded.filter(([, , , passed]) => passed).length / graded.length;
+}
+
+/** Each cell counts once, as each task does in the reports. */
+function meanRate(cells: GridTrial[][]): number | null {
+  const rates = cells.flatMap((cell) => passRate(cell) ?? []);
+  return rates.length === 0 ? null : rates.reduce((sum, rate) => sum + rate) / rates.length;
 }
 
 export function cellsOf({ tasks, arms, trials }: GridPage): GridTrial[][][] {
@@ -63,17 +69,17 @@ export function matrixOf(page: GridPage, cells: GridTrial[][][], route: Route): 
       (!route.category || task.category === route.category) &&
       (!route.split || task.split === route.split) &&
       isShown(route.show, shown);
-    return isWanted ? [{ ...task, cells: all, rate: passRate(shown.flat()) }] : [];
+    return isWanted ? [{ ...task, cells: all, rate: meanRate(shown) }] : [];
   });
   const columns = arms.map((arm): Column => {
     const sibling = page.arms.findIndex(({ harness, model }) => harness === control && model === arm.model);
-    const rate = passRate(rows.flatMap((row) => row.cells[arm.at] ?? []));
-    return { ...arm, rate, control: sibling < 0 || sibling === arm.at ? null : sibling };
+    const own = rows.map((row) => row.cells[arm.at] ?? []);
+    const repeats = own.reduce((most, cell) => Math.max(most, cell.length), 1);
+    return { ...arm, repeats, rate: meanRate(own), control: sibling < 0 || sibling === arm.at ? null : sibling };
   });
   if (route.order === "rate") {
     rows.sort((a, b) => (a.rate ?? 2) - (b.rate ?? 2));
     columns.sort((a, b) => (b.rate ?? -1) - (a.rate ?? -1));
   }
-  const repeats = rows.reduce((most, row) => Math.max(most, ...arms.map(({ at }) => row.cells[at]?.length ?? 0)), 1);
-  return { columns, rows, repeats };
+  return { columns, rows };
 }

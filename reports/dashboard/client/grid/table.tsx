@@ -2,11 +2,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { percent } from "../../../../analysis/wording.js";
 import { ArmHead, Marks } from "./cells.js";
 import { type Cursor, moved, settled } from "./cursor.js";
-import { drawn, firstDrawn, layoutOf, MARK_GAP } from "./layout.js";
+import { drawn, firstDrawn, LEAST_COLUMN, layoutOf, MARK_GAP } from "./layout.js";
 import type { Matrix } from "./matrix.js";
 
 /** Where the grid was when a trajectory was opened from it, for the way back. */
-let left: { link: string; cursor: Cursor | undefined; x: number; y: number } | undefined;
+let parked: { link: string; cursor: Cursor | undefined; x: number; y: number } | undefined;
 
 interface Props {
   run: string;
@@ -18,7 +18,7 @@ interface Props {
 /** Draws only what is in sight: a large grid has tens of thousands of links. */
 export function GridTable({ run, matrix, control, withModel }: Props) {
   const box = useRef<HTMLDivElement>(null);
-  const [back] = useState(left?.link === location.hash ? left : undefined);
+  const [back] = useState(parked?.link === location.hash ? parked : undefined);
   const [wanted, setCursor] = useState(back?.cursor);
   const [size, setSize] = useState({ width: innerWidth, height: innerHeight });
   const [firstRow, setFirstRow] = useState(0);
@@ -28,14 +28,15 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
   const cursor = settled(matrix, wanted);
 
   function follow() {
-    setFirstRow(firstDrawn(box.current?.scrollTop ?? 0, layout.row));
-    setFirstColumn(firstDrawn(box.current?.scrollLeft ?? 0, layout.column));
+    const { scrollTop = 0, scrollLeft = 0 } = box.current ?? {};
+    setFirstRow(firstDrawn(scrollTop / layout.row));
+    setFirstColumn(firstDrawn(layout.columns.findLastIndex(({ left }) => left <= scrollLeft + layout.label)));
   }
   useLayoutEffect(() => {
     const measure = () => setSize({ width: box.current?.clientWidth ?? innerWidth, height: innerHeight });
     measure();
     if (back) box.current?.scrollTo(back.x, back.y);
-    left = undefined;
+    parked = undefined;
     addEventListener("resize", measure);
     return () => removeEventListener("resize", measure);
   }, []);
@@ -56,27 +57,21 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
     setCursor(next);
   }
   function leave() {
-    left = { link: location.hash, cursor, x: box.current?.scrollLeft ?? 0, y: box.current?.scrollTop ?? 0 };
+    parked = { link: location.hash, cursor, x: box.current?.scrollLeft ?? 0, y: box.current?.scrollTop ?? 0 };
   }
 
-  const rows = drawn(firstRow, size.height / layout.row, matrix.rows.length, cursor?.row);
-  const columns = drawn(firstColumn, size.width / layout.column, matrix.columns.length, cursor?.column).flatMap(
-    (at) => {
-      const column = matrix.columns[at];
-      return column ? { at, column, style: { left: `${layout.label + at * layout.column}px` } } : [];
-    },
-  );
-  const longest = matrix.columns.reduce((most, { harness }) => Math.max(most, harness.length), 1);
-  const nameLines = Math.min(3, Math.ceil((longest * 8) / (layout.column - 16)));
+  const rows = drawn(firstRow, size.height / layout.row, cursor?.row);
+  const columns = drawn(firstColumn, (size.width - layout.label) / LEAST_COLUMN, cursor?.column).flatMap((at) => {
+    const { column, left, width } = layout.columns[at] ?? {};
+    return column ? { at, column, style: { left: `${left}px`, width: `${width}px` } } : [];
+  });
   const sizes = {
     "--label": `${layout.label}px`,
-    "--column": `${layout.column}px`,
     "--row": `${layout.row}px`,
     "--mark": `${layout.mark}px`,
     "--gap": `${MARK_GAP}px`,
-    "--per-line": String(layout.perLine),
-    "--name-lines": String(nameLines),
-    "--head": `${38 + 16 * (nameLines + (withModel ? 1 : 0))}px`,
+    "--name-lines": String(layout.nameLines),
+    "--head": `${38 + 16 * (layout.nameLines + (withModel ? 1 : 0))}px`,
   };
   return (
     <div class="card grid" ref={box} style={sizes} onScroll={follow}>
@@ -84,7 +79,7 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
         aria-label="Trials by task and arm"
         aria-rowcount={matrix.rows.length + 1}
         aria-colcount={matrix.columns.length + 1}
-        style={{ width: `${layout.label + matrix.columns.length * layout.column}px` }}
+        style={{ width: `${layout.width}px` }}
         onKeyDown={press}
         onClick={leave}
       >

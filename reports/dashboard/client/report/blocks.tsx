@@ -9,7 +9,8 @@ import { Patch } from "../patch.js";
 const FIRST_ROWS = 15;
 /** A chart shrinks to fit until its labels are this share of their size, and then scrolls. */
 const LEAST_SCALE = 0.8;
-const FIGURE = /^[<≥≤]? ?[-+−$]?\d[\d,.]* ?(%|×|[kMBsh]|min|points?)?( (to|of) .*| \(.*\))?$/;
+const MOST_SCALE = 1.15;
+const FIGURE = /^[<≥≤]? ?[-+−$]?\d[\d,./]* ?(%|×|[kMBsh]|min|points?)?( (to|of) .*| \(.*\))?$/;
 
 export function BlockView({ block }: { block: PageBlock }) {
   if (block.kind === "chart") return <Chart svg={block.svg} description={block.description} />;
@@ -40,7 +41,7 @@ function Chart({ svg, description }: { svg: string; description: string }) {
           alt={description}
           width={width}
           height={height}
-          style={{ minWidth: `${width * LEAST_SCALE}px` }}
+          style={{ minWidth: `${width * LEAST_SCALE}px`, maxWidth: `${width * MOST_SCALE}px` }}
         />
       </Scroller>
       <figcaption class="narrow-only muted">Scroll sideways for the whole chart.</figcaption>

@@ -51,21 +51,27 @@ function Answer({ page }: { page: ReportPage }) {
 function Evidence({ page, search }: { page: ReportPage; search: string | undefined }) {
   const findings = matchingFindings(page.findings, search);
   return (
-    <>
-      {findings.length > 0 && <Findings groups={findings} />}
-      {sectionsOf(page).map(({ heading, blocks }, at) => (
-        <section key={`${heading} ${at}`} class="card section">
-          {heading && <h2>{heading}</h2>}
-          {blocks.map((block, place) =>
-            block.kind === "table" ? (
-              <DataTable key={place} table={block} label={heading || "Summary"} search={search} />
-            ) : (
-              <BlockView key={place} block={block} />
-            ),
-          )}
-        </section>
-      ))}
-    </>
+    <div class={page.findings.length > 0 ? "evidence with-findings" : "evidence"}>
+      {page.findings.length > 0 && (
+        <aside class="stack" aria-label="Findings">
+          {findings.length > 0 ? <Findings groups={findings} /> : <p class="muted">No finding matches.</p>}
+        </aside>
+      )}
+      <div class="stack">
+        {sectionsOf(page).map(({ heading, blocks }, at) => (
+          <section key={`${heading} ${at}`} class="card section">
+            {heading && <h2>{heading}</h2>}
+            {blocks.map((block, place) =>
+              block.kind === "table" ? (
+                <DataTable key={place} table={block} label={heading || "Summary"} search={search} />
+              ) : (
+                <BlockView key={place} block={block} />
+              ),
+            )}
+          </section>
+        ))}
+      </div>
+    </div>
   );
 }
 
