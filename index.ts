@@ -67,6 +67,7 @@ export {
   runBenchmark,
   sweep,
 } from "./reports/answers.js";
+export { type DashboardFile, type DashboardFileOptions, writeDashboard } from "./reports/dashboard/file.js";
 export { type Dashboard, type DashboardOptions, serveDashboard } from "./reports/dashboard/server.js";
 export { type Notebook, openNotebook } from "./reports/notebook/notebook.js";
 export type { Report } from "./reports/report.js";

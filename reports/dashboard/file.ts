@@ -1,0 +1,69 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { createRedactor, type RedactOptions } from "../../experiments/redact.js";
+import { DEFAULT_STORE } from "../../experiments/store/paths.js";
+import { viewStore } from "../../experiments/store/store-view.js";
+import { InputError, messageOf } from "../../harness/errors.js";
+import { dashboardHtml } from "./bundle.js";
+import { redactedView } from "./redacted-view.js";
+import { type Snapshot, takeSnapshot } from "./snapshot.js";
+
+export interface DashboardFileOptions extends RedactOptions {
+  out: string;
+  /** Stored runs. By default, all. */
+  from?: string | string[];
+  /** The file's greatest size, in millions of bytes. 15 by default, which mail will carry. */
+  maxMb?: number;
+}
+
+export interface DashboardFile extends Omit<Snapshot, "replies"> {
+  out: string;
+  bytes: number;
+}
+
+/** For the notices, which are written last. */
+const SPARE_BYTES = 2000;
+/** The folders in which a store keeps what cannot be made again. */
+const KEPT = ["runs", "candidates", "harnesses", "history", "campaigns", "sources"];
+
+/** Follows links in as much of the path as exists. */
+function real(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
+}
+
+function checkTarget(out: string, store: string): void {
+  if (existsSync(out) && statSync(out).isDirectory())
+    throw new InputError(`${out} is a folder. Name a file, such as --out ${join(out, "dashboard.html")}.`);
+  const [top = ""] = relative(real(resolve(store)), real(out)).split(sep);
+  if (KEPT.includes(top) || top === ".gitignore" || top.startsWith("store.duckdb"))
+    throw new InputError(`${out} is part of the store, and nothing was written. Choose another --out.`);
+}
+
+/** Writes the dashboard as one HTML file that needs no server, with likely secrets and local paths removed. */
+export async function writeDashboard(options: DashboardFileOptions): Promise<DashboardFile> {
+  const { store = DEFAULT_STORE, maxMb = 15 } = options;
+  if (!options.out) throw new InputError("--out needs a file's name, such as dashboard.html.");
+  if (!(maxMb >= 0.2)) throw new InputError("--max-mb must be 0.2 or more.");
+  const out = resolve(options.out);
+  checkTarget(out, store);
+  const from = [options.from ?? []].flat();
+  const redactor = createRedactor({ ...options, store });
+  const view = await redactedView(viewStore(store), redactor, from);
+  const { runs, notices } = await view.runs();
+  if (runs.length === 0 && view.candidates().candidates.length === 0) {
+    const why = notices.join(" ") || "Make one with compare or import, or choose another --store.";
+    throw new InputError(`There is no run to show in ${store}. ${why}`);
+  }
+  const bytes = maxMb * 1e6 - Buffer.byteLength((await dashboardHtml({})).html) - SPARE_BYTES;
+  const settings = { bytes, onlyRelated: from.length > 0, redact: redactor.text };
+  const { replies, ...contents } = await takeSnapshot(view, settings);
+  const { html } = await dashboardHtml(replies);
+  try {
+    await mkdir(dirname(out), { recursive: true });
+    await writeFile(out, html);
+  } catch (error) {
+    throw new InputError(`Cannot write ${out}: ${messageOf(error)}. Choose another --out.`);
+  }
+  return { out, bytes: Buffer.byteLength(html), ...contents };
+}

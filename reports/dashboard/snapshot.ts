@@ -1,0 +1,159 @@
+import { gzipSync } from "node:zlib";
+import { groupBy } from "../../analysis/group.js";
+import { plural, whole } from "../../analysis/wording.js";
+import type { StoreView } from "../../experiments/store/store-view.js";
+import { InputError } from "../../harness/errors.js";
+import { createAnswerer } from "./answer.js";
+import type { CandidateInfo, LeadGroup, Pages, Reply } from "./pages.js";
+import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
+import { subjectOf } from "./subject.js";
+
+export interface Snapshot {
+  replies: Record<string, Reply<unknown>>;
+  runs: string[];
+  /** How many of the runs' trajectories it holds, and how many it does not. */
+  trajectories: number;
+  leftOut: number;
+  /** What is cut or missing, in sentences. */
+  notices: string[];
+}
+
+export interface SnapshotSettings {
+  /** For the replies, as the file holds them. */
+  bytes: number;
+  /** Whether candidates that have no bearing on these runs are left out. */
+  onlyRelated: boolean;
+  redact(text: string): string;
+}
+
+const LONGEST_TEXT = 4000;
+const MOST_OPTIONS = 8;
+/** A trial with no steps says little that its cell in the grid does not. */
+const MOST_BARE_TRIALS = 2000;
+/** After so many in a row that do not fit, the file counts as full. */
+const MOST_MISSES = 20;
+
+/** Every group's first lead, then every group's second, so that a tight budget leaves no finding with none. */
+function inTurns<Item>(lists: readonly (readonly Item[])[]): Item[] {
+  const placed = lists.flatMap((list) => list.map((item, place) => ({ item, place })));
+  return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
+}
+
+function targetsOf(groups: readonly LeadGroup[]): Query[][] {
+  const queriesOf = (to: Route): Query[] =>
+    to.view === "trial" && to.beside ? [to, { ...to, trial: to.beside }] : [to];
+  return inTurns(groups.map(({ leads }) => leads.map(({ to }) => queriesOf(to))));
+}
+
+/** Those with evidence or a measurement here, and what they grew from. */
+function related(candidates: readonly CandidateInfo[]): CandidateInfo[] {
+  const ids = new Set(candidates.flatMap(({ id, findings }) => (findings.length > 0 ? [id] : [])));
+  for (const id of ids) ids.add(candidates.find((one) => one.id === id)?.parent ?? id);
+  return candidates.filter(({ id }) => ids.has(id));
+}
+
+/** The pages of a single file, the most wanted first, until the budget is spent. */
+export async function takeSnapshot(
+  view: StoreView,
+  { bytes, onlyRelated, redact }: SnapshotSettings,
+): Promise<Snapshot> {
+  const { answer } = createAnswerer(view, { trimming: { characters: LONGEST_TEXT, images: false, redact } });
+  const replies: Snapshot["replies"] = {};
+  const missed = new Set<string>();
+  const groups: LeadGroup[] = [];
+  const variants: Query[][] = [];
+  let left = bytes;
+  let misses = 0;
+
+  async function replyTo<Q extends Query>(query: Q): Promise<Reply<Pages[Q["view"]]>> {
+    const reply = (await answer(query)) as Reply<Pages[Q["view"]]>;
+    return "problem" in reply ? { problem: redact(reply.problem) } : reply;
+  }
+
+  /** All of them or none, since half of a side-by-side view shows no fork. */
+  function keep(entries: [Query, Reply<unknown>][]): boolean {
+    const keyed = entries.map(([query, reply]) => [queryKey(query), reply] as const);
+    const size = keyed.reduce(
+      (sum, [key, reply]) => sum + key.length + 10 + (gzipSync(JSON.stringify(reply)).length * 4) / 3,
+      0,
+    );
+    const fits = size <= left;
+    misses = fits ? 0 : misses + 1;
+    if (fits) left -= size;
+    for (const [key, reply] of keyed) if (fits) replies[key] = reply;
+    return fits;
+  }
+
+  async function add(queries: readonly Query[]): Promise<void> {
+    const fresh = queries.filter((query) => !Object.hasOwn(replies, queryKey(query)));
+    const entries: [Query, Reply<unknown>][] = [];
+    if (misses < MOST_MISSES) for (const query of fresh) entries.push([query, await replyTo(query)]);
+    if (entries.length > 0 && keep(entries)) {
+      for (const [, reply] of entries) groups.push(...((reply as { page?: Pages["compare"] }).page?.findings ?? []));
+    } else for (const query of fresh) if (query.view !== "trial") missed.add(queryKey(query));
+  }
+
+  /** Pages bring leads of their own, which are followed in turn. */
+  async function followLeads(): Promise<void> {
+    while (groups.length > 0) for (const queries of targetsOf(groups.splice(0))) await add(queries);
+  }
+
+  const overview = await replyTo({ view: "runs" });
+  if ("problem" in overview) throw new InputError(overview.problem);
+  const runs = overview.page.runs.map(({ name }) => name);
+  keep([[{ view: "runs" }, overview]]);
+  const lineage = await replyTo({ view: "candidates" });
+  if ("page" in lineage) {
+    if (onlyRelated) lineage.page = { candidates: related(lineage.page.candidates), notices: [] };
+    overview.page.candidates = lineage.page.candidates.length;
+    groups.push(...lineage.page.candidates.flatMap(({ findings }) => findings));
+  }
+  for (const run of runs) await add([{ view: "run", run }]);
+  if (!keep([[{ view: "candidates" }, lineage]])) missed.add("candidates");
+  for (const run of runs) {
+    for (const name of QUESTIONS) {
+      const query = { view: name, run };
+      await add([query]);
+      const { choices = [] } = (replies[queryKey(query)] as { page?: Pages["compare"] } | undefined)?.page ?? {};
+      for (const { key, value, options } of choices.filter((one) => one.options.length > 1)) {
+        const common = [...new Set([value, ...options])].slice(0, MOST_OPTIONS);
+        variants.push(common.map((option) => ({ ...query, [key]: option })));
+      }
+    }
+    await add([{ view: "grid", run }]);
+  }
+  await followLeads();
+  for (const query of inTurns(variants)) await add([query]);
+  await followLeads();
+
+  let [trajectories, leftOut, bare] = [0, 0, 0];
+  for (const run of runs) {
+    const stored = await view.run(run).catch(() => null);
+    if (!stored) continue;
+    const { rows, trialOf } = subjectOf(stored);
+    const queryOf = (trial: string): Query => ({ view: "trial", run, trial });
+    const wanted = rows.filter((row) => rows.length <= MOST_BARE_TRIALS || stored.traced.has(trialOf(row)));
+    for (const siblings of groupBy(wanted, ({ task, model, repeat }) =>
+      JSON.stringify([task, model, repeat]),
+    ).values()) {
+      await add(siblings.map((row) => queryOf(trialOf(row))));
+    }
+    for (const trial of stored.trials) {
+      const isHeld = Object.hasOwn(replies, queryKey(queryOf(trial)));
+      if (!stored.traced.has(trial)) bare += Number(!isHeld);
+      else if (isHeld) trajectories++;
+      else leftOut++;
+    }
+  }
+  const dropped = [
+    ...(leftOut > 0 ? [`${whole(leftOut)} of ${plural(trajectories + leftOut, "trajectory", "trajectories")}`] : []),
+    ...(missed.size > 0 ? [plural(missed.size, "page of results", "pages of results")] : []),
+    ...(bare > 0 ? [`the pages of ${plural(bare, "trial")} with no steps`] : []),
+  ];
+  const notices = [
+    `In this file likely secrets and local paths are removed, each text of a trajectory is cut to ${whole(LONGEST_TEXT)} characters, and images are dropped.`,
+    ...(dropped.length > 0 ? [`Left out for size: ${dropped.join("; ")}. What findings lead to went in first.`] : []),
+  ];
+  overview.page.notices = [...overview.page.notices, ...notices];
+  return { replies, runs, trajectories, leftOut, notices: overview.page.notices };
+}
