@@ -20,6 +20,17 @@ export interface Draft extends Omit<Entry, "digest" | "images" | "failed"> {
 const prose = (text: string): Passage[] => [{ style: "prose", text }];
 const output = (text: string): Passage[] => [{ style: "output", text }];
 
+/** A workflow's roles answer in JSON, often on one line. It is indented only if that changes nothing but spaces. */
+function laidOut(text: string): Passage[] {
+  if (!/^\s*\{/.test(text)) return prose(text);
+  try {
+    const indented = JSON.stringify(JSON.parse(text), null, 2);
+    return output(indented.replace(/\s/g, "") === text.replace(/\s/g, "") ? indented : text);
+  } catch {
+    return prose(text);
+  }
+}
+
 export function callDraft(call: ToolCall): Draft {
   return { kind: "call", name: call.name, content: [call.name, call.arguments], ...readableArguments(call.arguments) };
 }
@@ -35,7 +46,7 @@ export function replyDrafts(completion: Completion): Draft[] {
   if (text.trim() || hasImage || truncated || message.toolCalls.length === 0) {
     const note = truncated ? "cut off at the output cap" : undefined;
     const parts = message.content;
-    drafts.push({ kind: "text", content: [text], passages: prose(text), parts, note, failed: truncated });
+    drafts.push({ kind: "text", content: [text], passages: laidOut(text), parts, note, failed: truncated });
   }
   return drafts;
 }

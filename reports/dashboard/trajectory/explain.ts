@@ -51,7 +51,8 @@ function ranCheck(side: Side): string {
   const checks = side.own.filter(({ kind }) => kind === "check");
   const check = checks.find(({ failed }) => failed) ?? checks[0];
   if (!check) return "";
-  return `ran ${check.name === side.name ? "its check" : `the check ${check.name}`}, which ${check.note}`;
+  const named = check.name?.includes("check") ? check.name : `the check ${check.name}`;
+  return `ran ${check.name === side.name ? "its check" : named}, which ${check.note}`;
 }
 
 function aboutPrompts(sides: Side[]): string {

@@ -1,6 +1,6 @@
 import type { Alignment } from "./align.js";
 import type { TrialPage } from "./page.js";
-import type { Entry, Step } from "./steps.js";
+import { type Entry, hasError, type Step } from "./steps.js";
 
 /** One line of the view. `single` has one cell. The others have one for each trial, undefined once it has ended. */
 export interface Row {
@@ -79,7 +79,7 @@ export function rolesOf({ role, entries }: Step): string[] {
 function cellMatches(cell: Cell, { search, only, role }: Filter): boolean {
   const { entries, patterns } = cell;
   if (role && !rolesOf(cell).includes(role)) return false;
-  if (only === "errors" && !entries.some(({ failed }) => failed)) return false;
+  if (only === "errors" && !hasError(cell)) return false;
   if (only === "checks" && !entries.some(({ kind }) => kind === "check")) return false;
   if (only === "patterns" && patterns.length === 0) return false;
   if (!search || patterns.some(({ name }) => search.test(name))) return true;

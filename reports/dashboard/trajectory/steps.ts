@@ -46,3 +46,5 @@ export const isReply = ({ kind }: Entry): boolean => ["thinking", "text", "call"
 
 /** Whether the model is shown it. A check's output reaches the model only within a result or a message. */
 export const isInput = ({ kind }: Entry): boolean => ["system", "message", "result"].includes(kind);
+
+export const hasError = ({ entries }: Step): boolean => entries.some(({ failed }) => failed);

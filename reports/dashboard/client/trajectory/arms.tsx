@@ -1,5 +1,6 @@
 import { linkTo, type Route } from "../../routes.js";
 import type { TrialPage } from "../../trajectory/page.js";
+import { hasError } from "../../trajectory/steps.js";
 import { compact, duration } from "./figures.js";
 import { type Column, tinted } from "./row.js";
 import { Text } from "./text.js";
@@ -32,14 +33,14 @@ function Strip({ page, scale, common, route }: StripProps) {
       aria-hidden="true"
     >
       {starts.map((step) => {
-        const failed = page.steps.slice(step, step + each).some(({ entries }) => entries.some((entry) => entry.failed));
+        const failed = page.steps.slice(step, step + each).some(hasError);
         return (
           // biome-ignore lint/a11y/useAnchorContent: the strip is hidden from assistive technology
           <a
             key={step}
             href={linkTo({ ...route, step: String(step) })}
             tabIndex={-1}
-            title={`Step ${step}${step <= common ? ", shared" : ""}${failed ? ", with an error" : ""}`}
+            title={`Step ${step}${step <= common ? ", in both" : ""}${failed ? ", with an error" : ""}`}
             class={`${step <= common ? "tj-common" : ""} ${failed ? "tj-failed" : ""}`}
           />
         );
@@ -73,6 +74,10 @@ export function ArmCard({ column, alone, ...strip }: Omit<StripProps, "page"> & 
           )}
         </h2>
         <Outcome passed={row.passed} />
+        <span class="tj-legend" aria-hidden="true">
+          {strip.common > 0 && <span class="tj-common">in both</span>}
+          {steps.some(hasError) && <span class="tj-failed">error</span>}
+        </span>
       </header>
       <dl>
         {facts.map(

@@ -12,13 +12,13 @@ export function Siblings({ page, beside }: { page: TrialPage; beside: TrialPage 
   const to = (other: string): Route => ({ view: "trial", run, trial, beside: other });
   const others = siblings.filter((sibling) => sibling.trial !== beside?.trial);
   if (others.length === 0) return null;
-  const lead = beside ? `Beside ${page.arm.label} instead` : "Put beside it";
+  const lead = beside ? "Compare with" : "Put beside it";
   return (
     <nav class="tj-siblings" aria-label="Siblings">
       <span class="muted">{lead}</span>
-      {others.length > (beside ? 2 : MOST_LINKS) ? (
+      {others.length > (beside ? 0 : MOST_LINKS) ? (
         <select aria-label={lead} value="" onChange={({ currentTarget }) => navigate(to(currentTarget.value))}>
-          <option value="">{others.length} siblings…</option>
+          <option value="">{beside?.arm.label ?? `${others.length} siblings…`}</option>
           {others.map(({ trial: other, label, passed }) => (
             <option key={other} value={other}>
               {label} ({passed === null ? "ungraded" : passed ? "passed" : "failed"})
@@ -50,7 +50,7 @@ export function Toolbar({ route, roles, found, toFork }: Props) {
     <div class="tj-toolbar">
       <input
         type="search"
-        placeholder="Search the steps"
+        placeholder="Search"
         aria-label="Search the steps"
         value={route.search ?? ""}
         onInput={({ currentTarget }) => set({ search: currentTarget.value })}

@@ -18,10 +18,12 @@ interface Props {
 }
 
 const forkElement = () => document.querySelector<HTMLElement>(".tj-fork");
+const sharing = (forked: boolean | undefined): string => (forked ? "shared" : "identical");
 const stepCount = (rows: Row[]): number => new Set(rows.flatMap(({ number }) => number || [])).size;
 
 function Fork({ parting: { forked, fork, sentence } }: { parting: NonNullable<Props["parting"]> }) {
-  const title = fork ? `${forked ? "Fork" : "They part"} at step ${fork.step}` : forked ? "No fork" : "No difference";
+  const when = fork && fork.step > 1 ? `after ${counted(fork.step - 1, `${sharing(forked)} step`)}` : "at the start";
+  const title = fork ? `${forked ? "Fork" : "They part"} ${when}` : forked ? "No fork" : "No difference";
   return (
     <section class={`tj-fork ${fork ? "" : "tj-no-fork"}`} tabIndex={-1} aria-label={title}>
       <h2>{title}</h2>
@@ -68,18 +70,16 @@ export function Steps({ route, rows, columns, parting }: Props) {
   useKeys({ j: move(1), k: move(-1), f: parting && toFork });
 
   useLayoutEffect(() => {
-    // After the shell, which returns to the top on a new page.
-    const frame = requestAnimationFrame(() => {
-      const fork = forkElement();
-      if (step !== null) bringUp(document.querySelector(".tj-row[aria-current]"));
-      else if (fork && !filtering && fork.getBoundingClientRect().bottom > innerHeight * 0.75) bringUp(fork, 0.2);
-    });
-    return () => cancelAnimationFrame(frame);
+    const fork = forkElement();
+    if (step !== null) bringUp(document.querySelector(".tj-row[aria-current]"));
+    else if (fork && !filtering && fork.getBoundingClientRect().bottom > innerHeight * 0.8) bringUp(fork, 0.2);
   }, [step]);
 
   const folded = stepCount(foldable);
-  const sharing = parting?.forked ? "shared" : "identical";
-  const foldedWords = [foldable[0]?.number === 0 && "the prompt", folded > 0 && counted(folded, `${sharing} step`)];
+  const foldedWords = [
+    foldable[0]?.number === 0 && "the prompt",
+    folded > 0 && counted(folded, `more ${sharing(parting?.forked)} step`),
+  ];
   return (
     <>
       <div class="tj-bar">
@@ -95,6 +95,7 @@ export function Steps({ route, rows, columns, parting }: Props) {
               <div key={column.page.trial} style={tinted(column)}>
                 <span class="tj-whose">{column.name}</span>
                 <Outcome passed={column.page.row.passed} />
+                <span class="tj-aside">{counted(Math.max(0, column.page.steps.length - 1), "step")}</span>
               </div>
             ))}
           </div>

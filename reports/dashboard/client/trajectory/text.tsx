@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Span } from "../../trajectory/differences.js";
 import type { Passage } from "../../trajectory/steps.js";
+import { counted } from "./figures.js";
 
 const MOST_MARKS = 200;
 const CHARACTERS_A_LINE = 110;
@@ -23,32 +24,52 @@ export function Marked({ text, search }: Searched) {
 
 /** Where the first few lines end, counting a long line as several. */
 function lengthOf(lines: string[], count: number): number {
-  const length = lines.slice(0, count).reduce((sum, line) => sum + line.length + 1, 0);
+  const kept = lines.slice(0, count);
+  while (kept.length > 1 && kept.at(-1) === "") kept.pop();
+  const length = kept.reduce((sum, line) => sum + line.length + 1, 0);
   return Math.min(length, count * CHARACTERS_A_LINE);
 }
 
-/** Keeps `head` and `tail` lines, and the rest behind a button. A match is never hidden. */
-function Folded({ text, search, head, tail }: Searched & { head: number; tail: number }) {
+/** Text behind a button, unless it is hardly longer than the button. */
+function Gap({ text, search }: Searched) {
   const [open, setOpen] = useState(false);
+  const count = text.trimEnd().split("\n").length;
+  if (count < 4 && text.length < 3 * CHARACTERS_A_LINE) return <Marked text={text} search={search} />;
+  const amount = count < 4 ? counted(text.length, "more character") : counted(count, "more line");
+  return (
+    <>
+      <button type="button" class="tj-more" aria-expanded={open} onClick={() => setOpen(!open)}>
+        {open ? "Fold" : `${amount}${search?.test(text) ? ", with matches" : ""}`}
+      </button>
+      {open && <Marked text={text} search={search} />}
+    </>
+  );
+}
+
+/** The ends of what is shown and what is folded, in turn: `head` lines, the first match's line and `tail` lines stay. */
+function foldsOf({ text, search }: Searched, head: number, tail: number): number[] {
   const lines = text.split("\n");
   const from = lengthOf(lines, head);
-  const to = text.length + 1 - lengthOf(lines.toReversed(), tail);
-  const hidden = text.slice(from, Math.max(from, to));
-  const count = hidden.trimEnd().split("\n").length;
-  const isShort = count < 4 && hidden.length < 3 * CHARACTERS_A_LINE;
-  if (isShort || search?.test(text)) return <Marked text={text} search={search} />;
-  const amount =
-    count < 4 ? `${hidden.length.toLocaleString("en")} more characters` : `${count.toLocaleString("en")} more lines`;
-  const toggle = (
-    <button type="button" class="tj-more" aria-expanded={open} onClick={() => setOpen(!open)}>
-      {open ? "Fold" : amount}
-    </button>
+  const to = Math.max(from, text.length + 1 - lengthOf(lines.toReversed(), tail));
+  const match = search?.exec(text);
+  const matchEnd = match ? match.index + match[0].length : 0;
+  if (!match || matchEnd <= from || match.index >= to) return [from, to, text.length];
+  const start = Math.max(text.lastIndexOf("\n", match.index) + 1, match.index - CHARACTERS_A_LINE);
+  const end = Math.min(text.indexOf("\n", matchEnd) + 1 || text.length, matchEnd + CHARACTERS_A_LINE);
+  return [Math.min(from, start), start, end, Math.max(end, to), text.length];
+}
+
+function Folded({ text, search, head, tail }: Searched & { head: number; tail: number }) {
+  // A fold must not split a surrogate pair.
+  const ends = foldsOf({ text, search }, head, tail).map(
+    (end) => end + Number((text.codePointAt(end - 1) ?? 0) > 0xffff),
   );
   return (
     <>
-      {open ? text : text.slice(0, from).toWellFormed()}
-      {toggle}
-      {!open && text.slice(to).toWellFormed()}
+      {ends.map((end, at) => {
+        const Piece = at % 2 ? Gap : Marked;
+        return <Piece key={`${at} ${ends.length}`} text={text.slice(ends[at - 1] ?? 0, end)} search={search} />;
+      })}
     </>
   );
 }
@@ -62,7 +83,7 @@ export function Text({ passage, search, spans }: { passage: Passage; search: Reg
     }
     return (
       <span key={at} class={`tj-changed-${span.change}`}>
-        <Folded text={span.text} search={search} head={12} tail={5} />
+        <Folded text={span.text} search={search} head={8} tail={3} />
       </span>
     );
   });

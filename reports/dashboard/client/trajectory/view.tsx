@@ -10,6 +10,7 @@ import { Siblings } from "./controls.js";
 import type { Column } from "./row.js";
 import { Steps } from "./steps.js";
 import "./layout.css";
+import "./arms.css";
 import "./entries.css";
 
 function layOut(page: TrialPage, beside: TrialPage | undefined) {
