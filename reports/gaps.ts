@@ -8,8 +8,9 @@ import { type Block, type Draft, finishReport, type Report, type ReportContext, 
 
 const MOST_PLOTTED = 20;
 
-function gapText({ real, standsAlone, effect }: Gap): string {
-  return real ? "real" : standsAlone ? "not after correction" : effect ? "may be luck" : "no shared task";
+function gapText({ real, standsAlone, trusted, effect }: Gap): string {
+  if (!trusted) return "too many ungraded";
+  return real ? "real" : standsAlone ? "lost to correction" : effect ? "may be luck" : "no shared task";
 }
 
 function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
@@ -37,7 +38,7 @@ function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
 
 /** A leaderboard, and which of its gaps are more than luck. */
 export function gapsReport(finding: Ranking, context: ReportContext): Report {
-  const { standings, neighbours, fromLeader, metric, pairs, realPairs, unranked } = finding;
+  const { standings, neighbours, fromLeader, metric, pairs, realPairs, unranked, withheld } = finding;
   const [leader] = standings;
   const count = (gaps: Gap[]): string => whole(gaps.filter((gap) => gap.real).length);
   const labels = standings.map(({ harness }) => ({ harness, model: "" }));
@@ -59,11 +60,15 @@ export function gapsReport(finding: Ranking, context: ReportContext): Report {
         return [String(rank), harness, whole(tasks), levelText(value, metric), gap ? gapText(gap) : UNKNOWN];
       }),
     },
-    notes: unranked.length > 0 ? [`Not ranked, with no ${metricNoun(metric)}: ${listed(unranked)}.`] : [],
+    notes: [
+      unranked.length > 0 ? `Not ranked, with no ${metricNoun(metric)}: ${listed(unranked)}.` : "",
+      withheld.length > 0
+        ? `Told apart from no arm, with too many trials ungraded or unmeasured: ${listed(withheld)}.`
+        : "",
+    ].filter(Boolean),
     method: [
       "Each gap is the mean, over the tasks that two arms share, of the difference between their means on a task.",
       "A gap is real if it survives Holm's correction over all pairs of arms. Its interval is plain.",
-      "An arm with too many ungraded trials is told apart from none.",
     ],
     blocks: [
       ...section("The leader", leaderChart(finding)),

@@ -1,5 +1,5 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createRedactor, type Redactor } from "../experiments/redact.js";
 import { pngRenderer } from "./charts/png.js";
 import { chartSvg } from "./charts/svg.js";
@@ -18,19 +18,29 @@ export interface WriteOptions {
  */
 export async function writeReport(report: Report, directory: string, options: WriteOptions = {}): Promise<string> {
   const redacted = (options.redactor ?? createRedactor()).deep(report);
-  await mkdir(directory, { recursive: true });
+  const svgs = new Map<string, string>();
+  for (const block of redacted.blocks) if (block.kind === "chart") svgs.set(block.name, await chartSvg(block.spec));
+  return writePage(join(directory, "report.md"), reportMarkdown(redacted), svgs, options);
+}
+
+/** Writes markdown and the SVGs that it links to, by chart name. Both must have been redacted. */
+export async function writePage(
+  path: string,
+  markdown: string,
+  svgs: ReadonlyMap<string, string>,
+  options: Pick<WriteOptions, "png">,
+): Promise<string> {
+  await mkdir(dirname(path), { recursive: true });
   const pictures = new Map<string, string>();
-  for (const block of redacted.blocks) {
-    if (block.kind !== "chart") continue;
-    const [file, svg] = [join(directory, chartFile(block.name)), await chartSvg(block.spec)];
+  for (const [name, svg] of svgs) {
+    const file = join(dirname(path), chartFile(name));
     const picture = file.replace(/svg$/, "png");
     await writeFile(file, svg);
     // One from an earlier report would show other results than the SVG beside it.
     await rm(picture, { force: true });
     if (options.png) pictures.set(picture, svg);
   }
-  const path = join(directory, "report.md");
-  await writeFile(path, reportMarkdown(redacted));
+  await writeFile(path, markdown);
   if (pictures.size > 0) {
     const render = await pngRenderer();
     for (const [picture, svg] of pictures) await writeFile(picture, render(svg));

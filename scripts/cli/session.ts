@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
+import { typedWords } from "../../experiments/command-line.js";
 import { overConfig } from "../../experiments/options.js";
 import { DEFAULT_STORE } from "../../experiments/store/paths.js";
 import { messageOf } from "../../harness/errors.js";
@@ -20,17 +21,6 @@ export interface Context<Flags> {
 /** A wrapper such as npm passes Ctrl-C on, so one key press can arrive twice. */
 const ECHO_MS = 1000;
 
-/** As it would be typed, without a URL's password or query. */
-function commandLine(program: Command): string {
-  const words = process.argv
-    .slice(2)
-    .map((word) => word.replace(/(?<=:\/\/)[^/@]*@/, "").replace(/(?<=:\/\/.*)\?.*/, ""));
-  const quoted = words.map((word) =>
-    /^[\p{L}\p{N}_./:=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`,
-  );
-  return [program.name(), ...quoted].join(" ");
-}
-
 function optionsOf(program: Command): Record<string, unknown> {
   const typed = Object.entries(program.opts()).filter(([key]) => program.getOptionValueSource(key) === "cli");
   const { column, ...flags } = Object.fromEntries(typed);
@@ -40,7 +30,7 @@ function optionsOf(program: Command): Record<string, unknown> {
     store: DEFAULT_STORE,
     ...overConfig(flags, lab.loadConfig()),
     columns: column,
-    command: commandLine(program),
+    command: [program.name(), ...typedWords(process.argv.slice(2))].join(" "),
   };
 }
 

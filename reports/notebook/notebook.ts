@@ -1,0 +1,175 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join, parse, relative, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { typedWords } from "../../experiments/command-line.js";
+import { reportsFolder } from "../../experiments/store/paths.js";
+import { InputError, messageOf } from "../../harness/errors.js";
+import { plainText } from "../text.js";
+import { callingLine, parseCells } from "./cells.js";
+import type { Invocation, NotebookSetup, OwnFlag, OwnValues } from "./flags.js";
+import type { Output } from "./outputs.js";
+import { progressLines } from "./progress.js";
+import { type Page, pageOutputs } from "./render.js";
+import { openSheet, type Sheet } from "./sheet.js";
+import { writeNotebook } from "./write.js";
+
+/** The process that the notebook is. The library touches none but the one that it is handed. */
+export type NotebookHost = Pick<NodeJS.Process, "argv" | "stdout" | "stderr" | "exit" | "on" | "once">;
+
+export interface Notebook<Own = Record<never, never>> extends Sheet {
+  /** The flags over the config file, with progress, Ctrl-C and the reuse of stored trials. Spread it into a question. */
+  options: Invocation<Own>["options"];
+  /** The notebook's own flags. */
+  flags: OwnValues<Own>;
+  /** Every `--from`. */
+  sources: string[];
+  /** Whether neither a flag nor the config file names a model, tasks or results, so that a short demonstration is due. */
+  isDemo: boolean;
+}
+
+const EXIT = { done: 0, unfinished: 1, badInput: 2, interrupted: 130 };
+/** A wrapper such as npx passes Ctrl-C on, so one key press can arrive twice. */
+const ECHO_MS = 1000;
+/** Enough to reach the cell from deep inside the library. */
+const STACK_DEPTH = 200;
+
+function near(path: string): string {
+  const short = relative(".", path);
+  return short.startsWith("..") ? path : short;
+}
+
+/** Settled before any cell runs, so that no trial is bought for a page that cannot be written. */
+function outputPath(name: string, { out, options }: Invocation<unknown>): string {
+  const place = resolve(out ?? join(reportsFolder(options.store), "notebooks", name));
+  const path = out && /\.md$/i.test(out) ? place : join(place, `${name}.md`);
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+  } catch (error) {
+    throw new InputError(`Cannot write in ${dirname(path)}: ${messageOf(error)}. Choose another place with --out.`);
+  }
+  return path;
+}
+
+async function invoke<Own extends Record<string, OwnFlag>>(
+  file: string,
+  host: NotebookHost,
+  setup: NotebookSetup<Own>,
+): Promise<Invocation<Own> & { path: string }> {
+  const { invocationOf, notebookCommand } = await import("./flags.js");
+  const program = notebookCommand(["npx", "tsx", ...typedWords([near(file)])].join(" "), setup).configureOutput({
+    writeOut: (text) => host.stdout.write(text),
+    writeErr: (text) => host.stderr.write(text),
+  });
+  try {
+    const args = host.argv.slice(2);
+    const invocation = invocationOf(program.parse(args, { from: "user" }), setup);
+    invocation.options.command = [program.name(), ...typedWords(args)].join(" ");
+    return { ...invocation, path: outputPath(parse(file).name, invocation) };
+  } catch (error) {
+    if (error instanceof Error && "exitCode" in error)
+      return host.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput);
+    if (!(error instanceof InputError)) throw error;
+    host.stderr.write(`${error.message}\n`);
+    return host.exit(EXIT.badInput);
+  }
+}
+
+/**
+ * Makes the calling file a notebook: `await openNotebook(import.meta.url, process)`. When the file ends, throws or is
+ * interrupted, its page is written, the path is printed and the process exits.
+ */
+export async function openNotebook<const Own extends Record<string, OwnFlag> = Record<never, never>>(
+  url: string,
+  host: NotebookHost,
+  setup: NotebookSetup<Own> = {},
+): Promise<Notebook<Own>> {
+  const file = url.startsWith("file:") ? fileURLToPath(url) : resolve(url);
+  for (const stream of [host.stdout, host.stderr]) stream.on("error", () => {});
+  const aside = (text: string): void => void host.stderr.write(`${text.split("\n").map(plainText).join("\n")}\n`);
+  const { options, own, sources, code, path } = await invoke(file, host, setup);
+  const cells = await parseCells(readFileSync(file, "utf8"));
+  const page: Page = { cells, outputs: cells.map(() => []), failed: null };
+  const interruption = new AbortController();
+  const unfinished = new Set<string>();
+  let current = 0;
+  let hasSandboxes = false;
+  let ending = false;
+  Error.stackTraceLimit = STACK_DEPTH;
+
+  /** Cells run in order, so a callback that was written in an earlier cell still belongs to the present one. */
+  function advance(error: unknown): number | null {
+    const line = callingLine(error instanceof Error ? (error.stack ?? "") : "", [file, pathToFileURL(file).href]);
+    if (line !== null)
+      current = Math.max(
+        current,
+        cells.findLastIndex((cell) => cell.line <= line),
+      );
+    return line;
+  }
+
+  function put(outputs: Output[]): void {
+    advance(new Error());
+    page.outputs[current]?.push(...outputs);
+  }
+
+  async function end(status: number): Promise<void> {
+    if (ending) return;
+    ending = true;
+    const written = writeNotebook(pageOutputs(page, code), path, options);
+    const problems = await written.catch((error: unknown) => {
+      aside(`Cannot write ${path}: ${messageOf(error)}. Choose another place with --out.`);
+      return host.exit(EXIT.badInput);
+    });
+    for (const problem of [...unfinished, ...problems]) aside(problem);
+    const clean = problems.length + unfinished.size === 0;
+    host.stdout.write(`${near(path)}\n`, () => host.exit(status || (clean ? EXIT.done : EXIT.unfinished)));
+  }
+
+  function fail(error: unknown): void {
+    if (ending) return;
+    const line = advance(error);
+    const { aborted } = interruption.signal;
+    const title = cells[current]?.title;
+    const place = line === null ? "in or after this cell" : `at line ${line}${title ? ` (${title})` : ""}`;
+    const text = aborted ? "Interrupted. What finished is stored: run it again to go on." : messageOf(error);
+    page.outputs[current]?.push(
+      { kind: "strong", text: `Stopped ${place}:` },
+      { kind: "code", language: "text", text },
+    );
+    page.failed = current;
+    aside(`${near(file)}${line === null ? "" : `:${line}`}: ${text}`);
+    if (process.env.HARNESS_LAB_DEBUG && error instanceof Error) aside(error.stack ?? "");
+    void end(aborted ? EXIT.interrupted : error instanceof InputError ? EXIT.badInput : EXIT.unfinished);
+  }
+
+  let interruptedAt = Number.POSITIVE_INFINITY;
+  function interrupt(): void {
+    const insists = Date.now() - interruptedAt > ECHO_MS;
+    interruptedAt = Math.min(interruptedAt, Date.now());
+    interruption.abort();
+    // A run tidies up first, and then throws.
+    if (insists || !hasSandboxes) fail(null);
+  }
+
+  host.once("beforeExit", () => void end(EXIT.done));
+  host.on("uncaughtException", fail);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) host.on(signal, interrupt);
+  const progress = progressLines(aside);
+  const named = [options.model, options.tasks, options.taskName ?? [], options.category ?? [], sources];
+  return {
+    ...openSheet(options.store, put, (why) => unfinished.add(`Unfinished: ${why}`)),
+    flags: own,
+    sources,
+    isDemo: named.every((some) => some.length === 0),
+    options: {
+      ...options,
+      reuse: parse(file).name,
+      signal: interruption.signal,
+      onEvent(event) {
+        if (event.kind === "sandbox" || event.kind === "start" || event.kind === "end")
+          hasSandboxes = event.kind !== "end";
+        progress(event);
+      },
+    },
+  };
+}
