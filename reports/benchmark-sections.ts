@@ -1,6 +1,6 @@
 import type { ArmSummary, PassRate } from "../analysis/arms.js";
 import { byName } from "../analysis/group.js";
-import { dollars, duration, percent, quantity, UNKNOWN, whole } from "../analysis/wording.js";
+import { dollars, duration, percent, plural, quantity, UNKNOWN, whole } from "../analysis/wording.js";
 import { barChart } from "./charts/bars.js";
 import { MOST_CHART_ROWS } from "./charts/frame.js";
 import { gridChart } from "./charts/grid.js";
@@ -61,14 +61,19 @@ export function passRateBlocks(arms: Arm[]): Block[] {
 }
 
 export function resourceBlocks(arms: Arm[]): Block[] {
+  const known = arms.filter(
+    (arm) => (arm.meanTokens ?? arm.meanCostUsd ?? arm.meanSeconds ?? arm.meanToolCalls) !== null,
+  );
+  const left =
+    known.length < arms.length ? ` Left out, with nothing recorded: ${plural(arms.length - known.length, "arm")}.` : "";
   const bars = barChart(
-    { name: "resources", title: "What a trial uses", subtitle: "Means over graded trials." },
-    arms,
+    { name: "resources", title: "What a trial uses", subtitle: `Means over graded trials.${left}` },
+    known,
     [
-      { title: "Tokens", values: arms.map((arm) => arm.meanTokens), format: quantity },
-      { title: "Cost", values: arms.map((arm) => arm.meanCostUsd), format: dollars },
-      { title: "Time", values: arms.map((arm) => arm.meanSeconds), format: duration },
-      { title: "Tool calls", values: arms.map((arm) => arm.meanToolCalls), format: quantity },
+      { title: "Tokens", values: known.map((arm) => arm.meanTokens), format: quantity },
+      { title: "Cost", values: known.map((arm) => arm.meanCostUsd), format: dollars },
+      { title: "Time", values: known.map((arm) => arm.meanSeconds), format: duration },
+      { title: "Tool calls", values: known.map((arm) => arm.meanToolCalls), format: quantity },
     ],
   );
   if (bars.length === 0) return [];

@@ -10,6 +10,7 @@ import {
   textLayer,
   withRowCount,
 } from "./frame.js";
+import { textWidth } from "./labels.js";
 
 export interface BarPanel {
   title: string;
@@ -40,12 +41,14 @@ export function barChart(
   const panelWidth = Math.min(WIDEST_PANEL, PANELS_WIDTH / panels.length);
   const bars = panels.flatMap(({ values, format }, panel) => {
     const largest = Math.max(...values.map((value) => value ?? 0)) || 1;
+    const texts = values.map((value) => (value === null ? UNKNOWN : format(value)));
+    const valueRoom = Math.max(VALUE_ROOM, ...texts.map((text) => textWidth(text) + 24));
     return values.map((value, row) => ({
       start: panel * panelWidth,
-      end: panel * panelWidth + (Math.max(0, value ?? 0) / largest) * (panelWidth - VALUE_ROOM),
+      end: panel * panelWidth + (Math.max(0, value ?? 0) / largest) * (panelWidth - valueRoom),
       y: middle(row),
       colour: rows[row]?.colour,
-      text: value === null ? UNKNOWN : format(value),
+      text: texts[row] ?? UNKNOWN,
     }));
   });
   const layer: Layer[] = [

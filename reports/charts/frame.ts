@@ -51,18 +51,20 @@ export function textLayer(
 
 export interface RowLayout {
   height: number;
-  step: number;
+  heightOf: (row: number) => number;
   middle: (row: number) => number;
   labels: Layer;
 }
 
-/** Rows of one height, tall enough for the longest label, with the labels to the left of the plot. */
+/** Rows that are each tall enough for their label, with the labels to the left of the plot. */
 export function layOutRows(labels: readonly string[], leastStep: number): RowLayout {
   const wrapped = labels.map((label) => wrapLabel(label, LABEL_WIDTH));
-  const step = wrapped.reduce((most, lines) => Math.max(most, lines.length * LINE_HEIGHT + 6), leastStep);
-  const middle = (row: number): number => (row + 0.5) * step;
+  const tops = [0];
+  for (const lines of wrapped) tops.push((tops.at(-1) ?? 0) + Math.max(leastStep, lines.length * LINE_HEIGHT + 8));
+  const heightOf = (row: number): number => (tops[row + 1] ?? 0) - (tops[row] ?? 0);
+  const middle = (row: number): number => (tops[row] ?? 0) + heightOf(row) / 2;
   const texts = wrapped.map((lines, row) => ({ x: -12, y: middle(row), lines }));
-  return { height: labels.length * step, step, middle, labels: textLayer(texts, { align: "right" }) };
+  return { height: tops.at(-1) ?? 0, heightOf, middle, labels: textLayer(texts, { align: "right" }) };
 }
 
 export function withRowCount(caption: Caption, total: number): Caption {

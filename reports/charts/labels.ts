@@ -16,13 +16,25 @@ const LONGEST_LABEL = 240;
 
 export function textWidth(text: string, fontSize: number = FONT_SIZE): number {
   let width = 0;
-  for (const character of text) width += glyphWidth(character.codePointAt(0) ?? 0);
+  for (const character of text) width += glyphWidth(character);
   return (width * fontSize * SLACK) / 1000;
 }
 
-/** Beyond ASCII the guess errs wide: alphabets first, then ideographs and symbols, then emoji. */
-function glyphWidth(code: number): number {
-  return GLYPH_WIDTHS[code - 32] ?? (code < 0x2000 ? 720 : code < 0x10000 ? 1000 : 1300);
+/** Beyond ASCII the guess errs wide. */
+function glyphWidth(character: string): number {
+  const code = character.codePointAt(0) ?? 0;
+  const known = GLYPH_WIDTHS[code - 32];
+  if (known !== undefined) return known;
+  if (/\p{Mn}/u.test(character)) return 0;
+  if (/\p{Emoji_Presentation}/u.test(character) || code >= 0x10000) return 1300;
+  // From Devanagari on come the broad scripts, the symbols and the ideographs.
+  if (code >= 0x900 || /[ЖШЩЫЮЉЊÆŒæœ]/.test(character)) return 1020;
+  return /[\p{Lu}жмфшщыюљњ]/u.test(character) ? 830 : 680;
+}
+
+/** An accent stays with its letter, and a joined emoji stays whole. */
+function graphemes(word: string): string[] {
+  return Array.from(new Intl.Segmenter().segment(word), ({ segment }) => segment);
 }
 
 /** A label as lines of at most `width` pixels, broken after a separator where there is one. */
@@ -31,7 +43,7 @@ export function wrapLabel(label: string, width: number, fontSize: number = FONT_
   const words = shortened(plainText(label), LONGEST_LABEL).split(/(?<=[ /_+-])|(?<=\.)(?=\p{L})/u);
   const lines: string[] = [];
   let line = "";
-  for (const piece of words.flatMap((word) => (fits(word) ? [word] : [...word]))) {
+  for (const piece of words.flatMap((word) => (fits(word) ? [word] : graphemes(word)))) {
     if (!fits(line + piece)) {
       lines.push(line.trim());
       line = "";
