@@ -130,6 +130,20 @@ describe("two trials", () => {
     expect(align(reading("a", "wait 30s"), reading("b", "wait 60s")).fork).toEqual({ step: 2, cause: "input" });
   });
 
+  it("keep, in a shared step, a pattern that only one of them has", () => {
+    const start = [said(""), called("write_file", { path: "a.py", content: "1" }), said("Done.")];
+    const a = pageOf("a", [
+      ...start,
+      told("Test it."),
+      said(""),
+      ran("pytest", "1 passed"),
+      finishEvent("done", false),
+    ]);
+    const b = pageOf("b", [...start, finishEvent("done", false)]);
+    const [shared] = rowsBeside(a, b, align(a, b))[0].cells;
+    expect(shared.patterns.map((one) => [one.name, shared.onlyIn.get(one)])).toEqual([["untested-edit", 1]]);
+  });
+
   it("have no alignment if one has no events, and part at once if one has no step", () => {
     const a = pageOf("a", [messageEvent("system", textParts("Work.")), said("Done.")]);
     expect(align(a, pageOf("b", []))).toBeNull();

@@ -33,8 +33,8 @@ export function stopWords(reason: string): string {
 /** Two trials of one arm are told apart by what else differs. */
 export function namesOf(a: TrialPage, b: TrialPage): [string, string] {
   const name = ({ arm, row, trial }: TrialPage): string => {
-    if (a.arm.label !== b.arm.label) return arm.label;
     if (a.row.task !== b.row.task) return `${arm.label} on ${row.task}`;
+    if (a.arm.label !== b.arm.label) return arm.label;
     return `${arm.label}, ${a.row.repeat === b.row.repeat ? trial : `repeat ${row.repeat}`}`;
   };
   return [name(a), name(b)];

@@ -1,6 +1,6 @@
 import type { Alignment } from "./align.js";
 import type { TrialPage } from "./page.js";
-import { type Entry, hasError, type Step } from "./steps.js";
+import { hasError, type Step } from "./steps.js";
 
 /** One line of the view. `single` has one cell. The others have one for each trial, undefined once it has ended. */
 export interface Row {
@@ -10,8 +10,8 @@ export interface Row {
 }
 
 export interface Cell extends Step {
-  /** In a shared step, the checks that only one trial ran, and which. */
-  onlyIn?: Map<Entry, 0 | 1>;
+  /** In a shared step, the checks and patterns that only one trial has, and which. */
+  onlyIn?: Map<object, 0 | 1>;
   /** The step began in the row above. */
   continued?: boolean;
 }
@@ -26,19 +26,19 @@ export function rowsAlone({ steps }: TrialPage): Row[] {
   return steps.flatMap((step, number) => (step.entries.length > 0 ? [{ kind: "single", number, cells: [step] }] : []));
 }
 
-/** A check that says nothing to the model forks nothing, and is still worth seeing. */
-function merged(a: Step, b: Step | undefined): Cell {
-  const lacking = (own: Step | undefined, other: Step | undefined): Entry[] =>
-    (own?.entries ?? []).filter(
-      ({ kind, digest }) => kind === "check" && !other?.entries.some((one) => one.digest === digest),
-    );
-  const [left, right] = [lacking(a, b), lacking(b, a)];
-  const onlyIn = new Map<Entry, 0 | 1>([
-    ...left.map((one) => [one, 0] as const),
-    ...right.map((one) => [one, 1] as const),
-  ]);
-  const patterns = a.patterns.filter(({ name }) => b?.patterns.some((other) => other.name === name));
-  return { ...a, entries: [...a.entries, ...right], patterns, shared: false, onlyIn };
+/** A check that says nothing to the model forks nothing, and a pattern can depend on what came later. Both are shown. */
+function merged(a: Step, b: Step): Cell {
+  const onlyIn = new Map<object, 0 | 1>();
+  function union<Item extends object>(left: Item[], right: Item[], keyOf: (item: Item) => string | null): Item[] {
+    const lacking = (own: Item[], other: Item[]): Item[] =>
+      own.filter((item) => keyOf(item) !== null && !other.some((one) => keyOf(one) === keyOf(item)));
+    const added = lacking(right, left);
+    for (const item of lacking(left, right)) onlyIn.set(item, 0);
+    for (const item of added) onlyIn.set(item, 1);
+    return [...left, ...added];
+  }
+  const entries = union(a.entries, b.entries, ({ kind, digest }) => (kind === "check" ? digest : null));
+  return { ...a, entries, patterns: union(a.patterns, b.patterns, ({ name }) => name), shared: false, onlyIn };
 }
 
 export function rowsBeside(a: TrialPage, b: TrialPage, { split }: Alignment): Row[] {
@@ -47,7 +47,7 @@ export function rowsBeside(a: TrialPage, b: TrialPage, { split }: Alignment): Ro
     const cells = [a.steps[number], b.steps[number]];
     const [left, right] = cells;
     if (number > split.step) rows.push({ kind: "pair", number, cells });
-    else if (number < split.step && left) rows.push({ kind: "single", number, cells: [merged(left, right)] });
+    else if (number < split.step && left && right) rows.push({ kind: "single", number, cells: [merged(left, right)] });
     else {
       const continued = split.entries > 0;
       if (left && continued) {

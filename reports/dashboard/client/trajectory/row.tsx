@@ -25,6 +25,7 @@ interface CellProps {
 
 function CellView({ cell, columns, search, name, others }: CellProps) {
   const { role, tokens, ms, shared, patterns, continued, entries, onlyIn } = cell;
+  const ownerOf = (item: object) => columns[onlyIn?.get(item) ?? -1]?.name;
   const costs = [
     shared && "reused reply",
     tokens !== null && `${compact(tokens)} tokens`,
@@ -41,13 +42,14 @@ function CellView({ cell, columns, search, name, others }: CellProps) {
           entry={entry}
           search={search}
           against={others && (others.get(entry) ?? null)}
-          onlyIn={columns[onlyIn?.get(entry) ?? -1]?.name}
+          onlyIn={ownerOf(entry)}
         />
       ))}
       {entries.length === 0 && <p class="tj-aside">Nothing here.</p>}
       {patterns.map((pattern) => (
         <p key={pattern.name} class="tj-pattern">
           <b>{pattern.name}</b> {pattern.meaning}
+          {ownerOf(pattern) && ` Only in ${ownerOf(pattern)}.`}
         </p>
       ))}
     </>
