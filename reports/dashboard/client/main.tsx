@@ -5,7 +5,9 @@ import { render } from "preact";
 import { App } from "./app.js";
 import { followServer } from "./data.js";
 import { guardText } from "./hostile-text.js";
+import { restoreTheme } from "./theme.js";
 
+restoreTheme();
 guardText();
 void followServer();
 render(<App />, document.getElementById("app") as HTMLElement);

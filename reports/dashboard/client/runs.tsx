@@ -36,7 +36,7 @@ export function RunsView({ route }: { route: Route }) {
           </p>
         </div>
         <div class="toolbar">
-          <Search route={route} label="Search runs and models" />
+          <Search route={route} label="Search runs" />
           <Select route={route} name="kind" label="Show" options={allOr(page.runs.map(stateOf))} />
         </div>
       </header>

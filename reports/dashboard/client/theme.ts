@@ -1,10 +1,18 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 const KEY = "harness-lab-theme";
+const DARK = "(prefers-color-scheme: dark)";
 type Theme = "light" | "dark";
 
+const listeners = new Set<() => void>();
+
 function systemTheme(): Theme {
-  return matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  return matchMedia(DARK).matches ? "dark" : "light";
+}
+
+function currentTheme(): Theme {
+  const chosen = document.documentElement.dataset.theme;
+  return chosen === "dark" || chosen === "light" ? chosen : systemTheme();
 }
 
 /** A browser may refuse storage to a file, and the choice then lasts as long as the page. */
@@ -16,16 +24,30 @@ function withStorage<T>(use: (storage: Storage) => T): T | null {
   }
 }
 
-/** Gives a function that swaps light and dark. Swapping back to the system's theme follows the system again. */
-export function useThemeToggle(): () => void {
-  const [chosen, setChosen] = useState(() => withStorage((storage) => storage.getItem(KEY)));
-  useLayoutEffect(() => {
-    if (chosen) document.documentElement.dataset.theme = chosen;
-    else delete document.documentElement.dataset.theme;
-    withStorage((storage) => (chosen ? storage.setItem(KEY, chosen) : storage.removeItem(KEY)));
-  }, [chosen]);
-  return () => {
-    const next = (chosen ?? systemTheme()) === "dark" ? "light" : "dark";
-    setChosen(next === systemTheme() ? null : next);
-  };
+export function restoreTheme(): void {
+  document.documentElement.dataset.theme = withStorage((storage) => storage.getItem(KEY)) ?? "";
+}
+
+/** Swapping back to the system's theme follows the system again. */
+export function toggleTheme(): void {
+  const next = currentTheme() === "dark" ? "light" : "dark";
+  const chosen = next === systemTheme() ? "" : next;
+  document.documentElement.dataset.theme = chosen;
+  withStorage((storage) => storage.setItem(KEY, chosen));
+  for (const listener of listeners) listener();
+}
+
+export function useTheme(): Theme {
+  const [theme, setTheme] = useState(currentTheme);
+  useEffect(() => {
+    const update = () => setTheme(currentTheme());
+    const system = matchMedia(DARK);
+    listeners.add(update);
+    system.addEventListener("change", update);
+    return () => {
+      listeners.delete(update);
+      system.removeEventListener("change", update);
+    };
+  }, []);
+  return theme;
 }

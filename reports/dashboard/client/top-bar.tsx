@@ -2,10 +2,9 @@ import { linkTo, type Route } from "../routes.js";
 import { CopyButton } from "./controls.js";
 import { isSnapshot } from "./data.js";
 import { showHelp } from "./shortcuts.js";
-import { useThemeToggle } from "./theme.js";
+import { toggleTheme } from "./theme.js";
 
 export function TopBar({ route }: { route: Route }) {
-  const toggleTheme = useThemeToggle();
   const inCandidates = route.view === "candidates";
   return (
     <header class="top-bar">

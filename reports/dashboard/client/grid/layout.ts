@@ -14,8 +14,9 @@ export interface Layout {
 export const MARK_GAP = 3;
 export const LEAST_COLUMN = 116;
 const WIDEST_SHARE = 220;
+const WIDEST_FOR_NAME = 160;
 const PADDING = 16;
-const CHARACTER = 8;
+const CHARACTER = 8.5;
 /** The part that is drawn moves in steps of this many, with as many to spare on each side. */
 const STRIDE = 3;
 
@@ -33,7 +34,13 @@ export function layoutOf(matrix: Matrix, room: number): Layout {
   let width = label;
   const columns = matrix.columns.map((column) => {
     const left = width;
-    width += Math.max(Math.min(column.repeats, perLine) * (mark + MARK_GAP) + PADDING, LEAST_COLUMN, share);
+    const name = isNarrow ? 0 : Math.max(column.harness.length * CHARACTER, column.model.length * (CHARACTER - 1.5));
+    width += Math.max(
+      Math.min(name + PADDING, WIDEST_FOR_NAME),
+      Math.min(column.repeats, perLine) * (mark + MARK_GAP) + PADDING,
+      LEAST_COLUMN,
+      share,
+    );
     return { column, left, width: width - left };
   });
   const row = Math.max(isNarrow ? 40 : 0, Math.ceil(repeats / perLine) * (mark + MARK_GAP) + 9);

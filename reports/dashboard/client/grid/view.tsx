@@ -43,7 +43,7 @@ function Grid({ page, route }: { page: GridPage; route: GridRoute }) {
     <>
       <div class="toolbar">
         <Search route={route} label="Search tasks" />
-        {(page.arms.length > 2 || route.arms) && <Search route={route} name="arms" label="Search arms: one, another" />}
+        {(page.arms.length > 2 || route.arms) && <Search route={route} name="arms" label="Search arms: a, b" />}
         <Select route={route} name="show" label="Show" options={SHOW} />
         <Select route={route} name="category" label="Category" options={allOr(page.tasks.map((t) => t.category))} />
         <Select route={route} name="split" label="Split" options={allOr(page.tasks.map((task) => task.split))} />

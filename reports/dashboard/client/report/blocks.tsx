@@ -1,15 +1,13 @@
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { UNKNOWN, whole } from "../../../../analysis/wording.js";
 import type { Table } from "../../../report.js";
 import type { PageBlock } from "../../pages.js";
 import { matches } from "../controls.js";
 import { Scroller } from "../parts.js";
 import { Patch } from "../patch.js";
+import { Chart } from "./chart.js";
 
 const FIRST_ROWS = 15;
-/** A chart shrinks to fit until its labels are this share of their size, and then scrolls. */
-const LEAST_SCALE = 0.8;
-const MOST_SCALE = 1.15;
 const FIGURE = /^[<≥≤]? ?[-+−$]?\d[\d,./]* ?(%|×|[kMBsh]|min|points?)?( (to|of) .*| \(.*\))?$/;
 
 export function BlockView({ block }: { block: PageBlock }) {
@@ -24,28 +22,6 @@ export function BlockView({ block }: { block: PageBlock }) {
         <li key={item}>{item}</li>
       ))}
     </ul>
-  );
-}
-
-/** As an image, in which an SVG can run and load nothing. */
-function Chart({ svg, description }: { svg: string; description: string }) {
-  const source = useMemo(() => `data:image/svg+xml,${encodeURIComponent(svg.toWellFormed())}`, [svg]);
-  const [width = 0, height] = ["width", "height"].map((side) =>
-    Number(svg.match(new RegExp(`<svg[^>]* ${side}="([\\d.]+)"`))?.[1]),
-  );
-  return (
-    <figure class="chart">
-      <Scroller label={description}>
-        <img
-          src={source}
-          alt={description}
-          width={width}
-          height={height}
-          style={{ minWidth: `${width * LEAST_SCALE}px`, maxWidth: `${width * MOST_SCALE}px` }}
-        />
-      </Scroller>
-      <figcaption class="narrow-only muted">Scroll sideways for the whole chart.</figcaption>
-    </figure>
   );
 }
 

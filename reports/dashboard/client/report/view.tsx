@@ -29,7 +29,7 @@ export function ReportView({ route }: { route: Route & { view: QuestionView } })
               options={options.map((option) => [option, option])}
             />
           ))}
-          <Search route={route} label="Search findings and tables" />
+          <Search route={route} label="Search this report" />
         </div>
       )}
       {page ? <Evidence page={page} search={route.search} /> : <Pending reply={reply} title="There is no answer" />}
