@@ -36,11 +36,18 @@ function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
   );
 }
 
+function answerFor({ standings, fromLeader, neighbours, pairs, realPairs }: Ranking): string {
+  const first = `${standings[0]?.harness} ranks first`;
+  if (pairs === 1)
+    return `${first}, ${fromLeader[0]?.real ? "and is" : "but is not"} shown to be ahead of ${standings[1]?.harness}.`;
+  const real = (gaps: Gap[]): string => `${whole(gaps.filter((gap) => gap.real).length)} of ${whole(gaps.length)}`;
+  return `${first}, and is shown to be ahead of ${real(fromLeader)} other arms; the trials tell apart ${whole(realPairs)} of ${whole(pairs)} pairs, and ${real(neighbours)} pairs of neighbours.`;
+}
+
 /** A leaderboard, and which of its gaps are more than luck. */
 export function gapsReport(finding: Ranking, context: ReportContext): Report {
-  const { standings, neighbours, fromLeader, metric, pairs, realPairs, unranked, withheld } = finding;
+  const { standings, neighbours, fromLeader, metric, unranked, withheld } = finding;
   const [leader] = standings;
-  const count = (gaps: Gap[]): string => whole(gaps.filter((gap) => gap.real).length);
   const labels = standings.map(({ harness }) => ({ harness, model: "" }));
   const known = context.arms?.some(({ harness }) => harness === leader?.harness) ? context.arms : undefined;
   const steps = neighbours.map((gap, at) => [
@@ -52,7 +59,7 @@ export function gapsReport(finding: Ranking, context: ReportContext): Report {
   ]);
   const draft: Draft = {
     title: `Leaderboard of ${plural(standings.length, "arm")}`,
-    answer: `${leader?.harness} ranks first, and is shown to be ahead of ${count(fromLeader)} of ${plural(fromLeader.length, "other arm")}; the trials tell apart ${whole(realPairs)} of ${plural(pairs, "pair")}, and ${count(neighbours)} of ${plural(neighbours.length, "pair")} of neighbours.`,
+    answer: answerFor(finding),
     summary: {
       headers: ["Rank", "Arm", "Tasks", capitalised(metricNoun(metric)), "Gap to the first"],
       rows: standings.map(({ rank, harness, tasks, value }, at) => {

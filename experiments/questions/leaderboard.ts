@@ -20,9 +20,15 @@ function joined(sources: Source[]): Pick<Source, "rows" | "context"> {
     const isShared = (key: string): boolean => arms.some((keys, other) => other !== at && keys.has(key));
     return source.rows.map((row) => (isShared(armKey(row)) ? { ...row, harness: `${row.harness} (${name})` } : row));
   });
-  const facts = new Map(sources.flatMap(({ context }) => context.facts.map((fact) => [fact.join(), fact] as const)));
+  const all = sources.flatMap(({ context }) => context.facts.map((fact) => ({ fact, source: context.source })));
+  const facts = new Map(
+    all.map(({ fact: [name, value], source }) => {
+      const differs = all.some(({ fact }) => fact[0] === name && fact[1] !== value);
+      return [differs ? `${name} (${source})` : name, value];
+    }),
+  );
   const notices = sources.flatMap(({ context }) => context.notices);
-  return { rows, context: { source: names.join(", "), notices, facts: [...facts.values()] } };
+  return { rows, context: { source: names.join(", "), notices, facts: [...facts] } };
 }
 
 export async function studyLeaderboard({ from, ...options }: LeaderboardOptions): Promise<Study<Ranking>> {

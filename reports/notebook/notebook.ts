@@ -130,7 +130,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
     const line = advance(error);
     const { aborted } = interruption.signal;
     const title = cells[current]?.title;
-    const place = line === null ? "in or after this cell" : `at line ${line}${title ? ` (${title})` : ""}`;
+    const place = line === null ? "here or in a later cell" : `at line ${line}${title ? ` (${title})` : ""}`;
     const text = aborted ? "Interrupted. What finished is stored: run it again to go on." : messageOf(error);
     page.outputs[current]?.push(
       { kind: "strong", text: `Stopped ${place}:` },
@@ -151,6 +151,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
     if (insists || !hasSandboxes) fail(null);
   }
 
+  advance(new Error());
   host.once("beforeExit", () => void end(EXIT.done));
   host.on("uncaughtException", fail);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) host.on(signal, interrupt);

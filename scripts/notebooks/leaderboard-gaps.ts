@@ -55,7 +55,7 @@ notebook.say(
 const alone = neighbours.filter((gap) => gap.standsAlone).length;
 const real = neighbours.filter((gap) => gap.real).length;
 notebook.say(
-  `${plural(standings.length, "entry", "entries")} make ${plural(pairs, "pair")}. Of the ${plural(neighbours.length, "gap")} between neighbours, ${alone} would pass if tested alone, and ${real} after the correction.`,
+  `${plural(standings.length, "entry", "entries")} make ${plural(pairs, "pair")}. Gaps between neighbours: ${neighbours.length}. Those that would pass if tested alone: ${alone}. After the correction: ${real}.`,
 );
 
 // %% [markdown]

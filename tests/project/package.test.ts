@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { extname, join, resolve } from "node:path";
 import { describe, expect, it } from "vitest";
 import { loadTasks } from "../../benchmark/load-tasks.js";
 import { tempFolder, writeFiles } from "../support/files.js";
@@ -29,6 +29,9 @@ describe("the package", () => {
     const hashes = (paths) => loadTasks(paths).tasks.map(({ name, hash }) => [name, hash]);
     expect(hashes([join(home, "benchmark", "tasks")])).toEqual(hashes([]));
 
+    // With the clone's package.json beside them, they would look for the library's source.
+    expect(readdirSync(join(home, "scripts", "notebooks")).map(extname)).toEqual([".ts", ".ts", ".ts", ".ts"]);
+
     const bin = (...args) => run(process.execPath, [join(home, manifest.bin["harness-lab"]), ...args], folder);
     bin("candidates", "new", "./mine", "--extends", "careful");
     const task = join(home, "benchmark", "tasks", "js-editor-undo");
@@ -36,6 +39,9 @@ describe("the package", () => {
       bin("run-benchmark", "--harness", "./mine", "--tasks", task, "--sandbox", "host", "--json"),
     );
     expect(arms).toMatchObject([{ harness: "mine", trials: 1, ungraded: 0 }]);
+
+    const bundle = `import("./dist/reports/dashboard/bundle.js").then((m) => m.dashboardHtml()).then((page) => console.log(page.html))`;
+    expect(run(process.execPath, ["-e", bundle], home)).toContain("Skip to the content");
 
     writeFiles(folder, {
       "package.json": { type: "module" },
