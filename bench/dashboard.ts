@@ -68,8 +68,12 @@ async function measure(browser: Browser, store: string, route: Route, usable: st
     const [printed] = await Promise.race([once(server.stdout, "data"), ended]);
     const [listening, cpuBefore] = [performance.now(), cpuMs(server.pid)];
     await page.goto(JSON.parse(String(printed)).url + linkTo(route), { waitUntil: "commit" });
-    await page.waitForFunction(`document.querySelector(${JSON.stringify(usable)}) !== null`);
-    await page.evaluate("new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)))");
+    // Playwright's own waits poll too seldom to time anything. This one ends once the frame is painted.
+    await page.evaluate(`new Promise((painted, failed) => {
+      const look = () => document.querySelector(${JSON.stringify(usable)}) ? setTimeout(painted) : requestAnimationFrame(look);
+      requestAnimationFrame(look);
+      setTimeout(() => failed(new Error("The page never became usable: " + document.body.innerText)), 120000);
+    })`);
     const [wall, serverCpu] = [performance.now() - listening, cpuMs(server.pid) - cpuBefore];
     const { metrics } = await devtools.send("Performance.getMetrics");
     const pageCpu = 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);

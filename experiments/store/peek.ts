@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TrialRow } from "../../analysis/rows.js";
 import { InfrastructureError, InputError, messageOf } from "../../harness/errors.js";
+import { blankRow } from "../formats/results.js";
 import { ROW_COLUMNS } from "./cells.js";
 import { type Connection, inTurn, sqlText, versionOf } from "./database.js";
 import type { TrialDetail } from "./journal-index.js";
@@ -105,17 +106,26 @@ export function tabledRuns(store: string, journalled: readonly string[], patienc
 }
 
 export async function tabledRows(store: string, run: string): Promise<Pick<StoredRun, "rows" | "trials">> {
-  const fields = Object.entries(ROW_COLUMNS).map(([field, column]) => `"${field}": ${column}`);
+  // One text for a whole slice, with no names in it, is faster than a text for each row.
+  const cells = `json_array(rowid, trial, extra, ${Object.values(ROW_COLUMNS).join(", ")})`;
   const sql = `
-    SELECT rowid AS place, trial, {${fields.join(", ")}, extra: coalesce(extra, '{}'::JSON)} AS "row" FROM attempts
-    WHERE run = $1 AND NOT superseded AND rowid > $2 ORDER BY rowid LIMIT ${ROWS_AT_ONCE}`;
+    SELECT '[' || coalesce(string_agg(cells, ',' ORDER BY place), '') || ']' FROM (
+      SELECT rowid AS place, ${cells} AS cells FROM attempts
+      WHERE run = $1 AND NOT superseded AND rowid > $2 ORDER BY rowid LIMIT ${ROWS_AT_ONCE})`;
   const found: Pick<StoredRun, "rows" | "trials"> = { rows: [], trials: [] };
+  const blank = blankRow("", "", "");
+  const fields = Object.keys(ROW_COLUMNS);
   for (let last = -1; ; ) {
-    const slice = await select<{ place: number; trial: string; row: TrialRow }>(store, sql, [run, last]);
-    for (const { place, trial, row } of slice) {
-      found.rows.push(row);
-      found.trials.push(trial);
-      last = place;
+    const result = await peek(store, (db) => db.runAndReadAll(sql, [run, last]));
+    const slice: [number, string, TrialRow["extra"] | null, ...unknown[]][] = JSON.parse(
+      String(result?.value(0, 0) ?? "[]"),
+    );
+    for (const values of slice) {
+      const row: Record<string, unknown> = { ...blank, extra: values[2] ?? blank.extra };
+      for (let at = 0; at < fields.length; at++) row[fields[at] as string] = values[at + 3];
+      found.rows.push(row as unknown as TrialRow);
+      found.trials.push(values[1]);
+      last = values[0];
     }
     if (slice.length < ROWS_AT_ONCE) return found;
   }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import pLimit from "p-limit";
 import { byName } from "../../analysis/group.js";
 import { type Candidate, readCandidates } from "../../candidates/candidate.js";
 import type { Experience } from "../../candidates/experience.js";
@@ -38,6 +39,13 @@ export interface StoreView {
   experience(): Promise<Experience[]>;
 }
 
+interface Followed {
+  index: journals.JournalIndex;
+  /** Tells a journal from a later one of the same name. */
+  file: string;
+  run?: ViewedRun;
+}
+
 const MOST_ROWS_HELD = 500_000;
 const FIRST_PATIENCE_MS = 1000;
 /** A runner's batch is over well within this, and needs no notice. */
@@ -58,15 +66,13 @@ function stampOf(path: string): string {
 }
 
 export function viewStore(store: string): StoreView {
-  const indexes = recent<{ index: journals.JournalIndex; file: string }>(
-    MOST_ROWS_HELD,
-    ({ index }) => index.results.size + 100,
-  );
+  const indexes = recent<Followed>(MOST_ROWS_HELD, ({ index }) => index.results.size + 100);
   const imports = recent<ViewedRun>(MOST_ROWS_HELD, ({ rows }) => rows.length + 100);
   const overviews = new Map<string, { stamp: string; overview: tables.RunOverview }>();
   let catalogue: { stamp: string; runs: tables.TabledRun[] } | null = null;
   let busySince: number | null = null;
-  let turn: Promise<unknown> = Promise.resolve();
+  // Requests overlap. An index must take each line once, and a table is worth reading only once.
+  const [journalTurn, catalogueTurn, importTurn] = [pLimit(1), pLimit(1), pLimit(1)];
 
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
@@ -79,9 +85,8 @@ export function viewStore(store: string): StoreView {
     }
   };
 
-  /** Requests overlap, and an index must take each line once. */
-  function indexOf(name: string): Promise<{ index: journals.JournalIndex; file: string }> {
-    const result = turn.then(async () => {
+  function indexOf(name: string): Promise<Followed> {
+    return journalTurn(async () => {
       const path = journalPath(store, name);
       const { ino, birthtimeMs, size } = statSync(path);
       const file = `${ino}:${birthtimeMs}`;
@@ -92,8 +97,6 @@ export function viewStore(store: string): StoreView {
       indexes.set(name, entry);
       return entry;
     });
-    turn = result.catch(() => {});
-    return result;
   }
 
   async function tabled(): Promise<{ runs: tables.TabledRun[]; notices: string[] }> {
@@ -126,14 +129,18 @@ export function viewStore(store: string): StoreView {
     if (!journalledNames().includes(name)) return null;
     // Asked first, so that a run which ends meanwhile is not called finished with its last trials missing.
     const running = isRunning(name);
-    const { index, file } = await indexOf(name);
-    const run = journals.indexedRun(name, index);
+    const followed = await indexOf(name);
+    const { index, file } = followed;
     const stamp = `${file}:${index.revision}:${running}`;
-    return { ...run, overview: journals.indexedOverview(name, index), running, stamp, traced: new Set(run.trials) };
+    if (followed.run?.stamp === stamp) return followed.run;
+    const run = journals.indexedRun(name, index);
+    const overview = journals.indexedOverview(name, index);
+    followed.run = { ...run, overview, running, stamp, traced: new Set(run.trials) };
+    return followed.run;
   }
 
   async function imported(name: string): Promise<ViewedRun> {
-    const { runs, notices } = await tabled();
+    const { runs, notices } = await catalogueTurn(tabled);
     const found = runs.find((run) => run.name === name);
     if (!found) {
       const known = [...journalledNames(), ...runs.map((run) => run.name)];
@@ -163,7 +170,7 @@ export function viewStore(store: string): StoreView {
       ]);
     },
     async runs() {
-      const found = await tabled();
+      const found = await catalogueTurn(tabled);
       const runs = found.runs.map(({ settings: _, ...overview }) => ({ ...overview, running: false }));
       const notices = [...found.notices];
       for (const name of journalledNames()) {
@@ -175,7 +182,7 @@ export function viewStore(store: string): StoreView {
       }
       return { runs: runs.sort((a, b) => byName(b.createdAt ?? "", a.createdAt ?? "")), notices };
     },
-    run: async (name) => (await journalled(name)) ?? imported(name),
+    run: async (name) => (await journalled(name)) ?? importTurn(imported, name),
     async details(run, trials) {
       if (!journalledNames().includes(run)) return tables.tabledDetails(store, run, trials);
       const { index } = await indexOf(run);

@@ -73,7 +73,8 @@ const leaderboard: Question = async (subject, asking) => {
   const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
   const rows = ofModel(subject, model.value);
   const source = sourceOf(subject, rows);
-  const { comparison } = summariseStored(source, seedOf(subject));
+  // An import has no first arm to compare the others with.
+  const comparison = subject.run.arms.length > 0 ? summariseStored(source, seedOf(subject)).comparison : null;
   const report = benchmarkReport(rows, source.context, comparison);
   const arms = subject.arms.filter((arm) => [EVERY_ONE, arm.model].includes(model.value));
   const name = model.value === EVERY_ONE ? "label" : "harness";

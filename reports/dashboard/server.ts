@@ -127,6 +127,11 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
       server.close(() => closed());
       server.closeAllConnections();
     });
+  // While the user goes to the browser. A failure here comes again, and is said, when a page is asked for.
+  shell ??= dashboardHtml();
+  Promise.all([shell, view.runs()])
+    .then(() => server.listening && import("vega-lite"))
+    .catch(() => {});
   if (signal?.aborted) await close();
   signal?.addEventListener("abort", close, { once: true });
   return { url, close };

@@ -21,7 +21,6 @@ export const PARTS = ["table", "ablation", "sweep", "gate", "comparison", "candi
 export type Part = (typeof PARTS)[number];
 
 const TASKS = ["parse-dates", "merge-ranges", "retry-queue", "escape-html", "split-bill", "cache-keys"];
-const CHECK = { hooks: { check: { when: "before-finish", command: "cat answer.txt; grep -qx 42 answer.txt" } } };
 const usage = (step: number) => ({ prompt_tokens: 900 + 240 * step, completion_tokens: 60 });
 const shell = (command: string) => ({ name: "terminal", arguments: { command } });
 const write = (content: string) => ({ name: "write_file", arguments: { path: "answer.txt", content } });
@@ -49,17 +48,17 @@ function reply({ messages, model }: ChatRequest): Scripted {
   return says("The check failed, so I will change the answer.", write(task === 2 ? "43\n" : "42\n"));
 }
 
-function writeProject(folder: string): void {
+function writeProject(folder: string, store: string): void {
   for (const [at, name] of TASKS.entries()) {
     const metadata = `category = "${at % 2 ? "text" : "logic"}"\ntest_command = "grep -x 42 answer.txt"`;
     writeTask(join(folder, "tasks", name), {
       "task.toml": `[metadata]\n${metadata}\n[environment]\nnetwork_mode = "no-network"\n`,
-      "environment/notes.md": `# Notes\n${at === 3 ? `${HOSTILE}\nGITHUB_TOKEN=${SECRET}\nSee ${folder}/tasks.\n` : ""}${"The answer is six times seven.\n".repeat(at === 3 ? 200 : 3)}`,
+      "environment/notes.md": `# Notes\n${at === 3 ? `${HOSTILE}\nGITHUB_TOKEN=${SECRET}\nSee ${store}/runs.\n` : ""}${"The answer is six times seven.\n".repeat(at === 3 ? 200 : 3)}`,
       // Here the check is wrong, and talks the agent out of a right answer.
       "environment/expected.txt": at === 2 ? "43\n" : "42\n",
     });
   }
-  const hooks = { check: { ...CHECK.hooks.check, command: "diff expected.txt answer.txt" } };
+  const hooks = { check: { when: "before-finish", command: "diff expected.txt answer.txt" } };
   writeFiles(folder, {
     "plain/harness.json": { extends: "baseline" },
     "checked/harness.json": { extends: "baseline", hooks },
@@ -106,7 +105,7 @@ async function addCandidates(store: string, plain: string): Promise<string[]> {
 /** Tasks, harnesses and a scripted model, for runs into `store`. */
 export async function openProject(store: string, before: (request: ChatRequest) => Promise<void> | void = () => {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "dashboard-project-")));
-  writeProject(folder);
+  writeProject(folder, store);
   const script = async (request: ChatRequest): Promise<Scripted> => {
     await before(request);
     return reply(request);
@@ -141,7 +140,7 @@ export async function fillStore(store: string, parts: readonly Part[] = PARTS) {
     };
     const candidates = (await make("candidates", () => addCandidates(store, options.control))) ?? [];
     await make("candidates", () => compare({ ...few, treatment: candidates[0], name: "candidate" }));
-    return { ...answers, candidates, folder };
+    return { ...answers, candidates };
   } finally {
     await close();
   }
