@@ -115,7 +115,9 @@ export async function campaignFacts(store: string, { terms }: CampaignFile, runs
   for (const name of runs) run ??= await readRun(store, name).catch(() => null);
   const own = run?.arms.filter((arm) => arm.harnessHash === harness.hash) ?? [];
   return known([
-    ...(run ? settingFacts(run) : [["Seed", seed] as [string, number]]),
+    ["Seed", seed],
+    // Each stage has a seed of its own, drawn from the campaign's.
+    ...(run ? settingFacts(run).filter(([name]) => name !== "Seed") : []),
     ...limitFacts(own),
     ["Repeats in the search", repeats],
     ["Hash of the search tasks", hashJson(searchTasks)],

@@ -84,7 +84,7 @@ function patternSection(pattern: Pattern): Block[] {
 export function diagnosisReport(diagnosis: Diagnosis, rows: readonly TrialRow[], context: ReportContext): Report {
   const { patterns, failures = 0, passes = 0 } = diagnosis;
   const summary = withoutEmptyColumns({
-    headers: ["Pattern", "Trials", "Failures", "Passes", "Gap (95% interval)", "Tokens", "Component"],
+    headers: ["Pattern", "Trials", "Failures", "Passes", "Gap (95%)", "Tokens", "Component"],
     rows: patterns.map(({ name, trials, amongFailures, amongPasses, association, tokens, component }) => [
       name,
       whole(trials),

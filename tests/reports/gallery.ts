@@ -1,11 +1,14 @@
 import { attribute } from "../../analysis/attribution.js";
 import { compareSeveral } from "../../analysis/compare-several.js";
+import { PATTERN_NAMES } from "../../analysis/diagnosis.js";
 import { judgeGate } from "../../analysis/gate.js";
 import { assessPilot } from "../../analysis/pilot.js";
 import { assessTransfer } from "../../analysis/transfer.js";
 import { attributionReport } from "../../reports/attribution.js";
 import { benchmarkReport } from "../../reports/benchmark.js";
 import { compareReport } from "../../reports/compare.js";
+import { diagnosisReport } from "../../reports/diagnosis.js";
+import { evolutionReport } from "../../reports/evolution.js";
 import { gateReport } from "../../reports/gate.js";
 import { pilotReport } from "../../reports/pilot.js";
 import type { Report } from "../../reports/report.js";
@@ -13,6 +16,11 @@ import { transferReport } from "../../reports/transfer.js";
 import { arm, many } from "../analysis/rows.js";
 
 const context = { source: "a run", notices: [], facts: [] };
+
+const PATTERNS = PATTERN_NAMES.map((name, at) => ({
+  ...{ name, trials: at, amongFailures: 1 / (at + 1), amongPasses: at / 20, association: null },
+  ...{ tokens: 1234 * 3 ** at, cause: "", component: "prompt", evidence: [] },
+}));
 
 export const NAMINGS: Record<string, (name: string) => string> = {
   plain: (name) => name,
@@ -36,7 +44,7 @@ function rowsOf(harnesses: string[], tasks: number, named: (name: string) => str
   });
 }
 
-/** Every kind of report that rows alone can give. */
+/** Every kind of report. */
 export function gallery(named: (name: string) => string, tasks = 12): Record<string, Report> {
   const harnesses = ["baseline", "check", "notes", "both"].map(named);
   const [control, ...treatments] = harnesses;
@@ -46,7 +54,16 @@ export function gallery(named: (name: string) => string, tasks = 12): Record<str
   const components = ["check", "notes"].map(named);
   const subsets = [[], components.slice(0, 1), components.slice(1), components];
   const subsetOf = ({ harness }: { harness: string }) => subsets[harnesses.indexOf(harness)];
+  const candidates = compareSeveral(rows, { control, treatments }).comparisons.map((search, at) => ({
+    ...{ id: `c${at}`, round: at + 1, parent: null, adds: [search.treatment], position: at, onFront: at > 1, search },
+  }));
+  const campaign = { harness: control, model: sourceModel, rounds: 3, tried: 3, searchTasks: tasks, holdoutTasks: 0 };
   return {
+    evolve: evolutionReport(
+      { ...campaign, candidates, finalist: null, ledger: { uses: 0 }, skippedProposals: [] },
+      context,
+    ),
+    diagnose: diagnosisReport({ trajectories: 40, failures: 20, passes: 20, patterns: PATTERNS }, rows, context),
     benchmark: benchmarkReport(both, context),
     compare: compareReport(compareSeveral(rows, { control, treatments: [treatment] }), context),
     several: compareReport(compareSeveral(rows, { control, treatments }), context),
