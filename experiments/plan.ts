@@ -124,7 +124,13 @@ export async function planRun(
     label === undefined
       ? { name, state }
       : await reusableRun(label, { settings, arms, roleModels, tasks, sandbox: sandbox.kind });
-  return { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
+  const plan = { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
+  if (label !== undefined && countTrials(groupsOf(plan), plan.state).done === trials) {
+    // The scheduler is silent when it has nothing to do, and the caller has not been told which run this is.
+    options.onEvent?.({ kind: "start", run: plan.name, total: trials, done: trials });
+    options.onEvent?.({ kind: "end" });
+  }
+  return plan;
 }
 
 /** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */

@@ -16,14 +16,16 @@ const notebook = await openNotebook(import.meta.url, process, {
   },
 });
 const components = notebook.flags.components?.split(",").map((name) => name.trim());
-const quick = ["js-byte-range", "js-course-grade", "js-editor-undo", "js-interval-merge", "js-pager-window"];
-const demo = notebook.isDemo ? { taskName: quick } : {};
+const quick = ["js-byte-range", "js-course-grade", "js-document-access", "js-interval-merge", "js-thumbnail-crop"];
+const demo = notebook.isDemo ? { taskName: quick, model: "builtin-hasty" } : {};
 const answer = await ablate({ ...notebook.options, ...notebook.flags, components, ...demo });
 const finding = notebook.finding(answer);
 
 notebook.show(answer, "answer", "summary", "notes");
 if (notebook.isDemo)
-  notebook.say("This demonstration uses only a few bundled tasks. Pass --model and --tasks for a real study.");
+  notebook.say(
+    "This demonstration uses a few bundled tasks, chosen to be quick. Pass --model and --tasks for a real study.",
+  );
 
 // %% [markdown]
 // ## Each component's share

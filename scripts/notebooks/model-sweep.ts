@@ -90,6 +90,8 @@ if (ended.some((row) => row.stopReason !== null)) {
     arm: `${model}: ${harness}`,
     ending: passed ? "passed" : `failed (${stopReason ?? "unknown"})`,
   }));
+  const domain = [...new Set(["passed", ...values.map(({ ending }) => ending)])];
+  const range = ["#1f9d74", "#dd5c3c", "#a8775a", "#d15f9c", "#757c86", "#9a6bd6", "#7f9426"];
   notebook.chart("How trials ended", {
     data: { values },
     mark: "bar",
@@ -97,7 +99,8 @@ if (ended.some((row) => row.stopReason !== null)) {
     encoding: {
       y: { field: "arm", type: "nominal", title: null },
       x: { aggregate: "count", stack: "normalize", title: "Share of graded trials" },
-      color: { field: "ending", type: "nominal", sort: "descending", title: null },
+      color: { field: "ending", type: "nominal", scale: { domain, range }, title: null },
+      order: { field: "ending", sort: "descending" },
     },
   });
 } else notebook.say("These results do not record why trials ended.");

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { startEndpoint } from "../support/endpoint.js";
 import { tempFolder, writeFiles, writeTasks } from "../support/files.js";
 
@@ -23,15 +23,15 @@ function run(file: string, args: string[], cwd: string, env = {}) {
 }
 
 /** A user's project, in which "harness-lab" is the built package. */
-function project(): string {
-  const folder = writeFiles(tempFolder(), { "package.json": { type: "module" } });
+function project(onTestFinished): string {
+  const folder = writeFiles(tempFolder(onTestFinished), { "package.json": { type: "module" } });
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(resolve("."), join(folder, "node_modules", "harness-lab"));
   return folder;
 }
 
-describe("the shipped notebooks", () => {
-  it.each([
+describe.concurrent("the shipped notebooks", () => {
+  it.for([
     [
       "first-comparison",
       ["js-byte-range", "js-course-grade"],
@@ -44,8 +44,8 @@ describe("the shipped notebooks", () => {
       ["js-byte-range", "js-document-access"],
       /\| 3 \| text-protocol \| 2 \| 0.0%.*3 entries make 3 pairs/s,
     ],
-  ])("%s runs offline", async (name, tasks, expected) => {
-    const { code, stderr, page, charts } = await run(shipped(name), offline(...tasks), tempFolder());
+  ])("%s runs offline", async ([name, tasks, expected], { onTestFinished }) => {
+    const { code, stderr, page, charts } = await run(shipped(name), offline(...tasks), tempFolder(onTestFinished));
     expect(code, stderr).toBe(0);
     expect(page).toMatch(expected);
     expect(page).toContain("not a language model");
@@ -54,10 +54,10 @@ describe("the shipped notebooks", () => {
     for (const svg of charts) expect(svg).toMatch(/^<svg.*<path/s);
   });
 
-  it("rank the tables that are named", async () => {
+  it("rank the tables that are named", async ({ onTestFinished }) => {
     const table = (harness: string, passes: number) =>
       `task,harness,passed\n${Array.from({ length: 30 }, (_, at) => `t${at},${harness},${Number(at < passes)}\n`).join("")}`;
-    const folder = writeFiles(project(), {
+    const folder = writeFiles(project(onTestFinished), {
       ...{ "a.csv": table("top", 26), "b.csv": table("close", 25), "c.csv": table("far", 4) },
       "gaps.ts": readFileSync(shipped("leaderboard-gaps"), "utf8"),
     });
@@ -66,11 +66,16 @@ describe("the shipped notebooks", () => {
     expect(page).toContain("| 3 | far | 30 | 13.3% | real |");
   });
 
-  it("buy nothing twice, show an edited cell, and start afresh for an edited harness or task", async () => {
+  it("buy nothing twice, show an edited cell, and start afresh for an edited harness or task", async ({
+    onTestFinished,
+  }) => {
     const endpoint = await startEndpoint(() => ({ text: "Done." }));
     onTestFinished(() => endpoint.close());
     const source = readFileSync(shipped("first-comparison"), "utf8");
-    const folder = writeFiles(project(), { "study.ts": source, "mine/harness.json": { extends: "careful" } });
+    const folder = writeFiles(project(onTestFinished), {
+      "study.ts": source,
+      "mine/harness.json": { extends: "careful" },
+    });
     writeTasks(join(folder, "tasks"), 2);
     const args = [
       "--treatment",
@@ -103,7 +108,7 @@ describe("the shipped notebooks", () => {
   });
 });
 
-describe("a notebook of one's own", () => {
+describe.concurrent("a notebook of one's own", () => {
   const source = `import { openNotebook } from "harness-lab";
 const notebook = await openNotebook(import.meta.url, process);
 const later = async (text: string) => { await new Promise((done) => setTimeout(done, 1)); notebook.say(text); };
@@ -119,8 +124,8 @@ await notebook.sql("SELECT nothing");
 // %% [markdown]
 // Third`.replaceAll("\n", "\r\n");
 
-  it("keeps what came before an error, in its cells and without secrets", async () => {
-    const folder = writeFiles(project(), { "my study.ts": source });
+  it("keeps what came before an error, in its cells and without secrets", async ({ onTestFinished }) => {
+    const folder = writeFiles(project(onTestFinished), { "my study.ts": source });
     const env = { MY_API_KEY: "9f8e7d6c5b4a39281706" };
     const { code, page, stderr } = await run("my study.ts", ["--out", "out/page.md"], folder, env);
     expect(page).toMatch(
@@ -130,8 +135,8 @@ await notebook.sql("SELECT nothing");
     expect([code, stderr]).toEqual([2, expect.stringContaining("my study.ts:12: ")]);
   });
 
-  it("refuses an unknown flag before it runs or writes anything", async () => {
-    const folder = writeFiles(project(), { "n.ts": source });
+  it("refuses an unknown flag before it runs or writes anything", async ({ onTestFinished }) => {
+    const folder = writeFiles(project(onTestFinished), { "n.ts": source });
     expect(await run("n.ts", ["--modle", "x"], folder)).toMatchObject({
       code: 2,
       stdout: "",
