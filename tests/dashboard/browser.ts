@@ -29,7 +29,7 @@ export function shows(page: Page, text: string): Promise<void> {
 }
 
 export function focused(page: Page): Promise<string> {
-  return page.evaluate(() => document.activeElement?.textContent ?? "");
+  return page.evaluate(() => document.activeElement?.ariaLabel ?? document.activeElement?.textContent ?? "");
 }
 
 export async function tabTo(page: Page, text: RegExp): Promise<void> {
@@ -48,7 +48,7 @@ export async function expectSound(page: Page): Promise<void> {
       overflow: document.documentElement.scrollWidth - innerWidth,
       pwned: "pwned" in window,
       injected: document.querySelectorAll("#app script, img[onerror], a:not([href^='#'])").length,
-      unseen: document.body.innerText.match(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu),
+      unseen: document.querySelector("#app")?.textContent?.match(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu),
     };
   });
   expect(state, page.url()).toEqual({ overflow: 0, pwned: false, injected: 0, unseen: null });

@@ -20,6 +20,6 @@ export function guardText(): void {
   options.vnode = ({ type, props }) => {
     if (typeof type !== "string") return;
     const fields = props as Record<string, unknown>;
-    for (const name of ["children", "title"]) if (name in fields) fields[name] = guarded(fields[name]);
+    for (const name of ["children", "title", "aria-label"]) if (name in fields) fields[name] = guarded(fields[name]);
   };
 }

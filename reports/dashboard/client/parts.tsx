@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import type { Reply } from "../pages.js";
 
+const FIRST_NOTICES = 3;
+
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
     <div class="empty">
@@ -26,12 +28,18 @@ export function pageOf<Page>(reply: Reply<Page> | undefined): Page | undefined {
 
 export function Notices({ notices }: { notices: string[] }) {
   if (notices.length === 0) return null;
+  const shown = notices.length > FIRST_NOTICES + 1 ? FIRST_NOTICES : notices.length;
+  const lines = notices.map((notice) => <p key={notice}>{notice}</p>);
   return (
-    <ul class="notices">
-      {notices.map((notice) => (
-        <li key={notice}>{notice}</li>
-      ))}
-    </ul>
+    <div class="notices">
+      {lines.slice(0, shown)}
+      {lines.length > shown && (
+        <details>
+          <summary>{lines.length - shown} more notes</summary>
+          {lines.slice(shown)}
+        </details>
+      )}
+    </div>
   );
 }
 

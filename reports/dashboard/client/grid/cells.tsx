@@ -45,16 +45,16 @@ export function Marks({ run, row, column, cursor, onFocus }: MarksProps) {
         const against = before === undefined ? "" : `; the control ${before === null ? "is " : ""}${outcomeOf(before)}`;
         const label = `${row.name}, ${column.label}, repeat ${repeat}: ${outcomeOf(passed)}${against}`;
         return (
+          // biome-ignore lint/a11y/useAnchorContent: it has a label, and a hidden child would double the grid's elements
           <a
             key={trial}
             class={`mark ${outcomeOf(passed)}${differs ? " differs" : ""}`}
             href={linkTo({ view: "trial", run, trial: control ?? trial, beside: control && trial })}
             title={label}
+            aria-label={label}
             tabIndex={mark === cursor ? 0 : -1}
             onFocus={() => onFocus(mark)}
-          >
-            <span class="visually-hidden">{label}</span>
-          </a>
+          />
         );
       })}
     </>

@@ -18,7 +18,7 @@ const WIDEST_FOR_NAME = 160;
 const PADDING = 16;
 const CHARACTER = 8.5;
 /** The part that is drawn moves in steps of this many, with as many to spare on each side. */
-const STRIDE = 3;
+const STRIDE = 2;
 
 function most<Item>(items: Item[], size: (item: Item) => number): number {
   return items.reduce((largest, item) => Math.max(largest, size(item)), 1);
