@@ -35,8 +35,10 @@ const PATIENCE_MS = 3000;
 /** The file is let go between slices, so that a writer's wait does not grow with the table. */
 const ROWS_AT_ONCE = 50_000;
 
+export const loadDuckDb = () => import("@duckdb/node-api");
+
 async function attempt<Value>(path: string, work: (db: Connection) => Promise<Value>): Promise<Value | null> {
-  const { DuckDBInstance } = await import("@duckdb/node-api");
+  const { DuckDBInstance } = await loadDuckDb();
   const instance = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     temp_directory: "",

@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { DEFAULT_STORE, runsFolder } from "../../experiments/store/paths.js";
+import { loadDuckDb } from "../../experiments/store/peek.js";
 import { recent } from "../../experiments/store/recent.js";
 import { viewStore } from "../../experiments/store/store-view.js";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
@@ -127,11 +128,10 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
       server.close(() => closed());
       server.closeAllConnections();
     });
-  // While the user goes to the browser. A failure here comes again, and is said, when a page is asked for.
+  // Loading code stalls every request, so it is done before the address is given out. A failure here comes again, and
+  // is said, when a page needs that part.
   shell ??= dashboardHtml();
-  Promise.all([shell, view.runs()])
-    .then(() => server.listening && import("vega-lite"))
-    .catch(() => {});
+  await Promise.allSettled([shell, loadDuckDb(), import("vega"), import("vega-lite")]);
   if (signal?.aborted) await close();
   signal?.addEventListener("abort", close, { once: true });
   return { url, close };
