@@ -47,7 +47,7 @@ function splitProse(body: string): Pick<Cell, "prose" | "code"> {
   for (const [whole, line, block = ""] of body.matchAll(LEADING_COMMENT)) {
     if (DIRECTIVE.test(line ?? block)) break;
     prose += /^[ \t]*\n\s*\n/.test(whole) ? "\n\n" : "\n";
-    prose += line === undefined ? blockText(block) : line.replace(/^ /, "");
+    prose += line === undefined ? blockText(block) : line.replace(/^\s/, "");
     end += whole.length;
   }
   return { prose: trimmed(prose), code: trimmed(body.slice(end)) };

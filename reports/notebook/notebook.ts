@@ -156,21 +156,26 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
   host.on("uncaughtException", fail);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) host.on(signal, interrupt);
   const progress = progressLines(aside);
+  const runOptions: Notebook["options"] = {
+    ...options,
+    reuse: parse(file).name,
+    signal: interruption.signal,
+    onEvent(event) {
+      if (event.kind === "sandbox" || event.kind === "start" || event.kind === "end")
+        hasSandboxes = event.kind !== "end";
+      progress(event);
+    },
+  };
   const named = [options.model, options.tasks, options.taskName ?? [], options.category ?? [], sources];
   return {
     ...openSheet(options.store, put, (why) => unfinished.add(`Unfinished: ${why}`)),
     flags: own,
     sources,
     isDemo: named.every((some) => some.length === 0),
-    options: {
-      ...options,
-      reuse: parse(file).name,
-      signal: interruption.signal,
-      onEvent(event) {
-        if (event.kind === "sandbox" || event.kind === "start" || event.kind === "end")
-          hasSandboxes = event.kind !== "end";
-        progress(event);
-      },
+    // A question can fail with no frame of its cell, so the cell is noted as it takes the options.
+    get options() {
+      advance(new Error());
+      return runOptions;
     },
   };
 }

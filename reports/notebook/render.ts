@@ -20,7 +20,7 @@ export function pageOutputs({ cells, outputs, failed }: Page, withCode: boolean)
     return [...own, ...(outputs[at] ?? [])];
   });
   const skipped = failed !== null && failed < cells.length - 1;
-  return skipped ? [...ran, { kind: "paragraph", text: "The cells after this one did not run." }] : ran;
+  return skipped ? [...ran, { kind: "paragraph", text: "The rest of the notebook is not shown." }] : ran;
 }
 
 function outputMarkdown(output: Output): string {

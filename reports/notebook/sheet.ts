@@ -47,8 +47,15 @@ export function openSheet(store: string, put: (outputs: Output[]) => void, onUnf
       if (answer.incomplete) onUnfinished(answer.incomplete);
       put(reportOutputs(answer, parts));
     },
-    sql: async <Row>(query: string, of?: Answer<unknown>) =>
-      (await (of ? queryStudy(store, query, of) : queryStore(store, query))) as Row[],
+    async sql<Row>(query: string, of?: Answer<unknown>) {
+      try {
+        return (await (of ? queryStudy(store, query, of) : queryStore(store, query))) as Row[];
+      } catch (error) {
+        // An error from DuckDB's callbacks has no frame of the cell that awaits it.
+        if (error instanceof Error) Error.captureStackTrace(error);
+        throw error;
+      }
+    },
     finding({ finding, incomplete }) {
       if (finding === null) throw new Error(`There is no answer. ${incomplete ?? ""}`.trim());
       if (incomplete) onUnfinished(incomplete);

@@ -80,7 +80,7 @@ describe("a notebook's page", () => {
     const cells = await parseCells("// %% [markdown] One\n// first\n// %%\nf();\n// %% [markdown]\n// later");
     const page = { cells, outputs: [[], [], rowsTable([{ a: 1 }]), []], failed: 2 };
     expect(outputsMarkdown(pageOutputs(page, true))).toBe(
-      "## One\n\nfirst\n\n```ts\nf();\n```\n\n| a |\n| --- |\n| 1 |\n\nThe cells after this one did not run.\n",
+      "## One\n\nfirst\n\n```ts\nf();\n```\n\n| a |\n| --- |\n| 1 |\n\nThe rest of the notebook is not shown.\n",
     );
   });
 

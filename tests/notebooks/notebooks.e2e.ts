@@ -129,7 +129,7 @@ await notebook.sql("SELECT nothing");
     const env = { MY_API_KEY: "9f8e7d6c5b4a39281706" };
     const { code, page, stderr } = await run("my study.ts", ["--out", "out/page.md"], folder, env);
     expect(page).toMatch(
-      /^First\n\n&lt;one&gt; \\\[secret-1\\\]\n\n> The chart "Bad" cannot be drawn.*\n\nSecond\n\n\*\*Stopped at line 12 \(Query\):\*\*.*nothing.*did not run\.\n$/s,
+      /^First\n\n&lt;one&gt; \\\[secret-1\\\]\n\n> The chart "Bad" cannot be drawn.*\n\nSecond\n\n\*\*Stopped at line 12 \(Query\):\*\*.*nothing.*is not shown\.\n$/s,
     );
     expect(page).not.toContain("Third");
     expect([code, stderr]).toEqual([2, expect.stringContaining("my study.ts:12: ")]);
