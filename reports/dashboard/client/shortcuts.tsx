@@ -9,8 +9,6 @@ const KEYS: [keys: string[], does: string][] = [
   [["Enter"], "Open the trajectory"],
   [["j", "k"], "Next or previous step of a trajectory"],
   [["f"], "Go to the fork"],
-  [["j", "k"], "Next or previous step of a trajectory"],
-  [["f"], "Go to the fork"],
   [["Esc"], "Leave the search box, or close this"],
   [["?"], "Show these keys"],
 ];

@@ -1,3 +1,4 @@
+import { useMemo } from "preact/hooks";
 import { percent } from "../../../../analysis/wording.js";
 import { linkTo } from "../../routes.js";
 import type { Column, Row } from "./matrix.js";
@@ -35,7 +36,12 @@ interface MarksProps {
   onFocus: (mark: number) => void;
 }
 
-export function Marks({ run, row, column, cursor, onFocus }: MarksProps) {
+/** A key or a scroll changes few cells, and the rest are not drawn again. */
+export function Marks(props: MarksProps) {
+  return useMemo(() => marksOf(props), [props.run, props.row, props.column, props.cursor]);
+}
+
+function marksOf({ run, row, column, cursor, onFocus }: MarksProps) {
   const controls = column.control === null ? [] : (row.cells[column.control] ?? []);
   return (
     <>
