@@ -32,5 +32,5 @@ export function readAnswer<Value>(text: string, question: Question<Value>): { va
     : chosen.error.issues.map(({ path, message }) => `${path.join(".") || "The object"}: ${message}`);
   return chosen.success && problems.length === 0
     ? { value: chosen.data }
-    : { problems: problems.slice(0, MOST_PROBLEMS) };
+    : { problems: [...new Set(problems)].slice(0, MOST_PROBLEMS) };
 }
