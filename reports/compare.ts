@@ -24,6 +24,20 @@ import { onModel } from "./text.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MOST_DETAILED = 4;
+/** Each treatment can bring warnings of its own, and those of 75 would bury the answer. */
+const MOST_WARNINGS = 8;
+
+function firstWarnings({ warnings }: Comparison): string[] {
+  const more = warnings.length - MOST_WARNINGS;
+  return more > 0
+    ? [...warnings.slice(0, MOST_WARNINGS), `The report lists ${plural(more, "more warning")}.`]
+    : warnings;
+}
+
+function furtherWarnings({ warnings }: Comparison): Block[] {
+  const items = warnings.slice(MOST_WARNINGS);
+  return section("Further warnings", items.length > 0 ? [{ kind: "list", items }] : []);
+}
 
 export function compareReport(finding: Comparison | ComparisonSet, context: ReportContext): Report {
   const { comparisons, noiseFloor, leaderboard } =
@@ -47,8 +61,13 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
     ),
     ...(noiseFloor && isSingle ? section("Noise floor", overview) : []),
     ...forkingBlocks(finding, comparisons),
+    ...furtherWarnings(finding),
   ];
-  const notes = [...finding.warnings, isSingle ? settlementText(finding) : "", noiseFloor ? noiseText(noiseFloor) : ""];
+  const notes = [
+    ...firstWarnings(finding),
+    isSingle ? settlementText(finding) : "",
+    noiseFloor ? noiseText(noiseFloor) : "",
+  ];
   return finishReport(
     {
       title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
@@ -75,10 +94,11 @@ export function verdictParts(finding: ComparisonSet, colourOf: ArmColour): Pick<
   const { headers, rows } = isSingle ? outcomeTable(finding) : treatmentTable(comparisons);
   return {
     answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
-    notes: [...finding.warnings, isSingle ? settlementText(finding) : ""].filter(Boolean),
+    notes: [...firstWarnings(finding), isSingle ? settlementText(finding) : ""].filter(Boolean),
     blocks: [
       ...section("Comparison", [...overviewChart(finding, comparisons, noiseFloor, colourOf), ...table(headers, rows)]),
       ...forkingBlocks(finding, comparisons),
+      ...furtherWarnings(finding),
     ],
   };
 }

@@ -35,7 +35,7 @@ const PATIENCE_MS = 3000;
 /** The file is let go between slices, so that a writer's wait does not grow with the table. */
 const ROWS_AT_ONCE = 50_000;
 
-export const loadDuckDb = () => import("@duckdb/node-api");
+export const loadDuckDb = (): Promise<typeof import("@duckdb/node-api")> => import("@duckdb/node-api");
 
 async function attempt<Value>(path: string, work: (db: Connection) => Promise<Value>): Promise<Value | null> {
   const { DuckDBInstance } = await loadDuckDb();

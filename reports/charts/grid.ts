@@ -46,7 +46,8 @@ export function gridChart(caption: Caption, { rows, columns, cells, key }: Grid)
   const written = cells.every((cell) => textWidth(cell.text, 11) < cellWidth - 4);
   const place = (cell: GridCell): PlacedText => ({ x: centre(cell.column), y: middle(cell.row), lines: [cell.text] });
   const painted = cells.filter((cell) => cell.shade !== null);
-  const swatches = key.map((label, at) => ({
+  // Equal cells all have the middle shade, and there is no scale to explain.
+  const swatches = (key[0] === key[2] ? [] : key).map((label, at) => ({
     label,
     shade: at / 2,
     height: 12,

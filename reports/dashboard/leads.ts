@@ -51,9 +51,11 @@ function moveOf(subject: Subject, pair: Move["pair"], metric: Metric, suffix = "
   const shows = siblings[0] && (gain === 0 || gap(siblings[0]) > 0);
   const [first, second] = (shows && siblings[0]) || [ranked(pair.control, -1)[0], ranked(pair.treatment, 1)[0]];
   if (!first || !second) return [];
+  // Dollars and durations carry their unit.
+  const unit = metric === COST || metric === SECONDS ? "" : ` ${metric.name.replaceAll("_", " ")}`;
   const lead: Lead = {
     label: pair.task,
-    detail: `${levelOf(pair.control, metric)} → ${levelOf(pair.treatment, metric)} ${metric.name}${suffix}`,
+    detail: `${levelOf(pair.control, metric)} → ${levelOf(pair.treatment, metric)}${unit}${suffix}`,
     tone: gain > 0 ? "good" : gain < 0 ? "bad" : "neutral",
     to: { view: "trial", run: subject.run.name, trial: subject.trialOf(first), beside: subject.trialOf(second) },
   };

@@ -151,3 +151,12 @@ it("sums up a gate for a pull request, with no images", () => {
   expect(summary).toMatch(/^### Gate.*\n\n\*\*Warn: no harm found; drops above 23.1 points are ruled out/);
   expect(summary).not.toContain("![");
 });
+
+it("keeps the warnings of many arms from burying the answer, and loses none", () => {
+  const treatments = Array.from({ length: 20 }, (_, at) => `arm-${at}`);
+  const rows = ["control", ...treatments].flatMap((harness) => arm(harness, [...many(30, "10"), "1?"]));
+  const finding = compareSeveral(rows, { control: "control", treatments });
+  const report = compareReport(finding, context);
+  expect([finding.warnings.length, report.notes.length]).toEqual([20, 10]);
+  for (const warning of finding.warnings) expect(reportMarkdown(report)).toContain(warning);
+});
