@@ -55,7 +55,7 @@ make_browser_image() {
 }
 
 start_services() {
-  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io chromium=chromium
+  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io chromium=chromium redis-server=redis-server
   start_docker
   make_image
   make_browser_image

@@ -26,6 +26,7 @@ const PROBLEMS = {
   bubblewrap: bubblewrapProblem,
   python: async () => (isOnPath("python3") ? null : "python3 is not installed"),
   git: async () => (isOnPath("git") ? null : "git is not installed"),
+  redis: async () => (isOnPath("redis-server") ? null : "redis-server is not installed"),
   host: async () => null,
 };
 
