@@ -5,7 +5,7 @@ import { hashBytes, hashJson } from "../harness/hash.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 
 /** Left by tools that merely looked at a folder. */
-const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
+export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
 
 const KEPT_BYTES = 2 ** 20;
 
