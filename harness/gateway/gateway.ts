@@ -2,9 +2,11 @@ import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import pLimit from "p-limit";
 import type { InfrastructureError } from "../errors.js";
-import type { ModelSource } from "../models/model.js";
+import type { ModelSource, Usage } from "../models/model.js";
 import { faultOf } from "../models/target.js";
+import type { EndTurn } from "../models/turn.js";
 import { demandUpstream } from "../models/upstream.js";
+import { usageOf } from "../models/usage.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
@@ -78,7 +80,13 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     };
   });
 
-  async function call(route: Route, asked: Asked, response: ServerResponse, onFinished: () => void): Promise<void> {
+  /** Gives what the call used, if that is known. */
+  async function call(
+    route: Route,
+    asked: Asked,
+    response: ServerResponse,
+    onFinished: () => void,
+  ): Promise<Usage | null> {
     const { body } = asked;
     const request = upstreamRequest(route, asked, target);
     const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
@@ -92,26 +100,27 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       onFinished,
       signal: cutOff.signal,
     };
-    if (!route.metered) return void (await forward(forwarding));
+    if (!route.metered) return forward(forwarding).then(() => null);
     // The results that a refused request brings are still part of the trajectory.
     const settle = ledger.enter(route.protocol, body);
     options.admit();
     watch.look(body);
     const outcome = await forward(forwarding);
-    if (!outcome) return;
+    if (!outcome) return null;
     settle(outcome);
     const { failure } = outcome;
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
+    return usageOf(outcome.draft.usage, route.protocol === "chat" ? target.options.quirks : {});
   }
 
-  /** Waits for the model's lease, if it has one. A client that leaves, or a gateway that stops, gives up its place. */
-  async function leased(response: ServerResponse): Promise<(() => void) | undefined> {
+  /** Waits for the model's lease and limits. A client that leaves, or a gateway that stops, gives up its place. */
+  async function takeTurn(body: object, response: ServerResponse): Promise<EndTurn | undefined> {
     const left = new AbortController();
     const leave = (): void => left.abort();
     response.once("close", leave);
     queued.add(leave);
     try {
-      return await upstream.lease?.(left.signal, signal);
+      return await upstream.turn?.(() => JSON.stringify(body), left.signal, signal);
     } catch (error) {
       if (!left.signal.aborted) refuse(error);
       return undefined;
@@ -133,15 +142,18 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
       await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      const needsLease = serving && route.metered && upstream.lease !== undefined;
-      const release = needsLease ? await leased(response) : undefined;
-      if (serving && (release || !needsLease)) {
+      const needsTurn = serving && route.metered && upstream.turn !== undefined;
+      const endTurn = needsTurn ? await takeTurn(body, response) : undefined;
+      let used: Usage | null = null;
+      if (serving && (endTurn || !needsTurn)) {
         const asked = { url, headers: incoming.headers, body };
-        const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).catch(refuse);
+        const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).then((usage) => {
+          used = usage;
+        }, refuse);
         await called;
         finishing.delete(called);
       }
-      release?.();
+      endTurn?.(used);
       if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
     });
   }

@@ -110,13 +110,3 @@ export function leaseNamed(name: string, env: Environment): Lease {
     }
   };
 }
-
-/** Runs `work` while it holds the lease, if there is one. */
-export async function holding<T>(lease: Lease | undefined, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  const release = lease && (await lease(signal));
-  try {
-    return await work();
-  } finally {
-    release?.();
-  }
-}

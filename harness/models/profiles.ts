@@ -49,6 +49,9 @@ const modelOptionsSchema = z
     thinking: z.partialRecord(z.enum(THINKING), fieldsSchema),
     /** Models that name the same lease take turns. Null takes away the profile's. */
     lease: z.string().trim().min(1).nullable(),
+    /** Limits for each model, over all of a run's processes. Null takes away the profile's. */
+    requestsPerMinute: z.number().positive().nullable(),
+    tokensPerMinute: z.number().positive().nullable(),
     /** Seconds of silence after which an attempt is given up. */
     timeout: z.number().positive().max(86_400),
   })

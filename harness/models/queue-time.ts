@@ -1,4 +1,4 @@
-/** Time spent waiting for a lease is no doing of the harness, so no clock of a trial may count it. */
+/** Time spent waiting for a lease or a rate limit is no doing of the harness, so no clock of a trial may count it. */
 interface Tally {
   endedMs: number;
   waiting: number;

@@ -2,6 +2,7 @@ import { InputError, suggest } from "../errors.js";
 import { builtinSource } from "./builtin/source.js";
 import { isBuiltin } from "./builtin/variants.js";
 import type { ModelSource } from "./model.js";
+import type { Pacer } from "./pace.js";
 import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
 import type { Environment } from "./proxy.js";
 import { endpointSource } from "./source.js";
@@ -17,6 +18,8 @@ export interface ResolveOptions {
   /** The seconds of silence to allow, given those that the profile sets. */
   timeout?(own: number | undefined): number;
   env?: Environment;
+  /** Keeps the rate limits. By default they hold within this process. */
+  pacer?: Pacer;
   onWarning?: (message: string) => void;
 }
 
@@ -102,7 +105,7 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
 
 /** Turns `--model` into a source. It calls nothing and needs no key: `probe` finds those faults. */
 export function resolveModel(name: string, options: ResolveOptions): ModelSource {
-  const { baseUrl, retries, env = process.env, onWarning } = options;
+  const { baseUrl, retries, env = process.env, pacer, onWarning } = options;
   if (name.trim() === "") throw new InputError('The model name is empty. Pass --model PROFILE/MODEL, or "builtin".');
   if (isBuiltin(name)) {
     if (baseUrl !== undefined)
@@ -113,5 +116,5 @@ export function resolveModel(name: string, options: ResolveOptions): ModelSource
   const target =
     baseUrl === undefined ? profileTarget(name, stacks, options) : directTarget(name, baseUrl, stacks, options);
   if (options.timeout) target.options.timeout = options.timeout(target.options.timeout);
-  return endpointSource(target, { retries, env, onWarning });
+  return endpointSource(target, { retries, env, pacer, onWarning });
 }

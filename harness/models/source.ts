@@ -5,13 +5,14 @@ import type { Connection } from "./connection.js";
 import { type Failure, withoutKey } from "./failure.js";
 import { healthOf } from "./health.js";
 import { imageAttempt, refusesContent } from "./images.js";
-import { holding } from "./lease.js";
 import type { Completion, Delta, ImageRequest, Model, ModelRequest, ModelSource, Picture } from "./model.js";
+import type { Pacer } from "./pace.js";
 import { probeTarget } from "./probe.js";
 import type { Environment } from "./proxy.js";
 import { messageFrom } from "./reply.js";
 import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
 import { addressOf, DEFAULT_TIMEOUT_SECONDS, faultOf, readKey, readProxy, type Target } from "./target.js";
+import { inTurn } from "./turn.js";
 import { upstreamOf } from "./upstream.js";
 import { costOf, usageOf } from "./usage.js";
 import { requestEncoder } from "./wire.js";
@@ -21,6 +22,7 @@ export interface SourceOptions {
   /** Extra attempts for each call. */
   retries: number;
   env: Environment;
+  pacer?: Pacer;
   onWarning?: (message: string) => void;
 }
 
@@ -53,12 +55,13 @@ function watchingPromptGrowth(model: Model, onStall: (tokens: number) => void): 
 }
 
 /** A model behind an OpenAI-compatible endpoint. Nothing is loaded or sent until it is probed or called. */
-export function endpointSource(target: Target, { retries, env, onWarning }: SourceOptions): ModelSource {
-  const { prices, timeout: _timeout, lease: _lease, ...shaping } = target.options;
+export function endpointSource(target: Target, { retries, env, pacer, onWarning }: SourceOptions): ModelSource {
+  const { requestsPerMinute: _requests, tokensPerMinute: _tokens, ...unpaced } = target.options;
+  const { prices, timeout: _timeout, lease: _lease, ...shaping } = unpaced;
   const encode = requestEncoder(target.model, target.options);
   const wishesFor = wishMaker(target, onWarning);
   const attemptImage = imageAttempt(target);
-  const upstream = upstreamOf(target, env);
+  const upstream = upstreamOf(target, env, pacer);
   let opened: Promise<Connection> | undefined;
   let warned = false;
 
@@ -102,11 +105,18 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
     const { attempt } = await callable();
     const wishes = wishesFor(request);
     let body = encode(request, wishes.fields());
+    const timed = async () => {
+      const started = performance.now();
+      return { answer: await attempt(body, signal, false, onDelta), durationMs: performance.now() - started };
+    };
     for (let attempts = 1; ; ) {
-      const { answer, durationMs } = await holding(upstream.lease, signal, async () => {
-        const started = performance.now();
-        return { answer: await attempt(body, signal, false, onDelta), durationMs: performance.now() - started };
-      });
+      const { answer, durationMs } = await inTurn(
+        upstream.turn,
+        () => body.toString(),
+        signal,
+        timed,
+        ({ answer }) => ("cause" in answer ? null : usageOf(answer.usage, shaping.quirks)),
+      );
       if (!("cause" in answer)) {
         wishes.accepted();
         const usage = usageOf(answer.usage, shaping.quirks);
@@ -124,7 +134,12 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
   async function paint(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }> {
     const connected = await callable();
     for (let attempts = 1; ; attempts++) {
-      const answer = await holding(upstream.lease, signal, () => attemptImage(connected, request, signal));
+      const answer = await inTurn(
+        upstream.turn,
+        () => request.prompt,
+        signal,
+        () => attemptImage(connected, request, signal),
+      );
       if (!("cause" in answer)) return answer;
       if (refusesContent(answer)) return { refused: answer.detail };
       // The advice for a model that reads no images would mislead here.
@@ -154,7 +169,12 @@ export function endpointSource(target: Target, { retries, env, onWarning }: Sour
       const chat = await connection();
       // Outside the probe's deadline, which a long queue must not use up.
       const probe = (through: Connection) =>
-        holding(upstream.lease, signal, () => probeTarget(target, through, signal, protocol));
+        inTurn(
+          upstream.turn,
+          () => "",
+          signal,
+          () => probeTarget(target, through, signal, protocol),
+        );
       if (!protocol || protocol === "chat") return probe(chat);
       const { probeAttempt } = await import("./protocols/probe-attempt.js");
       return probe({ ...chat, attempt: probeAttempt(upstream, protocol) });

@@ -1,11 +1,12 @@
 import type { Dispatcher } from "undici";
 import { InputError } from "../errors.js";
 import { brokenFailure, type Failure, statedFailure, withoutKey } from "./failure.js";
-import { type Lease, leaseNamed } from "./lease.js";
 import type { ModelSource } from "./model.js";
+import type { Pacer } from "./pace.js";
 import type { Protocol } from "./protocols/protocol.js";
 import type { Environment } from "./proxy.js";
 import { DEFAULT_TIMEOUT_SECONDS, readKey, readProxy, type Target } from "./target.js";
+import { type Turn, turnOf } from "./turn.js";
 
 export interface UpstreamRequest {
   protocol: Protocol;
@@ -25,8 +26,8 @@ export interface UpstreamResponse {
 /** A model's endpoint, for requests in any protocol. It keeps the key to itself. */
 export interface Upstream {
   target: Target;
-  /** To be held around each model call. */
-  lease?: Lease;
+  /** To be taken for each model call. */
+  turn?: Turn;
   /** One attempt. It follows no redirect. */
   send(request: UpstreamRequest, signal: AbortSignal): Promise<UpstreamResponse>;
   /** Takes the key out of an error, or out of a reply. */
@@ -49,12 +50,12 @@ function urlOf(baseUrl: URL, { protocol, path, query = {} }: UpstreamRequest): U
   return url;
 }
 
-export function upstreamOf(target: Target, env: Environment): Upstream {
+export function upstreamOf(target: Target, env: Environment, pacer?: Pacer): Upstream {
   const secret = (): string | null => (target.apiKeyEnv && env[target.apiKeyEnv]?.trim()) || null;
   let dispatcher: Dispatcher | undefined;
   return {
     target,
-    lease: target.options.lease ? leaseNamed(target.options.lease, env) : undefined,
+    turn: turnOf(target, env, pacer),
     async send(request, signal) {
       const key = readKey(target, env);
       const proxy = readProxy(target, env);

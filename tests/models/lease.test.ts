@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { holding, leaseNamed } from "../../harness/models/lease.js";
+import { leaseNamed } from "../../harness/models/lease.js";
 import { afterWorkingTime, workingTime } from "../../harness/models/queue-time.js";
+import { inTurn } from "../../harness/models/turn.js";
 import { gatewayOn, requestIn } from "../gateway/rig.js";
 import { sharedSandbox } from "../harness/sandboxes.js";
 import { leaseFolder, served, signal } from "./served.js";
@@ -15,12 +16,22 @@ it("a lease is given in the order of asking, and one who gives up lets nobody pa
   const quitter = new AbortController();
   const order: number[] = [];
   const turns = [0, 1, 2, 3].map((at) =>
-    holding(lease, at === 0 ? quitter.signal : signal, async () => order.push(at)),
+    inTurn(
+      (_request, own) => lease(own),
+      String,
+      at === 0 ? quitter.signal : signal,
+      async () => order.push(at),
+    ),
   );
   await sleep(10);
   quitter.abort(new Error("Enough."));
   await expect(turns[0]).rejects.toThrow("Enough.");
-  await holding(leaseNamed("another", env), signal, () => sleep(20));
+  await inTurn(
+    (_request, own) => leaseNamed("another", env)(own),
+    String,
+    signal,
+    () => sleep(20),
+  );
   expect(order).toEqual([]);
   release();
   await Promise.all(turns.slice(1));
