@@ -8,7 +8,7 @@ import type { Spend } from "../run-state.js";
 import { campaignPath } from "../store/paths.js";
 import type { Campaign } from "./campaign.js";
 
-const CAMPAIGN_VERSION = 1;
+export const CAMPAIGN_VERSION = 1;
 
 /** What must not change when a campaign is resumed. */
 export interface Terms {

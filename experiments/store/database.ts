@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { InfrastructureError, InputError, messageOf } from "../../harness/errors.js";
+import { createWhole } from "./create-database.js";
+import { fullStore } from "./full-disk.js";
 import { createStore, databasePath } from "./paths.js";
 import { MIGRATIONS } from "./schema.js";
 
@@ -41,6 +43,8 @@ async function attach(db: Connection, path: string, access: "read" | "write"): P
   }
 }
 
+export class NewerStore extends InputError {}
+
 export async function versionOf(db: Connection, path: string, latest: number): Promise<number> {
   const tables = await db.runAndReadAll(
     "FROM duckdb_tables() WHERE database_name = 'store' AND table_name = 'store_version'",
@@ -48,7 +52,7 @@ export async function versionOf(db: Connection, path: string, latest: number): P
   if (tables.currentRowCount === 0) return 0;
   const version = Number((await db.runAndReadAll("SELECT max(version) FROM store_version")).value(0, 0));
   if (version <= latest) return version;
-  throw new InputError(
+  throw new NewerStore(
     `${path} has format ${version}, and this harness-lab reads up to ${latest}. Upgrade it. The store is unchanged.`,
   );
 }
@@ -93,7 +97,10 @@ export function withDatabase<Value>(
       await attach(db, path, mode);
     };
     try {
-      if (access === "write") createStore(store);
+      if (access === "write") {
+        createStore(store);
+        await createWhole(path, (draft) => attach(db, draft, "write").then(() => db.run("USE memory; DETACH store")));
+      }
       if (access === "read" && !existsSync(path)) {
         await migrate(db, 0, migrations);
         return await work(db);
@@ -105,6 +112,8 @@ export function withDatabase<Value>(
         if (access === "read") await reattach("read");
       }
       return await work(db);
+    } catch (error) {
+      throw fullStore(path, error) ?? error;
     } finally {
       // Detaching frees the file at once; closing waits for results that have yet to be collected.
       await db.run("USE memory; DETACH DATABASE IF EXISTS store").catch(() => {});

@@ -1,12 +1,14 @@
 import { existsSync, readdirSync } from "node:fs";
 import { eventCells, resultCells } from "./cells.js";
 import { type Connection, inTransaction, withDatabase } from "./database.js";
-import { journalSize, readJournal } from "./journal.js";
+import { journalSize, readJournal, syncJournal } from "./journal.js";
+import { refuseNewerJournal } from "./journal-header.js";
 import { journalPath, runsFolder } from "./paths.js";
 import { withWriters } from "./table-writer.js";
 
 /** Bounds a transaction's memory when a long journal is read at once. */
 const BATCH_BYTES = 32 * 2 ** 20;
+const RUN_TABLES = ["runs", "arms", "attempts", "attempt_events", "forks", "notes"] as const;
 
 async function storedBytes(db: Connection): Promise<Map<string, number>> {
   const rows = (await db.runAndReadAll("SELECT run, journal_bytes FROM runs WHERE kind = 'run'")).getRows();
@@ -28,7 +30,7 @@ async function supersede(db: Connection, table: string, run: string, trials: Set
 async function ingestBatch(db: Connection, path: string, run: string, from: number, to: number): Promise<number> {
   let reached = from;
   const retried = new Set<string>();
-  await withWriters(db, ["runs", "arms", "attempts", "attempt_events", "forks", "notes"], async (tables) => {
+  await withWriters(db, RUN_TABLES, async (tables) => {
     for await (const { record, end } of readJournal(path, from, to)) {
       if ("attempt" in record && record.attempt > 1) retried.add(record.trial);
       if (record.type === "run") {
@@ -65,6 +67,12 @@ async function ingestBatch(db: Connection, path: string, run: string, from: numb
   return reached;
 }
 
+/** For a journal that was cut back after it was read. Returns the offset from which to read it again. */
+async function forget(db: Connection, run: string): Promise<number> {
+  for (const table of RUN_TABLES) await db.run(`DELETE FROM ${table} WHERE run = $1`, [run]);
+  return 0;
+}
+
 /** Copies into DuckDB what the runs' journals hold beyond what it has. Doing it twice changes nothing. */
 export function ingest(store: string, runs: readonly string[]): Promise<void> {
   return withDatabase(store, "write", async (db) => {
@@ -73,6 +81,11 @@ export function ingest(store: string, runs: readonly string[]): Promise<void> {
       const path = journalPath(store, run);
       const size = journalSize(path);
       let from = stored.get(run) ?? 0;
+      // A run that has lost its whole journal keeps its rows.
+      if (size === 0 || size === from) continue;
+      // Or a power cut could leave the tables ahead of the journal.
+      await syncJournal(path);
+      if (size < from) from = await inTransaction(db, () => forget(db, run));
       for (let before = -1; before < from && from < size; ) {
         before = from;
         from = await inTransaction(db, () => ingestBatch(db, path, run, before, size));
@@ -97,9 +110,10 @@ export async function withCurrent<Value>(
   work: (db: Connection) => Promise<Value>,
 ): Promise<Value> {
   const runs = journalledRuns(store).filter((name) => run === null || name === run);
+  for (const name of runs) refuseNewerJournal(journalPath(store, name));
   const first = await withDatabase(store, "read", async (db) => {
     const stored = await storedBytes(db);
-    const behind = runs.filter((name) => journalSize(journalPath(store, name)) > (stored.get(name) ?? 0));
+    const behind = runs.filter((name) => ![0, stored.get(name)].includes(journalSize(journalPath(store, name))));
     return behind.length > 0 ? { behind } : { value: await work(db) };
   });
   if (!first.behind) return first.value;

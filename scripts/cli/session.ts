@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { typedWords } from "../../experiments/command-line.js";
 import { overConfig } from "../../experiments/options.js";
+import { refuseNewerStore } from "../../experiments/store/newer.js";
 import { DEFAULT_STORE } from "../../experiments/store/paths.js";
 import { messageOf } from "../../harness/errors.js";
 import * as lab from "../../index.js";
@@ -20,6 +21,9 @@ export interface Context<Flags> {
 
 /** A wrapper such as npm passes Ctrl-C on, so one key press can arrive twice. */
 const ECHO_MS = 1000;
+
+/** These read no results from a store. `doctor` must also run in order to say what is wrong with one. */
+const STORELESS = /\b(doctor|make-tasks|work|worker)(\.ts)?$/;
 
 function optionsOf(program: Command): Record<string, unknown> {
   const typed = Object.entries(program.opts()).filter(([key]) => program.getOptionValueSource(key) === "cli");
@@ -54,6 +58,7 @@ export async function runSession<Flags>(
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
   try {
     const options = { ...optionsOf(program), signal: interruption.signal, onEvent: terminal.progress };
+    if (!STORELESS.test(program.name())) await refuseNewerStore((options as Context<Flags>["options"]).store);
     return await action({
       lab,
       options: options as Context<Flags>["options"],
