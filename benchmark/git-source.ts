@@ -27,8 +27,7 @@ const ADDRESS = /^((https?|ssh|git|file):\/\/|\w[\w.-]*@\w[\w.-]*:)/i;
 const GITHUB_PAGE = /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/tree\/([^/#]+)\/?([^#]*)$/;
 const COMMIT = /^[0-9a-f]{40}$/;
 /** Links in these travel to the sandbox as links. Any other would be followed on this machine. */
-const CARRIED =
-  /(^|\/)(environment|tests|solution|workdir)\/(?!(.*\/)?(task\.toml|instruction\.md|.*compose.*|\.env)$)/;
+const CARRIED = /(^|\/)(environment|tests|solution|workdir)\/(?!(.*\/)?(task\.toml|instruction\.md|\.env)$|.*compose)/;
 const LOCK_WAITS = 120;
 
 const withoutCredentials = (text: string): string => text.replace(/(?<=https?:\/\/)[^/\s]*@/gi, "");
@@ -120,7 +119,7 @@ export async function fetchSource(source: GitSource, options: FetchOptions): Pro
   writeFileSync(join(options.cache, ".gitignore"), "*\n");
   const commit = await findCommit(repository, source, options);
   // A lone task is named for its folder.
-  const name = (source.folder || source.shown.replace(/(\/?\.git)?\/*$/, "")).split(/[/:]/).at(-1) ?? "";
+  const name = (source.folder || source.shown.replace(/(\/?\.git)?(?<!\/)\/*$/, "")).split(/[/:]/).at(-1) ?? "";
   const path = join(home, `${commit}-${hashJson(source.folder)}`, /^\.*$/.test(name) ? "tasks" : name);
   if (!existsSync(path)) await unpack(repository, commit, source, path);
   return { path, commit };

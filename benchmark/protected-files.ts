@@ -13,7 +13,7 @@ function splitGlobs(globs: readonly string[], workdir: string): { included: stri
   const prefix = `${workdir.replace(/\/$/, "")}/`;
   const tidy = (glob: string): string => {
     const relative = `${glob}/`.startsWith(prefix) ? glob.slice(prefix.length) : glob;
-    return relative.replace(/^\.(\/|$)/, "").replace(/\/+$/, "") || "**";
+    return relative.replace(/^\.(\/|$)/, "").replace(/(?<!\/)\/+$/, "") || "**";
   };
   return {
     included: globs.filter((glob) => !glob.startsWith("!")).map(tidy),

@@ -14,6 +14,8 @@ export interface Rewards {
 
 const score = z.union([z.number(), z.boolean().transform(Number)]);
 const rewardsSchema = z.union([score.transform((reward) => ({ reward })), z.record(z.string(), score)]);
+/** The code under test can print any number, and the store holds 32 bits. */
+const storable = z.int32().nonnegative().nullable().catch(null);
 const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
 
 function parseJson(text: string): unknown {
@@ -49,8 +51,7 @@ function sumOf(pattern: RegExp, text: string): number {
   return [...text.matchAll(pattern)].reduce((sum, match) => sum + Number(match[1]), 0);
 }
 
-/** From ctrf.json, else from the summary that node:test, pytest or unittest printed. */
-export function countTests(ctrf: string | null, output: string): TestCounts {
+function countsIn(ctrf: string | null, output: string): TestCounts {
   const summary = ctrfSchema.safeParse(parseJson(ctrf ?? "")).data?.results.summary;
   if (summary) return { testsPassed: summary.passed, testsFailed: summary.failed };
   if (/^[#ℹ] pass \d+$/m.test(output)) {
@@ -58,9 +59,18 @@ export function countTests(ctrf: string | null, output: string): TestCounts {
   }
   const pytest = /^=* ?\d+ (?:passed|failed|error).* in [\d.]+s/m.exec(output)?.[0];
   if (pytest)
-    return { testsPassed: sumOf(/(\d+) passed/g, pytest), testsFailed: sumOf(/(\d+) (?:failed|error)/g, pytest) };
-  const [, ran, ending = ""] = /^Ran (\d+) tests? in .*\n+(.*)/m.exec(output) ?? [];
+    return {
+      testsPassed: sumOf(/(?<!\d)(\d+) passed/g, pytest),
+      testsFailed: sumOf(/(?<!\d)(\d+) (?:failed|error)/g, pytest),
+    };
+  const [, ran, ending = ""] = /^Ran (\d+) tests? in .*[\r\n]+(.*)/m.exec(output) ?? [];
   if (ran === undefined) return { testsPassed: null, testsFailed: null };
   const testsFailed = Math.min(Number(ran), sumOf(/[( ](?<!expected )(?:failures|errors)=(\d+)/g, ending));
   return { testsPassed: Math.max(0, Number(ran) - testsFailed - sumOf(/skipped=(\d+)/g, ending)), testsFailed };
+}
+
+/** From ctrf.json, else from the summary that node:test, pytest or unittest printed. */
+export function countTests(ctrf: string | null, output: string): TestCounts {
+  const { testsPassed, testsFailed } = countsIn(ctrf, output);
+  return { testsPassed: storable.parse(testsPassed), testsFailed: storable.parse(testsFailed) };
 }

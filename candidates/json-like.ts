@@ -5,7 +5,7 @@ function oneLiners(original: string): Map<string, string> {
   const spellings = new Map<string, string>();
   for (const line of original.split("\n")) {
     // Strings are matched so that a bracket inside one is passed over.
-    for (const { 0: token, index } of line.matchAll(/"(?:[^"\\]|\\.)*"|[{[]/g)) {
+    for (const { 0: token, index } of line.matchAll(/"(?:[^"\\]|\\.)*"?|[{[]/g)) {
       const found = token.startsWith('"') ? null : readLooseJson(line, index);
       if (found) spellings.set(JSON.stringify(found.value), line.slice(index, found.end));
     }

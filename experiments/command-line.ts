@@ -1,6 +1,10 @@
 /** Arguments as they would be typed, without a URL's password or query. */
 export function typedWords(args: readonly string[]): string[] {
-  return args
-    .map((word) => word.replace(/(?<=:\/\/)[^/@]*@/, "").replace(/(?<=:\/\/.*)\?.*/, ""))
-    .map((word) => (/^[\p{L}\p{N}_./:=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`));
+  return (
+    args
+      // A password can hold an @ of its own.
+      .map((word) => word.replace(/^((?:--queue=)?rediss?:\/\/).*@/is, "$1"))
+      .map((word) => word.replace(/(?<=:\/\/)[^/@]*@/, "").replace(/(:\/\/[^?]*).*/s, "$1"))
+      .map((word) => (/^[\p{L}\p{N}_./:=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+  );
 }

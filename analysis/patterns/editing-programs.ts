@@ -1,7 +1,8 @@
 import { type Edit, edit } from "./effects.js";
 import { isCode } from "./file-kinds.js";
 
-const WRITES_FILES = /\bopen\([^\n]*["'](?:[wa]|r\+)[bt+]?["']|\.write_text\(|\bwriteFile(Sync)?\(|inplace\s*=\s*True/;
+const WRITES_FILES =
+  /\bopen\([^\n]{0,500}["'](?:[wa]|r\+)[bt+]?["']|\.write_text\(|\bwriteFile(Sync)?\(|inplace\s*=\s*True/;
 const READS_FILES = /\.read(lines|_text)?\(|\breadFile(Sync)?\(|\bfileinput\b|\bfor \w+ in f\b/;
 const STRING = String.raw`r?(?:"""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')`;
 const ASSIGNMENT = new RegExp(String.raw`^[ \t]*(\w+) = (${STRING})$`, "gm");

@@ -8,7 +8,7 @@ const FLOOD_CHARACTERS = 20_000;
 /** A result that a tight cap cut short has flooded nothing. */
 const CUT_FLOOD_CHARACTERS = 8000;
 const CUT =
-  /\d+ characters (cut|elided)|output of your last command was too long|\d+ (lines|tokens|chars|characters) truncated|(output|observation) (truncated|limited to)|<response clipped>/i;
+  /\d characters (cut|elided)|output of your last command was too long|\d (lines|tokens|chars|characters) truncated|(output|observation) (truncated|limited to)|<response clipped>/i;
 const NOT_UNDERSTOOD =
   /^\s*(<tool_use_error>)?(InputValidationError|Error: No such tool|Previous response had parsing errors|failed to parse function arguments|Missing required parameters?|Please always provide EXACTLY ONE action)/;
 const OVERFLOW = /context.?(overflow|window|length)/i;

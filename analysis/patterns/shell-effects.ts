@@ -7,6 +7,7 @@ import { gitEffects } from "./git-commands.js";
 
 const oneOf = (names: string): RegExp => new RegExp(`^(${names.replaceAll(" ", "|")})$`);
 
+const LONGEST_FOLDER = 1000;
 const PREFIX =
   /^(\w+=[\s\S]*|if|then|else|elif|do|while|until|[!{}]|sudo|time|env|nohup|exec|npx|bunx|xvfb-run|xargs)$/;
 const READER = oneOf("cat nl head tail less more bat sed");
@@ -26,14 +27,14 @@ const INSTALLER = oneOf("pip[\\d.]* apt apt-get conda apk brew yum");
 
 /** The command without variables, keywords and programs that only start another. */
 function unwrapped(words: readonly string[]): readonly string[] {
-  const [first = "", second] = words;
-  const afterFlags = (from: number): readonly string[] => {
-    const start = words.findIndex((word, at) => at >= from && !/^(-|[\d.]+[smh]?$)/.test(word));
-    return start < 0 ? [] : unwrapped(words.slice(start));
-  };
-  if (PREFIX.test(first) || first === "timeout") return afterFlags(1);
-  const starts = /^(uv|poetry|pipenv|pdm|coverage|bundle)$/.test(first) && /^(run|exec)$/.test(second ?? "");
-  return starts ? afterFlags(2) : words;
+  for (let at = 0; ; ) {
+    const first = words[at] ?? "";
+    if (PREFIX.test(first) || first === "timeout") at += 1;
+    else if (/^(uv|poetry|pipenv|pdm|coverage|bundle)$/.test(first) && /^(run|exec)$/.test(words[at + 1] ?? ""))
+      at += 2;
+    else return words.slice(at);
+    while (/^(-|[\d.]+[smh]?$)/.test(words[at] ?? "")) at++;
+  }
 }
 
 /** What `sed -i` or `perl -i` does to its files. */
@@ -68,13 +69,17 @@ function interpreterEffects(args: readonly string[], input: string, hidesExit: b
   return [{ kind: "run", tests, script, hidesExit }];
 }
 
-function programEffects(command: SimpleCommand, later: readonly SimpleCommand[], input: string): Effect[] {
+function programEffects(
+  command: SimpleCommand,
+  after: SimpleCommand | undefined,
+  input: string,
+  hidesExit: boolean,
+): Effect[] {
   const [path = "", ...args] = unwrapped(command.words);
   const program = posix.basename(path);
   const operands = args.filter((arg) => !/^(-|\+?\d+$)/.test(arg));
-  const hidesExit = [command, ...later].slice(0, -1).some(({ next }) => next !== "&&") || command.next === "&";
   if (program === "git" && args[0] !== "apply") {
-    return gitEffects(args, command.next === "|" && /grep|^rg$/.test(later[0]?.words[0] ?? ""));
+    return gitEffects(args, command.next === "|" && /grep|^rg$/.test(after?.words[0] ?? ""));
   }
   if (/^(git|patch|apply_?patch)$/.test(program)) {
     if (args.some((arg) => /^--(check|dry-run)$/.test(arg))) return [];
@@ -116,17 +121,19 @@ function textOut({ words, input }: SimpleCommand): string {
 /** What a shell script does, in order. A program that is not known counts as a run, since it may exercise the code. */
 export function shellEffects(script: string): Effect[] {
   const commands = parseShell(script);
+  const lastHidden = commands.slice(0, -1).findLastIndex(({ next }) => next !== "&&");
   let folder = "";
   return commands.flatMap((command, index) => {
     const within = (path: string): string =>
       path === ANY_FILE ? path : posix.join(path.startsWith("/") ? "" : folder, path);
-    if (command.words[0] === "cd") folder = within(command.words[1] ?? "");
+    if (command.words[0] === "cd") folder = within(command.words[1] ?? "").slice(-LONGEST_FOLDER);
     const previous = commands[index - 1];
     const input = previous?.next === "|" ? textOut(previous) : command.input;
     const written = command.outputs.map(({ path, append }) =>
       edit(path, append ? "append" : "write", textOut(command)),
     );
-    return [...programEffects(command, commands.slice(index + 1), input), ...written].map((effect) => {
+    const hidesExit = index <= lastHidden || command.next === "&";
+    return [...programEffects(command, commands[index + 1], input, hidesExit), ...written].map((effect) => {
       if (effect.kind === "run") return { ...effect, script: effect.script && within(effect.script) };
       return "path" in effect ? { ...effect, path: within(effect.path) } : effect;
     });

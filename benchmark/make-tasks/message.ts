@@ -1,5 +1,5 @@
 const TRAILER = /^([a-z]+(-[a-z]+)*-(by|id|on|to|with)|cc|refs?|see-also|pr-url|link|differential revision): /i;
-const ISSUE = String.raw`(([\w.-]+/[\w.-]+)?#\d+|gh-\d+|https?://\S+)`;
+const ISSUE = String.raw`(([\w.-]+/[\w.-]+)?#\d+(?!\d)|gh-\d+(?!\d)|https?://\S+(?!\S))`;
 const CLOSING = new RegExp(`^(fix(e[sd])?|close[sd]?|resolve[sd]?|refs?|see):? +(${ISSUE}[, ]*)+\\.?$`, "i");
 const STAMP = /^(\(cherry picked from commit \w+\)|\W*Generated with .*|-{5,})$/;
 const FILLER = new Set(
@@ -21,7 +21,7 @@ export function withoutTrailers(message: string): string {
     .split("\n")
     .filter((line, index) => index === 0 || ![TRAILER, CLOSING, STAMP].some((kind) => kind.test(line.trim())))
     .join("\n")
-    .replace(/ *\((#\d+[, ]*)+\)| *\[(skip ci|ci skip)\]/g, "")
+    .replace(/(?<! ) *\((#\d+[, ]*)+\)|(?<! ) *\[(skip ci|ci skip)\]/g, "")
     .replace(/\n{3,}/g, "\n\n")
     .trim();
 }

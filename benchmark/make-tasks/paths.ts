@@ -33,7 +33,7 @@ export interface PathPattern {
 
 function expressionOf(glob: string): string {
   let depth = 0;
-  const tidy = glob.replace(/^!/, "").replace(/^\.\/|\/+$/g, "");
+  const tidy = glob.replace(/^!/, "").replace(/^\.\/|(?<!\/)\/+$/g, "");
   const expression = tidy.replace(/\*\*\/|\*\*|[*?{},.+^$()|[\]\\]/g, (token) => {
     if (token === "{") return ++depth > 0 ? "(" : "";
     if (token === "}") return --depth >= 0 ? ")" : "";

@@ -38,7 +38,7 @@ const OUTCOMES = new Map([
 ]);
 const UNKNOWN = new Set(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "–", "—"]);
 const NO_VERDICT = new Set(["none", "ungraded", "error", "errored", "skipped"]);
-const DOLLARS = /^(?:US)?\$\s*|^USD\s*|\s*(?:\$|USD)$/i;
+const DOLLARS = /^(?:US)?\$\s*|^USD\s*|(?<!\s)\s*(?:\$|USD)$/i;
 /** Digits that a number would not give back: a leading zero, or more than a double holds. */
 const IDENTIFIER = /^(0\d+|\d{16,})$/;
 

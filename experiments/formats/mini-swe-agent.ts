@@ -82,7 +82,9 @@ const STOP_REASONS = new Map([
   ["RepeatedFormatError", "protocol_errors"],
   ["ContextWindowExceededError", "context_overflow"],
 ]);
-const COMMAND = /```(?:mswea_bash_command|bash)\s*\n(.*?)\n```|<(bash_code|mswea_bash_command)>(.*?)<\/\2>/gs;
+/** One that is never closed takes the rest, so that the rest is searched once. */
+const COMMAND =
+  /```(?:mswea_bash_command|bash)[^\S\n]*\n(.*?)(\n```|$)|<(bash_code|mswea_bash_command)>(.*?)(<\/\3>|$)/gs;
 const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
 
 export function isMiniSweAgent(value: unknown): boolean {
@@ -151,7 +153,9 @@ function eventsOf(messages: MiniMessage[]): TrajectoryEvent[] {
 
 function callsOf({ extra, tool_calls }: MiniMessage, said: string, id: string): ToolCall[] {
   if (tool_calls?.length) return tool_calls.map((call) => ({ id: call.id, name: "bash", ...call.function }));
-  const written = [...said.matchAll(COMMAND)].map((match) => ({ command: (match[1] ?? match[3] ?? "").trim() }));
+  const written = [...said.matchAll(COMMAND)]
+    .filter((match) => match[2] || match[5])
+    .map((match) => ({ command: (match[1] ?? match[4] ?? "").trim() }));
   const actions: { command: unknown; tool_call_id?: string | null }[] = extra?.actions ?? written;
   return actions.map(({ command, tool_call_id }, index) => ({
     id: tool_call_id ?? `${id}_${index}`,
@@ -181,7 +185,7 @@ function usageOf(counts: z.infer<typeof usageSchema>): Usage {
 }
 
 function observed({ extra }: MiniMessage, result: ToolResult): ToolResult {
-  const output = extra?.raw_output ?? /<output>\n?(.*)<\/output>/s.exec(result.text)?.[1] ?? result.text;
+  const output = extra?.raw_output ?? /<output>\n?(?:(.*)<\/output>)?/s.exec(result.text)?.[1] ?? result.text;
   const timedOut = /Timeout/.test(extra?.exception_type ?? "") || /^The last command .* timed out/s.test(result.text);
   if (timedOut) return withProcess(result, null, output);
   const exitCode = extra?.returncode ?? /<returncode>(-?\d+)<\/returncode>/.exec(result.text)?.[1];

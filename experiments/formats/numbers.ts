@@ -12,7 +12,7 @@ export interface NumberStyle {
 
 const INTEGER = /^[+-]?\d+$/;
 const EITHER_WAY = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
-const POINT = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const POINT = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const COMMA = /^[+-]?\d*,\d+(e[+-]?\d+)?$/i;
 const COMMA_GROUPS = /^[+-]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$/;
 const POINT_GROUPS = /^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$/;
@@ -37,7 +37,10 @@ export function parseNumber(text: string, style: NumberStyle, row: number): numb
     const joined = text.replace(/[\s'’]/g, "");
     return INTEGER.test(joined) ? Number(joined) : proving(joined.includes(",") ? "," : ".", joined, style);
   }
-  if (text.endsWith("%")) return parseNumber(text.slice(0, -1).trimEnd(), style, row) / 100;
+  if (text.endsWith("%")) {
+    const share = text.slice(0, -1).trimEnd();
+    return share.endsWith("%") ? Number.NaN : parseNumber(share, style, row) / 100;
+  }
   const negated = NEGATED.exec(text);
   return negated ? -parseNumber(negated[1] ?? negated[2] ?? negated[3] ?? "", style, row) : Number.NaN;
 }

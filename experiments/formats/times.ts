@@ -5,6 +5,8 @@ export function instantOf(text: string | null | undefined): number {
   const match = ISO_TIME.exec(text?.trim() ?? "");
   if (!match) return Number.NaN;
   const [, day, time = "00:00", zone = "Z"] = match;
+  // Date.parse would take 30 February for a day in March.
+  if (new Date(`${day}T00:00Z`).getUTCDate() !== Number(day?.slice(-2))) return Number.NaN;
   const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : "00"}` : "Z";
   return Date.parse(`${day}T${time}${offset}`);
 }

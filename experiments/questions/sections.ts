@@ -11,6 +11,7 @@ const OPENING = "(opening)";
 /** Splits at headings that are not inside a code fence. A repeated title is numbered. */
 function sectionsOf(text: string): Map<string, string> {
   const sections = new Map<string, string>();
+  const counts = new Map<string, number>();
   const lines = text.split(/(?<=\n)/);
   let title = OPENING;
   let fence: string | null = null;
@@ -19,10 +20,15 @@ function sectionsOf(text: string): Map<string, string> {
     if (marker) fence = fence === null ? marker : marker.startsWith(fence) ? null : fence;
     const underlined = /^ {0,3}(=+|-{3,})\s*$/.test(lines[index + 1] ?? "") && (lines[index - 1] ?? "").trim() === "";
     const heading =
-      /^ {0,3}#{1,6}[ \t]+(.*?)(?:[ \t]+#+)?\s*$/.exec(line)?.[1] ?? (underlined && !marker ? line.trim() : "");
+      /^ {0,3}#{1,6}[ \t]+(.*)/
+        .exec(line)?.[1]
+        ?.trimEnd()
+        .replace(/(?<![ \t])[ \t]+#+$/, "") ?? (underlined && !marker ? line.trim() : "");
     if (heading && fence === null) {
       title = heading;
-      for (let count = 2; sections.has(title); count++) title = `${heading} (${count})`;
+      let count = counts.get(heading) ?? 1;
+      while (sections.has(title)) title = `${heading} (${++count})`;
+      counts.set(heading, count);
     }
     sections.set(title, (sections.get(title) ?? "") + line);
   }
@@ -38,10 +44,16 @@ function isBare(title: string, section: string | undefined): boolean {
 export function sectioned(oldText: string, newText: string): Sectioned {
   const [before, after] = [sectionsOf(oldText), sectionsOf(newText)];
   // A section that the new version dropped keeps its place after the one that it followed.
-  const order = [...after.keys()];
-  for (const [index, title] of [...before.keys()].entries()) {
-    if (!after.has(title)) order.splice(order.indexOf([...before.keys()][index - 1] ?? "") + 1, 0, title);
+  const followers = new Map<string, string[]>([
+    ["", []],
+    ...[...after.keys()].map((title): [string, string[]] => [title, []]),
+  ]);
+  let kept = "";
+  for (const title of before.keys()) {
+    if (after.has(title)) kept = title;
+    else followers.get(kept)?.push(title);
   }
+  const order = [...followers].flat(2).slice(1);
   const bare = (title: string): boolean => isBare(title, before.get(title)) && isBare(title, after.get(title));
   const differing = order.filter((title) => !bare(title) && before.get(title)?.trim() !== after.get(title)?.trim());
   return {

@@ -20,6 +20,6 @@ export async function queryStudy(
     store,
     `WITH trials AS (FROM main.trials WHERE ${wanted.join(" AND ")}),
       events AS (FROM main.events SEMI JOIN trials USING (run, trial))
-    FROM (\n${sql.replace(/[\s;]+$/, "")}\n)`,
+    FROM (\n${sql.replace(/(?<![\s;])[\s;]+$/, "")}\n)`,
   );
 }

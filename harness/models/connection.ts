@@ -77,7 +77,7 @@ async function readReply(
 }
 
 export function connect(baseUrl: URL, key: string | null, proxy: string | null, timeout: number): Connection {
-  const base = `${baseUrl.origin}${baseUrl.pathname.replace(/\/*$/, "/")}`;
+  const base = `${baseUrl.origin}${baseUrl.pathname.replace(/(?<!\/)\/*$/, "/")}`;
   const fetch = leanFetch(key, proxy, timeout);
   const client = new Client({
     baseURL: base,

@@ -12,6 +12,7 @@ function partialTag(text: string, tag: string): number {
 export function untagging(onDelta: (delta: Delta) => void): { add(delta: Delta): void; end(): void } {
   let place: "start" | "thinking" | "gap" | "text" = "start";
   let held = "";
+  let isBlank = true;
 
   function release(length = held.length): void {
     if (length > 0) onDelta({ kind: place === "thinking" ? "thinking" : "text", text: held.slice(0, length) });
@@ -20,6 +21,8 @@ export function untagging(onDelta: (delta: Delta) => void): { add(delta: Delta):
 
   function addText(text: string): void {
     held += text;
+    isBlank &&= text.trim() === "";
+    if (isBlank) return;
     if (place === "start") {
       const opening = held.trimStart();
       if (opening.startsWith(OPEN)) [place, held] = ["thinking", opening.slice(OPEN.length)];

@@ -65,7 +65,7 @@ export function endpointEmbedder({
       "--embedding-url must be an http or https URL with no password, such as http://127.0.0.1:8000/v1.",
     );
   }
-  url.pathname = url.pathname.replace(/\/*$/, "/embeddings");
+  url.pathname = url.pathname.replace(/(?<!\/)\/*$/, "/embeddings");
   const target: Target = { name: model, model, baseUrl: url, apiKeyEnv: apiKeyEnv ?? null, options: {} };
   const key = readKey(target, env);
 

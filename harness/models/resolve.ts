@@ -57,7 +57,7 @@ function parseUrl(text: string, place: string): URL {
 
 function endpointOf(url: string): string {
   const { origin, pathname } = new URL(url);
-  return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/\/+$/, "");
+  return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/(?<!\/)\/+$/, "");
 }
 
 /** A profile with the same address lends its options, and never its key. The user's comes before a shipped one. */

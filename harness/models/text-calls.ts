@@ -42,17 +42,17 @@ function jsonCalls(text: string, start: number): Found | null {
 
 /** Qwen's coders are trained on `<function=NAME><parameter=KEY>value</parameter></function>`, where all is text. */
 function xmlCall(text: string, start: number, tools: readonly ToolSpec[]): Found | null {
-  const [whole, name = "", body = ""] = /^\s*<function=([^>\s]+)>(.*?)<\/function>/s.exec(text.slice(start)) ?? [];
+  const [whole, name = "", body = ""] = /^\s*<function=([^<>\s]+)>(.*?)<\/function>/s.exec(text.slice(start)) ?? [];
   if (!whole) return null;
   const properties = tools.find((tool) => tool.name === name)?.parameters.properties;
-  const entries = [...body.matchAll(/<parameter=([^>\s]+)>\n?(.*?)\n?<\/parameter>/gs)].map(
-    ([, key = "", value = ""]) => {
+  const entries = [...body.matchAll(/<parameter=([^<>\s]+)>\n?(.*?)\n?(<\/parameter>|$)/gs)]
+    .filter(([, , , closed]) => closed)
+    .map(([, key = "", value = ""]) => {
       const schema = isRecord(properties) ? properties[key] : null;
       if (!isRecord(schema) || schema.type === "string") return [key, value];
       const read = readLooseJson(`[${value}]`, 0)?.value;
       return [key, Array.isArray(read) && read.length === 1 ? read[0] : value];
-    },
-  );
+    });
   // Llama writes JSON between the same outer tags.
   const json = entries.length > 0 ? JSON.stringify(Object.fromEntries(entries)) : body.trim() || "{}";
   return { calls: [{ name, arguments: json }], end: start + whole.length };

@@ -43,7 +43,7 @@ const KEY_HEADERS: Partial<Record<Protocol, string>> = { anthropic: "x-api-key",
 
 function urlOf(baseUrl: URL, { protocol, path, query = {} }: UpstreamRequest): URL {
   const url = new URL(baseUrl);
-  const base = url.pathname.replace(/\/+$/, "");
+  const base = url.pathname.replace(/(?<!\/)\/+$/, "");
   // Google's compatible endpoint lies below its native one. Servers that speak both put Gemini beside /v1.
   url.pathname = `${protocol === "gemini" ? base.replace(/\/openai$/, "").replace(/\/v1$/, "/v1beta") : base}/${path}`;
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);

@@ -13,7 +13,7 @@ const MARKER = /^\s*\/\/\s*%%(?![^\s[])(.*)$/;
 const MARKDOWN = /\[\s*(?:markdown|md)\s*\]/i;
 /** Jupytext's cell metadata, such as tags=["slow"]. */
 const METADATA = /(?:^|\s)[\w.-]+=["[{\dtfn].*$/;
-const LEADING_COMMENT = /\s*?(?:[ \t]*\/\/(.*)|[ \t]*\/\*([\s\S]*?)\*\/)/gy;
+const LEADING_COMMENT = /\s*(?:\/\/(.*)|\/\*([\s\S]*?)\*\/)/gy;
 const DIRECTIVE = /^\s*(?:biome-ignore|eslint-|prettier-ignore|@ts-)/;
 
 /** A marker counts only between whole statements. A real parser decides that, since no pattern can tell / from a regex. */
@@ -39,7 +39,7 @@ function blockText(inside: string): string {
   const filled = rest.filter((line) => line.trim());
   const starred = filled.every((line) => (first.startsWith("*") ? /^\s*\*/ : /^ \*/).test(line));
   const body = starred ? rest.map((line) => line.replace(/^\s*\* ?/, "")).join("\n") : dedented(rest);
-  return `${first.replace(/^\*/, "").trim()}\n${body}`.replace(/^\n+|\s+$/g, "");
+  return `${first.replace(/^\*/, "").trim()}\n${body}`.replace(/^\n+|(?<!\s)\s+$/g, "");
 }
 
 function splitProse(body: string): Pick<Cell, "prose" | "code"> {

@@ -120,7 +120,7 @@ export function openTerminal(json: boolean): Terminal {
         style,
       });
       for (const row of rows) table.push(row.map(plainText));
-      write(table.toString().replace(/ +$/gm, ""));
+      write(table.toString().replace(/(?<! ) +$/gm, ""));
     },
     fail(message) {
       aside(chalk.red(safe(message)));

@@ -14,12 +14,12 @@ export function isTestPath(path: string): boolean {
 /** A custom test script may have any name, so its content counts too. */
 export function isTest(path: string, text: string): boolean {
   if (isTestPath(path)) return true;
-  if (/["']node:test["']|^\s*(import|from) (unittest|pytest)\b/m.test(text)) return true;
+  if (/["']node:test["']|^[ \t]*(import|from) (unittest|pytest)\b/m.test(text)) return true;
   const exportsCode = /^(export |(module\.)?exports\b)/m.test(text);
   if (exportsCode) return false;
   if (/^assert\b/m.test(text)) return true;
   const setsExitCode = /\b(process|sys)\.exit|\bSystemExit\b/.test(text);
-  if (setsExitCode && /["'`]\W*(FAIL|not ok)|\bpassed\b/.test(text)) return true;
+  if (setsExitCode && /["'`][^\w"'`]*(FAIL|not ok)|\bpassed\b/.test(text)) return true;
   return SCRIPT_OF_CHECKS.test(path) && (setsExitCode || /\bassert\b/.test(text));
 }
 

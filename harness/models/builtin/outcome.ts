@@ -69,7 +69,7 @@ function statusOf(text: string, looksClean: boolean): Outcome["status"] {
   if (ending === null && (text.startsWith("Error: ") || text === "")) return "refused";
   if (/(heap|likely) out of memory|^MemoryError/m.test(text) || (ending && ending[1] === undefined)) return "hung";
   // A cap may have cut the exit code off.
-  if (ending === null) return looksClean && /^(OK$|[#ℹ] fail 0|.*\d+ passed)/m.test(text) ? "passed" : "failed";
+  if (ending === null) return looksClean && /^(OK$|[#ℹ] fail 0|.*\d passed)/m.test(text) ? "passed" : "failed";
   return ending[1] === "0" ? "passed" : "failed";
 }
 
@@ -89,7 +89,7 @@ export function readOutcome(output: string): Outcome {
     status: statusOf(tidy, headings.length === 0 && !counts.failures),
     failures: counts.failures ?? (headings.length || null),
     // Without a count of passes, the total would fall with the failures.
-    total: /pass|^Ran |\d+(\/| of )\d+/im.test(tidy) ? counts.total : null,
+    total: /pass|^Ran |\d(\/| of )\d/im.test(tidy) ? counts.total : null,
     crashed: counts.failures === null && /^(Node\.js v\d|Traceback )/m.test(tidy),
     failingTests: [...new Set([...tidy.matchAll(FAILING_TEST)].map((match) => match.slice(1).join("").trim()))],
     headings,
@@ -134,7 +134,8 @@ const ABSENT = [
   /not (yet )?implemented|NotImplementedError|unexpected keyword argument/i,
   /ImportError|ModuleNotFoundError|Cannot find (module|package)|does not provide an export|Named export .* not found/,
 ];
-const ABSENT_NAME = /([\w$]+)\)? is not a (?:function|constructor)|AttributeError: .*has no attribute '(\w+)'/;
+const ABSENT_NAME =
+  /(?<![\w$])([\w$]+)\)? is not a (?:function|constructor)|AttributeError: .{0,500}has no attribute '(\w+)'/;
 
 /** The error that shows that code has yet to be written, which no mutation can do. */
 export function missingCode(outcome: Outcome, sourceNames: ReadonlySet<string>): string | undefined {

@@ -30,7 +30,8 @@ function loopControl(code: Code): Set<number> {
     const tested: string[] = code.lines[line - 1]?.match(/[\w$]+/g) ?? [];
     lines.add(line);
     for (let inner = line + 1, last = extentOf(code, line); inner <= last; inner++) {
-      const changes = code.lines[inner - 1]?.matchAll(/([\w$]+)(?: ?[-+*/]*=(?!=)|\+\+|--|\.(?:pop|shift))/g) ?? [];
+      const changes =
+        code.lines[inner - 1]?.matchAll(/(?<![\w$])([\w$]+)(?: ?[-+*/]*=(?!=)|\+\+|--|\.(?:pop|shift))/g) ?? [];
       if ([...changes].some(([, name = ""]) => tested.includes(name) || name === "mid")) lines.add(inner);
     }
   }
@@ -39,7 +40,7 @@ function loopControl(code: Code): Set<number> {
 
 /** A mutant that hangs costs as much as twenty that end, unless a hang is the very bug. */
 function loopFactor(mutant: Mutant, control: ReadonlySet<number>, hung: boolean): number {
-  const stepOf = (line: string): string | undefined => /\bfor ?\(.*;.*;([^)]*)/.exec(line)?.[1];
+  const stepOf = (line: string): string | undefined => /\bfor ?\(.{0,200};.{0,200};([^)]*)/.exec(line)?.[1];
   const changesStep = stepOf(mutant.before) !== stepOf(mutant.after);
   const movesBound = /^[<>]=?$|[-+] 1$/.test(mutant.replacement);
   if (hung) return changesStep || control.has(mutant.line) ? (movesBound ? 10 : 4) : 1;

@@ -24,7 +24,7 @@ function isIn(frame: Frame, code: Code): boolean {
 function namesOf(tokens: readonly Token[]): string[] {
   // Interpolated strings call functions too.
   const namesIn = ({ kind, text }: Token): string[] =>
-    kind === "name" ? [text] : /^(`|f["'])/.test(text) ? (text.match(/\w+(?=\()/g) ?? []) : [];
+    kind === "name" ? [text] : /^(`|f["'])/.test(text) ? (text.match(/\b\w+(?=\()/g) ?? []) : [];
   return tokens.flatMap(namesIn);
 }
 
@@ -76,7 +76,7 @@ function spectrum(program: Program, outcome: Outcome): { failing: Reach[]; passi
 function blockScores(program: Program, outcome: Outcome, instruction: string): Reach {
   const { failing, passing } = spectrum(program, outcome);
   const blocks = program.sources.flatMap((code) => code.blocks);
-  const mentioned = reachFrom(blocks, instruction.match(/[\w$]+(?=[(`])|\w+[A-Z_]\w+/g) ?? []);
+  const mentioned = reachFrom(blocks, instruction.match(/(?<![\w$])[\w$]+(?=[(`])|\b\w+[A-Z_]\w+/g) ?? []);
   const sum = (reaches: Reach[], block: Block): number => reaches.reduce((all, one) => all + (one.get(block) ?? 0), 0);
   const scores = blocks.map((block): [Block, number] => {
     const [failed, passed] = [sum(failing, block), sum(passing, block)];

@@ -19,16 +19,16 @@ const KEYWORDS: Record<Language, string> = {
     import in is lambda None nonlocal not or pass raise return True try while with yield`,
 };
 
-const COMMENT: Record<Language, RegExp> = { javascript: /\/\/.*|#!.*|\/\*[\s\S]*?\*\//y, python: /#.*/y };
+const COMMENT: Record<Language, RegExp> = { javascript: /\/\/.*|#!.*|\/\*[\s\S]*?(?:\*\/|$)/y, python: /#.*/y };
 const STRING: Record<Language, RegExp> = {
-  javascript: /(["'])(?:\\\r?[\s\S]|(?!\1)[^\\\n])*\1/y,
-  python: /[rbfu]{0,2}(?:("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\\r?[\s\S]|(?!\2)[^\\\n])*\2)/iy,
+  javascript: /(?<!\\)(["'])(?:\\\r\n|\\[\s\S]|(?!\1)[^\\\n])*\1/y,
+  python: /[rbfu]{0,2}(?<!\\)(?:("""|''')(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\\r\n|\\[\s\S]|(?!\2)[^\\\n])*\2)/iy,
 };
 const SYMBOL: Record<Language, RegExp> = {
   javascript: /\.\.\.|=>|[=!]==?|\+\+|--|\?\.(?!\d)|(?:>>>|<<|>>|\*\*|&&|\|\||\?\?|[-+*/%&|^<>])=?|\S/y,
   python: /->|[=!:]=|(?:<<|>>|\*\*|\/\/|[-+*/%&|^<>])=?|\S/y,
 };
-const REGULAR_EXPRESSION = /\/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\[\n])+\/[a-z]*/y;
+const REGULAR_EXPRESSION = /\/(?:\\.|\[(?:\\.|[^\]\\\n]){0,500}\]|[^/\\[\n]){1,2000}\/[a-z]*/y;
 const NUMBER = /0[xob][\da-f_]+|(?:\d[\d_]*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?[nj]?/iy;
 const NAME = /#?[\p{L}_$][\p{L}\p{N}_$]*/uy;
 const SPACE = /\s+/y;
@@ -46,11 +46,16 @@ export function endsValue(token: Token | undefined): boolean {
 }
 
 function templateEnd(text: string, start: number): number {
+  /** The braces that are open in each template around the present one. */
+  const outer: number[] = [];
   let depth = 0;
   for (let at = start + 1; at < text.length; at++) {
     if (text[at] === "\\") at++;
-    else if (text[at] === "`" && depth === 0) return at + 1;
-    else if (text[at] === "`") at = templateEnd(text, at) - 1;
+    else if (text[at] === "`" && depth > 0) {
+      outer.push(depth);
+      depth = 0;
+    } else if (text[at] === "`" && outer.length === 0) return at + 1;
+    else if (text[at] === "`") depth = outer.pop() ?? 0;
     else if (text[at] === "{" && (depth > 0 || text[at - 1] === "$")) depth++;
     else if (text[at] === "}" && depth > 0) depth--;
   }

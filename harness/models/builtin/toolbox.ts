@@ -36,7 +36,7 @@ export function readListing(result: string): Listing {
   const sized = new Map(
     [...result.matchAll(/^ *(\d+) \.\/(.+)$/gm)].map(([, size, path = ""]) => [path, Number(size)]),
   );
-  const matched = [...result.matchAll(/^([^:\n]+):\d+:/gm)].map(([, path = ""]) => path);
+  const matched = [...result.matchAll(/^([^:\r\n]+):\d+:/gm)].map(([, path = ""]) => path);
   const paths = codePaths([...sized.keys(), ...matched]).filter((path) => sized.get(path) !== 0);
   return new Map(paths.sort().map((path) => [path, sized.get(path) ?? null]));
 }

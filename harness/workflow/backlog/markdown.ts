@@ -32,6 +32,7 @@ export function linesOf(text: string): Line[] {
   const bom = text.startsWith("\uFEFF") ? 1 : 0;
   let fence = "";
   let hiddenUntil = 0;
+  const lastClosing = text.lastIndexOf("-->");
   for (const match of text.slice(bom).matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     if (match[0] === "") break;
     const [start, raw = ""] = [match.index + bom, match[1]];
@@ -44,9 +45,11 @@ export function linesOf(text: string): Line[] {
       continue;
     }
     const hidden = raw.slice(0, Math.max(0, hiddenUntil - start));
-    const rest = raw.slice(hidden.length).replace(/`[^`]*`|<!--.*?-->/g, (one) => (one[0] === "`" ? one : blank(one)));
+    const rest = raw
+      .slice(hidden.length)
+      .replace(/`[^`]*`|<!--.*?(?:-->|$)/gs, (one) => (one.endsWith("-->") ? blank(one) : one));
     // As in markdown, only a comment that starts a line runs on. One that is never closed hides nothing.
-    const closing = /^\s*<!--/.test(rest) ? text.indexOf("-->", start + raw.length) : -1;
+    const closing = /^\s*<!--/.test(rest) && start < lastClosing ? text.indexOf("-->", start + raw.length) : -1;
     if (closing >= 0) hiddenUntil = closing + 3;
     lines.push({ ...place, shown: closing >= 0 ? blank(raw) : blank(hidden) + rest, kind: "text" });
   }
@@ -88,7 +91,7 @@ export function headingsOf(lines: readonly Line[], isName: (label: string) => bo
 
 /** A title's words in lower case, without emphasis, emoji, numbering or a remark in brackets. */
 export function wordsOf(title: string): string {
-  const words = title.toLowerCase().replace(/\(.*?\)|:\w+:/g, " ");
+  const words = title.toLowerCase().replace(/\(.{0,500}?\)|:\w+:/g, " ");
   return (words.match(/\p{L}[\p{L}\p{N}]*/gu) ?? []).join(" ");
 }
 

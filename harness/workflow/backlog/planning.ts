@@ -62,7 +62,9 @@ export function skillsListed(planning: string): string[] {
     return kind !== "fence" && isList ? [shown.replace(BULLET, "").replace(/^\[[ xX]?\]\s+/, "")] : [];
   });
   const names = [...rows, ...inline].flatMap((row) => {
-    const linked = row.replace(/\[([^\]]*)\]\(([^)]*)\)/g, (_, name, target) => (/^\w+:/.test(target) ? name : target));
+    const linked = row.replace(/\[([^[\]]*)\]\(([^)]{0,2000})\)/g, (_, name, target) =>
+      /^\w+:/.test(target) ? name : target,
+    );
     return (linked.split(/:\s|\s[-–—#(]/)[0] ?? "").split(",").map((name) => name.replace(/[`*"]/g, "").trim());
   });
   return [...new Set(names.filter((name) => !NOTHING.test(name)))];
@@ -71,7 +73,7 @@ export function skillsListed(planning: string): string[] {
 /** The folder under docs/skills that a listed skill is copied to. */
 export function skillName(listed: string): string {
   const last = listed
-    .replace(/(\/SKILL)?\.md$|\/+$/i, "")
+    .replace(/(\/SKILL)?\.md$|(?<!\/)\/+$/i, "")
     .split("/")
     .at(-1);
   return (

@@ -19,7 +19,7 @@ const requirementsSchema = z.object({
 });
 
 const distinct = (lines: readonly string[]): string[] => [
-  ...new Set(lines.map((line) => line.replace(/\s*\n\s*/g, " ")).filter(Boolean)),
+  ...new Set(lines.map((line) => line.replace(/(?<!\s)\s*\n\s*/g, " ")).filter(Boolean)),
 ];
 
 /** The analyst turns the request into requirements that can be checked, and says what it had to assume. */

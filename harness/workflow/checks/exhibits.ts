@@ -45,7 +45,7 @@ function reportText(path: string, text: string): string | null {
   if (text.includes("\0")) return null;
   if (!/\.xml$/i.test(path)) return text;
   if (!/<test(suite|case)/.test(text)) return null;
-  const steady = text.replace(/\s(?:time|timestamp|hostname)="[^"]*"|<!--[^>]*-->/g, "");
+  const steady = text.replace(/\s(?:time|timestamp|hostname)="[^"]*"|<!--[^<>]*-->/g, "");
   const [head = "", ...cases] = steady.split(/(?=<testcase\b)/);
   const failed = (one: string): number => Number(/<(failure|error)\b/.test(one));
   return [head, ...cases.sort((a, b) => failed(b) - failed(a))].map((piece) => piece.trim()).join("\n");

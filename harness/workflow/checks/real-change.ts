@@ -17,7 +17,7 @@ const INDENTED = /\.(pyi?|ya?ml|mk|hs|nim|coffee|pug|sass|md|rst)$|(^|\/)(GNU)?[
 const CODE = /\.([cm]?[jt]sx?|pyi?|json|s?css|html?|go|rs|java|kt|cs|php|rb|[ch](pp)?)$/;
 const MEANINGFUL_WHEN_EMPTY = /(^|\/)(__init__\.py|py\.typed|\.\w*keep|\.nojekyll)$/;
 const ABOUT_LAYOUT = /white ?space|indent|re-?format|formatter|prettier|gofmt|rustfmt|line ending|blank line|newline/i;
-const TOKEN = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|\w+|\S/g;
+const TOKEN = /(?<!\\)"(?:[^"\\]|\\.)*"|(?<!\\)'(?:[^'\\]|\\.)*'|`[^`]*`|\w+|\S/g;
 
 /** A text without the white space that means nothing. That within quotes counts, and in some languages indentation. */
 function substanceOf(path: string, text: string): string {

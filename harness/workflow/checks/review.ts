@@ -19,7 +19,7 @@ export interface Allowed {
 
 /** Small models write "none" or "N/A" where they mean null. */
 const saysNothing = (text: unknown): boolean =>
-  typeof text === "string" ? /^[\s\p{P}]*(null|none|n\/a)?[\s\p{P}]*$/iu.test(text) : !text;
+  typeof text === "string" ? /^[\s\p{P}]*((null|none|n\/a)[\s\p{P}]*)?$/iu.test(text) : !text;
 
 const verdict = z.preprocess((word) => (typeof word === "string" ? word.trim().toUpperCase() : word), z.enum(VERDICTS));
 const remark = z.preprocess((text) => (saysNothing(text) ? null : text), z.string().max(FACTS_CHARACTERS).nullable());

@@ -35,7 +35,8 @@ function isDeclared(code: Code, at: number): boolean {
   if (/^(const|let|var)$/.test(textAt(code, open - 1))) return true;
   if (code.language !== "python" || before === ".") return false;
   const line = code.lines[(code.tokens[at]?.line ?? 0) - 1] ?? "";
-  const targets = /^\s*([\w, ]+?) ?=(?!=)/.exec(open < 0 ? line : "")?.[1] ?? /\bfor ([\w, ()]+) in\b/.exec(line)?.[1];
+  const targets =
+    /^\s*([\w,][\w, ]*?) ?=(?!=)/.exec(open < 0 ? line : "")?.[1] ?? /\bfor ([\w, ()]{1,200}) in\b/.exec(line)?.[1];
   return /^(,|=|in|\))$/.test(after) && (targets?.split(/\W+/).includes(textAt(code, at)) ?? false);
 }
 
