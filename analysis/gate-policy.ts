@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MOST } from "../harness/input-limits.js";
 
 const SHARE = "expected a number between 0 and 1, where 0.1 is 10 points";
 
@@ -23,7 +24,12 @@ export const gatePolicySchema = z.strictObject({
   costMargin: z.number().min(0).default(0.1).describe("The rise in cost that is tolerated: 0.1 is 10%"),
   latencyMargin: z.number().min(0).default(0.1).describe("The rise in latency that is tolerated: 0.1 is 10%"),
   minCategoryTasks: z.int().min(1).default(6).describe("A category with fewer tasks is too small to test"),
-  rerunRepeats: z.int().min(1).default(5).describe("How often each suspect task is rerun in each arm"),
+  rerunRepeats: z
+    .int()
+    .min(1)
+    .max(MOST.repeats)
+    .default(5)
+    .describe("How often each suspect task is rerun in each arm"),
 });
 
 export type GatePolicy = z.infer<typeof gatePolicySchema>;

@@ -1,4 +1,5 @@
 import { InputError } from "../harness/errors.js";
+import { MOST } from "../harness/input-limits.js";
 import { seededRandom, shuffled } from "../harness/random.js";
 
 /** A subset of the components, as bits: the first component is the lowest. */
@@ -6,7 +7,6 @@ export type Mask = number;
 
 /** Up to this many components, every subset is run. */
 export const MOST_FOR_EVERY_SUBSET = 5;
-const MOST_COMPONENTS = 30;
 
 export interface SubsetPlan {
   design: "every-subset" | "sampled-orders";
@@ -63,9 +63,9 @@ function prefixes(order: readonly Mask[], allows: (mask: Mask) => boolean): Mask
 
 export function wholeMask(components: readonly string[]): Mask {
   if (components.length === 0) throw new InputError("There is no component to attribute an effect to.");
-  if (components.length > MOST_COMPONENTS) {
+  if (components.length > MOST.components) {
     throw new InputError(
-      `${components.length} components are too many to tell apart. Group them into ${MOST_COMPONENTS} or fewer.`,
+      `${components.length} components are too many to tell apart. Group them into ${MOST.components} or fewer.`,
     );
   }
   const repeated = components.find((name, at) => components.indexOf(name) !== at);

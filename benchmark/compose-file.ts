@@ -1,12 +1,14 @@
 import { createRequire } from "node:module";
 import { z } from "zod";
 import { InputError, messageOf } from "../harness/errors.js";
-import { readText } from "../harness/input-files.js";
+import { readText, tooDeep } from "../harness/input-files.js";
+import { MOST } from "../harness/input-limits.js";
+import { isTooDeep } from "../harness/nesting.js";
 import { CONDITIONS } from "../harness/sandboxes/compose-spec.js";
 import { splitWords } from "./compose-variables.js";
 
 const NANOSECONDS: Record<string, number> = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 36e11 };
-const DURATION = /(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)/g;
+const DURATION = /(?<!\d)(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)/g;
 const SIZE = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i;
 
 const nanosecondsOf = (text: string): number =>
@@ -133,15 +135,23 @@ export type ServiceEntry = ComposeFile["services"][string];
 /** Every scalar but null stays text, so that a password of 0123 or a tag of 1.10 arrives as it was written. */
 export function readYaml(path: string): unknown {
   const { parseDocument }: typeof import("yaml") = createRequire(import.meta.url)("yaml");
-  const text = readText(path);
+  const text = readText(path, { limit: "composeFileBytes" });
+  let value: unknown;
   try {
-    const document = parseDocument(text, { schema: "failsafe", customTags: ["null"], merge: true });
+    const document = parseDocument(text, { schema: "failsafe", customTags: ["null"], merge: true, logLevel: "error" });
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) throw fault;
-    return document.toJS();
+    value = document.toJS({ maxAliasCount: MOST.yamlAliases });
   } catch (error) {
+    if (messageOf(error).startsWith("Excessive alias count")) {
+      throw new InputError(
+        `${path} uses an anchor more than the limit of ${MOST.yamlAliases} times, counting aliases within aliases. Write some of them out.`,
+      );
+    }
     throw new InputError(`${path} is not valid YAML: ${messageOf(error).split(":\n")[0]}.`);
   }
+  if (isTooDeep(value)) throw tooDeep(path);
+  return value;
 }
 
 /** Applies `expand` to every value, and drops the x- keys that only hold anchors. */

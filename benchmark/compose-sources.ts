@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
 import { InputError } from "../harness/errors.js";
 import { hashBytes, hashJson } from "../harness/hash.js";
 import { readText } from "../harness/input-files.js";
+import { readBytes } from "../harness/read-bytes.js";
 import type { DockerRecipe, Service } from "../harness/sandboxes/compose-spec.js";
 import { MAIN } from "../harness/sandboxes/docker.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
@@ -97,7 +98,7 @@ export function mountsOf(sources: Sources, service: string, entry: ServiceEntry)
     }
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile()) {
-      const bytes = readFileSync(path);
+      const bytes = readBytes(path);
       files.push({ path: target.slice(1), kind: "file", bytes, executable: (stats.mode & 0o100) !== 0 });
       sources.hashes.push(hashBytes(bytes));
       continue;

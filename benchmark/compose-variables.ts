@@ -1,4 +1,6 @@
 import { InputError } from "../harness/errors.js";
+import { tooDeep } from "../harness/input-files.js";
+import { MOST } from "../harness/input-limits.js";
 
 /** A variable's value, or undefined if it is not set. */
 export type Lookup = (name: string) => string | undefined;
@@ -16,24 +18,38 @@ function closingBrace(text: string): number {
 
 /** Compose's own forms: $$, $VAR, ${VAR} and ${VAR:-default} with its kin, which may nest. */
 export function interpolate(text: string, lookup: Lookup, onMissing: (name: string) => void, path: string): string {
-  const match = REFERENCE.exec(text);
-  if (!match) return text;
-  const expand = (part: string): string => interpolate(part, lookup, onMissing, path);
-  const [whole, bare, braced, operator = ""] = match;
-  const [before, after] = [text.slice(0, match.index), text.slice(match.index + whole.length)];
-  if (whole === "$$") return `${before}$${expand(after)}`;
-  const name = bare ?? braced;
-  const end = bare ? -1 : closingBrace(after);
-  if (!name || (braced && end < 0)) {
-    throw new InputError(`${path}: ${JSON.stringify(text)} holds a malformed variable. Write $$ for a dollar sign.`);
+  function expand(part: string, depth: number): string {
+    if (depth > MOST.nesting) throw tooDeep(`a variable of ${path}`);
+    let done = "";
+    let rest = part;
+    for (let match = REFERENCE.exec(rest); match; match = REFERENCE.exec(rest)) {
+      const [whole, bare, braced, operator = ""] = match;
+      const after = rest.slice(match.index + whole.length);
+      const name = bare ?? braced;
+      const end = braced ? closingBrace(after) : -1;
+      if (whole !== "$$" && (!name || (braced && end < 0))) {
+        throw new InputError(
+          `${path}: ${JSON.stringify(rest)} holds a malformed variable. Write $$ for a dollar sign.`,
+        );
+      }
+      done +=
+        rest.slice(0, match.index) +
+        (name ? resolve(name, operator, () => expand(after.slice(0, end), depth + 1)) : "$");
+      rest = after.slice(end + 1);
+    }
+    return done + rest;
   }
-  const value = lookup(name);
-  const isSet = operator.startsWith(":") ? Boolean(value) : value !== undefined;
-  const rest = after.slice(end + 1);
-  if (operator.endsWith("+")) return before + (isSet ? expand(after.slice(0, end)) : "") + expand(rest);
-  if (!isSet && operator.endsWith("-")) return before + expand(after.slice(0, end)) + expand(rest);
-  if (!isSet) onMissing(name);
-  return before + (value ?? "") + expand(rest);
+
+  function resolve(name: string, operator: string, other: () => string): string {
+    const value = lookup(name);
+    const isSet = operator.startsWith(":") ? Boolean(value) : value !== undefined;
+    if (operator.endsWith("+")) return isSet ? other() : "";
+    if (!isSet && operator.endsWith("-")) return other();
+    if (!isSet) onMissing(name);
+    return value ?? "";
+  }
+
+  return expand(text, 0);
 }
 
 /** Splits a command as a shell would, and expands nothing. Null if a quote is left open. */

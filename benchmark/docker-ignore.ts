@@ -1,5 +1,7 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { InputError } from "../harness/errors.js";
+import { MOST, shownLimit } from "../harness/input-limits.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
@@ -8,10 +10,15 @@ const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
 const ALWAYS_SENT = ["Dockerfile", ".dockerignore"];
 
 function parseRule(line: string): { keeps: boolean; matches(path: string): boolean } {
+  if (line.length > MOST.ignoreRuleBytes) {
+    throw new InputError(
+      `The .dockerignore rule "${line.slice(0, 40)}…" is over the limit of ${shownLimit("ignoreRuleBytes")}. Write one rule a line.`,
+    );
+  }
   const keeps = line.startsWith("!");
   const glob = posix
     .normalize(line.slice(keeps ? 1 : 0).trim())
-    .replace(/^\/+|\/+$/g, "")
+    .replace(/^\/+|(?<!\/)\/+$/g, "")
     .replace(/[()|]/g, "\\$&")
     .replace(/\*\*(?=[^/])/g, "**/*");
   return { keeps, matches: glob === "" || glob === "." ? () => false : picomatch([glob, `${glob}/**`], SYNTAX) };

@@ -1,7 +1,9 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
 import { hashBytes, hashJson } from "../harness/hash.js";
+import { MOST, shownLimit } from "../harness/input-limits.js";
+import { overLimit } from "../harness/read-bytes.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 
 /** Left by tools that merely looked at a folder. */
@@ -11,25 +13,43 @@ const KEPT_BYTES = 2 ** 20;
 
 const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
-function* walk(root: string, prefix: string): Generator<FileEntry> {
+function* walk(root: string, prefix: string): Generator<{ path: string; stats: Stats }> {
   for (const name of readdirSync(join(root, prefix)).sort()) {
     if (LITTER.has(name)) continue;
     const path = prefix + name;
     const stats = lstatSync(join(root, path));
-    const executable = (stats.mode & 0o100) !== 0;
-    if (stats.isSymbolicLink())
-      yield { path, kind: "link", bytes: readlinkSync(join(root, path), "buffer"), executable };
-    if (stats.isFile()) yield { path, kind: "file", bytes: readFileSync(join(root, path)), executable };
-    if (!stats.isDirectory()) continue;
-    yield { path, kind: "directory", bytes: new Uint8Array(), executable };
-    yield* walk(root, `${path}/`);
+    if (stats.isSymbolicLink() || stats.isFile() || stats.isDirectory()) yield { path, stats };
+    if (stats.isDirectory()) yield* walk(root, `${path}/`);
   }
+}
+
+/** The whole folder is measured before any file of it is read. */
+function listWithinLimits(root: string): Omit<FileEntry, "bytes">[] {
+  const listed: Omit<FileEntry, "bytes">[] = [];
+  let bytes = 0;
+  for (const { path, stats } of walk(root, "")) {
+    const kind = stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "link";
+    if (stats.size > MOST.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
+    if (kind === "file") bytes += stats.size;
+    listed.push({ path, kind, executable: (stats.mode & 0o100) !== 0 });
+    if (bytes > MOST.folderBytes || listed.length > MOST.folderEntries) {
+      throw new Error(
+        `it is over the limit of ${shownLimit("folderBytes")} or ${shownLimit("folderEntries")} entries. Put large data in an image.`,
+      );
+    }
+  }
+  return listed;
 }
 
 /** A folder's content in a fixed order, or nothing if it is absent. Links are kept as links and never followed. */
 export function readTree(root: string): FileEntry[] {
   try {
-    return lstatSync(root, { throwIfNoEntry: false }) ? [...walk(root, "")] : [];
+    if (!lstatSync(root, { throwIfNoEntry: false })) return [];
+    return listWithinLimits(root).map((entry) => {
+      const path = join(root, entry.path);
+      if (entry.kind === "directory") return { ...entry, bytes: new Uint8Array() };
+      return { ...entry, bytes: entry.kind === "link" ? readlinkSync(path, "buffer") : readFileSync(path) };
+    });
   } catch (error) {
     throw new InputError(`Cannot read ${root}: ${messageOf(error)}`);
   }
@@ -48,7 +68,7 @@ export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
     const order = UTF16_MARKS[saved.toString("hex", 0, 2)];
     // Latin-1 keeps every byte as it is, whatever the script's own encoding.
     const text = (order ? Buffer.from(new TextDecoder(order).decode(saved)) : saved).toString("latin1");
-    const lineEnd = text.includes("\n") ? /\r+\n/g : /\r/g;
+    const lineEnd = text.includes("\n") ? /(?<!\r)\r+\n/g : /\r/g;
     const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
     return { ...file, bytes, executable: true };
   });

@@ -1,5 +1,6 @@
 import { clip } from "../harness/clip.js";
 import { InfrastructureError } from "../harness/errors.js";
+import { MOST } from "../harness/input-limits.js";
 import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
 import { MAKE_LOGS } from "./furnish.js";
@@ -59,7 +60,7 @@ export async function grade(
   if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
   if (!testsInImage) await root.upload(task.files.tests(), sandbox.paths.TESTS_DIR);
   const ran = await verifier.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: timeoutSeconds * 1000 });
-  const collected = await root.exec(COLLECT, { signal, maxBytes: 2 ** 24, inline: true });
+  const collected = await root.exec(COLLECT, { signal, maxBytes: MOST.rewardBytes, inline: true });
   const [json = null, text = null, ctrf = null] = collected.stdout
     .split("\0")
     .map((one) => (one ? one.slice(1) : null));

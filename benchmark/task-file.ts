@@ -1,7 +1,8 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
 import { InputError, messageOf } from "../harness/errors.js";
-import { parseInput, readText } from "../harness/input-files.js";
+import { parseInput, readText, tooDeep } from "../harness/input-files.js";
+import { isTooDeep } from "../harness/nesting.js";
 
 /** Harbor takes a number in quotes too. */
 const unquoted = (value: unknown): unknown =>
@@ -147,6 +148,7 @@ export function readTaskFile(path: string): TaskFile {
       `${path}${error instanceof TomlError ? `, line ${error.line}` : ""} is not valid TOML: ${cause}`,
     );
   }
+  if (isTooDeep(table)) throw tooDeep(path);
   refuseStrayKeys(table, path);
   return parseInput(taskFileSchema, table, path);
 }

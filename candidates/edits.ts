@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
 import { InputError } from "../harness/errors.js";
@@ -7,6 +7,7 @@ import { differingComponents, type HarnessContent } from "../harness/harness.js"
 import { canonicalJson } from "../harness/hash.js";
 import { readText } from "../harness/input-files.js";
 import { loadHarness } from "../harness/load-harness.js";
+import { readBytes } from "../harness/read-bytes.js";
 import { entriesOf, type Table } from "./entries.js";
 import { jsonLike } from "./json-like.js";
 import { type Layer, removeEntry, setEntry, staysInside } from "./layer.js";
@@ -19,7 +20,7 @@ export interface Edit {
 }
 
 export function bytesAt(folder: string, path: string): Buffer | null {
-  return existsSync(join(folder, path)) ? readFileSync(join(folder, path)) : null;
+  return existsSync(join(folder, path)) ? readBytes(join(folder, path)) : null;
 }
 
 /** Texts keep the line endings that the file had, so that the patch shows only what changed. */

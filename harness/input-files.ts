@@ -1,13 +1,7 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { codeOf, InputError, messageOf, suggest } from "./errors.js";
-
-const FILE_FAULTS: Record<string, string> = {
-  ENOENT: "there is no such file",
-  ENOTDIR: "there is no such file",
-  EISDIR: "it is a folder, not a file",
-  EACCES: "permission denied",
-};
+import { InputError, messageOf, suggest } from "./errors.js";
+import { isTooDeepJson, TOO_DEEP } from "./nesting.js";
+import { type Reading, readBytes } from "./read-bytes.js";
 
 function decode(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
@@ -30,18 +24,19 @@ export function heldText(text: string): string {
 }
 
 /** A user's text file, the same whether it was saved with a BOM, CRLF, UTF-16 or the Windows code page. */
-export function readText(path: string): string {
-  try {
-    const text = decodeText(readFileSync(path));
-    if (text.includes("\0")) throw new Error("it holds NUL bytes; save it as UTF-8 text");
-    return text;
-  } catch (error) {
-    throw new InputError(`Cannot read ${path}: ${FILE_FAULTS[codeOf(error) ?? ""] ?? messageOf(error)}.`);
-  }
+export function readText(path: string, reading: Reading = {}): string {
+  const text = decodeText(readBytes(path, { limit: "textFileBytes", ...reading }));
+  if (text.includes("\0")) throw new InputError(`Cannot read ${path}: it holds NUL bytes; save it as UTF-8 text.`);
+  return text;
 }
 
-export function readJson(path: string): unknown {
-  const text = readText(path);
+export function tooDeep(place: string): InputError {
+  return new InputError(`Cannot read ${place}: ${TOO_DEEP}. Flatten it.`);
+}
+
+export function readJson(path: string, reading?: Reading): unknown {
+  const text = readText(path, reading);
+  if (isTooDeepJson(text)) throw tooDeep(path);
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -6,6 +6,7 @@ import { InputError, messageOf, nearestNames, suggest } from "./errors.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
 import { parseInput, readJson } from "./input-files.js";
+import { MOST } from "./input-limits.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
 import { mergeWorkflow } from "./workflow/format.js";
 
@@ -136,6 +137,11 @@ export function mergeChain(folder: string, shelves: readonly string[], chain: st
   chain.push(realpathSync(folder));
   if (circle)
     throw new InputError(`${file}: "extends" goes in a circle: ${chain.map((one) => basename(one)).join(" → ")}.`);
+  if (chain.length > MOST.extendsChain) {
+    throw new InputError(
+      `${chain[0]}: "extends" goes through more than the limit of ${MOST.extendsChain} harnesses. Merge some of them.`,
+    );
+  }
   // The text as written is merged, not the parsed value, whose defaults would override the parent's settings.
   const layer = readJson(file) as Layer;
   refuseMistypedNames(layer, file);

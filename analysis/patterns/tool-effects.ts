@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../harness/messages.js";
+import { parseBoundedJson } from "../../harness/nesting.js";
 import { type Effect, edit, patchEdits } from "./effects.js";
 import { shellEffects } from "./shell-effects.js";
 
@@ -20,7 +21,7 @@ const INERT_TOOL = /search|grep|glob|find|^ls$|list|todo|plan|think|track|skill|
 /** Codex sends a patch as bare text, and a model's JSON may be malformed. */
 function argumentsOf(call: ToolCall): Arguments {
   try {
-    const value: unknown = JSON.parse(call.arguments);
+    const value: unknown = parseBoundedJson(call.arguments);
     return typeof value === "string" ? { input: value } : Object(value);
   } catch {
     return { input: call.arguments };
@@ -62,7 +63,7 @@ export function meaningOf(call: ToolCall): Meaning {
   const command = SHELL_TOOL.test(tool) ? scriptIn(args) : undefined;
   if (command !== undefined) {
     // An empty line, or a key such as C-c, only attends to a program that is running.
-    const attends = /^\s*(C-\w|q)?\s*$/.test(command);
+    const attends = /^(C-\w|q)?$/.test(command.trim());
     return { command, label: command, effects: attends ? [{ kind: "wait" }] : shellEffects(command) };
   }
   const path = textIn(args, "path", "file_path", "filePath", "notebook_path", "absolute_path");

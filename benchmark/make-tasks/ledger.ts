@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { readBytes } from "../../harness/read-bytes.js";
 import { DROP_REASONS, type Drop } from "./screen.js";
 
 export interface Ledger {
@@ -24,7 +25,9 @@ function parseLine(line: string): z.output<typeof lineSchema>[] {
 /** What the sandbox has dropped under the settings that `key` stands for. A flaky commit gets no second chance. */
 export function openLedger(out: string, key: string): Ledger {
   const path = join(out, LEDGER_FILE);
-  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").flatMap(parseLine) : [];
+  const lines = existsSync(path)
+    ? readBytes(path, { limit: "documentBytes" }).toString().split("\n").flatMap(parseLine)
+    : [];
   const known = new Map(
     lines.filter((line) => line.key === key).map(({ commit, reason, detail }) => [commit, { reason, detail }]),
   );

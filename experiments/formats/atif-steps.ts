@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import type { ToolCall } from "../../harness/messages.js";
 import type { Usage } from "../../harness/models/model.js";
+import { parseBoundedJson } from "../../harness/nesting.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
 import type { AtifResult, AtifStep } from "./atif-schema.js";
 import {
@@ -93,7 +94,8 @@ function terminusReply(step: AtifStep): z.infer<typeof terminusSchema> | undefin
   const { message } = step;
   if (step.tool_calls?.length || typeof message !== "string" || !message.includes('"commands"')) return undefined;
   try {
-    return terminusSchema.safeParse(JSON.parse(message.slice(message.indexOf("{"), message.lastIndexOf("}") + 1))).data;
+    return terminusSchema.safeParse(parseBoundedJson(message.slice(message.indexOf("{"), message.lastIndexOf("}") + 1)))
+      .data;
   } catch {
     // Prose that merely mentions commands.
     return undefined;

@@ -2,6 +2,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import type { Part, ToolCall } from "../../harness/messages.js";
 import type { Reply, Usage } from "../../harness/models/model.js";
+import { parseBoundedJson } from "../../harness/nesting.js";
 import { OURS } from "./atif-schema.js";
 import { isObject } from "./json.js";
 import type { TrialDetails } from "./results.js";
@@ -122,7 +123,7 @@ function callOf(call: ToolCall): object {
 
 function objectIn(json: string): object {
   try {
-    const value: unknown = JSON.parse(json);
+    const value: unknown = parseBoundedJson(json);
     return isObject(value) ? value : {};
   } catch {
     return {};

@@ -3,6 +3,8 @@ import { pipeline } from "node:stream/promises";
 import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import { InputError } from "../../harness/errors.js";
+import { MOST } from "../../harness/input-limits.js";
+import { checkRows } from "./bounds.js";
 import { countKnown } from "./columns.js";
 import { listSome, type ReadOptions } from "./results.js";
 import type { SourceFile } from "./source-file.js";
@@ -21,6 +23,7 @@ function dialect(delimiter: string): Options {
     relax_column_count: true,
     relax_quotes: true,
     ltrim: true,
+    max_record_size: MOST.lineBytes,
   };
 }
 
@@ -42,6 +45,7 @@ export async function openDelimited(file: SourceFile, options: ReadOptions): Pro
     const short: string[] = [];
     const record = (cells: string[], row: number): void => {
       if (row <= headerRow || isBlank(cells)) return;
+      checkRows(file.path, row - headerRow);
       // Files joined end to end repeat their header.
       if (header.every((name, index) => cells[index]?.trim() === name.trim())) return;
       if (cells.length > header.length && !isBlank(cells.slice(header.length))) {
@@ -75,6 +79,11 @@ async function eachRecord(
     let quoted = false;
     for await (const chunk of chunks) {
       quoted ||= chunk.includes('"');
+      // A long line is searched once, when it ends.
+      if (!quoted && !/[\r\n]/.test(chunk)) {
+        rest += chunk;
+        continue;
+      }
       // A final CR may be half of a CRLF.
       const lines = quoted ? [] : (rest + chunk).split(/\r?\n|\r(?!$)/);
       if (quoted) yield rest + chunk;

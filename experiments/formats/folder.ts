@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { checkSize } from "./bounds.js";
 import { chunksOf, isGzip, type SourceFile } from "./source-file.js";
 
 const READABLE = /\.(json|jsonl|ndjson|csv|tsv|parquet|eval)(\.gz)?$/i;
@@ -35,10 +36,13 @@ export async function filesUnder(folder: string, warnings: string[], seen = new 
 /** The files beside this one that may hold results. */
 export async function filesBeside(path: string): Promise<SourceFile[]> {
   const names = await readdir(dirname(path)).catch(() => []);
-  return names
-    .filter(mayHoldResults)
-    .sort()
-    .map((name) => ({ path: join(dirname(path), name) }));
+  const files: SourceFile[] = [];
+  for (const name of names.filter(mayHoldResults).sort()) {
+    const beside = join(dirname(path), name);
+    // Opening a pipe would wait for ever.
+    if ((await stat(beside).catch(() => null))?.isFile()) files.push({ path: beside });
+  }
+  return files;
 }
 
 export function mayHoldResults(path: string): boolean {
@@ -63,9 +67,10 @@ export async function filesInTar(archive: SourceFile): Promise<SourceFile[]> {
         entry.resume();
         continue;
       }
+      const path = join(archive.path, name);
+      checkSize(path, entry.header.size ?? 0, "fileBytes");
       const bytes = Buffer.concat(await Readable.from(entry).toArray());
       const held = bytes.length < HOLD_PACKED_FROM_BYTES || isGzip(bytes) ? bytes : gzipSync(bytes, { level: 1 });
-      const path = join(archive.path, name);
       files.set(path, { path, load: async () => held });
     }
   } catch (error) {

@@ -1,4 +1,5 @@
 import { InputError } from "../../harness/errors.js";
+import { checkRows } from "./bounds.js";
 import type { Cell } from "./cells.js";
 import { isObject, parseJson } from "./json.js";
 import type { SourceFile } from "./source-file.js";
@@ -54,6 +55,7 @@ async function tableOf(format: string, unit: Table["unit"], path: string, visit:
       if (!isObject(record)) {
         throw new InputError(`${path}, ${unit} ${row} is not an object. Write {"task": …, "harness": …, "passed": …}.`);
       }
+      checkRows(path, row);
       take(fill([], record, ""), row);
     });
     return [];

@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { tooDeep } from "../../harness/input-files.js";
+import { isTooDeepJson } from "../../harness/nesting.js";
 import type { SourceFile } from "./source-file.js";
 import { readText } from "./text.js";
 
-const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\b(?:NaN|Infinity)\b/g;
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\b(?:NaN|Infinity)\b/g;
 
 export function parseJson(text: string, place: string): unknown {
+  if (isTooDeepJson(text)) throw tooDeep(place);
   try {
     return JSON.parse(text);
   } catch (error) {

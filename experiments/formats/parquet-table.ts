@@ -1,5 +1,6 @@
 import { InputError, messageOf } from "../../harness/errors.js";
-import { parquetHeaders, scanParquet } from "../store/parquet.js";
+import { describeParquet, scanParquet } from "../store/parquet.js";
+import { checkRows } from "./bounds.js";
 import { bytesOf, type SourceFile, startsPlainlyWith } from "./source-file.js";
 import type { Table } from "./table.js";
 
@@ -14,7 +15,8 @@ export async function openParquet(file: SourceFile): Promise<Table> {
     const [cause] = messageOf(error).split("\n");
     throw new InputError(`${file.path} cannot be read as Parquet (${cause}). If it was cut short, copy it again.`);
   };
-  const headers = await parquetHeaders(source).catch(damaged);
+  const { headers, rows } = await describeParquet(source).catch(damaged);
+  checkRows(file.path, rows);
   const scan: Table["scan"] = async (take) => {
     let row = 0;
     await scanParquet(source, (cells) => take(cells, ++row)).catch(damaged);

@@ -1,7 +1,10 @@
 import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+import type { Limit } from "../../harness/input-limits.js";
+import { checkExpansion, checkSize } from "./bounds.js";
 
 /** A file on disk, or a member of an archive. */
 export interface SourceFile {
@@ -31,28 +34,45 @@ export async function* chunksOf(file: SourceFile): AsyncGenerator<Buffer> {
     held ? Readable.from([held]) : createReadStream(file.path, { end, highWaterMark: CHUNK_BYTES });
   try {
     const zipped = isGzip(held ?? Buffer.concat(await raw(1).toArray()));
+    if (!zipped) return yield* raw();
+    const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
+    let unpacked = 0;
     // An error of either stream reaches the reader through the last one.
-    yield* zipped ? pipeline(raw(), createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : raw();
+    for await (const chunk of pipeline(raw(), gunzip, () => {}) as AsyncIterable<Buffer>) {
+      unpacked += chunk.length;
+      checkExpansion(file.path, unpacked, held?.length ?? gunzip.bytesWritten);
+      yield chunk;
+    }
   } catch (error) {
+    if (error instanceof InputError) throw error;
     if (!codeOf(error)?.startsWith("Z_")) throw new InputError(`${file.path} cannot be read: ${messageOf(error)}.`);
     throw new InputError(`${file.path} is a damaged or cut-off gzip file (${messageOf(error)}). Copy it again.`);
   }
 }
 
-export async function bytesOf(file: SourceFile, atLeast = Number.POSITIVE_INFINITY): Promise<Buffer> {
+export async function bytesOf(file: SourceFile, limit: Limit = "fileBytes"): Promise<Buffer> {
+  // A file that cannot be read is reported by `chunksOf`.
+  if (!file.load) checkSize(file.path, (await stat(file.path).catch(() => null))?.size ?? 0, limit);
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of chunksOf(file)) {
     chunks.push(chunk);
     length += chunk.length;
-    if (length >= atLeast) break;
+    checkSize(file.path, length, limit);
   }
   return Buffer.concat(chunks);
 }
 
 /** Enough of the start to tell the format. */
-export function headOf(file: SourceFile): Promise<Buffer> {
-  return bytesOf(file, CHUNK_BYTES);
+export async function headOf(file: SourceFile): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of chunksOf(file)) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length >= CHUNK_BYTES) break;
+  }
+  return Buffer.concat(chunks);
 }
 
 /** Whether a library can open the file by its path: it is on disk, and has this signature with no gzip around it. */

@@ -1,4 +1,5 @@
 import { codeOf } from "../../harness/errors.js";
+import { withBoundedLines } from "./bounds.js";
 import { bytesOf, chunksOf, headOf, type SourceFile } from "./source-file.js";
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
@@ -16,7 +17,7 @@ export async function encodingOf(file: SourceFile): Promise<Encoding> {
   if (encoding !== "utf-8") return encoding;
   const decoder = new TextDecoder(encoding, { fatal: true });
   try {
-    for await (const chunk of chunksOf(file)) decoder.decode(chunk, { stream: true });
+    for await (const chunk of withBoundedLines(file.path, chunksOf(file))) decoder.decode(chunk, { stream: true });
     return encoding;
   } catch (error) {
     if (codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA") return "windows-1252";
@@ -26,7 +27,7 @@ export async function encodingOf(file: SourceFile): Promise<Encoding> {
 
 export async function* textChunks(file: SourceFile, encoding: Encoding): AsyncGenerator<string> {
   const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunksOf(file)) yield decoder.decode(chunk, { stream: true });
+  for await (const chunk of withBoundedLines(file.path, chunksOf(file))) yield decoder.decode(chunk, { stream: true });
   yield decoder.decode();
 }
 
@@ -35,5 +36,5 @@ export function unicodeText(bytes: Buffer): string {
 }
 
 export async function readText(file: SourceFile): Promise<string> {
-  return unicodeText(await bytesOf(file));
+  return unicodeText(await bytesOf(file, "documentBytes"));
 }

@@ -1,11 +1,15 @@
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { crc32, inflateRaw } from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
-import { InputError, messageOf } from "../../harness/errors.js";
+import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+import { MOST, shownLimit } from "../../harness/input-limits.js";
+import { checkExpansion, checkSize } from "./bounds.js";
 import { bytesOf, type SourceFile, startsPlainlyWith } from "./source-file.js";
 
 const [STORED, DEFLATE, ZSTD] = [0, 8, 93];
+const UNDERSTATED = "it is larger than the archive says";
 
 export function isZip(head: Buffer): boolean {
   return head.toString("latin1", 0, 4) === "PK\x03\x04";
@@ -15,6 +19,7 @@ export function isZip(head: Buffer): boolean {
 export async function filesInZip(archive: SourceFile): Promise<Map<string, SourceFile>> {
   const yauzl = (await import("yauzl")).default;
   const held = (await startsPlainlyWith(archive, "PK")) ? null : await bytesOf(archive);
+  const packed = held?.length ?? (await stat(archive.path)).size;
 
   async function withZip<Value>(path: string, use: (zip: ZipFile) => Promise<Value>): Promise<Value> {
     let zip: ZipFile | undefined;
@@ -22,17 +27,34 @@ export async function filesInZip(archive: SourceFile): Promise<Map<string, Sourc
       zip = await (held ? yauzl.fromBufferPromise(held) : yauzl.openPromise(archive.path, { autoClose: false }));
       return await use(zip);
     } catch (error) {
+      if (error instanceof InputError) throw error;
       throw new InputError(`${path} cannot be unpacked (${messageOf(error)}). If it was cut short, copy it again.`);
     } finally {
       zip?.close();
     }
   }
 
+  const counted = new Set<Entry>();
+  let unpacked = 0;
+  /** The members that are read count together, since a bomb can be many small ones that share their bytes. */
+  async function unpackWithinLimits(zip: ZipFile, entry: Entry, path: string): Promise<Buffer> {
+    checkSize(path, entry.uncompressedSize, "fileBytes");
+    if (!counted.has(entry)) unpacked += entry.uncompressedSize;
+    counted.add(entry);
+    checkExpansion(archive.path, unpacked, packed);
+    return unpack(zip, entry);
+  }
+
   return withZip(archive.path, async (zip) => {
     const files = new Map<string, SourceFile>();
     for await (const entry of zip.eachEntry()) {
       const path = join(archive.path, entry.fileName);
-      files.set(entry.fileName, { path, load: () => withZip(path, (again) => unpack(again, entry)) });
+      if (files.size >= MOST.folderEntries) {
+        throw new InputError(
+          `${archive.path} has more than the limit of ${shownLimit("folderEntries")} members. Split it.`,
+        );
+      }
+      files.set(entry.fileName, { path, load: () => withZip(path, (again) => unpackWithinLimits(again, entry, path)) });
     }
     return files;
   });
@@ -48,14 +70,29 @@ async function unpack(zip: ZipFile, entry: Entry): Promise<Buffer> {
       .on("end", resolve)
       .on("error", reject);
   });
-  const bytes = await decompress(Buffer.concat(chunks), entry.compressionMethod);
+  const bytes = await decompress(Buffer.concat(chunks), entry);
   if (crc32(bytes) !== entry.crc32) throw new Error("its checksum is wrong");
   return bytes;
 }
 
-async function decompress(packed: Buffer, method: number): Promise<Buffer> {
+/** Stops at the size that the archive states, which is the one that was checked. */
+async function decompress(packed: Buffer, { compressionMethod: method, uncompressedSize }: Entry): Promise<Buffer> {
   if (method === STORED) return packed;
-  if (method === DEFLATE) return promisify(inflateRaw)(packed);
-  if (method === ZSTD) return Buffer.from((await import("fzstd")).decompress(packed));
-  throw new Error(`compression method ${method} is neither deflate nor zstd`);
+  if (method === ZSTD) return unzstd(packed, uncompressedSize);
+  if (method !== DEFLATE) throw new Error(`compression method ${method} is neither deflate nor zstd`);
+  return promisify(inflateRaw)(packed, { maxOutputLength: uncompressedSize || 1 }).catch((error: unknown) => {
+    throw codeOf(error) === "ERR_BUFFER_TOO_LARGE" ? new Error(UNDERSTATED) : error;
+  });
+}
+
+async function unzstd(packed: Buffer, size: number): Promise<Buffer> {
+  const { Decompress } = await import("fzstd");
+  const blocks: Uint8Array[] = [];
+  let length = 0;
+  new Decompress((block) => {
+    length += block.length;
+    if (length > size) throw new Error(UNDERSTATED);
+    blocks.push(block);
+  }).push(packed, true);
+  return Buffer.concat(blocks);
 }

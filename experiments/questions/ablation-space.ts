@@ -45,7 +45,8 @@ export function sectionSpace(
   treatmentFolder: string,
 ): AblationSpace {
   const path = [join(treatmentFolder, file), file].find((place) => existsSync(place)) ?? file;
-  const text = (existsSync(path) ? undefined : treatment.instructions?.[file]) ?? heldText(readText(path));
+  const text =
+    (existsSync(path) ? undefined : treatment.instructions?.[file]) ?? heldText(readText(path, { mayBePipe: true }));
   const spare = treatment.agent ? `instructions.${invocationOf(treatment.agent).instructionFile}` : "memory";
   const own = [...textsOf(treatment)].find(([, used]) => used === text)?.[0];
   if (!own && textsOf(treatment).get(spare)) {

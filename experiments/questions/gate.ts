@@ -35,7 +35,7 @@ export interface GateOptions extends SourceOptions {
 
 export function policyOf({ policy = {} }: Pick<GateOptions, "policy">): GatePolicy {
   if (typeof policy !== "string") return parseInput(gatePolicySchema, policy, "The gate policy");
-  return parseInput(gatePolicySchema, readJson(policy), policy);
+  return parseInput(gatePolicySchema, readJson(policy, { mayBePipe: true }), policy);
 }
 
 function judgeInLooks(trials: Trials, stopEarly: boolean | undefined, judging: Judging): Promise<GateFinding | null> {

@@ -52,8 +52,11 @@ function withParquet<Value>(
 }
 
 /** `source` is a path, or the file's content. */
-export function parquetHeaders(source: string | Uint8Array): Promise<string[]> {
-  return withParquet(source, async (_db, _path, columns) => columns.map(({ name }) => name));
+export function describeParquet(source: string | Uint8Array): Promise<{ headers: string[]; rows: number }> {
+  return withParquet(source, async (db, path, columns) => {
+    const counted = await db.runAndReadAll("SELECT sum(num_rows) FROM parquet_file_metadata($1)", [path]);
+    return { headers: columns.map(({ name }) => name), rows: Number(counted.getRows()[0]?.[0]) };
+  });
 }
 
 /** Passes on each row in order. Times, lists and other types that have no scalar arrive as text. */

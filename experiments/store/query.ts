@@ -1,5 +1,6 @@
 import type { DuckDBValueConverter, Json } from "@duckdb/node-api";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { MOST, shownLimit } from "../../harness/input-limits.js";
 import { withCurrent } from "./ingest.js";
 
 export type QueryRow = Record<string, Json>;
@@ -21,9 +22,14 @@ export function queryStore(store: string, sql: string): Promise<QueryRow[]> {
   if (sql.trim() === "") throw new InputError('The query is empty. Try "FROM trials LIMIT 5".');
   return withCurrent(store, null, async (db) => {
     const converter = await jsonConverter();
-    const result = await db.runAndReadAll(sql).catch((error: unknown) => {
+    const result = await db.streamAndReadUntil(sql, MOST.rows + 1).catch((error: unknown) => {
       throw new InputError(`${messageOf(error)}\nThe store is read-only here. Its views are trials and events.`);
     });
+    if (result.currentRowCount > MOST.rows) {
+      throw new InputError(
+        `The query gives more than the limit of ${shownLimit("rows")} rows. Add a LIMIT, or group them.`,
+      );
+    }
     return result.convertRowObjects(converter);
   });
 }

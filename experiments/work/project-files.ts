@@ -3,6 +3,8 @@ import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, write
 import { dirname, join } from "node:path";
 import { staysInside } from "../../candidates/layer.js";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+import { MOST } from "../../harness/input-limits.js";
+import { overLimit } from "../../harness/read-bytes.js";
 
 /** A model has written in the folder, so a link in it could lead anywhere on the host. */
 function using<Result>(folder: string, path: string, use: (file: string) => Result): Result {
@@ -17,7 +19,11 @@ function using<Result>(folder: string, path: string, use: (file: string) => Resu
 
 /** Null if there is no such file. */
 export function readProjectFile(folder: string, path: string): Buffer | null {
-  return using(folder, path, (file) => (lstatSync(file, { throwIfNoEntry: false }) ? readFileSync(file) : null));
+  return using(folder, path, (file) => {
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    if (stats && stats.size > MOST.textFileBytes) throw new Error(overLimit("textFileBytes"));
+    return stats ? readFileSync(file) : null;
+  });
 }
 
 /** All at once, or not at all. A file that is replaced keeps its mode. */

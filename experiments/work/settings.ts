@@ -101,7 +101,9 @@ export function toRemember(settings: WorkSettings): Remembered {
 /** Null if none was given. With both, the text follows the file's. */
 export function promptOf({ prompt, promptFile }: WorkSettings): string | null {
   if (prompt === undefined && promptFile === undefined) return null;
-  const whole = [promptFile && readText(promptFile), prompt].flatMap((part) => part?.trim() || []).join("\n\n");
+  const whole = [promptFile && readText(promptFile, { mayBePipe: true }), prompt]
+    .flatMap((part) => part?.trim() || [])
+    .join("\n\n");
   if (whole === "") throw new InputError(`${promptFile ?? "The prompt"} is empty. Say what is to be done.`);
   return whole;
 }

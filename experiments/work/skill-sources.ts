@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { staysInside } from "../../candidates/layer.js";
 import { belongsToSkill } from "../../harness/agents/skill-files.js";
 import { suggest } from "../../harness/errors.js";
+import { readBytes } from "../../harness/read-bytes.js";
 import { PLANNING, shippedSkills } from "../../harness/workflow/backlog/layout.js";
 import { skillName } from "../../harness/workflow/backlog/planning.js";
 
@@ -17,7 +18,7 @@ const MAIN = "SKILL.md";
 
 const fileAt = (file: string, path: string): SkillFile => ({
   path,
-  bytes: readFileSync(file),
+  bytes: readBytes(file, { limit: "textFileBytes" }),
   mode: lstatSync(file).mode & 0o100 ? 0o777 : 0o666,
 });
 

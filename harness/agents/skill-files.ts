@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { HARNESS_FILE } from "../find-harness.js";
+import { readBytes } from "../read-bytes.js";
 
 /** What lies beside a SKILL.md, such as scripts and references: base64 by relative path. */
 export type SkillFiles = Record<string, string>;
@@ -19,5 +20,7 @@ export function filesBeside(skillFile: string): SkillFiles | undefined {
     .flatMap((entry) => (entry.isFile() ? [relative(folder, join(entry.parentPath, entry.name))] : []))
     .filter(belongsToSkill);
   if (paths.length === 0) return undefined;
-  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(folder, path), "base64")]));
+  return Object.fromEntries(
+    paths.map((path) => [path, readBytes(join(folder, path), { limit: "textFileBytes" }).toString("base64")]),
+  );
 }

@@ -1,11 +1,9 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
+import { MOST, shownLimit } from "../input-limits.js";
 import { jsonIn } from "../models/protocols/lenient.js";
 import type { Body } from "../models/protocols/protocol.js";
-
-/** Room for a full context with many images. */
-export const MOST_REQUEST_BYTES = 64 * 2 ** 20;
 
 const bodySchema = z.record(z.string(), z.unknown());
 const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
@@ -38,10 +36,10 @@ export async function readBody(request: IncomingMessage, response: ServerRespons
   let bytes = 0;
   for await (const chunk of request as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes <= MOST_REQUEST_BYTES) chunks.push(chunk);
+    if (bytes <= MOST.requestBytes) chunks.push(chunk);
   }
-  if (bytes > MOST_REQUEST_BYTES) {
-    sendError(response, 413, `A request may hold ${MOST_REQUEST_BYTES / 2 ** 20} MB at most.`);
+  if (bytes > MOST.requestBytes) {
+    sendError(response, 413, `A request may hold ${shownLimit("requestBytes")} at most.`);
     return null;
   }
   const body = bodySchema.safeParse(jsonIn(Buffer.concat(chunks).toString())).data;

@@ -1,11 +1,10 @@
 import { z } from "zod";
+import { MOST, shownLimit } from "../input-limits.js";
 import type { Connection, Sending } from "./connection.js";
 import type { Failure } from "./failure.js";
 import { imageHeader } from "./image-header.js";
 import type { ImageRequest, Picture } from "./model.js";
 import type { Target } from "./target.js";
-
-export const LARGEST_IMAGE = 20 * 2 ** 20;
 
 const answerSchema = z.object({
   data: z.array(z.object({ b64_json: z.string().nullish(), url: z.string().nullish() })),
@@ -66,7 +65,7 @@ export function imageAttempt({
     }
     const bytes = await bytesIn(answer.json, connection, signal);
     if ("cause" in bytes) return bytes;
-    if (bytes.length > LARGEST_IMAGE) return unusable(`its image is over ${LARGEST_IMAGE / 2 ** 20} MB`);
+    if (bytes.length > MOST.imageBytes) return unusable(`its image is over ${shownLimit("imageBytes")}`);
     const header = imageHeader(bytes);
     return header ? { ...header, bytes } : unusable("what it sent is not a whole PNG, JPEG or WebP image");
   };

@@ -1,7 +1,5 @@
 import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
-
-/** Far above any real reply. It bounds the memory that a server which never stops can take. */
-const MOST_BYTES = 128 * 2 ** 20;
+import { MOST, shownLimit } from "../input-limits.js";
 
 /** The SDK turns OPENAI_* variables into headers, which are no business of another provider's. Only these go out. */
 const SENT_HEADERS = ["accept", "content-type", "user-agent", "x-harness-lab-probe"];
@@ -14,7 +12,7 @@ async function* watched(body: Dispatcher.ResponseData["body"], silence: NodeJS.T
   for await (const chunk of body as AsyncIterable<Buffer>) {
     silence.refresh();
     bytes += chunk.length;
-    if (bytes > MOST_BYTES) throw new Error(`it sent more than ${MOST_BYTES / 2 ** 20} MB`);
+    if (bytes > MOST.replyBytes) throw new Error(`it sent more than the limit of ${shownLimit("replyBytes")}`);
     held.push(chunk);
     // The SDK rescans an unfinished event for every chunk, so a long one is handed over only when it ends.
     if (chunk.includes("\n\n") || chunk.includes("\n\r\n")) yield Buffer.concat(held.splice(0));

@@ -1,4 +1,6 @@
-const STRING = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/sy;
+import { MOST } from "../input-limits.js";
+
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'/sy;
 const WORD = /[\w.+-]+/y;
 const KEY_END = /\s*:/y;
 const CLOSER = /\s*[}\]]/y;
@@ -40,7 +42,7 @@ export function readLooseJson(text: string, start: number): { value: unknown; en
     else if (!/[\s{}[\]:,]/.test(token)) return null;
     else if (token !== "," || !matchAt(CLOSER, text, at)) json += token;
 
-    if (token === "{" || token === "[") depth++;
+    if ((token === "{" || token === "[") && ++depth > MOST.nesting) return null;
     if ((token === "}" || token === "]") && --depth === 0) {
       try {
         return { value: JSON.parse(json), end: at };

@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { MOST, shownLimit } from "../input-limits.js";
 import { type AssistantMessage, type Message, type ToolCall, textParts } from "../messages.js";
+import { isTooDeep, TOO_DEEP } from "../nesting.js";
 import { freshCallIds } from "./call-ids.js";
 import type { Delta as Piece } from "./model.js";
 import { type WireUsage, wireUsageSchema } from "./usage.js";
@@ -72,7 +74,9 @@ function addFragment(calls: JoinedCall[], fragment: Fragment, onPiece?: OnPiece)
   let call = calls.findLast(({ index }) => fragment.index == null || index === fragment.index);
   if (!call || startsAnother(call, fragment)) {
     call = { index: fragment.index, id: "", name: "", arguments: "" };
-    calls.push(call);
+    if (calls.push(call) > MOST.callsInReply) {
+      throw new Error(`it sent more than the limit of ${shownLimit("callsInReply")} tool calls in one reply`);
+    }
   }
   const name = fragment.function?.name ?? "";
   const piece = fragment.function?.arguments ?? "";
@@ -117,6 +121,7 @@ function addDelta(draft: Draft, delta: Delta, onPiece?: OnPiece): void {
 
 /** Throws if the chunk is not part of a chat completion. */
 export function addChunk(draft: Draft, json: unknown, onPiece?: OnPiece): void {
+  if (isTooDeep(json)) throw new Error(`it sent JSON that cannot be used: ${TOO_DEEP}`);
   const chunk = chunkSchema.safeParse(json);
   if (!chunk.success) throw new Error(`it sent something that is not a chat completion: ${JSON.stringify(json)}`);
   const choice = chunk.data.choices?.[0];

@@ -1,4 +1,5 @@
 import { type AssistantMessage, type Message, type Part, type ToolCall, textOf } from "../messages.js";
+import { parseBoundedJson } from "../nesting.js";
 import type { ModelRequest, ToolSpec } from "./model.js";
 import type { ModelOptions, Quirks } from "./profiles.js";
 
@@ -22,7 +23,7 @@ function wirePart(part: Part): Json {
 function wireFunction(call: ToolCall): Json {
   const name = call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
   try {
-    JSON.parse(call.arguments);
+    parseBoundedJson(call.arguments);
     return { name, arguments: call.arguments.trimStart().startsWith("{") ? call.arguments : "{}" };
   } catch {
     return { name, arguments: "{}" };

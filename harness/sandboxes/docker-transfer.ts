@@ -2,10 +2,10 @@ import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
+import { MOST } from "../input-limits.js";
 import { statusOf } from "./docker-engine.js";
 import { type FileEntry, FileError } from "./sandbox.js";
 
-const MOST_BYTES = 2 ** 30;
 const POLL_MS = 50;
 
 /**
@@ -36,7 +36,7 @@ export async function download(
       continue;
     }
     total += size;
-    if (total > MOST_BYTES) throw new FileError(`${path}: larger than ${MOST_BYTES} bytes`);
+    if (total > MOST.artifactBytes) throw new FileError(`${path}: larger than ${MOST.artifactBytes} bytes`);
     const bytes = await buffer(entry);
     const twin = type === "link" && files.get(linkname ?? "");
     if (twin) files.set(common.path, { ...twin, ...common });

@@ -1,4 +1,5 @@
 import { InfrastructureError, messageOf } from "../errors.js";
+import { MOST } from "../input-limits.js";
 import { BoundedOutput } from "./bounded-output.js";
 import type { ExecOptions } from "./sandbox.js";
 import { Shell, type ShellStreams } from "./shell.js";
@@ -12,7 +13,6 @@ export interface RawResult {
   durationMs: number;
 }
 
-const DEFAULT_MAX_BYTES = 256 * 1024;
 const DEFAULT_TIMEOUT_MS = 600_000;
 const OPEN_TIMEOUT_MS = 60_000;
 /** How long a killed command has to report its exit before its shell is given up. */
@@ -72,7 +72,7 @@ export class ShellPool {
 
   private async runOn(shell: Shell, command: string, options: ExecOptions) {
     options.signal?.throwIfAborted();
-    const maxBytes = options.maxBytes ?? DEFAULT_MAX_BYTES;
+    const maxBytes = options.maxBytes ?? MOST.commandOutputBytes;
     const output = { stdout: new BoundedOutput(maxBytes), stderr: new BoundedOutput(maxBytes) };
     const began = performance.now();
     let accepted = false;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { InfrastructureError, messageOf, suggest } from "../errors.js";
 import type { ToolCall } from "../messages.js";
 import type { ToolSpec } from "../models/model.js";
+import { parseBoundedJson } from "../nesting.js";
 import { type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
 
 /** Runs one tool on checked input. It lies beneath all middleware, which is where forking wraps it. */
@@ -39,7 +40,7 @@ export function understand(
   if (!tool) return toolError(`there is no tool "${call.name}". ${suggest(call.name, tools.keys())}`, "protocol");
   let value: unknown;
   try {
-    value = JSON.parse(call.arguments.trim() || "{}");
+    value = parseBoundedJson(call.arguments.trim() || "{}");
   } catch (error) {
     return toolError(`the arguments of ${call.name} are not valid JSON: ${messageOf(error)}`, "protocol");
   }

@@ -1,17 +1,17 @@
 import { z } from "zod";
+import { MOST } from "../input-limits.js";
 import { FileError } from "../sandboxes/sandbox.js";
 import { replaceOnce } from "./replace-once.js";
 import { defineTool, type ToolContext, toolError } from "./tool.js";
 import { workspacePath } from "./workspace-path.js";
 
-const LARGEST_FILE = 8 * 2 ** 20;
 const LONGEST_READING = 256 * 1024;
 
 const path = z.string().min(1).describe("Relative to the work directory");
 
 /** A BOM stays in the text, so that writing the text back keeps it. */
 async function readUtf8(file: string, { sandbox }: ToolContext): Promise<string> {
-  const bytes = await sandbox.readFile(file, LARGEST_FILE);
+  const bytes = await sandbox.readFile(file, MOST.toolFileBytes);
   try {
     if (!bytes.includes(0)) return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InfrastructureError, messageOf } from "../errors.js";
+import { MOST } from "../input-limits.js";
 import { imageHeader } from "../models/image-header.js";
-import { LARGEST_IMAGE } from "../models/images.js";
 import type { ModelSource, Picture } from "../models/model.js";
 import { defineTool, type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
 import { workspacePath } from "./workspace-path.js";
@@ -69,7 +69,7 @@ export function editImage(settings: Settings): Tool {
       path,
     }),
     async run({ source, ...input }, context) {
-      const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), LARGEST_IMAGE);
+      const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), MOST.imageBytes);
       const header = imageHeader(bytes);
       if (!header) return toolError(`${source} is not a whole PNG, JPEG or WebP image.`);
       return paintFile(settings, { ...input, source: { ...header, bytes } }, context);

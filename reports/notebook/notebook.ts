@@ -1,9 +1,10 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join, parse, relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { typedWords } from "../../experiments/command-line.js";
 import { reportsFolder } from "../../experiments/store/paths.js";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { readBytes } from "../../harness/read-bytes.js";
 import { plainText } from "../text.js";
 import { callingLine, parseCells } from "./cells.js";
 import type { Invocation, NotebookSetup, OwnFlag, OwnValues } from "./flags.js";
@@ -87,7 +88,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
   for (const stream of [host.stdout, host.stderr]) stream.on("error", () => {});
   const aside = (text: string): void => void host.stderr.write(`${text.split("\n").map(plainText).join("\n")}\n`);
   const { options, own, sources, code, path } = await invoke(file, host, setup);
-  const cells = await parseCells(readFileSync(file, "utf8"));
+  const cells = await parseCells(readBytes(file, { limit: "textFileBytes" }).toString());
   const page: Page = { cells, outputs: cells.map(() => []), failed: null };
   const interruption = new AbortController();
   const unfinished = new Set<string>();

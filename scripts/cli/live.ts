@@ -3,6 +3,7 @@ import type { WorkEvent } from "../../experiments/work/events.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import { type ToolCall, textOf } from "../../harness/messages.js";
 import type { Completion, Delta } from "../../harness/models/model.js";
+import { parseBoundedJson } from "../../harness/nesting.js";
 import type { Closed } from "../../harness/workflow/progress.js";
 import { shortened } from "../../reports/text.js";
 import { type Flow, openPage, type Tone } from "./live-page.js";
@@ -34,7 +35,7 @@ const took = (milliseconds: number): string => (milliseconds >= 1000 ? ` (${cloc
 /** A lone argument stands bare. Otherwise short ones come first, so that a file's text does not push out its path. */
 function describeCall({ name, arguments: text }: ToolCall): string {
   try {
-    const input: unknown = JSON.parse(text);
+    const input: unknown = parseBoundedJson(text);
     if (typeof input !== "object" || input === null) return `${name} ${text}`;
     const [only, ...others] = Object.values(input);
     if (typeof only === "string" && others.length === 0) return `${name} ${only}`;

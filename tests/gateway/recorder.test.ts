@@ -182,6 +182,6 @@ describe("reading replies", () => {
   });
 
   it("gives up on a reply that is too large", async () => {
-    await expect(split([Buffer.alloc(2 ** 20 + 1)], 2 ** 20)).rejects.toThrow("more than 1 MB");
+    await expect(split([Buffer.alloc(2 ** 20 + 1)], 2 ** 20)).rejects.toThrow("limit of 1 MiB");
   });
 });

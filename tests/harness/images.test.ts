@@ -107,7 +107,7 @@ it.each([
   ["refused the key", "account", () => apiError(401, "No")],
   ["holds no image", "endpoint", () => image({})],
   ["not a whole PNG", "endpoint", () => image({ b64_json: btoa("<html>") })],
-  ["over 20 MB", "endpoint", () => image({ b64_json: Buffer.concat([PNG], 21 * 2 ** 20).toString("base64") })],
+  ["over 20 MiB", "endpoint", () => image({ b64_json: Buffer.concat([PNG], 21 * 2 ** 20).toString("base64") })],
 ])("an endpoint's fault is not the agent's: %s", async (why, fault, answer) => {
   const { use } = await studio([answer()]);
   await expect(use({ path: "never.png" })).rejects.toMatchObject({ fault, message: expect.stringContaining(why) });

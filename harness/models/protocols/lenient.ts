@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Part, textParts } from "../../messages.js";
+import { parseBoundedJson } from "../../nesting.js";
 
 // Providers add kinds of content all the time. One that is unknown must not hide the rest, least of all the usage.
 export const text = z.string().catch("");
@@ -38,7 +39,7 @@ export function partsOf(content: unknown): Part[] {
 /** Undefined if it is not JSON. */
 export function jsonIn(source: string): unknown {
   try {
-    return JSON.parse(source);
+    return parseBoundedJson(source);
   } catch {
     return undefined;
   }

@@ -1,10 +1,9 @@
 import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
+import { MOST } from "../../input-limits.js";
 import type { UpstreamResponse } from "../upstream.js";
 import { jsonIn, maybe } from "./lenient.js";
 
-/** Far above any real reply. It bounds the memory that a server which never stops can take. */
-const MOST_BYTES = 128 * 2 ** 20;
 const EVENT_END = /\r?\n\r?\n/g;
 
 /** One server-sent event, or the whole of any other body. */
@@ -23,7 +22,10 @@ function eventOf(raw: string): Piece {
   return { raw, json: jsonIn(data.join("\n")) };
 }
 
-export async function* piecesOf(response: UpstreamResponse, mostBytes = MOST_BYTES): AsyncGenerator<Piece> {
+export async function* piecesOf(
+  response: UpstreamResponse,
+  mostBytes: number = MOST.replyBytes,
+): AsyncGenerator<Piece> {
   const streamed = isStream(response);
   const decoder = new StringDecoder();
   let held = "";
@@ -32,7 +34,7 @@ export async function* piecesOf(response: UpstreamResponse, mostBytes = MOST_BYT
   let bytes = 0;
   for await (const chunk of response.body) {
     bytes += chunk.length;
-    if (bytes > mostBytes) throw new Error(`it sent more than ${mostBytes / 2 ** 20} MB`);
+    if (bytes > mostBytes) throw new Error(`it sent more than the limit of ${mostBytes / 2 ** 20} MiB`);
     const fresh = tail + decoder.write(chunk);
     let from = 0;
     for (const { index, 0: ending } of streamed ? fresh.matchAll(EVENT_END) : []) {

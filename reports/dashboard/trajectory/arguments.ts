@@ -1,3 +1,4 @@
+import { parseBoundedJson } from "../../../harness/nesting.js";
 import type { Passage } from "./steps.js";
 
 const SUBJECTS = ["path", "file_path", "filePath", "notebook_path", "absolute_path"];
@@ -34,7 +35,7 @@ function passagesOf(fields: Record<string, unknown>, onFile: boolean): Passage[]
 /** A call's arguments as a person would write them. What is not a JSON object stays as the model wrote it. */
 export function readableArguments(json: string): { subject?: string; passages: Passage[] } {
   try {
-    const fields: unknown = JSON.parse(json);
+    const fields: unknown = parseBoundedJson(json);
     if (isRecord(fields)) {
       const key = SUBJECTS.find((name) => typeof fields[name] === "string");
       if (key === undefined) return { passages: passagesOf(fields, false) };

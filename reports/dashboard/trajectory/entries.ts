@@ -5,6 +5,7 @@ import type { TrajectoryEvent } from "../../../harness/events.js";
 import { hashBytes } from "../../../harness/hash.js";
 import { type Part, type ToolCall, textOf } from "../../../harness/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
+import { parseBoundedJson } from "../../../harness/nesting.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
 import { readableArguments } from "./arguments.js";
 import { harmless, harmlessLine, imageAddress, type Trimming } from "./harmless.js";
@@ -24,7 +25,7 @@ const output = (text: string): Passage[] => [{ style: "output", text }];
 function laidOut(text: string): Passage[] {
   if (!/^\s*\{/.test(text)) return prose(text);
   try {
-    const indented = JSON.stringify(JSON.parse(text), null, 2);
+    const indented = JSON.stringify(parseBoundedJson(text), null, 2);
     return output(indented.replace(/\s/g, "") === text.replace(/\s/g, "") ? indented : text);
   } catch {
     return prose(text);
