@@ -1,7 +1,9 @@
+import type { SandboxChoice } from "../benchmark/choose-sandbox.js";
 import { layerOf } from "../benchmark/layers.js";
 import { type ImageLayer, openSupply, type SandboxSupply } from "../benchmark/sandbox-supply.js";
 import type { Task } from "../benchmark/task.js";
 import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { Probe } from "../harness/models/model.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
 import type { Observers } from "./options.js";
@@ -9,9 +11,10 @@ import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import type { JournalRecord, RunNotes } from "./records.js";
 import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
-import { schedule } from "./scheduler.js";
+import { type Ledger, localRunner, type Runner } from "./runner.js";
+import { defaultConcurrency, schedule } from "./scheduler.js";
 import { withDatabase } from "./store/database.js";
-import { ingest } from "./store/ingest.js";
+import { ingest, withCurrent } from "./store/ingest.js";
 import { journalSize, openJournal } from "./store/journal.js";
 import { createStore, journalPath } from "./store/paths.js";
 import { lockRun } from "./store/run-lock.js";
@@ -32,7 +35,7 @@ export interface OpenRun {
 const BATCH_INTERVAL_MS = 10_000;
 
 export function supplyFor(
-  plan: Pick<Plan, "sandbox" | "tasks" | "settings">,
+  plan: Pick<Plan, "tasks" | "settings"> & { sandbox: SandboxChoice },
   observers: Observers,
   signal: AbortSignal,
 ): Promise<SandboxSupply> {
@@ -102,6 +105,44 @@ async function prepareLayers(
   for (const layer of layers.values()) await prepareImages(tasks, supply, observers, layer);
 }
 
+/** All that can be got ready before the run is locked. */
+interface Venue {
+  images: ReadonlyMap<string, string | null>;
+  open(ledger: Ledger): Promise<Runner>;
+  close(): void;
+}
+
+async function localVenue(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Venue> {
+  const signal = observers.signal ?? new AbortController().signal;
+  const probes = await probeModels(plan, observers, signal);
+  if (probes.size > 0 && plan.state.letters.size > 0)
+    warn(
+      observers,
+      "This run has used a queue. What its workers finished after it stopped is collected only with --queue, and is otherwise run again.",
+    );
+  const supply = await supplyFor({ ...plan, sandbox }, observers, signal);
+  const images = await prepareImages(plan.tasks, supply, observers);
+  const imaged = plan.tasks.filter(({ name }) => images.get(name));
+  await prepareLayers(plan, supply, imaged, observers);
+  const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
+  return { images, open: async (ledger) => localRunner(plan, ledger, { supply, probes, width }), close() {} };
+}
+
+/** A run that is all stored must be readable with Redis gone. For any other, a wrong URL is found before any write. */
+async function queueVenue(plan: Plan, observers: Observers): Promise<Venue> {
+  const connect = async () => (await import("./queue/connection.js")).openLink(String(plan.settings.queue));
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  let link = done < total ? await connect() : null;
+  return {
+    images: new Map(),
+    async open(ledger) {
+      link ??= await connect();
+      return (await import("./queue/coordinator.js")).queueRunner(link, plan, ledger, observers);
+    },
+    close: () => link?.close(),
+  };
+}
+
 /** Copies the journal into DuckDB now and then. A batch that fails loses nothing: the next one takes it over. */
 function ingestPeriodically({ name, settings }: Plan, state: RunState, observers: Observers): () => void {
   let copied = 0;
@@ -121,30 +162,38 @@ export async function withRun<Value>(
   observers: Observers,
   work: (run: OpenRun) => Promise<Value>,
 ): Promise<Value> {
-  const { name, settings } = plan;
-  const signal = observers.signal ?? new AbortController().signal;
-  const path = journalPath(settings.store, name);
+  const { sandbox } = plan;
   await checkName(plan);
   declarePlan(plan, plan.state, new Map());
-  const probes = await probeModels(plan, observers, signal);
-  const supply = await supplyFor(plan, observers, signal);
-  const images = await prepareImages(plan.tasks, supply, observers);
-  await prepareLayers(
-    plan,
-    supply,
-    plan.tasks.filter(({ name }) => images.get(name)),
-    observers,
-  );
+  const venue = await (sandbox.kind === "workers" ? queueVenue(plan, observers) : localVenue(plan, sandbox, observers));
+  try {
+    return await holdRun(plan, venue, observers, work);
+  } finally {
+    venue.close();
+  }
+}
+
+async function holdRun<Value>(
+  plan: Plan,
+  venue: Venue,
+  observers: Observers,
+  work: (run: OpenRun) => Promise<Value>,
+): Promise<Value> {
+  const { name, settings } = plan;
+  const path = journalPath(settings.store, name);
   createStore(settings.store);
   const release = lockRun(settings.store, name);
   try {
     // Another process may have written to the run between the plan and the lock.
     const state = journalSize(path) === plan.state.length ? plan.state : await readState(path);
-    const declared = declarePlan(plan, state, images);
+    const declared = declarePlan(plan, state, venue.images);
+    // If the journal has lost its end, the tables must learn of it before it grows again.
+    if (state.header) await withCurrent(settings.store, name, async () => {});
     const journal = openJournal(path, state.length);
     const record = (made: JournalRecord): void => applyEntry(state, journal.append(made));
     const stopIngesting = ingestPeriodically(plan, state, observers);
-    const recall = (group: string) => recallGroup(path, state, group);
+    const ledger: Ledger = { state, record, recall: (group) => recallGroup(path, state, group) };
+    let runner = null as Runner | null;
     let halted: string | null = null;
     try {
       for (const made of declared) record(made);
@@ -153,7 +202,9 @@ export async function withRun<Value>(
           const groups = groupsOf(plan, batch);
           const ids = groups.flatMap(({ trials }) => trials.map(({ id }) => id));
           record({ type: "notes", notes: { planned: new Set([...state.trials.keys(), ...ids]).size } });
-          halted ??= await schedule(groups, { plan, state, supply, probes, recall, record }, observers);
+          if (ids.every((id) => state.trials.get(id)?.graded)) return observers.onEvent?.({ kind: "end" });
+          runner ??= await venue.open(ledger);
+          halted ??= await schedule(groups, { plan, ledger, runner }, observers);
         },
         read: () => readRun(settings.store, name),
         note: (notes) => record({ type: "notes", notes }),
@@ -165,7 +216,7 @@ export async function withRun<Value>(
       });
     } finally {
       stopIngesting();
-      await supply.close();
+      await runner?.close();
       journal.close();
     }
   } finally {

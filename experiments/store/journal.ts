@@ -1,7 +1,10 @@
 import { closeSync, createReadStream, ftruncateSync, mkdirSync, openSync, statSync, writeSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../harness/errors.js";
+import { MOST, shownLimit } from "../../harness/input-limits.js";
 import { JOURNAL_VERSION, type JournalRecord } from "../records.js";
+import { fullStore } from "./full-disk.js";
 
 /** A record, and the bytes of the file that it lies in. */
 export interface JournalEntry {
@@ -21,6 +24,13 @@ export function journalSize(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
+/** Puts on the disk all that was written, by any process. A file system that cannot do so is read all the same. */
+export async function syncJournal(path: string): Promise<void> {
+  const file = await open(path);
+  await file.datasync().catch(() => {});
+  await file.close();
+}
+
 export function parseLine(line: Buffer, path: string, start: number): JournalRecord {
   let record: JournalRecord;
   try {
@@ -37,6 +47,14 @@ export function parseLine(line: Buffer, path: string, start: number): JournalRec
   return record;
 }
 
+/** `pieces` are the line that began at `start`, as far as it has been read. */
+export function checkOpenLine(pieces: readonly Buffer[], path: string, start: number): void {
+  if (pieces.reduce((sum, { length }) => sum + length, 0) <= MOST.documentBytes) return;
+  throw new InputError(
+    `${path} has a line over the limit of ${shownLimit("documentBytes")}, at byte ${start}. Cut the file there, or move the run's folder out of the store.`,
+  );
+}
+
 /** The whole lines between two offsets. A last line with no newline is torn, or still being written, and is left. */
 export async function* readJournal(path: string, from = 0, to = journalSize(path)): AsyncGenerator<JournalEntry> {
   if (to <= from) return;
@@ -51,6 +69,7 @@ export async function* readJournal(path: string, from = 0, to = journalSize(path
       [start, pieces, rest] = [end, [], rest.subarray(at + 1)];
     }
     pieces.push(rest);
+    checkOpenLine(pieces, path, start);
   }
 }
 
@@ -76,7 +95,8 @@ export function openJournal(path: string, length: number): JournalWriter {
         for (let written = 0; written < bytes.length; ) written += writeSync(descriptor, bytes, written);
       } catch (error) {
         // Half a line may be there now, and nothing may follow it.
-        broken = new InfrastructureError("store", `Cannot write ${path}: ${messageOf(error)}`);
+        broken =
+          fullStore(path, error) ?? new InfrastructureError("store", `Cannot write ${path}: ${messageOf(error)}`);
         throw broken;
       }
       end += bytes.length;

@@ -1,0 +1,29 @@
+import { existsSync, linkSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { ownerState, ownerTag } from "../../harness/sandboxes/owner.js";
+
+/**
+ * Has `write` make the database under another name. DuckDB refuses for ever a file whose first blocks are missing, which
+ * is what a kill or a full disk would leave, and what another process would see meanwhile.
+ */
+export async function createWhole(path: string, write: (draft: string) => Promise<unknown>): Promise<void> {
+  const prefix = `${basename(path)}.draft-`;
+  for (const name of readdirSync(dirname(path))) {
+    const isOrphan = name.startsWith(prefix) && ownerState(name.slice(prefix.length)) === "dead";
+    if (isOrphan) rmSync(join(dirname(path), name), { force: true });
+  }
+  if (existsSync(path)) return;
+  const draft = join(dirname(path), prefix + ownerTag());
+  try {
+    rmSync(draft, { force: true });
+    await write(draft);
+    try {
+      // Unlike a rename, this cannot replace the file of a process that was quicker.
+      linkSync(draft, path);
+    } catch {
+      if (!existsSync(path)) renameSync(draft, path);
+    }
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
