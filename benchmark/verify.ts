@@ -12,16 +12,22 @@ export interface Verification {
   signal: AbortSignal;
 }
 
+/** A failure is the agent's only if the sandbox was sound. */
+async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
+  if (given.reward < 1) await sandbox.checkHealth();
+  return given;
+}
+
 /** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
 export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
   const { supply, protectedBefore, isLast, signal } = verification;
   const { separate } = task.verifier;
   if (!separate) {
     await collect(task.verifier, sandbox, isLast, signal);
-    return grade(task, sandbox, protectedBefore, signal);
+    return confirmed(await grade(task, sandbox, protectedBefore, signal), sandbox);
   }
   const failed = await protectionFailure(task, sandbox.freshTerminal("0"), sandbox.workdir, protectedBefore);
-  if (failed) return failed;
+  if (failed) return confirmed(failed, sandbox);
   const parcels = await collect(task.verifier, sandbox, isLast, signal);
   const grading: Task = {
     ...task,
@@ -31,6 +37,6 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   };
   return supply.use(grading, async (fresh) => {
     await deliver(parcels, fresh.freshTerminal("0"), signal);
-    return grade(grading, fresh, new Map(), signal);
+    return confirmed(await grade(grading, fresh, new Map(), signal), fresh);
   });
 }

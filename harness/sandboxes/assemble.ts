@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import { channelOver } from "./channel.js";
+import { demandRoom, NO_SPACE, roomAt, roomInside } from "./disk.js";
 import type { Channel, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
 import type { ShellStreams } from "./shell.js";
-import { ShellPool } from "./shell-pool.js";
+import { type RawResult, ShellPool } from "./shell-pool.js";
 import { type Disguise, terminalOver } from "./terminal.js";
 
 /** The little that differs between the kinds of sandbox. */
@@ -14,6 +16,8 @@ export interface Driver {
   /** For a sandbox with several users. */
   isRoot?(user: string | undefined): boolean;
   disguise?: Disguise;
+  /** The folder on this machine that holds a local sandbox's files. */
+  scratch?: string;
   /** For a sandbox that has no process table of its own. */
   hasBackground?(): Promise<boolean>;
 }
@@ -40,6 +44,21 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     return pool;
   };
   const main = newPool(spec.user);
+  const checkRoom = async (complained: boolean): Promise<void> => {
+    if (driver.scratch) demandRoom(roomAt(dirname(driver.scratch)), complained, dirname(driver.scratch));
+    else demandRoom(await roomInside(main), complained, "the Docker engine's");
+  };
+  // A local disk is asked after every command. A container's costs a round trip, and is asked only on a complaint.
+  const watched = (pool: ShellPool): Pick<ShellPool, "run"> => ({
+    async run(command, options): Promise<RawResult> {
+      const result = await pool.run(command, options);
+      // What a file holds is no complaint.
+      const complained =
+        NO_SPACE.test(result.stderr.text()) || (!options?.inline && NO_SPACE.test(result.stdout.text()));
+      if (complained || driver.scratch) await checkRoom(complained);
+      return result;
+    },
+  });
   let suspected = false;
   const suspect = (): void => {
     suspected = true;
@@ -52,11 +71,11 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
   };
   let closing: Promise<void> | undefined;
   const sandbox: Sandbox = {
-    ...terminalOver(main, driver.disguise, suspect),
+    ...terminalOver(watched(main), driver.disguise, suspect),
     kind: driver.kind,
     workdir: driver.workdir,
     paths: driver.paths,
-    freshTerminal: (user) => terminalOver(newPool(user), driver.disguise),
+    freshTerminal: (user) => terminalOver(watched(newPool(user)), driver.disguise),
     isRoot: driver.isRoot ?? (() => true),
     async openChannel(command) {
       const start = (): Promise<ShellStreams> =>
@@ -68,6 +87,10 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     async hasBackground() {
       suspected &&= await (driver.hasBackground ?? strangersRunning)();
       return suspected;
+    },
+    async checkHealth() {
+      if (driver.scratch) await main.run(":", { inline: true });
+      await checkRoom(false);
     },
     close() {
       for (const pool of pools) pool.close();

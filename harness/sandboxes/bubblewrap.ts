@@ -1,6 +1,5 @@
 import { execFile, spawn } from "node:child_process";
 import { constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
 import { Socket } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
@@ -72,9 +71,7 @@ async function openPipes(stem: string): Promise<ShellStreams> {
 export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
   const workdir = spec.workdir ?? DEFAULT_WORKDIR;
   const view = await hostView(spec.hidden ?? []);
-  const scratch = await makeScratch();
-  const folders = [`root${workdir}`, "root/tmp", "root/home/agent", "channels"];
-  await Promise.all(folders.map((folder) => mkdir(join(scratch, folder), { recursive: true })));
+  const scratch = await makeScratch([`root${workdir}`, "root/tmp", "root/home/agent", "channels"]);
   const options = [
     ...["--unshare-all", ...(spec.network ? ["--share-net"] : []), "--hostname", "sandbox", "--cap-drop", "ALL"],
     ...["--die-with-parent", "--new-session", "--as-pid-1"],
@@ -111,6 +108,7 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
       kind: "bubblewrap",
       workdir,
       paths: FIXED_PATHS,
+      scratch,
       async startShell() {
         const number = ++count;
         const streams = await openPipes(join(scratch, "channels", String(number)));

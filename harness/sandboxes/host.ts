@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, symlink } from "node:fs/promises";
+import { symlink } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "./assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
@@ -29,10 +29,8 @@ function disguise(root: string, workdir: string): Disguise {
 export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
   const workdir = spec.workdir ?? DEFAULT_WORKDIR;
   const { binaries } = await hostToolchains();
-  const root = await makeScratch();
   const mounted = spec.mounts?.find(({ target }) => target === workdir)?.source;
-  const folders = [mounted ? dirname(workdir) : workdir, "/home", "/tmp"];
-  await Promise.all(folders.map((path) => mkdir(root + path, { recursive: true })));
+  const root = await makeScratch([mounted ? dirname(workdir) : workdir, "home", "tmp"]);
   if (mounted) await symlink(mounted, root + workdir);
   const PATH = [dirname(process.execPath), ...binaries, process.env.PATH].join(delimiter);
   const env = { PATH, HOME: `${root}/home`, TMPDIR: `${root}/tmp`, LANG: "C.UTF-8", GIT_CEILING_DIRECTORIES: root };
@@ -46,6 +44,7 @@ export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
       VERIFIER_DIR: root + FIXED_PATHS.VERIFIER_DIR,
     },
     disguise: disguise(root, workdir),
+    scratch: root,
     async startShell() {
       const shell = spawn("bash", ["--norc", "-c", THROUGH_PIPES], { cwd: root, env, detached: true });
       shells.push(shell);

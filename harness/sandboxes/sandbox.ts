@@ -108,6 +108,8 @@ export interface Sandbox extends Terminal {
   openChannel(command: readonly string[]): Promise<Channel>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
+  /** Throws an InfrastructureError if it has died or its disk is full, either of which can pass for a failure. */
+  checkHealth(): Promise<void>;
   /** Ends every process and removes every file that is not mounted. Safe to call twice. */
   close(): Promise<void>;
 }

@@ -1,9 +1,11 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { lstat, mkdtemp, readdir, realpath, rm } from "node:fs/promises";
+import { lstat, mkdir, mkdtemp, readdir, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { InfrastructureError, messageOf } from "../errors.js";
+import { demandRoom, NO_SPACE, roomAt } from "./disk.js";
 import { ownerState, ownerTag } from "./owner.js";
 
 const run = promisify(execFile);
@@ -15,9 +17,20 @@ async function scratchParent(): Promise<string> {
   return /^[\w/.+-]+$/.test(usual) ? usual : realpath("/tmp");
 }
 
-/** A temporary folder for one local sandbox, named for the process that owns it. */
-export async function makeScratch(): Promise<string> {
-  return mkdtemp(join(await scratchParent(), `harness-lab-${ownerTag()}-`));
+/** A temporary folder for one local sandbox, named for the process that owns it, with `folders` inside. */
+export async function makeScratch(folders: readonly string[] = []): Promise<string> {
+  const parent = await scratchParent();
+  let scratch: string | undefined;
+  try {
+    scratch = await mkdtemp(join(parent, `harness-lab-${ownerTag()}-`));
+    for (const folder of folders) await mkdir(join(scratch, folder), { recursive: true });
+    return scratch;
+  } catch (error) {
+    if (scratch) await removeScratch(scratch);
+    // Node's recursive mkdir reports a full disk as a missing folder.
+    demandRoom(roomAt(parent), NO_SPACE.test(messageOf(error)), parent);
+    throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${parent}: ${messageOf(error)}`);
+  }
 }
 
 export async function removeScratch(folder: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { MOST } from "../input-limits.js";
 import { archiveOf } from "./archive.js";
 import { type ExecOptions, type FileEntry, FileError, type Terminal } from "./sandbox.js";
 import type { RawResult, ShellPool } from "./shell-pool.js";
@@ -8,7 +9,6 @@ export interface Disguise {
   toShown(text: string): string;
 }
 
-const DEFAULT_FILE_BYTES = 32 * 2 ** 20;
 const COMMAND_NOT_FOUND = 127;
 /** The shell takes its requests a byte at a time, so beyond this a pipe to `cat` is quicker. */
 const INLINE_WRITE_BYTES = 6000;
@@ -35,7 +35,11 @@ function isSmallAscii(bytes: Uint8Array): boolean {
 }
 
 /** `onLeftover` is told of each command that may have left a process running. */
-export function terminalOver(pool: ShellPool, disguise: Disguise | undefined, onLeftover?: () => void): Terminal {
+export function terminalOver(
+  pool: Pick<ShellPool, "run">,
+  disguise: Disguise | undefined,
+  onLeftover?: () => void,
+): Terminal {
   const toReal = disguise?.toReal ?? String;
   const toShown = disguise?.toShown ?? String;
   const onFile = (script: string, path: string, options: ExecOptions): Promise<RawResult> => {
@@ -64,7 +68,7 @@ export function terminalOver(pool: ShellPool, disguise: Disguise | undefined, on
       const { stdout, stderr, exitCode, timedOut, durationMs } = result;
       return { stdout: toShown(stdout.text()), stderr: toShown(stderr.text()), exitCode, timedOut, durationMs };
     },
-    async readFile(path, maxBytes = DEFAULT_FILE_BYTES) {
+    async readFile(path, maxBytes = MOST.sandboxFileBytes) {
       const options = { env: { LIMIT: String(maxBytes + 1) }, maxBytes: maxBytes + 1, inline: true };
       const result = await onFile(READ, path, options);
       demand(result, path);
