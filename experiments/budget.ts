@@ -1,4 +1,4 @@
-import { dollars, whole } from "../analysis/wording.js";
+import { dollars, plural, whole } from "../analysis/wording.js";
 import { InputError } from "../harness/errors.js";
 import type { Probe } from "../harness/models/model.js";
 import type { Settings } from "./options.js";
@@ -16,6 +16,14 @@ export function budgetSpent({ budgetUsd, budgetTokens }: Settings, spend: Spend)
   return spend.tokens >= budgetTokens ? `The budget of ${whole(budgetTokens)} tokens ran out.` : null;
 }
 
+/** What the figures of spend leave out, if anything. */
+export function lostCallsNotice({ lostCalls }: Spend): string[] {
+  if (!lostCalls) return [];
+  return [
+    `Up to ${plural(lostCalls, "call")} broke off, or ${lostCalls === 1 ? "was" : "were"} under way when a process ended, and may have been billed. The run's spend and its budget leave that out.`,
+  ];
+}
+
 /** For a further run that shares a budget with earlier ones. */
 export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend | null): Partial<Settings> {
   return {
@@ -25,7 +33,11 @@ export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend |
 }
 
 /** A cap on something that the endpoint does not report would never bind. */
-export function checkCapsCanHold({ settings, arms }: Plan, model: string, probe: Probe): void {
+export function checkCapsCanHold(
+  { settings, arms }: Pick<Plan, "settings" | "arms">,
+  model: string,
+  probe: Probe,
+): void {
   if (probe.unreachable) return;
   const limits = arms.map(({ harness }) => harness.content.limits);
   const costCap =

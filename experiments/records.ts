@@ -4,6 +4,7 @@ import type { TrialOutcome } from "../benchmark/trial.js";
 import type { TrajectoryEvent } from "../harness/events.js";
 import type { Reply } from "../harness/models/model.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
+import type { Place } from "./options.js";
 
 /** Of the journal. A reader refuses a later one, and must go on reading every earlier one. */
 export const JOURNAL_VERSION = 1;
@@ -16,7 +17,7 @@ export interface RunRecord {
   createdAt: string;
   seed: number;
   fork: boolean;
-  sandbox: SandboxKind;
+  sandbox: Place;
   /** Of harness-lab. */
   release: string;
 }
@@ -69,6 +70,8 @@ export interface RunNotes {
 export interface OfTrial {
   group: string;
   trial: string;
+  /** DELIVERY:NUMBER, the letter in which a worker sent it. */
+  via?: string;
 }
 
 export interface ResultRecord extends OfTrial {
@@ -87,14 +90,18 @@ export interface ResultRecord extends OfTrial {
   tokensBought: number | null;
   /** The keys of its model requests in order, or null if it was not forked. */
   requests: string[] | null;
+  /** Who ran it, if a queue's worker did. */
+  worker?: { id: string; sandbox: SandboxKind; build: string };
 }
 
 export type TrialRecord =
   | (OfTrial & { type: "start"; attempt: number })
   /** `seq` counts events from 1, and `step` the model calls so far. */
   | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
-  /** A reply that was bought. Trials of the same `scope` may take it. */
-  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply })
+  /** A reply that was bought. Trials of the same `scope` may take it. One is `late` if its worker had lost the group. */
+  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply; late?: true })
+  /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */
+  | (OfTrial & { type: "lost"; detail: string })
   /** A tool's output that holds clock readings, as first seen in its scope. */
   | (OfTrial & { type: "output"; scope: string; key: string; text: string })
   | ResultRecord

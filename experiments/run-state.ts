@@ -9,6 +9,8 @@ export interface Spend {
   costUsd: number;
   unknownTokens: boolean;
   unknownCost: boolean;
+  /** The most calls that may have been billed and are not counted, if any: they broke off, or their process ended. */
+  lostCalls?: number;
 }
 
 /** The little that the runner keeps in memory of a journal. */
@@ -16,9 +18,13 @@ export interface RunState {
   header: RunRecord | null;
   arms: Map<string, ArmRecord>;
   tasks: Map<string, TaskRecord>;
-  trials: Map<string, { attempts: number; graded: boolean }>;
+  trials: Map<string, { attempts: number; graded: boolean; underWay?: true }>;
   /** Where in the journal each sibling group's records lie. */
   spans: Map<string, { start: number; end: number }[]>;
+  /** The last letter that the journal has of each delivery to a worker. */
+  letters: Map<string, number>;
+  /** A name for each sibling group's last record: its letter, or else where it ends. */
+  heads: Map<string, string | number>;
   spend: Spend;
   /** The journal's length, without a torn line. */
   length: number;
@@ -32,7 +38,9 @@ export function totalSpend(parts: readonly Spend[]): Spend {
   const sum = (key: "calls" | "tokens" | "costUsd"): number => parts.reduce((total, part) => total + part[key], 0);
   const unknownTokens = parts.some((part) => part.unknownTokens);
   const unknownCost = parts.some((part) => part.unknownCost);
-  return { calls: sum("calls"), tokens: sum("tokens"), costUsd: sum("costUsd"), unknownTokens, unknownCost };
+  const lostCalls = parts.reduce((total, part) => total + (part.lostCalls ?? 0), 0);
+  const known = { calls: sum("calls"), tokens: sum("tokens"), costUsd: sum("costUsd") };
+  return { ...known, unknownTokens, unknownCost, ...(lostCalls > 0 && { lostCalls }) };
 }
 
 export function countReply(spend: Spend, { usage, costUsd }: Reply): void {
@@ -45,7 +53,17 @@ export function countReply(spend: Spend, { usage, costUsd }: Reply): void {
 
 function emptyState(): RunState {
   const spend = totalSpend([]);
-  return { header: null, arms: new Map(), tasks: new Map(), trials: new Map(), spans: new Map(), spend, length: 0 };
+  return {
+    header: null,
+    arms: new Map(),
+    tasks: new Map(),
+    trials: new Map(),
+    spans: new Map(),
+    letters: new Map(),
+    heads: new Map(),
+    spend,
+    length: 0,
+  };
 }
 
 function applyTrialRecord(state: RunState, record: TrialRecord, start: number, end: number): void {
@@ -53,12 +71,24 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   const last = spans.at(-1);
   if (last && record.type !== "start") last.end = end;
   else state.spans.set(record.group, [...spans, { start, end }]);
-  if (record.type === "start") state.trials.set(record.trial, { attempts: record.attempt, graded: false });
+  // An attempt that never ended may have been waiting for a reply.
+  if (record.type === "lost" || (record.type === "start" && state.trials.get(record.trial)?.underWay)) {
+    state.spend.lostCalls = (state.spend.lostCalls ?? 0) + 1;
+  }
+  if (record.type === "start") {
+    state.trials.set(record.trial, { attempts: record.attempt, graded: false, underWay: true });
+  }
   if (record.type === "result") {
     state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
   }
   if (record.type === "reply") countReply(state.spend, record.reply);
+  if (!(record.type === "reply" && record.late)) state.heads.set(record.group, record.via ?? end);
+  if (!record.via) return;
+  const [delivery = "", number] = record.via.split(":");
+  state.letters.set(delivery, Number(number));
 }
+
+export const headOf = (state: RunState, group: string): string => String(state.heads.get(group) ?? "");
 
 /** The one way that state changes, whether a record was just written or is read back. */
 export function applyEntry(state: RunState, { record, start, end }: JournalEntry): void {

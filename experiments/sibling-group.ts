@@ -109,12 +109,15 @@ async function attemptTrial(
   const requests: string[] = [];
   let seq = 0;
   let step = 0;
+  // An attempt that is cut short is counted when it is taken up again.
+  const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...of, detail }));
   const seatOf = (source: ModelSource): Seat => ({
-    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat)), setup),
+    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup),
     contextWindow: setup.windowOf(source.name),
     access: {
       source,
       admit: setup.admit,
+      onLost,
       onReply(reply) {
         setup.replied();
         record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });

@@ -4,8 +4,9 @@ import type { SizeForecast } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { InputError } from "../../harness/errors.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { lostCallsNotice } from "../budget.js";
 import { blankRow } from "../formats/results.js";
+import type { Place } from "../options.js";
 import { type Batch, countTrials, groupsOf, type Plan } from "../plan.js";
 import type { RunNotes } from "../records.js";
 import { declarePlan } from "../resume.js";
@@ -52,7 +53,7 @@ export interface Study<Finding> {
 
 export interface Preview {
   run: string;
-  sandbox: SandboxKind;
+  sandbox: Place;
   arms: { harness: string; model: string; hash: string }[];
   tasks: string[];
   skipped: SkippedTask[];
@@ -150,6 +151,7 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
     const nothingGraded = finding === null || rows.every((row) => row.passed === null);
     const incomplete = run.halted ?? (nothingGraded ? whyNothing(rows) : null);
     context.notices.push(...(incomplete ? [`Unfinished: ${incomplete}`] : []), ...plan.notices);
+    context.notices.push(...lostCallsNotice(run.spend));
     return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
   });
 }

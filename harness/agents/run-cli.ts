@@ -19,6 +19,7 @@ export interface ModelAccess {
   /** Throws if no more may be bought. */
   admit(): void;
   onReply(reply: Reply): void;
+  onLost?(detail: string): void;
 }
 
 export interface CliParts {
@@ -58,6 +59,7 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, ta
       tally.asked++;
     },
     onReply: access.onReply,
+    onLost: access.onLost,
     onEvent(event) {
       if (event.kind === "tool_call") meter.countToolCall(false);
       if (event.kind === "model_call") {

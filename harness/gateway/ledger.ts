@@ -1,7 +1,7 @@
 import type { InfrastructureError } from "../errors.js";
 import type { EventBody } from "../events.js";
 import { textOf } from "../messages.js";
-import type { Failure } from "../models/failure.js";
+import { type Failure, isLost } from "../models/failure.js";
 import type { Reply } from "../models/model.js";
 import type { Body, Protocol } from "../models/protocols/protocol.js";
 import { faultOf, type Target } from "../models/target.js";
@@ -14,6 +14,8 @@ export interface Listeners {
   onEvent(event: EventBody): void;
   /** Gets each reply just before its event, for the meter. */
   onReply(reply: Reply): void;
+  /** Told of each call that may have been billed for an unknown amount. */
+  onLost?(detail: string): void;
 }
 
 /** The account of one trial's model calls. */
@@ -49,6 +51,7 @@ export function createLedger(target: Target, listeners: Listeners): Ledger {
           const completion = { kind: "overflow", detail: failure.detail, durationMs } as const;
           listeners.onEvent({ kind: "model_call", completion });
         }
+        if (failure && !usage && isLost(failure)) listeners.onLost?.(failure.detail);
         // A failed attempt is a step only if the endpoint said what it used.
         if (failure && !usage) return;
         const message = takeReply(draft);

@@ -110,6 +110,11 @@ export function statedFailure(
   };
 }
 
+/** Whether the endpoint may have billed the attempt: it was reached, and did not refuse. */
+export function isLost({ status, detail }: Failure): boolean {
+  return status === null && !/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH/.test(detail);
+}
+
 /** A connection or stream that broke. Its text may quote the model, so nothing is read into it. */
 export function brokenFailure(reason: string, key: string | null): Failure {
   return { cause: "transient", status: null, detail: oneLine(reason, key), retryAfterMs: null };

@@ -97,8 +97,8 @@ export interface ModelSource {
   probe(signal: AbortSignal, protocol?: Protocol): Promise<Probe>;
   /** For requests that an agent CLI wrote. A function, so that a printed source shows no secret of its profile. */
   upstream?(): Upstream;
-  /** The seed comes from the run's seed, the task and the repeat. */
-  open(seed: number, onDelta?: (delta: Delta) => void): Model;
+  /** The seed comes from the run's seed, the task and the repeat. `onLost` is told of each attempt that `isLost`. */
+  open(seed: number, onDelta?: (delta: Delta) => void, onLost?: (detail: string) => void): Model;
   /** Calls no model, and never throws. */
   health?(signal: AbortSignal): Promise<Health>;
   /** Makes or edits an image. A refused prompt is a value. Any other failure throws as `complete` does. */

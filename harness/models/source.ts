@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError, InputError } from "../errors.js";
 import type { Message } from "../messages.js";
 import type { Connection } from "./connection.js";
-import { type Failure, withoutKey } from "./failure.js";
+import { type Failure, isLost, withoutKey } from "./failure.js";
 import { healthOf } from "./health.js";
 import { imageAttempt, refusesContent } from "./images.js";
 import type { Completion, Delta, ImageRequest, Model, ModelRequest, ModelSource, Picture } from "./model.js";
@@ -101,13 +101,18 @@ export function endpointSource(target: Target, { retries, env, pacer, onWarning 
     request: ModelRequest,
     signal: AbortSignal,
     onDelta?: (delta: Delta) => void,
+    onLost?: (detail: string) => void,
   ): Promise<Completion> {
     const { attempt } = await callable();
     const wishes = wishesFor(request);
     let body = encode(request, wishes.fields());
     const timed = async () => {
       const started = performance.now();
-      return { answer: await attempt(body, signal, false, onDelta), durationMs: performance.now() - started };
+      const answer = await attempt(body, signal, false, onDelta).catch((error: unknown) => {
+        onLost?.("it was given up");
+        throw error;
+      });
+      return { answer, durationMs: performance.now() - started };
     };
     for (let attempts = 1; ; ) {
       const { answer, durationMs } = await inTurn(
@@ -125,6 +130,7 @@ export function endpointSource(target: Target, { retries, env, pacer, onWarning 
         return { kind: "reply", message, truncated: answer.finishReason === "length", usage, costUsd, durationMs };
       }
       if (answer.cause === "overflow") return { kind: "overflow", detail: answer.detail, durationMs };
+      if (isLost(answer)) onLost?.(answer.detail);
       if (!answer.blind && wishes.concede(answer, attempts > retries)) body = encode(request, wishes.fields());
       else await waitOut(answer, attempts++, signal);
       onDelta?.({ kind: "restart" });
@@ -180,8 +186,8 @@ export function endpointSource(target: Target, { retries, env, pacer, onWarning 
       return probe({ ...chat, attempt: probeAttempt(upstream, protocol) });
     },
     // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.
-    open(_seed, onDelta) {
-      const model: Model = { complete: (request, signal) => complete(request, signal, onDelta) };
+    open(_seed, onDelta, onLost) {
+      const model: Model = { complete: (request, signal) => complete(request, signal, onDelta, onLost) };
       return shaping.quirks?.truncatesSilently ? watchingPromptGrowth(model, warnOfTruncation) : model;
     },
     health: (signal) => healthOf(target, connection(), signal),
