@@ -60,7 +60,7 @@ describe("evolve", () => {
     );
     expect(git("rev-list", "--count", "HEAD")).toBe("2\n");
     expect(readFileSync(json.report, "utf8")).toMatch(
-      /## Lineage.*In the search.*On the holdout.*limits raised.*Predicted → observed/s,
+      /\.svg\).*\| Parent \|.*In the search.*On the holdout.*limits raised.*Predicted → observed/s,
     );
 
     const before = lab.endpoint.calls;
