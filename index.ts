@@ -41,6 +41,7 @@ export type { LeaderboardOptions } from "./experiments/questions/leaderboard.js"
 export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
 export type { SweepOptions } from "./experiments/questions/sweep.js";
+export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/run-worker.js";
 export { readSource } from "./experiments/source.js";
 export { queryStore } from "./experiments/store/query.js";
 

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { isGitUrl } from "../benchmark/git-source.js";
 import { parseInput, readJson } from "../harness/input-files.js";
+import { MOST } from "../harness/input-limits.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { DEFAULT_STORE } from "./store/paths.js";
@@ -22,8 +23,9 @@ export const settingsSchema = z.strictObject({
   baseUrl: text.optional(),
   apiKeyEnv: text.optional(),
   profiles: z.record(z.string(), profileSchema).default({}),
-  repeats: z.number().int().min(1).max(10_000).default(1),
-  concurrency: z.number().int().min(1).max(1024).optional(),
+  repeats: z.number().int().min(1).max(MOST.repeats).default(1),
+  concurrency: z.number().int().min(1).max(MOST.concurrency).optional(),
+  queue: text.optional(),
   sandbox: z.enum(SANDBOX_KINDS).optional(),
   image: text.optional(),
   network: text.optional(),
@@ -37,9 +39,12 @@ export const settingsSchema = z.strictObject({
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
 
+/** Where trials run. With a queue, each worker chooses for itself. */
+export type Place = SandboxKind | "workers";
+
 export type Progress =
   | { kind: "warning"; message: string }
-  | { kind: "sandbox"; sandbox: SandboxKind; why: string }
+  | { kind: "sandbox"; sandbox: Place; why: string }
   | { kind: "image"; line: string }
   /** Tasks from a git URL are taken at this commit. */
   | { kind: "source"; url: string; commit: string }

@@ -1,4 +1,4 @@
-import { plural } from "../analysis/wording.js";
+import { listed, plural } from "../analysis/wording.js";
 import { chooseSandbox, type SandboxChoice } from "../benchmark/choose-sandbox.js";
 import { demandTasks, isBundled, type TaskSet } from "../benchmark/load-tasks.js";
 import { withToolchains } from "../benchmark/polyglot/toolchains.js";
@@ -12,6 +12,23 @@ function skipNotices(skipped: readonly SkippedTask[]): string[] {
     const names = skipped.flatMap((one) => (one.reason === reason ? [one.task] : []));
     return `Skipped ${plural(names.length, "task")}, because ${reason}: ${names.join(", ")}.`;
   });
+}
+
+export const ON_WORKERS = { kind: "workers", why: "each chooses its own" } as const;
+
+/** For a queue. Which tasks can run is for each worker to say. */
+export async function queueTasks(
+  settings: Settings,
+  search: TaskSearch,
+): Promise<TaskSet & { sandbox: typeof ON_WORKERS; notices: string[] }> {
+  const loaded = await findTasks(settings, search);
+  demandTasks(loaded);
+  const ignored = (["sandbox", "image", "network", "concurrency"] as const).filter(
+    (key) => settings[key] !== undefined,
+  );
+  const message = `With --queue, each worker has its own ${listed(ignored.map((key) => `--${key}`))}. What is set here is ignored.`;
+  if (ignored.length > 0) search.onEvent?.({ kind: "warning", message });
+  return { ...loaded, sandbox: ON_WORKERS, notices: skipNotices(loaded.skipped) };
 }
 
 /** The tasks that can run, and where. `ownCode` says that no model or harness of anyone else's is involved. */

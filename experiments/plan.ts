@@ -6,6 +6,7 @@ import { componentsNeedingTests } from "../harness/equip.js";
 import { InputError } from "../harness/errors.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
+import { MOST } from "../harness/input-limits.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { ModelSource } from "../harness/models/model.js";
 import { modelResolver } from "../harness/models/resolver.js";
@@ -13,7 +14,7 @@ import { seededRandom, shuffled } from "../harness/random.js";
 import { agentsOf } from "../harness/workflow/assemble.js";
 import { checkCasting, roleModelsOf } from "../harness/workflow/seats.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
-import { placeTasks } from "./place-tasks.js";
+import { type ON_WORKERS, placeTasks, queueTasks } from "./place-tasks.js";
 import { reusableRun } from "./reuse.js";
 import { type RunState, readState } from "./run-state.js";
 import { type Arm, type Group, makeGroup } from "./sibling-group.js";
@@ -32,7 +33,7 @@ export interface Plan {
   roleModels: ModelSource[];
   /** The same name gives the same source. */
   sourceOf(name: string): ModelSource;
-  sandbox: SandboxChoice;
+  sandbox: SandboxChoice | typeof ON_WORKERS;
   /** The run as it was stored when the plan was made. */
   state: RunState;
   /** Caveats for the report. */
@@ -45,8 +46,6 @@ export interface Batch {
   arms?: readonly Arm[];
   repeats?: readonly number[];
 }
-
-const MOST_TRIALS = 2_000_000;
 
 export function warn(options: Observers, message: string): void {
   options.onEvent?.({ kind: "warning", message });
@@ -70,7 +69,7 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
 }
 
 /** A shipped CLI is laid over the task's image, so it needs Docker. */
-function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
+export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
   const needy = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
   if (!needy) return wanted;
   if (wanted === undefined || wanted === "docker") return "docker";
@@ -96,27 +95,32 @@ export async function planRun(
   const state = await readState(journalPath(given.store, name));
   // From the end, so that an ablation's refusal names the treatment and not a mixture.
   for (const harness of harnesses.toReversed()) for (const model of models) checkCasting(harness, model, sourceOf);
-  const resumed = given.sandbox ?? (state.header?.sandbox === "host" ? undefined : state.header?.sandbox);
-  const settings = {
-    ...given,
-    sandbox: sandboxFor(harnesses, resumed),
-  };
+  const began = state.header?.sandbox;
+  const resumed = given.sandbox ?? (began === "host" || began === "workers" ? undefined : began);
+  const settings = given.queue ? given : { ...given, sandbox: sandboxFor(harnesses, resumed) };
   const ownCode = harnesses.every(({ shipped }) => shipped) && names.every(isBuiltin);
-  const { tasks, skipped, sandbox, notices } = await placeTasks(settings, ownCode, {
-    ...options,
-    name: label === undefined ? name : undefined,
-  });
+  const search = { ...options, name: label === undefined ? name : undefined };
+  const { tasks, skipped, sandbox, notices } = await (given.queue
+    ? queueTasks(settings, search)
+    : placeTasks(settings, ownCode, search));
   const arms = models.flatMap((model) =>
     harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
   );
   const trials = tasks.length * arms.length * settings.repeats;
-  if (trials > MOST_TRIALS)
-    throw new InputError(`This plan has ${trials} trials, and a run holds ${MOST_TRIALS} at most.`);
+  if (trials > MOST.trials)
+    throw new InputError(
+      `This plan has ${trials} trials, and a run holds ${MOST.trials} at most. Lower --repeats, or split the tasks between runs.`,
+    );
   notices.push(...harnessNotices(harnesses, tasks));
   options.onEvent?.({
     kind: "sandbox",
     sandbox: sandbox.kind,
-    why: given.sandbox || !settings.sandbox ? sandbox.why : resumed ? "as the run began" : "an agent CLI needs it",
+    why:
+      given.queue || given.sandbox || !settings.sandbox
+        ? sandbox.why
+        : resumed
+          ? "as the run began"
+          : "an agent CLI needs it",
   });
   for (const notice of notices) onWarning(notice);
   const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));

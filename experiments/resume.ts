@@ -65,14 +65,14 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
   const tasks = plan.tasks.map(
     ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
   );
+  // Each worker chooses its sandbox, and each of its results says which.
+  const samePlace = stored.sandbox === header.sandbox || [stored.sandbox, header.sandbox].includes("workers");
   const changes = [
     ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
     ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
-    ...(stored.sandbox === header.sandbox ? [] : [`it began with --sandbox ${stored.sandbox}`]),
+    ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
     ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
-    ...(stored.sandbox === header.sandbox
-      ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task)))
-      : []),
+    ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),
   ];
   if (changes.length > 0) {
     const more = changes.length > 5 ? `; and ${changes.length - 5} more changes` : "";

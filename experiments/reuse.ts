@@ -1,8 +1,7 @@
 import type { Task } from "../benchmark/task.js";
 import { hashJson } from "../harness/hash.js";
 import type { ModelSource } from "../harness/models/model.js";
-import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
-import type { Settings } from "./options.js";
+import type { Place, Settings } from "./options.js";
 import { type RunState, readState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
 import { journalPath, slug } from "./store/paths.js";
@@ -11,7 +10,7 @@ interface Content {
   settings: Settings;
   arms: readonly Arm[];
   roleModels: readonly ModelSource[];
-  sandbox: SandboxKind;
+  sandbox: Place;
   tasks: readonly Task[];
 }
 

@@ -1,28 +1,18 @@
 import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
-import pLimit from "p-limit";
-import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import { type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import { InfrastructureError } from "../harness/errors.js";
-import { isBuiltin } from "../harness/models/builtin/variants.js";
-import type { Probe } from "../harness/models/model.js";
 import { watchAgents } from "./agent-watch.js";
 import { budgetSpent } from "./budget.js";
-import { type EndpointWatch, watchEndpoint } from "./endpoint-watch.js";
+import { watchEndpoint } from "./endpoint-watch.js";
 import type { Observers } from "./options.js";
 import { countTrials, type Plan, warn } from "./plan.js";
 import type { TrialRecord } from "./records.js";
-import type { RunState } from "./run-state.js";
-import { type Group, runGroup } from "./sibling-group.js";
+import type { Ledger, Overseer, Runner } from "./runner.js";
+import type { Group } from "./sibling-group.js";
 
-export interface Resources {
-  plan: Plan;
-  state: RunState;
-  supply: SandboxSupply;
-  probes: ReadonlyMap<string, Probe>;
-  recall(group: string): Promise<TrialRecord[]>;
-  record(record: TrialRecord): void;
-}
+/** A width that can change is looked at this often. */
+const WIDEN_MS = 250;
 
 /** A hosted model's trials mostly wait. builtin's, and task checks, mostly compute. */
 export function defaultConcurrency(offline: boolean): number {
@@ -32,41 +22,58 @@ export function defaultConcurrency(offline: boolean): number {
 /** Runs `work` on each item, a few at a time. After a throw it cancels the rest, waits for them, and throws that. */
 export async function eachConcurrently<Item>(
   items: readonly Item[],
-  concurrency: number,
+  concurrency: number | (() => number),
   outer: AbortSignal | undefined,
   work: (item: Item, signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const failure = new AbortController();
   const signal = outer ? AbortSignal.any([outer, failure.signal]) : failure.signal;
   setMaxListeners(0, signal);
-  await pLimit(concurrency).map(items, async (item) => {
-    if (!signal.aborted) await work(item, signal).catch((error: unknown) => failure.abort(error));
+  const width = typeof concurrency === "number" ? () => concurrency : concurrency;
+  let [next, running] = [0, 0];
+  await new Promise<void>((finished) => {
+    const fill = (): void => {
+      for (const most = width(); next < items.length && running < most && !signal.aborted; running++) {
+        work(items[next++] as Item, signal)
+          .catch((error: unknown) => failure.abort(error))
+          .then(() => {
+            running--;
+            fill();
+          });
+      }
+      if (running > 0) return;
+      clearInterval(timer);
+      finished();
+    };
+    const timer = setInterval(fill, WIDEN_MS);
+    fill();
   });
   signal.throwIfAborted();
 }
 
 /**
  * Runs the groups' missing trials. Ungraded ones are retried in later passes and not at once, by when an outage may be
- * over. Returns why it had to stop short (the budget, a refused key, an outage, a broken CLI), or null.
+ * over. Returns why it had to stop short (the budget, a refused key, an outage, a broken CLI, no worker), or null.
  */
 export async function schedule(
   groups: readonly Group[],
-  resources: Resources,
+  { plan, ledger, runner }: { plan: Plan; ledger: Ledger; runner: Runner },
   observers: Observers,
 ): Promise<string | null> {
-  const { plan, state, supply, probes } = resources;
-  const { seed, fork, retries } = plan.settings;
-  const concurrency = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
+  const { state } = ledger;
+  const { retries } = plan.settings;
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
-  const watches = new Map(plan.models.map((model) => [model, watchEndpoint(retries, onPause)]));
+  const watches = new Map(plan.models.map(({ name }) => [name, watchEndpoint(retries, onPause)]));
   const { total, done: stored } = countTrials(groups, state);
   let done = stored;
+  let lastPass = false;
+  let shortfall: string | null = null;
   let halt: TrialOutcome | null = null;
 
-  const admit = (): void => {
-    if (halt?.fault === "account") throw new InfrastructureError("account", String(halt.error));
+  const refusal = (): InfrastructureError | null => {
+    if (halt?.fault === "account") return new InfrastructureError("account", String(halt.error));
     const spent = budgetSpent(plan.settings, state.spend);
-    if (spent) throw new InfrastructureError("budget", spent);
+    return spent ? new InfrastructureError("budget", spent) : null;
   };
   const brokenAgent = watchAgents((notice) => {
     if (plan.notices.includes(notice)) return;
@@ -74,15 +81,16 @@ export async function schedule(
     warn(observers, notice);
   });
 
-  const record = (made: TrialRecord, watch: EndpointWatch, lastPass: boolean): void => {
-    resources.record(made);
+  const record = (made: TrialRecord): void => {
+    ledger.record(made);
     const broken = brokenAgent(made);
     if (broken) halt ??= ungraded("agent", broken);
     if (made.type !== "result") return;
     const { fault, error, reward } = made.outcome;
-    if (fault === "endpoint" && !watch.down()) watch.failed(made.group, String(error));
+    const watch = watches.get(made.model);
+    if (fault === "endpoint" && watch && !watch.down()) watch.failed(made.group, String(error));
     if (fault === "budget" || fault === "account") halt ??= ungraded(fault, String(error));
-    if (reward !== null || lastPass) done++;
+    if (reward !== null || lastPass) done = Math.min(done + 1, total);
     const { task, harness, model } = made;
     observers.onEvent?.({
       kind: "result",
@@ -95,24 +103,18 @@ export async function schedule(
     });
   };
 
-  const run = async (group: Group, signal: AbortSignal, lastPass: boolean): Promise<void> => {
-    const watch = watches.get(group.model) as EndpointWatch;
-    await watch.ready(signal);
-    const spent = budgetSpent(plan.settings, state.spend);
-    if (spent) halt ??= ungraded("budget", spent);
-    if (halt || (watch.down() && !lastPass)) return;
-    await runGroup(group, {
-      ...{ seed, fork, supply, signal },
-      image: state.tasks.get(group.task.name)?.image ?? null,
-      windowOf: (model) => probes.get(model)?.contextWindow ?? null,
-      sourceOf: plan.sourceOf,
-      earlier: await resources.recall(group.id),
-      admit,
-      replied: watch.replied,
-      preempt: () =>
-        watch.down() ? ungraded("endpoint", `Not started, as the endpoint is down. ${watch.down()}`) : null,
-      record: (made) => record(made, watch, lastPass),
-    });
+  const overseer: Overseer = {
+    async mayStart({ model }, signal) {
+      const watch = watches.get(model.name);
+      await watch?.ready(signal);
+      const spent = budgetSpent(plan.settings, state.spend);
+      if (spent) halt ??= ungraded("budget", spent);
+      return !halt && (lastPass || !watch?.down());
+    },
+    down: (model) => watches.get(model)?.down() ?? null,
+    replied: (model) => watches.get(model)?.replied(),
+    refusal,
+    record,
   };
 
   const attemptsOf = (group: Group): number =>
@@ -124,13 +126,15 @@ export async function schedule(
       // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
       if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
       for (const watch of watches.values()) watch.newPass();
-      await eachConcurrently(missing, concurrency, observers.signal, (group, signal) =>
-        run(group, signal, pass === retries),
-      );
+      lastPass = pass === retries;
+      await eachConcurrently(missing, runner.width, observers.signal, async (group, signal) => {
+        if (!halt) await runner.run(group, overseer, signal);
+      });
+      shortfall = runner.endPass();
     }
   } finally {
     observers.onEvent?.({ kind: "end" });
   }
   const down = [...watches.values()].map((watch) => watch.down()).find(Boolean);
-  return (halt as TrialOutcome | null)?.error ?? (down ? `The endpoint stayed down. ${down}` : null);
+  return (halt as TrialOutcome | null)?.error ?? shortfall ?? (down ? `The endpoint stayed down. ${down}` : null);
 }

@@ -76,6 +76,7 @@ export function notebookCommand(name: string, setup: NotebookSetup<Record<string
     .option("--concurrency <n>", "sandboxes at once", number)
     .addOption(new Option("--sandbox <kind>", "by default, the first that works").choices(SANDBOX_KINDS))
     .option("--image <name>", "the Docker image for tasks that bring none")
+    .option("--queue <url>", "send the trials to workers, through this Redis")
     .option("--budget-usd <x>", "stop once a run has spent this", number)
     .option("--budget-tokens <n>", "stop once a run has bought this many", number)
     .option("--name <run>", "the run to fill (default: named after the notebook and what it runs)");

@@ -77,6 +77,10 @@ export const COMMANDS = {
       "status ./my-app",
     ],
   },
+  worker: {
+    job: "Run the trials that commands with --queue send",
+    examples: ["--queue redis://:PASSWORD@127.0.0.1:6379 --concurrency 8"],
+  },
   doctor: {
     job: "Show what is installed and reachable, and how to mend what is not",
     examples: ["--model ollama/qwen3-coder"],

@@ -84,6 +84,7 @@ export function runFlags(program: Command): Command {
       numberWhere((value) => value > 0, "dollars above 0, such as 2.50"),
     )
     .option("--budget-tokens <n>", "stop once the run has bought this many", wholeFrom(1))
+    .option("--queue <url>", "send the trials to workers, through this Redis")
     .option("--no-fork", "buy every reply, even where siblings ask the same")
     .option("--dry-run", "print the plan, and run nothing");
 }

@@ -1,0 +1,32 @@
+/** Lets loops sleep until something happens, or for a time at most. */
+export interface Bell {
+  ring(): void;
+  wait(ms: number): Promise<void>;
+}
+
+export function makeBell(): Bell {
+  const sleepers = new Set<() => void>();
+  return {
+    ring() {
+      for (const wake of [...sleepers]) wake();
+    },
+    wait: (ms) =>
+      new Promise((resolve) => {
+        const wake = (): void => {
+          clearTimeout(timer);
+          sleepers.delete(wake);
+          resolve();
+        };
+        const timer = setTimeout(wake, ms);
+        sleepers.add(wake);
+      }),
+  };
+}
+
+/** Waits for the promise to settle, or for a time at most. */
+export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
+  const bell = makeBell();
+  const waited = bell.wait(ms);
+  promise.then(bell.ring, bell.ring);
+  await waited;
+}

@@ -1,0 +1,128 @@
+import { type ChainableCommander, Redis, type RedisOptions } from "ioredis";
+import { InputError, messageOf } from "../../harness/errors.js";
+
+const RECONNECT_MS = 250;
+const CONNECT_MS = 5000;
+/** A connection that owes an answer and is silent for this long is dropped, and made again. */
+const ANSWER_MS = 10_000;
+
+export interface Link {
+  /** Its commands fail at once while Redis is away. */
+  redis: Redis;
+  /** With no user or password. */
+  address: string;
+  /** A further connection, which closes with the link. */
+  another(options?: RedisOptions): Redis;
+  /** Why Redis is out of reach or failed a command, with no password. */
+  explain(error: unknown): string;
+  close(): void;
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The text is never quoted back, since it may hold a password. */
+function parseQueueUrl(text: string): { address: string; options: RedisOptions } {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (!url?.hostname || !/^rediss?:$/.test(url.protocol) || !/^\/?\d*$/.test(url.pathname) || url.search || url.hash) {
+    throw new InputError(
+      "--queue must be a URL such as redis://:PASSWORD@127.0.0.1:6379, or rediss:// for TLS, with at most a database number after it. Percent-encode any / ? or # in the password, or put it in HARNESS_LAB_QUEUE_PASSWORD.",
+    );
+  }
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const options = {
+    ...{ host, port: Number(url.port || 6379), db: Number(url.pathname.slice(1)) },
+    username: decoded(url.username) || undefined,
+    password: decoded(url.password) || process.env.HARNESS_LAB_QUEUE_PASSWORD || undefined,
+    ...(url.protocol === "rediss:" && { tls: {} }),
+  };
+  return { address: `${url.protocol}//${url.host}${url.pathname}`, options };
+}
+
+function mendFor(cause: string): string {
+  if (/WRONGPASS|invalid password/.test(cause)) return "The password is wrong.";
+  if (/NOAUTH/.test(cause))
+    return "Give its password in the URL (redis://:PASSWORD@HOST) or in HARNESS_LAB_QUEUE_PASSWORD.";
+  return "Check the address, and that Redis runs there.";
+}
+
+/** Connects, or throws an InputError. From then on it reconnects for as long as it is open. */
+export async function openLink(url: string): Promise<Link> {
+  const { address, options } = parseQueueUrl(url);
+  const all: Redis[] = [];
+  let latest: unknown;
+  const another = (own: RedisOptions = {}): Redis => {
+    const made = new Redis({
+      ...{ ...options, connectTimeout: CONNECT_MS, socketTimeout: ANSWER_MS, retryStrategy: () => RECONNECT_MS },
+      ...{ enableOfflineQueue: false, maxRetriesPerRequest: 0, autoResendUnfulfilledCommands: false },
+      ...{ disconnectTimeout: 100, ...own },
+    } as RedisOptions & { replyMapping?: undefined });
+    all.push(made.setMaxListeners(0));
+    return made.on("error", (error) => {
+      latest = error;
+    });
+  };
+  const redis = another({ lazyConnect: true });
+  const textOf = (error: unknown): string => {
+    const text = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+    // A server that does not know a command quotes its arguments.
+    return text.replace(/, with args beginning with.*/s, "");
+  };
+  const close = (): void => {
+    for (const one of all) one.disconnect();
+  };
+  try {
+    await redis.connect();
+    if (latest) throw latest;
+    await redis.ping();
+  } catch (error) {
+    close();
+    const cause = textOf(latest ?? error);
+    throw new InputError(`Cannot use Redis at ${address}: ${cause}. ${mendFor(cause)}`);
+  }
+  const explain = (error: unknown): string =>
+    textOf(redis.status === "ready" ? error : (latest ?? "the connection closed"));
+  return { redis, address, another, explain, close };
+}
+
+/** Runs a transaction, and throws the first of its errors, which ioredis only returns. */
+export async function commit(transaction: ChainableCommander): Promise<unknown[]> {
+  const results = await transaction.exec().catch((error: Error & { previousErrors?: Error[] }) => {
+    throw error.previousErrors?.[0] ?? error;
+  });
+  return (results ?? []).map(([error, value]) => {
+    if (error) throw error;
+    return value;
+  });
+}
+
+const REMIND_MS = 60_000;
+
+/** Says when Redis goes away, each minute that it stays away, and when it is back. `failed` gives the outage's length. */
+export function watchLink(
+  link: Link,
+  say: (message: string) => void,
+): { failed(error: unknown): number; answered(): void } {
+  let since: number | null = null;
+  let saidAt = 0;
+  return {
+    failed(error) {
+      const now = performance.now();
+      if (since === null || now - saidAt > REMIND_MS) {
+        saidAt = now;
+        say(`Redis at ${link.address} is failing (${link.explain(error)}). Waiting for it.`);
+      }
+      since ??= now;
+      return now - since;
+    },
+    answered() {
+      if (since !== null) say(`Redis at ${link.address} is back.`);
+      since = null;
+    },
+  };
+}

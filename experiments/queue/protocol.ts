@@ -1,0 +1,115 @@
+import type { Fault } from "../../harness/errors.js";
+import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { Settings } from "../options.js";
+import type { TrialRecord } from "../records.js";
+
+/** Goes up with any change to this file's keys or shapes. `Beat.version`, and the two keys that carry it, never change. */
+export const PROTOCOL = 1;
+
+export const PREFIX = "harness-lab";
+
+export const KEYS = {
+  /** A hash of each worker's latest beat. */
+  workers: `${PREFIX}:workers`,
+  /** A line for a worker to show, from a coordinator that will not use it. */
+  notice: (worker: string) => `${PREFIX}:notice:${worker}`,
+  /** The `Orders` of the run's coordinator. They expire soon after it dies. */
+  orders: (run: string) => `${PREFIX}:run:${run}:orders`,
+  /** A stream of the letters that are not yet in the run's journal. */
+  letters: (run: string) => `${PREFIX}:run:${run}:letters`,
+  /** A hash: how many letters were `sent` and `acked`, and whether the delivery is to `stop`. */
+  delivery: (id: string) => `${PREFIX}:delivery:${id}`,
+  parcel: (hash: string) => `${PREFIX}:parcel:${hash}`,
+  /** A set of the parcels that a worker looked for in vain. */
+  wanted: `${PREFIX}:wanted`,
+};
+
+export const BEAT_MS = 1000;
+/** A worker that is silent for this long, while Redis answers, has lost its groups. */
+export const SILENCE_MS = 6000;
+export const ORDERS_MS = 15_000;
+/** How long finished work waits in Redis for a coordinator that was killed. */
+export const LETTERS_MS = 7 * 24 * 3_600_000;
+/** For whatever can be had again, or is renewed while it is needed. */
+export const SHORT_LIFE_MS = 600_000;
+
+export interface Beat {
+  version: string;
+  /** A hash of the code that runs trials, and whether that is source or compiled. */
+  build: string;
+  sandbox: SandboxKind;
+  /** How many groups it runs at once: 0 while it is leaving, or while its sandbox is broken. */
+  slots: number;
+  /** This is its last beat. */
+  left: boolean;
+  /** The deliveries that it runs, or whose letters are not yet acknowledged. */
+  holds: { delivery: string; run: string; group: string }[];
+}
+
+export interface Halt {
+  fault: Fault;
+  message: string;
+}
+
+export interface Orders {
+  /** Tells one coordinator of a run from the next. */
+  sitting: string;
+  /** Why nothing more may be bought. */
+  halt: Halt | null;
+  /** Why an endpoint counts as down, by the model's name. */
+  down: Record<string, string>;
+}
+
+export type ModelTerms = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries">;
+
+/** One delivery of a sibling group to one worker. */
+export interface Job {
+  version: string;
+  delivery: string;
+  /** Tells runs apart across stores. `name` is what the user calls it. */
+  run: string;
+  name: string;
+  sitting: string;
+  group: string;
+  task: { name: string; parcel: string };
+  model: string;
+  repeat: number;
+  trials: { id: string; harness: string; parcel: string; unshared: boolean }[];
+  settings: ModelTerms & Pick<Settings, "seed" | "fork" | "budgetUsd" | "budgetTokens">;
+  earlier: TrialRecord[];
+  /** The group's last record in the journal, which this delivery's first must follow. */
+  after: string;
+  /** No worker reaches the endpoint, so that is an outage and no reason to pass the group on. */
+  insist: boolean;
+}
+
+export interface Refusal {
+  /** What the worker cannot run: one of `scopesOf` the group. */
+  scope: string;
+  reason: string;
+  /** An endpoint gave no reply, which may pass. */
+  passing: boolean;
+}
+
+export type Ending = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);
+
+export type Content =
+  /** `after` names the record that this one follows. The journal takes it only directly after that one. */
+  | { kind: "record"; after: string; record: TrialRecord }
+  | { kind: "warning"; message: string }
+  | { kind: "end"; ending: Ending };
+
+/** What a worker tells the coordinator. `number` counts a delivery's letters from 1. */
+export type Letter = Content & { delivery: string; number: number };
+
+export const SCOPES = {
+  task: (task: string) => `the task ${task}`,
+  model: (model: string) => `the model ${model}`,
+  harness: (harness: string) => `the harness ${harness}`,
+  pair: (task: string, harness: string) => `the harness ${harness} on the task ${task}`,
+};
+
+export function scopesOf(task: string, model: string, harnesses: readonly string[]): string[] {
+  const own = harnesses.flatMap((harness) => [SCOPES.harness(harness), SCOPES.pair(task, harness)]);
+  return [SCOPES.model(model), SCOPES.task(task), ...own];
+}

@@ -1,0 +1,55 @@
+import type { ChainableCommander, Redis } from "ioredis";
+import { commit } from "./connection.js";
+import { type Beat, KEYS, PREFIX, SHORT_LIFE_MS } from "./protocol.js";
+
+/** Beats are timed by Redis, so that the machines' clocks need not agree. */
+const BEAT = `
+local time = redis.call('TIME')
+redis.call('HSET', KEYS[1], ARGV[1], time[1] .. string.format('%03d', time[2] / 1000) .. ' ' .. ARGV[2])
+redis.call('PEXPIRE', KEYS[1], ARGV[3])
+local notice = redis.call('GET', KEYS[2])
+redis.call('DEL', KEYS[2])
+return notice`;
+
+/** Each worker has a BullMQ queue of its own, named by its id. These are the keys that BullMQ keeps for one. */
+export const queueKeys = (worker: string): string[] =>
+  ["meta", "id", "events", "marker", "wait", "active", "stalled"].map((key) => `${PREFIX}:${worker}:${key}`);
+
+/** BullMQ's keys never expire of themselves, and a killed worker cannot remove its own. */
+export function expireQueue(
+  transaction: ChainableCommander,
+  worker: string,
+  jobs: readonly string[],
+): ChainableCommander {
+  const keys = [...queueKeys(worker), ...jobs.map((job) => `${PREFIX}:${worker}:${job}`)];
+  return keys.reduce((all, key) => all.pexpire(key, SHORT_LIFE_MS), transaction);
+}
+
+/** Returns what a coordinator has left for this worker to show, if anything. */
+export async function sendBeat(redis: Redis, worker: string, beat: Beat): Promise<string | null> {
+  const keys = [KEYS.workers, KEYS.notice(worker)];
+  const transaction = redis.multi().eval(BEAT, keys.length, ...keys, worker, JSON.stringify(beat), SHORT_LIFE_MS);
+  const jobs = beat.holds.map(({ delivery }) => delivery);
+  const [notice] = await commit(expireQueue(transaction, worker, jobs));
+  return notice as string | null;
+}
+
+export interface Sighting {
+  id: string;
+  beat: Beat;
+  ageMs: number;
+}
+
+/** Every worker's latest beat. Those that fell silent long ago are forgotten. */
+export async function readRoster(redis: Redis): Promise<Sighting[]> {
+  const [time, entries] = await commit(redis.multi().time().hgetall(KEYS.workers));
+  const [seconds = 0, microseconds = 0] = (time as string[]).map(Number);
+  const sightings = Object.entries(entries as Record<string, string>).map(([id, text]) => {
+    const gap = text.indexOf(" ");
+    const ageMs = seconds * 1000 + microseconds / 1000 - Number(text.slice(0, gap));
+    return { id, ageMs, beat: JSON.parse(text.slice(gap + 1)) as Beat };
+  });
+  const stale = sightings.flatMap(({ id, ageMs }) => (ageMs > SHORT_LIFE_MS ? [id] : []));
+  if (stale.length > 0) await redis.hdel(KEYS.workers, ...stale);
+  return sightings;
+}

@@ -1,0 +1,26 @@
+import type { WorkerOptions } from "../index.js";
+import { command, repeated, sandboxFlags } from "./cli/flags.js";
+import { EXIT, main } from "./cli/main.js";
+
+const program = sandboxFlags(command("worker").option("--queue <url>", "the Redis to take trials from"))
+  .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated)
+  .option("--allow-key <var=url>", "let the key in this variable be sent to this address; repeatable", repeated);
+
+await main<WorkerOptions>(program, async ({ lab, options, terminal }) => {
+  if (options.sandbox === "host" && program.opts().sandbox !== "host")
+    throw new lab.InputError("A worker runs what others send it, so it takes --sandbox host only as a flag.");
+  const summary = await lab.runWorker({
+    ...options,
+    onReady: ({ worker, version, concurrency, queue }) =>
+      terminal.say(
+        `Worker ${worker}, version ${version}, is ready at ${queue} for ${lab.plural(concurrency, "group")} at once.`,
+      ),
+    onTrial: ({ run, task, harness, model, passed }) =>
+      terminal.say(
+        `${run}: ${harness} with ${model} on ${task}: ${passed === null ? "ungraded" : passed ? "passed" : "failed"}`,
+      ),
+  });
+  terminal.say(`Left the queue after ${lab.plural(summary.trials, "trial")}.`);
+  terminal.document(summary);
+  return EXIT.done;
+});
