@@ -1,9 +1,10 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, truncateSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../harness/errors.js";
 import { hashBytes } from "../../harness/hash.js";
 import { readJson } from "../../harness/input-files.js";
+import { readBytes } from "../../harness/read-bytes.js";
 import type { SharedHistory } from "../../harness/workflow/parts.js";
 import { type Closed, type Fact, progressOf } from "../../harness/workflow/progress.js";
 import type { Snapshot } from "../../harness/workflow/tree.js";
@@ -48,7 +49,21 @@ function runsOf(directory: string): number[] {
   return begun.map(Number).sort((a, b) => b - a);
 }
 
+export function refuseNewerState(directory: string): void {
+  for (const run of runsOf(directory)) {
+    const path = join(runFolder(directory, run), "run.json");
+    // A pattern, since a run that is damaged must not stop the others.
+    const version = Number(/"version"\s*:\s*(\d+)/.exec(readBytes(path, { limit: "documentBytes" }).toString())?.[1]);
+    if (version > STATE_VERSION) {
+      throw new InputError(
+        `${path} has format ${version}, and this harness-lab reads up to ${STATE_VERSION}. Upgrade it. Nothing was changed.`,
+      );
+    }
+  }
+}
+
 export function latestRun(directory: string): RunRecord | null {
+  refuseNewerState(directory);
   const [run] = runsOf(directory);
   return run === undefined ? null : readStored(join(runFolder(directory, run), "run.json"), runSchema);
 }
@@ -62,7 +77,7 @@ export function saveRun(directory: string, record: RunRecord): void {
 /** Drops what a kill left of the last line, so that the next one starts on its own. */
 export function mendLines(path: string): void {
   if (!existsSync(path)) return;
-  const bytes = readFileSync(path);
+  const bytes = readBytes(path, { limit: "documentBytes" });
   if (bytes.at(-1) !== 10) truncateSync(path, bytes.lastIndexOf(10) + 1);
 }
 
@@ -74,7 +89,7 @@ const treePath = (folder: string, name: string): string => join(folder, "trees",
 /** The snapshots of closed items are not read: no progress depends on them, and a long run has many. */
 export function readFacts(folder: string): Fact[] {
   const path = join(folder, "facts.jsonl");
-  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  const lines = existsSync(path) ? readBytes(path, { limit: "documentBytes" }).toString().split("\n").slice(0, -1) : [];
   const facts = lines.map((line, index) => {
     try {
       return JSON.parse(line) as StoredFact;

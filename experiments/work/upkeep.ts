@@ -14,9 +14,10 @@ import { clearOverlay } from "./overlay.js";
 import { ensureRepository, openRepository } from "./repository.js";
 import { USUAL, type WorkOptions, workSettings } from "./settings.js";
 import { dirtyPaths } from "./staging.js";
-import { latestRun } from "./state.js";
+import { latestRun, refuseNewerState } from "./state.js";
 
 async function locked<Value>(directory: string, action: () => Promise<Value>): Promise<Value> {
+  refuseNewerState(directory);
   const release = lockProject(directory);
   try {
     return await action();
