@@ -153,6 +153,9 @@ export function readTaskFile(path: string): TaskFile {
   return parseInput(taskFileSchema, table, path);
 }
 
+/** No variable has this name. Among the allowed ones, it says that the task will be loaded again where it runs. */
+export const SET_ELSEWHERE = "=";
+
 export function missingVariable(name: string, allowed: readonly string[], path: string): InputError {
   const mend = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
   return new InputError(`${path} needs the variable ${name} from this machine. ${mend}`);
@@ -170,6 +173,7 @@ export function expandVariables(
   const expand = (_whole: string, name: string, fallback: string | undefined): string => {
     const value = (allowed.includes(name) ? process.env[name] : undefined) ?? fallback;
     if (value !== undefined) return value;
+    if (allowed.includes(SET_ELSEWHERE)) return "";
     throw missingVariable(name, allowed, path);
   };
   return Object.fromEntries(

@@ -4,6 +4,7 @@ import { demandTasks, isBundled, type TaskSet } from "../benchmark/load-tasks.js
 import { withToolchains } from "../benchmark/polyglot/toolchains.js";
 import { openSupply, runnableIn } from "../benchmark/sandbox-supply.js";
 import type { SkippedTask } from "../benchmark/task.js";
+import { SET_ELSEWHERE } from "../benchmark/task-file.js";
 import { findTasks, type TaskSearch } from "./find-tasks.js";
 import type { Settings } from "./options.js";
 
@@ -21,7 +22,7 @@ export async function queueTasks(
   settings: Settings,
   search: TaskSearch,
 ): Promise<TaskSet & { sandbox: typeof ON_WORKERS; notices: string[] }> {
-  const loaded = await findTasks(settings, search);
+  const loaded = await findTasks({ ...settings, allowEnv: [...settings.allowEnv, SET_ELSEWHERE] }, search);
   demandTasks(loaded);
   const ignored = (["sandbox", "image", "network", "concurrency"] as const).filter(
     (key) => settings[key] !== undefined,

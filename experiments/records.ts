@@ -72,6 +72,8 @@ export interface OfTrial {
   trial: string;
   /** DELIVERY:NUMBER, the letter in which a worker sent it. */
   via?: string;
+  /** Its worker had lost the group by then, so it counts only as spend. */
+  late?: true;
 }
 
 export interface ResultRecord extends OfTrial {
@@ -98,8 +100,8 @@ export type TrialRecord =
   | (OfTrial & { type: "start"; attempt: number })
   /** `seq` counts events from 1, and `step` the model calls so far. */
   | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
-  /** A reply that was bought. Trials of the same `scope` may take it. One is `late` if its worker had lost the group. */
-  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply; late?: true })
+  /** A reply that was bought. Trials of the same `scope` may take it. */
+  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply })
   /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */
   | (OfTrial & { type: "lost"; detail: string })
   /** A tool's output that holds clock readings, as first seen in its scope. */

@@ -82,7 +82,7 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
     state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
   }
   if (record.type === "reply") countReply(state.spend, record.reply);
-  if (!(record.type === "reply" && record.late)) state.heads.set(record.group, record.via ?? end);
+  if (!record.late) state.heads.set(record.group, record.via ?? end);
   if (!record.via) return;
   const [delivery = "", number] = record.via.split(":");
   state.letters.set(delivery, Number(number));

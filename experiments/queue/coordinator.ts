@@ -108,14 +108,16 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     setTimeout(giveUp, failure.signal.aborted ? 0 : FAREWELL_MS).unref();
   }
 
-  function seatFor({ id, task, model, trials }: Group): Promise<Seat | null> {
+  function seatFor({ id, task, model, trials }: Group, urgent: boolean): Promise<Seat | null> {
     const harnesses = trials.map(({ arm }) => arm.harness.name);
     const adoptable = (): Seat | undefined => {
       const holders = fleet.holders(run, id).filter(({ delivery }) => !assignments.isOver(delivery));
       const holder = holders.find(({ delivery }) => headOf(state, id).startsWith(delivery)) ?? holders[0];
       return holder && { member: holder.member, insist: false, adopted: holder.delivery };
     };
-    return new Promise((seat) => room.enter({ scopes: scopesOf(task.name, model.name, harnesses), adoptable, seat }));
+    return new Promise((seat) =>
+      room.enter({ scopes: scopesOf(task.name, model.name, harnesses), urgent, adoptable, seat }),
+    );
   }
 
   async function assign(group: Group, { member, insist, adopted }: Seat, signal: AbortSignal): Promise<Outcome> {
@@ -158,7 +160,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     // A group that was cut short after its last trial still has its forks to record.
     for (let losses = 0, cutShort = false; cutShort || !graded(); ) {
       check();
-      const seat = await seatFor(group);
+      const seat = await seatFor(group, cutShort);
       try {
         check();
         const mayStart = seat?.adopted || (await given.mayStart(group, outer));

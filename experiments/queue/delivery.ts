@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { InfrastructureError, messageOf } from "../../harness/errors.js";
 import type { ModelSource } from "../../harness/models/model.js";
@@ -12,6 +13,7 @@ import { type Ending, type Job, ORDERS_MS, type Orders, SCOPES } from "./protoco
 
 /** Within the 10 s that `docker stop` allows. */
 const LEAVING_MS = 7000;
+const UNHELD_MS = 100;
 
 export interface Post {
   redis: Redis;
@@ -92,8 +94,8 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
   /** Under a budget, a call waits until the coordinator has counted this group's earlier ones. */
   async function enter(own: AbortSignal): Promise<() => void> {
     if (budgeted) {
-      do await outbox.reach("journal", own);
-      while (!orders && !own.aborted && !post.gone.aborted);
+      await outbox.reach("journal", own);
+      while (!orders) await sleep(UNHELD_MS, undefined, { signal: own }).catch(() => own.throwIfAborted());
     }
     own.throwIfAborted();
     admit();

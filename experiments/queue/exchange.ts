@@ -36,6 +36,7 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
   const reader = link.another({ enableOfflineQueue: true });
   const outage = watchLink(link, party.say);
   const nothing: Batch = { ids: [], letters: [] };
+  const owed = new Map<string, number>();
   let [stopped, holding] = [false, false];
   let [steadySince, answeredAt, lookedAt] = [performance.now(), performance.now(), Number.NEGATIVE_INFINITY];
   let onCaughtUp = (): void => {};
@@ -63,13 +64,20 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
     }
   }
 
-  async function settle(batch: Batch): Promise<boolean> {
+  async function settle({ ids, letters }: Batch): Promise<boolean> {
     const orders = party.orders();
-    const found = await ask(async () => ({ before: await acknowledge(redis, run, batch, orders) }));
+    for (const { delivery, number } of letters) owed.set(delivery, number);
+    const found = await ask(async () => ({ before: await acknowledge(redis, run, { ids, numbers: owed }, orders) }));
     if (holding && found?.before && found.before.sitting !== orders.sitting)
       throw new InfrastructureError("store", "Another process has taken up this run, from a copy of its store.");
     holding ||= found !== null;
-    if (found) outage.answered();
+    if (found) {
+      owed.clear();
+      outage.answered();
+    } else if (ids.length > 0) {
+      // A Redis that is full takes deletions only, and these are what will make room.
+      await redis.xdel(KEYS.letters(run), ...ids).catch(() => {});
+    }
     return found !== null;
   }
 
@@ -108,7 +116,7 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
     }),
     ended: loop(),
     skipAhead: () => onCaughtUp(),
-    publish: () => acknowledge(redis, run, nothing, party.orders()),
+    publish: () => acknowledge(redis, run, { ids: [], numbers: new Map() }, party.orders()),
     stop() {
       stopped = true;
       reader.disconnect();

@@ -20,6 +20,7 @@ export function admissible(
   const via = `${delivery}:${number}`;
   if (after === headOf(state, record.group) && (holder ?? delivery) === delivery)
     return { record: { ...record, via }, fenced: false };
+  if (record.type === "lost") return { record: { ...record, via, late: true }, fenced: true };
   // In a scope of its own, so that no trial replays it.
   return { record: record.type === "reply" ? { ...record, via, scope: delivery, late: true } : null, fenced: true };
 }
@@ -27,6 +28,12 @@ export function admissible(
 export interface Batch {
   ids: string[];
   letters: Letter[];
+}
+
+export interface Receipt {
+  ids: string[];
+  /** The last letter that was dealt with, by delivery. */
+  numbers: ReadonlyMap<string, number>;
 }
 
 /** The oldest letters. Those that were dealt with are deleted, so reading always starts from the beginning. */
@@ -40,13 +47,18 @@ export async function readLetters(redis: Redis, run: string, waitMs: number): Pr
  * Acknowledges the letters and renews the orders in one step, so that a worker which sees its spend counted also sees
  * whether that used up the budget. Returns the orders that were there.
  */
-export async function acknowledge(redis: Redis, run: string, batch: Batch, orders: Orders): Promise<Orders | null> {
+export async function acknowledge(
+  redis: Redis,
+  run: string,
+  { ids, numbers }: Receipt,
+  orders: Orders,
+): Promise<Orders | null> {
   const transaction = redis
     .multi()
     .get(KEYS.orders(run))
     .set(KEYS.orders(run), JSON.stringify(orders), "PX", ORDERS_MS);
-  if (batch.ids.length > 0) transaction.xdel(KEYS.letters(run), ...batch.ids);
-  for (const [delivery, number] of new Map(batch.letters.map(({ delivery, number }) => [delivery, number]))) {
+  if (ids.length > 0) transaction.xdel(KEYS.letters(run), ...ids);
+  for (const [delivery, number] of numbers) {
     transaction.hset(KEYS.delivery(delivery), "acked", number).pexpire(KEYS.delivery(delivery), SHORT_LIFE_MS);
   }
   const [before] = await commit(transaction);

@@ -16,6 +16,8 @@ export interface Seat {
 
 export interface Waiter {
   scopes: string[];
+  /** It has had its turn, and lost its worker. */
+  urgent: boolean;
   adoptable(): Seat | undefined;
   /** Null if the group is not to run. */
   seat(seat: Seat | null): void;
@@ -35,7 +37,7 @@ export function openWaitingRoom(
   fleet: Fleet,
   options: { patienceMs: number; nobody(): string; say(message: string): void },
 ): WaitingRoom {
-  const waiters = new Set<Waiter>();
+  let waiters = new Set<Waiter>();
   const refusedSince = new Map<string, number>();
   const unserved = new Set<string>();
   const told = new Set<string>();
@@ -81,7 +83,8 @@ export function openWaitingRoom(
 
   return {
     enter(waiter) {
-      waiters.add(waiter);
+      if (waiter.urgent) waiters = new Set([waiter, ...waiters]);
+      else waiters.add(waiter);
       if (waiters.size === 1 || waiter.adoptable()) serve(waiter);
       else this.match(false);
     },
