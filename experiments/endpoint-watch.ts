@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { TrialOutcome } from "../benchmark/trial.js";
 
 /** Faults in this many sibling groups, with no reply between them, are an outage and not one bad request. */
 const BURST = 3;
@@ -6,6 +7,11 @@ const FIRST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 30_000;
 /** The pauses last this long in all for each of `--retries`. */
 const PATIENCE_PER_RETRY_MS = 45_000;
+
+/** Whether a sandbox's fault is the machine's, such as a dead engine, and not that of one task's image. */
+export function isSandboxOutage({ fault, error }: TrialOutcome): boolean {
+  return fault === "sandbox" && /disk is full|no space left on device|connect E[A-Z]+ /i.test(String(error));
+}
 
 /** Notices that a model's endpoint is down, so that an outage pauses the run and does not use up its trials. */
 export interface EndpointWatch {

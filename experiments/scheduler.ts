@@ -4,7 +4,7 @@ import { type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import { InfrastructureError } from "../harness/errors.js";
 import { watchAgents } from "./agent-watch.js";
 import { budgetSpent } from "./budget.js";
-import { watchEndpoint } from "./endpoint-watch.js";
+import { isSandboxOutage, watchEndpoint } from "./endpoint-watch.js";
 import type { Observers } from "./options.js";
 import { countTrials, type Plan, warn } from "./plan.js";
 import type { TrialRecord } from "./records.js";
@@ -64,6 +64,7 @@ export async function schedule(
   const { retries } = plan.settings;
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
   const watches = new Map(plan.models.map(({ name }) => [name, watchEndpoint(retries, onPause)]));
+  const sandboxes = watchEndpoint(retries, onPause);
   const { total, done: stored } = countTrials(groups, state);
   let done = stored;
   let lastPass = false;
@@ -89,6 +90,8 @@ export async function schedule(
     const { fault, error, reward } = made.outcome;
     const watch = watches.get(made.model);
     if (fault === "endpoint" && watch && !watch.down()) watch.failed(made.group, String(error));
+    if (isSandboxOutage(made.outcome)) sandboxes.failed(made.group, String(error));
+    else if (reward !== null) sandboxes.replied();
     if (fault === "budget" || fault === "account") halt ??= ungraded(fault, String(error));
     if (reward !== null || lastPass) done = Math.min(done + 1, total);
     const { task, harness, model } = made;
@@ -107,9 +110,10 @@ export async function schedule(
     async mayStart({ model }, signal) {
       const watch = watches.get(model.name);
       await watch?.ready(signal);
+      await sandboxes.ready(signal);
       const spent = budgetSpent(plan.settings, state.spend);
       if (spent) halt ??= ungraded("budget", spent);
-      return !halt && (lastPass || !watch?.down());
+      return !halt && !sandboxes.down() && (lastPass || !watch?.down());
     },
     down: (model) => watches.get(model)?.down() ?? null,
     replied: (model) => watches.get(model)?.replied(),
@@ -125,7 +129,7 @@ export async function schedule(
       const missing = groups.filter((group) => group.trials.some(({ id }) => !state.trials.get(id)?.graded));
       // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
       if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
-      for (const watch of watches.values()) watch.newPass();
+      for (const watch of [...watches.values(), sandboxes]) watch.newPass();
       lastPass = pass === retries;
       await eachConcurrently(missing, runner.width, observers.signal, async (group, signal) => {
         if (!halt) await runner.run(group, overseer, signal);
@@ -135,6 +139,7 @@ export async function schedule(
   } finally {
     observers.onEvent?.({ kind: "end" });
   }
+  if (sandboxes.down()) shortfall ??= `No sandbox could be had. ${sandboxes.down()}`;
   const down = [...watches.values()].map((watch) => watch.down()).find(Boolean);
   return (halt as TrialOutcome | null)?.error ?? shortfall ?? (down ? `The endpoint stayed down. ${down}` : null);
 }
