@@ -12,7 +12,14 @@ import { LARGEST_PARCEL_BYTES, nameSchema, type Parcel, tooLarge, wrap, writeTre
 
 // A task travels as its files, and the worker loads them as any task is loaded. So its variables are the worker's.
 
-const labelSchema = z.object({ kind: z.literal("task"), name: z.string(), hash: z.string(), folder: nameSchema });
+const labelSchema = z.object({
+  kind: z.literal("task"),
+  name: z.string(),
+  hash: z.string(),
+  /** The hash does not show it: a Dockerfile that is a link out of the task is there on one machine only. */
+  ownImage: z.boolean(),
+  folder: nameSchema,
+});
 
 const HARBOR_PARTS = /^(task\.toml|instruction\.md|environment|tests|solution|steps|setup)$/i;
 const NEVER_SENT = /^(\.git|\.harness-lab)$/;
@@ -35,9 +42,8 @@ function filesOf(task: Task): FileEntry[] {
   const partsOnly = isHarbor && !environmentsOf(task).some(({ compose }) => compose);
   const isSent = (name: string): boolean => {
     if (partsOnly) return HARBOR_PARTS.test(name);
-    return (
-      !NEVER_SENT.test(name) && (isHarbor || !BUILD_OUTPUT.test(name) || !lstatSync(join(root, name)).isDirectory())
-    );
+    const isLeftOver = NEVER_SENT.test(name) || (!isHarbor && BUILD_OUTPUT.test(name));
+    return !(isLeftOver && lstatSync(join(root, name)).isDirectory());
   };
   /** Whether a link would still lead to the same file in a copy of what is sent. */
   const holds = (path: string): boolean => {
@@ -73,7 +79,8 @@ function filesOf(task: Task): FileEntry[] {
 export async function packTask(task: Task): Promise<Parcel> {
   const { name, hash, directory } = task;
   try {
-    return await wrap(directory, { kind: "task", name, hash, folder: basename(directory) }, filesOf(task));
+    const label = { kind: "task", name, hash, ownImage: task.image !== null, folder: basename(directory) };
+    return await wrap(directory, label, filesOf(task));
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`Cannot send ${directory} to workers: ${messageOf(error)}`);
@@ -94,7 +101,7 @@ export async function unpackTask(
   try {
     const { tasks, skipped } = loadTasks([directory], allowEnv);
     const [task] = tasks;
-    if (task?.hash === label.hash && task.name === label.name) return task;
+    if (task?.hash === label.hash && task.name === label.name && (task.image !== null) === label.ownImage) return task;
     if (skipped[0]) return skipped[0];
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

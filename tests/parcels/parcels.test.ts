@@ -119,6 +119,14 @@ it("wrong bytes, and a task that changed after it was planned, are refused and l
   await expect.poll(() => readdirSync(shelf.folder)).toEqual([]);
 });
 
+it("a task whose Dockerfile stayed behind is refused, and not run in the default image", async () => {
+  const root = writeFiles(tempFolder(), { Dockerfile: "FROM scratch" });
+  const folder = writeTask(join(root, "one"));
+  symlinkSync("../../Dockerfile", join(folder, "environment/Dockerfile"));
+  const parcel = await packTask(taskAt(folder));
+  await expect((await shelfOf([parcel])).task(parcel.hash)).rejects.toThrow("files that do not travel");
+});
+
 it("unpacking cannot leave its folder", async () => {
   const outside = tempFolder();
   const entry = (path: string, kind: FileEntry["kind"] = "file", text = "x"): FileEntry => ({
@@ -127,7 +135,7 @@ it("unpacking cannot leave its folder", async () => {
     bytes: Buffer.from(text),
     executable: false,
   });
-  const label = { kind: "task", name: "one", hash: "0", folder: "one" };
+  const label = { kind: "task", name: "one", hash: "0", ownImage: false, folder: "one" };
   const parcels = await Promise.all([
     wrap("", label, [entry(`../../../../../..${outside}/x`)]),
     wrap("", label, [entry(`${outside}/x`)]),
