@@ -1,0 +1,53 @@
+import { resolve } from "node:path";
+import { API, SymbolFlags, type Type } from "typescript/sync";
+import type { Surface } from "./released.js";
+
+/** Levels of members below an export. */
+const DEPTH = 2;
+
+/** Each export of index.ts, with the members and literal values of its type, parameters and result. */
+export function librarySurface(): Surface {
+  const api = new API({ cwd: process.cwd() });
+  try {
+    const entry = resolve("index.ts");
+    const program = api.createProgram([entry], api.parseConfigFile(resolve("tsconfig.json")).options);
+    const { checker } = program.getProject();
+    const surface: Surface = {};
+    const add = (path: string, name: string) => {
+      surface[path] = [...(surface[path] ?? []), name];
+    };
+
+    function walk(type: Type, path: string, depth: number): void {
+      if (type.isUnionType()) for (const member of type.getTypes()) walk(member, path, depth);
+      else if (type.isStringLiteralType()) add(path, `"${encodeURI(type.value)}"`);
+      else if (checker.isArrayType(type)) walk(type.getNumberIndexType() as Type, `${path}[]`, depth);
+      else if (depth > 0 && (type.isObjectType() || type.isIntersectionType()) && !checker.isArrayLikeType(type)) {
+        for (const signature of type.getCallSignatures()) {
+          for (const [at, parameter] of signature.getParameters().entries())
+            walk(checker.getTypeOfSymbol(parameter), `${path}(${at + 1})`, 1);
+          const result = checker.getReturnTypeOfSignature(signature);
+          walk(checker.getAwaitedType(result) ?? result, `${path}()`, 1);
+        }
+        for (const member of type.getProperties()) {
+          // Those of Node, zod and the language are not ours to keep.
+          if (member.declarations.some(({ path }) => /node_modules|^bundled:|\/lib\.[\w.]+\.d\.ts$/.test(path)))
+            continue;
+          add(path, member.name);
+          walk(checker.getTypeOfSymbol(member), `${path}.${member.name}`, depth - 1);
+        }
+      }
+    }
+
+    const module = checker.getSymbolAtLocation(program.getSourceFile(entry) as never);
+    for (const exported of checker.getExportsOfModule(module as never)) {
+      const symbol = exported.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
+      const isType = symbol.flags & SymbolFlags.Type;
+      add(`export ${exported.name}`, symbol.flags & SymbolFlags.Value || !isType ? "value" : "type");
+      if (exported.name === "z") continue;
+      walk(isType ? checker.getDeclaredTypeOfSymbol(symbol) : checker.getTypeOfSymbol(symbol), exported.name, DEPTH);
+    }
+    return surface;
+  } finally {
+    api.close();
+  }
+}
