@@ -3,6 +3,7 @@ import { Server } from "node:http";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { preview, serveDashboard } from "../../index.js";
+import { cli } from "../support/cli.js";
 import { tempFolder, writeFiles, writeTasks } from "../support/files.js";
 
 it("a module runs with your rights, even in a dry run", async () => {
@@ -24,4 +25,10 @@ it("the dashboard listens on loopback alone", async () => {
   onTestFinished(() => listen.mockRestore());
   onTestFinished((await serveDashboard({ store: tempFolder(), port: 0 })).close);
   expect(listen.mock.contexts.map((server) => (server as Server).address())).toMatchObject([{ address: "127.0.0.1" }]);
+});
+
+it("a worker takes the host sandbox from no config file", async () => {
+  const folder = writeFiles(tempFolder(), { "harness-lab.config.json": { sandbox: "host" } });
+  expect((await cli(["worker"], folder)).stderr).toContain("only as a flag");
+  expect((await cli(["worker", "--sandbox", "host"], folder)).stderr).toContain("--queue");
 });
