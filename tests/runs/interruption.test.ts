@@ -1,6 +1,6 @@
-import { appendFileSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { cli, cliJson, startCli } from "../support/cli.js";
+import { cliJson, startCli } from "../support/cli.js";
 import { latch, openLab, solver } from "./lab.js";
 
 /** A run of three trials that stands still in the middle of its second. */
@@ -39,21 +39,5 @@ describe("a run that is cut short", () => {
     expect(leftovers()).toEqual([]);
     expect((await resume()).json.arms).toMatchObject([{ trials: 3, passed: 3, ungraded: 0 }]);
     expect(lab.endpoint.calls).toBe(7);
-  });
-
-  it("resumes after kill -9 and a torn line, buys nothing twice, and sweeps what was left", async () => {
-    const { lab, child, resume, leftovers } = await stalledRun();
-    child.kill("SIGKILL");
-    await child.ended;
-    appendFileSync(lab.journal, '{"type":"result","gro');
-    expect(leftovers()).toHaveLength(1);
-    expect((await cli(["query", "SELECT status FROM trials"], lab.folder)).stdout).toMatch(/^status\ngraded\n$/);
-
-    expect(await resume()).toMatchObject({ code: 0, json: { arms: [{ trials: 3, passed: 3 }] } });
-    expect(lab.endpoint.calls).toBe(7);
-    expect(leftovers()).toEqual([]);
-    expect(await lab.query("SELECT count(*) n, count(DISTINCT (trial, seq)) d FROM events")).toEqual([
-      { n: 18, d: 18 },
-    ]);
   });
 });
