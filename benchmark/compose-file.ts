@@ -134,13 +134,32 @@ export type ServiceEntry = ComposeFile["services"][string];
 
 /** Every scalar but null stays text, so that a password of 0123 or a tag of 1.10 arrives as it was written. */
 export function readYaml(path: string): unknown {
-  const { parseDocument }: typeof import("yaml") = createRequire(import.meta.url)("yaml");
+  const { parseDocument, visit, isScalar }: typeof import("yaml") = createRequire(import.meta.url)("yaml");
   const text = readText(path, { limit: "composeFileBytes" });
   let value: unknown;
   try {
-    const document = parseDocument(text, { schema: "failsafe", customTags: ["null"], merge: true, logLevel: "error" });
+    const document = parseDocument(text, {
+      schema: "failsafe",
+      customTags: ["null"],
+      merge: true,
+      logLevel: "error",
+      uniqueKeys: false,
+    });
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) throw fault;
+    // The library's own check compares every key with every other.
+    visit(document, {
+      Map(_key, { items }) {
+        const seen = new Set<unknown>();
+        for (const { key } of items) {
+          if (!isScalar(key)) continue;
+          if (seen.has(key.value)) {
+            throw new Error(`Map keys must be unique at line ${text.slice(0, key.range?.[0]).split("\n").length}`);
+          }
+          seen.add(key.value);
+        }
+      },
+    });
     value = document.toJS({ maxAliasCount: MOST.yamlAliases });
   } catch (error) {
     if (messageOf(error).startsWith("Excessive alias count")) {

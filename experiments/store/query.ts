@@ -17,19 +17,27 @@ async function jsonConverter(): Promise<DuckDBValueConverter<Json>> {
   };
 }
 
+function checkRows(rows: number): void {
+  if (rows <= MOST.rows) return;
+  throw new InputError(
+    `The query gives more than the limit of ${shownLimit("rows")} rows. Add a LIMIT, or group them.`,
+  );
+}
+
 /** Runs SQL on the store, which it cannot change. It works while a run is under way. */
 export function queryStore(store: string, sql: string): Promise<QueryRow[]> {
   if (sql.trim() === "") throw new InputError('The query is empty. Try "FROM trials LIMIT 5".');
   return withCurrent(store, null, async (db) => {
     const converter = await jsonConverter();
-    const result = await db.streamAndReadUntil(sql, MOST.rows + 1).catch((error: unknown) => {
+    // Counted first, since a streamed result ends without a word at an error. What is no lone SELECT cannot be counted.
+    const counted = await db
+      .runAndReadAll(`SELECT count(*) FROM (FROM query($1) LIMIT ${MOST.rows + 1})`, [sql])
+      .catch(() => null);
+    checkRows(Number(counted?.getRows()[0]?.[0] ?? 0));
+    const result = await db.runAndReadAll(sql).catch((error: unknown) => {
       throw new InputError(`${messageOf(error)}\nThe store is read-only here. Its views are trials and events.`);
     });
-    if (result.currentRowCount > MOST.rows) {
-      throw new InputError(
-        `The query gives more than the limit of ${shownLimit("rows")} rows. Add a LIMIT, or group them.`,
-      );
-    }
+    checkRows(result.currentRowCount);
     return result.convertRowObjects(converter);
   });
 }

@@ -103,6 +103,10 @@ describe("a file of settings", () => {
     await refused(() => readYaml(path), path, "limit of 100");
   });
 
+  it("names the line of a YAML key that is repeated", async () => {
+    await refused(() => readYaml(fileOf("compose.yaml", "a:\n  b: 1\n  b: 2")), "must be unique at line 3");
+  });
+
   it("extends a bounded chain", async () => {
     const layers = Array.from({ length: MOST.extendsChain + 1 }, (_, at) => [
       `h${at}/harness.json`,
