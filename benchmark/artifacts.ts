@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import type Docker from "dockerode";
-import picomatch from "picomatch";
 import { InfrastructureError, messageOf } from "../harness/errors.js";
 import { type DockerSandbox, MAIN } from "../harness/sandboxes/docker.js";
 import { download, runIn } from "../harness/sandboxes/docker-transfer.js";
 import type { FileEntry, Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
+import { globMatcher } from "./glob.js";
 import type { Verifier } from "./load-verifier.js";
 import type { Artifact } from "./task-file.js";
 
@@ -48,7 +48,7 @@ async function pack(sandbox: Sandbox, { source: written, exclude, service }: Art
   const patterns = exclude
     .map((one) => one.replace(/\/$/, ""))
     .map((one) => (one.startsWith("./") ? one.slice(2) : `**/${one}`));
-  const isExcluded = picomatch(
+  const isExcluded = globMatcher(
     patterns.flatMap((one) => [one, `${one}/**`]),
     { dot: true },
   );

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import { InputError } from "../harness/errors.js";
 import { MOST, shownLimit } from "../harness/input-limits.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
+import { globMatcher } from "./glob.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
 const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
@@ -21,7 +21,7 @@ function parseRule(line: string): { keeps: boolean; matches(path: string): boole
     .replace(/^\/+|(?<!\/)\/+$/g, "")
     .replace(/[()|]/g, "\\$&")
     .replace(/\*\*(?=[^/])/g, "**/*");
-  return { keeps, matches: glob === "" || glob === "." ? () => false : picomatch([glob, `${glob}/**`], SYNTAX) };
+  return { keeps, matches: glob === "" || glob === "." ? () => false : globMatcher([glob, `${glob}/**`], SYNTAX) };
 }
 
 /** Applying .dockerignore is the client's job: the engine would let `COPY . .` take all that it is sent. */

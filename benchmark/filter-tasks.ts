@@ -1,5 +1,5 @@
-import picomatch from "picomatch";
 import { InputError, suggest } from "../harness/errors.js";
+import { globMatcher } from "./glob.js";
 
 export interface TaskFilter {
   /** Globs. A task must match one, if there are any, and none of those that start with !. */
@@ -15,7 +15,7 @@ interface Filterable {
 function byName<Item extends Filterable>(items: readonly Item[], globs: readonly string[]): Item[] {
   const matching = (glob: string): Item[] => {
     const bare = glob.replace(/^!/, "");
-    const matches = picomatch(bare || "!", { dot: true });
+    const matches = globMatcher(bare || "!", { dot: true });
     const found = items.filter(({ name }) => name === bare || matches(name));
     if (found.length > 0) return found;
     const names = items.map(({ name }) => name);

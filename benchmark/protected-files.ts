@@ -3,6 +3,7 @@ import { asArgument, digestsOf, FILE_DIGESTS, LINK_DIGESTS, LISTING_BYTES } from
 import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
 import { quote } from "../harness/sandboxes/shell.js";
 import { rootOf } from "./furnish.js";
+import { globMatcher } from "./glob.js";
 import type { Task } from "./task.js";
 
 /** Running the tests writes these, which is not the agent changing a test. */
@@ -25,7 +26,7 @@ function splitGlobs(globs: readonly string[], workdir: string): { included: stri
 export function protectedMatcher(globs: readonly string[], workdir: string): (path: string) => boolean {
   const { included, excepted } = splitGlobs(globs, workdir);
   const withContent = (some: string[]): string[] => some.flatMap((glob) => [glob, `${glob}/**`]);
-  const matches = picomatch(withContent(included), { dot: true, ignore: withContent(excepted) });
+  const matches = globMatcher(withContent(included), { dot: true, ignore: withContent(excepted) });
   return (path) => path !== "" && matches(path);
 }
 

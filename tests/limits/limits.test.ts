@@ -10,6 +10,7 @@ import { readYaml } from "../../benchmark/compose-file.js";
 import { interpolate } from "../../benchmark/compose-variables.js";
 import { withoutIgnored } from "../../benchmark/docker-ignore.js";
 import { readTree } from "../../benchmark/file-tree.js";
+import { globMatcher } from "../../benchmark/glob.js";
 import { readTaskFile } from "../../benchmark/task-file.js";
 import { checkExpansion, checkRows, withBoundedLines } from "../../experiments/formats/bounds.js";
 import { parseNumber } from "../../experiments/formats/numbers.js";
@@ -121,6 +122,11 @@ describe("a file of settings", () => {
 it("a rule of .dockerignore has a bounded length", async () => {
   const list = { path: ".dockerignore", kind: "file" as const, bytes: Buffer.alloc(50_000, "a"), executable: false };
   await refused(() => withoutIgnored([list]), ".dockerignore", "4 KiB");
+});
+
+it("a glob may end in a run of backslashes", () => {
+  const run = "\\".repeat(4);
+  expect(["a", "b"].map(globMatcher(["a", `b ${run}`], { ignore: [`a ${run}`] }))).toEqual([true, false]);
 });
 
 it("a task's folder is measured before it is read", async () => {
