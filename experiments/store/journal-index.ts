@@ -5,7 +5,7 @@ import { InputError } from "../../harness/errors.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "../records.js";
 import { resultRow } from "./cells.js";
-import { parseLine } from "./journal.js";
+import { checkOpenLine, parseLine } from "./journal.js";
 import type { RunOverview } from "./peek.js";
 import { componentColumns, type StoredRun } from "./stored-runs.js";
 
@@ -58,6 +58,7 @@ async function eachLine(
       [start, pieces, offset] = [end, [], at + 1];
     }
     pieces.push(chunk.subarray(offset));
+    checkOpenLine(pieces, path, start);
   }
 }
 
