@@ -53,7 +53,7 @@ export function ownEngine(folder: string) {
     image: "faults:latest",
     async start() {
       if (process.getuid?.() !== 0) throw new Unavailable("only root can start a Docker engine");
-      mkdirSync(folder);
+      mkdirSync(folder, { recursive: true });
       writeFileSync(at("daemon.json"), "{}");
       const unwanted = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"];
       writeFileSync(at("containerd.toml"), `version = 2\ndisabled_plugins = ${JSON.stringify(unwanted)}\n`);

@@ -110,7 +110,7 @@ export const fillTempDisk =
     let free = () => {};
     const before = rig.records().length;
     await sitting(rig, moment, () => {
-      free = fill(rig.temp, what);
+      free = fill(rig.sandboxDisk, what);
     });
     free();
     const results = rig
@@ -125,7 +125,7 @@ export const pauseForRoom: Fault = async (rig) => {
   rig.addTasks(TASKS_PER_FAULT);
   let freed: Promise<void> | undefined;
   const { stdout, stderr } = await sitting(rig, "result", (run) => {
-    freed = says(run, /Pausing .* disk is full/).then(fill(rig.temp, "bytes"));
+    freed = says(run, /Pausing .* disk is full/).then(fill(rig.sandboxDisk, "bytes"));
   });
   await freed;
   expect(stderr).toMatch(/Pausing/);

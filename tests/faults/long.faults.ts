@@ -51,6 +51,7 @@ function menusOf(random: Random): [string, Setting, Menu][] {
     [`${local} with ${fleet}`, { sandbox: local, queue }, mixed(queued())],
     [`${local} on small disks with ${fleet}`, { sandbox: local, queue, smallDisks: true }, mixed([any(...disks)])],
     [`docker with ${fleet}`, { sandbox: "docker", queue }, mixed([...containers(), any(...queued())])],
+    ["an engine on a small disk", { sandbox: "docker", ownEngine: true, smallDisks: true }, mixed(disks.slice(1))],
   ];
 }
 

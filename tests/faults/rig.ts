@@ -78,6 +78,8 @@ export async function openRig(setting: Setting, random: Random) {
     if (crash) throw new Error(crash);
   });
   for (const disk of [temp, storeDisk]) (setting.smallDisks ? mountSmallDisk : mkdirSync)(disk);
+  const sandboxDisk = engine ? join(folder, "engine", "data") : temp;
+  if (engine && setting.smallDisks) mountSmallDisk(sandboxDisk);
   await engine?.start();
 
   const place = ["--sandbox", sandbox, ...(docker ? ["--image", engine?.image ?? TEST_IMAGE] : [])];
@@ -94,7 +96,7 @@ export async function openRig(setting: Setting, random: Random) {
       .map((line) => JSON.parse(line));
 
   const rig = {
-    ...{ setting, random, folder, temp, storeDisk, store, name, journal, seller, engine, redis, workers },
+    ...{ setting, random, folder, temp, sandboxDisk, storeDisk, store, name, journal, seller, engine, redis, workers },
     ...{ launch, records, containers },
     /** Each fault adds the calls that it can have cut off. */
     inFlight: 0,
