@@ -62,7 +62,10 @@ export async function runTrials(setup: Setup, folder: string): Promise<Outcome> 
     : [];
   const tasks = Math.ceil(trials / MOST.repeats);
   if (trials % tasks !== 0) throw new InputError(`${trials} trials need ${tasks} tasks. Give a multiple of that.`);
-  const task = writeFiles(writeTask(folder, calls - 1, [NO_NETWORK]), { "environment/source.txt": code ?? "" });
+  const task = writeFiles(writeTask(folder, calls - 1, [NO_NETWORK]), {
+    "environment/source.txt": code ?? "",
+    "environment/ledger": "",
+  });
   for (let copy = 0; copy < tasks; copy++) cpSync(task, join(folder, "tasks", `ledger-${copy}`), { recursive: true });
   const server = await startRedis({ settings: ["appendfsync everysec"] });
   const redis = new Redis(server.url);
