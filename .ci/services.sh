@@ -6,10 +6,12 @@ services=$(mktemp -d /tmp/hl-ci.XXXXXX)
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -E "$@"; fi; }
 
-# Takes PROGRAM=PACKAGE pairs, and installs the packages whose program is missing.
+# Takes THING=PACKAGE pairs, and installs the packages whose program or path is missing.
 install_missing() {
   local pair packages=()
-  for pair in "$@"; do PATH=$PATH:/usr/sbin command -v "${pair%=*}" >/dev/null || packages+=("${pair#*=}"); done
+  for pair in "$@"; do
+    [[ $pair = /* && -e ${pair%=*} ]] || PATH=$PATH:/usr/sbin command -v "${pair%=*}" >/dev/null || packages+=("${pair#*=}")
+  done
   [ ${#packages[@]} -eq 0 ] && return
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
@@ -55,7 +57,8 @@ make_browser_image() {
 }
 
 start_services() {
-  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io chromium=chromium redis-server=redis-server
+  install_missing bwrap=bubblewrap python3=python3 git=git docker=docker.io chromium=chromium redis-server=redis-server \
+    /usr/share/fonts/truetype/liberation=fonts-liberation
   start_docker
   make_image
   make_browser_image
