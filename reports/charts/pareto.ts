@@ -23,6 +23,8 @@ interface Box {
 const WIDTH = 560;
 const HEIGHT = 340;
 const POINT = 12;
+/** Two labels side by side must not read as one. */
+const LABEL_GAP = 4;
 
 /** Pass rate against cost. The scales are worked out here because labels are placed by pixel. */
 export function paretoChart(caption: Caption, points: readonly ParetoPoint[], unit: "usd" | "tokens"): Block[] {
@@ -95,8 +97,9 @@ function placeLabels(points: readonly (ParetoPoint & { x: number; y: number })[]
     .flatMap(({ x, y, label, rank, onFront }) => {
       const names = onFront || points.length <= 20 ? [wrapLabel(label, 180)] : [];
       const choices = [...names, [`#${rank}`]].flatMap((lines) => {
-        const size = { width: Math.max(...lines.map((line) => textWidth(line))), height: lines.length * LINE_HEIGHT };
-        const [across, up] = [(size.width + POINT) / 2 + 3, (size.height + POINT) / 2 + 1];
+        const width = Math.max(...lines.map((line) => textWidth(line))) + LABEL_GAP;
+        const size = { width, height: lines.length * LINE_HEIGHT };
+        const [across, up] = [(width + POINT) / 2 + 1, (size.height + POINT) / 2 + 1];
         const sides = [
           { x, y: y - up },
           { x: x + across, y },

@@ -7,7 +7,8 @@ import type { Config } from "vega-lite";
 export const INK = "#757c86";
 export const GOOD = "#1f9d74";
 export const BAD = "#dd5c3c";
-export const FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif";
+/** Labels are laid out for Helvetica. A bare Linux would fall back on plain DejaVu Sans, which is too wide for them. */
+export const FONT = "Helvetica, Arial, 'Liberation Sans', Arimo, 'DejaVu Sans Condensed', sans-serif";
 export const FONT_SIZE = 12;
 export const LINE_HEIGHT = 14;
 
