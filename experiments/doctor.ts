@@ -58,6 +58,29 @@ async function lookAtModel(name: string, settings: Settings, signal: AbortSignal
   return demand(unreachable === null, source.notice ?? found, String(unreachable));
 }
 
+/** The queue's code is loaded only when a queue is named. */
+async function examineQueue(url: string): Promise<Diagnosis[]> {
+  const { surveyQueue } = await import("./queue/survey.js");
+  const survey = surveyQueue(url);
+  const queue = await examine("queue", "broken", async () => {
+    const { server, policy } = await survey;
+    const mend = `${server} may evict records: its maxmemory-policy is ${policy}. Set it to noeviction.`;
+    return demand(policy === null || policy === "noeviction", server, mend);
+  });
+  if (queue.status !== "ok") return [queue];
+  const { version, ready, foreign } = await survey;
+  const slots = ready.reduce((sum, beat) => sum + beat.slots, 0);
+  const refused = foreign.length > 0 ? ` Refused, as this is version ${version}: ${foreign.join(", ")}.` : "";
+  const workers = await examine("workers", "absent", () =>
+    demand(
+      ready.length > 0,
+      `${ready.length} ready, for ${plural(slots, "group")} at once.${refused}`,
+      `None is ready, so a run would wait. Start one with \`worker --queue URL\`.${refused}`,
+    ),
+  );
+  return [queue, workers];
+}
+
 /** What is installed and reachable. It makes one small call to each model that the options name, and to no other. */
 export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const settings = settingsOf(options);
@@ -86,9 +109,13 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     examine("python3", "absent", () =>
       demand(isOnPath("python3"), "on PATH", "Outside Docker, Python tasks are skipped. Install Python 3 to run them."),
     ),
+    examine("chromium", "absent", () =>
+      demand(isOnPath("chromium"), "on PATH", "Outside Docker, web tasks are skipped. Install Chromium to run them."),
+    ),
     examine("keys", "absent", () =>
       demand(setKeys.length > 0, `set: ${setKeys.join(", ")}`, `For a hosted model, set one of ${keys.join(", ")}.`),
     ),
     ...settings.model.map((name) => examine(name, "broken", () => lookAtModel(name, settings, signal))),
+    ...(settings.queue ? await examineQueue(settings.queue) : []),
   ]);
 }

@@ -1,10 +1,17 @@
 import { command, modelFlags, taskFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
-await main(modelFlags(taskFlags(command("doctor"))), async ({ lab, options, terminal }) => {
+const program = modelFlags(taskFlags(command("doctor"))).option(
+  "--queue <url>",
+  "also check this Redis and its workers",
+);
+
+await main(program, async ({ lab, options, terminal }) => {
   const checks = await lab.doctor(options);
   const broken = checks.flatMap(({ name, status }) => (status === "broken" ? [name] : []));
-  const isolated = checks.some(({ name, status }) => ["docker", "bubblewrap"].includes(name) && status === "ok");
+  const isolated = checks.some(
+    ({ name, status }) => ["docker", "bubblewrap", "workers"].includes(name) && status === "ok",
+  );
   const ready = isolated
     ? "Ready to run."
     : "Ready for builtin. A real model needs Docker or bubblewrap, or --sandbox host.";

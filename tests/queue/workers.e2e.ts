@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { cpSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { cli } from "../support/cli.js";
+import { cli, cliJson } from "../support/cli.js";
 import { tempFolder, writeFiles, writeTask } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { openFleet, solve, until } from "./fleet.js";
@@ -129,6 +129,21 @@ describe("a queue's workers", () => {
     expect(ended.stdout).toContain("No worker of version");
     await until(() => /Refused by the run queued: .* this worker is 9\.9\.9 /.test(said));
     expect([endpoint.probes.length, endpoint.calls]).toEqual([0, 0]);
+    const { json } = await cliJson(["doctor", "--queue", server.url], copy);
+    expect(json.checks.at(-1)).toMatchObject({ status: "absent", detail: expect.stringMatching(/Refused.* 9\.9\.9 /) });
+  });
+
+  it("are counted by doctor, which also finds a Redis that may evict", async () => {
+    const { server, redis, home, worker } = await openFleet(1);
+    await worker(["--concurrency", "3"]);
+    const ready = await cliJson(["doctor", "--queue", server.url], home);
+    expect(ready.json.checks.slice(-2)).toEqual([
+      { name: "queue", status: "ok", detail: expect.stringMatching(/^Redis [\d.]+ at redis:\/\/127.0.0.1:\d+$/) },
+      { name: "workers", status: "ok", detail: "1 ready, for 3 groups at once." },
+    ]);
+    await redis.config("SET", "maxmemory-policy", "allkeys-lru");
+    const { code, json } = await cliJson(["doctor", "--queue", server.url], home);
+    expect([code, json.checks.at(-1)]).toMatchObject([1, { name: "queue", status: "broken" }]);
   });
 
   it("are not waited for behind a wrong password, which is not shown", async () => {

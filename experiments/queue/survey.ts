@@ -1,0 +1,37 @@
+import { openLink } from "./connection.js";
+import { type Beat, SILENCE_MS } from "./protocol.js";
+import { readRoster } from "./roster.js";
+import { ownVersion } from "./version.js";
+
+export interface Survey {
+  /** Its version and address, with no password. */
+  server: string;
+  /** Null if the server does not say. */
+  policy: string | null;
+  /** Our own. */
+  version: string;
+  /** The workers that a run would use now. */
+  ready: Beat[];
+  /** The workers of other versions, each with its version. */
+  foreign: string[];
+}
+
+/** What a coordinator would find at this queue. It sends no job. */
+export async function surveyQueue(url: string): Promise<Survey> {
+  const link = await openLink(url);
+  try {
+    const [info, roster] = await Promise.all([link.redis.info(), readRoster(link.redis)]);
+    const field = (name: string): string | null => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1] ?? null;
+    const version = ownVersion();
+    const live = roster.filter(({ ageMs, beat }) => ageMs < SILENCE_MS && !beat.left);
+    return {
+      server: `Redis ${field("redis_version") ?? "of an unknown version"} at ${link.address}`,
+      policy: field("maxmemory_policy"),
+      version,
+      ready: live.map(({ beat }) => beat).filter((beat) => beat.version === version && beat.slots > 0),
+      foreign: live.flatMap(({ id, beat }) => (beat.version === version ? [] : `${id} at ${beat.version}`)),
+    };
+  } finally {
+    link.close();
+  }
+}
