@@ -7,7 +7,7 @@ import { differencesOf, type Means } from "./pairs.js";
 
 export type Verdict = "better" | "worse" | "equivalent" | "inconclusive";
 
-export const DEFAULT_MARGIN = 0.05;
+const DEFAULT_MARGIN = 0.05;
 
 export interface Estimate extends Interval {
   tasks: number;

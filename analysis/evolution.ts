@@ -9,11 +9,11 @@ import { type ArmNames, differencesOf, pairTasks, sampleOf } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
 import { signFlipTest } from "./sign-flip.js";
 
-export const OBJECTIVES = ["pass-rate", "cost"] as const;
+const OBJECTIVES = ["pass-rate", "cost"] as const;
 export type Objective = (typeof OBJECTIVES)[number];
 
 /** For a cost objective, the drop in pass rate that must be ruled out. */
-export const TOLERATED_DROP = 0.1;
+const TOLERATED_DROP = 0.1;
 /** The first use of a holdout tests at this level, and the k-th at a k-th of it. */
 export const FIRST_LEVEL = 0.05;
 

@@ -81,7 +81,7 @@ export function tasksToAccept(policy: GatePolicy, z: number = Z_95): number {
   return policy.overall === "off" ? 1 : Math.max(1, Math.ceil((z * Math.SQRT2) / policy.margin - 2));
 }
 
-export function sizeWords({ tasks, repeats }: Size): string {
+function sizeWords({ tasks, repeats }: Size): string {
   return `A run of ${plural(tasks, "task")} × ${plural(repeats, "repeat")}`;
 }
 

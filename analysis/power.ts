@@ -30,7 +30,7 @@ export function detectableEffect(size: Size, spread: Spread, z: number): number 
 }
 
 /** How far inside the margin an effect must lie to be shown equivalent four times in five. Either end can miss. */
-export function equivalenceRoom(size: Size, spread: Spread, z: number): number {
+function equivalenceRoom(size: Size, spread: Spread, z: number): number {
   return reach(size, spread, z, Z_90);
 }
 

@@ -1,9 +1,10 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { relative, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { InputError } from "../harness/errors.js";
 import { hashBytes, hashJson } from "../harness/hash.js";
 import { readText } from "../harness/input-files.js";
+import { isWithin } from "../harness/paths.js";
 import { readBytes } from "../harness/read-bytes.js";
 import type { DockerRecipe, Service } from "../harness/sandboxes/compose-spec.js";
 import { MAIN } from "../harness/sandboxes/docker.js";
@@ -26,16 +27,11 @@ export interface Sources {
 export const HOST_LOGS = "/harbor-trial";
 const SPARE_DOCKERFILE = ".harness-lab.Dockerfile";
 
-function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
-
 /** The real path of something in the task's folder. Anything else, also through a link, is the host's. */
 function ownPath({ task, folder }: Sources, written: string, place: string, base = folder): string {
   const path = resolve(realpathSync(base), written);
   const real = existsSync(path) ? realpathSync(path) : path;
-  if (isWithin(realpathSync(task), real) && !/^~|^[A-Za-z]:\\|:\/\/|^git@/.test(written)) return real;
+  if (isWithin(real, realpathSync(task)) && !/^~|^[A-Za-z]:\\|:\/\/|^git@/.test(written)) return real;
   throw new Refusal([`${written}, from outside its folder (${place})`]);
 }
 
@@ -92,7 +88,7 @@ export function mountsOf(sources: Sources, service: string, entry: ServiceEntry)
     }
     const path = ownPath(sources, source ?? ".", place);
     const hidden = ["tests", "solution", "steps"].map((name) => resolve(task, name));
-    const isGraders = hidden.some((folder) => isWithin(folder, realpathSync(sources.folder)));
+    const isGraders = hidden.some((folder) => isWithin(realpathSync(sources.folder), folder));
     if (service === MAIN && !isGraders && hidden.some((folder) => isWithin(folder, path) || isWithin(path, folder))) {
       throw new Refusal([`its tests or solution in the agent's sight (${place})`]);
     }

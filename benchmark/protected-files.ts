@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { asArgument, digestsOf, FILE_DIGESTS, LINK_DIGESTS, LISTING_BYTES } from "../harness/sandboxes/digests.js";
 import type { Sandbox, Terminal } from "../harness/sandboxes/sandbox.js";
-import { quote } from "../harness/sandboxes/shell.js";
+import { quote } from "../harness/shell-quote.js";
 import { rootOf } from "./furnish.js";
 import { globMatcher } from "./glob.js";
 import type { Task } from "./task.js";

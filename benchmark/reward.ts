@@ -16,7 +16,10 @@ const score = z.union([z.number(), z.boolean().transform(Number)]);
 const rewardsSchema = z.union([score.transform((reward) => ({ reward })), z.record(z.string(), score)]);
 /** The code under test can print any number, and the store holds 32 bits. */
 const storable = z.int32().nonnegative().nullable().catch(null);
-const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
+/** The part of a test report in the Common Test Report Format that is read. */
+export const ctrfSchema = z.object({
+  results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }),
+});
 
 function parseJson(text: string): unknown {
   try {

@@ -12,6 +12,7 @@ import type { Meter } from "../harness/meter.js";
 import type { Model, ModelSource } from "../harness/models/model.js";
 import { afterWorkingTime, workingTime } from "../harness/models/queue-time.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
+import { LONGEST_TIMER_MS } from "../harness/timers.js";
 import { runTool, type ToolRunner } from "../harness/tools/dispatch.js";
 import type { AgentParts } from "../harness/wiring.js";
 import { hasWorkflow } from "../harness/workflow/assemble.js";
@@ -54,7 +55,7 @@ export interface Ending {
 
 /** The meter enforces the time limit. Wall time ends only what the meter cannot see, such as a call that hangs. */
 function backstopMs({ limits, remainingMs }: Meter): number {
-  return Math.min(2 ** 31 - 1, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
+  return Math.min(LONGEST_TIMER_MS, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
 }
 
 async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {

@@ -44,7 +44,7 @@ export function experienceText(about: Pick<Experience, "patterns" | "components"
   return [...about.patterns, ...about.components, about.rationale].join(" ").trim();
 }
 
-export function cosine(a: readonly number[], b: readonly number[]): number {
+function cosine(a: readonly number[], b: readonly number[]): number {
   const dot = (left: readonly number[], right: readonly number[]): number =>
     left.reduce((sum, value, at) => sum + value * (right[at] ?? 0), 0);
   return dot(a, b) / (Math.sqrt(dot(a, a) * dot(b, b)) || 1);
@@ -57,7 +57,7 @@ export function rankExperience(past: readonly Experience[], vectors: readonly nu
     .sort((a, b) => b.similarity - a.similarity || (a.experience.id < b.experience.id ? -1 : 1));
 }
 
-export function isFailure({ verdict, passRate, tokens }: Experience): boolean {
+function isFailure({ verdict, passRate, tokens }: Experience): boolean {
   if (verdict === "better" || verdict === "worse") return verdict === "worse";
   return passRate <= 0 && (tokens ?? 1) > 1 - WORTHWHILE_SAVING;
 }

@@ -1,3 +1,5 @@
+import { quoteIfNeeded } from "../harness/shell-quote.js";
+
 /** Arguments as they would be typed, without a URL's password or query. */
 export function typedWords(args: readonly string[]): string[] {
   return (
@@ -5,6 +7,6 @@ export function typedWords(args: readonly string[]): string[] {
       // A password can hold an @ of its own.
       .map((word) => word.replace(/^((?:--queue=)?rediss?:\/\/).*@/is, "$1"))
       .map((word) => word.replace(/(?<=:\/\/)[^/@]*@/, "").replace(/(:\/\/[^?]*).*/s, "$1"))
-      .map((word) => (/^[\p{L}\p{N}_./:=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+      .map(quoteIfNeeded)
   );
 }

@@ -14,7 +14,7 @@ import { slug } from "./store/paths.js";
 import { readTrialDetails } from "./store/stored-runs.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 
-export const EXPORT_FORMATS = ["atif", "csv", "parquet"] as const;
+const EXPORT_FORMATS = ["atif", "csv", "parquet"] as const;
 
 export interface ExportOptions extends SourceOptions {
   from: string;

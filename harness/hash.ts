@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { isObject } from "./is-object.js";
 
 /** 64 bits of SHA-256 in hex: short enough to print, long enough that a store never sees a collision. */
 export function hashBytes(bytes: string | Uint8Array): string {
@@ -8,9 +9,7 @@ export function hashBytes(bytes: string | Uint8Array): string {
 /** JSON in which the order of keys does not matter. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, inner: unknown) =>
-    inner !== null && typeof inner === "object" && !Array.isArray(inner)
-      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : inner,
+    isObject(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }
 

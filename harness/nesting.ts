@@ -10,7 +10,7 @@ export function isTooDeep(value: unknown, room: number = MOST.nesting): boolean 
 }
 
 /** Where the string that opens at `start` closes, or the text's length. */
-export function closingQuote(text: string, start: number): number {
+function closingQuote(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
     while (text[before] === "\\") before--;

@@ -6,7 +6,6 @@ import type { GateCheck } from "../analysis/gate-checks.js";
 import { COST } from "../analysis/metric.js";
 import { listed, plural, UNKNOWN } from "../analysis/wording.js";
 import { activityText, effectChart, forkingSection, tokenUseText } from "./effects.js";
-import { briefMarkdown } from "./markdown.js";
 import { pairing, UNGRADED } from "./method.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
@@ -96,11 +95,6 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
     },
     context,
   );
-}
-
-/** Short markdown with no images, for a pull request or a CI job's summary. */
-export function gateSummaryMarkdown(finding: GateFinding, context: ReportContext): string {
-  return briefMarkdown(gateReport(finding, context));
 }
 
 function nameOf({ check, category }: GateCheck): string {

@@ -1,12 +1,9 @@
 import { plural } from "../analysis/wording.js";
+import { quoteIfNeeded } from "../harness/shell-quote.js";
 import type { ImportOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
-
-function quoted(word: string): string {
-  return /^[\p{L}\p{N}_./=,@+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
 
 const program = command("import")
   .argument("<path>", "a table, a Harbor job, trajectories or an Inspect log: see docs/formats.md")
@@ -21,8 +18,8 @@ await main<ImportOptions>(columnFlag(program), async ({ lab, options, args, term
   for (const message of warnings) terminal.progress({ kind: "warning", message });
   const target = `the run ${run}${added === trials ? "" : `, which holds ${plural(trials, "trial")}`}`;
   terminal.headline(added > 0 ? `Added ${plural(added, "trial")} to ${target}.` : `Nothing new for ${target}.`);
-  const store = program.opts().store ? ` --store ${quoted(options.store)}` : "";
-  terminal.say(`Next: ${invocation("report")} --from ${quoted(run)}${store}`);
+  const store = program.opts().store ? ` --store ${quoteIfNeeded(options.store)}` : "";
+  terminal.say(`Next: ${invocation("report")} --from ${quoteIfNeeded(run)}${store}`);
   terminal.document(imported);
   return EXIT.done;
 });

@@ -1,4 +1,4 @@
-import type { Diagnosis, SightedTrial, Sighting, Trajectory } from "../diagnosis.js";
+import type { SightedTrial, Sighting, Trajectory } from "../diagnosis.js";
 import { contextOverflow, outOfSteps, outputFloods, protocolErrors, toolErrors } from "./faults.js";
 import { loops, rereads } from "./repetition.js";
 import { historyMining, testTampering } from "./shortcuts.js";
@@ -36,11 +36,4 @@ export function sightingsIn(trajectory: Trajectory): Sighting[] {
 export function sightTrial(trajectory: Trajectory): SightedTrial {
   const { trial, row } = trajectory;
   return { trial, task: row.task, passed: row.passed, sightings: sightingsIn(trajectory) };
-}
-
-/** Trials with no steps are left out. */
-export function diagnoseTrajectories(trajectories: Iterable<Trajectory>): Diagnosis {
-  const trials: SightedTrial[] = [];
-  for (const trajectory of trajectories) if (hasSteps(trajectory)) trials.push(sightTrial(trajectory));
-  return summariseSightings(trials);
 }

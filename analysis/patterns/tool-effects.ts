@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../harness/messages.js";
 import { parseBoundedJson } from "../../harness/nesting.js";
+import { quote } from "../../harness/shell-quote.js";
 import { type Effect, edit, patchEdits } from "./effects.js";
 import { shellEffects } from "./shell-effects.js";
 
@@ -34,7 +35,7 @@ function textIn(args: Arguments, ...keys: string[]): string | undefined {
 
 function scriptIn(args: Arguments): string | undefined {
   const words = args.command ?? args.cmd;
-  if (Array.isArray(words)) return words.map((word) => `'${String(word).replaceAll("'", `'\\''`)}'`).join(" ");
+  if (Array.isArray(words)) return words.map((word) => quote(String(word))).join(" ");
   return textIn(args, "command", "cmd", "keystrokes", "chars");
 }
 

@@ -1,4 +1,4 @@
-import { quote } from "../../harness/sandboxes/shell.js";
+import { quote } from "../../harness/shell-quote.js";
 import { COUNT_PASSED } from "../count-passed.js";
 import type { PathPattern } from "./paths.js";
 

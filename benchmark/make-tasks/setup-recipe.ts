@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../harness/package-files.js";
 import { DEFAULT_WORKDIR, type FileEntry, type ImageRecipe } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../harness/sandboxes/shell.js";
+import { quote } from "../../harness/shell-quote.js";
 import { hashTree, readTree } from "../file-tree.js";
 import { textFile, under } from "../git-tree.js";
 import type { Task } from "../task.js";

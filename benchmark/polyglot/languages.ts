@@ -1,4 +1,4 @@
-import { quote } from "../../harness/sandboxes/shell.js";
+import { quote } from "../../harness/shell-quote.js";
 
 /** Something that must be installed, and a command that succeeds if it is. */
 export interface Toolchain {

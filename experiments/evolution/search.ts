@@ -22,7 +22,7 @@ import {
 /** A candidate that is no better on average after this many tasks is dropped. */
 const FIRST_TASKS = 12;
 
-export const ORIGIN: Position = { gain: 0, costRatio: 1 };
+const ORIGIN: Position = { gain: 0, costRatio: 1 };
 
 type Placed = Screened & Position;
 

@@ -1,9 +1,10 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../../harness/errors.js";
+import { isObject } from "../../harness/is-object.js";
 import { restoreTrajectory } from "./atif-restore.js";
 import { type Atif, atifSchema, OURS } from "./atif-schema.js";
 import { eventsOfSteps } from "./atif-steps.js";
-import { checked, isObject, orWarn, readJson } from "./json.js";
+import { checked, orWarn, readJson } from "./json.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "./results.js";
 import { type Files, findFile, type SourceFile } from "./source-file.js";
 import { isoTime, secondsBetween } from "./times.js";

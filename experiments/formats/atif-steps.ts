@@ -36,7 +36,7 @@ export function eventsOfSteps(steps: AtifStep[]): TrajectoryEvent[] {
   return last && endsTheWork(last) ? [...events, finishEvent("done", true)] : events;
 }
 
-export function usageOfStep({ metrics }: AtifStep): Usage | null {
+function usageOfStep({ metrics }: AtifStep): Usage | null {
   if (typeof metrics?.prompt_tokens !== "number" && typeof metrics?.completion_tokens !== "number") return null;
   const written = metrics.extra?.cache_creation_input_tokens;
   return usageFromPrompt(

@@ -1,10 +1,10 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
+import { isObject } from "../../harness/is-object.js";
 import type { Part, ToolCall } from "../../harness/messages.js";
 import type { Reply, Usage } from "../../harness/models/model.js";
 import { parseBoundedJson } from "../../harness/nesting.js";
 import { OURS } from "./atif-schema.js";
-import { isObject } from "./json.js";
 import type { TrialDetails } from "./results.js";
 
 interface Step {

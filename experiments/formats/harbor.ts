@@ -1,9 +1,11 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import type { TrialRow } from "../../analysis/rows.js";
+import { ctrfSchema } from "../../benchmark/reward.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
+import { isObject } from "../../harness/is-object.js";
 import { readAtif } from "./atif-read.js";
-import { checked, isObject, orWarn, readJson } from "./json.js";
+import { checked, orWarn, readJson } from "./json.js";
 import { blankRow, extraOf, listSome, type ReadOptions, type Trial, UNKNOWN_MODEL, withFallback } from "./results.js";
 import { type Files, findFile, type SourceFile } from "./source-file.js";
 import { isoTime, secondsBetween } from "./times.js";
@@ -28,7 +30,6 @@ const resultSchema = span.extend({
   exception_info: z.object({ exception_type: text }).nullish(),
 });
 type HarborResult = z.infer<typeof resultSchema>;
-const ctrfSchema = z.object({ results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }) });
 
 const STOP_REASONS = new Map([
   ["AgentTimeoutError", "time_limit"],

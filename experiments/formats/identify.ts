@@ -1,10 +1,11 @@
 import { InputError } from "../../harness/errors.js";
+import { isObject } from "../../harness/is-object.js";
 import { isAtif, refuseNewerAtif } from "./atif-read.js";
 import { openDelimited } from "./delimited.js";
 import { isTar } from "./folder.js";
 import { isHarborResultFile } from "./harbor.js";
 import { inspectHeaderIn, isInspectJson } from "./inspect.js";
-import { isObject, readJson } from "./json.js";
+import { readJson } from "./json.js";
 import { openJsonArray, openJsonLines } from "./json-table.js";
 import { isMiniSweAgent } from "./mini-swe-agent.js";
 import { isParquet, openParquet } from "./parquet-table.js";

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { TrajectoryEvent } from "../../harness/events.js";
+import { isObject } from "../../harness/is-object.js";
 import type { ToolCall } from "../../harness/messages.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
-import { checked, isObject } from "./json.js";
+import { checked } from "./json.js";
 import {
   contentSchema,
   finishEvent,

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { InputError } from "../../harness/errors.js";
+import { isObject } from "../../harness/is-object.js";
 import { eventsOfSample, parseSample, type Sample } from "./inspect-sample.js";
-import { checked, isObject, orWarn, readJson } from "./json.js";
+import { checked, orWarn, readJson } from "./json.js";
 import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "./results.js";
 import type { SourceFile } from "./source-file.js";
 import { isoTime } from "./times.js";

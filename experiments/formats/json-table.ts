@@ -1,7 +1,8 @@
 import { InputError } from "../../harness/errors.js";
+import { isObject } from "../../harness/is-object.js";
 import { checkRows } from "./bounds.js";
 import type { Cell } from "./cells.js";
-import { isObject, parseJson } from "./json.js";
+import { parseJson } from "./json.js";
 import type { SourceFile } from "./source-file.js";
 import type { Table } from "./table.js";
 import { encodingOf, textChunks } from "./text.js";

@@ -26,10 +26,6 @@ export async function readJson(file: SourceFile): Promise<unknown> {
   return parseJson(await readText(file), file.path);
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** `what` completes "… is not": "a Harbor trial". */
 export function checked<Schema extends z.ZodType>(
   schema: Schema,

@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { TrajectoryEvent } from "../../harness/events.js";
+import { isObject } from "../../harness/is-object.js";
 import type { ToolCall } from "../../harness/messages.js";
 import type { Usage } from "../../harness/models/model.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
-import { checked, isObject } from "./json.js";
+import { checked } from "./json.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "./results.js";
 import {
   contentSchema,

@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import type { TrialRow } from "../../analysis/rows.js";
+import { isWithin } from "../../harness/paths.js";
 import { extraOf, listSome, type Trial, withFallback } from "./results.js";
 
 /** Stands for a label that an outcomes file lacks, until a trajectory or a default gives it. */
@@ -30,7 +31,7 @@ export function joinOutcomes(trajectories: FileTrial[], sources: Outcomes[], war
   const rank = ({ path, format }: Outcomes): number => path.split(sep).length * 2 + Number(format !== "swe-bench");
   for (const source of sources.toSorted((a, b) => rank(b) - rank(a))) {
     const folder = dirname(source.path);
-    const inScope = trajectories.filter(({ path }) => !relative(folder, path).startsWith(`..${sep}`));
+    const inScope = trajectories.filter(({ path }) => isWithin(path, folder));
     const find = finder(inScope, source);
     const defaults = {
       harness:

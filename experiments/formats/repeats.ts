@@ -1,3 +1,4 @@
+import { groupBy } from "../../analysis/group.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { UNNUMBERED } from "./results.js";
 
@@ -34,17 +35,9 @@ export function numberRepeats(rows: TrialRow[]): string[] {
 
 /** Nested maps of the labels themselves, because a joined key for each of a million rows costs seconds. */
 function* groupsOf(rows: TrialRow[]): Generator<TrialRow[]> {
-  for (const ofHarness of groupBy(rows, "harness")) {
-    for (const ofArm of groupBy(ofHarness, "model")) yield* groupBy(ofArm, "task");
+  for (const ofHarness of groupBy(rows, (row) => row.harness).values()) {
+    for (const ofArm of groupBy(ofHarness, (row) => row.model).values()) {
+      yield* groupBy(ofArm, (row) => row.task).values();
+    }
   }
-}
-
-function groupBy(rows: TrialRow[], label: "harness" | "model" | "task"): Iterable<TrialRow[]> {
-  const groups = new Map<string, TrialRow[]>();
-  for (const row of rows) {
-    const group = groups.get(row[label]);
-    if (group) group.push(row);
-    else groups.set(row[label], [row]);
-  }
-  return groups.values();
 }

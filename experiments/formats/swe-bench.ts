@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { TrialRow } from "../../analysis/rows.js";
-import { checked, isObject } from "./json.js";
+import { isObject } from "../../harness/is-object.js";
+import { checked } from "./json.js";
 import { blankRow, UNKNOWN_MODEL } from "./results.js";
 
 const ids = z.array(z.string()).default([]);

@@ -3,6 +3,7 @@ import type { ModelSource } from "../../harness/models/model.js";
 import { type Profile, shippedProfiles } from "../../harness/models/profiles.js";
 import { type ResolveOptions, resolveModel } from "../../harness/models/resolve.js";
 import { addressOf } from "../../harness/models/target.js";
+import { SHORTEST_SECRET } from "../../harness/models/upstream.js";
 import type { Settings } from "../options.js";
 import type { ModelTerms } from "./protocol.js";
 
@@ -11,8 +12,6 @@ const KEY = "{{key}}";
 /** Stands for a query, which can hold a secret. */
 const WITHHELD = "?withheld";
 const HARMLESS_QUERY = /^(\?api-version=[\w.-]+)?$/;
-/** Local servers are given keys such as "none", and a profile that happens to hold that word must not be changed. */
-const SHORTEST_SECRET = 12;
 
 /** A variable that this worker may send to an address, or with no variable just an address whose query it knows. */
 export interface Grant {

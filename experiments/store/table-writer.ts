@@ -9,7 +9,7 @@ export interface TableWriter {
 }
 
 /** Appends rows by column name. DuckDB's appender is about a hundred times as fast as INSERT. */
-export async function tableWriter(db: Connection, table: string): Promise<TableWriter> {
+async function tableWriter(db: Connection, table: string): Promise<TableWriter> {
   const described = await db.runAndReadAll(`DESCRIBE ${table}`);
   const columns = described.getRows().map(([name, type]) => ({ name: String(name), whole: /INT/.test(String(type)) }));
   const appender = await db.createAppender(table);

@@ -2,7 +2,7 @@ import { join, posix } from "node:path";
 import { z } from "zod";
 import { hashBytes } from "../../harness/hash.js";
 import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../harness/sandboxes/shell.js";
+import { quote } from "../../harness/shell-quote.js";
 import { readStored, stateFolder, stepsOf, writeJson } from "./folder.js";
 
 /** By path, the hashes of the last two texts: a kill can come between noting one and writing it. */

@@ -5,6 +5,7 @@ import type { z } from "zod";
 import { InputError, messageOf } from "../../harness/errors.js";
 import { parseInput, readJson } from "../../harness/input-files.js";
 import { packagePath } from "../../harness/package-files.js";
+import { isWithin } from "../../harness/paths.js";
 import { DEFAULT_STORE } from "../store/paths.js";
 import { lockFolder } from "../store/run-lock.js";
 
@@ -16,8 +17,6 @@ const OUR_CODE = "analysis benchmark bin candidates dist experiments harness nod
 const SECRETS = [".ssh", ".gnupg", ".aws", ".docker", ".kube"];
 
 export const stateFolder = (directory: string): string => join(directory, PRIVATE_FOLDER, "work");
-
-export const isWithin = (path: string, folder: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 /** With links resolved, though its last parts may not exist yet. */
 export function realPath(path: string): string {

@@ -4,10 +4,11 @@ import { z } from "zod";
 import { InputError } from "../../harness/errors.js";
 import { mergeChain } from "../../harness/merge-layers.js";
 import { packagePath } from "../../harness/package-files.js";
+import { isWithin } from "../../harness/paths.js";
 import { harnessFolder } from "../harnesses.js";
 import { CONFIG_FILE } from "../options.js";
 import { harnessShelf } from "../store/paths.js";
-import { isWithin, PRIVATE_FOLDER, readStored, realPath, refuseLinks, stateFolder, writeJson } from "./folder.js";
+import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, stateFolder, writeJson } from "./folder.js";
 import type { Repository } from "./repository.js";
 import { innerRepositories } from "./staging.js";
 

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
 import type { ImageLayer } from "../../benchmark/sandbox-supply.js";
 import { InputError } from "../../harness/errors.js";
+import { isWithin } from "../../harness/paths.js";
 import { openBubblewrap } from "../../harness/sandboxes/bubblewrap.js";
 import { openDocker, sweepContainers } from "../../harness/sandboxes/docker.js";
 import { connectDocker, engineAddress } from "../../harness/sandboxes/docker-engine.js";
@@ -12,7 +13,7 @@ import { openHost } from "../../harness/sandboxes/host.js";
 import { DEFAULT_WORKDIR, type Mount, type Sandbox, type SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../../harness/sandboxes/scratch.js";
 import type { Observers } from "../options.js";
-import { isWithin, PRIVATE_FOLDER, stepsOf } from "./folder.js";
+import { PRIVATE_FOLDER, stepsOf } from "./folder.js";
 import type { Repository } from "./repository.js";
 import type { WorkSettings } from "./settings.js";
 

@@ -5,8 +5,9 @@ import { invocationOf } from "../../harness/agents/agent-config.js";
 import { filesOf } from "../../harness/agents/workspace-files.js";
 import { InputError } from "../../harness/errors.js";
 import type { HarnessContent } from "../../harness/harness.js";
+import { isWithin } from "../../harness/paths.js";
 import type { Mount, SandboxKind } from "../../harness/sandboxes/sandbox.js";
-import { isWithin, readStored, realPath, refuseLinks, stateFolder, stepsOf, writeJson } from "./folder.js";
+import { readStored, realPath, refuseLinks, stateFolder, stepsOf, writeJson } from "./folder.js";
 import { inSandbox } from "./open-sandbox.js";
 
 const listPath = (directory: string): string => join(stateFolder(directory), "mount-points.json");

@@ -1,4 +1,4 @@
-import { quote } from "../sandboxes/shell.js";
+import { quote } from "../shell-quote.js";
 import type { Adapter, Origin } from "./adapter.js";
 
 const DEFAULT_WINDOW = 128_000;

@@ -25,7 +25,7 @@ export interface Platform {
   python?: string;
 }
 
-export function cacheFolder(): string {
+function cacheFolder(): string {
   const { HARNESS_LAB_CACHE, XDG_CACHE_HOME } = process.env;
   return join(HARNESS_LAB_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "harness-lab"), "agents");
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { InfrastructureError } from "../errors.js";
 import type { HarnessContent } from "../harness.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
-import { quote } from "../sandboxes/shell.js";
+import { quote } from "../shell-quote.js";
 import type { Invocation, Launch } from "./adapter.js";
 import { type AgentConfig, invocationOf } from "./agent-config.js";
 import { cliPath, LAYER_NODE } from "./layer.js";

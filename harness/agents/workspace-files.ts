@@ -1,6 +1,6 @@
 import type { HarnessContent } from "../harness.js";
 import { type FileEntry, FileError, type Terminal } from "../sandboxes/sandbox.js";
-import { quote } from "../sandboxes/shell.js";
+import { quote } from "../shell-quote.js";
 import { parseSkill } from "../tools/skills.js";
 import type { Invocation } from "./adapter.js";
 

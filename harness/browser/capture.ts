@@ -9,7 +9,7 @@ import type { Part } from "../messages.js";
 import { packagePath } from "../package-files.js";
 import { archiveOf } from "../sandboxes/archive.js";
 import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
-import { quote } from "../sandboxes/shell.js";
+import { quote } from "../shell-quote.js";
 import type { ToolResult } from "../tools/tool.js";
 import type { Job, Order } from "./job.js";
 import { FIND_CHROMIUM } from "./layer.js";

@@ -70,7 +70,7 @@ export function factsOf({ path, fitsPhones, views, problems }: PageReport): stri
 }
 
 /** In the order in which a model sees them: both first screens, then the segments. */
-export function picturesOf({ path, views }: PageReport): { label: string; file: string }[] {
+function picturesOf({ path, views }: PageReport): { label: string; file: string }[] {
   const screens = views.map(({ name, file }) => {
     const { width, height } = VIEWPORTS[name];
     return { label: `${path}, ${name}, first screen, ${width}×${height}`, file };

@@ -16,7 +16,7 @@ export const compactionSettings = z.strictObject({
 type Settings = z.output<typeof compactionSettings>;
 
 /** If the real window is smaller, the first overflow reveals it. */
-const ASSUMED_WINDOW = 128_000;
+export const ASSUMED_WINDOW = 128_000;
 const OVERFLOW_RETRIES = 3;
 
 const sizeOf = (messages: readonly Message[]): number => messages.reduce((sum, one) => sum + estimateTokens(one), 0);

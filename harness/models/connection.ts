@@ -1,6 +1,7 @@
 import { APIConnectionError, APIError, OpenAI } from "openai";
 import type { Stream } from "openai/streaming";
 import { codeOf, messageOf } from "../errors.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { untagging } from "./deltas.js";
 import { brokenFailure, type Failure, statedFailure } from "./failure.js";
 import { leanFetch } from "./lean-fetch.js";
@@ -86,7 +87,7 @@ export function connect(baseUrl: URL, key: string | null, proxy: string | null, 
     apiKey: "unused",
     fetch,
     // Waiting, retrying and reporting are each done in one place, and it is not the SDK.
-    timeout: 2 ** 31 - 1,
+    timeout: LONGEST_TIMER_MS,
     maxRetries: 0,
     logLevel: "off",
   });

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { hashJson } from "../hash.js";
+import { CHARACTERS_PER_TOKEN } from "../messages.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { queueing } from "./queue-time.js";
 import type { Target } from "./target.js";
 
@@ -19,8 +21,6 @@ export interface Pacer {
 export type Pace = (request: () => string, signal: AbortSignal, tally: AbortSignal) => Promise<(used: number) => void>;
 
 const MINUTE_MS = 60_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-const CHARACTERS_A_TOKEN = 4;
 /** An image costs about this many characters' worth of tokens, however long its base64 is. */
 const IMAGE_CHARACTERS = 6000;
 
@@ -40,7 +40,7 @@ export const localPacer: Pacer = {
 export function estimateTokens(request: string): number {
   let characters = request.length;
   for (const [run] of request.matchAll(/[A-Za-z0-9+/]+/g)) characters -= Math.max(0, run.length - IMAGE_CHARACTERS);
-  return Math.ceil(characters / CHARACTERS_A_TOKEN);
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
 }
 
 /** Rejects as soon as the signal aborts, whatever becomes of the work. */

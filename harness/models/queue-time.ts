@@ -1,3 +1,5 @@
+import { LONGEST_TIMER_MS } from "../timers.js";
+
 /** Time spent waiting for a lease or a rate limit is no doing of the harness, so no clock of a trial may count it. */
 interface Tally {
   endedMs: number;
@@ -8,7 +10,6 @@ interface Tally {
 /** By the signal that a call was given: it is the one thing that passes through every layer between. */
 const tallies = new WeakMap<AbortSignal, Tally>();
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SHORTEST_RECHECK_MS = 20;
 
 function tallyOf(signal: AbortSignal): Tally {

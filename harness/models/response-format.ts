@@ -1,3 +1,4 @@
+import { isObject } from "../is-object.js";
 import type { ModelRequest } from "./model.js";
 
 type Json = Record<string, unknown>;
@@ -14,14 +15,12 @@ const BOUNDS = { minLength: 2000, maxLength: 2000, minItems: 500, maxItems: 500,
 /** Each of these refuses some bounds, or routes to a provider that does. */
 const REFUSE_BOUNDS = ["openai", "anthropic", "gemini", "openrouter"];
 
-const isJson = (value: unknown): value is Json => typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** Strict mode needs a type everywhere, and objects that are closed and have no optional key. */
 function suitsStrictMode({ type, properties, required, additionalProperties, items, anyOf, $ref }: Json): boolean {
   const types = [type].flat();
   if (types.includes("array")) return items !== undefined;
   if (!types.includes("object")) return (type ?? anyOf ?? $ref) !== undefined;
-  const keys = Object.keys(isJson(properties) ? properties : {});
+  const keys = Object.keys(isObject(properties) ? properties : {});
   return additionalProperties === false && keys.every((key) => Array.isArray(required) && required.includes(key));
 }
 
@@ -31,18 +30,18 @@ export function responseFormat({ name, schema }: NonNullable<ModelRequest["schem
   let strict = schema.type === "object";
 
   function loosen(given: unknown): Json {
-    const node = isJson(given) ? given : {};
+    const node = isObject(given) ? given : {};
     const kept: Json = Object.fromEntries(Object.entries(node).filter(([key]) => STRUCTURE.includes(key)));
     if ("const" in node) kept.enum = [node.const];
     for (const [key, limit] of bounds) if (Math.abs(Number(node[key])) < limit) kept[key] = node[key];
     for (const key of ["properties", "$defs", "definitions"]) {
       const table = node[key];
-      if (isJson(table)) kept[key] = Object.fromEntries(Object.entries(table).map(([at, it]) => [at, loosen(it)]));
+      if (isObject(table)) kept[key] = Object.fromEntries(Object.entries(table).map(([at, it]) => [at, loosen(it)]));
     }
     // Beside `prefixItems`, `items` describes only the rest of a tuple.
-    if (isJson(node.items) && !node.prefixItems) kept.items = loosen(node.items);
+    if (isObject(node.items) && !node.prefixItems) kept.items = loosen(node.items);
     const more = node.additionalProperties;
-    if (more !== undefined && !node.patternProperties) kept.additionalProperties = isJson(more) ? loosen(more) : more;
+    if (more !== undefined && !node.patternProperties) kept.additionalProperties = isObject(more) ? loosen(more) : more;
     const choices = node.anyOf ?? node.oneOf;
     if (Array.isArray(choices)) kept.anyOf = choices.map(loosen);
     strict &&= suitsStrictMode(kept);

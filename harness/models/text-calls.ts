@@ -1,3 +1,4 @@
+import { isObject } from "../is-object.js";
 import type { ToolCall } from "../messages.js";
 import { readLooseJson } from "./loose-json.js";
 import type { ToolSpec } from "./model.js";
@@ -15,15 +16,12 @@ const OPEN = "<tool_call>";
 const OPENING =
   /(?<tag><tool[_-]?call>|\[TOOL_CALLS\]|(?=<function=))|(?<result>^<tool_(?:result|response)\b)|^[ \t]*(?:```\w*\s*)?(?=[{[])(?!\[TOOL_CALLS\])/gim;
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** The length of what an anchored pattern matches at `at`. */
 const skip = (pattern: RegExp, text: string, at: number): number => pattern.exec(text.slice(at))?.[0].length ?? 0;
 
 function callIn(value: unknown): WrittenCall | null {
-  if (!isRecord(value)) return null;
-  if (isRecord(value.function)) return callIn(value.function);
+  if (!isObject(value)) return null;
+  if (isObject(value.function)) return callIn(value.function);
   const nameKey = ["name", "tool", "tool_name", "function"].find((key) => typeof value[key] === "string");
   if (!nameKey) return null;
   const { [nameKey]: name, ...rest } = value;
@@ -48,8 +46,8 @@ function xmlCall(text: string, start: number, tools: readonly ToolSpec[]): Found
   const entries = [...body.matchAll(/<parameter=([^<>\s]+)>\n?(.*?)\n?(<\/parameter>|$)/gs)]
     .filter(([, , , closed]) => closed)
     .map(([, key = "", value = ""]) => {
-      const schema = isRecord(properties) ? properties[key] : null;
-      if (!isRecord(schema) || schema.type === "string") return [key, value];
+      const schema = isObject(properties) ? properties[key] : null;
+      if (!isObject(schema) || schema.type === "string") return [key, value];
       const read = readLooseJson(`[${value}]`, 0)?.value;
       return [key, Array.isArray(read) && read.length === 1 ? read[0] : value];
     });

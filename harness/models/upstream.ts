@@ -36,8 +36,8 @@ export interface Upstream {
   broken(reason: string): Failure;
 }
 
-/** Local servers are given keys such as "none", and a reply that happens to hold that word must not be changed. */
-const SHORTEST_SECRET = 12;
+/** Local servers are given keys such as "none", and text that happens to hold that word must not be changed. */
+export const SHORTEST_SECRET = 12;
 
 const KEY_HEADERS: Partial<Record<Protocol, string>> = { anthropic: "x-api-key", gemini: "x-goog-api-key" };
 

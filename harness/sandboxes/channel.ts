@@ -1,6 +1,7 @@
 import { InfrastructureError, messageOf } from "../errors.js";
+import { quote } from "../shell-quote.js";
 import type { Channel } from "./sandbox.js";
-import { quote, type ShellStreams } from "./shell.js";
+import type { ShellStreams } from "./shell.js";
 
 const OPEN_TIMEOUT_MS = 60_000;
 

@@ -1,5 +1,6 @@
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../errors.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { archiveOf } from "./archive.js";
 import {
   createLoopback,
@@ -90,7 +91,7 @@ export async function openCompose(
   const made: Made = { networks: new Map(), volumes: new Map(), containers: new Map() };
   const failed = new AbortController();
   const givenUp = AbortSignal.any([signal, failed.signal]);
-  const timer = setTimeout(() => failed.abort(), Math.min(2 ** 31 - 1, compose.timeoutSeconds * 1000));
+  const timer = setTimeout(() => failed.abort(), Math.min(LONGEST_TIMER_MS, compose.timeoutSeconds * 1000));
   const starts = new Map<string, Promise<Docker.Container>>();
   let main: DockerSandbox | undefined;
 

@@ -19,7 +19,7 @@ export function demandRoom(room: Room, complained: boolean, place: string): void
   if (room.bytes < least.bytes || room.files < least.files) throw fullDisk(place);
 }
 
-export function fullDisk(place: string): InfrastructureError {
+function fullDisk(place: string): InfrastructureError {
   return new InfrastructureError(
     "sandbox",
     `The sandboxes' disk is full (${place}). Free some space, and resume the run.`,

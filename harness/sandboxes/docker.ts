@@ -1,12 +1,13 @@
 import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../errors.js";
+import { quote } from "../shell-quote.js";
 import { assembleSandbox } from "./assemble.js";
 import { statusOf } from "./docker-engine.js";
 import { demultiplex } from "./docker-stream.js";
 import { ownerState, ownerTag } from "./owner.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
-import { quote, SHELL_ARGUMENTS } from "./shell.js";
+import { SHELL_ARGUMENTS } from "./shell.js";
 
 export const OWNER_LABEL = "harness-lab.owner";
 /** The service that the agent works in. */

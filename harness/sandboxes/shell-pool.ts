@@ -1,5 +1,6 @@
 import { InfrastructureError, messageOf } from "../errors.js";
 import { MOST } from "../input-limits.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { BoundedOutput } from "./bounded-output.js";
 import type { ExecOptions } from "./sandbox.js";
 import { Shell, type ShellStreams } from "./shell.js";
@@ -87,7 +88,7 @@ export class ShellPool {
       grace ??= setTimeout(() => shell.abandon(), KILL_GRACE_MS);
       kill();
     };
-    const deadline = setTimeout(stop, Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, 2 ** 31 - 1));
+    const deadline = setTimeout(stop, Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS));
     options.signal?.addEventListener("abort", stop);
     const ending = await shell.run({
       command,

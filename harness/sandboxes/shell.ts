@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
+import { quote } from "../shell-quote.js";
 
 /** The three streams of a bash that was just started inside a sandbox. */
 export interface ShellStreams {
@@ -37,10 +38,6 @@ const MARK_START = 0x1f;
 const PIPE_BYTES = 4096;
 /** Ends what a killed command left of its stdin. In half a character, bash 5 would swallow a NUL that came first. */
 const REQUEST_START = "   \0";
-
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
-}
 
 /**
  * The loop that serves commands. Their output goes straight to the shell's own streams (kept on 3 and 4), between

@@ -1,4 +1,5 @@
 import { estimateTokens, type Message } from "../messages.js";
+import { ASSUMED_WINDOW } from "../middleware/compaction.js";
 import { compactHistory, type HistorySettings, NO_HISTORY, pinnedHead } from "./memory/history.js";
 import type { Player, WorkflowParts } from "./player.js";
 import type { Progress } from "./progress.js";
@@ -9,9 +10,6 @@ export interface Conversation {
   start(player: Player, opening: Message, tight?: boolean): Promise<Message[]>;
   keep(messages: readonly Message[]): void;
 }
-
-/** If the real window is smaller, an overflow reveals it. */
-const ASSUMED_WINDOW = 128_000;
 
 /** Many chat templates refuse two messages from the user in a row. */
 function joinUserTurns(messages: readonly Message[]): Message[] {

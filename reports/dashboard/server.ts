@@ -30,7 +30,7 @@ interface Response {
   headers?: Record<string, string>;
 }
 
-export const DEFAULT_PORT = 4180;
+const DEFAULT_PORT = 4180;
 
 const TRIMMING = { characters: 200_000, images: true };
 const MOST_CACHED_CHARACTERS = 64 * 2 ** 20;

@@ -1,9 +1,10 @@
 import { mkdirSync } from "node:fs";
-import { dirname, join, parse, relative, resolve } from "node:path";
+import { dirname, join, parse, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { typedWords } from "../../experiments/command-line.js";
 import { reportsFolder } from "../../experiments/store/paths.js";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { nearPath } from "../../harness/paths.js";
 import { readBytes } from "../../harness/read-bytes.js";
 import { plainText } from "../text.js";
 import { callingLine, parseCells } from "./cells.js";
@@ -34,11 +35,6 @@ const ECHO_MS = 1000;
 /** Enough to reach the cell from deep inside the library. */
 const STACK_DEPTH = 200;
 
-function near(path: string): string {
-  const short = relative(".", path);
-  return short.startsWith("..") ? path : short;
-}
-
 /** Settled before any cell runs, so that no trial is bought for a page that cannot be written. */
 function outputPath(name: string, { out, options }: Invocation<unknown>): string {
   const place = resolve(out ?? join(reportsFolder(options.store), "notebooks", name));
@@ -57,7 +53,7 @@ async function invoke<Own extends Record<string, OwnFlag>>(
   setup: NotebookSetup<Own>,
 ): Promise<Invocation<Own> & { path: string }> {
   const { invocationOf, notebookCommand } = await import("./flags.js");
-  const program = notebookCommand(["npx", "tsx", ...typedWords([near(file)])].join(" "), setup).configureOutput({
+  const program = notebookCommand(["npx", "tsx", ...typedWords([nearPath(file)])].join(" "), setup).configureOutput({
     writeOut: (text) => host.stdout.write(text),
     writeErr: (text) => host.stderr.write(text),
   });
@@ -123,7 +119,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
     });
     for (const problem of [...unfinished, ...problems]) aside(problem);
     const clean = problems.length + unfinished.size === 0;
-    host.stdout.write(`${near(path)}\n`, () => host.exit(status || (clean ? EXIT.done : EXIT.unfinished)));
+    host.stdout.write(`${nearPath(path)}\n`, () => host.exit(status || (clean ? EXIT.done : EXIT.unfinished)));
   }
 
   function fail(error: unknown): void {
@@ -138,7 +134,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
       { kind: "code", language: "text", text },
     );
     page.failed = current;
-    aside(`${near(file)}${line === null ? "" : `:${line}`}: ${text}`);
+    aside(`${nearPath(file)}${line === null ? "" : `:${line}`}: ${text}`);
     if (process.env.HARNESS_LAB_DEBUG && error instanceof Error) aside(error.stack ?? "");
     void end(aborted ? EXIT.interrupted : error instanceof InputError ? EXIT.badInput : EXIT.unfinished);
   }

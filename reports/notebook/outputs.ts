@@ -1,6 +1,7 @@
 import type { TopLevelSpec } from "vega-lite";
 import { UNKNOWN } from "../../analysis/wording.js";
 import { InputError } from "../../harness/errors.js";
+import { isObject } from "../../harness/is-object.js";
 import type { Answer } from "../answers.js";
 import { INK, THEME } from "../charts/theme.js";
 import { type Block, paragraph, reproduction, table } from "../report.js";
@@ -31,11 +32,8 @@ export function rowsTable(rows: readonly object[]): Block[] {
   );
 }
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 function merged(base: unknown, over: unknown): unknown {
-  if (!isRecord(base) || !isRecord(over)) return over === undefined ? base : over;
+  if (!isObject(base) || !isObject(over)) return over === undefined ? base : over;
   return Object.fromEntries(Object.keys({ ...base, ...over }).map((key) => [key, merged(base[key], over[key])]));
 }
 

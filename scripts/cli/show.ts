@@ -1,5 +1,5 @@
-import { relative } from "node:path";
 import { listed, plural } from "../../analysis/wording.js";
+import { nearPath } from "../../harness/paths.js";
 import type { Answer, Preview } from "../../index.js";
 import { EXIT } from "./main.js";
 import type { Terminal } from "./terminal.js";
@@ -13,8 +13,7 @@ export interface Show {
 }
 
 function showPath(terminal: Terminal, label: string, path: string): void {
-  const near = relative(process.cwd(), path);
-  terminal.say(`${label}: ${near.startsWith("..") ? path : near}`);
+  terminal.say(`${label}: ${nearPath(path)}`);
 }
 
 function showAnswer(terminal: Terminal, answer: Answer<unknown>, fields: object): number {

@@ -1,9 +1,11 @@
 import { delimiter, isAbsolute } from "node:path";
 import { chalk } from "zx/core";
 import { listed, plural } from "../../analysis/wording.js";
-import { isWithin, realPath } from "../../experiments/work/folder.js";
+import { realPath } from "../../experiments/work/folder.js";
 import { STATE_WORDS, usageText } from "../../experiments/work/summary.js";
 import { suggest } from "../../harness/errors.js";
+import { isWithin } from "../../harness/paths.js";
+import { quoteIfNeeded } from "../../harness/shell-quote.js";
 import { InputError, type WorkOptions, type WorkStatus } from "../../index.js";
 import { invocation } from "./catalogue.js";
 import { openLiveView } from "./live.js";
@@ -22,9 +24,7 @@ const EXITS: Partial<Record<WorkStatus["state"], number>> = {
 const SHOWN_ITEMS = 15;
 
 const typedAs = (folder: string, action = ""): string =>
-  [invocation("work"), action, /^[\w./@+-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", "'\\''")}'`]
-    .filter(Boolean)
-    .join(" ");
+  [invocation("work"), action, quoteIfNeeded(folder)].filter(Boolean).join(" ");
 
 function nextStep({ state }: WorkStatus, folder: string): string | null {
   const again = typedAs(folder);

@@ -7,7 +7,7 @@ import { Unavailable } from "./machine.js";
 import { openRig, type Setting } from "./rig.js";
 
 /** CI always takes the same moments, so that it fails only for a change. */
-export const QUICK_SEED = process.env.FAULT_SEED || "1";
+const QUICK_SEED = process.env.FAULT_SEED || "1";
 
 /** A test that stages the faults one after another on one run, resumes it, and checks every promise. */
 export function survives(title: string, setting: Setting, faults: Fault[], seed = QUICK_SEED): void {

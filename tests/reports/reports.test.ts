@@ -12,8 +12,8 @@ import { attributionReport } from "../../reports/attribution.js";
 import { benchmarkReport } from "../../reports/benchmark.js";
 import { textWidth, wrapLabel } from "../../reports/charts/labels.js";
 import { compareReport } from "../../reports/compare.js";
-import { gateReport, gateSummaryMarkdown } from "../../reports/gate.js";
-import { blockMarkdown, escapeMarkdown, reportMarkdown } from "../../reports/markdown.js";
+import { gateReport } from "../../reports/gate.js";
+import { blockMarkdown, briefMarkdown, escapeMarkdown, reportMarkdown } from "../../reports/markdown.js";
 import { pilotReport } from "../../reports/pilot.js";
 import type { Report } from "../../reports/report.js";
 import { transferReport } from "../../reports/transfer.js";
@@ -144,9 +144,8 @@ it("stays the same size however many tasks and categories there are", () => {
 });
 
 it("sums up a gate for a pull request, with no images", () => {
-  const summary = gateSummaryMarkdown(
-    judgeGate([...arm("control", many(10, "1")), ...arm("treatment", many(10, "1"))], ARMS),
-    context,
+  const summary = briefMarkdown(
+    gateReport(judgeGate([...arm("control", many(10, "1")), ...arm("treatment", many(10, "1"))], ARMS), context),
   );
   expect(summary).toMatch(/^### Gate.*\n\n\*\*Warn: no harm found; drops above 23.1 points are ruled out/);
   expect(summary).not.toContain("![");

@@ -8,7 +8,7 @@ import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { runTrial } from "../../benchmark/trial.js";
 import { loadHarness } from "../../harness/load-harness.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../harness/sandboxes/shell.js";
+import { quote } from "../../harness/shell-quote.js";
 import { scripted, supplyOf, taskWith, trial } from "../benchmark/trials.js";
 import { ownSandbox, running, sharedSandbox, uniqueSleep } from "../harness/sandboxes.js";
 import { tempFolder, writeFiles } from "../support/files.js";

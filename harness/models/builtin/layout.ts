@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { quote } from "../../shell-quote.js";
 import { languageOf } from "./tokens.js";
 
 const FOREIGN = /(^|\/)(node_modules|\.[^/.][^/]*|venv|site-packages|dist|vendor)\//;
@@ -49,10 +50,6 @@ export function pathsImported(path: string, text: string): string[] {
   return codePaths(languageOf(path) === "python" ? modules : relative);
 }
 
-export function quoted(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 /** For a harness without run_tests: the command that the instruction gives, else the usual one for the test files. */
 export function guessTestCommand(instruction: string, files: ReadonlyMap<string, string>): string | null {
   const given = /`((?:npm (?:run )?test|pytest|(?:node|python3?|bash|sh) [^`\n]*(?:test|check))[^`\n]*)`/;
@@ -61,13 +58,13 @@ export function guessTestCommand(instruction: string, files: ReadonlyMap<string,
   const commands = [...files]
     .filter(([path, text]) => isTest(path, text) && !/(__init__|conftest)\.py$/.test(path))
     .map(([path, text]) => {
-      if (languageOf(path) === "javascript") return `node ${quoted(path)}`;
+      if (languageOf(path) === "javascript") return `node ${quote(path)}`;
       const runner = /\bunittest\b/.test(text)
         ? "-m unittest "
         : /^def test/m.test(text) && !text.includes("__main__")
           ? "-m pytest -q "
           : "";
-      return `PYTHONPATH=.:${quoted(posix.dirname(path))} python3 -B ${runner}${quoted(path)}`;
+      return `PYTHONPATH=.:${quote(posix.dirname(path))} python3 -B ${runner}${quote(path)}`;
     });
   return commands.length > 0 ? commands.join(" && ") : null;
 }

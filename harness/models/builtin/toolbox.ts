@@ -1,4 +1,5 @@
-import { codePaths, quoted } from "./layout.js";
+import { quote } from "../../shell-quote.js";
+import { codePaths } from "./layout.js";
 import { languageOf } from "./tokens.js";
 
 /** The names of the tools on offer. Each function here gives the best call among them, or null. */
@@ -42,9 +43,7 @@ export function readListing(result: string): Listing {
 }
 
 export function readCall(tools: Toolbox, path: string): Call | null {
-  return tools.has("read_file")
-    ? { name: "read_file", input: { path } }
-    : terminal(tools, `cat ${quoted(`./${path}`)}`);
+  return tools.has("read_file") ? { name: "read_file", input: { path } } : terminal(tools, `cat ${quote(`./${path}`)}`);
 }
 
 /** The file's text without what was appended to it, and whether that is surely all of it. */
@@ -92,5 +91,5 @@ export function editCall(tools: Toolbox, path: string, from: string, to: string,
   const [oldText, newText] = excerpts(from, to);
   if (tools.has("edit_file")) return { name: "edit_file", input: { path, old_text: oldText, new_text: newText } };
   if (tools.has("write_file") && whole) return { name: "write_file", input: { path, content: to } };
-  return terminal(tools, [REPLACE[languageOf(path) ?? "python"], ...[path, oldText, newText].map(quoted)].join(" "));
+  return terminal(tools, [REPLACE[languageOf(path) ?? "python"], ...[path, oldText, newText].map(quote)].join(" "));
 }

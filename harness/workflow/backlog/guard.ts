@@ -27,7 +27,7 @@ function wordingOf({ lines }: Backlog, { priority, done, line, end }: Entry): st
 }
 
 /** The later text without its new ticks, and what else has changed that only a person may change. New items may stay. */
-export function compareBacklogs(earlier: string, later: string) {
+function compareBacklogs(earlier: string, later: string) {
   const before = parseBacklog(earlier);
   const known = new Map(before.entries.map((entry) => [entry.id, entry]));
   const ticked = parseBacklog(later).entries.filter(({ id, done }) => done && !known.get(id)?.done);

@@ -95,7 +95,7 @@ export function wordsOf(title: string): string {
   return (words.match(/\p{L}[\p{L}\p{N}]*/gu) ?? []).join(" ");
 }
 
-export const breakOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? "\n";
+const breakOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? "\n";
 
 /** Adds whole lines at an offset, with the file's own kind of line break. */
 export function insertLines(text: string, at: number, lines: string): string {

@@ -1,3 +1,4 @@
+import { isObject } from "../../../harness/is-object.js";
 import { parseBoundedJson } from "../../../harness/nesting.js";
 import type { Passage } from "./steps.js";
 
@@ -11,9 +12,6 @@ const STYLES: [RegExp, Passage["style"]][] = [
   [/^(new_?(text|string|str|source)|contents?|file_text)$/i, "added"],
 ];
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  value !== null && typeof value === "object" && !Array.isArray(value);
-
 function passagesOf(fields: Record<string, unknown>, onFile: boolean): Passage[] {
   const styled: Passage[] = [];
   const others: string[] = [];
@@ -21,7 +19,7 @@ function passagesOf(fields: Record<string, unknown>, onFile: boolean): Passage[]
     const style = STYLES.find(([names]) => names.test(key))?.[1];
     // An editor's `command` is a verb such as "view", and `content` is an addition only to a file.
     if (style && typeof value === "string" && (style === "command") !== onFile) styled.push({ style, text: value });
-    else if (key === "edits" && Array.isArray(value) && value.length <= MOST_EDITS && value.every(isRecord)) {
+    else if (key === "edits" && Array.isArray(value) && value.length <= MOST_EDITS && value.every(isObject)) {
       styled.push(...value.flatMap((edit) => passagesOf(edit, true)));
     } else {
       const text = typeof value === "string" ? value : JSON.stringify(value);
@@ -36,7 +34,7 @@ function passagesOf(fields: Record<string, unknown>, onFile: boolean): Passage[]
 export function readableArguments(json: string): { subject?: string; passages: Passage[] } {
   try {
     const fields: unknown = parseBoundedJson(json);
-    if (isRecord(fields)) {
+    if (isObject(fields)) {
       const key = SUBJECTS.find((name) => typeof fields[name] === "string");
       if (key === undefined) return { passages: passagesOf(fields, false) };
       const { [key]: subject, ...rest } = fields;

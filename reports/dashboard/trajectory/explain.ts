@@ -26,7 +26,7 @@ interface Side {
   next: Step | undefined;
 }
 
-export function stopWords(reason: string): string {
+function stopWords(reason: string): string {
   return Object.hasOwn(STOPS, reason) ? (STOPS[reason] ?? "") : `stopped (${reason})`;
 }
 
