@@ -48,9 +48,9 @@ const STAND_IN =
   /\[secret-\d|^[$%<{*]+[A-Za-z_{(*]|\$[{(]|\{\w*\}$|^(.)\1*$|^(?:your|my)[_ -]|\.\.\.|…|^(?:null|none|true|false|undefined|string|str|required|optional|pass(?:word|wd)?|secret|redacted)$/i;
 const PLACE = /^(?:~|\.{1,2})?\/[\w.-]+(?:\/[a-z.][\w.-]*)*\/?$|^[a-z]+:\/\/|^[A-Z]:\\/;
 
-/** Mixes letters and digits as no word or name does, or changes case as often. */
+/** Mixes letters and digits as no word or name does, or changes case as often. An escape's digits do not count. */
 function looksRandom(value: string): boolean {
-  const start = value.slice(0, 200);
+  const start = value.slice(0, 200).replace(/\\(?:u[\da-f]{4}|x[\da-f]{2})/gi, " ");
   const count = (pattern: RegExp): number => start.match(pattern)?.length ?? 0;
   return (
     count(/[A-Za-z]\d|\d[A-Za-z]/g) >= 3 || /[A-Za-z]\d{5}/.test(start) || count(/[a-z][A-Z]/g) * 5 >= start.length

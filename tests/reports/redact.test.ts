@@ -53,6 +53,7 @@ it.each([
 });
 
 it.each([
+  String.raw`{"key": "\u65e5\u672c\u8a9e", "token": "\xe6\x97\xa5\xe6\x9c\xac"}`,
   "cd /app && pytest /tests/test_x.py > /tmp/out; ls /home/agent /usr/lib",
   "https://example.com/home/about and git@host:a/b and ssh://git@host:22/a",
   "3f786850e387550fdab836ed7e6dc881de23001b 550e8400-e29b-41d4-a716-446655440000 call_q7Zr2Lm9Xc4Vb8Nw1Kd6",
