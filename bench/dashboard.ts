@@ -1,20 +1,20 @@
 // How soon the dashboard is usable in Chromium: npx tsx bench/dashboard.ts TABLE.csv [rounds]
+
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { median } from "simple-statistics";
 import { compare, importResults, queryStore } from "../index.js";
 import { linkTo, type Route } from "../reports/dashboard/routes.js";
 import { startEndpoint } from "../tests/support/endpoint.js";
 import { writeFiles, writeTask } from "../tests/support/files.js";
+import { installed } from "./runner/harness-lab.js";
 
 const STEPS = 1000;
 const TARGET_MS = 2000;
-const SCRIPT = fileURLToPath(new URL("../scripts/dashboard.ts", import.meta.url));
 
 /** Two real siblings of 1,000 steps each. Half way, a hook of the second speaks up, and they part. */
 async function longRun(folder: string, store: string): Promise<string[]> {
@@ -62,7 +62,8 @@ async function measure(browser: Browser, store: string, route: Route, usable: st
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   const began = performance.now();
-  const server = spawn(process.execPath, ["--import", "tsx", SCRIPT, "--store", store, "--port", "0", "--json"]);
+  const { program, args } = installed(["dashboard", "--store", store, "--port", "0", "--json"]);
+  const server = spawn(program, args);
   try {
     const ended = once(server, "exit").then(() => Promise.reject(new Error("The server ended.")));
     const [printed] = await Promise.race([once(server.stdout, "data"), ended]);

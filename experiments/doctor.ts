@@ -87,7 +87,8 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const signal = options.signal ?? new AbortController().signal;
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   const wanted = (kind: string): Diagnosis["status"] => (settings.sandbox === kind ? "broken" : "absent");
-  const keys = Object.values({ ...shippedProfiles, ...settings.profiles }).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
+  const profiles = [shippedProfiles, settings.profiles ?? {}].flatMap((table) => Object.values(table));
+  const keys = [...new Set(profiles.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []))];
   const setKeys = keys.filter((key) => process.env[key]);
   const docker = await examine("docker", wanted("docker"), async () => {
     const { Version, Os, Arch } = await (await connectDocker()).version();

@@ -71,7 +71,7 @@ export async function openLink(url: string): Promise<Link> {
   const textOf = (error: unknown): string => {
     const text = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
     // A server that does not know a command quotes its arguments.
-    return text.replace(/, with args beginning with.*/s, "");
+    return text.replace(/, with args beginning with.*/s, "").replace(/^NOAUTH .*/s, "NOAUTH");
   };
   const close = (): void => {
     for (const one of all) one.disconnect();

@@ -157,11 +157,14 @@ describe("the other commands", () => {
 
   it("doctor says what is absent and how to mend it, and fails on a model that it was asked about", async () => {
     const lab = await openLab(solver, 1, { probe: { status: 404 } });
+    writeFiles(lab.folder, { "harness-lab.config.json": { profiles: { openai: { timeout: 60 } } } });
     const { code, json } = await cliJson(["doctor", "--model", "m", "--base-url", lab.endpoint.url], lab.folder, {
+      OPENAI_API_KEY: "never-sent",
       DOCKER_HOST: `unix://${lab.folder}/none.sock`,
     });
     const check = (name) => json.checks.find((one) => one.name === name);
     expect(check("docker")).toMatchObject({ status: "absent", detail: expect.stringContaining("set DOCKER_HOST") });
+    expect(check("keys").detail).toMatch(/^set: OPENAI_API_KEY/);
     expect([code, check("node").status, check("m").status]).toEqual([1, "ok", "broken"]);
   });
 });
