@@ -110,6 +110,17 @@ async function startContainer(docker: Docker, spec: DockerSpec) {
   }
 }
 
+/** If the engine refuses, dockerode leaves the request open for its stdin, and that would keep our process alive. */
+async function attachTo(exec: Docker.Exec): Promise<Duplex> {
+  const request = new AbortController();
+  try {
+    return await exec.start({ hijack: true, stdin: true, abortSignal: request.signal });
+  } catch (error) {
+    request.abort();
+    throw error;
+  }
+}
+
 /** The engine's own words rarely say what is wrong with the image. */
 function startFailure(error: unknown, entrypoint?: string | string[] | null): Error {
   const why = messageOf(error).trim();
@@ -138,7 +149,7 @@ export async function openDocker(docker: Docker, spec: DockerSpec): Promise<Dock
         if (attached) return demultiplex(attached);
         const streams = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
         const exec = await container.exec({ Cmd: SHELL_ARGUMENTS, User, WorkingDir: "/", ...streams });
-        return demultiplex(await exec.start({ hijack: true, stdin: true }));
+        return demultiplex(await attachTo(exec));
       },
       remove() {
         socket?.destroy();

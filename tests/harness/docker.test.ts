@@ -1,7 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
+import { Transform } from "node:stream";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { forceRemove } from "../../harness/sandboxes/docker.js";
 import { connectDocker, engineAddress } from "../../harness/sandboxes/docker-engine.js";
 import { ensureImage } from "../../harness/sandboxes/docker-images.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
@@ -116,17 +118,42 @@ describe("the engine", () => {
 
   describe("over TCP", () => {
     needs("docker");
-    it("runs commands", async ({ skip }) => {
+
+    /** `before` sees each piece of a request, and holds it back until it returns. */
+    async function relayEngine(skip, before = async (_text: string, _client) => {}) {
       const { host } = engineAddress();
       skip(!host.startsWith("unix://"), "needs an engine on a socket");
       const relay = createServer({ allowHalfOpen: true }, (client) => {
         const engine = connect(host.slice("unix://".length));
-        client.on("error", () => engine.destroy()).pipe(engine);
+        const watched = new Transform({
+          transform: (bytes, _, done) => void before(String(bytes), client).then(() => done(null, bytes), done),
+        });
+        client
+          .on("error", () => engine.destroy())
+          .pipe(watched)
+          .pipe(engine);
         engine.on("error", () => client.destroy()).pipe(client);
       }).listen(0, "127.0.0.1");
       onTestFinished(() => void relay.close());
       await once(relay, "listening");
       vi.stubEnv("DOCKER_HOST", `tcp://127.0.0.1:${(relay.address() as AddressInfo).port}`);
+    }
+
+    it("hangs up on a shell that the engine refuses, so that the process can end", async ({ skip }) => {
+      let [container, line] = [null, null];
+      await relayEngine(skip, async (text, client) => {
+        if (!container || !/^POST \/exec\/\w+\/start/.test(text)) return;
+        line = client;
+        await forceRemove(container);
+      });
+      const sandbox = await ownSandbox("docker");
+      container = await containerOf(sandbox);
+      await expect(sandbox.freshTerminal().exec("true")).rejects.toThrow("The sandbox is not running");
+      await vi.waitUntil(() => line.readableEnded || line.destroyed, { timeout: 30_000 });
+    });
+
+    it("runs commands", async ({ skip }) => {
+      await relayEngine(skip);
       const sandbox = await ownSandbox("docker");
       expect((await sandbox.exec("cat", { stdin: Buffer.from("far") })).stdout).toBe("far");
       expect((await sandbox.freshTerminal().exec("exit 3")).exitCode).toBe(3);
