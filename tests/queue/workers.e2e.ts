@@ -98,6 +98,27 @@ describe("a queue's workers", () => {
     expect(endpoint.calls).toBe(9);
   });
 
+  it("that freeze lose their group, and on waking add their spend and no result", async () => {
+    const replies = () => ofType(fleet.journal(), "reply");
+    const fleet = await openFleet(1, async (request, index) => {
+      if (index === 1) frozen.kill("SIGSTOP");
+      if (index === 3) {
+        frozen.kill("SIGCONT");
+        await until(() => replies().some(({ late }) => late));
+      }
+      return solve(request, index);
+    });
+    const frozen = await fleet.worker();
+    onTestFinished(() => void frozen.kill("SIGCONT"));
+    const running = fleet.run(BASELINE);
+    await until(() => fleet.endpoint.calls === 2);
+    await fleet.worker();
+    const ended = await running.ended;
+    expect(ended.code, ended.stderr).toBe(0);
+    expect(ofType(fleet.journal(), "result")).toMatchObject([{ attempt: 2, outcome: { reward: 1 } }]);
+    expect(JSON.parse(ended.stdout).spend.calls).toBe(fleet.endpoint.calls);
+  });
+
   it("leave unburnt a task that none of them can run, and the user is told why", async () => {
     const { home, run, worker, journal } = await openFleet(1);
     writeTask(join(home, "tasks/exotic"), { "task.toml": '[metadata]\nrequires = ["no-such-program"]\n' });
