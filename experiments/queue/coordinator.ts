@@ -96,12 +96,15 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     room.match(true);
   }
 
-  /** Workers are told to stop, and given a moment to report what they have bought. */
+  /**
+   * Workers are told to stop, and given a moment to report what they have bought. Unless the user asked for it, their
+   * calls in flight may end, and the replies wait in Redis for the next coordinator.
+   */
   function cancel(): void {
     const deliveries = [...assignments.byDelivery.keys()];
     room.dismiss();
     if (deliveries.length === 0) return;
-    stopDeliveries(redis, deliveries, "now").catch(() => {});
+    stopDeliveries(redis, deliveries, observers.signal?.aborted ? "now" : "soon").catch(() => {});
     const giveUp = (): void => {
       for (const delivery of deliveries) assignments.end(delivery, { how: "returned" });
     };

@@ -1,4 +1,5 @@
 import { appendFileSync, readFileSync, truncateSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { seededRandom, shuffled } from "../../harness/random.js";
 import { queryStore } from "../../index.js";
@@ -12,6 +13,8 @@ export type Fault = (rig: Rig) => Promise<void>;
 export type BadAnswer = keyof typeof BAD_ANSWERS;
 
 const SILENCE_SECONDS = 2;
+/** Long enough for a worker to hear that it is to stop. */
+const NEWS_MS = 1000;
 /** The first try, and the default `--retries`. */
 const TRIES = 3;
 
@@ -103,6 +106,23 @@ export const fillStoreDisk =
     free();
     expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/disk is full.*Free some space/s) });
   };
+
+/** One task's first reply is still to come when the coordinator gives up, and its worker must keep it. */
+export const fillStoreUnderSlowCall: Fault = async (rig) => {
+  rig.addTasks(TASKS_PER_FAULT);
+  const run = rig.start();
+  let free: (() => void) | undefined;
+  const meddler: Meddler = async () => {
+    if (free) return;
+    free = fill(rig.storeDisk, "bytes");
+    await run.ended;
+    await sleep(NEWS_MS);
+  };
+  rig.seller.meddlers.add(meddler);
+  expect(await run.ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/disk is full/) });
+  rig.seller.meddlers.delete(meddler);
+  free?.();
+};
 
 export const fillTempDisk =
   (moment: Moment, what: "bytes" | "inodes" = "bytes"): Fault =>
