@@ -21,6 +21,7 @@ const CHANNELS = "/run/channels";
 const SUPERVISOR = `set -m; while read -r n; do
 ${SHELL_ARGUMENTS.join(" ")} <${CHANNELS}/$n.0 >${CHANNELS}/$n.1 2>${CHANNELS}/$n.2 & done`;
 
+/** By the text alone, so that a relative entry of PATH is inside nothing. */
 function inside(path: string, folder: string): boolean {
   return `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
 }
@@ -82,6 +83,7 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
   const env = { PATH: process.env.PATH, HOME: "/home/agent", LANG: "C.UTF-8" };
   const supervisor = spawn("bwrap", [...options, "bash", "--norc", "-c", SUPERVISOR], { env, detached: true });
   const opened: ShellStreams[] = [];
+  const opening: Promise<unknown>[] = [];
   let complaint = "";
   let running = true;
   supervisor.stderr.on("data", (chunk: Buffer) => {
@@ -111,8 +113,9 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
       scratch,
       async startShell() {
         const number = ++count;
-        const streams = await openPipes(join(scratch, "channels", String(number)));
-        opened.push(streams);
+        const pipes = openPipes(join(scratch, "channels", String(number)));
+        opening.push(pipes.then((streams) => opened.push(streams)).catch(() => {}));
+        const streams = await pipes;
         if (!running) throw new Error(complaint.trim() || "bubblewrap has exited.");
         supervisor.stdin.write(`${number}\n`);
         return streams;
@@ -123,6 +126,8 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
         const force = setTimeout(() => supervisor.kill("SIGKILL"), 2000);
         await ended;
         clearTimeout(force);
+        // Pipes that opened after this would keep our process alive for ever.
+        await Promise.all(opening);
         for (const { stdin, stdout, stderr } of opened) for (const stream of [stdin, stdout, stderr]) stream.destroy();
         await removeScratch(scratch);
       },

@@ -1,3 +1,4 @@
+import { chmodSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { tempFolder, writeFiles } from "../support/files.js";
@@ -28,6 +29,20 @@ describe("bubblewrap", () => {
   it("has no capability, no new privileges and no network but its own loopback", async () => {
     expect(await out("cat /proc/self/status")).toMatch(/CapEff:\s+0+\n.*NoNewPrivs:\s+1/s);
     expect(await out("cat /proc/net/route")).toMatch(/^Iface.*\n$/);
+  });
+
+  it("leaves no pipe open when it is closed while a shell is opening", async () => {
+    const pipes = () => process.getActiveResourcesInfo().filter((kind) => kind === "PipeWrap").length;
+    // It ends after the sandbox has, and finds its folder still there.
+    const mkfifo = '#!/bin/sh\nPATH=/usr/bin:/bin\nsleep 0.3; mkdir -p "$(dirname "$1")"; mkfifo "$@"\n';
+    const slow = writeFiles(tempFolder(), { mkfifo });
+    chmodSync(`${slow}/mkfifo`, 0o755);
+    const before = pipes();
+    const own = await ownSandbox("bubblewrap");
+    vi.stubEnv("PATH", `${slow}:${process.env.PATH}`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    await Promise.all([expect(own.freshTerminal().exec("true")).rejects.toThrow("not running"), own.close()]);
+    await vi.waitFor(() => expect(pipes()).toBe(before), { timeout: 10_000 });
   });
 
   it("works, and cleans up, for a user who is not root", async () => {
