@@ -56,13 +56,21 @@ export async function openLink(url: string): Promise<Link> {
   const { address, options } = parseQueueUrl(url);
   const all: Redis[] = [];
   let latest: unknown;
+  let closed = false;
+  const retryStrategy = (): number | null => (closed ? null : RECONNECT_MS);
   const another = (own: RedisOptions = {}): Redis => {
     const made = new Redis({
-      ...{ ...options, connectTimeout: CONNECT_MS, socketTimeout: ANSWER_MS, retryStrategy: () => RECONNECT_MS },
+      ...{ ...options, connectTimeout: CONNECT_MS, socketTimeout: ANSWER_MS, retryStrategy },
       ...{ enableOfflineQueue: false, maxRetriesPerRequest: 0, autoResendUnfulfilledCommands: false },
       ...{ disconnectTimeout: 100, ...own },
     } as RedisOptions & { replyMapping?: undefined });
     all.push(made.setMaxListeners(0));
+    // BullMQ makes a connection of its own from ours, and can reconnect it after it was closed.
+    const connect = made.connect.bind(made);
+    Object.assign(made, {
+      duplicate: (more: RedisOptions) => another({ ...own, ...more }),
+      connect: () => (closed ? Promise.reject(new Error("The link is closed.")) : connect()),
+    });
     return made.on("error", (error) => {
       latest = error;
     });
@@ -74,6 +82,7 @@ export async function openLink(url: string): Promise<Link> {
     return text.replace(/, with args beginning with.*/s, "").replace(/^NOAUTH .*/s, "NOAUTH");
   };
   const close = (): void => {
+    closed = true;
     for (const one of all) one.disconnect();
   };
   try {

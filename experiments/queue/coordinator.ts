@@ -168,6 +168,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
         check();
         const mayStart = seat?.adopted || (await given.mayStart(group, outer));
         if (!seat || !mayStart) return;
+        check();
         const outcome = await assign(group, seat, outer);
         check();
         if (outcome.how === "done" && !seat.adopted) return;
@@ -187,6 +188,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   const exchange = openExchange(link, { run, patienceMs, orders, onLetter, onRoster, say });
   exchange.ended.catch((error: unknown) => failure.abort(error));
   failure.signal.addEventListener("abort", cancel);
+  if (observers.signal?.aborted) exchange.skipAhead();
   observers.signal?.addEventListener("abort", exchange.skipAhead);
   await Promise.race([exchange.caughtUp, exchange.ended]);
   observers.signal?.removeEventListener("abort", exchange.skipAhead);

@@ -167,6 +167,15 @@ describe("a queue's workers", () => {
     expect([code, json.checks.at(-1)]).toMatchObject([1, { name: "queue", status: "broken" }]);
   });
 
+  it("end when they are told to while Redis is away, and so does their coordinator", async () => {
+    const { server, endpoint, run, worker } = await openFleet(1, () => ({ text: "Done.", delayMs: 1000 }));
+    const [working, running] = [await worker(), run(BASELINE)];
+    await until(() => endpoint.calls > 0);
+    await server.kill();
+    for (const child of [working, running]) child.kill("SIGINT");
+    expect(await Promise.all([working.ended, running.ended])).toMatchObject([{ code: 0 }, { code: 130 }]);
+  });
+
   it("are not waited for behind a wrong password, which is not shown", async () => {
     const { server, home, run } = await openFleet(1);
     const ended = await run(["--queue", `redis://:not@the-one@127.0.0.1:${server.port}`]).ended;
