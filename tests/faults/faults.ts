@@ -60,14 +60,17 @@ export const killRedis =
   (moment: Moment): Fault =>
   async (rig) => {
     let back: Promise<void> | undefined;
+    const before = rig.records().length;
     const ended = await sitting(rig, moment, async (run) => {
+      // Work left by a killed coordinator can bring the moment about early, and a run refuses to begin with no Redis.
+      await until("the coordinator has begun", () => rig.records().length > before);
       const noticed = says(run, /Redis at .* is failing/);
       await rig.redis?.kill();
       // Not awaited, so that replies arrive while it is away.
       back = noticed.then(() => rig.redis?.restart());
     });
     await back;
-    expect(ended).toMatchObject({ code: 0 });
+    expect(ended, ended.stderr).toMatchObject({ code: 0 });
   };
 
 export const killContainers =
