@@ -47,10 +47,12 @@ const HARMLESS_NAME =
 const STAND_IN =
   /\[secret-\d|^[$%<{*]+[A-Za-z_{(*]|\$[{(]|\{\w*\}$|^(.)\1*$|^(?:your|my)[_ -]|\.\.\.|…|^(?:null|none|true|false|undefined|string|str|required|optional|pass(?:word|wd)?|secret|redacted)$/i;
 const PLACE = /^(?:~|\.{1,2})?\/[\w.-]+(?:\/[a-z.][\w.-]*)*\/?$|^[a-z]+:\/\/|^[A-Z]:\\/;
+/** As UTF-16 or UTF-8. Other escaped bytes are no text, and may be a key. */
+const ESCAPED_CHARACTER = /\\u[\da-f]{4}|\\x[c-f][\da-f](?:\\+x[89ab][\da-f]){1,3}/gi;
 
-/** Mixes letters and digits as no word or name does, or changes case as often. An escape's digits do not count. */
+/** Mixes letters and digits as no word or name does, or changes case as often. Escaped characters do not count. */
 function looksRandom(value: string): boolean {
-  const start = value.slice(0, 200).replace(/\\(?:u[\da-f]{4}|x[\da-f]{2})/gi, " ");
+  const start = value.slice(0, 200).replace(ESCAPED_CHARACTER, " ");
   const count = (pattern: RegExp): number => start.match(pattern)?.length ?? 0;
   return (
     count(/[A-Za-z]\d|\d[A-Za-z]/g) >= 3 || /[A-Za-z]\d{5}/.test(start) || count(/[a-z][A-Z]/g) * 5 >= start.length

@@ -41,6 +41,7 @@ it.each([
   ['{"password": "@"}', "correct horse battery"],
   ["password: @", "hunter2!"],
   ["client_secret='@'", "s3cr3t-value"],
+  ['key = "@"', String.raw`\x8f\x1a\xc3\x07\x5e\xb2\x9d\x41\xf0\x6c\x2b\xd8`],
   ["login --password @ now", "hunter2"],
   ["GET /v1?access_token=@&page=2", BODY],
 ])("removes the secret from %j, also when it is JSON-encoded", (form, secret) => {
