@@ -9,8 +9,7 @@ import { type ArmNames, differencesOf, pairTasks, sampleOf } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
 import { signFlipTest } from "./sign-flip.js";
 
-const OBJECTIVES = ["pass-rate", "cost"] as const;
-export type Objective = (typeof OBJECTIVES)[number];
+export type Objective = "pass-rate" | "cost";
 
 /** For a cost objective, the drop in pass rate that must be ruled out. */
 const TOLERATED_DROP = 0.1;

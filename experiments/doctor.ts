@@ -71,14 +71,11 @@ async function examineQueue(url: string): Promise<Diagnosis[]> {
   const { version, ready, foreign } = await survey;
   const slots = ready.reduce((sum, beat) => sum + beat.slots, 0);
   const refused = foreign.length > 0 ? ` Refused, as this is version ${version}: ${foreign.join(", ")}.` : "";
-  const workers = await examine("workers", "absent", () =>
-    demand(
-      ready.length > 0,
-      `${ready.length} ready, for ${plural(slots, "group")} at once.${refused}`,
-      `None is ready, so a run would wait. Start one with \`worker --queue URL\`.${refused}`,
-    ),
-  );
-  return [queue, workers];
+  const found =
+    ready.length > 0
+      ? `${ready.length} ready, for ${plural(slots, "group")} at once.`
+      : "None is ready, so a run would wait. Start one with `worker --queue URL`.";
+  return [queue, { name: "workers", status: ready.length > 0 ? "ok" : "absent", detail: found + refused }];
 }
 
 /** What is installed and reachable. It makes one small call to each model that the options name, and to no other. */

@@ -14,11 +14,9 @@ import { slug } from "./store/paths.js";
 import { readTrialDetails } from "./store/stored-runs.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 
-const EXPORT_FORMATS = ["atif", "csv", "parquet"] as const;
-
 export interface ExportOptions extends SourceOptions {
   from: string;
-  format: (typeof EXPORT_FORMATS)[number];
+  format: "atif" | "csv" | "parquet";
   /** A file, or for ATIF a folder that gets a file for each trial. */
   out: string;
   /** False gives an exact copy, with likely secrets and local paths left in. */
