@@ -116,6 +116,7 @@ async function attemptTrial(
     contextWindow: setup.windowOf(source.name),
     access: {
       source,
+      network: Boolean(task.spec.network),
       admit: setup.admit,
       onLost,
       onReply(reply) {

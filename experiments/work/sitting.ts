@@ -53,7 +53,12 @@ function seatOf({ cast, heartbeat, record, settings }: Sitting, name: string): S
       return opened.complete(request, signal).finally(() => heartbeat.awaiting(null));
     },
   };
-  const access = { source, admit: () => heartbeat.awaiting(source), onReply: () => heartbeat.awaiting(null) };
+  const access = {
+    source,
+    network: Boolean(settings.network),
+    admit: () => heartbeat.awaiting(source),
+    onReply: () => heartbeat.awaiting(null),
+  };
   return { model, access, contextWindow: cast.windows.get(name) ?? null };
 }
 

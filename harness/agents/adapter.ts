@@ -1,5 +1,6 @@
+import type { ProtocolName } from "../models/protocols/protocol.js";
+
 export type Architecture = "x64" | "arm64";
-export type Protocol = "Chat Completions" | "Responses" | "Anthropic Messages" | "Gemini";
 
 /** What an adapter is told about one trial. */
 export interface Launch {
@@ -7,6 +8,10 @@ export interface Launch {
   url: string;
   token: string;
   model: string;
+  /** The protocol of the model's profile, for a CLI that can speak several. */
+  protocol: ProtocolName;
+  /** Whether the task may use the network. If not, the provider must not search the web for it either. */
+  network: boolean;
   contextWindow: number | null;
   /** The instruction files at the top of the work directory. */
   instructions: readonly string[];
@@ -37,6 +42,7 @@ export interface Invocation {
 export interface Adapter extends Invocation {
   /** The one that the adapter was run with. */
   version: string;
-  protocol: Protocol;
+  /** "profile" means that it speaks whichever protocol the model's profile names. */
+  protocol: ProtocolName | "profile";
   origin(version: string, architecture: Architecture): Origin;
 }

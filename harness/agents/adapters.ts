@@ -10,7 +10,7 @@ function npm(name: string, version: string, entry: string, runtime: "native" | "
 
 const claudeCode: Adapter = {
   version: "2.1.358",
-  protocol: "Anthropic Messages",
+  protocol: "messages",
   origin: (version, arch) => npm(`@anthropic-ai/claude-code-linux-${arch}`, version, "claude", "native"),
   command: () => `"$CLI" --print --dangerously-skip-permissions --no-session-persistence "$@" <"$PROMPT_FILE"`,
   env: ({ url, token, model }) => ({
@@ -32,7 +32,7 @@ const claudeCode: Adapter = {
 
 const codex: Adapter = {
   version: "0.177.3",
-  protocol: "Responses",
+  protocol: "responses",
   origin(version, arch) {
     const target = `${arch === "x64" ? "x86_64" : "aarch64"}-unknown-linux-musl`;
     return npm("@openai/codex", `${version}-linux-${arch}`, `vendor/${target}/bin/codex`, "native");
@@ -57,7 +57,7 @@ model_providers.gateway = { name = "gateway", base_url = "${url}/v1", env_key = 
 
 const geminiCli: Adapter = {
   version: "0.72.0",
-  protocol: "Gemini",
+  protocol: "gemini",
   origin: (version) => npm("@google/gemini-cli", version, "bundle/gemini.js", "node"),
   command: ({ model }) => `"$CLI" --yolo --model ${quote(model)} "$@" <"$PROMPT_FILE"`,
   env: ({ url, token }) => ({
@@ -80,7 +80,7 @@ const geminiCli: Adapter = {
 
 const opencode: Adapter = {
   version: "1.19.5",
-  protocol: "Chat Completions",
+  protocol: "chat",
   // The plain x64 build needs AVX2, which an emulated engine lacks.
   origin: (version, arch) =>
     npm(`opencode-linux-${arch === "x64" ? "x64-baseline" : arch}`, version, "bin/opencode", "native"),
@@ -111,7 +111,7 @@ while IFS= read -r file; do set -- "$@" --file "$file"; done < <(find . -name '.
 
 const aider: Adapter = {
   version: "0.86.2",
-  protocol: "Chat Completions",
+  protocol: "chat",
   origin: (version) => ({
     ...{ registry: "pypi", spec: `aider-chat==${version}`, entry: "aider" },
     pythons: ["3.10", "3.11", "3.12"],
@@ -131,7 +131,7 @@ const aider: Adapter = {
 
 const grok: Adapter = {
   version: "1.0.41",
-  protocol: "Chat Completions",
+  protocol: "chat",
   origin: (version, arch) => npm(`@xai-official/grok-linux-${arch}`, version, "bin/grok.br", "native"),
   command: () => `"$CLI" --yolo --trust --model gateway "$@" --prompt-file "$PROMPT_FILE"`,
   env: ({ token }) => ({ XAI_API_KEY: token, GROK_DISABLE_AUTOUPDATER: "1", GROK_TELEMETRY_ENABLED: "0" }),
@@ -151,7 +151,7 @@ context_window = ${contextWindow ?? DEFAULT_WINDOW}`,
 
 const pi: Adapter = {
   version: "1.10.0",
-  protocol: "Chat Completions",
+  protocol: "chat",
   origin: (version) => npm("@earendil-works/pi-coding-agent", version, "dist/bundle/cli.js", "node"),
   command: ({ model }) =>
     `"$CLI" --provider gateway --model ${quote(model)} --no-session --approve "$@" --print <"$PROMPT_FILE"`,

@@ -16,6 +16,8 @@ import { type Command, nodeIn, prepareLaunch } from "./launch.js";
 /** What the run gives a CLI in place of a `Model`. */
 export interface ModelAccess {
   source: ModelSource;
+  /** Whether the task may use the network. */
+  network: boolean;
   /** Throws if no more may be bought. */
   admit(): void;
   onReply(reply: Reply): void;
@@ -141,9 +143,10 @@ export async function runCli(
   let ran: ExecResult | null;
   let durationMs: number;
   try {
-    const { url, token, model } = gateway;
+    const { url, token, model, protocol } = gateway;
+    const { network } = parts.access;
     const instructions = topInstructions(content, invocation.instructionFile);
-    const launch = { url, token, model, contextWindow, instructions, instruction };
+    const launch = { url, token, model, protocol, network, contextWindow, instructions, instruction };
     const command = await prepareLaunch(sandbox, content, agent, launch);
     const began = workingTime(parts.signal);
     ran = await runUntilRefused(command, gateway, parts);

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import pLimit from "p-limit";
 import type { InfrastructureError } from "../errors.js";
 import type { ModelSource, Usage } from "../models/model.js";
+import type { ProtocolName } from "../models/protocols/protocol.js";
 import { faultOf } from "../models/target.js";
 import type { EndTurn } from "../models/turn.js";
 import { demandUpstream } from "../models/upstream.js";
@@ -40,6 +41,8 @@ export interface Gateway {
   token: string;
   /** The name that the CLI should ask for. Whatever it asks for, this model answers. */
   model: string;
+  /** The protocol of the model's profile. The gateway serves the others too. */
+  protocol: ProtocolName;
   /** Resolves with what `admit` or a listener threw, or an InfrastructureError for a refused key or a spent quota. */
   refused: Promise<unknown>;
   /** The last call failed upstream, or the sandbox died under the tunnel. */
@@ -185,6 +188,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     url: `http://127.0.0.1:${tunnel.port}`,
     token,
     model: target.model,
+    protocol: target.protocol,
     refused,
     fault: () => tunnel.fault() ?? ledger.fault(),
     overflowed: ledger.overflowed,

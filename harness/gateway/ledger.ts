@@ -3,7 +3,7 @@ import type { EventBody } from "../events.js";
 import { textOf } from "../messages.js";
 import { type Failure, isLost } from "../models/failure.js";
 import type { Reply } from "../models/model.js";
-import type { Body, Protocol } from "../models/protocols/protocol.js";
+import type { Body, ProtocolName } from "../models/protocols/protocol.js";
 import { faultOf, type Target } from "../models/target.js";
 import { costOf, usageOf } from "../models/usage.js";
 import type { Outcome } from "./forward.js";
@@ -21,7 +21,7 @@ export interface Listeners {
 /** The account of one trial's model calls. */
 export interface Ledger {
   /** Enters a request. The function that it returns enters what came of it. */
-  enter(protocol: Protocol, body: Body): (outcome: Outcome) => void;
+  enter(protocol: ProtocolName, body: Body): (outcome: Outcome) => void;
   fault(): InfrastructureError | null;
   overflowed(): boolean;
   lastText(): string;

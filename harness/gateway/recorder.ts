@@ -2,7 +2,7 @@ import type { EventBody } from "../events.js";
 import { hashBytes } from "../hash.js";
 import { type AssistantMessage, type Part, type ToolCall, textOf } from "../messages.js";
 import { DIALECTS } from "../models/protocols/dialects.js";
-import type { Body, Item, Protocol, ReplyDraft } from "../models/protocols/protocol.js";
+import type { Body, Item, ProtocolName, ReplyDraft } from "../models/protocols/protocol.js";
 import { messageFrom } from "../models/reply.js";
 
 type Result = Extract<Item, { kind: "result" }>;
@@ -17,7 +17,7 @@ interface OpenCall {
 
 export interface Recorder {
   /** Emits what is new in a request. The function that it returns takes the reply. */
-  take(protocol: Protocol, body: Body): (draft: ReplyDraft) => AssistantMessage;
+  take(protocol: ProtocolName, body: Body): (draft: ReplyDraft) => AssistantMessage;
 }
 
 /**

@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { geminiPath } from "../models/protocols/gemini.js";
-import type { Body, Protocol } from "../models/protocols/protocol.js";
+import type { Body, ProtocolName } from "../models/protocols/protocol.js";
 import type { Target } from "../models/target.js";
 import type { UpstreamRequest } from "../models/upstream.js";
 
 export interface Route {
-  protocol: Protocol;
+  protocol: ProtocolName;
   /** Built from our own words and the arm's model, never from the client's. */
   path: string;
   /** Counting tokens is free, and no step. */
@@ -21,12 +21,12 @@ export interface Asked {
 
 const VERSION = /^\/(v1(beta|alpha)?\/)?/;
 const GEMINI_CALL = /^models\/.+(?::|%3A)(generateContent|streamGenerateContent|countTokens)$/;
-const PATHS = new Map<string, Protocol>([
+const PATHS = new Map<string, ProtocolName>([
   ["chat/completions", "chat"],
   ["responses", "responses"],
   ["responses/compact", "responses"],
-  ["messages", "anthropic"],
-  ["messages/count_tokens", "anthropic"],
+  ["messages", "messages"],
+  ["messages/count_tokens", "messages"],
 ]);
 
 /** Others could choose another project or account, or hold the trial's token. */
@@ -80,7 +80,7 @@ function withProfile(asked: Body, { options }: Target): Body {
   };
 }
 
-function pinned(protocol: Protocol, asked: Body, target: Target): Body {
+function pinned(protocol: ProtocolName, asked: Body, target: Target): Body {
   const body = Object.fromEntries(Object.entries(asked).filter(([name]) => !DROPPED_FIELDS.includes(name)));
   const { model } = target;
   if (protocol !== "gemini") return { model, ...(protocol === "chat" ? withProfile(body, target) : body) };

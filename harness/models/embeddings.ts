@@ -66,7 +66,14 @@ export function endpointEmbedder({
     );
   }
   url.pathname = url.pathname.replace(/(?<!\/)\/*$/, "/embeddings");
-  const target: Target = { name: model, model, baseUrl: url, apiKeyEnv: apiKeyEnv ?? null, options: {} };
+  const target: Target = {
+    name: model,
+    model,
+    baseUrl: url,
+    protocol: "chat",
+    apiKeyEnv: apiKeyEnv ?? null,
+    options: {},
+  };
   const key = readKey(target, env);
 
   async function attempt(input: readonly string[], signal?: AbortSignal): Promise<number[][] | Failure> {

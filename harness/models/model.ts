@@ -1,6 +1,6 @@
 import type { AssistantMessage, Message } from "../messages.js";
 import type { ImageHeader } from "./image-header.js";
-import type { Protocol } from "./protocols/protocol.js";
+import type { ProtocolName } from "./protocols/protocol.js";
 import type { Upstream } from "./upstream.js";
 
 export interface ToolSpec {
@@ -94,7 +94,7 @@ export interface ModelSource {
   /** A caveat for every output that shows this model. */
   notice: string | null;
   /** One small call, by default in Chat Completions. Throws an InputError for a wrong key, address or model name. */
-  probe(signal: AbortSignal, protocol?: Protocol): Promise<Probe>;
+  probe(signal: AbortSignal, protocol?: ProtocolName): Promise<Probe>;
   /** For requests that an agent CLI wrote. A function, so that a printed source shows no secret of its profile. */
   upstream?(): Upstream;
   /** The seed comes from the run's seed, the task and the repeat. `onLost` is told of each attempt that `isLost`. */

@@ -4,7 +4,7 @@ import type { Connection } from "./connection.js";
 import { statedContextWindow } from "./context-window.js";
 import { brokenFailure, type Failure } from "./failure.js";
 import type { Probe } from "./model.js";
-import { isWrongPath, type Protocol, protocolMend } from "./protocols/protocol.js";
+import { isWrongPath, type ProtocolName, protocolMend } from "./protocols/protocol.js";
 import type { Draft } from "./reply.js";
 import { addressOf, type Target } from "./target.js";
 import { costOf, usageOf } from "./usage.js";
@@ -17,7 +17,7 @@ const LOOK_UP_SECONDS = 5;
 /** A reasoning model can spend the probe's few tokens before it writes a word, which OpenAI reports as an error. */
 const SPENT_ON_REASONING = /output limit was reached/;
 
-function mendFor({ cause, status }: Failure, target: Target, protocol?: Protocol): string {
+function mendFor({ cause, status }: Failure, target: Target, protocol?: ProtocolName): string {
   if (cause === "quota") return "The account has no credit or quota left. Add some, or use another key.";
   if (cause === "key") {
     return target.apiKeyEnv
@@ -48,7 +48,7 @@ export async function probeTarget(
   target: Target,
   connection: Connection,
   signal: AbortSignal,
-  protocol?: Protocol,
+  protocol?: ProtocolName,
 ): Promise<Probe> {
   const { contextWindow, prices, quirks } = target.options;
   // Anthropic refuses a thinking budget that is larger than the output cap, and the probe's cap is tiny.

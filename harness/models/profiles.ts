@@ -39,6 +39,7 @@ const fieldsSchema = z
 
 const modelOptionsSchema = z
   .strictObject({
+    protocol: z.enum(["chat", "responses", "messages"]),
     contextWindow: z.int().positive(),
     maxOutputTokens: z.int().positive(),
     temperature: z.number().nonnegative(),

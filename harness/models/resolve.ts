@@ -73,6 +73,7 @@ function directTarget(name: string, baseUrl: string, stacks: Stacks, options: Re
     name,
     model: name,
     baseUrl: url,
+    protocol: "chat",
     apiKeyEnv: options.apiKeyEnv ?? null,
     options: optionsFor(name, stack ?? []),
     server: serverOf(stack),
@@ -100,7 +101,9 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
   if (!baseUrl) throw new InputError(`${place} is missing. Set it to the endpoint, such as http://127.0.0.1:8000/v1.`);
   const apiKeyEnv = options.apiKeyEnv ?? stack.findLast((layer) => layer.apiKeyEnv !== undefined)?.apiKeyEnv ?? null;
   const url = parseUrl(baseUrl, place);
-  return { name, model, baseUrl: url, apiKeyEnv, options: optionsFor(model, stack), server: serverOf(stack) };
+  const modelOptions = optionsFor(model, stack);
+  const protocol = modelOptions.protocol ?? "chat";
+  return { name, model, baseUrl: url, protocol, apiKeyEnv, options: modelOptions, server: serverOf(stack) };
 }
 
 /** Turns `--model` into a source. It calls nothing and needs no key: `probe` finds those faults. */

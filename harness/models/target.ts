@@ -1,6 +1,7 @@
 import { InfrastructureError, InputError } from "../errors.js";
 import type { Failure } from "./failure.js";
 import type { ModelOptions } from "./profiles.js";
+import type { ProtocolName } from "./protocols/protocol.js";
 import { type Environment, proxyFor } from "./proxy.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 900;
@@ -12,6 +13,7 @@ export interface Target {
   /** As the server knows it. */
   model: string;
   baseUrl: URL;
+  protocol: ProtocolName;
   apiKeyEnv: string | null;
   options: ModelOptions;
   /** The shipped profile that it rests on, if any. */

@@ -3,13 +3,13 @@ import { InputError } from "../errors.js";
 import { brokenFailure, type Failure, statedFailure, withoutKey } from "./failure.js";
 import type { ModelSource } from "./model.js";
 import type { Pacer } from "./pace.js";
-import type { Protocol } from "./protocols/protocol.js";
+import type { ProtocolName } from "./protocols/protocol.js";
 import type { Environment } from "./proxy.js";
 import { DEFAULT_TIMEOUT_SECONDS, readKey, readProxy, type Target } from "./target.js";
 import { type Turn, turnOf } from "./turn.js";
 
 export interface UpstreamRequest {
-  protocol: Protocol;
+  protocol: ProtocolName;
   /** Below the protocol's base, such as `messages`. */
   path: string;
   query?: Record<string, string>;
@@ -39,7 +39,7 @@ export interface Upstream {
 /** Local servers are given keys such as "none", and text that happens to hold that word must not be changed. */
 export const SHORTEST_SECRET = 12;
 
-const KEY_HEADERS: Partial<Record<Protocol, string>> = { anthropic: "x-api-key", gemini: "x-goog-api-key" };
+const KEY_HEADERS: Partial<Record<ProtocolName, string>> = { messages: "x-api-key", gemini: "x-goog-api-key" };
 
 function urlOf(baseUrl: URL, { protocol, path, query = {} }: UpstreamRequest): URL {
   const url = new URL(baseUrl);
@@ -67,7 +67,7 @@ export function upstreamOf(target: Target, env: Environment, pacer?: Pacer): Ups
         dispatcher,
         method: "POST",
         headers: {
-          ...(request.protocol === "anthropic" && { "anthropic-version": "2023-06-01" }),
+          ...(request.protocol === "messages" && { "anthropic-version": "2023-06-01" }),
           ...request.headers,
           "content-type": "application/json",
           ...(key && (keyHeader ? { [keyHeader]: key } : { authorization: `Bearer ${key}` })),

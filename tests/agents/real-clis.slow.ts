@@ -12,12 +12,6 @@ const RULES =
 const THEIRS = "The task's own rules, which no arm has.";
 const SKILL = "---\ndescription: Use it to count the beans in a jar.\n---\nCount them one by one.";
 const SHELLS = /^(bash|shell|exec_command|shell_command|run_shell_command|run_terminal_(cmd|command))$/i;
-const PROTOCOLS = {
-  "Chat Completions": "chat",
-  Responses: "responses",
-  "Anthropic Messages": "anthropic",
-  Gemini: "gemini",
-};
 const TOOLCHAIN = "echo node=$(command -v node)";
 
 /** Calls whichever shell tool the CLI offers, with its required arguments. */
@@ -64,7 +58,7 @@ describe.each(AGENT_NAMES)("the real %s", (name) => {
     expect(sent).toContain("Always write the answer in decimal");
     expect(sent).not.toContain(THEIRS);
     expect(warnings).toEqual([]);
-    expect([...new Set(turns.map((turn) => turn.protocol))]).toEqual([PROTOCOLS[protocol]]);
+    expect([...new Set(turns.map((turn) => turn.protocol))]).toEqual([protocol]);
     if (name !== "aider") {
       expect(sent).toMatch(/node=\/usr\/(local\/)?bin\/node/);
       expect(await query("SELECT tool_calls FROM trials")).toEqual([{ tool_calls: 1 }]);

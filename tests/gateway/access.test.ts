@@ -63,7 +63,7 @@ describe("the gateway", () => {
     const { gateway, endpoint, ask } = await gatewayOn(await sandbox(), hello, { profile });
     const headers = { "x-api-key": gateway.token, "openai-project": "other", "anthropic-beta": "new" };
     await ask({ ...chat, body: { messages: [], models: ["other"], background: true, max_tokens: 90 } }, { headers });
-    await ask(requestIn("anthropic", false), { headers });
+    await ask(requestIn("messages", false), { headers });
     const [first, second] = endpoint.turns;
     expect(first?.body).toEqual({
       model: "arm-model",

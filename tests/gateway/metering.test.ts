@@ -36,7 +36,7 @@ describe.each(PROTOCOLS)("in %s", (protocol) => {
     const header = {
       chat: "authorization",
       responses: "authorization",
-      anthropic: "x-api-key",
+      messages: "x-api-key",
       gemini: "x-goog-api-key",
     };
     expect(model).toBe("arm-model");
@@ -60,7 +60,7 @@ describe("a stream", () => {
   });
 
   it.each([
-    ["anthropic", 4, { cacheRead: 11, cacheWrite: 7, output: 1 }],
+    ["messages", 4, { cacheRead: 11, cacheWrite: 7, output: 1 }],
     ["chat", 2, null],
   ] as const)("in %s that is left and never ends is counted as far as it is known", async (protocol, after, usage) => {
     const script = () => ({ text: "onetwo", pause: { after, until: never } });
@@ -148,7 +148,7 @@ describe("the trial's account", () => {
       { status: 500 },
     ];
     const { gateway, events, meter, ask } = await gatewayOn(await sandbox(), () => script.shift() ?? {});
-    const main = requestIn("anthropic", true);
+    const main = requestIn("messages", true);
     const side = { ...main, body: { ...main.body, tools: [] } };
     const state = () => [gateway.fault()?.message, gateway.overflowed(), gateway.lastText()];
     expect((await ask(main)).headers.get("retry-after")).toBe("3");

@@ -5,12 +5,12 @@ import { createRecorder } from "../../harness/gateway/recorder.js";
 import { textOf } from "../../harness/messages.js";
 import { DIALECTS } from "../../harness/models/protocols/dialects.js";
 import { piecesOf } from "../../harness/models/protocols/pieces.js";
-import { type Body, PROTOCOLS, type Protocol } from "../../harness/models/protocols/protocol.js";
+import { type Body, PROTOCOLS, type ProtocolName } from "../../harness/models/protocols/protocol.js";
 import { emptyDraft } from "../../harness/models/reply.js";
 import { costOf, usageOf } from "../../harness/models/usage.js";
 
 /** `step` takes a request, and a reply that runs each command, under the given id. */
-function recording(protocol: Protocol) {
+function recording(protocol: ProtocolName) {
   const events: EventBody[] = [];
   const recorder = createRecorder((event) => events.push(event));
   return {
@@ -48,7 +48,7 @@ describe("the recorder", () => {
   });
 
   it("tells a message that is said again, and only the new part of one that grew", () => {
-    const { step, told } = recording("anthropic");
+    const { step, told } = recording("messages");
     const blocks = (...texts: string[]) => user(texts.map((text) => ({ type: "text", text })));
     step({ messages: [user("go on")] });
     step({ messages: [blocks("go on", "reminder"), { role: "assistant", content: "ok" }, user("go on")] });
@@ -99,7 +99,7 @@ describe("the recorder", () => {
   });
 
   it("keeps the images of a result", () => {
-    const { step, events } = recording("anthropic");
+    const { step, events } = recording("messages");
     const image = { type: "image", source: { type: "base64", media_type: "image/png", data: "AAAA" } };
     step({ messages: [] }, [["a", "look"]]);
     step({ messages: [user([{ type: "tool_result", tool_use_id: "a", content: [image] }])] });
@@ -108,7 +108,7 @@ describe("the recorder", () => {
 });
 
 describe("reading replies", () => {
-  function read(protocol: Protocol, ...events: unknown[]) {
+  function read(protocol: ProtocolName, ...events: unknown[]) {
     const draft = emptyDraft();
     events.forEach(DIALECTS[protocol].reader(draft));
     return { ...draft, usage: usageOf(draft.usage), cost: costOf(draft.usage, null, undefined) };
@@ -121,7 +121,7 @@ describe("reading replies", () => {
       { type: "message", input_tokens: 5, output_tokens: 8 },
     ];
     const end = { delta: { stop_reason: "max_tokens" }, usage: { input_tokens: null, output_tokens: 8, iterations } };
-    expect(read("anthropic", start, { usage: { output_tokens: 3 } }, end)).toMatchObject({
+    expect(read("messages", start, { usage: { output_tokens: 3 } }, end)).toMatchObject({
       finishReason: "length",
       usage: { input: 105, cacheRead: 90, cacheWrite: 0, output: 28 },
     });

@@ -6,7 +6,7 @@ import type { Reply } from "../../harness/models/model.js";
 import type { Profile } from "../../harness/models/profiles.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { type Protocol, startProtocolEndpoint, type TurnScript } from "../support/protocols.js";
+import { type ProtocolName, startProtocolEndpoint, type TurnScript } from "../support/protocols.js";
 
 export const KEY = "sk-real/0123456789abcdef";
 export const CALL = { name: "shell", arguments: { command: "ls é" } };
@@ -17,7 +17,7 @@ export function sourceAt(baseUrl: string, profile: Profile = {}) {
 }
 
 /** A request for some other model. With a `result`, the model has made CALL under that id. */
-export function requestIn(protocol: Protocol, stream: boolean, result?: { id: string; text: string }) {
+export function requestIn(protocol: ProtocolName, stream: boolean, result?: { id: string; text: string }) {
   const { id, text } = result ?? {};
   const after = (...items: object[]) => (result ? items : []);
   const [name, json] = [CALL.name, JSON.stringify(CALL.arguments)];
@@ -48,7 +48,7 @@ export function requestIn(protocol: Protocol, stream: boolean, result?: { id: st
         ),
       ],
     },
-    anthropic: {
+    messages: {
       ...common,
       tools: [{ name }],
       system: [{ type: "text", text: "Be brief." }],
@@ -75,7 +75,7 @@ export function requestIn(protocol: Protocol, stream: boolean, result?: { id: st
   const paths = {
     chat: "/v1/chat/completions",
     responses: "/v1/responses",
-    anthropic: "/v1/messages?beta=true",
+    messages: "/v1/messages?beta=true",
     gemini: `/v1beta/models/helper-model:${stream ? "streamGenerateContent?alt=sse" : "generateContent"}`,
   };
   return { path: paths[protocol], body: bodies[protocol] as object };
@@ -85,7 +85,7 @@ export function requestIn(protocol: Protocol, stream: boolean, result?: { id: st
 export async function gatewayOn(
   sandbox: Sandbox,
   script: TurnScript,
-  { profile, only, ...options }: Partial<GatewayOptions> & { profile?: Profile; only?: Protocol[] } = {},
+  { profile, only, ...options }: Partial<GatewayOptions> & { profile?: Profile; only?: ProtocolName[] } = {},
 ) {
   const endpoint = await startProtocolEndpoint(script, { only });
   const meter = createMeter(limitsSchema.parse({}));

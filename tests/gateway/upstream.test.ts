@@ -22,7 +22,7 @@ describe("a model for an agent CLI", () => {
     const source = sourceAt(endpoint.url);
     expect(await source.probe(signal, protocol)).toMatchObject({ unreachable: null, reportsUsage: true });
     expect(endpoint.probes).toMatchObject([{ protocol, model: "arm-model" }]);
-    const refusal = source.probe(signal, protocol === "anthropic" ? "chat" : "anthropic");
+    const refusal = source.probe(signal, protocol === "messages" ? "chat" : "messages");
     await expect(refusal).rejects.toThrow(InputError);
     await expect(refusal).rejects.toThrow(/The agent CLI speaks (Anthropic's Messages|OpenAI's Chat)/);
   });

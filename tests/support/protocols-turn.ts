@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Protocol } from "../../harness/models/protocols/protocol.js";
+import type { ProtocolName } from "../../harness/models/protocols/protocol.js";
 
 type Json = Record<string, unknown>;
 
 /** One request, in the same terms for every protocol. It is read without the gateway's code, to be a check on it. */
 export interface Turn {
-  protocol: Protocol;
+  protocol: ProtocolName;
   model: string;
   /** A tool that takes no JSON Schema has empty `parameters`. */
   tools: { name: string; parameters: Json }[];

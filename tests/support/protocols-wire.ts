@@ -1,5 +1,5 @@
 import type { Usage } from "../../harness/models/model.js";
-import type { Protocol } from "../../harness/models/protocols/protocol.js";
+import type { ProtocolName } from "../../harness/models/protocols/protocol.js";
 
 export interface WireReply {
   /** Makes the ids of the reply and its call. */
@@ -126,7 +126,7 @@ function responses({ number, model, text, reasoning, call, usage }: WireReply): 
   return { whole, events: all.map((event, sequence_number) => ({ ...event, sequence_number })) };
 }
 
-function anthropic({ number, model, text, reasoning, call, usage }: WireReply): Wire {
+function messages({ number, model, text, reasoning, call, usage }: WireReply): Wire {
   const content: object[] = [];
   const events: Record<string, unknown>[] = [];
   const add = (block: object, empty: object, deltas: object[]): void => {
@@ -196,4 +196,4 @@ function gemini({ number, model, text, reasoning, call, usage }: WireReply): Wir
   return { whole: chunk(parts, true), events };
 }
 
-export const WIRES: Record<Protocol, (reply: WireReply) => Wire> = { chat, responses, anthropic, gemini };
+export const WIRES: Record<ProtocolName, (reply: WireReply) => Wire> = { chat, responses, messages, gemini };

@@ -2,11 +2,11 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
 import type { Usage } from "../../harness/models/model.js";
-import { PROTOCOLS, type Protocol } from "../../harness/models/protocols/protocol.js";
+import { PROTOCOLS, type ProtocolName } from "../../harness/models/protocols/protocol.js";
 import { readTurn, type Turn } from "./protocols-turn.js";
 import { WIRES, type WireReply } from "./protocols-wire.js";
 
-export type { Protocol, Turn };
+export type { ProtocolName, Turn };
 
 export interface TurnReply extends Pick<WireReply, "text" | "reasoning" | "call"> {
   /** Sends this many events of a stream, then waits for `until` before the rest. If that rejects, the line drops. */
@@ -35,10 +35,10 @@ export interface ProtocolEndpoint {
   close(): Promise<void>;
 }
 
-const PATHS: Record<Protocol, RegExp> = {
+const PATHS: Record<ProtocolName, RegExp> = {
   chat: /^\/v1\/chat\/completions$/,
   responses: /^\/v1\/responses$/,
-  anthropic: /^\/v1\/messages(\/count_tokens)?$/,
+  messages: /^\/v1\/messages(\/count_tokens)?$/,
   gemini: /^\/v1beta\/models\/(.+):(generateContent|streamGenerateContent|countTokens)$/,
 };
 
@@ -51,7 +51,7 @@ function sendRaw(response: ServerResponse, { status, body = "", headers }: RawRe
 function usageFor({ protocol, body }: Turn, reply: TurnReply): Usage {
   const input = Math.ceil(JSON.stringify(body).length / 4);
   const output = 2 + Math.ceil(JSON.stringify([reply.text, reply.reasoning, reply.call]).length / 4);
-  return { input, cacheRead: 11, cacheWrite: protocol === "anthropic" ? 7 : 0, output };
+  return { input, cacheRead: 11, cacheWrite: protocol === "messages" ? 7 : 0, output };
 }
 
 async function sendEvents(
@@ -75,7 +75,7 @@ async function sendEvents(
 /** A server on loopback that speaks all four protocols, or those in `only`. A script that throws gives a 400. */
 export async function startProtocolEndpoint(
   script: TurnScript,
-  { only = PROTOCOLS }: { only?: readonly Protocol[] } = {},
+  { only = PROTOCOLS }: { only?: readonly ProtocolName[] } = {},
 ): Promise<ProtocolEndpoint> {
   const [turns, probes, counts]: [Turn[], Turn[], Turn[]] = [[], [], []];
   const served: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };

@@ -5,14 +5,14 @@ import type { Upstream } from "../upstream.js";
 import { DIALECTS } from "./dialects.js";
 import { geminiPath } from "./gemini.js";
 import { errorIn, piecesOf } from "./pieces.js";
-import type { Body, Protocol } from "./protocol.js";
+import type { Body, ProtocolName } from "./protocol.js";
 
 const QUESTION = "Reply with OK.";
 const TOKENS = 16;
 
-function smallestCall(protocol: Protocol, model: string): { path: string; body: Body } {
+function smallestCall(protocol: ProtocolName, model: string): { path: string; body: Body } {
   const messages = [{ role: "user", content: QUESTION }];
-  if (protocol === "anthropic") return { path: "messages", body: { model, messages, max_tokens: TOKENS } };
+  if (protocol === "messages") return { path: "messages", body: { model, messages, max_tokens: TOKENS } };
   if (protocol === "responses") {
     return { path: "responses", body: { model, input: messages, max_output_tokens: TOKENS, store: false } };
   }
@@ -24,7 +24,7 @@ function smallestCall(protocol: Protocol, model: string): { path: string; body: 
 }
 
 /** The probe's call in a protocol that our own loop does not speak. */
-export function probeAttempt(upstream: Upstream, protocol: Exclude<Protocol, "chat">): Connection["attempt"] {
+export function probeAttempt(upstream: Upstream, protocol: Exclude<ProtocolName, "chat">): Connection["attempt"] {
   return async (_body, signal) => {
     const draft = emptyDraft();
     const read = DIALECTS[protocol].reader(draft);

@@ -1,13 +1,13 @@
 import type { Part } from "../../messages.js";
 import type { Draft } from "../reply.js";
 
-export const PROTOCOLS = ["chat", "responses", "anthropic", "gemini"] as const;
-export type Protocol = (typeof PROTOCOLS)[number];
+export const PROTOCOLS = ["chat", "responses", "messages", "gemini"] as const;
+export type ProtocolName = (typeof PROTOCOLS)[number];
 
-const TITLES: Record<Protocol, string> = {
+const TITLES: Record<ProtocolName, string> = {
   chat: "OpenAI's Chat Completions",
   responses: "OpenAI's Responses API",
-  anthropic: "Anthropic's Messages API",
+  messages: "Anthropic's Messages API",
   gemini: "Google's Gemini API",
 };
 
@@ -33,7 +33,7 @@ export function isWrongPath(status: number | null): boolean {
   return status === 404 || status === 405 || status === 501;
 }
 
-export function protocolMend(protocol: Protocol, model: string): string {
+export function protocolMend(protocol: ProtocolName, model: string): string {
   return (
     `The agent CLI speaks ${TITLES[protocol]}, and the gateway does not translate. ` +
     `Check that the endpoint serves that protocol, and a model named "${model}".`

@@ -75,7 +75,7 @@ function inChatTerms(usage: z.infer<typeof usageSchema>): WireUsage {
   };
 }
 
-export const anthropic: Dialect = {
+export const messages: Dialect = {
   items: (body) => [
     { kind: "system", parts: partsOf(body.system) },
     ...messagesSchema.parse(body.messages).flatMap(itemsOf),
