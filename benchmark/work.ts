@@ -9,7 +9,7 @@ import type { EventBody, StopReason, TrajectoryEvent } from "../harness/events.j
 import type { HarnessContent } from "../harness/harness.js";
 import { type Message, textOf, textParts } from "../harness/messages.js";
 import type { Meter } from "../harness/meter.js";
-import type { Model, ModelSource } from "../harness/models/model.js";
+import type { Charge, Model, ModelSource } from "../harness/models/model.js";
 import { afterWorkingTime, workingTime } from "../harness/models/queue-time.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { LONGEST_TIMER_MS } from "../harness/timers.js";
@@ -42,6 +42,8 @@ export interface TrialSetup {
   seats?: ReadonlyMap<string, Seat>;
   /** A model that a tool's settings name. */
   sourceOf?(name: string): ModelSource;
+  /** Told of what a tool bought from a model. */
+  onCharge?(charge: Charge): void;
   supply: SandboxSupply;
   signal: AbortSignal;
   onEvent(event: TrajectoryEvent): void;
@@ -112,7 +114,11 @@ export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): P
 async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
   const { task, contextWindow, seats, sourceOf } = setup;
   const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);
-  const workspace = { sandbox, testCommand: task.testCommand, isProtected, sourceOf };
+  const onCharge = (charge: Charge): void => {
+    meter.countCharge(charge);
+    setup.onCharge?.(charge);
+  };
+  const workspace = { sandbox, testCommand: task.testCommand, isProtected, sourceOf, onCharge };
   const plain: Ground = {
     model: seats ? routedModel(setup.model, seats) : setup.model,
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),

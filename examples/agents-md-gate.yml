@@ -15,7 +15,7 @@ concurrency:
   cancel-in-progress: true
 env:
   AGENT: codex
-  MODEL: openai/gpt-5-mini
+  MODEL: openai/gpt-6-luna
   BASE: ${{ github.event.pull_request.base.sha }}
   HARNESS_LAB: git+https://github.com/OWNER/harness-lab.git#COMMIT
 jobs:

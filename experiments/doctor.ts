@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { plural } from "../analysis/wording.js";
 import { bubblewrapProblem, isOnPath } from "../benchmark/choose-sandbox.js";
 import { messageOf } from "../harness/errors.js";
+import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { connectDocker, engineAddress } from "../harness/sandboxes/docker-engine.js";
@@ -51,11 +52,22 @@ async function lookAtImage(image: string | undefined): Promise<string> {
   return demand((await findImage(await connectDocker(), name)) !== null, name, mend);
 }
 
-async function lookAtModel(name: string, settings: Settings, signal: AbortSignal): Promise<string> {
-  const source = resolveModel(name, settings);
-  const { unreachable, contextWindow, reportsCost } = await source.probe(signal);
-  const found = `answers; context window ${contextWindow ?? "unknown"}; cost ${reportsCost ? "known" : "unknown"}`;
-  return demand(unreachable === null, source.notice ?? found, String(unreachable));
+/** A model without tool calls can still serve a harness with the text protocol, so that has a row of its own. */
+async function examineModel(name: string, settings: Settings, signal: AbortSignal): Promise<Diagnosis[]> {
+  const answers = await examine(name, "broken", async () => {
+    const source = resolveModel(name, settings);
+    const { unreachable, contextWindow, reportsCost } = await source.probe(signal);
+    const found = `answers; context window ${contextWindow ?? "unknown"}; cost ${reportsCost ? "known" : "unknown"}`;
+    return demand(unreachable === null, source.notice ?? found, String(unreachable));
+  });
+  if (answers.status !== "ok" || isBuiltin(name)) return [answers];
+  const tools = await examine(`${name} tools`, "absent", async () => {
+    const warnings: string[] = [];
+    const source = resolveModel(name, { ...settings, onWarning: (warning) => warnings.push(warning) });
+    const problem = (await source.probe(signal, { tools: true })).unreachable ?? warnings[0];
+    return demand(problem === undefined, "reach the model", String(problem));
+  });
+  return [answers, tools];
 }
 
 /** The queue's code is loaded only when a queue is named. */
@@ -78,7 +90,7 @@ async function examineQueue(url: string): Promise<Diagnosis[]> {
   return [queue, { name: "workers", status: ready.length > 0 ? "ok" : "absent", detail: found + refused }];
 }
 
-/** What is installed and reachable. It makes one small call to each model that the options name, and to no other. */
+/** What is installed and reachable. It makes a few small calls to each model that the options name, and to no other. */
 export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const settings = settingsOf(options);
   const signal = options.signal ?? new AbortController().signal;
@@ -113,7 +125,7 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     examine("keys", "absent", () =>
       demand(setKeys.length > 0, `set: ${setKeys.join(", ")}`, `For a hosted model, set one of ${keys.join(", ")}.`),
     ),
-    ...settings.model.map((name) => examine(name, "broken", () => lookAtModel(name, settings, signal))),
+    ...(await Promise.all(settings.model.map((name) => examineModel(name, settings, signal)))).flat(),
     ...(settings.queue ? await examineQueue(settings.queue) : []),
   ]);
 }

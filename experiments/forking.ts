@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Ground } from "../benchmark/work.js";
 import { maskClockNoise } from "../harness/clock-noise.js";
 import { canonicalJson, hashBytes } from "../harness/hash.js";
-import type { ModelRequest, Reply } from "../harness/models/model.js";
+import { hashOnce } from "../harness/messages.js";
+import type { Charge, ModelRequest, Reply } from "../harness/models/model.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 
 /** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
@@ -17,16 +18,8 @@ export interface ForkListener {
   /** Both are called before the trial goes on, so that the journal never lacks what a model has seen. */
   onReply(key: string, reply: Reply): void;
   onOutput(key: string, text: string): void;
-}
-
-const hashes = new WeakMap<object, string>();
-
-/** A history grows by a message at a time, so each is hashed once. */
-function hashOnce(value: object): string {
-  const hash =
-    hashes.get(value) ?? hashBytes(canonicalJson("pinned" in value ? { ...value, pinned: undefined } : value));
-  hashes.set(value, hash);
-  return hash;
+  /** Told of a call that was paid for and gave no reply to share. */
+  onCharge(charge: Charge): void;
 }
 
 /** Everything that the server would see and that can differ between siblings. */
@@ -66,7 +59,10 @@ export function forked({ model, runTool }: Ground, sandbox: Sandbox, past: Share
           return { ...shared, shared: true };
         }
         const completion = await model.complete(request, signal);
-        if (completion.kind !== "reply") return completion;
+        if (completion.kind !== "reply") {
+          if (completion.charge) listener.onCharge(completion.charge);
+          return completion;
+        }
         listener.onReply(key, completion);
         past.replies.set(key, completion);
         return completion;

@@ -9,14 +9,16 @@ import { hashJson } from "../harness/hash.js";
 import { MOST } from "../harness/input-limits.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { ModelSource } from "../harness/models/model.js";
+import type { ResolveOptions } from "../harness/models/resolve.js";
 import { modelResolver } from "../harness/models/resolver.js";
 import { seededRandom, shuffled } from "../harness/random.js";
+import { requireImagePrices } from "../harness/tools/images.js";
 import { agentsOf } from "../harness/workflow/assemble.js";
 import { checkCasting, roleModelsOf } from "../harness/workflow/seats.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "./options.js";
 import { type ON_WORKERS, placeTasks, queueTasks } from "./place-tasks.js";
 import { reusableRun } from "./reuse.js";
-import { type RunState, readState } from "./run-state.js";
+import { protocolsOf, type RunState, readState } from "./run-state.js";
 import { type Arm, type Group, makeGroup } from "./sibling-group.js";
 import { checkRunName, journalPath } from "./store/paths.js";
 
@@ -81,7 +83,7 @@ export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sand
 /** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
 export async function planRun(
   harnesses: readonly Harness[],
-  options: RunOptions,
+  options: RunOptions & Pick<ResolveOptions, "protocols">,
   unshared: readonly string[] = [],
 ): Promise<Plan> {
   const given = settingsOf(options);
@@ -89,12 +91,15 @@ export async function planRun(
   const name = checkRunName(options.name ?? freshName());
   const onWarning = (message: string): void => warn(options, message);
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
-  const sourceOf = modelResolver({ ...given, onWarning });
+  const state = await readState(journalPath(given.store, name));
+  const sourceOf = modelResolver({ ...given, protocols: options.protocols ?? protocolsOf(state), onWarning });
   const models = names.map(sourceOf);
   const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
-  const state = await readState(journalPath(given.store, name));
   // From the end, so that an ablation's refusal names the treatment and not a mixture.
   for (const harness of harnesses.toReversed()) for (const model of models) checkCasting(harness, model, sourceOf);
+  for (const { content } of harnesses) {
+    if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
+  }
   const began = state.header?.sandbox;
   const resumed = given.sandbox ?? (began === "host" || began === "workers" ? undefined : began);
   const settings = given.queue ? given : { ...given, sandbox: sandboxFor(harnesses, resumed) };

@@ -2,7 +2,7 @@ import type { MissingSubset } from "../analysis/attribution.js";
 import type { GatePolicy } from "../analysis/gate-policy.js";
 import type { TrialOutcome } from "../benchmark/trial.js";
 import type { TrajectoryEvent } from "../harness/events.js";
-import type { Reply } from "../harness/models/model.js";
+import type { Charge, Reply } from "../harness/models/model.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
 import type { Place } from "./options.js";
 
@@ -102,6 +102,8 @@ export type TrialRecord =
   | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
   /** A reply that was bought. Trials of the same `scope` may take it. */
   | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply })
+  /** A call that was paid for and gave nothing to replay: an image, or a reply to a prompt that did not fit. */
+  | (OfTrial & { type: "charge"; charge: Charge })
   /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */
   | (OfTrial & { type: "lost"; detail: string })
   /** A tool's output that holds clock readings, as first seen in its scope. */

@@ -1,4 +1,6 @@
-import { type Reply, totalTokens } from "../harness/models/model.js";
+import { type Charge, totalTokens } from "../harness/models/model.js";
+import type { ProtocolName } from "../harness/models/protocols/registry.js";
+import { protocolIn } from "../harness/models/resolve.js";
 import type { ArmRecord, RunRecord, TaskRecord, TrialRecord } from "./records.js";
 import { type JournalEntry, readJournal } from "./store/journal.js";
 
@@ -34,6 +36,14 @@ export function armKey({ harness, model }: { harness: string; model: string }): 
   return JSON.stringify([harness, model]);
 }
 
+/** The protocol with which each of a run's models began, by name. */
+export function protocolsOf({ arms }: RunState): Record<string, ProtocolName> {
+  const stored = [...arms.values()].flatMap((arm) =>
+    Object.entries({ ...arm.roleModels, [arm.model]: arm.modelSettings }),
+  );
+  return Object.fromEntries(stored.map(([name, settings]) => [name, protocolIn(settings)]));
+}
+
 export function totalSpend(parts: readonly Spend[]): Spend {
   const sum = (key: "calls" | "tokens" | "costUsd"): number => parts.reduce((total, part) => total + part[key], 0);
   const unknownTokens = parts.some((part) => part.unknownTokens);
@@ -43,7 +53,7 @@ export function totalSpend(parts: readonly Spend[]): Spend {
   return { ...known, unknownTokens, unknownCost, ...(lostCalls > 0 && { lostCalls }) };
 }
 
-export function countReply(spend: Spend, { usage, costUsd }: Reply): void {
+export function countCharge(spend: Spend, { usage, costUsd }: Charge): void {
   spend.calls++;
   spend.tokens += totalTokens(usage) ?? 0;
   spend.costUsd += costUsd ?? 0;
@@ -81,7 +91,8 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   if (record.type === "result") {
     state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
   }
-  if (record.type === "reply") countReply(state.spend, record.reply);
+  if (record.type === "reply") countCharge(state.spend, record.reply);
+  if (record.type === "charge") countCharge(state.spend, record.charge);
   if (!record.late) state.heads.set(record.group, record.via ?? end);
   if (!record.via) return;
   const [delivery = "", number] = record.via.split(":");

@@ -5,6 +5,7 @@ import type { Task } from "../benchmark/task.js";
 import { InfrastructureError, InputError, messageOf } from "../harness/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { Probe } from "../harness/models/model.js";
+import { modelNeedsOf, probeForNeeds } from "../harness/workflow/model-needs.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
 import type { Observers } from "./options.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
@@ -61,7 +62,8 @@ async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal
   // A probe is a model call, and a run that is all stored must be readable with the endpoint gone.
   if (done === total) return probes;
   for (const model of new Set([...plan.models, ...plan.roleModels])) {
-    const probe = await model.probe(signal);
+    const needs = plan.arms.flatMap((arm) => modelNeedsOf(arm.harness.content, model, arm.model.name));
+    const probe = await probeForNeeds(model, needs, signal);
     checkCapsCanHold(plan, model.name, probe);
     if (probe.unreachable) warn(observers, probe.unreachable);
     probes.set(model.name, probe);

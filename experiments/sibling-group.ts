@@ -4,7 +4,7 @@ import type { Task } from "../benchmark/task.js";
 import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
-import { type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
+import { type Charge, type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
 import { seededRandom, seedFrom, shuffled } from "../harness/random.js";
 import { roleModelsOf, type Seat } from "../harness/workflow/seats.js";
 import { forked, forkStep, type SharedPast } from "./forking.js";
@@ -72,9 +72,10 @@ function groupMemory() {
     if (record.type === "start") attempts.set(record.trial, record.attempt);
     if (record.type === "result" && record.outcome.reward !== null) graded.set(record.trial, record);
     if (record.type === "output") pastOf(record.scope).outputs.set(record.key, record.text);
-    if (record.type !== "reply") return;
-    pastOf(record.scope).replies.set(record.key, record.reply);
-    const [before, tokens] = [bought.get(record.trial), totalTokens(record.reply.usage)];
+    if (record.type === "reply") pastOf(record.scope).replies.set(record.key, record.reply);
+    if (record.type !== "reply" && record.type !== "charge") return;
+    const before = bought.get(record.trial);
+    const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
     bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
   };
   return { pastOf, attempts, bought, graded, learn };
@@ -111,6 +112,7 @@ async function attemptTrial(
   let step = 0;
   // An attempt that is cut short is counted when it is taken up again.
   const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...of, detail }));
+  const onCharge = (charge: Charge): void => record({ type: "charge", ...of, charge });
   const seatOf = (source: ModelSource): Seat => ({
     model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup),
     contextWindow: setup.windowOf(source.name),
@@ -129,7 +131,12 @@ async function attemptTrial(
   const outcome =
     setup.preempt() ??
     (await runTrial({
-      ...{ task, supply, sourceOf, signal, ...seatOf(model) },
+      ...seatOf(model),
+      task,
+      supply,
+      sourceOf,
+      signal,
+      onCharge,
       harness: arm.harness.content,
       seats: new Map(roleModelsOf(arm.harness.content).map((name) => [name, seatOf(sourceOf(name))])),
       onEvent(event) {
@@ -141,6 +148,7 @@ async function attemptTrial(
           onRequest: (key) => requests.push(key),
           onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
           onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
+          onCharge,
         }),
     }));
   const bought = memory.bought.get(trial);

@@ -1,5 +1,6 @@
 import type { StopReason } from "./events.js";
 import { type Message, textParts } from "./messages.js";
+import { judgeReply } from "./models/finish-reason.js";
 import { fillPrompt } from "./package-files.js";
 import { type AgentParts, type Equipment, wire } from "./wiring.js";
 
@@ -30,10 +31,12 @@ export async function runAgent(
     if (limit) return stop(limit);
     const completion = await complete(history);
     if (completion.kind === "overflow") return stop(meter.exceeded() ?? "context_overflow");
-    const { message, truncated } = completion;
+    const { message } = completion;
     history.push(message);
 
-    if (message.toolCalls.length === 0 && !truncated) {
+    const verdict = judgeReply(completion);
+    if (verdict === "refusal") return stop("refusal");
+    if (verdict === "answer") {
       const feedback = await finish(history);
       if (!feedback) return stop("done");
       tell(feedback);
@@ -41,11 +44,15 @@ export async function runAgent(
       continue;
     }
 
-    const cutOff = truncated ? fillPrompt("harness/prompts/truncated.md") : null;
-    if (cutOff && message.toolCalls.length === 0) tell(cutOff);
+    // The calls in a reply that was cut off or malformed may be incomplete, so none of them is run.
+    const complaint = verdict === "calls" ? null : fillPrompt(`harness/prompts/${verdict}.md`);
+    if (complaint && message.toolCalls.length === 0) {
+      meter.countUnusableReply();
+      tell(complaint);
+    }
     let understood = false;
     for (const call of message.toolCalls) {
-      const result = cutOff ? refuse(call, cutOff) : await answer(call);
+      const result = complaint ? refuse(call, complaint) : await answer(call);
       const content = [...textParts(result.text || "[no output]"), ...(result.images ?? [])];
       history.push({ role: "tool", callId: call.id, name: call.name, content });
       understood ||= result.error !== "protocol";

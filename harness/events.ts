@@ -11,6 +11,8 @@ export type StopReason =
   | "time_limit"
   | "context_overflow"
   | "protocol_errors"
+  /** The model declined, or the provider's content policy stopped it. */
+  | "refusal"
   | "crashed"
   /** The rest are a workflow's: it asked something, it waits for a person, or it reached a cap of its own. */
   | "question"

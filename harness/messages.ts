@@ -1,3 +1,6 @@
+import { canonicalJson, hashBytes } from "./hash.js";
+import { memoised } from "./memoised.js";
+
 export type Part = { type: "text"; text: string } | { type: "image"; mediaType: string; base64: string };
 
 export interface ToolCall {
@@ -31,6 +34,11 @@ export function textParts(text: string): Part[] {
 export function textOf(message: { content: Part[] }): string {
   return message.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
+
+/** The hash of a message or of a list of tools, as the server sees it. A history only grows, so each is hashed once. */
+export const hashOnce = memoised((value: object): string =>
+  hashBytes(canonicalJson("pinned" in value ? { ...value, pinned: undefined } : value)),
+);
 
 export const CHARACTERS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1000;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { StopReason } from "./events.js";
-import type { Completion, Usage } from "./models/model.js";
+import { type Charge, type Completion, chargeOf, type Usage } from "./models/model.js";
 
 export const limitsSchema = z.strictObject({
   steps: z.number().int().positive().nullable().default(100).describe("Model calls"),
@@ -25,8 +25,11 @@ export interface Reading {
 export interface Meter {
   readonly limits: Limits;
   countStep(completion: Completion): void;
+  /** For a call that is no step, such as one for an image. */
+  countCharge(charge: Charge): void;
   countTime(durationMs: number): void;
   countToolCall(protocolError: boolean): void;
+  countUnusableReply(): void;
   remainingMs(): number;
   /** The limit that forbids another step. */
   exceeded(): StopReason | null;
@@ -38,18 +41,27 @@ export function createMeter(limits: Limits): Meter {
   const sums = { steps: 0, costUsd: 0, durationMs: 0, toolCalls: 0, protocolErrors: 0 };
   const known = { usage: true, cost: true };
   const reached = (used: number, limit: number | null): boolean => limit !== null && used >= limit;
+
+  function countCharge(charge: Charge): void {
+    known.usage &&= charge.usage !== null;
+    known.cost &&= charge.costUsd !== null;
+    sums.costUsd += charge.costUsd ?? 0;
+    for (const kind of ["input", "cacheRead", "cacheWrite", "output"] as const) {
+      usage[kind] += charge.usage?.[kind] ?? 0;
+    }
+  }
+
   return {
     limits,
     countStep(completion) {
       sums.steps++;
       sums.durationMs += completion.durationMs;
-      if (completion.kind !== "reply") return;
-      known.usage &&= completion.usage !== null;
-      known.cost &&= completion.costUsd !== null;
-      sums.costUsd += completion.costUsd ?? 0;
-      for (const kind of ["input", "cacheRead", "cacheWrite", "output"] as const) {
-        usage[kind] += completion.usage?.[kind] ?? 0;
-      }
+      const charge = chargeOf(completion);
+      if (charge) countCharge(charge);
+    },
+    countCharge,
+    countUnusableReply() {
+      sums.protocolErrors++;
     },
     countTime(durationMs) {
       sums.durationMs += durationMs;

@@ -1,3 +1,4 @@
+import { MODEL_NAMES } from "../harness/models/model-names.js";
 import type { BenchmarkOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, pngFlag, repeated, runFlags } from "./cli/flags.js";
@@ -5,8 +6,8 @@ import { main } from "./cli/main.js";
 
 const REAL_MODEL = `
 To measure a real model (a hosted one costs money):
-  OPENAI_API_KEY=... ${invocation("run-benchmark")} --model openai/gpt-5-mini --budget-tokens 2000000
-  ${invocation("run-benchmark")} --model ollama/qwen3-coder
+  OPENAI_API_KEY=... ${invocation("run-benchmark")} --model ${MODEL_NAMES.cheap} --budget-tokens 2000000
+  ${invocation("run-benchmark")} --model ${MODEL_NAMES.local}
 Other servers and prices: docs/models.md`;
 
 const program = command("run-benchmark").option(

@@ -1,5 +1,6 @@
 import { clip } from "../../harness/clip.js";
 import { textOf, textParts } from "../../harness/messages.js";
+import { judgeReply } from "../../harness/models/finish-reason.js";
 import type { Model } from "../../harness/models/model.js";
 import { fillPrompt } from "../../harness/package-files.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
@@ -50,7 +51,8 @@ export async function describeCommit(
   const content = textParts(fillPrompt("benchmark/prompts/describe-commit.md", slots));
   const reply = await model.complete({ messages: [{ role: "user", content }], tools: [] }, signal);
   if (reply.kind === "overflow") return { reason: "no-instruction", detail: "It does not fit the model's context." };
-  const request = textOf(reply.message).trim();
-  if (request !== "" && !reply.truncated) return request;
-  return { reason: "no-instruction", detail: `The model's reply was ${reply.truncated ? "cut short" : "empty"}.` };
+  const verdict = judgeReply(reply);
+  if (verdict === "answer") return textOf(reply.message).trim();
+  const problem = { refusal: "a refusal", truncated: "cut short", unusable: "empty or broken", calls: "a tool call" };
+  return { reason: "no-instruction", detail: `The model's reply was ${problem[verdict]}.` };
 }

@@ -3,7 +3,7 @@ import { InfrastructureError, InputError } from "../../harness/errors.js";
 import { type Harness, makeHarness } from "../../harness/harness.js";
 import type { Limits } from "../../harness/meter.js";
 import type { Embedder } from "../../harness/models/embeddings.js";
-import type { Model, ModelSource } from "../../harness/models/model.js";
+import { chargeOf, type Model, type ModelSource } from "../../harness/models/model.js";
 import { seedFrom } from "../../harness/random.js";
 import { budgetLeft, budgetSpent } from "../budget.js";
 import { deriveCandidate, loadCandidate } from "../candidates/manage.js";
@@ -13,7 +13,7 @@ import { loadHarnesses } from "../harnesses.js";
 import type { RunOptions } from "../options.js";
 import type { Plan } from "../plan.js";
 import { carryOut } from "../questions/study.js";
-import { countReply, readState, totalSpend } from "../run-state.js";
+import { countCharge, readState, totalSpend } from "../run-state.js";
 import { readSource } from "../source.js";
 import { journalPath } from "../store/paths.js";
 import { type Contender, Halted, type Version, type Workshop } from "./campaign.js";
@@ -58,7 +58,8 @@ function metered(source: ModelSource, { plan, file }: WorkshopSetup, save: () =>
       if (spent) throw new InfrastructureError("budget", spent);
       const completion = await model.complete(request, signal);
       file.spends[PROPOSER] ??= totalSpend([]);
-      if (completion.kind === "reply") countReply(file.spends[PROPOSER], completion);
+      const charge = chargeOf(completion);
+      if (charge) countCharge(file.spends[PROPOSER], charge);
       save();
       return completion;
     },

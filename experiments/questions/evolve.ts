@@ -19,8 +19,8 @@ import { campaignFacts, commandFacts } from "../facts.js";
 import { loadHarnesses } from "../harnesses.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { planRun, warn } from "../plan.js";
-import { totalSpend } from "../run-state.js";
-import { checkRunName, createStore } from "../store/paths.js";
+import { protocolsOf, readState, totalSpend } from "../run-state.js";
+import { checkRunName, createStore, journalPath } from "../store/paths.js";
 import { lockRun } from "../store/run-lock.js";
 import { demandOneModel } from "./compare.js";
 import { type GateOptions, policyOf } from "./gate.js";
@@ -50,8 +50,12 @@ async function prepare(options: EvolveOptions) {
   const reference = required(options.harness, "--harness");
   const { store } = settingsOf(options);
   const [original] = (await loadHarnesses([reference], store)) as [Harness];
+  // A campaign that is resumed keeps the protocols of its first stage.
+  const firstStage = options.name && (await readState(journalPath(store, `${checkRunName(options.name)}-start`)));
+  const protocols = firstStage ? protocolsOf(firstStage) : undefined;
   // What a proposing model writes is not our code, whatever it starts from.
-  const whole = await planRun([{ ...original, shipped: original.shipped && proposerModel === undefined }], options);
+  const harness = { ...original, shipped: original.shipped && proposerModel === undefined };
+  const whole = await planRun([harness], { ...options, protocols });
   demandOneModel(whole, "evolve");
   checkRunName(whole.name + LONGEST_SUFFIX);
   const split = splitTasks(store, whole.tasks);
@@ -100,7 +104,12 @@ export async function previewEvolution(options: EvolveOptions): Promise<Preview>
   const { setup, searched, mostTrials, rounds } = await prepare(options);
   const first = previewOf({ plan: { ...setup.plan, tasks: searched }, analyse: async () => null });
   const rest = `That is the first stage. With ${plural(rounds, "round")} and the confirmation there are up to ${mostTrials} trials, and more if a finalist is pruned or rerun.`;
-  return { ...first, notices: [rest, ...first.notices] };
+  // The range runs from a campaign that ends after its first stage to one that takes every round.
+  const costUsd = first.costUsd && { ...first.costUsd, high: (first.costUsd.high * mostTrials) / (first.trials || 1) };
+  const costAssumption = costUsd
+    ? `${first.costAssumption} The high end is for ${mostTrials} trials, and leaves out the proposer.`
+    : first.costAssumption;
+  return { ...first, costUsd, costAssumption, notices: [rest, ...first.notices] };
 }
 
 /** Returns why the campaign is unfinished, or null. */

@@ -5,6 +5,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { InputError } from "../../harness/errors.js";
 import { lostCallsNotice } from "../budget.js";
+import { type CostEstimate, estimateCost } from "../cost-estimate.js";
 import { blankRow } from "../formats/results.js";
 import type { Place } from "../options.js";
 import { type Batch, countTrials, groupsOf, type Plan } from "../plan.js";
@@ -12,6 +13,7 @@ import type { RunNotes } from "../records.js";
 import { declarePlan } from "../resume.js";
 import { withRun } from "../run.js";
 import { armKey, type Spend } from "../run-state.js";
+import type { Arm } from "../sibling-group.js";
 import { inPlanOrder, type Provenance, readSource, runProvenance, type Source, type SourceOptions } from "../source.js";
 
 /** The trials that a question can ask for, whether they are run for it or read from results that exist. */
@@ -51,7 +53,7 @@ export interface Study<Finding> {
   skipped: SkippedTask[];
 }
 
-export interface Preview {
+export interface Preview extends CostEstimate {
   run: string;
   sandbox: Place;
   arms: { harness: string; model: string; hash: string }[];
@@ -95,7 +97,12 @@ export function checkVerdictSettings({ metric, margin }: VerdictSettings): Retur
 /** What a design would run. It calls no model and writes nothing. */
 export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
   declarePlan(plan, plan.state, new Map());
-  const { total, done } = countTrials(groupsOf(plan, batch), plan.state);
+  const groups = groupsOf(plan, batch);
+  const { total, done } = countTrials(groups, plan.state);
+  const toRun = new Map<Arm, number>();
+  for (const { id, arm } of groups.flatMap(({ trials }) => trials)) {
+    if (!plan.state.trials.get(id)?.graded) toRun.set(arm, (toRun.get(arm) ?? 0) + 1);
+  }
   return {
     run: plan.name,
     sandbox: plan.sandbox.kind,
@@ -105,6 +112,7 @@ export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
     repeats: batch?.repeats?.length ?? plan.settings.repeats,
     trials: total,
     stored: done,
+    ...estimateCost(toRun, plan.sourceOf),
     forecast: forecast ?? null,
     notices: plan.models.flatMap(({ notice }) => notice ?? []),
   };

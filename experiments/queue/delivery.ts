@@ -29,11 +29,11 @@ export interface Post {
 
 /** A source whose calls each wait for `enter`, which gives what to call when they end. */
 function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() => void>): ModelSource {
-  const upstream = source.upstream?.();
+  const transport = source.transport?.();
   const turn: Turn = async (body, signal, clock = signal) => {
     const leave = await queueing(clock, enter(signal));
     try {
-      const end = await upstream?.turn?.(body, signal, clock);
+      const end = await transport?.turn?.(body, signal, clock);
       return (...given) => {
         end?.(...given);
         leave();
@@ -45,7 +45,7 @@ function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() =
   };
   return {
     ...source,
-    ...(upstream && { upstream: () => ({ ...upstream, turn }) }),
+    ...(transport && { transport: () => ({ ...transport, turn }) }),
     open(...given) {
       const model = source.open(...given);
       return {
@@ -108,7 +108,7 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
 
   function record(made: TrialRecord): void {
     // What a stopped trial makes of its end is not its outcome.
-    if (signal.aborted && made.type !== "reply") return;
+    if (signal.aborted && made.type !== "reply" && made.type !== "charge") return;
     for (const message of outfit.takeWarnings()) outbox.post({ kind: "warning", message });
     const signed = made.type === "result" ? { ...made, worker: post.worker } : made;
     after = `${job.delivery}:${outbox.post({ kind: "record", after, record: signed })}`;

@@ -1,4 +1,5 @@
 import { Queue } from "bullmq";
+import { protocolIn } from "../../harness/models/resolve.js";
 import type { Plan } from "../plan.js";
 import type { Group } from "../sibling-group.js";
 import { commit, type Link } from "./connection.js";
@@ -19,7 +20,9 @@ export interface Dispatch {
 /** Turns groups into jobs, and puts them in workers' queues. */
 export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
   const { seed, fork, budgetUsd, budgetTokens } = plan.settings;
-  const settings = { ...modelTerms(plan.settings), seed, fork, budgetUsd, budgetTokens };
+  const models = [...plan.models, ...plan.roleModels];
+  const protocols = Object.fromEntries(models.map(({ name, settings }) => [name, protocolIn(settings)]));
+  const settings = { ...modelTerms(plan.settings), protocols, seed, fork, budgetUsd, budgetTokens };
   const parcels = openParcelPost(redis);
   const queues = new Map<string, Queue<Job>>();
 

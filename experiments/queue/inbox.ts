@@ -20,7 +20,8 @@ export function admissible(
   const via = `${delivery}:${number}`;
   if (after === headOf(state, record.group) && (holder ?? delivery) === delivery)
     return { record: { ...record, via }, fenced: false };
-  if (record.type === "lost") return { record: { ...record, via, late: true }, fenced: true };
+  if (record.type === "lost" || record.type === "charge")
+    return { record: { ...record, via, late: true }, fenced: true };
   // In a scope of its own, so that no trial replays it.
   return { record: record.type === "reply" ? { ...record, via, scope: delivery, late: true } : null, fenced: true };
 }

@@ -2,8 +2,8 @@ import { InputError } from "../../harness/errors.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import { type Profile, shippedProfiles } from "../../harness/models/profiles.js";
 import { type ResolveOptions, resolveModel } from "../../harness/models/resolve.js";
+import { mapStrings, SHORTEST_SECRET } from "../../harness/models/secrets.js";
 import { addressOf } from "../../harness/models/target.js";
-import { SHORTEST_SECRET } from "../../harness/models/upstream.js";
 import type { Settings } from "../options.js";
 import type { ModelTerms } from "./protocol.js";
 
@@ -30,19 +30,13 @@ function publicName<Name extends string | null | undefined>(name: Name): Name | 
   return !name || /^([A-Z_][A-Z\d_]*|\w{1,20})$/.test(name) ? name : "NOT_THE_NAME_OF_A_VARIABLE";
 }
 
-function mapTexts<Value>(value: Value, change: (text: string, field: string) => string): Value {
-  return JSON.parse(JSON.stringify(value), (field, inner: unknown) =>
-    typeof inner === "string" ? change(inner, field) : inner,
-  );
-}
-
 /** What a worker needs to resolve the run's models, with no secret. */
 export function modelTerms({ profiles, baseUrl, apiKeyEnv, retries }: Settings): ModelTerms {
   const variables = [{ apiKeyEnv }, ...Object.values(profiles), ...Object.values(shippedProfiles)];
   const keys = variables
     .map((one) => process.env[one.apiKeyEnv ?? ""]?.trim() ?? "")
     .filter((key) => key.length >= SHORTEST_SECRET);
-  return mapTexts({ profiles, baseUrl, apiKeyEnv, retries }, (text, field) => {
+  return mapStrings({ profiles, baseUrl, apiKeyEnv, retries }, (text, field) => {
     const shown = field === "baseUrl" ? publicUrl(text) : field === "apiKeyEnv" ? publicName(text) : text;
     return keys.reduce((clean, key) => clean.replaceAll(key, KEY), shown);
   });
@@ -83,7 +77,7 @@ export function resolveGranted(
   grants: readonly Grant[],
   allowEnv: readonly string[],
 ): ModelSource {
-  const target = resolveModel(name, { ...options, env: {} }).upstream?.().target;
+  const target = resolveModel(name, { ...options, env: {} }).transport?.().target;
   if (!target) return resolveModel(name, options);
   const { apiKeyEnv, baseUrl } = target;
   const address = addressOf(target);
@@ -106,6 +100,6 @@ export function resolveGranted(
   };
   return resolveModel(name, {
     ...options,
-    ...mapTexts({ profiles: options.profiles, baseUrl: options.baseUrl }, restore),
+    ...mapStrings({ profiles: options.profiles, baseUrl: options.baseUrl }, restore),
   });
 }

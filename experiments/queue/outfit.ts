@@ -7,6 +7,7 @@ import type { Task } from "../../benchmark/task.js";
 import { InputError, messageOf } from "../../harness/errors.js";
 import type { ModelSource, Probe } from "../../harness/models/model.js";
 import type { Pacer } from "../../harness/models/pace.js";
+import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/model-needs.js";
 import { roleModelsOf } from "../../harness/workflow/seats.js";
 import { checkCapsCanHold } from "../budget.js";
 import type { Observers, Settings } from "../options.js";
@@ -87,7 +88,10 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
     let scope = SCOPES.model(job.model);
     /** Returns why the endpoint is out of reach, unless the job is to run all the same. */
     const probe = async (name: string, arms: Arm[]): Promise<string | null> => {
-      const found = await once(probes, name, () => sourceOf(name).probe(signal));
+      const source = sourceOf(name);
+      const needs = arms.flatMap(({ harness }) => modelNeedsOf(harness.content, source, job.model));
+      const key = JSON.stringify([name, needs]);
+      const found = await once(probes, key, () => probeForNeeds(source, needs, signal));
       checkCapsCanHold(
         { settings: { ...settings, budgetUsd: terms.budgetUsd, budgetTokens: terms.budgetTokens }, arms },
         name,
@@ -95,7 +99,7 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
       );
       windows.set(name, found.contextWindow);
       if (!found.unreachable || job.insist) return null;
-      probes.delete(name);
+      probes.delete(key);
       return found.unreachable;
     };
     try {

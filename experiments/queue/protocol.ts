@@ -1,4 +1,5 @@
 import type { Fault } from "../../harness/errors.js";
+import type { ResolveOptions } from "../../harness/models/resolve.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import type { Settings } from "../options.js";
 import type { TrialRecord } from "../records.js";
@@ -60,7 +61,8 @@ export interface Orders {
   down: Record<string, string>;
 }
 
-export type ModelTerms = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries">;
+export type ModelTerms = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries"> &
+  Pick<ResolveOptions, "protocols">;
 
 /** One delivery of a sibling group to one worker. */
 export interface Job {

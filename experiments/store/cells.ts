@@ -97,8 +97,14 @@ function cellsByKind(event: TrajectoryEvent): Cells {
     case "model_call": {
       const { completion } = event;
       const common = { duration_ms: completion.durationMs, shared: completion.shared ?? false };
-      if (completion.kind === "overflow") return { ...common, output: completion.detail };
-      return { ...common, output: textOf(completion.message), tokens: totalTokens(completion.usage) };
+      if (completion.kind === "overflow") {
+        return { ...common, output: completion.detail, tokens: totalTokens(completion.charge?.usage ?? null) };
+      }
+      return {
+        ...common,
+        output: completion.detail ?? textOf(completion.message),
+        tokens: totalTokens(completion.usage),
+      };
     }
     case "tool_call": {
       const { call, result, durationMs } = event;

@@ -2,8 +2,11 @@ import { InfrastructureError, InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
 import type { Limits } from "../../harness/meter.js";
 import type { ModelSource } from "../../harness/models/model.js";
+import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
+import { requireImagePrices } from "../../harness/tools/images.js";
 import { assembleWorkflow } from "../../harness/workflow/assemble.js";
+import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/model-needs.js";
 import { checkCasting, roleModelsOf } from "../../harness/workflow/seats.js";
 import { USUAL, type WorkSettings } from "./settings.js";
 
@@ -16,22 +19,29 @@ export interface Cast {
   windows: Map<string, number | null>;
 }
 
+interface CastOptions extends Pick<ResolveOptions, "protocols"> {
+  limits: Limits;
+  signal: AbortSignal;
+  warn(message: string): void;
+}
+
 /** Resolves and probes every model, so that a wrong name or key fails before the folder is touched. */
 export async function castRoles(
   harness: Harness,
   settings: WorkSettings,
-  { limits, signal, warn }: { limits: Limits; signal: AbortSignal; warn(message: string): void },
+  { limits, protocols, signal, warn }: CastOptions,
 ): Promise<Cast> {
   const { profiles, baseUrl, apiKeyEnv, retries, silenceTimeout } = settings;
   const timeout = (own: number | undefined): number => silenceTimeout ?? own ?? USUAL.silenceSeconds;
-  const sourceOf = modelResolver({ profiles, baseUrl, apiKeyEnv, retries, timeout, onWarning: warn });
+  const sourceOf = modelResolver({ profiles, baseUrl, apiKeyEnv, retries, protocols, timeout, onWarning: warn });
   checkCasting(harness, sourceOf(settings.model), sourceOf);
+  if (limits.costUsd !== null) requireImagePrices(harness.content, sourceOf);
   const roles = [...assembleWorkflow(harness.content).roles];
   const models = Object.fromEntries(roles.map(([role, { model }]) => [role, model ?? settings.model]));
   const windows = new Map<string, number | null>();
   for (const name of new Set([...Object.values(models), ...roleModelsOf(harness.content)])) {
     const source = sourceOf(name);
-    const probe = await source.probe(signal);
+    const probe = await probeForNeeds(source, modelNeedsOf(harness.content, source, settings.model), signal);
     if (source.notice) warn(source.notice);
     const isCapped = limits.costUsd !== null || limits.tokens !== null;
     if (probe.unreachable && isCapped) throw new InfrastructureError("endpoint", probe.unreachable);

@@ -136,6 +136,7 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
     testCommand: settings.testCommand ?? null,
     isProtected: () => false,
     sourceOf: cast.sourceOf,
+    onCharge: meter.countCharge,
   };
   signal.throwIfAborted();
   // The workflow gets time to tidy up, but a user's own tool may ignore the signal.

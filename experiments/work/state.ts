@@ -4,6 +4,7 @@ import { z } from "zod";
 import { InputError } from "../../harness/errors.js";
 import { hashBytes } from "../../harness/hash.js";
 import { readJson } from "../../harness/input-files.js";
+import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
 import { readBytes } from "../../harness/read-bytes.js";
 import type { SharedHistory } from "../../harness/workflow/parts.js";
 import { type Closed, type Fact, progressOf } from "../../harness/workflow/progress.js";
@@ -27,6 +28,8 @@ const runSchema = z.object({
   why: z.string().nullable(),
   role: z.string().nullable(),
   models: z.record(z.string(), z.string()),
+  /** By the model's name. A model that is not listed began with Chat Completions. */
+  protocols: z.record(z.string(), z.enum(PROTOCOL_NAMES)).optional(),
   usage: z.object({
     steps: z.number(),
     tokens: z.number().nullable(),

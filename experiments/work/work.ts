@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { layerOf } from "../../benchmark/layers.js";
 import { InputError, messageOf } from "../../harness/errors.js";
 import { createMeter } from "../../harness/meter.js";
+import { protocolIn } from "../../harness/models/resolve.js";
 import type { Ending } from "../../harness/workflow/parts.js";
 import { progressOf } from "../../harness/workflow/progress.js";
 import { CONFIG_FILE, type Observers } from "../options.js";
@@ -30,9 +31,10 @@ function stateAfter(ending: Ending): RunRecord["state"] {
 }
 
 /** All that can be found wrong without the folder. */
-async function prepare({ harness, settings }: Chosen, watchers: Watchers) {
+async function prepare({ harness, settings, record }: Chosen, watchers: Watchers) {
   const limits = limitsFor(harness.content, settings);
-  const cast = await castRoles(harness, settings, { ...watchers, limits });
+  const begun = Object.values(record.models).map((name) => [name, record.protocols?.[name] ?? "chat"] as const);
+  const cast = await castRoles(harness, settings, { ...watchers, limits, protocols: Object.fromEntries(begun) });
   return { cast, meter: createMeter(limits), site: await prepareSite(settings, layerOf(harness.content), watchers) };
 }
 
@@ -77,7 +79,10 @@ async function runLocked(
   try {
     const { current, returned, start } = progressOf(readFacts(runFolder(directory, record.run)));
     const isBetweenItems = !current && !returned && record.state === "paused";
-    update({ state: "running", why: null, role: null, models: cast.models });
+    const protocols = Object.values(cast.models).map(
+      (name) => [name, protocolIn(cast.sourceOf(name).settings)] as const,
+    );
+    update({ state: "running", why: null, role: null, models: cast.models, protocols: Object.fromEntries(protocols) });
     if (!start) await commit(`Baseline before run ${record.run}`, "The folder as it was before a model worked in it.");
     else if (isBetweenItems) await commit("Keep the changes made between runs");
     else await committer.save(`Before run ${record.run} resumed`);

@@ -1,4 +1,4 @@
-import type { ProtocolName } from "../models/protocols/protocol.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 
 export type Architecture = "x64" | "arm64";
 

@@ -53,15 +53,23 @@ function printed({ stdout, stderr }: ExecResult): string {
 async function openMetered(parts: CliParts, expected: Record<string, string>, tally: Tally): Promise<Gateway> {
   const { sandbox, access, meter, signal } = parts;
   return openGateway({
-    ...{ sandbox, signal, expected, source: access.source, node: await nodeIn(sandbox) },
+    sandbox,
+    signal,
+    expected,
+    source: access.source,
+    network: access.network,
+    node: await nodeIn(sandbox),
     admit() {
-      tally.limit = meter.exceeded();
+      tally.limit ??= meter.exceeded();
       if (tally.limit) throw new Error("A limit was reached.");
       access.admit();
       tally.asked++;
     },
     onReply: access.onReply,
     onLost: access.onLost,
+    onPromptCut() {
+      tally.limit = "context_overflow";
+    },
     onEvent(event) {
       if (event.kind === "tool_call") meter.countToolCall(false);
       if (event.kind === "model_call") {
@@ -121,7 +129,8 @@ function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tal
     );
   }
   if (ran.timedOut) return "time_limit";
-  if (gateway.overflowed()) return "context_overflow";
+  const afterLastCall = gateway.stopReason();
+  if (afterLastCall) return afterLastCall;
   // A CLI's own turn cap ends it before it asks again.
   const limit = ran.exitCode !== 0 || tally.midWork ? meter.exceeded() : null;
   return limit ?? (ran.exitCode === 0 ? "done" : "crashed");

@@ -1,18 +1,17 @@
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
-import { codeOf, InputError, messageOf } from "../errors.js";
-import type { Failure } from "../models/failure.js";
-import { DIALECTS } from "../models/protocols/dialects.js";
-import { jsonIn } from "../models/protocols/lenient.js";
-import { errorIn, isStream, type Piece, piecesOf } from "../models/protocols/pieces.js";
-import { isWrongPath, protocolMend, type ReplyDraft } from "../models/protocols/protocol.js";
-import { emptyDraft } from "../models/reply.js";
-import type { Upstream, UpstreamRequest, UpstreamResponse } from "../models/upstream.js";
+import { type Attempt, unfinishedReply } from "../models/attempt.js";
+import { concealDraft, type Draft, emptyDraft } from "../models/draft.js";
+import { type Failure, StatedError } from "../models/failure.js";
+import { protocolAdvice } from "../models/probe-advice.js";
+import { PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
+import { errorIn, eventsOf, isEventStream, type ServerEvent } from "../models/server-events.js";
+import type { HttpRequest, HttpResponse, Transport } from "../models/transport.js";
 import { sendError } from "./requests.js";
 
 export interface Forwarding {
-  upstream: Upstream;
-  request: UpstreamRequest;
+  transport: Transport;
+  request: HttpRequest & { protocol: ProtocolName };
   response: ServerResponse;
   /** A client that did not ask for the chunk of usage may trip over its empty `choices`. */
   hidesUsage: boolean;
@@ -23,13 +22,6 @@ export interface Forwarding {
   onFinished(): void;
 }
 
-export interface Outcome {
-  draft: ReplyDraft;
-  /** Null too for a reply that was well under way when we stopped waiting. */
-  failure: Failure | null;
-  durationMs: number;
-}
-
 const RETURNED_HEADERS = [
   "content-type",
   "retry-after",
@@ -38,15 +30,14 @@ const RETURNED_HEADERS = [
   "request-id",
   "x-request-id",
 ];
-const MOST_ERROR_BYTES = 2 ** 20;
 const usageOnlySchema = z.object({ choices: z.tuple([]), usage: z.object({}) });
 
-const isFinished = ({ finishReason }: ReplyDraft): boolean => ![null, "error", "abort"].includes(finishReason);
+const isFinished = ({ finishReason }: Draft): boolean => finishReason !== null;
 
-function passHead({ upstream, response }: Forwarding, { status, headers }: UpstreamResponse): void {
+function passHead({ transport, response }: Forwarding, { status, headers }: HttpResponse): void {
   for (const name of RETURNED_HEADERS) {
     const value = headers.get(name);
-    if (value !== null) response.setHeader(name, upstream.conceal(value, "reply"));
+    if (value !== null) response.setHeader(name, transport.conceal(value, "reply"));
   }
   response.writeHead(status).flushHeaders();
 }
@@ -64,19 +55,19 @@ async function pass(response: ServerResponse, text: string): Promise<void> {
 }
 
 /** Writing the JSON anew undoes any escapes that would hide the key from the search. */
-function errorText({ raw, json }: Piece, streamed: boolean): string {
+function errorText({ raw, json }: ServerEvent, streamed: boolean): string {
   if (json === undefined) return raw;
   return streamed ? `${/^event:.*\r?\n/m.exec(raw)?.[0] ?? ""}data: ${JSON.stringify(json)}\n\n` : JSON.stringify(json);
 }
 
 /** A CLI decides from the endpoint's own words whether to wait or to compact, so most errors pass as they are. */
-async function passRefusal(forwarding: Forwarding, answer: UpstreamResponse): Promise<Failure> {
-  const { upstream, request, response } = forwarding;
-  let piece: Piece = { raw: "", json: undefined };
-  for await (piece of piecesOf(answer, MOST_ERROR_BYTES));
-  const failure = upstream.stated(answer.status, piece.json ?? piece.raw, answer.headers);
-  if (isWrongPath(answer.status)) {
-    failure.detail += `. ${protocolMend(request.protocol, upstream.target.model)}`;
+async function passRefusal(forwarding: Forwarding, answer: HttpResponse): Promise<Failure> {
+  const { transport, request, response } = forwarding;
+  let event: ServerEvent = { raw: "", data: "", json: undefined };
+  for await (event of eventsOf(answer));
+  const failure = transport.failure(new StatedError(answer.status, event.json ?? event.raw, answer.headers));
+  if (failure.lacks === "protocol") {
+    failure.detail += `. ${protocolAdvice(request.protocol, transport.target)}`;
     sendError(response, answer.status, failure.detail);
   } else if (failure.cause === "key") {
     // Providers quote the two ends of a key that they refuse.
@@ -85,37 +76,44 @@ async function passRefusal(forwarding: Forwarding, answer: UpstreamResponse): Pr
     sendError(response, 400, "The endpoint answered with a redirect, and the gateway follows none.");
   } else {
     passHead(forwarding, answer);
-    response.end(upstream.conceal(errorText(piece, false), "error"));
+    response.end(transport.conceal(errorText(event, false), "error"));
   }
   return failure;
 }
 
-async function passReply(forwarding: Forwarding, answer: UpstreamResponse, outcome: Outcome): Promise<void> {
-  const { upstream, request, response, hidesUsage } = forwarding;
-  const read = DIALECTS[request.protocol].reader(outcome.draft);
-  const streamed = isStream(answer);
+async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: Attempt): Promise<void> {
+  const { transport, request, response, hidesUsage } = forwarding;
+  const read = PROTOCOLS[request.protocol].readReply(attempt.draft, transport.target.options.quirks ?? {});
+  const streamed = isEventStream(answer);
   if (streamed) passHead(forwarding, answer);
-  for await (const piece of piecesOf(answer)) {
-    const clean = upstream.conceal(piece.raw, "reply");
-    const echoed = clean !== piece.raw && piece.json !== undefined;
+  for await (const event of eventsOf(answer)) {
     // Without `alt=sse`, Gemini sends its chunks as one array.
-    for (const json of [echoed ? jsonIn(upstream.conceal(JSON.stringify(piece.json), "reply")) : piece.json].flat()) {
+    for (const json of [event.json].flat()) {
       const stated = errorIn(json);
-      if (stated) outcome.failure ??= upstream.stated(stated.status, stated.error);
-      read(json);
+      if (stated) attempt.failure ??= transport.failure(stated);
+      try {
+        read(json);
+      } catch {
+        // The CLI may understand an event that we do not.
+      }
     }
-    if (isFinished(outcome.draft)) forwarding.onFinished();
+    if (isFinished(attempt.draft)) forwarding.onFinished();
     if (!streamed) passHead(forwarding, answer);
-    if (outcome.failure) await pass(response, upstream.conceal(errorText(piece, streamed), "error"));
-    else if (!hidesUsage || !usageOnlySchema.safeParse(piece.json).success) await pass(response, clean);
+    if (attempt.failure) await pass(response, transport.conceal(errorText(event, streamed), "error"));
+    else if (!hidesUsage || !usageOnlySchema.safeParse(event.json).success) {
+      await pass(response, transport.conceal(event.raw, "reply"));
+    }
   }
   response.end();
 }
 
-/** Passes one call through, and reads it on the way. Null if it was given up before an answer was due. */
-export async function forward(forwarding: Forwarding): Promise<Outcome | null> {
-  const { upstream, request, response, lingerMs, patienceMs, signal } = forwarding;
-  const outcome: Outcome = { draft: emptyDraft(), failure: null, durationMs: 0 };
+/**
+ * Passes one call through, and reads it on the way. Null if it was given up before an answer was due. A reply that was
+ * well under way when we stopped waiting has no failure.
+ */
+export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
+  const { transport, request, response, lingerMs, patienceMs, signal } = forwarding;
+  const attempt: Attempt = { draft: emptyDraft(), failure: null, durationMs: 0 };
   const control = new AbortController();
   const abort = (): void => control.abort();
   let lingering: NodeJS.Timeout | undefined;
@@ -131,19 +129,18 @@ export async function forward(forwarding: Forwarding): Promise<Outcome | null> {
   response.once("close", linger);
   signal.addEventListener("abort", abort);
   const started = performance.now();
-  let answer: UpstreamResponse | undefined;
+  let answer: HttpResponse | undefined;
   try {
-    answer = await upstream.send(request, control.signal);
-    if (answer.status >= 300) outcome.failure = await passRefusal(forwarding, answer);
-    else await passReply({ ...forwarding, onFinished }, answer, outcome);
-    if (!isFinished(outcome.draft)) outcome.failure ??= upstream.broken("its answer ended without a finished reply");
+    answer = await transport.send(request, control.signal);
+    if (answer.status >= 300) attempt.failure = await passRefusal(forwarding, answer);
+    else await passReply({ ...forwarding, onFinished }, answer, attempt);
+    attempt.failure ??= unfinishedReply(attempt.draft, transport);
   } catch (error) {
-    const failure = upstream.broken(messageOf(error) || (codeOf(error) ?? "the connection failed"));
-    if (error instanceof InputError) failure.cause = "key";
+    const failure = transport.failure(error);
     if (control.signal.aborted) failure.detail = "it had not answered when the agent CLI stopped waiting";
     const overdue = !answer && performance.now() - started >= patienceMs;
-    if (control.signal.aborted ? overdue : !isFinished(outcome.draft)) outcome.failure ??= failure;
-    if (isFinished(outcome.draft)) response.end();
+    if (control.signal.aborted ? overdue : !isFinished(attempt.draft)) attempt.failure ??= failure;
+    if (isFinished(attempt.draft)) response.end();
     else if (response.headersSent) response.socket?.end();
     else sendError(response, 502, `The endpoint gave no reply: ${failure.detail}`);
   } finally {
@@ -152,5 +149,7 @@ export async function forward(forwarding: Forwarding): Promise<Outcome | null> {
     clearTimeout(lingering);
     abort();
   }
-  return answer || outcome.failure ? { ...outcome, durationMs: performance.now() - started } : null;
+  if (!answer && !attempt.failure) return null;
+  const draft = concealDraft(attempt.draft, (text) => transport.conceal(text, "reply"));
+  return { draft, failure: attempt.failure, durationMs: performance.now() - started };
 }

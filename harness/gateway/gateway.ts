@@ -2,25 +2,32 @@ import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import pLimit from "p-limit";
 import type { InfrastructureError } from "../errors.js";
+import type { StopReason } from "../events.js";
 import type { ModelSource, Usage } from "../models/model.js";
-import type { ProtocolName } from "../models/protocols/protocol.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 import { faultOf } from "../models/target.js";
+import { requireTransport } from "../models/transport.js";
 import type { EndTurn } from "../models/turn.js";
-import { demandUpstream } from "../models/upstream.js";
-import { usageOf } from "../models/usage.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
 import { createLedger, type Listeners } from "./ledger.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
-import { type Asked, asksForUsage, modelListing, type Route, routeOf, upstreamRequest } from "./routes.js";
+import {
+  asksForUsage,
+  type ClientRequest,
+  forwardedRequest,
+  type GatewayRoute,
+  modelListing,
+  routeOf,
+} from "./routes.js";
 import { openTunnel } from "./tunnel.js";
-
-export { demandUpstream };
 
 export interface GatewayOptions extends Listeners {
   sandbox: Sandbox;
   source: ModelSource;
+  /** Whether the provider may reach the web for the agent. */
+  network: boolean;
   /** The path of a node binary, 18 or later, inside the sandbox. */
   node: string;
   /** Cuts off the calls under way at once, so that their usage may stay unknown. `close` lets them end. */
@@ -45,10 +52,10 @@ export interface Gateway {
   protocol: ProtocolName;
   /** Resolves with what `admit` or a listener threw, or an InfrastructureError for a refused key or a spent quota. */
   refused: Promise<unknown>;
-  /** The last call failed upstream, or the sandbox died under the tunnel. */
+  /** The last call failed at the endpoint, or the sandbox died under the tunnel. */
   fault(): InfrastructureError | null;
-  /** The last call was too long for the model's context. */
-  overflowed(): boolean;
+  /** Set if the last call overflowed, was refused, or gave a reply that is no answer. */
+  stopReason(): StopReason | null;
   /** The components of `expected` whose text no request has held. */
   unseen(): string[];
   lastText(): string;
@@ -64,8 +71,8 @@ const PATIENCE_MS = 120_000;
 /** Lets a program in the sandbox call the source's model, and nothing else, without its key. */
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const { signal, lingerMs = LINGER_MS, patienceMs = PATIENCE_MS } = options;
-  const upstream = demandUpstream(options.source);
-  const { target } = upstream;
+  const transport = requireTransport(options.source);
+  const { target } = transport;
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
   const ledger = createLedger(target, options);
   const watch = watchFor(options.expected ?? {});
@@ -85,16 +92,16 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
 
   /** Gives what the call used, if that is known. */
   async function call(
-    route: Route,
-    asked: Asked,
+    route: GatewayRoute,
+    asked: ClientRequest,
     response: ServerResponse,
     onFinished: () => void,
   ): Promise<Usage | null> {
     const { body } = asked;
-    const request = upstreamRequest(route, asked, target);
+    const request = forwardedRequest(route, asked, target, options.network);
     const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
     const forwarding = {
-      upstream,
+      transport,
       request,
       response,
       hidesUsage,
@@ -103,7 +110,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       onFinished,
       signal: cutOff.signal,
     };
-    if (!route.metered) return forward(forwarding).then(() => null);
+    if (route.purpose === "count") return forward(forwarding).then(() => null);
     // The results that a refused request brings are still part of the trajectory.
     const settle = ledger.enter(route.protocol, body);
     options.admit();
@@ -113,7 +120,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     settle(outcome);
     const { failure } = outcome;
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
-    return usageOf(outcome.draft.usage, route.protocol === "chat" ? target.options.quirks : {});
+    return outcome.draft.usage?.tokens ?? null;
   }
 
   /** Waits for the model's lease and limits. A client that leaves, or a gateway that stops, gives up its place. */
@@ -123,7 +130,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     response.once("close", leave);
     queued.add(leave);
     try {
-      return await upstream.turn?.(() => JSON.stringify(body), left.signal, signal);
+      return await transport.turn?.(() => JSON.stringify(body), left.signal, signal);
     } catch (error) {
       if (!left.signal.aborted) refuse(error);
       return undefined;
@@ -145,7 +152,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
       await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      const needsTurn = serving && route.metered && upstream.turn !== undefined;
+      const needsTurn = serving && route.purpose !== "count" && transport.turn !== undefined;
       const endTurn = needsTurn ? await takeTurn(body, response) : undefined;
       let used: Usage | null = null;
       if (serving && (endTurn || !needsTurn)) {
@@ -191,7 +198,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     protocol: target.protocol,
     refused,
     fault: () => tunnel.fault() ?? ledger.fault(),
-    overflowed: ledger.overflowed,
+    stopReason: ledger.stopReason,
     unseen: watch.unseen,
     lastText: ledger.lastText,
     async close() {

@@ -1,12 +1,17 @@
 import type { InfrastructureError } from "../errors.js";
-import type { EventBody } from "../events.js";
+import type { EventBody, StopReason } from "../events.js";
+import { hashJson } from "../hash.js";
 import { textOf } from "../messages.js";
-import { type Failure, isLost } from "../models/failure.js";
-import type { Reply } from "../models/model.js";
-import type { Body, ProtocolName } from "../models/protocols/protocol.js";
+import type { Attempt } from "../models/attempt.js";
+import { completionFromError, replyFrom } from "../models/completion.js";
+import type { Failure } from "../models/failure.js";
+import { classifyFinish, judgeReply } from "../models/finish-reason.js";
+import { type Completion, promptTokens, type Reply } from "../models/model.js";
+import { type PromptEntry, watchForCutPrompts } from "../models/prompt-cut.js";
+import type { Body, Item } from "../models/protocols/protocol.js";
+import { PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
+import { toolsIn } from "../models/request-body.js";
 import { faultOf, type Target } from "../models/target.js";
-import { costOf, usageOf } from "../models/usage.js";
-import type { Outcome } from "./forward.js";
 import { createRecorder } from "./recorder.js";
 
 export interface Listeners {
@@ -16,55 +21,93 @@ export interface Listeners {
   onReply(reply: Reply): void;
   /** Told of each call that may have been billed for an unknown amount. */
   onLost?(detail: string): void;
+  /** The server cut a prompt without a word, so the CLI goes on as if nothing had happened. */
+  onPromptCut?(): void;
 }
 
 /** The account of one trial's model calls. */
 export interface Ledger {
   /** Enters a request. The function that it returns enters what came of it. */
-  enter(protocol: ProtocolName, body: Body): (outcome: Outcome) => void;
+  enter(protocol: ProtocolName, body: Body): (attempt: Attempt) => void;
   fault(): InfrastructureError | null;
-  overflowed(): boolean;
+  /** Set if the last call overflowed, was refused, or gave a reply that is no answer. */
+  stopReason(): StopReason | null;
   lastText(): string;
+}
+
+function stopReasonAfter(completion: Completion): StopReason | null {
+  if (completion.kind === "overflow" || classifyFinish(completion.finishReason ?? "") === "overflow") {
+    return "context_overflow";
+  }
+  const verdict = judgeReply(completion);
+  if (verdict === "refusal") return "refusal";
+  // A reply with no finish reason is one that the CLI itself walked away from.
+  const isBroken = verdict === "unusable" || (verdict === "truncated" && completion.finishReason !== undefined);
+  return isBroken ? "protocol_errors" : null;
+}
+
+/** A request does not show which of its replies reasoned, so each is given room for the longest reasoning so far. */
+function promptEntries(items: readonly Item[], tools: unknown, reasoningTokens: number): PromptEntry[] {
+  const entries = items.map((item) => ({
+    id: hashJson(item),
+    isFromUser: item.kind === "user" && item.parts.length > 0,
+    text: "parts" in item ? textOf({ content: item.parts }) : "",
+    reasoningTokens: item.kind === "assistant" ? reasoningTokens : 0,
+  }));
+  return [{ id: hashJson([tools]), isFromUser: false, text: "", reasoningTokens: 0 }, ...entries];
 }
 
 export function createLedger(target: Target, listeners: Listeners): Ledger {
   const recorder = createRecorder((event) => listeners.onEvent(event));
-  const { quirks, prices } = target.options;
+  const wasCut = watchForCutPrompts(() => target.options.contextWindow);
   let usesTools = false;
-  let lastFailure: Failure | null = null;
+  let lastFault: Failure | null = null;
+  let lastStopReason: StopReason | null = null;
   let lastText = "";
+  let longestReasoning = 0;
   let entered = 0;
   let newest = 0;
+
+  function checkForCut(items: readonly Item[], tools: unknown[], { usage, message }: Reply): void {
+    if (!usage || !target.options.quirks?.truncatesSilently) return;
+    if (message.reasoning) longestReasoning = Math.max(longestReasoning, usage.output);
+    if (wasCut(promptEntries(items, tools, longestReasoning), promptTokens(usage))) listeners.onPromptCut?.();
+  }
+
   return {
     enter(protocol, body) {
-      const takeReply = recorder.take(protocol, body);
-      const hasTools = Array.isArray(body.tools) && body.tools.length > 0;
+      const items = PROTOCOLS[protocol].readRequest(body);
+      const takeReply = recorder.take(items, body);
+      const tools = toolsIn(PROTOCOLS[protocol], body);
+      const hasTools = tools.length > 0;
       usesTools ||= hasTools;
       const number = ++entered;
-      return ({ draft, failure, durationMs }) => {
+      return (attempt) => {
+        const { draft, failure } = attempt;
+        const outcome = completionFromError(attempt, target);
+        // Any other failed attempt is a step only if the endpoint said what it used.
+        const isReply = !failure || Boolean(draft.usage?.tokens);
+        const completion = isReply ? { ...replyFrom(attempt, [], target), message: takeReply(draft) } : outcome;
+        if (!isReply && failure?.mayBeBilled) listeners.onLost?.(failure.detail);
+
         // A title or a summary is asked for without tools, and says nothing of how the work ended. Nor does a call that
         // a later one has overtaken.
-        const aside = (usesTools && !hasTools) || number < newest;
-        if (!aside) [newest, lastFailure] = [number, failure];
-        const usage = usageOf(draft.usage, protocol === "chat" ? quirks : {});
-        if (failure?.cause === "overflow" && !usage) {
-          const completion = { kind: "overflow", detail: failure.detail, durationMs } as const;
-          listeners.onEvent({ kind: "model_call", completion });
+        const isAside = (usesTools && !hasTools) || number < newest;
+        if (!isAside) {
+          const judged = outcome ?? completion;
+          newest = number;
+          lastFault = outcome ? null : failure;
+          lastStopReason = judged && stopReasonAfter(judged);
+          if (completion?.kind === "reply") lastText = textOf(completion.message);
         }
-        if (failure && !usage && isLost(failure)) listeners.onLost?.(failure.detail);
-        // A failed attempt is a step only if the endpoint said what it used.
-        if (failure && !usage) return;
-        const message = takeReply(draft);
-        const truncated = draft.finishReason === null || draft.finishReason === "length";
-        const costUsd = costOf(draft.usage, usage, prices);
-        const reply: Reply = { kind: "reply", message, truncated, usage, costUsd, durationMs };
-        if (!aside) lastText = textOf(message);
-        listeners.onReply(reply);
-        listeners.onEvent({ kind: "model_call", completion: reply });
+        if (!completion) return;
+        if (completion.kind === "reply") listeners.onReply(completion);
+        listeners.onEvent({ kind: "model_call", completion });
+        if (completion.kind === "reply" && !failure) checkForCut(items, tools, completion);
       };
     },
-    fault: () => (lastFailure && lastFailure.cause !== "overflow" ? faultOf(lastFailure, target) : null),
-    overflowed: () => lastFailure?.cause === "overflow",
+    fault: () => lastFault && faultOf(lastFault, target),
+    stopReason: () => lastStopReason,
     lastText: () => lastText,
   };
 }

@@ -1,9 +1,8 @@
 import type { EventBody } from "../events.js";
 import { hashBytes } from "../hash.js";
 import { type AssistantMessage, type Part, type ToolCall, textOf } from "../messages.js";
-import { DIALECTS } from "../models/protocols/dialects.js";
-import type { Body, Item, ProtocolName, ReplyDraft } from "../models/protocols/protocol.js";
-import { messageFrom } from "../models/reply.js";
+import { type Draft, messageFrom } from "../models/draft.js";
+import type { Body, Item } from "../models/protocols/protocol.js";
 
 type Result = Extract<Item, { kind: "result" }>;
 /** How often each part of a message has come so far in one conversation. */
@@ -17,7 +16,7 @@ interface OpenCall {
 
 export interface Recorder {
   /** Emits what is new in a request. The function that it returns takes the reply. */
-  take(protocol: ProtocolName, body: Body): (draft: ReplyDraft) => AssistantMessage;
+  take(items: readonly Item[], body: Body): (draft: Draft) => AssistantMessage;
 }
 
 /**
@@ -76,8 +75,7 @@ export function createRecorder(emit: (event: EventBody) => void): Recorder {
   }
 
   return {
-    take(protocol, body) {
-      const items = DIALECTS[protocol].items(body);
+    take(items, body) {
       const tally: Tally = new Map(tallies.get(body.previous_response_id));
       const request = hashBytes(JSON.stringify([body.previous_response_id, items]));
       const closed = requests.has(request) ? new Map<Item, OpenCall>() : closeCalls(items);

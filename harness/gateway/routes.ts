@@ -1,46 +1,45 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { geminiPath } from "../models/protocols/gemini.js";
-import type { Body, ProtocolName } from "../models/protocols/protocol.js";
+import type { Body, Route } from "../models/protocols/protocol.js";
+import { PROTOCOL_NAMES, PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
+import { asBody } from "../models/protocols/writing.js";
+import { withModel, withSettings } from "../models/request-body.js";
 import type { Target } from "../models/target.js";
-import type { UpstreamRequest } from "../models/upstream.js";
+import type { HttpRequest } from "../models/transport.js";
 
-export interface Route {
+export interface GatewayRoute extends Route {
   protocol: ProtocolName;
-  /** Built from our own words and the arm's model, never from the client's. */
-  path: string;
-  /** Counting tokens is free, and no step. */
-  metered: boolean;
 }
 
 /** A request as the client made it. */
-export interface Asked {
+export interface ClientRequest {
   url: URL;
   headers: IncomingHttpHeaders;
   body: Body;
 }
 
 const VERSION = /^\/(v1(beta|alpha)?\/)?/;
-const GEMINI_CALL = /^models\/.+(?::|%3A)(generateContent|streamGenerateContent|countTokens)$/;
-const PATHS = new Map<string, ProtocolName>([
-  ["chat/completions", "chat"],
-  ["responses", "responses"],
-  ["responses/compact", "responses"],
-  ["messages", "messages"],
-  ["messages/count_tokens", "messages"],
-]);
 
-/** Others could choose another project or account, or hold the trial's token. */
-const SENT_HEADERS = ["accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta"];
+/** These say in which form the body is written. Others could choose another account, or hold the trial's token. */
+const SENT_HEADERS = [
+  "accept",
+  "user-agent",
+  "anthropic-version",
+  "anthropic-beta",
+  "openai-beta",
+  "x-codex-beta-features",
+  "x-openai-internal-codex-responses-lite",
+];
 const SENT_QUERY = { alt: "sse", beta: "true" };
 /** These would let another model answer, or leave the reply to be fetched later, unmetered. */
 const DROPPED_FIELDS = ["model", "models", "fallbacks", "background"];
 
-export function routeOf(url: URL, model: string): Route | null {
+export function routeOf(url: URL, model: string): GatewayRoute | null {
   const path = url.pathname.replace(VERSION, "");
-  const method = GEMINI_CALL.exec(path)?.[1];
-  if (method) return { protocol: "gemini", path: geminiPath(model, method), metered: method !== "countTokens" };
-  const protocol = PATHS.get(path);
-  return protocol ? { protocol, path, metered: path !== "messages/count_tokens" } : null;
+  for (const protocol of PROTOCOL_NAMES) {
+    const route = PROTOCOLS[protocol].route(path, model);
+    if (route) return { ...route, protocol };
+  }
+  return null;
 }
 
 /** The list of models, or one entry of it, with the fields of every protocol. Only the arm's model is in it. */
@@ -58,40 +57,31 @@ export function modelListing(url: URL, model: string): object | null {
     : entry;
 }
 
-const asBody = (value: unknown): Body => (typeof value === "object" && value !== null ? { ...value } : {});
-
 export function asksForUsage(body: Body): boolean {
   return asBody(body.stream_options).include_usage === true;
 }
 
-/** A profile is written in the fields of Chat Completions, so it shapes no other protocol's requests. */
-function withProfile(asked: Body, { options }: Target): Body {
-  const { quirks = {}, temperature, maxOutputTokens, extraBody } = options;
-  const { max_tokens, max_completion_tokens, ...body } = asked;
-  const capField = quirks.maxTokensField ?? (max_completion_tokens ? "max_completion_tokens" : "max_tokens");
-  const caps = [max_tokens, max_completion_tokens, maxOutputTokens].filter((cap) => typeof cap === "number");
-  const streamOptions = body.stream ? { ...asBody(body.stream_options), include_usage: true } : undefined;
-  return {
-    ...body,
-    [capField]: caps.length > 0 ? Math.min(...caps) : undefined,
-    temperature: quirks.refusesTemperature ? undefined : (temperature ?? body.temperature),
-    stream_options: quirks.refusesStreamOptions ? undefined : streamOptions,
-    ...extraBody,
-  };
+function bodyFor(route: GatewayRoute, asked: Body, target: Target, network: boolean): Body {
+  const protocol = PROTOCOLS[route.protocol];
+  const kept = Object.fromEntries(Object.entries(asked).filter(([name]) => !DROPPED_FIELDS.includes(name)));
+  const body = network ? kept : protocol.withoutWebTools(kept);
+  return route.purpose === "reply" ? withSettings(protocol, body, target) : withModel(protocol, body, target);
 }
 
-function pinned(protocol: ProtocolName, asked: Body, target: Target): Body {
-  const body = Object.fromEntries(Object.entries(asked).filter(([name]) => !DROPPED_FIELDS.includes(name)));
-  const { model } = target;
-  if (protocol !== "gemini") return { model, ...(protocol === "chat" ? withProfile(body, target) : body) };
-  if (!body.generateContentRequest) return body;
-  const named = `models/${model.replace(/^models\//, "")}`;
-  return { ...body, generateContentRequest: { ...asBody(body.generateContentRequest), model: named } };
-}
-
-export function upstreamRequest({ protocol, path }: Route, asked: Asked, target: Target): UpstreamRequest {
-  const headers = SENT_HEADERS.flatMap((name) => (asked.headers[name] ? [[name, String(asked.headers[name])]] : []));
+/** The request that goes to the endpoint. Without `network`, the provider may not search the web for the agent. */
+export function forwardedRequest(
+  route: GatewayRoute,
+  asked: ClientRequest,
+  target: Target,
+  network: boolean,
+): HttpRequest & Pick<GatewayRoute, "protocol"> {
+  const headers = SENT_HEADERS.filter((name) => asked.headers[name]).map((name) => [name, String(asked.headers[name])]);
   const query = Object.entries(SENT_QUERY).filter(([name, value]) => asked.url.searchParams.get(name) === value);
-  const body = pinned(protocol, asked.body, target);
-  return { protocol, path, headers: Object.fromEntries(headers), query: Object.fromEntries(query), body };
+  return {
+    protocol: route.protocol,
+    path: route.path,
+    headers: Object.fromEntries(headers),
+    query: Object.fromEntries(query),
+    body: JSON.stringify(bodyFor(route, asked.body, target, network)),
+  };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { clip } from "../clip.js";
 import { estimateTokens, type Message, textOf, textParts } from "../messages.js";
-import type { Completion, ModelRequest } from "../models/model.js";
+import { type Completion, type ModelRequest, promptTokens } from "../models/model.js";
 import { fillPrompt } from "../package-files.js";
 import type { Middleware } from "./middleware.js";
 import { type CallModel, summarise } from "./summarise.js";
@@ -101,8 +101,8 @@ export function compaction(settings: Settings): Middleware {
         if (!(await fit(request, limit(), next))) break;
         completion = await send();
       }
-      const usage = completion.kind === "reply" ? completion.usage : null;
-      if (usage) scale = Math.max(0.25, (usage.input + usage.cacheRead + usage.cacheWrite) / estimate(request));
+      const counted = completion.kind === "reply" && completion.usage ? promptTokens(completion.usage) : 0;
+      if (counted > 0) scale = Math.max(0.25, counted / estimate(request));
       return completion;
     },
   };

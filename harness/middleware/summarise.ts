@@ -1,5 +1,6 @@
 import { clip } from "../clip.js";
 import { type Message, textOf, textParts } from "../messages.js";
+import { judgeReply } from "../models/finish-reason.js";
 import type { Completion, ModelRequest } from "../models/model.js";
 import { fillPrompt } from "../package-files.js";
 
@@ -36,7 +37,9 @@ export async function summarise(
     const content = textParts(fillPrompt("harness/prompts/summarise.md", { transcript }));
     const completion = await next({ messages: [{ role: "user", content }], tools: [], maxOutputTokens });
     if (completion.kind === "overflow") continue;
-    summary = textOf(completion.message).trim();
+    const verdict = judgeReply(completion);
+    if (verdict === "unusable") continue;
+    if (verdict !== "refusal") summary = textOf(completion.message).trim();
     break;
   }
   return clip(summary || `${earlier}\nNo summary of the latest steps could be made.`.trim(), maxOutputTokens * 4);

@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import { InputError } from "../errors.js";
 import { hashBytes } from "../hash.js";
-import { brokenFailure, type Failure, statedFailure } from "./failure.js";
-import { type Environment, proxyFor } from "./proxy.js";
-import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
+import type { Environment } from "./proxy.js";
+import { retryOrThrow } from "./retry.js";
 import { addressOf, readKey, type Target } from "./target.js";
+import { openTransport } from "./transport.js";
 
 export interface Embedder {
   /** Vectors can be compared only if their embedders have the same id. */
@@ -65,47 +64,36 @@ export function endpointEmbedder({
       "--embedding-url must be an http or https URL with no password, such as http://127.0.0.1:8000/v1.",
     );
   }
-  url.pathname = url.pathname.replace(/(?<!\/)\/*$/, "/embeddings");
   const target: Target = {
     name: model,
     model,
     baseUrl: url,
     protocol: "chat",
     apiKeyEnv: apiKeyEnv ?? null,
-    options: {},
+    options: { timeout: TIMEOUT_SECONDS },
   };
-  const key = readKey(target, env);
+  // This throws now if the key is missing.
+  readKey(target, env);
+  const transport = openTransport(target, env);
 
-  async function attempt(input: readonly string[], signal?: AbortSignal): Promise<number[][] | Failure> {
-    const { leanFetch } = await import("./lean-fetch.js");
-    const send = leanFetch(key, proxyFor(target.baseUrl, env), TIMEOUT_SECONDS);
-    try {
-      const headers = { "content-type": "application/json" };
-      const body = JSON.stringify({ model, input, encoding_format: "float" });
-      const response = await send(target.baseUrl.href, { method: "POST", headers, body, signal });
-      const answer: unknown = await response.json().catch(() => null);
-      if (!response.ok) return statedFailure(response.status, answer, response.headers, key);
-      return vectorsIn(answer, input.length) ?? brokenFailure("it did not send one vector for each text", key);
-    } catch (error) {
-      signal?.throwIfAborted();
-      return brokenFailure(messageOf(error), key);
-    }
-  }
-
-  async function embedBatch(input: readonly string[], signal?: AbortSignal): Promise<number[][]> {
+  async function embedBatch(input: readonly string[], signal = new AbortController().signal): Promise<number[][]> {
+    const body = JSON.stringify({ model, input, encoding_format: "float" });
     for (let attempts = 1; ; attempts++) {
-      const answer = await attempt(input, signal);
-      if (Array.isArray(answer)) return answer;
-      const { cause, detail, retryAfterMs } = answer;
-      if (cause !== "transient" || attempts > retries || (retryAfterMs ?? 0) > LONGEST_RETRY_AFTER_MS) {
-        throw new InfrastructureError("endpoint", `${model} at ${addressOf(target)} gave no embeddings: ${detail}`);
-      }
-      await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal });
+      const answer = await transport.fetch({ path: "embeddings", body }, signal);
+      const vectors = "json" in answer && vectorsIn(answer.json, input.length);
+      if (vectors) return vectors;
+      const failure = "cause" in answer ? answer : transport.failure("it did not send one vector for each text");
+      await retryOrThrow(
+        { ...failure, detail: `no embeddings: ${failure.detail}` },
+        target,
+        { attempts, retries },
+        signal,
+      );
     }
   }
 
   return {
-    id: `${model} at ${addressOf(target)}`,
+    id: `${model} at ${addressOf(target).replace(/(?<!\/)\/*$/, "/embeddings")}`,
     async embed(texts, signal) {
       const vectors: number[][] = [];
       for (let at = 0; at < texts.length; at += BATCH)

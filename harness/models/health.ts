@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { messageOf } from "../errors.js";
-import type { Answer, Connection } from "./connection.js";
+import type { Failure } from "./failure.js";
 import type { Health } from "./model.js";
-import type { Target } from "./target.js";
+import type { Document, Transport } from "./transport.js";
+
+type Answer = Document | Failure;
 
 const ANSWER_MS = 3000;
 /** llama.cpp reports its slots only between batches, which can be long. */
@@ -20,7 +22,7 @@ const slotsSchema = z.array(
 function healthFrom(answer: Answer): Health {
   if (!("cause" in answer)) return { ok: true, detail: "the server is up" };
   // Not every server lists its models, and one that says so is up.
-  if (answer.cause === "refused" && Number(answer.status) >= 400) {
+  if (answer.cause === "rejected" && Number(answer.status) >= 400) {
     return { ok: true, detail: `the server answers (HTTP ${answer.status})` };
   }
   return { ok: false, detail: answer.detail };
@@ -37,11 +39,14 @@ function progressIn(answer: Answer): string | null {
 }
 
 /** Asks a server how it is. It never throws. */
-export async function healthOf(target: Target, opening: Promise<Connection>, signal: AbortSignal): Promise<Health> {
+export async function healthOf(transport: Transport, signal: AbortSignal): Promise<Health> {
+  const get = (path: string, ms = ANSWER_MS): Promise<Answer> =>
+    transport.fetch({ path }, AbortSignal.any([signal, AbortSignal.timeout(ms)])).catch(() => {
+      signal.throwIfAborted();
+      return transport.failure(`no answer in ${ms} ms`);
+    });
   try {
-    const { send } = await opening;
-    const get = (path: string, ms = ANSWER_MS): Promise<Answer> => send(path, signal, { withinMs: ms });
-    if (target.server !== "llama.cpp") {
+    if (transport.target.server !== "llama.cpp") {
       const listing = await get("models");
       const models = listSchema.safeParse("json" in listing && listing.json).data?.data;
       if (!models?.some(({ owned_by }) => owned_by === "llamacpp")) return healthFrom(listing);

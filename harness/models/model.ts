@@ -1,7 +1,7 @@
 import type { AssistantMessage, Message } from "../messages.js";
 import type { ImageHeader } from "./image-header.js";
-import type { ProtocolName } from "./protocols/protocol.js";
-import type { Upstream } from "./upstream.js";
+import type { ProtocolName } from "./protocols/registry.js";
+import type { Transport } from "./transport.js";
 
 export interface ToolSpec {
   name: string;
@@ -42,20 +42,41 @@ export interface Usage {
   output: number;
 }
 
-export interface Reply {
+export const NO_TOKENS: Usage = Object.freeze({ input: 0, cacheRead: 0, cacheWrite: 0, output: 0 });
+
+/** What one call used and cost. */
+export interface Charge {
+  /** Null where the server reported none. */
+  usage: Usage | null;
+  costUsd: number | null;
+}
+
+export interface Reply extends Charge {
   kind: "reply";
   message: AssistantMessage;
   /** The reply hit its length cap, so its tool calls may be incomplete. */
   truncated: boolean;
-  /** Null where the server reported none. */
-  usage: Usage | null;
-  costUsd: number | null;
+  /** Why the reply ended, in the provider's own words. `judgeReply` says what follows from it. */
+  finishReason?: string;
+  /** The error, where the endpoint stated a refusal or a malformed call as one. */
+  detail?: string;
+  /** The model that the reply names. */
+  model?: string;
   /** Of the attempt that succeeded: waits and failed attempts are not the harness's doing. */
   durationMs: number;
 }
 
 /** A request too long for the context window is the agent's outcome, so it is a value and not a throw. */
-export type Completion = (Reply | { kind: "overflow"; detail: string; durationMs: number }) & {
+export interface Overflow {
+  kind: "overflow";
+  detail: string;
+  finishReason?: string;
+  /** Set where the endpoint wrote a reply all the same. */
+  charge?: Charge;
+  durationMs: number;
+}
+
+export type Completion = (Reply | Overflow) & {
   /** Set when it was not bought again, but taken from a sibling or from an earlier attempt. */
   shared?: boolean;
 };
@@ -63,6 +84,15 @@ export type Completion = (Reply | { kind: "overflow"; detail: string; durationMs
 export interface Model {
   /** Throws an InfrastructureError once its own retries are spent, or the signal's reason when aborted. */
   complete(request: ModelRequest, signal: AbortSignal): Promise<Completion>;
+}
+
+/** What a run will ask of a model, so that the probe can ask the same. */
+export interface ModelNeeds {
+  /** An agent CLI's own protocol. By default it is the profile's. */
+  protocol?: ProtocolName;
+  tools?: boolean;
+  thinking?: Thinking;
+  maxOutputTokens?: number;
 }
 
 export interface Probe {
@@ -84,6 +114,8 @@ export interface ImageRequest {
   fields: Record<string, unknown>;
   /** The image to edit. */
   source?: Picture;
+  /** Told of each image that was bought, even one that turns out to be unusable. */
+  onCharge?(charge: Charge): void;
 }
 
 /** A model as the user named it. It hands each trial a `Model`, and keeps any key to itself. */
@@ -93,18 +125,27 @@ export interface ModelSource {
   settings: Record<string, unknown>;
   /** A caveat for every output that shows this model. */
   notice: string | null;
-  /** One small call, by default in Chat Completions. Throws an InputError for a wrong key, address or model name. */
-  probe(signal: AbortSignal, protocol?: ProtocolName): Promise<Probe>;
+  /** A small call. Throws an InputError for a wrong key, address, model name, protocol or setting. */
+  probe(signal: AbortSignal, needs?: ModelNeeds): Promise<Probe>;
   /** For requests that an agent CLI wrote. A function, so that a printed source shows no secret of its profile. */
-  upstream?(): Upstream;
-  /** The seed comes from the run's seed, the task and the repeat. `onLost` is told of each attempt that `isLost`. */
+  transport?(): Transport;
+  /** The seed comes from the run's seed, the task and the repeat. `onLost` is told of each failed attempt that may have been billed. */
   open(seed: number, onDelta?: (delta: Delta) => void, onLost?: (detail: string) => void): Model;
   /** Calls no model, and never throws. */
   health?(signal: AbortSignal): Promise<Health>;
   /** Makes or edits an image. A refused prompt is a value. Any other failure throws as `complete` does. */
-  paint?(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }>;
+  generateImage?(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }>;
+}
+
+export function promptTokens({ input, cacheRead, cacheWrite }: Usage): number {
+  return input + cacheRead + cacheWrite;
+}
+
+/** What a completion cost, if anything was bought. */
+export function chargeOf(completion: Completion): Charge | undefined {
+  return completion.kind === "reply" ? completion : completion.charge;
 }
 
 export function totalTokens(usage: Usage | null): number | null {
-  return usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+  return usage && promptTokens(usage) + usage.output;
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { THINKING } from "./model.js";
+import { LOOP_PROTOCOLS } from "./protocols/registry.js";
 
 const price = z.number().nonnegative();
 
@@ -9,6 +10,8 @@ const pricesSchema = z.strictObject({
   output: price,
   cacheRead: price.optional(),
   cacheWrite: price.optional(),
+  /** US dollars for one image, in place of the price of its tokens. */
+  image: price.optional(),
 });
 
 const quirksSchema = z
@@ -20,26 +23,26 @@ const quirksSchema = z
     refusesReasoning: z.boolean(),
     /** `prompt_tokens` counts fresh input only. */
     promptExcludesCache: z.boolean(),
-    /** Nothing is cached unless the request has `cache_control` marks. */
+    /** Whether to send `cache_control` marks. By default only the Messages protocol has them. */
     cacheMarks: z.boolean(),
     /** A prompt that is too long is cut, with no error. */
     truncatesSilently: z.boolean(),
     /** The key goes in `Authorization` in every protocol. */
     bearerOnly: z.boolean(),
-    /** No `response_format` is sent. */
+    /** No schema for the reply is sent. */
     refusesSchema: z.boolean(),
   })
   .partial();
 
 const fieldsSchema = z
   .record(z.string(), z.json())
-  .refine((body) => !["model", "messages", "tools", "stream"].some((key) => key in body), {
-    error: "cannot set model, messages, tools or stream",
+  .refine((body) => !["model", "messages", "input", "contents", "tools", "stream"].some((key) => key in body), {
+    error: "cannot set model, messages, input, contents, tools or stream",
   });
 
 const modelOptionsSchema = z
   .strictObject({
-    protocol: z.enum(["chat", "responses", "messages"]),
+    protocol: z.enum(LOOP_PROTOCOLS),
     contextWindow: z.int().positive(),
     maxOutputTokens: z.int().positive(),
     temperature: z.number().nonnegative(),
@@ -71,14 +74,15 @@ export type ModelOptions = z.infer<typeof modelOptionsSchema>;
 export type Prices = z.infer<typeof pricesSchema>;
 export type Quirks = z.infer<typeof quirksSchema>;
 
-/** No prices: they change, and a stale one would be reported as fact. */
+/** Their options are hashed to guard a resume, so a changed one stops stored runs from resuming. */
 export const shippedProfiles: Readonly<Record<string, Profile>> = {
   openai: {
     baseUrl: "https://api.openai.com/v1",
     apiKeyEnv: "OPENAI_API_KEY",
+    protocol: "responses",
     quirks: { maxTokensField: "max_completion_tokens" },
   },
-  anthropic: { baseUrl: "https://api.anthropic.com/v1", apiKeyEnv: "ANTHROPIC_API_KEY" },
+  anthropic: { baseUrl: "https://api.anthropic.com/v1", apiKeyEnv: "ANTHROPIC_API_KEY", protocol: "messages" },
   gemini: { baseUrl: "https://generativelanguage.googleapis.com/v1beta/openai", apiKeyEnv: "GEMINI_API_KEY" },
   openrouter: {
     baseUrl: "https://openrouter.ai/api/v1",

@@ -4,6 +4,7 @@ import { isBuiltin } from "./builtin/variants.js";
 import type { ModelSource } from "./model.js";
 import type { Pacer } from "./pace.js";
 import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
+import type { ProtocolName } from "./protocols/registry.js";
 import type { Environment } from "./proxy.js";
 import { endpointSource } from "./source.js";
 import type { Target } from "./target.js";
@@ -13,6 +14,8 @@ export interface ResolveOptions {
   profiles?: Readonly<Record<string, Profile>>;
   baseUrl?: string;
   apiKeyEnv?: string;
+  /** For a run that is resumed: the protocol that each model began with, by name. It replaces a shipped default. */
+  protocols?: Readonly<Record<string, ProtocolName>>;
   /** Extra attempts for each call. */
   retries: number;
   /** The seconds of silence to allow, given those that the profile sets. */
@@ -60,7 +63,15 @@ function endpointOf(url: string): string {
   return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/(?<!\/)\/+$/, "");
 }
 
-/** A profile with the same address lends its options, and never its key. The user's comes before a shipped one. */
+/** The protocol that the user's own profiles name. */
+function chosenProtocol(model: string, stack: Profile[] = []): ProtocolName | undefined {
+  return optionsFor(model, serverOf(stack) ? stack.slice(1) : stack).protocol;
+}
+
+/**
+ * A profile with the same address lends its options, and never its key. The user's comes before a shipped one, and only
+ * the user's can change the protocol.
+ */
 function directTarget(name: string, baseUrl: string, stacks: Stacks, options: ResolveOptions): Target {
   const url = parseUrl(baseUrl, "--base-url");
   const stack = [...Object.keys(options.profiles ?? {}), ...stacks.keys()]
@@ -73,7 +84,7 @@ function directTarget(name: string, baseUrl: string, stacks: Stacks, options: Re
     name,
     model: name,
     baseUrl: url,
-    protocol: "chat",
+    protocol: chosenProtocol(name, stack) ?? "chat",
     apiKeyEnv: options.apiKeyEnv ?? null,
     options: optionsFor(name, stack ?? []),
     server: serverOf(stack),
@@ -102,7 +113,7 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
   const apiKeyEnv = options.apiKeyEnv ?? stack.findLast((layer) => layer.apiKeyEnv !== undefined)?.apiKeyEnv ?? null;
   const url = parseUrl(baseUrl, place);
   const modelOptions = optionsFor(model, stack);
-  const protocol = modelOptions.protocol ?? "chat";
+  const protocol = chosenProtocol(model, stack) ?? options.protocols?.[name] ?? modelOptions.protocol ?? "chat";
   return { name, model, baseUrl: url, protocol, apiKeyEnv, options: modelOptions, server: serverOf(stack) };
 }
 
@@ -120,4 +131,9 @@ export function resolveModel(name: string, options: ResolveOptions): ModelSource
     baseUrl === undefined ? profileTarget(name, stacks, options) : directTarget(name, baseUrl, stacks, options);
   if (options.timeout) target.options.timeout = options.timeout(target.options.timeout);
   return endpointSource(target, { retries, env, pacer, onWarning });
+}
+
+/** The protocol that a model's stored settings record. */
+export function protocolIn(settings: ModelSource["settings"]): ProtocolName {
+  return (settings.protocol as ProtocolName | undefined) ?? "chat";
 }

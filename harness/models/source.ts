@@ -1,22 +1,20 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { InfrastructureError, InputError } from "../errors.js";
-import type { Message } from "../messages.js";
-import type { Connection } from "./connection.js";
-import { type Failure, isLost, withoutKey } from "./failure.js";
+import { memoised } from "../memoised.js";
+import { hashOnce, type Message, textOf } from "../messages.js";
+import { type Caller, callerFor } from "./caller.js";
+import { completionFromError, replyFrom } from "./completion.js";
+import { classifyFinish } from "./finish-reason.js";
 import { healthOf } from "./health.js";
-import { imageAttempt, refusesContent } from "./images.js";
-import type { Completion, Delta, ImageRequest, Model, ModelRequest, ModelSource, Picture } from "./model.js";
+import { imageGenerator } from "./images.js";
+import { type Completion, type ModelRequest, type ModelSource, promptTokens, type Reply } from "./model.js";
 import type { Pacer } from "./pace.js";
-import { probeTarget } from "./probe.js";
+import { probeModel } from "./probe.js";
+import { type PromptEntry, watchForCutPrompts } from "./prompt-cut.js";
+import type { ProtocolName } from "./protocols/registry.js";
+import { withOrigin } from "./provider-state.js";
 import type { Environment } from "./proxy.js";
-import { messageFrom } from "./reply.js";
-import { backoffMs, LONGEST_RETRY_AFTER_MS } from "./retry.js";
-import { addressOf, DEFAULT_TIMEOUT_SECONDS, faultOf, readKey, readProxy, type Target } from "./target.js";
-import { inTurn } from "./turn.js";
-import { upstreamOf } from "./upstream.js";
-import { costOf, usageOf } from "./usage.js";
-import { requestEncoder } from "./wire.js";
-import { wishMaker } from "./wishes.js";
+import { keyOf, mapStrings, secretRemover } from "./secrets.js";
+import { faultOf, readKey, readProxy, type Target } from "./target.js";
+import { openTransport } from "./transport.js";
 
 export interface SourceOptions {
   /** Extra attempts for each call. */
@@ -26,171 +24,88 @@ export interface SourceOptions {
   onWarning?: (message: string) => void;
 }
 
-async function openConnection(target: Target, env: Environment): Promise<Connection> {
-  const key = readKey(target, env);
-  const proxy = readProxy(target, env);
-  // The SDK and undici are slow to load, and offline runs need neither.
-  const { connect } = await import("./connection.js");
-  return connect(target.baseUrl, key, proxy, target.options.timeout ?? DEFAULT_TIMEOUT_SECONDS);
-}
+const CUT_PROMPT =
+  "The server cut the prompt to fit its context window. For Ollama, OLLAMA_CONTEXT_LENGTH raises that.";
 
-/** Calls `onStall` when a conversation grew and the server's count of its prompt did not. */
-function watchingPromptGrowth(model: Model, onStall: (tokens: number) => void): Model {
-  let previous: { length: number; last: Message | undefined; tools: number; tokens: number } | null = null;
+/** All that shapes the model's replies. Chat Completions goes unnamed, as it does in runs that had no other protocol. */
+function settingsOf(target: Target, env: Environment): ModelSource["settings"] {
+  const { requestsPerMinute: _requests, tokensPerMinute: _tokens, lease: _lease, ...unpaced } = target.options;
+  const { prices: _prices, timeout: _timeout, protocol: _protocol, ...shaping } = unpaced;
+  const key = keyOf(target, env);
   return {
-    async complete(request, signal) {
-      const { length } = request.messages;
-      const completion = await model.complete(request, signal);
-      if (completion.kind !== "reply" || !completion.usage) return completion;
-      const tokens = completion.usage.input + completion.usage.cacheRead + completion.usage.cacheWrite;
-      const tools = request.tools.length;
-      if (previous && length > previous.length && tools === previous.tools && tokens <= previous.tokens) {
-        // Compaction and a change of role also shrink a prompt, but neither extends the same history.
-        if (request.messages[previous.length - 1] === previous.last) onStall(tokens);
-      }
-      previous = { length, last: request.messages[length - 1], tools, tokens };
-      return completion;
-    },
+    model: target.model,
+    ...shaping,
+    ...(target.protocol !== "chat" && { protocol: target.protocol }),
+    quirks: shaping.quirks ?? {},
+    extraBody: mapStrings(shaping.extraBody ?? {}, secretRemover(key ? [key] : [])),
   };
 }
 
-/** A model behind an OpenAI-compatible endpoint. Nothing is loaded or sent until it is probed or called. */
+const messageEntry = memoised(
+  (message: Message): PromptEntry => ({
+    id: hashOnce(message),
+    isFromUser: message.role === "user",
+    text: textOf(message),
+    reasoningTokens: message.role === "assistant" ? (message.reasoning?.text.length ?? 0) / 2 : 0,
+  }),
+);
+
+function promptEntries({ tools, messages }: ModelRequest): PromptEntry[] {
+  return [{ id: hashOnce(tools), isFromUser: false, text: "", reasoningTokens: 0 }, ...messages.map(messageEntry)];
+}
+
+/** A reply that ran into the end of the window, or that answers a cut prompt, is not used. It was paid for, though. */
+function overflowOf({ usage, costUsd, finishReason, durationMs }: Reply, detail: string): Completion {
+  return { kind: "overflow", detail, finishReason, charge: { usage, costUsd }, durationMs };
+}
+
+/** A model behind an endpoint. Nothing is loaded or sent until it is probed or called. */
 export function endpointSource(target: Target, { retries, env, pacer, onWarning }: SourceOptions): ModelSource {
-  const { requestsPerMinute: _requests, tokensPerMinute: _tokens, ...unpaced } = target.options;
-  const { prices, timeout: _timeout, lease: _lease, ...shaping } = unpaced;
-  const encode = requestEncoder(target.model, target.options);
-  const wishesFor = wishMaker(target, onWarning);
-  const attemptImage = imageAttempt(target);
-  const upstream = upstreamOf(target, env, pacer);
-  let opened: Promise<Connection> | undefined;
-  let warned = false;
+  const transport = openTransport(target, env, pacer);
+  const callers = new Map<ProtocolName, Caller>();
 
-  function connection(): Promise<Connection> {
-    opened ??= openConnection(target, env);
-    return opened;
+  function callerIn(protocol: ProtocolName): Caller {
+    const caller = callers.get(protocol) ?? callerFor(transport, protocol, onWarning);
+    callers.set(protocol, caller);
+    return caller;
   }
 
-  const callable = (): Promise<Connection> =>
-    connection().catch((error: unknown) => {
-      throw error instanceof InputError ? new InfrastructureError("account", error.message) : error;
-    });
-
-  /** Waits for the next attempt, or throws if there is to be none. */
-  async function waitOut(failure: Failure, attempts: number, signal: AbortSignal): Promise<void> {
-    const { cause, detail, retryAfterMs } = failure;
-    const call = `${target.name} at ${addressOf(target)}`;
-    if (cause !== "transient") throw faultOf(failure, target);
-    if (attempts > retries) {
-      throw new InfrastructureError(
-        "endpoint",
-        `${call} failed ${attempts === 1 ? "once" : `${attempts} times`}: ${detail}`,
-      );
-    }
-    if (retryAfterMs !== null && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
-      throw new InfrastructureError(
-        "endpoint",
-        `${call} asks for a wait of ${Math.round(retryAfterMs / 1000)} s: ${detail}`,
-      );
-    }
-    await sleep(backoffMs(attempts, retryAfterMs, Math.random), undefined, { signal }).catch(() =>
-      signal.throwIfAborted(),
-    );
-  }
-
-  async function complete(
-    request: ModelRequest,
-    signal: AbortSignal,
-    onDelta?: (delta: Delta) => void,
-    onLost?: (detail: string) => void,
-  ): Promise<Completion> {
-    const { attempt } = await callable();
-    const wishes = wishesFor(request);
-    let body = encode(request, wishes.fields());
-    const timed = async () => {
-      const started = performance.now();
-      const answer = await attempt(body, signal, false, onDelta).catch((error: unknown) => {
-        onLost?.("it was given up");
-        throw error;
-      });
-      return { answer, durationMs: performance.now() - started };
-    };
-    for (let attempts = 1; ; ) {
-      const { answer, durationMs } = await inTurn(
-        upstream.turn,
-        () => body.toString(),
-        signal,
-        timed,
-        ({ answer }) => ("cause" in answer ? null : usageOf(answer.usage, shaping.quirks)),
-      );
-      if (!("cause" in answer)) {
-        wishes.accepted();
-        const usage = usageOf(answer.usage, shaping.quirks);
-        const costUsd = costOf(answer.usage, usage, prices);
-        const message = messageFrom(answer, request.messages);
-        return { kind: "reply", message, truncated: answer.finishReason === "length", usage, costUsd, durationMs };
-      }
-      if (answer.cause === "overflow") return { kind: "overflow", detail: answer.detail, durationMs };
-      if (isLost(answer)) onLost?.(answer.detail);
-      if (!answer.blind && wishes.concede(answer, attempts > retries)) body = encode(request, wishes.fields());
-      else await waitOut(answer, attempts++, signal);
-      onDelta?.({ kind: "restart" });
-    }
-  }
-
-  async function paint(request: ImageRequest, signal: AbortSignal): Promise<Picture | { refused: string }> {
-    const connected = await callable();
-    for (let attempts = 1; ; attempts++) {
-      const answer = await inTurn(
-        upstream.turn,
-        () => request.prompt,
-        signal,
-        () => attemptImage(connected, request, signal),
-      );
-      if (!("cause" in answer)) return answer;
-      if (refusesContent(answer)) return { refused: answer.detail };
-      // The advice for a model that reads no images would mislead here.
-      await waitOut({ ...answer, blind: undefined }, attempts, signal);
-    }
-  }
-
-  function warnOfTruncation(tokens: number): void {
-    if (warned) return;
-    warned = true;
-    onWarning?.(
-      `${target.name} counted ${tokens} prompt tokens, no more than before the conversation grew, so the server is ` +
-        "probably cutting the prompt. Give it a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH).",
-    );
-  }
-
-  const key = (target.apiKeyEnv && env[target.apiKeyEnv]?.trim()) || null;
-  const extraBody: unknown = JSON.parse(JSON.stringify(shaping.extraBody ?? {}), (_name, value: unknown) =>
-    typeof value === "string" ? withoutKey(value, key) : value,
-  );
   return {
     name: target.name,
-    settings: { model: target.model, ...shaping, quirks: shaping.quirks ?? {}, extraBody },
+    settings: settingsOf(target, env),
     notice: null,
-    upstream: () => upstream,
-    async probe(signal, protocol) {
-      const chat = await connection();
-      // Outside the probe's deadline, which a long queue must not use up.
-      const probe = (through: Connection) =>
-        inTurn(
-          upstream.turn,
-          () => "",
-          signal,
-          () => probeTarget(target, through, signal, protocol),
-        );
-      if (!protocol || protocol === "chat") return probe(chat);
-      const { probeAttempt } = await import("./protocols/probe-attempt.js");
-      return probe({ ...chat, attempt: probeAttempt(upstream, protocol) });
+    transport: () => transport,
+    async probe(signal, needs = {}) {
+      // These throw if the key or the proxy is wrong, before anything is sent.
+      readKey(target, env);
+      readProxy(target, env);
+      const protocol = needs.protocol ?? target.protocol;
+      return probeModel({ transport, call: callerIn(protocol), protocol, needs, signal, onWarning });
     },
     // The seed is not sent: with it, a server would give every arm the same draws, and arms must be independent.
     open(_seed, onDelta, onLost) {
-      const model: Model = { complete: (request, signal) => complete(request, signal, onDelta, onLost) };
-      return shaping.quirks?.truncatesSilently ? watchingPromptGrowth(model, warnOfTruncation) : model;
+      const wasCut = watchForCutPrompts(() => target.options.contextWindow);
+      return {
+        async complete(request, signal) {
+          const attempt = await callerIn(target.protocol)(request, { signal, retries, onDelta, onLost });
+          if (attempt.failure) {
+            const completion = completionFromError(attempt, target);
+            if (completion) return completion;
+            throw faultOf(attempt.failure, target);
+          }
+          const reply = replyFrom(attempt, request.messages, target);
+          if (classifyFinish(reply.finishReason ?? "") === "overflow") {
+            return overflowOf(reply, "The reply reached the end of the context window.");
+          }
+          const mayCut = target.options.quirks?.truncatesSilently;
+          if (mayCut && reply.usage && wasCut(promptEntries(request), promptTokens(reply.usage))) {
+            return overflowOf(reply, CUT_PROMPT);
+          }
+          return { ...reply, message: withOrigin(reply.message, request, target) };
+        },
+      };
     },
-    health: (signal) => healthOf(target, connection(), signal),
-    paint,
+    health: (signal) => healthOf(transport, signal),
+    generateImage: imageGenerator(transport, retries),
   };
 }

@@ -1,7 +1,7 @@
 import { InfrastructureError, InputError } from "../errors.js";
 import type { Failure } from "./failure.js";
 import type { ModelOptions } from "./profiles.js";
-import type { ProtocolName } from "./protocols/protocol.js";
+import type { ProtocolName } from "./protocols/registry.js";
 import { type Environment, proxyFor } from "./proxy.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 900;
@@ -15,6 +15,7 @@ export interface Target {
   baseUrl: URL;
   protocol: ProtocolName;
   apiKeyEnv: string | null;
+  /** The profile's, with the quirks and the context window that the endpoint has revealed since. */
   options: ModelOptions;
   /** The shipped profile that it rests on, if any. */
   server?: string;
@@ -50,9 +51,16 @@ export function readProxy(target: Target, env: Environment): string | null {
   return proxy;
 }
 
-export function faultOf({ cause, detail, blind }: Failure, target: Target): InfrastructureError {
+export const CERTIFICATE_ADVICE =
+  "Its certificate comes from an authority that Node does not know. If you trust that authority, set " +
+  "NODE_EXTRA_CA_CERTS to the path of its PEM file.";
+
+export function faultOf({ cause, detail, lacks }: Failure, target: Target): InfrastructureError {
   const call = `${target.name} at ${addressOf(target)}`;
-  if (blind) {
+  if (lacks === "trusted-certificate") {
+    return new InfrastructureError("endpoint", `${call} cannot be reached (${detail}). ${CERTIFICATE_ADVICE}`);
+  }
+  if (lacks === "vision") {
     return new InfrastructureError(
       "endpoint",
       `${call} cannot read images (${detail}). Use a model with vision (llama.cpp also needs its projector: ` +
@@ -63,6 +71,6 @@ export function faultOf({ cause, detail, blind }: Failure, target: Target): Infr
   if (cause === "quota") return new InfrastructureError("account", `${call} has no quota left: ${detail}`);
   return new InfrastructureError(
     "endpoint",
-    `${call} ${cause === "refused" ? "refused the request" : "failed"}: ${detail}`,
+    `${call} ${cause === "transient" ? "failed" : "refused the request"}: ${detail}`,
   );
 }

@@ -1,43 +1,57 @@
 import { z } from "zod";
 import type { Usage } from "./model.js";
-import type { Prices, Quirks } from "./profiles.js";
+import { count, maybe } from "./protocols/lenient.js";
 
-/** An unreadable count is unknown. It does not spoil the reply. */
-const amount = z.number().nonnegative().nullish().catch(null);
-
-export const wireUsageSchema = z.object({
-  prompt_tokens: amount,
-  completion_tokens: amount,
-  total_tokens: amount,
-  prompt_tokens_details: z.object({ cached_tokens: amount, cache_write_tokens: amount }).nullish(),
-  cache_read_input_tokens: amount,
-  cache_creation_input_tokens: amount,
-  cost: amount,
-  is_byok: z.boolean().nullish(),
-  cost_details: z.object({ upstream_inference_cost: amount }).nullish(),
-});
-
-export type WireUsage = z.infer<typeof wireUsageSchema>;
-
-export function usageOf(wire: WireUsage | null, quirks: Quirks = {}): Usage | null {
-  if (wire?.prompt_tokens == null || wire.completion_tokens == null) return null;
-  const cacheRead = wire.prompt_tokens_details?.cached_tokens ?? wire.cache_read_input_tokens ?? 0;
-  const cacheWrite = wire.prompt_tokens_details?.cache_write_tokens ?? wire.cache_creation_input_tokens ?? 0;
-  const cached = cacheRead + cacheWrite;
-  const excludesCache = quirks.promptExcludesCache || cached > wire.prompt_tokens;
-  const input = excludesCache ? wire.prompt_tokens : wire.prompt_tokens - cached;
-  // Reasoning is normally part of the completion count. Gemini bills it as output but shows it only in the total.
-  const output = Math.max(wire.completion_tokens, (wire.total_tokens ?? 0) - input - cached);
-  // No prompt is empty, so a server that reports only zeros has not counted.
-  return input + cached + output === 0 ? null : { input, cacheRead, cacheWrite, output };
+/** What a reply says of its own bill. */
+export interface ReportedUsage {
+  tokens: Usage | null;
+  costUsd: number | null;
+  /** Further billed units, by their names in the price list, such as `cache_write_1h_tokens`. */
+  units?: Record<string, number>;
+  /** What else decides the price, such as `service_tier`. */
+  priceContext?: Record<string, string>;
 }
 
-export function costOf(wire: WireUsage | null, usage: Usage | null, prices: Prices | undefined): number | null {
+/** The fields in which OpenRouter states a cost, beside the counts of any protocol. */
+export const costSchema = z.object({
+  cost: count,
+  is_byok: maybe(z.boolean()),
+  cost_details: maybe(z.object({ upstream_inference_cost: count })),
+});
+
+export function reportedCost({ cost, is_byok, cost_details }: z.infer<typeof costSchema>): number | null {
+  if (cost == null) return null;
   // With the user's own provider key, OpenRouter's `cost` is only its fee.
-  if (wire?.cost != null) return wire.cost + (wire.is_byok ? (wire.cost_details?.upstream_inference_cost ?? 0) : 0);
-  if (!usage || !prices) return null;
-  const { input, output, cacheRead = input, cacheWrite = input } = prices;
-  return (
-    (usage.input * input + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite + usage.output * output) / 1e6
-  );
+  return cost + (is_byok ? (cost_details?.upstream_inference_cost ?? 0) : 0);
+}
+
+/** No prompt is empty, so a server that reports only zeros has not counted. */
+export function unlessZero(usage: Usage): Usage | null {
+  return usage.input + usage.cacheRead + usage.cacheWrite + usage.output === 0 ? null : usage;
+}
+
+/** Counts as OpenAI's protocols give them, where `prompt` should include what was read from or written to the cache. */
+export interface OverlappingCounts {
+  prompt: number | null | undefined;
+  completion: number | null | undefined;
+  total: number | null | undefined;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+/** Proxies for Claude may leave cache writes out of the prompt's count, or reads too. The sums show which. */
+function freshInput(prompt: number, beyondPrompt: number, { cacheRead, cacheWrite }: OverlappingCounts): number {
+  if (cacheRead > prompt || beyondPrompt === cacheRead + cacheWrite) return prompt;
+  if (cacheRead + cacheWrite > prompt || beyondPrompt === cacheWrite) return prompt - cacheRead;
+  return prompt - cacheRead - cacheWrite;
+}
+
+export function separateCounts(counts: OverlappingCounts, promptExcludesCache = false): Usage | null {
+  const { prompt, completion, cacheRead, cacheWrite } = counts;
+  if (prompt == null || completion == null) return null;
+  const total = counts.total ?? 0;
+  const input = promptExcludesCache ? prompt : freshInput(prompt, total - completion - prompt, counts);
+  // Reasoning is normally part of the completion count. Gemini bills it as output but shows it only in the total.
+  const output = Math.max(completion, total - input - cacheRead - cacheWrite);
+  return unlessZero({ input, cacheRead, cacheWrite, output });
 }

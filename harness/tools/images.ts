@@ -1,13 +1,16 @@
 import { z } from "zod";
-import { InfrastructureError, messageOf } from "../errors.js";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
+import type { HarnessContent } from "../harness.js";
 import { MOST } from "../input-limits.js";
 import { imageHeader } from "../models/image-header.js";
+import { hasImagePrice } from "../models/images.js";
 import type { ModelSource, Picture } from "../models/model.js";
+import { MODEL_NAMES } from "../models/model-names.js";
 import { defineTool, type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
 import { workspacePath } from "./workspace-path.js";
 
 export const imageSettings = z.strictObject({
-  model: z.string().min(1).default("openai/gpt-image-1").describe("PROFILE/MODEL, behind an images endpoint"),
+  model: z.string().min(1).default(MODEL_NAMES.image).describe("PROFILE/MODEL, behind an images endpoint"),
   size: z
     .string()
     .regex(/^(auto|[1-9]\d*x[1-9]\d*)$/, 'must be WIDTHxHEIGHT, such as "1024x1024", or "auto"')
@@ -23,17 +26,17 @@ const path = z.string().min(1).describe("The file to write, relative to the work
 const prompt = z.string().trim().min(1).max(32_000);
 
 /** A wrong setting is not the agent's mistake, so it must not come back as a tool error. */
-function painterOf(name: string, { sourceOf }: ToolContext): NonNullable<ModelSource["paint"]> {
+function generatorOf(name: string, { sourceOf }: ToolContext): NonNullable<ModelSource["generateImage"]> {
   try {
-    const paint = sourceOf?.(name).paint;
-    if (paint) return paint;
+    const generate = sourceOf?.(name).generateImage;
+    if (generate) return generate;
     throw new Error(`${name} has no images endpoint.`);
   } catch (error) {
     throw new InfrastructureError("harness", `The "model" of an image tool cannot be used. ${messageOf(error)}`);
   }
 }
 
-async function paintFile(
+async function writeImage(
   { model, size, extraBody }: Settings,
   { path, prompt, source }: { path: string; prompt: string; source?: Picture },
   context: ToolContext,
@@ -43,7 +46,10 @@ async function paintFile(
   const named = FORMATS[/\.(png|jpe?g|webp)$/i.exec(path)?.[1]?.toLowerCase() ?? ""];
   if (!named) return toolError(`${path} must end in .png, .jpg or .webp.`);
   const fields = { ...extraBody, ...(size && { size }) };
-  const picture = await painterOf(model, context)({ prompt, fields, source }, context.signal);
+  const picture = await generatorOf(model, context)(
+    { prompt, fields, source, onCharge: context.onCharge },
+    context.signal,
+  );
   if ("refused" in picture) return toolError(`the image model refused, and nothing was written: ${picture.refused}`);
   const { format, width, height, bytes } = picture;
   // The call was long, and a link on the path may have changed since.
@@ -56,7 +62,7 @@ export function generateImage(settings: Settings): Tool {
   return defineTool({
     description: "Make an image from a description and save it as a file. You are told its size, and are not shown it.",
     parameters: z.object({ prompt: prompt.describe("What the image shows"), path }),
-    run: (input, context) => paintFile(settings, input, context),
+    run: (input, context) => writeImage(settings, input, context),
   });
 }
 
@@ -72,7 +78,22 @@ export function editImage(settings: Settings): Tool {
       const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), MOST.imageBytes);
       const header = imageHeader(bytes);
       if (!header) return toolError(`${source} is not a whole PNG, JPEG or WebP image.`);
-      return paintFile(settings, { ...input, source: { ...header, bytes } }, context);
+      return writeImage(settings, { ...input, source: { ...header, bytes } }, context);
     },
   });
+}
+
+/** A cap on cost can hold only if the images have a price too. */
+export function requireImagePrices({ tools }: HarnessContent, sourceOf: (name: string) => ModelSource): void {
+  for (const config of [tools.generate_image, tools.edit_image]) {
+    if (!config || !("settings" in config)) continue;
+    const { model } = imageSettings.parse(config.settings);
+    const target = sourceOf(model).transport?.().target;
+    if (target && !hasImagePrice(target)) {
+      throw new InputError(
+        `A cap in dollars cannot be kept: the cost of an image from ${model} is unknown. Set "prices" in its profile, ` +
+          'such as { "input": 0, "output": 0, "image": 0.04 }.',
+      );
+    }
+  }
 }

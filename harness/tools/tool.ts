@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Part } from "../messages.js";
-import type { ModelSource } from "../models/model.js";
+import type { Charge, ModelSource } from "../models/model.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 
 /** Where an agent works, and by what rules. */
@@ -12,6 +12,8 @@ export interface Workspace {
   isProtected(path: string): boolean;
   /** A model that a tool's settings name. */
   sourceOf?(name: string): ModelSource;
+  /** Counts what a tool bought from a model, toward the limits and the budget. */
+  onCharge?(charge: Charge): void;
 }
 
 export interface ToolContext extends Workspace {

@@ -2,6 +2,7 @@ import { clip } from "../clip.js";
 import type { StopReason } from "../events.js";
 import { type Message, type Part, textOf, textParts } from "../messages.js";
 import type { Meter } from "../meter.js";
+import { judgeReply } from "../models/finish-reason.js";
 import { fillPrompt } from "../package-files.js";
 import type { Conversation } from "./conversation.js";
 import type { Ending, Question, Role } from "./parts.js";
@@ -24,19 +25,28 @@ export function limitEnding(meter: Meter): Ending | null {
   return limit && { ending: "limit", limit, why: `The ${limit.replace("_", " ")} was reached.` };
 }
 
+/** Asking again would be refused again, so a person has to look at the request. */
+export function refusalEnding(role: Role): Ending {
+  return { ending: "hold", refused: true, why: `The ${role}'s model, or its provider, refused the request.` };
+}
+
 /** Null is an overflow. */
 async function replyText(
   player: Player,
   messages: readonly Message[],
   schema: { name: string; schema: Record<string, unknown> },
-): Promise<{ text: string; truncated: boolean } | null> {
+): Promise<{ text: string; truncated: boolean } | "refusal" | null> {
   if (player.config.agent) {
     const { text, stopReason } = await player.work(messages);
+    if (stopReason === "refusal") return "refusal";
     // What a CLI said before it broke off is not its answer.
     return stopReason === "context_overflow" ? null : { text: stopReason === "done" ? text : "", truncated: false };
   }
   const completion = await player.reply({ messages, tools: [], schema });
-  return completion.kind === "reply" ? { text: textOf(completion.message), truncated: completion.truncated } : null;
+  if (completion.kind !== "reply") return null;
+  const verdict = judgeReply(completion);
+  if (verdict === "refusal") return "refusal";
+  return { text: verdict === "unusable" ? "" : textOf(completion.message), truncated: completion.truncated };
 }
 
 async function askWithRepairs<Value>(
@@ -74,6 +84,7 @@ async function askWithRepairs<Value>(
     const limit = limitEnding(meter);
     if (limit) return limit;
     const reply = await replyText(player, [...opening, ...repair], schema);
+    if (reply === "refusal") return refusalEnding(role);
     if (!reply) {
       if (meter.exceeded()) continue;
       if (repair.length === 0 && ++halvings > HALVINGS)

@@ -2,7 +2,7 @@ import { clip } from "../clip.js";
 import type { StopReason } from "../events.js";
 import type { HarnessContent } from "../harness.js";
 import { fillPrompt } from "../package-files.js";
-import { limitEnding } from "./ask.js";
+import { limitEnding, refusalEnding } from "./ask.js";
 import { assembleWorkflow, type Workflow } from "./assemble.js";
 import { type LoopDesk, openDesk } from "./desk.js";
 import { describeItem, type Item } from "./item.js";
@@ -42,6 +42,7 @@ async function submit({ workflow, desk, meter }: Run, current: Current): Promise
       throw error;
     });
     await afterTurn?.();
+    if (stopReason === "refusal") return refusalEnding(workflow.agenda.doer);
     const limit = stopReason !== "done" && limitEnding(meter);
     if (limit) return limit;
     report = stopReason === "done" ? text : unfinishedReport(stopReason);
@@ -137,5 +138,6 @@ export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts)
 }
 
 export function stopReasonOf(ending: Ending): StopReason {
-  return ending.ending === "limit" ? ending.limit : ending.ending;
+  if (ending.ending === "limit") return ending.limit;
+  return ending.refused ? "refusal" : ending.ending;
 }

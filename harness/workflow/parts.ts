@@ -11,7 +11,8 @@ export type Role = (typeof ROLES)[number];
 
 /** How a workflow ends. `why` is a sentence or two for a person. */
 export type Ending =
-  | { ending: "done" | "question" | "hold"; why: string }
+  /** `refused` marks a hold that a refusal by the model or its provider caused. */
+  | { ending: "done" | "question" | "hold"; why: string; refused?: true }
   /** `round_limit` is an agenda's own cap, after which the run is over. `item_limit` is the host's, and it can go on. */
   | { ending: "limit"; why: string; limit: StopReason };
 

@@ -3,7 +3,7 @@ import { InputError } from "../errors.js";
 import type { Harness, HarnessContent } from "../harness.js";
 import { isBuiltin } from "../models/builtin/variants.js";
 import type { Model, ModelSource } from "../models/model.js";
-import { demandUpstream } from "../models/upstream.js";
+import { requireTransport } from "../models/transport.js";
 import { assembleWorkflow } from "./assemble.js";
 import { isDoer } from "./role.js";
 
@@ -41,5 +41,5 @@ export function checkCasting(harness: Harness, usual: ModelSource, sourceOf: (na
         `requirements, plans or reviews. Pass --model PROFILE/MODEL, or set workflow.roles.${unfit[0]}.model.`,
     );
   }
-  for (const { agent, source } of roles) if (agent) demandUpstream(source);
+  for (const { agent, source } of roles) if (agent) requireTransport(source);
 }

@@ -5,6 +5,7 @@ import { recent } from "../../experiments/store/recent.js";
 import type { StoreView } from "../../experiments/store/store-view.js";
 import { InputError, messageOf, suggest } from "../../harness/errors.js";
 import { hashJson } from "../../harness/hash.js";
+import { MODEL_NAMES } from "../../harness/models/model-names.js";
 import { chartSvg } from "../charts/svg.js";
 import type { Block } from "../report.js";
 import { candidatesPage } from "./candidates.js";
@@ -48,7 +49,7 @@ async function runsPage(
       does: "Compare two shipped harnesses, offline and free",
     },
     {
-      command: `${invocation("run-benchmark")} --harness baseline --model ollama/qwen3-coder`,
+      command: `${invocation("run-benchmark")} --harness baseline --model ${MODEL_NAMES.local}`,
       does: "Run a harness on a model of yours",
     },
     { command: `${invocation("import")} results.csv`, does: "Bring in a table, a Harbor job or an Inspect log" },

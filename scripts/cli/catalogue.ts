@@ -1,8 +1,13 @@
-/** Every command, for `--help`. It imports nothing, so that help is instant. */
+import { MODEL_NAMES } from "../../harness/models/model-names.js";
+
+/** Every command, for `--help`. It imports only names, so that help is instant. */
 export const COMMANDS = {
   "run-benchmark": {
     job: "Run harnesses over tasks, store the trials and write a report",
-    examples: ["", "--harness baseline --harness ./mine --model openai/gpt-5-mini --repeats 3 --budget-tokens 5000000"],
+    examples: [
+      "",
+      `--harness baseline --harness ./mine --model ${MODEL_NAMES.cheap} --repeats 3 --budget-tokens 5000000`,
+    ],
   },
   compare: {
     job: "Did the change help? The paired effect on pass rate, tokens, cost, latency and tool calls",
@@ -19,12 +24,14 @@ export const COMMANDS = {
     job: "May the change be merged? Accept, warn or reject (exit code 3)",
     examples: [
       "--control baseline --treatment ./mine --repeats 3 --policy gate.json",
-      "--agent codex --base main --tasks agent-tasks --model openai/gpt-5-mini",
+      `--agent codex --base main --tasks agent-tasks --model ${MODEL_NAMES.cheap}`,
     ],
   },
   sweep: {
     job: "Does the change hold on other models?",
-    examples: ["--control baseline --treatment ./mine --source-model openai/gpt-5-mini --model ollama/qwen3-coder"],
+    examples: [
+      `--control baseline --treatment ./mine --source-model ${MODEL_NAMES.cheap} --model ${MODEL_NAMES.local}`,
+    ],
   },
   diagnose: {
     job: "What goes wrong? Patterns of failure and waste in trajectories, with evidence",
@@ -32,13 +39,16 @@ export const COMMANDS = {
   },
   propose: {
     job: "Write candidates: changes to a harness, each with its evidence and a prediction",
-    examples: ["--from my-run --harness baseline", "--from my-run --harness ./mine --proposer-model openai/gpt-5"],
+    examples: [
+      "--from my-run --harness baseline",
+      `--from my-run --harness ./mine --proposer-model ${MODEL_NAMES.strong}`,
+    ],
   },
   evolve: {
     job: "Propose and test changes in rounds, and keep only what holds on unseen tasks",
     examples: [
       "--harness baseline --rounds 2",
-      "--harness ./mine --rounds 3 --model openai/gpt-5-mini --budget-tokens 50000000",
+      `--harness ./mine --rounds 3 --model ${MODEL_NAMES.cheap} --budget-tokens 50000000`,
     ],
   },
   "check-tasks": {
@@ -70,10 +80,10 @@ export const COMMANDS = {
   work: {
     job: "Use a harness on a real folder, with a commit for each accepted step",
     examples: [
-      "./my-tool --harness reviewed --prompt-file brief.md --model ollama/qwen3-coder",
+      `./my-tool --harness reviewed --prompt-file brief.md --model ${MODEL_NAMES.local}`,
       "./my-tool",
       "init ./my-app",
-      "./my-app --harness backlog --max-runs 5 --model openai/gpt-5-mini --network",
+      `./my-app --harness backlog --max-runs 5 --model ${MODEL_NAMES.cheap} --network`,
       "status ./my-app",
     ],
   },
@@ -83,7 +93,7 @@ export const COMMANDS = {
   },
   doctor: {
     job: "Show what is installed and reachable, and how to mend what is not",
-    examples: ["--model ollama/qwen3-coder"],
+    examples: [`--model ${MODEL_NAMES.local}`],
   },
 } as const;
 

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { MODEL_NAMES } from "../../harness/models/model-names.js";
 import { COMMANDS, type CommandName, invocation } from "./catalogue.js";
 
 export function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
@@ -62,7 +63,7 @@ export function taskFlags(program: Command): Command {
 export function modelFlags(program: Command): Command {
   return program
     .optionsGroup("Model:")
-    .option("--model <name>", "PROFILE/MODEL, such as openai/gpt-5-mini; repeatable (default: builtin)", repeated)
+    .option("--model <name>", `PROFILE/MODEL, such as ${MODEL_NAMES.cheap}; repeatable (default: builtin)`, repeated)
     .option("--base-url <url>", "send the model's name, as typed, to this OpenAI-compatible endpoint")
     .option("--api-key-env <var>", "the variable that holds the endpoint's key");
 }

@@ -1,4 +1,4 @@
-import { listed, plural } from "../../analysis/wording.js";
+import { dollars, listed, plural } from "../../analysis/wording.js";
 import { nearPath } from "../../harness/paths.js";
 import type { Answer, Preview } from "../../index.js";
 import { EXIT } from "./main.js";
@@ -37,6 +37,12 @@ function showAnswer(terminal: Terminal, answer: Answer<unknown>, fields: object)
   return incomplete ? EXIT.unfinished : EXIT.done;
 }
 
+function costLine({ costUsd, costAssumption }: Preview): string {
+  if (!costUsd) return `Cost: unknown. ${costAssumption}`;
+  if (costUsd.high === 0) return "Cost: nothing.";
+  return `Cost: about ${dollars(costUsd.low)} to ${dollars(costUsd.high)}. ${costAssumption}`;
+}
+
 function showPreview(terminal: Terminal, preview: Preview): number {
   const { arms, tasks, repeats, trials, stored, forecast, notices } = preview;
   const size = `${plural(arms.length, "arm")} × ${plural(tasks.length, "task")} × ${plural(repeats, "repeat")}`;
@@ -49,6 +55,7 @@ function showPreview(terminal: Terminal, preview: Preview): number {
     arms.map(({ harness, model, hash }) => [harness, model, hash]),
   );
   terminal.say(`\nTasks: ${listed(tasks, 50)}.`);
+  terminal.say(`\n${costLine(preview)}`);
   for (const line of [...(forecast ? [`${forecast.message} ${forecast.assumption}`] : []), ...notices])
     terminal.say(`\n${line}`);
   terminal.say("\nNothing was run.");

@@ -73,7 +73,7 @@ describe("the gateway", () => {
       top_k: 3,
     });
     expect(first?.headers).not.toHaveProperty("openai-project");
-    expect(second?.body).not.toHaveProperty("top_k");
+    expect(second?.body).toHaveProperty("top_k", 3);
     expect(second).toMatchObject({
       path: "/v1/messages?beta=true",
       headers: { "anthropic-beta": "new", authorization: `Bearer ${KEY}` },

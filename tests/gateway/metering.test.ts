@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MOST_CALLS_AT_ONCE } from "../../harness/gateway/gateway.js";
 import { textParts } from "../../harness/messages.js";
-import { PROTOCOLS } from "../../harness/models/protocols/protocol.js";
+import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
 import { sharedSandbox } from "../harness/sandboxes.js";
 import type { RawReply, TurnReply } from "../support/protocols.js";
 import { CALL, gatewayOn, KEY, latch, requestIn } from "./rig.js";
@@ -9,7 +9,7 @@ import { CALL, gatewayOn, KEY, latch, requestIn } from "./rig.js";
 const sandbox = sharedSandbox("host");
 const never = new Promise(() => {});
 
-describe.each(PROTOCOLS)("in %s", (protocol) => {
+describe.each(PROTOCOL_NAMES)("in %s", (protocol) => {
   it.each([true, false])("a conversation is recorded and metered as it was served (stream: %s)", async (stream) => {
     const { gateway, endpoint, meter, events, replies, ask } = await gatewayOn(
       await sandbox(),
@@ -120,7 +120,9 @@ describe("the trial's account", () => {
       waiting--;
       return { text: "Hi" };
     });
-    await Promise.all(PROTOCOLS.flatMap((protocol) => Array.from({ length: 5 }, () => ask(requestIn(protocol, true)))));
+    await Promise.all(
+      PROTOCOL_NAMES.flatMap((protocol) => Array.from({ length: 5 }, () => ask(requestIn(protocol, true)))),
+    );
     expect(meter.read()).toMatchObject({ steps: 20, usage: endpoint.served });
     expect(most).toBe(MOST_CALLS_AT_ONCE);
   });
@@ -150,7 +152,7 @@ describe("the trial's account", () => {
     const { gateway, events, meter, ask } = await gatewayOn(await sandbox(), () => script.shift() ?? {});
     const main = requestIn("messages", true);
     const side = { ...main, body: { ...main.body, tools: [] } };
-    const state = () => [gateway.fault()?.message, gateway.overflowed(), gateway.lastText()];
+    const state = () => [gateway.fault()?.message, gateway.stopReason() === "context_overflow", gateway.lastText()];
     expect((await ask(main)).headers.get("retry-after")).toBe("3");
     await ask(side);
     expect(state()).toEqual([expect.stringContaining("HTTP 529: Overloaded"), false, ""]);

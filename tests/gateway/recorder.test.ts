@@ -3,11 +3,10 @@ import { describe, expect, it } from "vitest";
 import type { EventBody } from "../../harness/events.js";
 import { createRecorder } from "../../harness/gateway/recorder.js";
 import { textOf } from "../../harness/messages.js";
-import { DIALECTS } from "../../harness/models/protocols/dialects.js";
-import { piecesOf } from "../../harness/models/protocols/pieces.js";
-import { type Body, PROTOCOLS, type ProtocolName } from "../../harness/models/protocols/protocol.js";
-import { emptyDraft } from "../../harness/models/reply.js";
-import { costOf, usageOf } from "../../harness/models/usage.js";
+import { emptyDraft } from "../../harness/models/draft.js";
+import type { Body } from "../../harness/models/protocols/protocol.js";
+import { PROTOCOL_NAMES, PROTOCOLS, type ProtocolName } from "../../harness/models/protocols/registry.js";
+import { eventsOf } from "../../harness/models/server-events.js";
 
 /** `step` takes a request, and a reply that runs each command, under the given id. */
 function recording(protocol: ProtocolName) {
@@ -17,7 +16,7 @@ function recording(protocol: ProtocolName) {
     events,
     step(body: Body, commands: [id: string, command: string][] = [], responseId?: string) {
       const calls = commands.map(([id, command], index) => ({ index, id, name: "shell", arguments: command }));
-      recorder.take(protocol, body)({ ...emptyDraft(), calls, responseId });
+      recorder.take(PROTOCOLS[protocol].readRequest(body), body)({ ...emptyDraft(), calls, responseId });
     },
     told: () =>
       events.map((event) => {
@@ -110,8 +109,8 @@ describe("the recorder", () => {
 describe("reading replies", () => {
   function read(protocol: ProtocolName, ...events: unknown[]) {
     const draft = emptyDraft();
-    events.forEach(DIALECTS[protocol].reader(draft));
-    return { ...draft, usage: usageOf(draft.usage), cost: costOf(draft.usage, null, undefined) };
+    events.forEach(PROTOCOLS[protocol].readReply(draft, {}));
+    return { ...draft, usage: draft.usage?.tokens ?? null, cost: draft.usage?.costUsd };
   }
 
   it("takes Anthropic's counts as running totals, and adds a compaction by the server", () => {
@@ -122,7 +121,7 @@ describe("reading replies", () => {
     ];
     const end = { delta: { stop_reason: "max_tokens" }, usage: { input_tokens: null, output_tokens: 8, iterations } };
     expect(read("messages", start, { usage: { output_tokens: 3 } }, end)).toMatchObject({
-      finishReason: "length",
+      finishReason: "max_tokens",
       usage: { input: 105, cacheRead: 90, cacheWrite: 0, output: 28 },
     });
   });
@@ -138,13 +137,13 @@ describe("reading replies", () => {
     const end = { type: "response.incomplete", response: { id: "r", output: [], usage } };
     expect(read("responses", { type: "response.output_item.done", item }, end)).toMatchObject({
       calls: [{ name: "apply_patch", arguments: '{"input":"*** Begin"}' }],
-      finishReason: "length",
+      finishReason: "incomplete",
       usage: { input: 20, cacheRead: 20, cacheWrite: 10, output: 4 },
       cost: 0.5,
     });
   });
 
-  it.each(PROTOCOLS)("passes over what is not %s", (protocol) => {
+  it.each(PROTOCOL_NAMES)("passes over what is not %s", (protocol) => {
     const keys = ["messages", "input", "contents", "content", "parts", "role", "type", "usage", "response", "delta"];
     const { node } = fc.letrec((tie) => ({
       node: fc.oneof(
@@ -161,13 +160,13 @@ describe("reading replies", () => {
     fc.assert(property, { seed: 1, numRuns: 50 });
   });
 
-  async function split(chunks: Buffer[], mostBytes?: number) {
+  async function split(chunks: Buffer[]) {
     const headers = new Headers({ "content-type": "text/event-stream" });
     const body = (async function* () {
       yield* chunks;
     })();
     const pieces = [];
-    for await (const piece of piecesOf({ status: 200, headers, body }, mostBytes)) pieces.push(piece);
+    for await (const piece of eventsOf({ status: 200, headers, body })) pieces.push(piece);
     return pieces;
   }
 
@@ -179,9 +178,5 @@ describe("reading replies", () => {
       expect(pieces.map(({ json }) => json)).toEqual([undefined, "é😀", [1, 2], 3]);
       expect(pieces.map(({ raw }) => raw).join("")).toBe(bytes.toString());
     }
-  });
-
-  it("gives up on a reply that is too large", async () => {
-    await expect(split([Buffer.alloc(2 ** 20 + 1)], 2 ** 20)).rejects.toThrow("limit of 1 MiB");
   });
 });

@@ -97,6 +97,7 @@ export async function gatewayOn(
     source: sourceAt(endpoint.url, profile),
     node: sandbox.kind === "docker" ? "node" : process.execPath,
     signal: new AbortController().signal,
+    network: true,
     admit() {},
     onEvent: (event) => events.push(event),
     onReply(reply) {

@@ -10,6 +10,7 @@ import { leaseNamed } from "../../harness/models/lease.js";
 import { modelResolver } from "../../harness/models/resolver.js";
 import { runTool } from "../../harness/tools/dispatch.js";
 import type { Tool } from "../../harness/tools/tool.js";
+import { GPT, hosted } from "../models/hosted.js";
 import { apiError, leaseFolder, signal } from "../models/served.js";
 import { PICTURES } from "./pictures.js";
 import { sharedSandbox } from "./sandboxes.js";
@@ -134,4 +135,25 @@ it("a harness's own tool keeps the name, and its place among the others", async 
   expect(content.tools.generate_image).toEqual(content.tools.draw);
   expect(equip(content, false).specs.slice(-2)).toMatchObject([{ name: "draw" }, { description: "Mine" }]);
   await expect(load({ tools: { edit_image: { size: "big" } } })).rejects.toThrow("WIDTHxHEIGHT");
+});
+
+it.each([
+  ["openai/gpt-image-2", {}, (100 * 5 + 1000 * 30) / 1e6],
+  ["art/m", { prices: { input: 0, output: 0, image: 0.04 } }, 0.04],
+])("an image from %s counts toward the trial's cost and the run's budget", async (model, profile, costUsd) => {
+  const { baseUrl } = await studio([
+    { status: 200, body: { ...GOOD.body, usage: { input_tokens: 100, output_tokens: 1000 } } },
+  ]);
+  const call = { name: "generate_image", arguments: { prompt: "A fox", path: "a.png" } };
+  const lab = await hosted(() => ({ call }), { prices: { input: 0, output: 0 } });
+  const harness = lab.harness({ tools: { generate_image: { model } }, limits: { steps: 2 } });
+  const profiles = { ...lab.options.profiles, [model.split("/")[0]]: { baseUrl, apiKeyEnv: null, ...profile } };
+  const { rows, spend } = await lab.run("vllm/m", { harness, profiles, budgetUsd: 1 });
+  expect([rows[0].costUsd, spend.costUsd]).toEqual(Array(2).fill(expect.closeTo(2 * costUsd, 6)));
+});
+
+it("a budget in dollars is refused if images have no price", async () => {
+  const lab = await hosted(() => ({}));
+  const harness = lab.harness({ tools: { generate_image: { model: "vllm/painter" } } });
+  await expect(lab.run(GPT, { harness, budgetUsd: 1 })).rejects.toThrow("an image from vllm/painter is unknown");
 });

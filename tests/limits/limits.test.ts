@@ -22,10 +22,12 @@ import { readJson, readText } from "../../harness/input-files.js";
 import { type Limit, MOST, shownLimit } from "../../harness/input-limits.js";
 import { mergeChain } from "../../harness/merge-layers.js";
 import { tokenise } from "../../harness/models/builtin/tokens.js";
-import { addChunk, emptyDraft } from "../../harness/models/reply.js";
+import { emptyDraft } from "../../harness/models/draft.js";
+import { PROTOCOLS } from "../../harness/models/protocols/registry.js";
 import { parseTextCalls } from "../../harness/models/text-calls.js";
 import { understand } from "../../harness/tools/dispatch.js";
 import { defineTool } from "../../harness/tools/tool.js";
+import { served } from "../models/served.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 
 const nested = (levels: number): string => "[".repeat(levels) + "]".repeat(levels);
@@ -209,12 +211,13 @@ describe("what a model writes", () => {
     expect(understand({ id: "1", ...call }, tools)).toMatchObject({ error: "protocol" });
   });
 
-  it("is the endpoint's fault if a chunk nests too deep, or the calls never end", () => {
+  it("is the endpoint's fault if a chunk nests too deep, or the calls never end", async () => {
     const add =
       (delta: object, draft = emptyDraft()) =>
       () =>
-        addChunk(draft, { choices: [{ delta }] });
-    expect(add({ extra_content: JSON.parse(nested(20_000)) })).toThrow("256 levels");
+        PROTOCOLS.chat.readReply(draft, {})({ choices: [{ delta }] });
+    const deep = `data: {"choices":[{"delta":{"extra_content":${nested(20_000)}}}]}\n\n`;
+    await expect((await served(() => ({ stream: [deep] }))).complete()).rejects.toMatchObject({ fault: "endpoint" });
     const full = {
       ...emptyDraft(),
       calls: Array(MOST.callsInReply).fill({ index: 0, id: "", name: "t", arguments: "" }),

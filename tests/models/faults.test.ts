@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { inspect } from "node:util";
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { expect, onTestFinished, test } from "vitest";
-import { statedFailure } from "../../harness/models/failure.js";
+import { failureFrom, StatedError } from "../../harness/models/failure.js";
 import { proxyFor } from "../../harness/models/proxy.js";
 import { backoffMs } from "../../harness/models/retry.js";
 import type { Scripted } from "../support/endpoint.js";
@@ -78,7 +78,7 @@ test.each([
   [{ "retry-after": "soon" }, null],
   [{}, null],
 ])("%j asks for a wait of %s ms", (headers, wait) => {
-  expect(statedFailure(429, "", new Headers(headers), null).retryAfterMs).toBe(wait);
+  expect(failureFrom(new StatedError(429, "", new Headers(headers)), String).retryAfterMs).toBe(wait);
 });
 
 test.each<[string, Scripted]>([
@@ -89,7 +89,6 @@ test.each<[string, Scripted]>([
   ["account", apiError(400, "Your credit balance is too low")],
   ["account", { status: 400, body: [{ error: { message: "API key not valid." } }] }],
   ["endpoint", apiError(400, "Unknown parameter")],
-  ["endpoint", apiError(403, "Your input was flagged")],
   ["endpoint", { status: 307, headers: { location: "/v1/chat/completions" } }],
   ["endpoint", { status: 429, headers: { "retry-after": "86400" } }],
 ])("an %s fault that waiting will not mend is not retried: %j", async (fault, scripted) => {

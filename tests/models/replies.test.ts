@@ -120,6 +120,18 @@ test.each([
     { promptExcludesCache: true },
     [100, 60, 10, 20],
   ],
+  [
+    "reads inside it and writes beside it",
+    { cache_read_input_tokens: 90, cache_creation_input_tokens: 40 },
+    {},
+    [10, 90, 40, 20],
+  ],
+  [
+    "writes that only the total shows to be beside it",
+    { cache_read_input_tokens: 60, cache_creation_input_tokens: 10, total_tokens: 130 },
+    {},
+    [40, 60, 10, 20],
+  ],
   ["more cache than prompt", { cache_read_input_tokens: 600 }, {}, [100, 600, 0, 20]],
   [
     "reasoning inside the completion count",
@@ -155,21 +167,4 @@ test("cost is the provider's, else from the user's prices, else null", async () 
   expect((await priced.reply()).costUsd).toBe(2.5);
   expect((await priced.reply()).costUsd).toBeCloseTo((60 + 30 + 20 + 200) / 1e6, 12);
   expect((await (await served(() => ({ usage }))).reply()).costUsd).toBeNull();
-});
-
-test("Ollama's silent truncation gives one warning, and a compacted history gives none", async () => {
-  const warnings: string[] = [];
-  const { reply } = await served(() => ({ usage: counts }), {
-    name: "ollama/m",
-    onWarning: (text) => warnings.push(text),
-  });
-  await reply();
-  const messages = [user("summary"), user("recent")];
-  await reply({ messages });
-  expect(warnings).toEqual([]);
-  for (const text of ["more", "and more"]) {
-    messages.push(user(text));
-    await reply({ messages });
-  }
-  expect(warnings).toEqual([expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type Message, textParts } from "../../harness/messages.js";
-import { result, served, signal, user } from "./served.js";
+import { apiError, result, served, signal, user } from "./served.js";
 
 const ok = () => ({ text: "ok" });
 const image = { type: "image", mediaType: "image/png", base64: "AAAA" } as const;
@@ -115,11 +115,21 @@ test.each([
   expect(endpoint.requests.map((request) => request.messages.map(marked))).toEqual(expected);
 });
 
-test("extra fields that need tools or room to think are left out of the probe", async () => {
+test("the probe has the run's own settings, and a request without tools none of the fields that need them", async () => {
   const extraBody = { parallel_tool_calls: false, thinking: { budget_tokens: 2000 }, top_k: 5 };
-  const { endpoint, source, reply } = await served(ok, { profile: { extraBody } });
-  await source.probe(signal);
-  await reply({ tools: [{ name: "terminal", description: "Runs.", parameters: {} }] });
-  expect(Object.keys(endpoint.probes[0] ?? {}).filter((key) => key in extraBody)).toEqual(["top_k"]);
-  expect(endpoint.requests[0]).toMatchObject(extraBody);
+  const { endpoint, source, reply } = await served(ok, { profile: { extraBody, maxOutputTokens: 3000 } });
+  await source.probe(signal, { tools: true });
+  await reply();
+  expect(endpoint.probes[0]).toMatchObject({ ...extraBody, max_tokens: 3000 });
+  expect(Object.keys(endpoint.requests[0] ?? {}).filter((key) => key in extraBody)).toEqual(["thinking", "top_k"]);
+});
+
+test("a server that wants the cap under its newer name gets it there from then on, with no retry spent", async () => {
+  const message = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'.";
+  const { endpoint, source, reply } = await served((request) => (request.max_tokens ? apiError(400, message) : ok()));
+  const settings = structuredClone(source.settings);
+  await reply({ maxOutputTokens: 10 });
+  await reply({ maxOutputTokens: 20 });
+  expect(endpoint.requests.map((request) => request.max_completion_tokens)).toEqual([undefined, 10, 20]);
+  expect(source.settings).toEqual(settings);
 });

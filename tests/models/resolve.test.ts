@@ -34,6 +34,7 @@ test("options are overridden key by key: by the user, then by prefix, then by ex
   const models = { "gpt-5": { temperature: 3 }, "gpt-*": { temperature: 2, contextWindow: 9 }, other: { timeout: 1 } };
   const mine = { temperature: 1, quirks: { refusesTemperature: true }, models };
   expect(optionsFor("gpt-5", [shippedProfiles.openai ?? {}, mine])).toEqual({
+    protocol: "responses",
     temperature: 3,
     contextWindow: 9,
     quirks: { maxTokensField: "max_completion_tokens", refusesTemperature: true },

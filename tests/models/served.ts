@@ -28,11 +28,13 @@ interface Setup extends Partial<ResolveOptions> {
   server?: EndpointOptions;
 }
 
-/** A real client whose profile points at a scripted server, which closes with the test. */
+/** A real client whose profile points at a scripted Chat Completions server, which closes with the test. */
 export async function served(script: Script, { name = "local/m", profile, server, ...options }: Setup = {}) {
   const endpoint = await startEndpoint(script, server);
   onTestFinished(() => endpoint.close());
-  const profiles = { [name.split("/")[0] ?? ""]: { baseUrl: endpoint.url, apiKeyEnv: null, ...profile } };
+  const profiles = {
+    [name.split("/")[0] ?? ""]: { baseUrl: endpoint.url, apiKeyEnv: null, protocol: "chat" as const, ...profile },
+  };
   const source = resolveModel(name, { profiles, retries: 0, env: {}, ...options });
   const model = source.open(7);
   const complete = (request: Partial<ModelRequest> = {}, until = signal): Promise<Completion> =>

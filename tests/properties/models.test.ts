@@ -7,11 +7,11 @@ import { FRAME, HEADER_BYTES } from "../../harness/gateway/relay.js";
 import { MOST } from "../../harness/input-limits.js";
 import { tokenise } from "../../harness/models/builtin/tokens.js";
 import { untagging } from "../../harness/models/deltas.js";
+import { emptyDraft, messageFrom } from "../../harness/models/draft.js";
 import { readLooseJson } from "../../harness/models/loose-json.js";
-import { DIALECTS } from "../../harness/models/protocols/dialects.js";
-import { errorIn, piecesOf } from "../../harness/models/protocols/pieces.js";
-import { addChunk, emptyDraft, messageFrom } from "../../harness/models/reply.js";
+import { PROTOCOLS } from "../../harness/models/protocols/registry.js";
 import { resolveModel } from "../../harness/models/resolve.js";
+import { errorIn, eventsOf } from "../../harness/models/server-events.js";
 import { parseTextCalls, renderTextCall } from "../../harness/models/text-calls.js";
 import { isTooDeep, isTooDeepJson } from "../../harness/nesting.js";
 import { parseShell } from "../../harness/shell-syntax.js";
@@ -104,7 +104,7 @@ describe("a streamed reply", () => {
       });
       const draft = emptyDraft();
       for (const content of cutUp(`\n<think>${thinking}</think>${text}`, places)) {
-        addChunk(draft, { choices: [{ delta: { content } }] }, pieces.add);
+        PROTOCOLS.chat.readReply(draft, {}, pieces.add)({ choices: [{ delta: { content } }] });
       }
       pieces.end();
       expect(shown).toEqual({ thinking, text: text.trimStart(), call: "" });
@@ -118,7 +118,7 @@ describe("a streamed reply", () => {
       const text = events.map((event) => `event: x${end}data: ${JSON.stringify(event)}${end}${end}`).join("");
       const headers = new Headers({ "content-type": "text/event-stream" });
       const body = Readable.from(cutUp(Buffer.from(text), places));
-      const pieces = await Readable.from(piecesOf({ status: 200, headers, body } as never)).toArray();
+      const pieces = await Readable.from(eventsOf({ status: 200, headers, body } as never)).toArray();
       expect(pieces.map((piece) => piece.json)).toEqual(events);
       expect(pieces.map((piece) => piece.raw).join("")).toBe(text);
     });
@@ -146,18 +146,22 @@ describe("the gateway", () => {
     ),
   }));
 
-  it("reads any JSON as a request or a reply in each protocol, and never throws", () => {
+  it("reads any JSON as a request or a reply in each protocol, and at worst says that it is none", () => {
     forAll(
       fc.array(fc.tuple(word, body), { maxLength: 3 }),
       (bodies) => {
         const events = bodies.map(([type, rest]) => ({ ...(rest as object), type }));
-        for (const dialect of Object.values(DIALECTS)) {
+        for (const protocol of Object.values(PROTOCOLS)) {
           const draft = emptyDraft();
-          const read = dialect.reader(draft);
+          const read = protocol.readReply(draft, {});
           for (const event of events) {
-            read(event);
+            try {
+              read(event);
+            } catch (error) {
+              expect(String(error)).toContain("not a chat completion");
+            }
             errorIn(event);
-            for (const { kind } of dialect.items(event))
+            for (const { kind } of protocol.readRequest(event))
               expect(["system", "user", "assistant", "result"]).toContain(kind);
           }
           for (const call of messageFrom(draft, []).toolCalls) expect(call.id).not.toBe("");

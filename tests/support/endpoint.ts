@@ -128,7 +128,8 @@ export async function startEndpoint(script: Script, options: EndpointOptions = {
   function answer(request: ChatRequest): Scripted | Promise<Scripted> {
     if (request.headers["x-harness-lab-probe"]) {
       probes.push(request);
-      return options.probe ?? { text: "OK" };
+      const tool = request.tools?.[0]?.function.name;
+      return options.probe ?? (tool ? { calls: [{ name: tool, arguments: { status: "OK" } }] } : { text: "OK" });
     }
     if (options.keepRequests !== false) requests.push(request);
     return script(request, calls++);

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { ProtocolName } from "../../harness/models/protocols/protocol.js";
+import type { ProtocolName } from "../../harness/models/protocols/registry.js";
 
 type Json = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import type { Usage } from "../../harness/models/model.js";
-import type { ProtocolName } from "../../harness/models/protocols/protocol.js";
+import type { ProtocolName } from "../../harness/models/protocols/registry.js";
 
 export interface WireReply {
   /** Makes the ids of the reply and its call. */
@@ -10,6 +10,10 @@ export interface WireReply {
   /** With Responses, a string for a custom tool is its free-text input. */
   call?: { name: string; arguments: object | string };
   usage: Usage;
+  /** Signs or encrypts the reasoning. */
+  signature?: string;
+  /** In the protocol's own words, in place of the usual one. */
+  finishReason?: string;
 }
 
 /** A reply as one document, and as the events of a stream. */
@@ -26,7 +30,7 @@ const halves = (text: string): string[] => {
 const jsonOf = (value: object | string): string => (typeof value === "string" ? value : JSON.stringify(value));
 const promptOf = (usage: Usage): number => usage.input + usage.cacheRead + usage.cacheWrite;
 
-function chat({ number, model, text, reasoning, call, usage }: WireReply): Wire {
+function chat({ finishReason, number, model, text, reasoning, call, usage }: WireReply): Wire {
   const head = { id: `chatcmpl-${number}`, created: 1, model };
   const counts = {
     prompt_tokens: promptOf(usage),
@@ -35,7 +39,7 @@ function chat({ number, model, text, reasoning, call, usage }: WireReply): Wire 
     prompt_tokens_details: { cached_tokens: usage.cacheRead },
     completion_tokens_details: { reasoning_tokens: 1 },
   };
-  const finish_reason = call ? "tool_calls" : "stop";
+  const finish_reason = finishReason ?? (call ? "tool_calls" : "stop");
   const called = (json: string) => ({
     id: `call_${number}`,
     type: "function",
@@ -61,7 +65,7 @@ function chat({ number, model, text, reasoning, call, usage }: WireReply): Wire 
   };
 }
 
-function responses({ number, model, text, reasoning, call, usage }: WireReply): Wire {
+function responses({ signature, finishReason, number, model, text, reasoning, call, usage }: WireReply): Wire {
   const output: object[] = [];
   const events: Record<string, unknown>[] = [];
   const add = (item: { id: string } & Record<string, unknown>, empty: object, inner: [string, object][]): void => {
@@ -76,7 +80,7 @@ function responses({ number, model, text, reasoning, call, usage }: WireReply): 
     halves(whole).map((delta): [string, object] => [`${type}.delta`, { ...fields, delta }]);
   if (reasoning) {
     const part = { type: "summary_text", text: reasoning };
-    add({ id: `rs_${number}`, type: "reasoning", summary: [part] }, { summary: [] }, [
+    add({ id: `rs_${number}`, type: "reasoning", summary: [part], encrypted_content: signature }, { summary: [] }, [
       ["reasoning_summary_part.added", { summary_index: 0, part: { ...part, text: "" } }],
       ...deltas("reasoning_summary_text", reasoning, { summary_index: 0 }),
       ["reasoning_summary_part.done", { summary_index: 0, part }],
@@ -120,13 +124,20 @@ function responses({ number, model, text, reasoning, call, usage }: WireReply): 
     error: null,
     incomplete_details: null,
   };
-  const whole = { ...head, status: "completed", output, usage: counts };
+  const status = finishReason ? "incomplete" : "completed";
+  const whole = {
+    ...head,
+    status,
+    incomplete_details: finishReason && { reason: finishReason },
+    output,
+    usage: counts,
+  };
   const created = { type: "response.created", response: { ...head, status: "in_progress", output: [], usage: null } };
-  const all = [created, ...events, { type: "response.completed", response: whole }];
+  const all = [created, ...events, { type: `response.${status}`, response: whole }];
   return { whole, events: all.map((event, sequence_number) => ({ ...event, sequence_number })) };
 }
 
-function messages({ number, model, text, reasoning, call, usage }: WireReply): Wire {
+function messages({ signature = "c2ln", finishReason, number, model, text, reasoning, call, usage }: WireReply): Wire {
   const content: object[] = [];
   const events: Record<string, unknown>[] = [];
   const add = (block: object, empty: object, deltas: object[]): void => {
@@ -138,9 +149,9 @@ function messages({ number, model, text, reasoning, call, usage }: WireReply): W
     );
   };
   if (reasoning) {
-    add({ type: "thinking", thinking: reasoning, signature: "c2ln" }, { thinking: "", signature: "" }, [
+    add({ type: "thinking", thinking: reasoning, signature }, { thinking: "", signature: "" }, [
       { type: "thinking_delta", thinking: reasoning },
-      { type: "signature_delta", signature: "c2ln" },
+      { type: "signature_delta", signature },
     ]);
   }
   if (text)
@@ -159,7 +170,7 @@ function messages({ number, model, text, reasoning, call, usage }: WireReply): W
     cache_read_input_tokens: usage.cacheRead,
     cache_creation_input_tokens: usage.cacheWrite,
   };
-  const stop_reason = call ? "tool_use" : "end_turn";
+  const stop_reason = finishReason ?? (call ? "tool_use" : "end_turn");
   return {
     whole: { ...head, content, stop_reason, usage: { ...counts, output_tokens: usage.output } },
     events: [
@@ -175,14 +186,14 @@ function messages({ number, model, text, reasoning, call, usage }: WireReply): W
   };
 }
 
-function gemini({ number, model, text, reasoning, call, usage }: WireReply): Wire {
+function gemini({ finishReason = "STOP", number, model, text, reasoning, call, usage }: WireReply): Wire {
   const parts = [
     ...(reasoning ? [{ text: reasoning, thought: true }] : []),
     ...(text ? halves(text).map((half) => ({ text: half })) : []),
     ...(call ? [{ functionCall: { name: call.name, args: call.arguments }, thoughtSignature: "c2ln" }] : []),
   ];
   const chunk = (some: object[], last: boolean) => ({
-    candidates: [{ index: 0, content: { role: "model", parts: some }, finishReason: last ? "STOP" : undefined }],
+    candidates: [{ index: 0, content: { role: "model", parts: some }, finishReason: last ? finishReason : undefined }],
     usageMetadata: {
       promptTokenCount: promptOf(usage),
       cachedContentTokenCount: usage.cacheRead,

@@ -2,13 +2,14 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
 import type { Usage } from "../../harness/models/model.js";
-import { PROTOCOLS, type ProtocolName } from "../../harness/models/protocols/protocol.js";
+import { PROTOCOL_NAMES, type ProtocolName } from "../../harness/models/protocols/registry.js";
 import { readTurn, type Turn } from "./protocols-turn.js";
 import { WIRES, type WireReply } from "./protocols-wire.js";
 
 export type { ProtocolName, Turn };
 
-export interface TurnReply extends Pick<WireReply, "text" | "reasoning" | "call"> {
+export interface TurnReply extends Pick<WireReply, "text" | "reasoning" | "call" | "signature" | "finishReason"> {
+  usage?: Usage;
   /** Sends this many events of a stream, then waits for `until` before the rest. If that rejects, the line drops. */
   pause?: { after: number; until: Promise<unknown> };
 }
@@ -72,10 +73,14 @@ async function sendEvents(
   response.end(protocol === "chat" ? "data: [DONE]\n\n" : "");
 }
 
+export function answerProbe({ tools: [tool] }: Turn): TurnReply {
+  return tool ? { call: { name: tool.name, arguments: { status: "OK" } } } : { text: "OK" };
+}
+
 /** A server on loopback that speaks all four protocols, or those in `only`. A script that throws gives a 400. */
 export async function startProtocolEndpoint(
   script: TurnScript,
-  { only = PROTOCOLS }: { only?: readonly ProtocolName[] } = {},
+  { only = PROTOCOL_NAMES, probe = answerProbe }: { only?: readonly ProtocolName[]; probe?: TurnScript } = {},
 ): Promise<ProtocolEndpoint> {
   const [turns, probes, counts]: [Turn[], Turn[], Turn[]] = [[], [], []];
   const served: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
@@ -97,9 +102,9 @@ export async function startProtocolEndpoint(
     }
     const probing = headers["x-harness-lab-probe"] !== undefined;
     (probing ? probes : turns).push(turn);
-    const reply = probing ? { text: "OK" } : await script(turn);
+    const reply = await (probing ? probe : script)(turn);
     if ("status" in reply) return sendRaw(response, reply);
-    const usage = usageFor(turn, reply);
+    const usage = reply.usage ?? usageFor(turn, reply);
     if (!probing) for (const kind of Object.keys(served) as (keyof Usage)[]) served[kind] += usage[kind];
     const { whole, events } = WIRES[protocol]({ ...reply, number: ++replies, model, usage });
     if (body.stream || query.includes("alt=sse")) return sendEvents(response, turn, events, reply);

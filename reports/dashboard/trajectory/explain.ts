@@ -10,6 +10,7 @@ const STOPS: Record<string, string> = {
   time_limit: "ran out of time",
   context_overflow: "overflowed its context window",
   protocol_errors: "was stopped for calls that could not be understood",
+  refusal: "was refused by the model or its provider",
   crashed: "crashed",
   question: "stopped to ask a question",
   hold: "went on hold",

@@ -24,8 +24,11 @@ function suitsStrictMode({ type, properties, required, additionalProperties, ite
   return additionalProperties === false && keys.every((key) => Array.isArray(required) && required.includes(key));
 }
 
-/** The `response_format` for a schema, loosened to what the server can compile. */
-export function responseFormat({ name, schema }: NonNullable<ModelRequest["schema"]>, server = ""): Json {
+/** A schema for the reply, loosened to what the server can compile. */
+export function replySchema(
+  { name, schema }: NonNullable<ModelRequest["schema"]>,
+  server = "",
+): { name: string; strict: boolean; schema: Json } {
   const bounds = REFUSE_BOUNDS.includes(server) ? [] : Object.entries(BOUNDS);
   let strict = schema.type === "object";
 
@@ -50,5 +53,5 @@ export function responseFormat({ name, schema }: NonNullable<ModelRequest["schem
 
   const loosened = loosen(schema);
   const safeName = name.replace(/[^\w-]/g, "_").slice(0, 64) || "answer";
-  return { type: "json_schema", json_schema: { name: safeName, strict, schema: loosened } };
+  return { name: safeName, strict, schema: loosened };
 }

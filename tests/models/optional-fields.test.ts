@@ -2,8 +2,8 @@ import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import type { Delta } from "../../harness/models/model.js";
 import { profileSchema } from "../../harness/models/profiles.js";
+import { replySchema } from "../../harness/models/reply-schema.js";
 import { resolveModel } from "../../harness/models/resolve.js";
-import { responseFormat } from "../../harness/models/response-format.js";
 import type { Script } from "../support/endpoint.js";
 import { apiError, delta, served, signal, user } from "./served.js";
 
@@ -59,7 +59,7 @@ describe("a schema", () => {
   });
 
   it.each([z.string().optional(), z.any(), z.record(z.string(), z.int())])("is strict only if it can be (%#)", (a) => {
-    expect(responseFormat(shape(z.object({ a })))).toMatchObject({ json_schema: { strict: false } });
+    expect(replySchema(shape(z.object({ a }))).strict).toBe(false);
   });
 
   it.each([
@@ -125,15 +125,24 @@ describe("thinking", () => {
     expect(endpoint.requests.map(extras)).toEqual([kwargs(false, { kept: 1 }), usual, { ...usual, budget: 9 }]);
   });
 
-  it("loses only the field and level that were refused, with one warning", async () => {
-    const { reply, sent, warnings } = await warned(
-      (request) => (request.reasoning_effort === "none" ? apiError(400, "'reasoning_effort' cannot be 'none'") : OK),
-      { name: "openai/m" },
-    );
-    for (const thinking of ["off", "off", "low"] as const) await reply({ thinking, schema });
-    const both = "reasoning_effort,response_format";
-    expect(sent()).toEqual([both, "response_format", "response_format", both]);
-    expect(warnings).toEqual([expect.stringContaining('thinking "off"')]);
+  it("is asked in the next form when one is rejected, and that form is kept", async () => {
+    const rejection = apiError(400, "Unknown parameter: chat_template_kwargs");
+    const { reply, sent, warnings } = await warned((request) => (request.chat_template_kwargs ? rejection : OK));
+    await reply({ thinking: "low", schema });
+    await reply({ thinking: "low" });
+    expect(sent()).toEqual([
+      "reasoning_effort,chat_template_kwargs,response_format",
+      "reasoning_effort,response_format",
+      "reasoning_effort",
+    ]);
+    expect(warnings).toEqual([]);
+  });
+
+  it("is never left out: a level that the server rejects fails the probe, with the fix", async () => {
+    const rejection = apiError(400, "'reasoning_effort' cannot be 'none'");
+    const { source, complete } = await served(() => rejection, { name: "openai/m", server: { probe: rejection } });
+    await expect(source.probe(signal, { thinking: "off" })).rejects.toThrow('"thinking": { "off": {} }');
+    await expect(complete({ thinking: "off" })).rejects.toMatchObject({ fault: "endpoint" });
   });
 
   it("and a lease leave the settings that guard a resume as they were", () => {
