@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-// Our clients against llama.cpp and LiteLLM, with a real model. docs/models.md says what to install.
+// Our clients against llama.cpp and LiteLLM, with a real model. docs/protocols.md says what to install.
 export default defineConfig({
   test: {
     include: ["tests/servers/*.slow.ts"],

@@ -48,7 +48,7 @@ describe("the docs", () => {
           (rest.replace(/"[^"]*"|'[^']*'| #.*/g, "").match(/--[\w-]+/g) ?? []).map((flag) => ({ page, command, flag })),
       );
     });
-    expect(uses).toContainEqual({ page: "README.md", command: "compare", flag: "--budget-tokens" });
+    expect(uses).toContainEqual({ page: "README.md", command: "compare", flag: "--budget-usd" });
     expect(uses.filter(({ command, flag }) => flag !== "--help" && !flagsOf.get(command)?.includes(flag))).toEqual([]);
   });
 });

@@ -16,7 +16,7 @@ export const CONTEXT_WINDOW = 2048;
 
 function required(variable: string): string {
   const value = process.env[variable];
-  if (!value) throw new Error(`Set ${variable}. docs/models.md says what this suite needs.`);
+  if (!value) throw new Error(`Set ${variable}. docs/protocols.md says what this suite needs.`);
   return value;
 }
 
@@ -62,7 +62,13 @@ export async function startLiteLlm(behind: Server): Promise<Server> {
   const settings = { litellm_settings: { drop_params: true }, router_settings: { num_retries: 0 } };
   writeFileSync(config, JSON.stringify({ model_list: [{ model_name: "m", litellm_params }], ...settings }));
   // Without these it would fetch its price list, among other things, from the internet.
-  const offline = { LITELLM_LOCAL_MODEL_COST_MAP: "True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: "True" };
+  const offline = {
+    LITELLM_LOCAL_MODEL_COST_MAP: "True",
+    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS: "True",
+    LITELLM_LOCAL_AUTOROUTER_PRESETS: "True",
+    LITELLM_LOCAL_BLOG_POSTS: "True",
+    LITELLM_LOCAL_POLICY_TEMPLATES: "True",
+  };
   const env = { PATH: process.env.PATH, HOME: folder, LITELLM_MASTER_KEY: "sk-made-up-for-this-test", ...offline };
   const flags = ["--config", config, "--host", "127.0.0.1", "--port", String(port), "--telemetry", "False"];
   const child = spawn(required("LITELLM"), flags, { env, cwd: folder, stdio: "ignore" });
