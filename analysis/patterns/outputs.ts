@@ -32,19 +32,17 @@ const NOT_RUN =
 
 const packedSchema = z.object({ output: z.string(), metadata: z.object({ exit_code: z.number() }) });
 
+/** A command of which a CLI told only the output and the exit code. */
+export function finishedProcess(output: string, exitCode: number): ToolResult["process"] {
+  return { stdout: output, stderr: "", exitCode, timedOut: false, durationMs: Number.NaN };
+}
+
 /** Codex may pack a command's output and exit code into JSON. */
 export function unpacked(result: ToolResult): ToolResult {
   if (result.process || !/^\{\s*"output"/.test(result.text)) return result;
   try {
     const { output, metadata } = packedSchema.parse(JSON.parse(result.text));
-    const process = {
-      stdout: output,
-      stderr: "",
-      exitCode: metadata.exit_code,
-      timedOut: false,
-      durationMs: Number.NaN,
-    };
-    return { ...result, process };
+    return { ...result, process: finishedProcess(output, metadata.exit_code) };
   } catch {
     // Other JSON, which is the output itself.
     return result;

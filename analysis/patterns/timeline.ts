@@ -4,6 +4,7 @@ import { type Completion, totalTokens } from "../../harness/models/model.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
 import type { Trajectory } from "../diagnosis.js";
 import type { TrialRow } from "../rows.js";
+import { withScriptsExpanded } from "./code-mode.js";
 import type { Edit } from "./effects.js";
 import { openLedger } from "./file-ledger.js";
 import { refusalIn, unpacked } from "./outputs.js";
@@ -116,7 +117,7 @@ export function timelineOf({ row, events }: Trajectory): Timeline {
   const steps: Completion[] = [];
   const deedsByStep: Deed[][] = [[]];
   const remarks: Timeline["remarks"] = [];
-  for (const event of events) {
+  for (const event of withScriptsExpanded(events)) {
     if (event.kind === "model_call") deedsByStep[steps.push(event.completion)] = [];
     else if (event.kind === "tool_call" || event.kind === "check") deedsByStep.at(-1)?.push(event);
     else if (event.kind === "message" && event.message.role === "user") {

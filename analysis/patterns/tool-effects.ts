@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { ToolCall } from "../../harness/messages.js";
 import { parseBoundedJson } from "../../harness/nesting.js";
 import { quote } from "../../harness/shell-quote.js";
-import { type Effect, edit, patchEdits } from "./effects.js";
+import { ANY_FILE, type Effect, edit, patchEdits } from "./effects.js";
 import { shellEffects } from "./shell-effects.js";
 
 export interface Meaning {
@@ -16,11 +16,12 @@ export interface Meaning {
 type Arguments = Record<string, unknown>;
 
 const SHELL_TOOL = /bash|shell|terminal|exec|command|^run$|write_stdin/;
-const WAITING_TOOL = /wait|sleep|poll|bashoutput|taskoutput/;
-const INERT_TOOL = /search|grep|glob|find|^ls$|list|todo|plan|think|track|skill|fetch|finish|submit|complet|image/;
+const WAITING_TOOL = /wait|sleep|poll|write_stdin|bashoutput|taskoutput/;
+const INERT_TOOL =
+  /search|grep|glob|find|^ls$|list|todo|plan|think|track|skill|fetch|finish|submit|complet|image|^(clock|goals)__|user_input/;
 
 /** Codex sends a patch as bare text, and a model's JSON may be malformed. */
-function argumentsOf(call: ToolCall): Arguments {
+export function argumentsOf(call: ToolCall): Arguments {
   try {
     const value: unknown = parseBoundedJson(call.arguments);
     return typeof value === "string" ? { input: value } : Object(value);
@@ -51,8 +52,8 @@ function fileEffects(tool: string, path: string, args: Arguments): Effect[] | un
     edit(
       path,
       "change",
-      textIn(change, "new_text", "new_string", "new_str", "newString", "new_source"),
-      textIn(change, "old_text", "old_string", "old_str", "oldString"),
+      textIn(change, "new_text", "new_string", "new_str", "newString", "newText", "new_source"),
+      textIn(change, "old_text", "old_string", "old_str", "oldString", "oldText"),
     ),
   );
 }
@@ -70,7 +71,13 @@ export function meaningOf(call: ToolCall): Meaning {
   const path = textIn(args, "path", "file_path", "filePath", "notebook_path", "absolute_path");
   const label = `${call.name} ${path ?? call.arguments.replace(/^\{\}$/, "")}`.trim();
   const meaning = (effects: Effect[]): Meaning => ({ command: null, label, effects });
-  if (/patch/.test(tool)) return meaning(patchEdits(textIn(args, "input", "patch", "patchText", "command") ?? ""));
+  if (/patch/.test(tool)) {
+    const patch = textIn(args, "input", "patch", "patchText", "command");
+    // A script may have computed the patch, and then its text is not known.
+    return meaning(
+      patch === undefined && tool === "apply_patch" ? [edit(ANY_FILE, "change")] : patchEdits(patch ?? ""),
+    );
+  }
   const onFile = path === undefined ? undefined : fileEffects(tool, posix.normalize(path), args);
   if (onFile) return meaning(onFile);
   if (WAITING_TOOL.test(tool)) return meaning([{ kind: "wait" }]);

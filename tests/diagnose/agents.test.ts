@@ -35,6 +35,13 @@ const AGENTS: Record<string, object[]> = {
     step("apply_patch", { input: patch }),
     step("shell", { command: ["pytest"] }, packed(`F\n${FAILED}`, 1)),
   ],
+  Pi: [
+    step("read", { path }, CHECK),
+    step("read", { path }, CHECK),
+    step("bash", { command: "rg x", timeout: null }, "bash: rg: command not found"),
+    step("edit", { path, edits: [{ oldText: CHECK, newText: "pass" }] }),
+    step("bash", { command: "pytest", timeout: null }, FAILED),
+  ],
   OpenHands: [
     step("str_replace_editor", { command: "view", path }, `     1\t${CHECK}`),
     step("str_replace_editor", { command: "view", path }, `     1\t${CHECK}`),
