@@ -8,11 +8,13 @@ export interface Launch {
   url: string;
   token: string;
   model: string;
-  /** The protocol of the model's profile, for a CLI that can speak several. */
+  /** The protocol to speak, for a CLI that has several. */
   protocol: ProtocolName;
   /** Whether the task may use the network. If not, the provider must not search the web for it either. */
   network: boolean;
   contextWindow: number | null;
+  /** The profile's cap on a reply. */
+  maxOutputTokens: number | null;
   /** The instruction files at the top of the work directory. */
   instructions: readonly string[];
 }
@@ -42,7 +44,7 @@ export interface Invocation {
 export interface Adapter extends Invocation {
   /** The one that the adapter was run with. */
   version: string;
-  /** "profile" means that it speaks whichever protocol the model's profile names. */
-  protocol: ProtocolName | "profile";
+  /** Those that it can speak. The first is used with a profile whose own protocol is not among them. */
+  protocols: readonly [ProtocolName, ...ProtocolName[]];
   origin(version: string, architecture: Architecture): Origin;
 }

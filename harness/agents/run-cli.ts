@@ -3,7 +3,7 @@ import { claimsSuccess } from "../claim.js";
 import { clip } from "../clip.js";
 import { InfrastructureError } from "../errors.js";
 import type { EventBody, StopReason } from "../events.js";
-import { type Gateway, openGateway } from "../gateway/gateway.js";
+import { demandUpstream, type Gateway, openGateway } from "../gateway/gateway.js";
 import type { HarnessContent } from "../harness.js";
 import type { Meter } from "../meter.js";
 import type { ModelSource, Reply } from "../models/model.js";
@@ -12,6 +12,7 @@ import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
 import { deliveryOf, topInstructions } from "./delivery.js";
 import { type Command, nodeIn, prepareLaunch } from "./launch.js";
+import { protocolOf } from "./protocol.js";
 
 /** What the run gives a CLI in place of a `Model`. */
 export interface ModelAccess {
@@ -152,10 +153,13 @@ export async function runCli(
   let ran: ExecResult | null;
   let durationMs: number;
   try {
-    const { url, token, model, protocol } = gateway;
-    const { network } = parts.access;
+    const { url, token, model } = gateway;
+    const { network, source } = parts.access;
+    const { target } = demandUpstream(source);
+    const protocol = protocolOf(agent, target) ?? target.protocol;
+    const maxOutputTokens = target.options.maxOutputTokens ?? null;
     const instructions = topInstructions(content, invocation.instructionFile);
-    const launch = { url, token, model, protocol, network, contextWindow, instructions, instruction };
+    const launch = { url, token, model, protocol, network, contextWindow, maxOutputTokens, instructions, instruction };
     const command = await prepareLaunch(sandbox, content, agent, launch);
     const began = workingTime(parts.signal);
     ran = await runUntilRefused(command, gateway, parts);
