@@ -6,27 +6,13 @@ import type { Turn, TurnReply } from "../support/protocols.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
 import { review } from "../workflow/reviews.js";
 import { openLab, SOLVE } from "./lab.js";
+import { runInShell } from "./shell-call.js";
 
 const RULES =
   '# Rules\n\n<!-- For people. -->\nAlways write the answer in decimal, with no <b>markup</b> & no "quotes".\n';
 const THEIRS = "The task's own rules, which no arm has.";
 const SKILL = "---\ndescription: Use it to count the beans in a jar.\n---\nCount them one by one.";
-const SHELLS = /^(bash|shell|exec_command|shell_command|run_shell_command|run_terminal_(cmd|command))$/i;
 const TOOLCHAIN = "echo node=$(command -v node)";
-
-/** Calls whichever shell tool the CLI offers, with its required arguments. */
-function runInShell({ tools }: Turn, command: string): TurnReply | null {
-  const shell = tools.find(({ name }) => SHELLS.test(name));
-  if (!shell) return null;
-  const { properties, required = [] } = shell.parameters as { properties: object; required?: string[] };
-  const others = required.map((key) => [key, properties[key].type === "boolean" ? false : "Write the answer"]);
-  return {
-    call: {
-      name: shell.name,
-      arguments: { ...Object.fromEntries(others), ["cmd" in properties ? "cmd" : "command"]: command },
-    },
-  };
-}
 
 /** Aider has no tools: it applies the edits in a reply's text. */
 function solver(turn: Turn): TurnReply {
@@ -38,7 +24,7 @@ const inDocker = { sandbox: "docker", image: TEST_IMAGE };
 
 describe.each(AGENT_NAMES)("the real %s", (name) => {
   needs("docker");
-  const { instructionFile, skillsFolders, protocol } = ADAPTERS[name];
+  const { instructionFile, skillsFolders, protocols } = ADAPTERS[name];
   const skills = skillsFolders.length > 0 ? ["beans"] : [];
 
   it("solves a task, with its instructions seen and its usage as the endpoint served it", async ({ annotate }) => {
@@ -58,7 +44,7 @@ describe.each(AGENT_NAMES)("the real %s", (name) => {
     expect(sent).toContain("Always write the answer in decimal");
     expect(sent).not.toContain(THEIRS);
     expect(warnings).toEqual([]);
-    expect([...new Set(turns.map((turn) => turn.protocol))]).toEqual([protocol]);
+    expect([...new Set(turns.map((turn) => turn.protocol))]).toEqual([protocols[0]]);
     if (name !== "aider") {
       expect(sent).toMatch(/node=\/usr\/(local\/)?bin\/node/);
       expect(await query("SELECT tool_calls FROM trials")).toEqual([{ tool_calls: 1 }]);

@@ -50,7 +50,8 @@ export function readTurn(body: Json): Pick<Turn, "tools" | "texts" | "toolResult
   const system = body.system ?? body.instructions ?? (body.systemInstruction as Json | undefined)?.parts;
   const told = messages.filter(({ role }) => !["assistant", "model", "tool"].includes(String(role)));
   return {
-    tools: toolsIn(body.tools),
+    // For recent models, Codex and Pi list their tools in an item of the input.
+    tools: toolsIn([...list(body.tools), ...messages.filter(({ type }) => type === "additional_tools")]),
     texts: [system, body.input, ...told.map(({ content, parts }) => content ?? parts)].flatMap(textsIn),
     toolResults: messages.flatMap(resultsIn),
   };

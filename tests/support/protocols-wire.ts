@@ -65,7 +65,7 @@ function chat({ finishReason, number, model, text, reasoning, call, usage }: Wir
   };
 }
 
-function responses({ signature, finishReason, number, model, text, reasoning, call, usage }: WireReply): Wire {
+function responses({ signature = "ZW5j", finishReason, number, model, text, reasoning, call, usage }: WireReply): Wire {
   const output: object[] = [];
   const events: Record<string, unknown>[] = [];
   const add = (item: { id: string } & Record<string, unknown>, empty: object, inner: [string, object][]): void => {
