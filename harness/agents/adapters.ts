@@ -1,4 +1,4 @@
-import type { ProtocolName } from "../models/protocols/protocol.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 import { quote } from "../shell-quote.js";
 import type { Adapter, Launch, Origin } from "./adapter.js";
 import { CUSTOM_PROVIDER, providerOf, versionedUrl } from "./providers.js";

@@ -1,4 +1,4 @@
-import type { ProtocolName } from "../models/protocols/protocol.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 import type { Target } from "../models/target.js";
 import { ADAPTERS } from "./adapters.js";
 import type { AgentConfig } from "./agent-config.js";

@@ -1,4 +1,4 @@
-import type { ProtocolName } from "../models/protocols/protocol.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 import type { Launch } from "./adapter.js";
 
 /** The provider that we define in a CLI's settings, for a model that the CLI does not know. */

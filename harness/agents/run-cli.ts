@@ -3,11 +3,12 @@ import { claimsSuccess } from "../claim.js";
 import { clip } from "../clip.js";
 import { InfrastructureError } from "../errors.js";
 import type { EventBody, StopReason } from "../events.js";
-import { demandUpstream, type Gateway, openGateway } from "../gateway/gateway.js";
+import { type Gateway, openGateway } from "../gateway/gateway.js";
 import type { HarnessContent } from "../harness.js";
 import type { Meter } from "../meter.js";
 import type { ModelSource, Reply } from "../models/model.js";
 import { afterWorkingTime, workingTime } from "../models/queue-time.js";
+import { requireTransport } from "../models/transport.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
 import { deliveryOf, topInstructions } from "./delivery.js";
@@ -155,7 +156,7 @@ export async function runCli(
   try {
     const { url, token, model } = gateway;
     const { network, source } = parts.access;
-    const { target } = demandUpstream(source);
+    const { target } = requireTransport(source);
     const protocol = protocolOf(agent, target) ?? target.protocol;
     const maxOutputTokens = target.options.maxOutputTokens ?? null;
     const instructions = topInstructions(content, invocation.instructionFile);

@@ -4,7 +4,6 @@ import pLimit from "p-limit";
 import type { InfrastructureError } from "../errors.js";
 import type { StopReason } from "../events.js";
 import type { ModelSource, Usage } from "../models/model.js";
-import type { ProtocolName } from "../models/protocols/registry.js";
 import { faultOf } from "../models/target.js";
 import { requireTransport } from "../models/transport.js";
 import type { EndTurn } from "../models/turn.js";
@@ -48,8 +47,6 @@ export interface Gateway {
   token: string;
   /** The name that the CLI should ask for. Whatever it asks for, this model answers. */
   model: string;
-  /** The protocol of the model's profile. The gateway serves the others too. */
-  protocol: ProtocolName;
   /** Resolves with what `admit` or a listener threw, or an InfrastructureError for a refused key or a spent quota. */
   refused: Promise<unknown>;
   /** The last call failed at the endpoint, or the sandbox died under the tunnel. */
@@ -195,7 +192,6 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     url: `http://127.0.0.1:${tunnel.port}`,
     token,
     model: target.model,
-    protocol: target.protocol,
     refused,
     fault: () => tunnel.fault() ?? ledger.fault(),
     stopReason: ledger.stopReason,

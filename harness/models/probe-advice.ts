@@ -22,7 +22,8 @@ function howToChoose(protocols: readonly string[], target: Target): string {
 export function protocolAdvice(protocol: ProtocolName, target: Target): string {
   return (
     `The agent CLI speaks ${PROTOCOLS[protocol].title}, and the gateway does not translate. ` +
-    `Check that the endpoint serves that protocol, and a model named "${target.model}".`
+    `Check that the endpoint serves that protocol, and a model named "${target.model}". ` +
+    'A CLI that speaks several follows the "protocol" of the profile.'
   );
 }
 

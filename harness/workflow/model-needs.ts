@@ -1,23 +1,24 @@
-import { ADAPTERS } from "../agents/adapters.js";
 import type { AgentConfig } from "../agents/agent-config.js";
+import { protocolOf } from "../agents/protocol.js";
 import type { HarnessContent } from "../harness.js";
 import { canonicalJson } from "../hash.js";
 import type { ModelNeeds, ModelSource, Probe } from "../models/model.js";
+import { requireTransport } from "../models/transport.js";
 import { assembleWorkflow } from "./assemble.js";
 import { isDoer } from "./role.js";
 
 /** Nothing is known of a command's requests, so only the key, the address and the model's name can be checked. */
-function needsOfCli(agent: AgentConfig): ModelNeeds {
-  if (!("name" in agent)) return {};
-  const { protocol } = ADAPTERS[agent.name];
-  return { protocol: protocol === "profile" ? undefined : protocol, tools: agent.name !== "aider" };
+function needsOfCli(agent: AgentConfig, source: ModelSource): ModelNeeds {
+  const protocol = protocolOf(agent, requireTransport(source).target);
+  // Aider reads its edits from plain text.
+  return protocol && "name" in agent ? { protocol, tools: agent.name !== "aider" } : {};
 }
 
 /** What the roles of a harness will ask of one model. `usualModel` plays each role that names none. */
 export function modelNeedsOf(content: HarnessContent, source: ModelSource, usualModel: string): ModelNeeds[] {
   const roles = [...assembleWorkflow(content).roles].filter(([, { model = usualModel }]) => model === source.name);
   return roles.map(([role, { agent, tools, thinking, maxOutputTokens }]) => {
-    if (agent) return needsOfCli(agent);
+    if (agent) return needsOfCli(agent, source);
     const offered = tools ?? (isDoer(role) ? Object.keys(content.tools) : []);
     return { tools: offered.length > 0 && !content.middleware["text-protocol"], thinking, maxOutputTokens };
   });

@@ -121,6 +121,6 @@ describe("experience", () => {
     expect(await nearest(remote("sesame"))).toEqual(["memory"]);
     expect(await nearest(remote("sesame"))).toEqual(["memory"]);
     expect(inputs.filter((text) => text.includes("memory"))).toHaveLength(1);
-    await expect(nearest(remote("barley"))).rejects.toThrow(/gave no embeddings(?!.*barley)/);
+    await expect(nearest(remote("barley"))).rejects.toThrow(/no embeddings(?!.*barley)/);
   });
 });
