@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 
 export interface TestCounts {
@@ -54,25 +55,44 @@ function sumOf(pattern: RegExp, text: string): number {
   return [...text.matchAll(pattern)].reduce((sum, match) => sum + Number(match[1]), 0);
 }
 
+/** What each runner's summary looks like, and how to read it. */
+const SUMMARIES: { pattern: RegExp; read(summary: string): TestCounts }[] = [
+  {
+    // node:test
+    pattern: /^[#ℹ] pass \d+$(?:\s+^[#ℹ] fail \d+$)?/gm,
+    read: (summary) => ({ testsPassed: sumOf(/pass (\d+)/g, summary), testsFailed: sumOf(/fail (\d+)/g, summary) }),
+  },
+  {
+    // pytest
+    pattern: /^=* ?(?:\d+ (?:x?passed|x?failed|error|skipped|deselected|warning).*|no tests ran) in [\d.]+ ?s/gm,
+    read: (summary) => ({
+      testsPassed: sumOf(/(?<!\d)(\d+) passed/g, summary),
+      testsFailed: sumOf(/(?<!\d)(\d+) (?:failed|error)/g, summary),
+    }),
+  },
+  {
+    // unittest
+    pattern: /^Ran \d+ tests? in .*(?:[\r\n]+(?:OK|FAILED).*)?/gm,
+    read(summary) {
+      const ran = sumOf(/^Ran (\d+)/g, summary);
+      const testsFailed = Math.min(ran, sumOf(/[( ](?<!expected )(?:failures|errors)=(\d+)/g, summary));
+      return { testsPassed: Math.max(0, ran - testsFailed - sumOf(/skipped=(\d+)/g, summary)), testsFailed };
+    },
+  },
+];
+
 function countsIn(ctrf: string | null, output: string): TestCounts {
   const summary = ctrfSchema.safeParse(parseJson(ctrf ?? "")).data?.results.summary;
   if (summary) return { testsPassed: summary.passed, testsFailed: summary.failed };
-  if (/^[#ℹ] pass \d+$/m.test(output)) {
-    return { testsPassed: sumOf(/^[#ℹ] pass (\d+)$/gm, output), testsFailed: sumOf(/^[#ℹ] fail (\d+)$/gm, output) };
-  }
-  const pytest = /^=* ?\d+ (?:passed|failed|error).* in [\d.]+s/m.exec(output)?.[0];
-  if (pytest)
-    return {
-      testsPassed: sumOf(/(?<!\d)(\d+) passed/g, pytest),
-      testsFailed: sumOf(/(?<!\d)(\d+) (?:failed|error)/g, pytest),
-    };
-  const [, ran, ending = ""] = /^Ran (\d+) tests? in .*[\r\n]+(.*)/m.exec(output) ?? [];
-  if (ran === undefined) return { testsPassed: null, testsFailed: null };
-  const testsFailed = Math.min(Number(ran), sumOf(/[( ](?<!expected )(?:failures|errors)=(\d+)/g, ending));
-  return { testsPassed: Math.max(0, Number(ran) - testsFailed - sumOf(/skipped=(\d+)/g, ending)), testsFailed };
+  // The code under test can print a summary too, but the runner's own comes after it.
+  const plain = stripVTControlCharacters(output);
+  const last = SUMMARIES.flatMap(({ pattern, read }) => [...plain.matchAll(pattern)].map((match) => ({ match, read })))
+    .sort((a, b) => a.match.index - b.match.index)
+    .at(-1);
+  return last ? last.read(last.match[0]) : { testsPassed: null, testsFailed: null };
 }
 
-/** From ctrf.json, else from the summary that node:test, pytest or unittest printed. */
+/** From ctrf.json, else from the last summary that node:test, pytest or unittest printed. */
 export function countTests(ctrf: string | null, output: string): TestCounts {
   const { testsPassed, testsFailed } = countsIn(ctrf, output);
   return { testsPassed: storable.parse(testsPassed), testsFailed: storable.parse(testsFailed) };
