@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { channelOver } from "./channel.js";
-import { demandRoom, NO_SPACE, roomAt, roomInside } from "./disk.js";
-import type { Channel, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
+import { type Disk, demandRoom, diskAt, diskInside, heldIn, NO_SPACE, type Room, tookTheRoom } from "./disk.js";
+import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
 import type { ShellStreams } from "./shell.js";
 import { type RawResult, ShellPool } from "./shell-pool.js";
 import { type Disguise, terminalOver } from "./terminal.js";
@@ -20,7 +20,13 @@ export interface Driver {
   scratch?: string;
   /** For a sandbox that has no process table of its own. */
   hasBackground?(): Promise<boolean>;
+  /** Whether it was killed, or lost its engine, in a way that no process inside it can bring about. */
+  stoppedFromOutside?(): Promise<boolean>;
+  /** What its files take up, for a sandbox with no scratch folder. */
+  held?(): Promise<Room>;
 }
+
+const PROBE_TIMEOUT_MS = 30_000;
 
 const QUIET_ENVIRONMENT = {
   PAGER: "cat",
@@ -44,9 +50,17 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     return pool;
   };
   const main = newPool(spec.user);
+  const measureDisk = async (): Promise<Disk> => (driver.scratch ? diskAt(dirname(driver.scratch)) : diskInside(main));
+  let diskAtStart: Disk;
+  let diskWasFull = false;
   const checkRoom = async (complained: boolean): Promise<void> => {
-    if (driver.scratch) demandRoom(roomAt(dirname(driver.scratch)), complained, dirname(driver.scratch));
-    else demandRoom(await roomInside(main), complained, "the Docker engine's");
+    const { free } = await measureDisk();
+    try {
+      demandRoom(free, complained, driver.scratch ? dirname(driver.scratch) : "the Docker engine's");
+    } catch (error) {
+      diskWasFull = true;
+      throw error;
+    }
   };
   // A local disk is asked after every command. A container's costs a round trip, and is asked only on a complaint.
   const watched = (pool: ShellPool): Pick<ShellPool, "run"> => ({
@@ -70,6 +84,18 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     return all.some((pid) => !ours.has(pid));
   };
   let closing: Promise<void> | undefined;
+  const diagnose = async (): Promise<Condition> => {
+    if (closing) return "outage";
+    const probe = await newPool(spec.user)
+      .run(":", { timeoutMs: PROBE_TIMEOUT_MS })
+      .catch(() => null);
+    const works = probe?.exitCode === 0;
+    if (!works && (await driver.stoppedFromOutside?.())) return "outage";
+    await checkRoom(false).catch(() => {});
+    if (!diskWasFull) return works ? "working" : "damaged";
+    const held = driver.scratch ? await heldIn(driver.scratch) : await driver.held?.();
+    return held && tookTheRoom(held, diskAtStart) ? "filled" : "outage";
+  };
   const sandbox: Sandbox = {
     ...terminalOver(watched(main), driver.disguise, suspect),
     kind: driver.kind,
@@ -92,6 +118,7 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
       if (driver.scratch) await main.run(":", { inline: true });
       await checkRoom(false);
     },
+    diagnose: () => diagnose().catch(() => "outage"),
     close() {
       for (const pool of pools) pool.close();
       for (const channel of channels) channel.close();
@@ -101,6 +128,7 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
   };
   try {
     await main.prepare();
+    diskAtStart = await measureDisk();
   } catch (error) {
     await sandbox.close();
     throw error;

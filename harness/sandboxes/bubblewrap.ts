@@ -3,6 +3,7 @@ import { constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync, 
 import { Socket } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { assembleSandbox } from "./assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
@@ -119,6 +120,12 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
         if (!running) throw new Error(complaint.trim() || "bubblewrap has exited.");
         supervisor.stdin.write(`${number}\n`);
         return streams;
+      },
+      async stoppedFromOutside() {
+        // A shell's pipes can close a moment before bubblewrap is seen to end.
+        await Promise.race([ended, sleep(500)]);
+        // Nothing inside can signal bubblewrap, or send SIGKILL to its own process 1.
+        return supervisor.signalCode !== null || supervisor.exitCode === 137;
       },
       async remove() {
         // When process 1 exits, the kernel ends all the others before bubblewrap returns.

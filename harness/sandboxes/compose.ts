@@ -13,6 +13,7 @@ import {
 import type { Compose, Service } from "./compose-spec.js";
 import { reach } from "./compose-wait.js";
 import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "./docker.js";
+import { watchingServices } from "./docker-diagnosis.js";
 
 /** The engine's names for the networks and volumes of one trial, and its containers. */
 interface Made {
@@ -140,7 +141,9 @@ export async function openCompose(
     await makeResources(docker, compose, spec, made);
     await Promise.all(compose.services.map(async (one) => reach(one.name, await start(one), "ready", givenUp)));
     let closing: Promise<void> | undefined;
-    return { ...(main as DockerSandbox), containers: made.containers, close: () => (closing ??= remove()) };
+    const sides = [...made.containers].filter(([name]) => name !== MAIN);
+    const sandbox = watchingServices(docker, main as DockerSandbox, new Map(sides));
+    return { ...sandbox, containers: made.containers, close: () => (closing ??= remove()) };
   } catch (error) {
     failed.abort();
     // A container that is still being made would outlive the removal.

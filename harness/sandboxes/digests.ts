@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { InfrastructureError } from "../errors.js";
 import type { Terminal } from "./sandbox.js";
 
@@ -10,6 +11,9 @@ export const FILE_DIGESTS = `${SUM}; xargs -0 $sum`;
 /** A link changes with where it points, and with what is there. */
 export const LINK_DIGESTS = `${SUM}; while IFS= read -r -d '' link; do
 { readlink "$link"; [ -f "$link" ] && cat "$link"; } | $sum; done`;
+
+/** What FILE_DIGESTS gives for a file with this content. */
+export const sha256 = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
 
 /** Keeps a name that starts with a dash from being read as an option. */
 export const asArgument = (path: string): string => (path.startsWith("/") ? path : `./${path}`);
@@ -24,7 +28,7 @@ export async function digestsOf(
   const { stdout, stderr, exitCode } = await terminal.exec(script, { stdin, maxBytes: LISTING_BYTES });
   if (exitCode === 127) throw new InfrastructureError("grader", `Cannot hash files: ${stderr}`);
   const lines = stdout.split("\n").slice(0, -1);
-  if (lines.length === paths.length) return paths.map((path, index) => [path, lines[index]?.split(" ")[0] ?? ""]);
+  if (lines.length === paths.length) return paths.map((path, index) => [path, lines[index]?.match(/\w+/)?.[0] ?? ""]);
   if (paths.length === 1) return paths.map((path) => [path, UNREADABLE]);
   // An unreadable file gives no line, and then no digest can be placed. Halving finds it.
   const half = paths.length >> 1;

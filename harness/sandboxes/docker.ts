@@ -3,6 +3,7 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../errors.js";
 import { quote } from "../shell-quote.js";
 import { assembleSandbox } from "./assemble.js";
+import { heldBy, stoppedFromOutside } from "./docker-diagnosis.js";
 import { statusOf } from "./docker-engine.js";
 import { demultiplex } from "./docker-stream.js";
 import { ownerState, ownerTag } from "./owner.js";
@@ -151,6 +152,8 @@ export async function openDocker(docker: Docker, spec: DockerSpec): Promise<Dock
         const exec = await container.exec({ Cmd: SHELL_ARGUMENTS, User, WorkingDir: "/", ...streams });
         return demultiplex(await attachTo(exec));
       },
+      stoppedFromOutside: () => stoppedFromOutside(docker, container, socket !== undefined),
+      held: () => heldBy(container),
       remove() {
         socket?.destroy();
         return forceRemove(container);

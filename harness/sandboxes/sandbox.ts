@@ -95,6 +95,12 @@ export interface Channel {
   close(): void;
 }
 
+/**
+ * `outage`: something outside stopped the sandbox or filled its disk. `damaged`: it runs no command, through something
+ * that happened inside it. `filled`: its own files took up the disk.
+ */
+export type Condition = "working" | "outage" | "damaged" | "filled";
+
 export interface Sandbox extends Terminal {
   readonly kind: SandboxKind;
   /** As the model knows it. */
@@ -110,6 +116,8 @@ export interface Sandbox extends Terminal {
   hasBackground(): Promise<boolean>;
   /** Throws an InfrastructureError if it has died or its disk is full, either of which can pass for a failure. */
   checkHealth(): Promise<void>;
+  /** After a failure, finds out what state it is in and whether the cause lay inside it. It never throws. */
+  diagnose(): Promise<Condition>;
   /** Ends every process and removes every file that is not mounted. Safe to call twice. */
   close(): Promise<void>;
 }
