@@ -12,6 +12,7 @@ import { loadTask } from "../task.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import { describeCommit } from "./instruction.js";
 import { withoutTrailers } from "./message.js";
+import { matcherOf } from "./paths.js";
 import type { Drop, Screen } from "./screen.js";
 import { type GraderSummary, readSummary } from "./scripts.js";
 import type { SetupRecipe } from "./setup-recipe.js";
@@ -36,6 +37,9 @@ interface Attempt {
 }
 
 const NOT_FOUND = [126, 127];
+const HIDDEN = "tests/files/";
+/** Python's doctests, Rust's unit tests and doctests, and Vitest's tests in source. */
+const TEST_IN_SOURCE = /^\s*(>>> |#\[(\w+::)?test\b|\/\/[/!] ```)|import\.meta\.vitest/m;
 
 async function inFolder<Value>(bench: Bench, files: FileEntry[], work: (folder: string) => Promise<Value>) {
   const parent = mkdtempSync(join(bench.scratch, "draft-"));
@@ -108,6 +112,22 @@ async function measure(bench: Bench, folder: string, signal: AbortSignal): Promi
   return after.summary?.passed ?? 0;
 }
 
+/** The passes that remain with the test files emptied. A right solution need not bring the commit's own doctests. */
+async function passesInSource(bench: Bench, draft: Draft, signal: AbortSignal): Promise<number> {
+  const files = draft.files("-", null);
+  const holdsTests = ({ path, bytes }: FileEntry): boolean =>
+    path.startsWith("solution/files/") && TEST_IN_SOURCE.test(Buffer.from(bytes).toString());
+  if (!files.some(holdsTests)) return 0;
+  const isTest = matcherOf(bench.design.tests);
+  const emptied = files.map((file) =>
+    file.kind === "file" && file.path.startsWith(HIDDEN) && isTest(file.path.slice(HIDDEN.length))
+      ? { ...file, bytes: new Uint8Array() }
+      : file,
+  );
+  const { summary } = await inFolder(bench, emptied, (folder) => attempt(bench, folder, true, signal));
+  return summary?.passed ?? 0;
+}
+
 /** Writes the commit's task into `out` if its tests fail twice before and pass twice after. */
 export async function proveCommit(bench: Bench, change: Change, signal: AbortSignal): Promise<{ task: string } | Drop> {
   const { screen, writer } = bench;
@@ -115,8 +135,9 @@ export async function proveCommit(bench: Bench, change: Change, signal: AbortSig
   const failed = await setupProblem(bench, draft);
   if (failed) return failed;
   try {
-    const expected = await inFolder(bench, draft.files("-", null), (folder) => measure(bench, folder, signal));
-    if (typeof expected !== "number") return expected;
+    const measured = await inFolder(bench, draft.files("-", null), (folder) => measure(bench, folder, signal));
+    if (typeof measured !== "number") return measured;
+    const expected = Math.max(0, measured - (await passesInSource(bench, draft, signal)));
     const request = writer
       ? await describeCommit(change, screen, writer.model, signal)
       : withoutTrailers(change.commit.message);

@@ -35,6 +35,20 @@ describe("make-tasks", () => {
     );
   });
 
+  it("does not require the tests that the commit has inside its source", async () => {
+    const runner = `for t in tests/*.sh; do (. "$t") || exit 1; done; echo "# pass $(cat tests/*.sh <(grep '>>>' greet.sh) | grep -c .)"`;
+    const { commit, make, out } = newRepository({ ...START, "run.sh": runner });
+    commit("Add a greeting to the helpers", {
+      ...feature("greet"),
+      "greet.sh": "greet() { echo greet; }\n: '\n>>> greet\n'\n",
+    });
+    const { tasks } = await make();
+    const folder = join(out, tasks[0].task);
+    const solve = "echo 'greet() { echo greet; }' > greet.sh";
+    expect(await gradeAfter(folder, solve)).toMatchObject({ reward: 1 });
+    expect(readFileSync(join(folder, "tests/test.sh"), "utf8")).toContain("expected=2\n");
+  });
+
   it("says why it drops each commit", async () => {
     const { commit, git, make, root } = newRepository();
     commit("Explain the helpers", { "README.md": "", "tests/more.sh": "true" });
