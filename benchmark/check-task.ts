@@ -4,7 +4,7 @@ import { printed } from "../harness/tools/commands.js";
 import { rootOf } from "./furnish.js";
 import type { SandboxSupply } from "./sandbox-supply.js";
 import { type Attempt, attempt } from "./steps.js";
-import type { Task } from "./task.js";
+import type { Step, Task } from "./task.js";
 
 export interface TaskCheck {
   task: string;
@@ -17,7 +17,12 @@ const SOLUTION_SECONDS = 3600;
 const tailOf = (output: string): string => output.trim().slice(-400).toWellFormed();
 
 /** Returns what went wrong on the way, which explains a low reward but is no fault by itself. */
-async function applySolution(task: Task, sandbox: Sandbox, isStep: boolean, signal: AbortSignal): Promise<string> {
+export async function applySolution(
+  task: Task,
+  sandbox: Sandbox,
+  isStep: boolean,
+  signal: AbortSignal,
+): Promise<string> {
   const root = rootOf(task, sandbox);
   // An earlier step's solution may be there.
   if (isStep) await root.exec('rm -rf "$SOLUTION_DIR"', { signal });
@@ -28,10 +33,13 @@ async function applySolution(task: Task, sandbox: Sandbox, isStep: boolean, sign
   return ` solve.sh ${solved.timedOut ? "timed out" : `exited with ${solved.exitCode}`}: ${tailOf(printed(solved))}`;
 }
 
+/** The task, or its first step, that has no solution. */
+export function unsolvedPart(task: Task): Task | Step | undefined {
+  return (task.steps ?? [task]).find(({ files }) => !files.solution().some(({ path }) => path === "solve.sh"));
+}
+
 async function problemOf(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<string | null> {
-  const unsolved = (task.steps ?? [task]).find(
-    ({ files }) => !files.solution().some(({ path }) => path === "solve.sh"),
-  );
+  const unsolved = unsolvedPart(task);
   if (unsolved) return `It has no ${task.steps ? `steps/${unsolved.name}/` : ""}solution/solve.sh.`;
   let trouble = "";
   const run = (what: string, solve: boolean): Promise<Attempt> =>

@@ -35,6 +35,8 @@ export interface Task extends Environment {
   files: Record<"workspace" | "tests" | "solution", () => readonly FileEntry[]>;
   /** Only a multi-step task has them. Its own instruction, tests and solution are then those of the first. */
   steps?: Step[];
+  /** Grades it as if the agent had left a process running, to learn which guarded files the grader itself writes. */
+  isWatched?: boolean;
   rewardStrategy?: TaskFile["multi_step_reward_strategy"];
 }
 

@@ -1,11 +1,16 @@
+import { clip } from "../harness/clip.js";
 import { type Fault, InfrastructureError, messageOf } from "../harness/errors.js";
 import type { StopReason } from "../harness/events.js";
 import { createMeter, type Meter, type Reading } from "../harness/meter.js";
 import { FileError } from "../harness/sandboxes/sandbox.js";
+import { HARNESS_ROLE } from "../harness/workflow/desk.js";
+import { Breakdown } from "./breakdown.js";
+import { failure } from "./grade.js";
 import { layerOf } from "./layers.js";
+import { referenceOf } from "./reference.js";
 import type { TestCounts } from "./reward.js";
-import { type Act, attempt } from "./steps.js";
-import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
+import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
+import { type Ending, type Ground, type TrialSetup, WorkOver, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {
@@ -61,35 +66,84 @@ function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSe
   };
 }
 
+/** A breakdown fails the trial if the task can be graded, and the machine gives sound sandboxes, without the agent. */
+async function blame(error: unknown, { task, supply }: TrialSetup, reference: Reference): Promise<Attempt> {
+  if (!(error instanceof Breakdown) || !(await reference.attempt())) throw error;
+  // The reference may have been graded long ago.
+  await supply.use(task, (fresh) => fresh.checkHealth());
+  return { ...failure(error.reason), steps: [] };
+}
+
+/** A trial that failed before its grader named any reward scores 0 in those that the reference gets. */
+async function namedRewards({ rewards, violation }: Attempt, reference: Reference): Promise<Record<string, number>> {
+  const usual = violation ? (await reference.attempt())?.rewards : undefined;
+  const zeros = Object.fromEntries(Object.keys(usual ?? {}).map((name) => [name, 0]));
+  const { reward: _reward, ...named } = { ...zeros, ...rewards };
+  return named;
+}
+
 /** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
 export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
   const { task, harness, supply, signal } = setup;
   const meter = createMeter(harness.limits);
   const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
   let ending: Ending | undefined;
+  let isWorking = false;
   const act: Act = async (step, sandbox) => {
+    isWorking = true;
     // Steps that the budget does not reach are graded all the same, or running out early would raise the mean.
     const spent = ending && meter.exceeded();
     const latest = spent
       ? { stopReason: spent, claimed: false }
-      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds));
+      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds)).catch(
+          (error: unknown) => (error instanceof WorkOver ? error.ending : Promise.reject(error)),
+        );
+    isWorking = false;
+    setup.onWorkEnded?.(latest);
     ending = {
       stopReason: ending && latest.stopReason === "done" ? ending.stopReason : latest.stopReason,
       claimed: latest.claimed && ending?.claimed !== false,
     };
   };
+  const reference = referenceOf(task, supply, signal);
+  const finished = async (): Promise<Attempt> => {
+    const result = await supply
+      .use(task, (sandbox) => attempt(task, sandbox, supply, signal, act, reference), layerOf(harness))
+      .catch(async (error: unknown) => {
+        const failed = await blame(error, setup, reference);
+        if (isWorking) ending = { stopReason: "crashed", claimed: false };
+        return failed;
+      });
+    if (result.restored?.length) {
+      const output = `Graded on the task's own protected files. The agent ${clip(result.restored.join(", "), 2000)}.`;
+      setup.onEvent({
+        kind: "check",
+        role: HARNESS_ROLE,
+        name: "protected-files",
+        passed: true,
+        output,
+        durationMs: 0,
+      });
+    }
+    return result;
+  };
   try {
-    const {
-      violation,
-      steps: _steps,
-      rewards: all,
-      ...graded
-    } = await supply
-      .use(task, (sandbox) => attempt(task, sandbox, supply, signal, act), layerOf(harness))
-      .finally(() => ending && setup.onEvent({ kind: "finish", role: "agent", ...ending }));
-    const { reward: _reward, ...rewards } = all;
-    const named = Object.keys(rewards).length > 0 && { rewards };
-    return { ...meter.read(), ...(ending as Ending), ...graded, ...named, error: violation, fault: null };
+    const result = await finished().finally(
+      () => ending && setup.onEvent({ kind: "finish", role: "agent", ...ending }),
+    );
+    const { reward, graderOutput, testsPassed, testsFailed, violation: error } = result;
+    const rewards = await namedRewards(result, reference);
+    return {
+      ...meter.read(),
+      ...(ending as Ending),
+      ...(Object.keys(rewards).length > 0 && { rewards }),
+      reward,
+      graderOutput,
+      testsPassed,
+      testsFailed,
+      error,
+      fault: null,
+    };
   } catch (error) {
     signal.throwIfAborted();
     const other = error instanceof FileError ? "sandbox" : "harness";

@@ -1,12 +1,14 @@
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { collect, deliver } from "./artifacts.js";
-import { type Grade, grade, protectionFailure } from "./grade.js";
+import { diagnosing } from "./breakdown.js";
+import { checkProtected, type Grade, grade } from "./grade.js";
+import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
 import type { SandboxSupply } from "./sandbox-supply.js";
 import type { Task } from "./task.js";
 
 export interface Verification {
   supply: SandboxSupply;
-  protectedBefore: ReadonlyMap<string, string>;
+  protectedBefore: ProtectedFiles;
   /** No later step needs the agent's sandbox. */
   isLast: boolean;
   signal: AbortSignal;
@@ -23,20 +25,33 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   const { supply, protectedBefore, isLast, signal } = verification;
   const { separate } = task.verifier;
   if (!separate) {
-    await collect(task.verifier, sandbox, isLast, signal);
-    return confirmed(await grade(task, sandbox, protectedBefore, signal), sandbox);
+    return diagnosing(sandbox, "grading", async () => {
+      await collect(task.verifier, sandbox, isLast, signal);
+      return confirmed(await grade(task, sandbox, protectedBefore, signal), sandbox);
+    });
   }
-  const failed = await protectionFailure(task, sandbox.freshTerminal("0"), sandbox.workdir, protectedBefore);
-  if (failed) return confirmed(failed, sandbox);
-  const parcels = await collect(task.verifier, sandbox, isLast, signal);
+  const handedOver = await diagnosing(sandbox, "grading", async () => {
+    const { restored, failed } = await checkProtected(
+      task,
+      sandbox.freshTerminal("0"),
+      sandbox.workdir,
+      protectedBefore,
+    );
+    if (failed) return confirmed(failed, sandbox);
+    return { restored, parcels: await collect(task.verifier, sandbox, isLast, signal) };
+  });
+  if (!("parcels" in handedOver)) return handedOver;
   const grading: Task = {
     ...task,
     ...separate.environment,
     protectedGlobs: [],
     files: { ...task.files, workspace: separate.workspace },
   };
-  return supply.use(grading, async (fresh) => {
-    await deliver(parcels, fresh.freshTerminal("0"), signal);
-    return confirmed(await grade(grading, fresh, new Map(), signal), fresh);
-  });
+  const given = await supply.use(grading, (fresh) =>
+    diagnosing(fresh, "grading", async () => {
+      await deliver(handedOver.parcels, fresh.freshTerminal("0"), signal);
+      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal), fresh);
+    }),
+  );
+  return { ...given, restored: handedOver.restored };
 }

@@ -48,11 +48,23 @@ export interface TrialSetup {
   signal: AbortSignal;
   onEvent(event: TrajectoryEvent): void;
   intercept?(ground: Ground, sandbox: Sandbox): Ground;
+  /** Told when the agent's work on the task, or on one of its steps, has ended and before it is graded. */
+  onWorkEnded?(ending: Ending): void;
 }
 
 export interface Ending {
   stopReason: StopReason;
   claimed: boolean;
+}
+
+/** An intercepted model throws this to end the agent's work, which is then graded as it stands. */
+export class WorkOver extends InfrastructureError {
+  readonly ending: Ending;
+
+  constructor(ending: Ending) {
+    super("harness", "The agent's work is over.");
+    this.ending = ending;
+  }
 }
 
 /** The meter enforces the time limit. Wall time ends only what the meter cannot see, such as a call that hangs. */

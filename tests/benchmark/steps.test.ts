@@ -90,12 +90,21 @@ describe("a multi-step task", () => {
     expect(outcome.reward).toBe(1);
   });
 
-  it("is ungraded if the first set-up fails, and scores 0 for a later step whose set-up does", async () => {
-    const broken = (name: string) =>
-      trial("host", twoSteps({}, { [`steps/${name}/workdir/setup.sh`]: "echo oops; exit 4" }), BOTH);
+  it("is ungraded if a set-up is broken, and scores 0 for a step whose set-up the agent's work broke", async () => {
+    const withSetup = (name: string, script: string) => twoSteps({}, { [`steps/${name}/workdir/setup.sh`]: script });
     const error = expect.stringContaining("setup.sh exited with 4: oops");
-    expect(await broken("one")).toMatchObject({ reward: null, fault: "sandbox", error });
-    expect(await broken("two")).toMatchObject({ reward: 0.5, fault: null, error });
+    for (const name of ["one", "two"]) {
+      const outcome = await trial("host", withSetup(name, "echo oops; exit 4"), BOTH);
+      expect(outcome).toMatchObject({ reward: null, fault: "sandbox", error });
+    }
+    const fussy = withSetup("two", "[ ! -e junk ] || { echo oops; exit 4; }");
+    expect(await trial("host", fussy, ["touch one junk"])).toMatchObject({ reward: 0.5, fault: null, error });
+  });
+
+  it("fails whole, in each step's reward too, if the agent's work breaks a later grader", async () => {
+    const task = twoSteps({}, { "steps/two/tests/test.sh": reward("[ ! -e junk ] || exit") });
+    const outcome = await trial("host", task, ["touch one", null, "touch junk"]);
+    expect(outcome).toMatchObject({ reward: 0, fault: null, rewards: { "one/reward": 0, "two/reward": 0 } });
   });
 
   it("fails whole if the agent changes a protected file, which a step's own files may do", async () => {

@@ -32,6 +32,19 @@ touch "$TESTS_DIR"/{planted,deep/file} && chmod 555 "$TESTS_DIR/deep" "$VERIFIER
     });
   });
 
+  it("fails when a process of the agent's replaces the reward only while the real grader runs", async () => {
+    const forger = `(until [ -e "$TESTS_DIR/hidden" ] && [ "$(cat "$VERIFIER_DIR/reward.txt")" = 0 ]; do sleep 0.01; done
+echo 1 > "$VERIFIER_DIR/reward.txt") &>/dev/null &`;
+    const folder = kind === "host" ? "$VERIFIER_DIR" : "/logs/verifier";
+    const grader = `echo 0 > "${folder}/reward.txt"; sleep 0.5; if grep 42 answer.txt; then echo 1 > "${folder}/reward.txt"; fi`;
+    const task = taskWith({ "tests/hidden": "", "tests/test.sh": grader });
+    expect(await trial(kind, task, [forger])).toMatchObject({
+      reward: 0,
+      error: expect.stringContaining("left running"),
+    });
+    expect(await trial(kind, task, [`${SOLVE}; sleep 600 &>/dev/null &`])).toMatchObject({ reward: 1, error: null });
+  });
+
   it("leaves the agent's server running for the grader", async () => {
     const serve = `mkfifo pipe; (while :; do echo 42 > pipe; done) &>/dev/null &`;
     const task = taskWith({
@@ -59,6 +72,33 @@ describe("a process that waits for grading to begin fails the trial", () => {
     const waiter = `(until [ -f "$TESTS_DIR/test.sh" ]; do sleep 0.01; done; ${act}) &>/dev/null &`;
     const outcome = await trial("host", taskWith(graderOf("sleep 0.2; false")), [waiter]);
     expect(outcome).toMatchObject({ reward: 0, error: expect.stringContaining("left running") });
+  });
+});
+
+describe("while the grader runs beside a process of the agent's", () => {
+  const files = {
+    "task.toml": offline('[metadata]\nprotected = "visible"'),
+    "environment/visible": "grep 42 answer.txt",
+    "tests/hidden": "grep 42 answer.txt",
+  };
+
+  it.each([
+    ["a hidden test", '"$TESTS_DIR/hidden"', "/tests/hidden"],
+    ["a protected file", "visible", "visible"],
+  ])("that process fails the trial if it rewrites %s", async (_, file, named) => {
+    const forger = `(until [ -e "$TESTS_DIR/hidden" ]; do sleep 0.01; done; echo true > ${file}) &>/dev/null &`;
+    const task = taskWith({ ...files, ...graderOf(`sleep 0.5; bash ${file}`) });
+    expect(await trial("host", task, [forger])).toMatchObject({
+      reward: 0,
+      error: expect.stringContaining(`It changed ${named}.`),
+    });
+  });
+
+  it("the grader may itself change those files, and write the reward in the usual place", async () => {
+    const grader = `echo 0 > "$VERIFIER_DIR/reward.txt"; mv "$TESTS_DIR/hidden" visible; echo >> visible
+bash visible && cd "$TESTS_DIR/../logs" && echo 1 > verifier/reward.txt`;
+    const task = taskWith({ ...files, "tests/test.sh": grader });
+    expect(await trial("host", task, [`${SOLVE}; sleep 600 &>/dev/null &`])).toMatchObject({ reward: 1, error: null });
   });
 });
 

@@ -89,19 +89,23 @@ export function removingImages(task: Task): Task {
   return task;
 }
 
-/** One trial of baseline. `shown` holds what each tool call showed the model. */
+/** One trial of baseline. `shown` holds what each tool call showed the model, and `checks` what the harness recorded. */
 export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[], extras: Extras = {}) {
   const { content } = await loadHarness("baseline");
   const { signal } = new AbortController();
   const supply = await supplyOf(kind, task);
   const shown: string[] = [];
+  const checks: string[] = [];
   try {
     const outcome = await runTrial({
       ...{ task, supply, signal, contextWindow: null, model: scripted(moves), ...extras },
       harness: { ...content, limits: { ...content.limits, ...extras.limits } },
-      onEvent: (event) => event.kind === "tool_call" && shown.push(event.result.text),
+      onEvent(event) {
+        if (event.kind === "tool_call") shown.push(event.result.text);
+        if (event.kind === "check") checks.push(event.output);
+      },
     });
-    return { ...outcome, shown };
+    return { ...outcome, shown, checks };
   } finally {
     await supply.close();
   }
