@@ -8,9 +8,13 @@ const LONGEST_PAUSE_MS = 30_000;
 /** The pauses last this long in all for each of `--retries`. */
 const PATIENCE_PER_RETRY_MS = 45_000;
 
+export function isFullDisk({ fault, error }: TrialOutcome): boolean {
+  return fault === "sandbox" && /disk is full|no space left on device/i.test(String(error));
+}
+
 /** Whether a sandbox's fault is the machine's, such as a dead engine, and not that of one task's image. */
-export function isSandboxOutage({ fault, error }: TrialOutcome): boolean {
-  return fault === "sandbox" && /disk is full|no space left on device|connect E[A-Z]+ /i.test(String(error));
+export function isSandboxOutage(outcome: TrialOutcome): boolean {
+  return isFullDisk(outcome) || (outcome.fault === "sandbox" && /connect E[A-Z]+ /i.test(String(outcome.error)));
 }
 
 /** Notices that a model's endpoint is down, so that an outage pauses the run and does not use up its trials. */

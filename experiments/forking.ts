@@ -3,8 +3,9 @@ import type { Ground } from "../benchmark/work.js";
 import { maskClockNoise } from "../harness/clock-noise.js";
 import { canonicalJson, hashBytes } from "../harness/hash.js";
 import { hashOnce } from "../harness/messages.js";
-import type { Charge, ModelRequest, Reply } from "../harness/models/model.js";
+import type { Charge, Completion, ModelRequest, Reply } from "../harness/models/model.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
+import { type Replay, takeRecorded } from "./replay.js";
 
 /** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
 export interface SharedPast {
@@ -21,6 +22,9 @@ export interface ForkListener {
   /** Told of a call that was paid for and gave no reply to share. */
   onCharge(charge: Charge): void;
 }
+
+/** A request that was recorded and has no reply did not fit the model's context. */
+const OVERFLOW: Completion = { kind: "overflow", detail: "It did not fit in the earlier attempt.", durationMs: 0 };
 
 /** Everything that the server would see and that can differ between siblings. */
 function contentOf({ messages, tools, ...settings }: ModelRequest): string {
@@ -41,15 +45,24 @@ function occurrenceKeys(): (content: string) => string {
 /**
  * Wraps one trial's model and tools, beneath all middleware. A request that its scope has made before gets the same
  * reply and no call, so siblings are one trajectory until the harness change alters what the model sees. Tools always
- * run, in the trial's own sandbox.
+ * run, in the trial's own sandbox. Where `replay` has an earlier attempt's work, its replies come in order whatever the
+ * tools print, since a fresh reply would be a second chance.
  */
-export function forked({ model, runTool }: Ground, sandbox: Sandbox, past: SharedPast, listener: ForkListener): Ground {
+export function forked(
+  { model, runTool }: Ground,
+  sandbox: Sandbox,
+  past: SharedPast,
+  listener: ForkListener,
+  replay: () => Replay | undefined = () => undefined,
+): Ground {
   const keyOf = occurrenceKeys();
   let latestRequest = "";
   return {
     model: {
       async complete(request, signal) {
-        const key = keyOf(contentOf(request));
+        const own = keyOf(contentOf(request));
+        const earlier = replay();
+        const key = earlier ? takeRecorded(earlier, own, past.replies) : own;
         latestRequest = key;
         listener.onRequest(key);
         const shared = past.replies.get(key);
@@ -58,6 +71,7 @@ export function forked({ model, runTool }: Ground, sandbox: Sandbox, past: Share
           if (await sandbox.hasBackground()) await sleep(shared.durationMs, undefined, { signal });
           return { ...shared, shared: true };
         }
+        if (earlier?.ending) return { ...OVERFLOW, shared: true };
         const completion = await model.complete(request, signal);
         if (completion.kind !== "reply") {
           if (completion.charge) listener.onCharge(completion.charge);

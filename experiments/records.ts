@@ -1,6 +1,7 @@
 import type { MissingSubset } from "../analysis/attribution.js";
 import type { GatePolicy } from "../analysis/gate-policy.js";
 import type { TrialOutcome } from "../benchmark/trial.js";
+import type { Ending } from "../benchmark/work.js";
 import type { TrajectoryEvent } from "../harness/events.js";
 import type { Charge, Reply } from "../harness/models/model.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
@@ -65,6 +66,8 @@ export interface RunNotes {
   policy?: GatePolicy;
   /** How many trials the run will hold once those now being run have ended. */
   planned?: number;
+  /** The run's retries so far, so that a report from the store can state them. */
+  retried?: { retries?: number; repliesBoughtAgain?: number };
 }
 
 export interface OfTrial {
@@ -92,8 +95,21 @@ export interface ResultRecord extends OfTrial {
   tokensBought: number | null;
   /** The keys of its model requests in order, or null if it was not forked. */
   requests: string[] | null;
+  /** It is ungraded and is not tried again, because its finished work cannot be replayed. */
+  final?: true;
   /** Who ran it, if a queue's worker did. */
   worker?: { id: string; sandbox: SandboxKind; build: string };
+}
+
+/** What the agent did in a task, or in one of its steps. A retry does the same again. */
+export interface WorkRecord extends OfTrial {
+  type: "work";
+  /** The task's step, from 0. */
+  part: number;
+  /** The keys of its model requests in order. */
+  requests: string[];
+  /** Null if the sandbox failed under it. */
+  ending: Ending | null;
 }
 
 export type TrialRecord =
@@ -108,6 +124,7 @@ export type TrialRecord =
   | (OfTrial & { type: "lost"; detail: string })
   /** A tool's output that holds clock readings, as first seen in its scope. */
   | (OfTrial & { type: "output"; scope: string; key: string; text: string })
+  | WorkRecord
   | ResultRecord
   /** The first step that the trial shares with no sibling, or null if one of them made the same requests throughout. */
   | (OfTrial & { type: "fork"; step: number | null });

@@ -13,6 +13,28 @@ export interface Spend {
   unknownCost: boolean;
   /** The most calls that may have been billed and are not counted, if any: they broke off, or their process ended. */
   lostCalls?: number;
+  /** Attempts after a trial's first, if any. */
+  retries?: number;
+  /** Replies that a retry bought for a step which an earlier attempt had reached, if any. They are among `calls`. */
+  repliesBoughtAgain?: number;
+}
+
+interface TrialState {
+  attempts: number;
+  graded: boolean;
+  underWay?: true;
+  /** It is ungraded for good. */
+  final?: true;
+  /** The model calls of its latest attempt, and the most of any before that. */
+  steps: number;
+  earlierSteps: number;
+}
+
+/** Each of these is absent from a Spend until it is above 0. */
+const COUNTS = ["lostCalls", "retries", "repliesBoughtAgain"] as const;
+
+function addTo(spend: Spend, key: (typeof COUNTS)[number], count = 1): void {
+  if (count > 0) spend[key] = (spend[key] ?? 0) + count;
 }
 
 /** The little that the runner keeps in memory of a journal. */
@@ -20,7 +42,7 @@ export interface RunState {
   header: RunRecord | null;
   arms: Map<string, ArmRecord>;
   tasks: Map<string, TaskRecord>;
-  trials: Map<string, { attempts: number; graded: boolean; underWay?: true }>;
+  trials: Map<string, TrialState>;
   /** Where in the journal each sibling group's records lie. */
   spans: Map<string, { start: number; end: number }[]>;
   /** The last letter that the journal has of each delivery to a worker. */
@@ -48,9 +70,15 @@ export function totalSpend(parts: readonly Spend[]): Spend {
   const sum = (key: "calls" | "tokens" | "costUsd"): number => parts.reduce((total, part) => total + part[key], 0);
   const unknownTokens = parts.some((part) => part.unknownTokens);
   const unknownCost = parts.some((part) => part.unknownCost);
-  const lostCalls = parts.reduce((total, part) => total + (part.lostCalls ?? 0), 0);
-  const known = { calls: sum("calls"), tokens: sum("tokens"), costUsd: sum("costUsd") };
-  return { ...known, unknownTokens, unknownCost, ...(lostCalls > 0 && { lostCalls }) };
+  const total: Spend = {
+    calls: sum("calls"),
+    tokens: sum("tokens"),
+    costUsd: sum("costUsd"),
+    unknownTokens,
+    unknownCost,
+  };
+  for (const part of parts) for (const key of COUNTS) addTo(total, key, part[key] ?? 0);
+  return total;
 }
 
 export function countCharge(spend: Spend, { usage, costUsd }: Charge): void {
@@ -81,16 +109,21 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   const last = spans.at(-1);
   if (last && record.type !== "start") last.end = end;
   else state.spans.set(record.group, [...spans, { start, end }]);
+  const trial = state.trials.get(record.trial);
+  const { steps = 0, earlierSteps = 0 } = trial ?? {};
   // An attempt that never ended may have been waiting for a reply.
-  if (record.type === "lost" || (record.type === "start" && state.trials.get(record.trial)?.underWay)) {
-    state.spend.lostCalls = (state.spend.lostCalls ?? 0) + 1;
-  }
+  if (record.type === "lost" || (record.type === "start" && trial?.underWay)) addTo(state.spend, "lostCalls");
   if (record.type === "start") {
-    state.trials.set(record.trial, { attempts: record.attempt, graded: false, underWay: true });
+    if (record.attempt > 1) addTo(state.spend, "retries");
+    const begun = { steps: 0, earlierSteps: Math.max(steps, earlierSteps) };
+    state.trials.set(record.trial, { ...begun, attempts: record.attempt, graded: false, underWay: true });
   }
+  if (record.type === "event" && trial) trial.steps = record.step;
   if (record.type === "result") {
-    state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
+    const graded = record.outcome.reward !== null;
+    state.trials.set(record.trial, { attempts: record.attempt, graded, final: record.final, steps, earlierSteps });
   }
+  if (record.type === "reply" && !record.late && steps < earlierSteps) addTo(state.spend, "repliesBoughtAgain");
   if (record.type === "reply") countCharge(state.spend, record.reply);
   if (record.type === "charge") countCharge(state.spend, record.charge);
   if (!record.late) state.heads.set(record.group, record.via ?? end);

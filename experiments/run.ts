@@ -207,6 +207,8 @@ async function holdRun<Value>(
           if (ids.every((id) => state.trials.get(id)?.graded)) return observers.onEvent?.({ kind: "end" });
           runner ??= await venue.open(ledger);
           halted ??= await schedule(groups, { plan, ledger, runner }, observers);
+          const { retries, repliesBoughtAgain } = state.spend;
+          if (retries) record({ type: "notes", notes: { retried: { retries, repliesBoughtAgain } } });
         },
         read: () => readRun(settings.store, name),
         note: (notes) => record({ type: "notes", notes }),

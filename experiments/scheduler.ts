@@ -4,7 +4,7 @@ import { type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import { InfrastructureError } from "../harness/errors.js";
 import { watchAgents } from "./agent-watch.js";
 import { budgetSpent } from "./budget.js";
-import { isSandboxOutage, watchEndpoint } from "./endpoint-watch.js";
+import { isFullDisk, isSandboxOutage, watchEndpoint } from "./endpoint-watch.js";
 import type { Observers } from "./options.js";
 import { countTrials, type Plan, warn } from "./plan.js";
 import type { TrialRecord } from "./records.js";
@@ -67,6 +67,7 @@ export async function schedule(
   const sandboxes = watchEndpoint(retries, onPause);
   const { total, done: stored } = countTrials(groups, state);
   let done = stored;
+  const metFullDisk = new Set<string>();
   let lastPass = false;
   let shortfall: string | null = null;
   let halt: TrialOutcome | null = null;
@@ -93,7 +94,8 @@ export async function schedule(
     if (isSandboxOutage(made.outcome)) sandboxes.failed(made.group, String(error));
     else if (reward !== null) sandboxes.replied();
     if (fault === "budget" || fault === "account") halt ??= ungraded(fault, String(error));
-    if (reward !== null || lastPass) done = Math.min(done + 1, total);
+    if (isFullDisk(made.outcome) && made.outcome.steps > 0) metFullDisk.add(made.group);
+    if (reward !== null || made.final || lastPass) done = Math.min(done + 1, total);
     const { task, harness, model } = made;
     observers.onEvent?.({
       kind: "result",
@@ -123,17 +125,23 @@ export async function schedule(
 
   const attemptsOf = (group: Group): number =>
     Math.max(...group.trials.map(({ id }) => state.trials.get(id)?.attempts ?? 0));
+  const isOpen = (trial: string): boolean => !(state.trials.get(trial)?.graded || state.trials.get(trial)?.final);
   if (done < total) observers.onEvent?.({ kind: "start", run: plan.name, total, done });
   try {
     for (let pass = 0; pass <= retries && !halt; pass++) {
-      const missing = groups.filter((group) => group.trials.some(({ id }) => !state.trials.get(id)?.graded));
+      const missing = groups.filter((group) => group.trials.some(({ id }) => isOpen(id)));
       // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
       if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
       for (const watch of [...watches.values(), sandboxes]) watch.newPass();
       lastPass = pass === retries;
-      await eachConcurrently(missing, runner.width, observers.signal, async (group, signal) => {
+      const run = async (group: Group, signal: AbortSignal): Promise<void> => {
         if (!halt) await runner.run(group, overseer, signal);
-      });
+      };
+      // Trials that filled a disk together cannot be told from those that only shared it, until each has it alone.
+      const alone = missing.filter(({ id }) => metFullDisk.has(id));
+      const together = missing.filter(({ id }) => !metFullDisk.has(id));
+      await eachConcurrently(together, runner.width, observers.signal, run);
+      await eachConcurrently(alone, 1, observers.signal, run);
       shortfall = runner.endPass();
     }
   } finally {

@@ -1,14 +1,15 @@
 import { layerOf } from "../benchmark/layers.js";
 import type { SandboxSupply } from "../benchmark/sandbox-supply.js";
 import type { Task } from "../benchmark/task.js";
-import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
+import { runTrial, type TrialOutcome, ungraded } from "../benchmark/trial.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import { type Charge, type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
 import { seededRandom, seedFrom, shuffled } from "../harness/random.js";
 import { roleModelsOf, type Seat } from "../harness/workflow/seats.js";
 import { forked, forkStep, type SharedPast } from "./forking.js";
-import type { ResultRecord, TrialRecord } from "./records.js";
+import type { ResultRecord, TrialRecord, WorkRecord } from "./records.js";
+import { logWork } from "./replay.js";
 
 export interface Arm {
   /** Its name is the arm's label in the run. */
@@ -52,6 +53,9 @@ export interface GroupSetup {
   record(record: TrialRecord): void;
 }
 
+const NO_SECOND_CHANCE =
+  "The agent had finished, and an agent CLI's work cannot be replayed, so it is not tried again.";
+
 export function makeGroup(run: string, task: Task, model: ModelSource, repeat: number, arms: readonly Arm[]): Group {
   const id = hashJson([run, task.name, model.name, repeat]);
   return { id, task, model, repeat, trials: arms.map((arm) => ({ id: hashJson([id, arm.harness.name]), arm })) };
@@ -63,6 +67,8 @@ function groupMemory() {
   const attempts = new Map<string, number>();
   const bought = new Map<string, number | null>();
   const graded = new Map<string, ResultRecord>();
+  const final = new Set<string>();
+  const works = new Map<string, WorkRecord[]>();
   const pastOf = (scope: string): SharedPast => {
     const past = pasts.get(scope) ?? { replies: new Map(), outputs: new Map() };
     pasts.set(scope, past);
@@ -71,6 +77,12 @@ function groupMemory() {
   const learn = (record: TrialRecord): void => {
     if (record.type === "start") attempts.set(record.trial, record.attempt);
     if (record.type === "result" && record.outcome.reward !== null) graded.set(record.trial, record);
+    if (record.type === "result" && record.final) final.add(record.trial);
+    if (record.type === "work") {
+      const parts = works.get(record.trial) ?? [];
+      parts[record.part] = record;
+      works.set(record.trial, parts);
+    }
     if (record.type === "output") pastOf(record.scope).outputs.set(record.key, record.text);
     if (record.type === "reply") pastOf(record.scope).replies.set(record.key, record.reply);
     if (record.type !== "reply" && record.type !== "charge") return;
@@ -78,7 +90,7 @@ function groupMemory() {
     const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
     bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
   };
-  return { pastOf, attempts, bought, graded, learn };
+  return { pastOf, attempts, bought, graded, final, works, learn };
 }
 
 function guarded(model: Model, { admit, replied }: GroupSetup): Model {
@@ -127,9 +139,16 @@ async function attemptTrial(
       },
     },
   });
+  const isCli = Boolean(arm.harness.content.agent);
+  const works = (): WorkRecord[] => memory.works.get(trial) ?? [];
+  const log = logWork(works(), requests, (work) => record({ type: "work", ...of, ...work }));
+  const hasFinished = (part: number): boolean => isCli && Boolean(works()[part]?.ending);
+  const lastPart = (task.steps?.length ?? 1) - 1;
   record({ type: "start", ...of, attempt });
   const outcome =
-    setup.preempt() ??
+    (hasFinished(lastPart)
+      ? ungraded("sandbox", "The run was stopped while the trial was graded.")
+      : setup.preempt()) ??
     (await runTrial({
       ...seatOf(model),
       task,
@@ -143,14 +162,26 @@ async function attemptTrial(
         if (event.kind === "model_call") step++;
         record({ type: "event", ...of, attempt, seq: ++seq, step, event });
       },
+      onWorkEnded: log.endStep,
       intercept: (ground, sandbox) =>
-        forked(ground, sandbox, memory.pastOf(scope), {
-          onRequest: (key) => requests.push(key),
-          onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
-          onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
-          onCharge,
-        }),
+        forked(
+          ground,
+          sandbox,
+          memory.pastOf(scope),
+          {
+            onRequest: (key) => requests.push(key),
+            onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
+            onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
+            onCharge,
+          },
+          () => (isCli ? undefined : log.replay()),
+        ),
     }));
+  // The agent may have had a part in the sandbox's failure, so it must come to the same point again.
+  if (outcome.fault === "sandbox") log.endStep(null);
+  const mayBeOwnFault = outcome.fault === "sandbox" || outcome.fault === "grader";
+  const isFinal = outcome.reward === null && hasFinished(mayBeOwnFault ? 0 : lastPart);
+  if (isFinal) outcome.error = `${outcome.error} ${NO_SECOND_CHANCE}`;
   const bought = memory.bought.get(trial);
   const layer = layerOf(arm.harness.content);
   const image = layer && setup.image ? await supply.imageOf(task, layer).catch(() => null) : setup.image;
@@ -166,6 +197,7 @@ async function attemptTrial(
     },
     tokensBought: bought === undefined ? 0 : bought,
     requests: shares ? requests : null,
+    ...(isFinal && { final: true }),
   });
 }
 
@@ -182,7 +214,8 @@ export async function runGroup(group: Group, given: GroupSetup): Promise<void> {
     seededRandom(given.seed, "arms", group.task.name, group.model.name, group.repeat),
   );
   for (const trial of order) {
-    if (!memory.graded.has(trial.id)) await attemptTrial(group, trial, { ...given, record }, memory);
+    if (memory.graded.has(trial.id) || memory.final.has(trial.id)) continue;
+    await attemptTrial(group, trial, { ...given, record }, memory);
   }
   const siblings = [...memory.graded.values()].flatMap(({ trial, requests }) =>
     requests ? [{ trial, requests }] : [],

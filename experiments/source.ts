@@ -19,6 +19,8 @@ export interface Provenance {
   arms?: { harness: string; model: string }[];
 }
 
+import { trialNotices } from "./trial-notices.js";
+
 export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
   /** A file or folder that `import` reads, or else a stored run. No trial is run, and `model` selects rows. */
   from?: string;
@@ -47,7 +49,7 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
   return {
     source: run.name,
-    notices: builtinNotices(rows),
+    notices: [...builtinNotices(rows), ...trialNotices(run, rows)],
     facts: [...commandFacts(command), ...runFacts(run, rows)],
     arms,
   };

@@ -15,7 +15,7 @@ import { verdictParts } from "./compare.js";
 import { pairing, UNGRADED, verdicts } from "./method.js";
 import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "./report.js";
 import { onModel } from "./text.js";
-import { taskGridSection, ungradedSection } from "./trial-sections.js";
+import { failedWithErrorSection, taskGridSection, ungradedSection } from "./trial-sections.js";
 
 /** What each arm scored and used. Only a paired comparison says which is better, so given one, its verdict follows. */
 export function benchmarkReport(
@@ -55,6 +55,7 @@ export function benchmarkReport(
       arms.map((arm) => arm.label),
       labelOf,
     ),
+    ...failedWithErrorSection(rows, labelOf),
     ...ungradedSection(rows, labelOf),
   ];
   const on = models.length === 1 ? onModel(models[0] ?? "") : ` on ${plural(models.length, "model")}`;

@@ -49,11 +49,14 @@ export function taskGridSection(rows: readonly TrialRow[], arms: string[], label
   );
 }
 
-export function ungradedSection(rows: readonly TrialRow[], labelOf: ArmLabel): Block[] {
-  const reasons = groupBy(rows, (row) => (row.passed === null ? (row.error ?? "No reason was recorded") : null));
-  if (reasons.size === 0) return [];
+/** The trials that have a reason, by that reason, the most frequent first. */
+function reasonTable(
+  rows: readonly TrialRow[],
+  labelOf: ArmLabel,
+  reasonOf: (row: TrialRow) => string | null,
+): Block[] {
   const few = (names: string[]): string => listed([...new Set(names)].sort(byName), 3);
-  const lines = [...reasons]
+  const lines = [...groupBy(rows, reasonOf)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([reason, trials]) => [
       shortened(plainText(reason), 300),
@@ -61,8 +64,21 @@ export function ungradedSection(rows: readonly TrialRow[], labelOf: ArmLabel): B
       few(trials.map(labelOf)),
       few(trials.map((trial) => trial.task)),
     ]);
+  return table(["Reason", "Trials", "Arms", "Tasks"], lines);
+}
+
+export function ungradedSection(rows: readonly TrialRow[], labelOf: ArmLabel): Block[] {
+  const reasons = reasonTable(rows, labelOf, (row) =>
+    row.passed === null ? (row.error ?? "No reason was recorded") : null,
+  );
+  if (reasons.length === 0) return [];
   return section("Ungraded trials", [
     paragraph("These trials got no grade. They count neither as passes nor as failures."),
-    ...table(["Reason", "Trials", "Arms", "Tasks"], lines),
+    ...reasons,
   ]);
+}
+
+export function failedWithErrorSection(rows: readonly TrialRow[], labelOf: ArmLabel): Block[] {
+  const reasons = reasonTable(rows, labelOf, (row) => (row.passed === false ? row.error : null));
+  return section("Trials that failed with an error", reasons);
 }
