@@ -10,7 +10,7 @@ import { layerOf } from "./layers.js";
 import { referenceOf } from "./reference.js";
 import type { TestCounts } from "./reward.js";
 import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
-import { type Ending, type Ground, type TrialSetup, WorkOver, work } from "./work.js";
+import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {
@@ -95,9 +95,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     const spent = ending && meter.exceeded();
     const latest = spent
       ? { stopReason: spent, claimed: false }
-      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds)).catch(
-          (error: unknown) => (error instanceof WorkOver ? error.ending : Promise.reject(error)),
-        );
+      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds));
     isWorking = false;
     setup.onWorkEnded?.(latest);
     ending = {

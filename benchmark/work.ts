@@ -160,6 +160,7 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     // A user's own tool may ignore the signal.
     return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
   } catch (error) {
+    if (error instanceof WorkOver) return error.ending;
     if (setup.signal.aborted || !signal.aborted) throw error;
     const waited = waitingSince === null ? 0 : (workingTime(signal) - waitingSince) / 1000;
     if (waited < (meter.limits.seconds ?? 0)) return { stopReason: "time_limit", claimed: false };

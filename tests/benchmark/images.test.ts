@@ -46,10 +46,15 @@ describe("in Docker", () => {
     expect(await trial("docker", task, [])).toMatchObject({ reward: 1, error: null });
   });
 
-  it("a command that kills the container ends the trial with no more model calls", async () => {
+  it("a command that kills the container fails the trial with no more model calls", async () => {
     const task = builtFrom('ENTRYPOINT ["sh", "-c", "sleep infinity; exit"]');
     const outcome = await trial("docker", task, ["kill -9 -1; sleep 60", "true", "true"]);
-    expect(outcome).toMatchObject({ reward: null, fault: "sandbox", steps: 1 });
+    expect(outcome).toMatchObject({
+      reward: 0,
+      fault: null,
+      steps: 1,
+      error: expect.stringContaining("broke the sandbox"),
+    });
   });
 
   it("a build that fails leaves the trial ungraded, and says why", async () => {

@@ -3,6 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openLab, shell, solver, stepOf } from "../runs/lab.js";
 import { wireText } from "../support/endpoint.js";
 import { needs } from "../support/services.js";
+import { ownEngine } from "./engine.js";
 import { mountSmallDisk, Unavailable, unmountBelow } from "./machine.js";
 
 /** Each is bounded a little above the small disk's size. */
@@ -14,6 +15,7 @@ const FILLERS = {
 describe.each([
   ["host", "bytes"],
   ["bubblewrap", "inodes"],
+  ["docker", "bytes"],
 ] as const)("in the %s sandbox", (sandbox, what) => {
   needs(sandbox);
 
@@ -23,19 +25,23 @@ describe.each([
       return stepOf(request) === 1 ? shell(`echo 42 > answer.txt; ${FILLERS[what]}`) : { text: "Done." };
     }, 3);
     const folder = mkdtempSync("/tmp/faults-");
-    onTestFinished(() => {
+    const engine = sandbox === "docker" ? ownEngine(`${folder}/engine`) : null;
+    onTestFinished(async () => {
       vi.unstubAllEnvs();
+      await engine?.close();
       unmountBelow(folder);
       rmSync(folder, { recursive: true, force: true });
     });
     try {
-      mountSmallDisk(`${folder}/temp`);
+      mountSmallDisk(engine ? `${folder}/engine/data` : `${folder}/temp`);
+      await engine?.start();
     } catch (error) {
       if (error instanceof Unavailable) skip(error.message);
       throw error;
     }
-    vi.stubEnv("TMPDIR", `${folder}/temp`);
-    const { rows } = await lab.run({ harness: "baseline", sandbox, concurrency: 3 });
+    if (engine) vi.stubEnv("DOCKER_HOST", engine.host);
+    else vi.stubEnv("TMPDIR", `${folder}/temp`);
+    const { rows } = await lab.run({ harness: "baseline", sandbox, image: engine?.image, concurrency: 3 });
     const filled = { passed: false, error: "The agent's work filled the sandbox's disk." };
     expect(rows).toMatchObject([filled, filled, { passed: true }]);
   });
