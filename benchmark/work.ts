@@ -1,5 +1,5 @@
 import { runAgent } from "../harness/agent.js";
-import { type AgentConfig, invocationOf } from "../harness/agents/agent-config.js";
+import type { AgentConfig } from "../harness/agents/agent-config.js";
 import { type ModelAccess, runCli } from "../harness/agents/run-cli.js";
 import { swapInstructions } from "../harness/agents/workspace-files.js";
 import { claimsSuccess } from "../harness/claim.js";
@@ -102,11 +102,10 @@ async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandb
 export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
   const { task, harness } = setup;
   const { agent } = harness;
-  if (!agent) return workWithLoop(setup, sandbox, meter);
-  const restore = await swapInstructions(harness, invocationOf(agent), { agent: sandbox, root: rootOf(task, sandbox) });
-  const ending = await (hasWorkflow(harness)
-    ? workWithLoop(setup, sandbox, meter)
-    : workWithCli(setup, agent, sandbox, meter));
+  const restore = await swapInstructions(harness, { agent: sandbox, root: rootOf(task, sandbox) });
+  const ending = await (agent && !hasWorkflow(harness)
+    ? workWithCli(setup, agent, sandbox, meter)
+    : workWithLoop(setup, sandbox, meter));
   await restore();
   return ending;
 }

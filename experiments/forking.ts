@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Ground } from "../benchmark/work.js";
-import { maskClockNoise } from "../harness/clock-noise.js";
 import { canonicalJson, hashBytes } from "../harness/hash.js";
 import { hashOnce } from "../harness/messages.js";
 import type { Charge, ModelRequest, Reply } from "../harness/models/model.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
+import { maskTestTimes } from "../harness/test-times.js";
 
 /** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
 export interface SharedPast {
@@ -70,8 +70,8 @@ export function forked({ model, runTool }: Ground, sandbox: Sandbox, past: Share
     },
     async runTool(tool, input, signal) {
       const result = await runTool(tool, input, signal);
-      // Only a command reads the clock. In a file, "30s" is content, and the model may need it exactly.
-      const masked = result.process ? maskClockNoise(result.text) : result.text;
+      // Only a command runs tests. In a file, the same line is content, and the model may need it exactly.
+      const masked = result.process ? maskTestTimes(result.text) : result.text;
       if (masked === result.text) return result;
       const key = keyOf(latestRequest + masked);
       const shown = past.outputs.get(key);

@@ -35,6 +35,8 @@ export const settingsSchema = z.strictObject({
   budgetUsd: z.number().positive().optional(),
   budgetTokens: z.number().int().positive().optional(),
   fork: z.boolean().default(true),
+  /** States that a resumed run's models are the same ones at their new addresses. */
+  sameModel: z.boolean().default(false),
 });
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;

@@ -4,7 +4,7 @@ import type { SandboxChoice } from "../benchmark/choose-sandbox.js";
 import type { SkippedTask, Task } from "../benchmark/task.js";
 import { componentsNeedingTests } from "../harness/equip.js";
 import { InputError } from "../harness/errors.js";
-import type { Harness } from "../harness/harness.js";
+import { type Harness, withoutLooseFiles } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
 import { MOST } from "../harness/input-limits.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
@@ -82,7 +82,7 @@ export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sand
 
 /** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
 export async function planRun(
-  harnesses: readonly Harness[],
+  wanted: readonly Harness[],
   options: RunOptions & Pick<ResolveOptions, "protocols">,
   unshared: readonly string[] = [],
 ): Promise<Plan> {
@@ -93,6 +93,8 @@ export async function planRun(
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
   const state = await readState(journalPath(given.store, name));
   const sourceOf = modelResolver({ ...given, protocols: options.protocols ?? protocolsOf(state), onWarning });
+  // A run from before such files were hashed goes on as it began.
+  const harnesses = state.header && !state.header.hashesFiles ? wanted.map(withoutLooseFiles) : wanted;
   const models = names.map(sourceOf);
   const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
   // From the end, so that an ablation's refusal names the treatment and not a mixture.

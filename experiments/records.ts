@@ -20,6 +20,8 @@ export interface RunRecord {
   sandbox: Place;
   /** Of harness-lab. */
   release: string;
+  /** Absent in a run whose harnesses were hashed without their commands' and skills' files. */
+  hashesFiles?: true;
 }
 
 export interface ArmRecord {
@@ -65,6 +67,11 @@ export interface RunNotes {
   policy?: GatePolicy;
   /** How many trials the run will hold once those now being run have ended. */
   planned?: number;
+  /** By the model's name: a hash of its address, and the models that its replies have named. */
+  endpoints?: Record<string, string>;
+  replyModels?: Record<string, string[]>;
+  /** True from when groups go to a queue until all that its workers did has been collected. */
+  onQueue?: boolean;
 }
 
 export interface OfTrial {
@@ -92,6 +99,8 @@ export interface ResultRecord extends OfTrial {
   tokensBought: number | null;
   /** The keys of its model requests in order, or null if it was not forked. */
   requests: string[] | null;
+  /** The models that its bought replies named, by the name that was asked for. */
+  replyModels?: Record<string, string[]>;
   /** Who ran it, if a queue's worker did. */
   worker?: { id: string; sandbox: SandboxKind; build: string };
 }
@@ -106,7 +115,7 @@ export type TrialRecord =
   | (OfTrial & { type: "charge"; charge: Charge })
   /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */
   | (OfTrial & { type: "lost"; detail: string })
-  /** A tool's output that holds clock readings, as first seen in its scope. */
+  /** A tool's output that holds a test runner's elapsed time, as first seen in its scope. */
   | (OfTrial & { type: "output"; scope: string; key: string; text: string })
   | ResultRecord
   /** The first step that the trial shares with no sibling, or null if one of them made the same requests throughout. */

@@ -3,6 +3,7 @@ import { describeContent } from "../harness/harness.js";
 import { canonicalJson, hashJson } from "../harness/hash.js";
 import { packageVersion } from "../harness/package-files.js";
 import { roleModelsOf } from "../harness/workflow/seats.js";
+import { describeMove, endpointsOf, movedModels } from "./endpoints.js";
 import type { Plan } from "./plan.js";
 import { type ArmRecord, JOURNAL_VERSION, type JournalRecord, type RunRecord, type TaskRecord } from "./records.js";
 import { armKey, type RunState } from "./run-state.js";
@@ -57,8 +58,15 @@ function taskChanges(task: TaskRecord, stored: TaskRecord | undefined): string[]
 export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<string, string | null>): JournalRecord[] {
   const { seed, fork } = plan.settings;
   const header: RunRecord = {
-    ...{ type: "run", version: JOURNAL_VERSION, run: plan.name, seed, fork, sandbox: plan.sandbox.kind },
-    ...{ createdAt: new Date().toISOString(), release: packageVersion() },
+    type: "run",
+    version: JOURNAL_VERSION,
+    run: plan.name,
+    seed,
+    fork,
+    sandbox: plan.sandbox.kind,
+    createdAt: new Date().toISOString(),
+    release: packageVersion(),
+    hashesFiles: true,
   };
   const stored = state.header ?? header;
   const arms = plan.arms.map((arm) => armRecord(arm, plan));
@@ -67,11 +75,14 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
   );
   // Each worker chooses its sandbox, and each of its results says which.
   const samePlace = stored.sandbox === header.sandbox || [stored.sandbox, header.sandbox].includes("workers");
+  const models = [...plan.models, ...plan.roleModels];
+  const endpoints = { ...state.notes.endpoints, ...endpointsOf(models) };
   const changes = [
     ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
     ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
     ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
     ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
+    ...(plan.settings.sameModel ? [] : movedModels(state.notes, models).map(describeMove)),
     ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),
   ];
   if (changes.length > 0) {
@@ -80,8 +91,10 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
       `The run "${plan.name}" cannot be resumed: ${changes.slice(0, 5).join("; ")}${more}. Undo that, or choose another --name.`,
     );
   }
+  const hasNewEndpoint = canonicalJson(endpoints) !== canonicalJson(state.notes.endpoints ?? {});
   return [
     ...(state.header ? [] : [header]),
+    ...(hasNewEndpoint ? [{ type: "notes" as const, notes: { endpoints } }] : []),
     ...arms.filter((arm) => !state.arms.has(armKey(arm))),
     ...tasks.filter(({ task, image }) => !state.tasks.has(task) || (image && !state.tasks.get(task)?.image)),
   ];

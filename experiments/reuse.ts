@@ -1,6 +1,7 @@
 import type { Task } from "../benchmark/task.js";
 import { hashJson } from "../harness/hash.js";
 import type { ModelSource } from "../harness/models/model.js";
+import { movedModels } from "./endpoints.js";
 import type { Place, Settings } from "./options.js";
 import { type RunState, readState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
@@ -16,7 +17,8 @@ interface Content {
 
 /**
  * The run that holds trials of just this content, or else the name for one. Which tasks run, and how often, is left
- * out of the name, so that more of either extends the run. An edited task moves on to the next free suffix.
+ * out of the name, so that more of either extends the run. An edited task, or a model at another
+ * address, moves on to the next free suffix.
  */
 export async function reusableRun(label: string, content: Content): Promise<{ name: string; state: RunState }> {
   const { settings, sandbox, tasks } = content;
@@ -30,6 +32,8 @@ export async function reusableRun(label: string, content: Content): Promise<{ na
   for (let version = 1; ; version++) {
     const name = version === 1 ? stem : `${stem}-${version}`;
     const state = await readState(journalPath(settings.store, name));
+    const models = [...content.arms.map(({ model }) => model), ...content.roleModels];
+    if (!settings.sameModel && movedModels(state.notes, models).length > 0) continue;
     if (tasks.every((task) => (state.tasks.get(task.name)?.hash ?? task.hash) === task.hash)) return { name, state };
   }
 }

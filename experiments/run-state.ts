@@ -1,7 +1,7 @@
 import { type Charge, totalTokens } from "../harness/models/model.js";
 import type { ProtocolName } from "../harness/models/protocols/registry.js";
 import { protocolIn } from "../harness/models/resolve.js";
-import type { ArmRecord, RunRecord, TaskRecord, TrialRecord } from "./records.js";
+import type { ArmRecord, RunNotes, RunRecord, TaskRecord, TrialRecord } from "./records.js";
 import { type JournalEntry, readJournal } from "./store/journal.js";
 
 /** What was really bought, over every attempt. `unknown` says that some reply came without that figure. */
@@ -18,6 +18,7 @@ export interface Spend {
 /** The little that the runner keeps in memory of a journal. */
 export interface RunState {
   header: RunRecord | null;
+  notes: RunNotes;
   arms: Map<string, ArmRecord>;
   tasks: Map<string, TaskRecord>;
   trials: Map<string, { attempts: number; graded: boolean; underWay?: true }>;
@@ -65,6 +66,7 @@ function emptyState(): RunState {
   const spend = totalSpend([]);
   return {
     header: null,
+    notes: {},
     arms: new Map(),
     tasks: new Map(),
     trials: new Map(),
@@ -107,7 +109,8 @@ export function applyEntry(state: RunState, { record, start, end }: JournalEntry
   if (record.type === "run") state.header = record;
   else if (record.type === "arm") state.arms.set(armKey(record), record);
   else if (record.type === "task") state.tasks.set(record.task, record);
-  else if (record.type !== "notes") applyTrialRecord(state, record, start, end);
+  else if (record.type === "notes") state.notes = { ...state.notes, ...record.notes };
+  else applyTrialRecord(state, record, start, end);
 }
 
 export async function readState(journal: string): Promise<RunState> {

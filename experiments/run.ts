@@ -7,6 +7,7 @@ import { isBuiltin } from "../harness/models/builtin/variants.js";
 import type { Probe } from "../harness/models/model.js";
 import { modelNeedsOf, probeForNeeds } from "../harness/workflow/model-needs.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
+import { withReplyModels } from "./endpoints.js";
 import type { Observers } from "./options.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import type { JournalRecord, RunNotes } from "./records.js";
@@ -114,14 +115,23 @@ interface Venue {
   close(): void;
 }
 
+/** Workers go on when their coordinator dies, and what they finish waits in Redis. It must not be bought again. */
+function refuseUncollected(plan: Plan): void {
+  const { notes, letters, trials } = plan.state;
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  // A run without the note is judged by whether it was cut short.
+  const isOnQueue = notes.onQueue ?? (letters.size > 0 && [...trials.values()].some(({ underWay }) => underWay));
+  if (!isOnQueue || done === total) return;
+  throw new InputError(
+    `The run "${plan.name}" was cut short on a queue, where its workers may have finished more. Resume it with ` +
+      "--queue, which collects that. If its Redis is gone, use any other, with a worker.",
+  );
+}
+
 async function localVenue(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Venue> {
   const signal = observers.signal ?? new AbortController().signal;
+  refuseUncollected(plan);
   const probes = await probeModels(plan, observers, signal);
-  if (probes.size > 0 && plan.state.letters.size > 0)
-    warn(
-      observers,
-      "This run has used a queue. What its workers finished after it stopped is collected only with --queue, and is otherwise run again.",
-    );
   const supply = await supplyFor({ ...plan, sandbox }, observers, signal);
   const images = await prepareImages(plan.tasks, supply, observers);
   const imaged = plan.tasks.filter(({ name }) => images.get(name));
@@ -192,7 +202,11 @@ async function holdRun<Value>(
     // If the journal has lost its end, the tables must learn of it before it grows again.
     if (state.header) await withCurrent(settings.store, name, async () => {});
     const journal = openJournal(path, state.length);
-    const record = (made: JournalRecord): void => applyEntry(state, journal.append(made));
+    const record = (made: JournalRecord): void => {
+      applyEntry(state, journal.append(made));
+      const replyModels = made.type === "result" && withReplyModels(state.notes, made);
+      if (replyModels) record({ type: "notes", notes: { replyModels } });
+    };
     const stopIngesting = ingestPeriodically(plan, state, observers);
     const ledger: Ledger = { state, record, recall: (group) => recallGroup(path, state, group) };
     let runner = null as Runner | null;

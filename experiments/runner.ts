@@ -3,7 +3,7 @@ import { ungraded } from "../benchmark/trial.js";
 import type { InfrastructureError } from "../harness/errors.js";
 import type { Probe } from "../harness/models/model.js";
 import type { Plan } from "./plan.js";
-import type { TrialRecord } from "./records.js";
+import type { JournalRecord, TrialRecord } from "./records.js";
 import type { RunState } from "./run-state.js";
 import { type Group, runGroup } from "./sibling-group.js";
 
@@ -11,7 +11,7 @@ import { type Group, runGroup } from "./sibling-group.js";
 export interface Ledger {
   state: RunState;
   recall(group: string): Promise<TrialRecord[]>;
-  record(record: TrialRecord): void;
+  record(record: JournalRecord): void;
 }
 
 /** The scheduler, as those who run its groups see it. Models go by name. */

@@ -4,7 +4,7 @@ import type { Task } from "../benchmark/task.js";
 import { runTrial, type TrialOutcome } from "../benchmark/trial.js";
 import type { Harness } from "../harness/harness.js";
 import { hashJson } from "../harness/hash.js";
-import { type Charge, type Model, type ModelSource, totalTokens } from "../harness/models/model.js";
+import { type Charge, type Model, type ModelSource, type Reply, totalTokens } from "../harness/models/model.js";
 import { seededRandom, seedFrom, shuffled } from "../harness/random.js";
 import { roleModelsOf, type Seat } from "../harness/workflow/seats.js";
 import { forked, forkStep, type SharedPast } from "./forking.js";
@@ -81,12 +81,13 @@ function groupMemory() {
   return { pastOf, attempts, bought, graded, learn };
 }
 
-function guarded(model: Model, { admit, replied }: GroupSetup): Model {
+function guarded(model: Model, { admit, replied }: GroupSetup, onReply: (reply: Reply) => void): Model {
   return {
     async complete(request, signal) {
       admit();
       const completion = await model.complete(request, signal);
       replied();
+      if (completion.kind === "reply") onReply(completion);
       return completion;
     },
   };
@@ -113,8 +114,14 @@ async function attemptTrial(
   // An attempt that is cut short is counted when it is taken up again.
   const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...of, detail }));
   const onCharge = (charge: Charge): void => record({ type: "charge", ...of, charge });
+  const replyModels: Record<string, string[]> = {};
+  const noteModel = ({ name }: ModelSource, reply: Reply): void => {
+    if (reply.model) replyModels[name] = [...new Set([...(replyModels[name] ?? []), reply.model])];
+  };
   const seatOf = (source: ModelSource): Seat => ({
-    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup),
+    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup, (reply) =>
+      noteModel(source, reply),
+    ),
     contextWindow: setup.windowOf(source.name),
     access: {
       source,
@@ -123,6 +130,7 @@ async function attemptTrial(
       onLost,
       onReply(reply) {
         setup.replied();
+        noteModel(source, reply);
         record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
       },
     },
@@ -166,6 +174,7 @@ async function attemptTrial(
     },
     tokensBought: bought === undefined ? 0 : bought,
     requests: shares ? requests : null,
+    ...(Object.keys(replyModels).length > 0 && { replyModels }),
   });
 }
 

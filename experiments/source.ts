@@ -4,6 +4,7 @@ import type { TrialRow } from "../analysis/rows.js";
 import { InputError, suggest } from "../harness/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
+import { changedModelNotices } from "./endpoints.js";
 import { commandFacts, fileFacts, runFacts } from "./facts.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
 import { type RunOptions, settingsOf } from "./options.js";
@@ -47,7 +48,7 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
   return {
     source: run.name,
-    notices: builtinNotices(rows),
+    notices: [...builtinNotices(rows), ...changedModelNotices(run.notes)],
     facts: [...commandFacts(command), ...runFacts(run, rows)],
     arms,
   };

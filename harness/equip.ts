@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentProblem } from "./agents/agent-config.js";
+import { SKILLS_FOLDER } from "./agents/skill-files.js";
 import type { HarnessContent, ToolConfig } from "./harness.js";
 import { hookMiddleware } from "./middleware/hooks.js";
 import type { Middleware } from "./middleware/middleware.js";
@@ -60,7 +61,10 @@ function makeMiddleware({ middleware, hooks }: HarnessContent): Middleware[] {
 
 /** One trial's prompt, tools and middleware. */
 export function equip(content: HarnessContent, hasTests: boolean): Equipment {
-  const skills = byName(content.skills).map(([name, text]) => parseSkill(name, text));
+  const skills = byName(content.skills).map(([name, text]) => {
+    const place = content.skillFiles?.[name] && `\n\nThe files of this skill are in ${SKILLS_FOLDER}/${name}/.`;
+    return parseSkill(name, place ? text.trimEnd() + place : text);
+  });
   const listed = skills.filter(({ description }) => description !== null);
   const list = listed.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   const sections = [

@@ -30,6 +30,8 @@ export interface HarnessContent {
   flags?: Record<string, string[]>;
   /** By skill. They are part of the skill's component. */
   skillFiles?: Record<string, SkillFiles>;
+  /** Hashes of the files that an agent's command may run. They are part of the component that gives the command. */
+  commandFiles?: Record<string, string>;
   /** By component, such as `checks.reviewer`. */
   workflow?: Record<string, unknown>;
 }
@@ -62,12 +64,21 @@ function componentsOf(content: HarnessContent): Map<string, unknown> {
   return new Map<string, unknown>([...single, ...grouped]);
 }
 
+/** Whether a component is an agent, or a role with an agent, that is run by a command of the user's. */
+function givesCommand(key: string, value: unknown): value is object {
+  const agent = key === "agent" ? value : key.startsWith("workflow.roles.") && Object(value).agent;
+  return "command" in Object(agent);
+}
+
 /** The content without machine-specific detail: what is hashed and stored. */
 export function describeContent(content: HarnessContent): Record<string, unknown> {
   const described = Object.fromEntries([...componentsOf(content)].map(([key, value]) => [key, identity(value)]));
   for (const [name, text] of Object.entries(content.skills)) {
     const files = content.skillFiles?.[name];
     if (files) described[`skills.${name}`] = { text, files: hashJson(files) };
+  }
+  for (const [key, value] of Object.entries(described)) {
+    if (content.commandFiles && givesCommand(key, value)) described[key] = { ...value, files: content.commandFiles };
   }
   return described;
 }
@@ -92,10 +103,17 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
     const [holder = {}, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
     if (taken.has(component)) Reflect.set(holder, key, taken.get(component));
     else Reflect.deleteProperty(holder, key);
+    if (givesCommand(component, taken.get(component))) mixed.commandFiles = other.commandFiles;
     if (group !== "skills") continue;
     const files = other.skillFiles?.[key];
     if (files) mixed.skillFiles = { ...mixed.skillFiles, [key]: files };
     else delete mixed.skillFiles?.[key];
   }
   return mixed;
+}
+
+/** The harness as the first release saw it, which knew nothing of a command's files, or of a skill's in our own loop. */
+export function withoutLooseFiles({ name, content, shipped }: Harness): Harness {
+  const { commandFiles: _files, skillFiles, ...rest } = content;
+  return makeHarness(name, { ...rest, ...(content.agent && skillFiles && { skillFiles }) }, shipped);
 }

@@ -58,10 +58,11 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
     const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
     const skillFile = isFolder ? join(path, "SKILL.md") : path;
     content.skills[name] = read(`skills.${name}`, skillFile);
-    const files = merged.agent && naming(place(`skills.${name}`), () => filesBeside(skillFile));
+    const files = naming(place(`skills.${name}`), () => filesBeside(skillFile));
     if (files) content.skillFiles = { ...content.skillFiles, [name]: files };
   }
   if (merged.agent) content.agent = merged.agent;
+  if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
   if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
   for (const [name, path] of Object.entries(merged.instructions)) {

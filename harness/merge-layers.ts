@@ -2,11 +2,13 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import type { z } from "zod";
 import { type AgentConfig, invocationOf, mergeAgent } from "./agents/agent-config.js";
+import { hashCommandFiles } from "./agents/command-files.js";
 import { InputError, messageOf, nearestNames, suggest } from "./errors.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
 import { parseInput, readJson } from "./input-files.js";
 import { MOST } from "./input-limits.js";
+import { isObject } from "./is-object.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
 import { mergeWorkflow } from "./workflow/format.js";
 
@@ -25,13 +27,25 @@ export interface Merged {
   instructions: Record<string, string>;
   flags: Record<string, string[]>;
   workflow: Table;
+  /** Hashes by name, of the files of the last layer that gave an agent's command. */
+  commandFiles: Record<string, string>;
 }
 
 type Layer = z.input<typeof harnessFileSchema>;
 
 const NOTHING: Merged = {
-  ...{ prompt: false, memory: false, skills: {}, tools: {}, middleware: {}, hooks: {}, limits: {} },
-  ...{ agent: false, instructions: {}, flags: {}, workflow: {} },
+  prompt: false,
+  memory: false,
+  skills: {},
+  tools: {},
+  middleware: {},
+  hooks: {},
+  limits: {},
+  agent: false,
+  instructions: {},
+  flags: {},
+  workflow: {},
+  commandFiles: {},
 };
 const CODE_KEYS = ["module", "command", "script"];
 const SHIPPED_NAMES = { tools: SHIPPED_TOOLS, middleware: SHIPPED_MIDDLEWARE, hooks: new Map<string, unknown>() };
@@ -102,6 +116,22 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
   };
 }
 
+function agentCommandsIn({ agent, workflow }: Layer): string[] {
+  const roles = Object.values(isObject(workflow) && isObject(workflow.roles) ? workflow.roles : {});
+  const agents = [agent, ...roles.filter(isObject).map((role) => role.agent)];
+  return agents.filter(isObject).flatMap(({ command }) => (typeof command === "string" ? [command] : []));
+}
+
+/** The files that the components name. A skill's folder is part of the skill. */
+function componentPaths({ prompt, memory, skills, instructions, workflow }: Merged): string[] {
+  const rolePrompts = Object.values(workflow)
+    .filter(isObject)
+    .map((component) => component.prompt);
+  return [prompt, memory, ...Object.values(skills), ...Object.values(instructions), ...rolePrompts]
+    .filter((path) => typeof path === "string")
+    .map((path) => (basename(path) === "SKILL.md" ? dirname(path) : path));
+}
+
 function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
   const locate = (path: string | false): string | false => path && resolve(dirname(file), path);
   const { skills = {} } = layer;
@@ -114,7 +144,8 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     throw new InputError(`${file}: unknown key "skills.${name}". ${suggest(name, Object.keys(parent.skills))}`);
   }
   const limits = Object.entries(layer.limits ?? {}).map(([key, limit]) => [key, limit || null]);
-  return {
+  const merged = {
+    ...parent,
     prompt: locate(layer.prompt ?? parent.prompt),
     memory: locate(layer.memory ?? parent.memory),
     skills: {
@@ -128,6 +159,12 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     workflow: mergeWorkflow(parent.workflow, layer.workflow ?? {}, file),
     ...mergeCli(parent, layer, file),
   };
+  const commands = agentCommandsIn(layer);
+  if (commands.length === 0) return merged;
+  const commandFiles = naming(`${file}, "agent"`, () =>
+    hashCommandFiles(dirname(file), commands, componentPaths(merged)),
+  );
+  return { ...merged, commandFiles };
 }
 
 /** `chain` collects the folders read, from the harness itself to its first ancestor. */

@@ -8,6 +8,7 @@ import { resolveModel } from "../../harness/models/resolve.js";
 import { checkCapsCanHold } from "../budget.js";
 import { acceptCandidate, loadCandidate } from "../candidates/manage.js";
 import { type EmbeddingOptions, embedderOf, proposerSource } from "../candidates/propose-from.js";
+import { describeMove, movedModels } from "../endpoints.js";
 import { Halted } from "../evolution/campaign.js";
 import { type CampaignFile, campaignUnder, readCampaign } from "../evolution/campaign-file.js";
 import { CONFIRMATION_REPEATS, confirmFinalist, deservesAcceptance } from "../evolution/confirmation.js";
@@ -57,6 +58,8 @@ async function prepare(options: EvolveOptions) {
   const harness = { ...original, shipped: original.shipped && proposerModel === undefined };
   const whole = await planRun([harness], { ...options, protocols });
   demandOneModel(whole, "evolve");
+  const [moved] = firstStage && !whole.settings.sameModel ? movedModels(firstStage.notes, whole.models) : [];
+  if (moved) throw new InputError(`The campaign "${whole.name}" cannot be resumed: ${describeMove(moved)}.`);
   checkRunName(whole.name + LONGEST_SUFFIX);
   const split = splitTasks(store, whole.tasks);
   const plan = { ...whole, tasks: split.tasks };

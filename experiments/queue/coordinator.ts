@@ -40,9 +40,10 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   const say = (message: string): void => warn(observers, message);
   const sayOnce = (message: string): void => void (said.has(message) || (said.add(message) && say(message)));
   const failure = new AbortController();
-  const fleet = openFleet(version, sayOnce);
+  const fleet = openFleet(version);
   const dispatch = openDispatch(link, plan);
   const assignments = openAssignments();
+  let gaveUpWaiting = false;
   let poisoned: string | null = null;
   let overseer: Overseer | null = null;
   let foreign: Sighting[] = [];
@@ -106,6 +107,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     if (deliveries.length === 0) return;
     stopDeliveries(redis, deliveries, observers.signal?.aborted ? "now" : "soon").catch(() => {});
     const giveUp = (): void => {
+      gaveUpWaiting ||= assignments.byDelivery.size > 0;
       for (const delivery of deliveries) assignments.end(delivery, { how: "returned" });
     };
     setTimeout(giveUp, failure.signal.aborted ? 0 : FAREWELL_MS).unref();
@@ -185,6 +187,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     }
   }
 
+  ledger.record({ type: "notes", notes: { onQueue: true } });
   const exchange = openExchange(link, { run, patienceMs, orders, onLetter, onRoster, say });
   exchange.ended.catch((error: unknown) => failure.abort(error));
   failure.signal.addEventListener("abort", cancel);
@@ -192,6 +195,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   observers.signal?.addEventListener("abort", exchange.skipAhead);
   await Promise.race([exchange.caughtUp, exchange.ended]);
   observers.signal?.removeEventListener("abort", exchange.skipAhead);
+  const skippedAhead = observers.signal?.aborted;
   return {
     width: () => fleet.slots() + SPARE_GROUPS,
     run: runOn,
@@ -203,6 +207,9 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     async close() {
       exchange.stop();
       await atMost(FAREWELL_MS, letGo(redis, run));
+      const isCollected =
+        !skippedAhead && !gaveUpWaiting && !failure.signal.aborted && assignments.byDelivery.size === 0;
+      if (isCollected) ledger.record({ type: "notes", notes: { onQueue: false } });
     },
   };
 }

@@ -1,5 +1,6 @@
 import { Queue } from "bullmq";
 import { protocolIn } from "../../harness/models/resolve.js";
+import { endpointsOf } from "../endpoints.js";
 import type { Plan } from "../plan.js";
 import type { Group } from "../sibling-group.js";
 import { commit, type Link } from "./connection.js";
@@ -22,7 +23,15 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
   const { seed, fork, budgetUsd, budgetTokens } = plan.settings;
   const models = [...plan.models, ...plan.roleModels];
   const protocols = Object.fromEntries(models.map(({ name, settings }) => [name, protocolIn(settings)]));
-  const settings = { ...modelTerms(plan.settings), protocols, seed, fork, budgetUsd, budgetTokens };
+  const settings = {
+    ...modelTerms(plan.settings),
+    protocols,
+    endpoints: endpointsOf(models),
+    seed,
+    fork,
+    budgetUsd,
+    budgetTokens,
+  };
   const parcels = openParcelPost(redis);
   const queues = new Map<string, Queue<Job>>();
 

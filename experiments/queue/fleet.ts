@@ -1,6 +1,5 @@
 import { type Beat, type Refusal, SILENCE_MS } from "./protocol.js";
 import type { Sighting } from "./roster.js";
-import { buildsDiffer, ownBuild } from "./version.js";
 
 /** After this a worker is asked again, since an endpoint, a registry or its disk may have recovered. */
 const REFUSAL_MS = { passing: 30_000, lasting: 300_000 };
@@ -33,16 +32,11 @@ export interface Fleet {
   holders(run: string, group: string): { member: Member; delivery: string }[];
 }
 
-export function openFleet(version: string, say: (message: string) => void): Fleet {
-  const build = ownBuild();
+export function openFleet(version: string): Fleet {
   const members = new Map<string, Member>();
   let holds = new Map<string, { member: Member; delivery: string }[]>();
 
   function admit({ id, beat }: Sighting): Member {
-    if (buildsDiffer(beat.build, build))
-      say(
-        `The worker ${id} has this version's number but other code (build ${beat.build}, not ${build}). Its results say so.`,
-      );
     const member = { id, beat, heardAt: 0, lost: false, load: 0, refusals: new Map() };
     members.set(id, member);
     return member;

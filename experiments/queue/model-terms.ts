@@ -3,7 +3,7 @@ import type { ModelSource } from "../../harness/models/model.js";
 import { type Profile, shippedProfiles } from "../../harness/models/profiles.js";
 import { type ResolveOptions, resolveModel } from "../../harness/models/resolve.js";
 import { mapStrings, SHORTEST_SECRET } from "../../harness/models/secrets.js";
-import { addressOf } from "../../harness/models/target.js";
+import { addressOf, endpointHash } from "../../harness/models/target.js";
 import type { Settings } from "../options.js";
 import type { ModelTerms } from "./protocol.js";
 
@@ -87,7 +87,13 @@ export function resolveGranted(
       `This worker may not send ${apiKeyEnv} to ${address}. Start it with --allow-key ${apiKeyEnv}=${address}, or give it the profile in its own harness-lab.config.json.`,
     );
   }
-  const query = near.find(({ url }) => url.search)?.url.search;
+  const queries = near.map(({ url }) => url.search).filter(Boolean);
+  const query = queries.find((own) => endpointHash(new URL(own, baseUrl)) === options.endpoints?.[name]);
+  if (baseUrl.search === WITHHELD && !query && queries.length > 0) {
+    throw new InputError(
+      `This worker's URL for ${name} has another query than the run's, so it may lead to another deployment. Only a key in it may differ.`,
+    );
+  }
   if (baseUrl.search === WITHHELD && !query) {
     throw new InputError(
       `The URL of ${name} has a query, which may hold a secret and so does not travel. Put the whole URL in a profile of the worker's own harness-lab.config.json.`,

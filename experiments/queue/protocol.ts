@@ -37,7 +37,6 @@ export const SHORT_LIFE_MS = 600_000;
 export interface Beat {
   version: string;
   /** A hash of the code that runs trials, and whether that is source or compiled. */
-  build: string;
   sandbox: SandboxKind;
   /** How many groups it runs at once: 0 while it is leaving, or while its sandbox is broken. */
   slots: number;
@@ -62,7 +61,10 @@ export interface Orders {
 }
 
 export type ModelTerms = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries"> &
-  Pick<ResolveOptions, "protocols">;
+  Pick<ResolveOptions, "protocols"> & {
+    /** A hash of each model's address, against which a worker checks a query of its own. */
+    endpoints?: Record<string, string>;
+  };
 
 /** One delivery of a sibling group to one worker. */
 export interface Job {

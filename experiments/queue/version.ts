@@ -1,31 +1,38 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { extname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, sep } from "node:path";
 import { hashJson } from "../../harness/hash.js";
 import { packagePath, packageVersion } from "../../harness/package-files.js";
 import { PROTOCOL } from "./protocol.js";
 
-function hashFiles(folders: readonly string[], wanted: (path: string) => boolean): string {
-  const texts = folders.flatMap((folder) =>
-    readdirSync(folder, { recursive: true, encoding: "utf8" })
-      .filter(wanted)
-      .sort()
-      .map((path) => readFileSync(join(folder, path), "utf8").replaceAll("\r\n", "\n")),
+/** The folders whose code and prompts a worker runs. */
+const FOLDERS = ["harness", "benchmark", "analysis", "experiments"];
+const SOURCE = /\.(ts|mjs|md)$|Dockerfile$/;
+/** These travel with each job. */
+const SENT = /^(benchmark\/tasks|harness\/library)\//;
+const STAMP = packagePath("dist/source-hash.txt");
+
+function hashSources(): string {
+  const paths = FOLDERS.flatMap((folder) =>
+    readdirSync(packagePath(folder), { recursive: true, encoding: "utf8" }).map((path) =>
+      join(folder, path).replaceAll(sep, "/"),
+    ),
   );
-  return hashJson(texts).slice(0, 8);
+  const sources = paths.filter((path) => SOURCE.test(path) && !SENT.test(path)).sort();
+  return hashJson(sources.map((path) => readFileSync(packagePath(path), "utf8").replaceAll("\r\n", "\n"))).slice(0, 8);
 }
 
-/** What both sides must agree on. Two checkouts can share a number and differ in the prompts that models are shown. */
-export function ownVersion(): string {
-  const prompts = hashFiles([packagePath("harness/prompts")], (path) => path.endsWith(".md"));
-  return `${packageVersion()} (protocol ${PROTOCOL}, prompts ${prompts})`;
+/** A step of the build. The package ships no sources, so their hash goes with the compiled code. */
+export function stampBuild(): void {
+  writeFileSync(STAMP, hashSources());
 }
 
-/** A clone runs TypeScript and a package runs what was compiled from it, so only builds of one form can be compared. */
+/** The hash of the sources that this process runs, or that it was compiled from. */
 export function ownBuild(): string {
-  const form = extname(import.meta.url);
-  const folders = ["harness", "benchmark"].map((name) => fileURLToPath(new URL(`../../${name}`, import.meta.url)));
-  return hashFiles(folders, (path) => path.endsWith(form) && !/^tasks[\\/]/.test(path)) + form;
+  const isCompiled = import.meta.url.endsWith(".js") && existsSync(STAMP);
+  return isCompiled ? readFileSync(STAMP, "utf8") : hashSources();
 }
 
-export const buildsDiffer = (one: string, other: string): boolean => extname(one) === extname(other) && one !== other;
+/** What both sides must agree on. Two checkouts can share a number and differ in their code. */
+export function ownVersion(): string {
+  return `${packageVersion()} (protocol ${PROTOCOL}, build ${ownBuild()})`;
+}

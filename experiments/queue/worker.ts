@@ -67,7 +67,6 @@ export async function serve(
     try {
       const notice = await sendBeat(redis, id, {
         version,
-        build,
         sandbox: sandbox.kind,
         slots,
         holds,

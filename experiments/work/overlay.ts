@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { invocationOf } from "../../harness/agents/agent-config.js";
 import { filesOf } from "../../harness/agents/workspace-files.js";
 import { InputError } from "../../harness/errors.js";
 import type { HarnessContent } from "../../harness/harness.js";
@@ -26,7 +25,7 @@ export function clearOverlay(directory: string): void {
 }
 
 /**
- * Shows an agent CLI its harness's instruction files and skills by mounting them, so the project's own are never moved
+ * Shows an agent its harness's instruction files and skills by mounting them, so the project's own are never moved
  * or written. An instruction file that both have shows the project's text, and then the harness's.
  */
 export function layOverlay(
@@ -34,7 +33,7 @@ export function layOverlay(
   content: HarnessContent,
   kind: SandboxKind,
 ): { mounts: Mount[]; made: string[] } {
-  const files = content.agent ? filesOf(content, invocationOf(content.agent)) : [];
+  const files = filesOf(content);
   if (files.length === 0) return { mounts: [], made: [] };
   if (kind === "host")
     throw new InputError("The harness's instructions and skills are mounted, which takes Docker or bubblewrap.");

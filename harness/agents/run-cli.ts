@@ -169,7 +169,7 @@ export async function runCli(
     await gateway.close();
   }
   // The meter has the model's share already. The rest is the CLI's and its tools'.
-  meter.countTime(durationMs - tally.modelMs);
+  meter.countTime(Math.max(0, durationMs - tally.modelMs));
   if (refusals.length > 0 && !tally.limit) throw refusals[0];
   if (ran && ran.exitCode !== 0)
     emit({ kind: "check", name: "agent", passed: false, output: clip(printed(ran), KEPT_OUTPUT), durationMs: 0 });

@@ -6,6 +6,9 @@ import { readBytes } from "../read-bytes.js";
 /** What lies beside a SKILL.md, such as scripts and references: base64 by relative path. */
 export type SkillFiles = Record<string, string>;
 
+/** Where our own loop puts a skill that has files, below the work directory. */
+export const SKILLS_FOLDER = ".agents/skills";
+
 const LITTER = /(^|\/)(\.DS_Store|\.git|__pycache__|node_modules)(\/|$)/;
 
 export function belongsToSkill(path: string): boolean {

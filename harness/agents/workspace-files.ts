@@ -2,7 +2,8 @@ import type { HarnessContent } from "../harness.js";
 import { type FileEntry, FileError, type Terminal } from "../sandboxes/sandbox.js";
 import { quote } from "../shell-quote.js";
 import { parseSkill } from "../tools/skills.js";
-import type { Invocation } from "./adapter.js";
+import { invocationOf } from "./agent-config.js";
+import { SKILLS_FOLDER } from "./skill-files.js";
 
 /** Cleared for every CLI, since one that does not load a file can still open it. */
 const COMMON_NAMES = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
@@ -21,36 +22,38 @@ export function completeSkill(name: string, text: string): string {
   return added ? `---\n${added}${fields}---\n${text.slice(whole.length)}` : text;
 }
 
-export function filesOf(
-  { instructions = {}, skills, skillFiles }: HarnessContent,
-  { skillsFolders }: Invocation,
-): FileEntry[] {
+/** What a harness puts into the work directory. Our own loop needs only the skills that have files. */
+export function filesOf({ agent, instructions = {}, skills, skillFiles }: HarnessContent): FileEntry[] {
+  const folder = agent ? invocationOf(agent).skillsFolders[0] : SKILLS_FOLDER;
+  const delivered = Object.entries(skills).filter(([name]) => agent || skillFiles?.[name]);
   const file = (path: string, bytes: Buffer): FileEntry => {
     return { path, kind: "file", bytes, executable: bytes.toString("latin1", 0, 2) === "#!" };
   };
   return [
     ...Object.entries(instructions).map(([path, text]) => file(path, Buffer.from(text))),
-    ...Object.entries(skills).flatMap(([name, text]) => [
-      file(`${skillsFolders[0]}/${name}/SKILL.md`, Buffer.from(completeSkill(name, text))),
+    ...delivered.flatMap(([name, text]) => [
+      file(`${folder}/${name}/SKILL.md`, Buffer.from(completeSkill(name, text))),
       ...Object.entries(skillFiles?.[name] ?? {}).map(([path, bytes]) =>
-        file(`${skillsFolders[0]}/${name}/${path}`, Buffer.from(bytes, "base64")),
+        file(`${folder}/${name}/${path}`, Buffer.from(bytes, "base64")),
       ),
     ]),
   ];
 }
 
-/** The task's own instruction files at any depth, its skills, and whatever lies where one of ours will. */
-async function readTheirs(
-  terminal: Terminal,
-  invocation: Invocation,
-  ours: readonly FileEntry[],
-): Promise<FileEntry[]> {
-  const { instructionFile, alsoReads = [], skillsFolders } = invocation;
-  const tests = [
-    ...[...COMMON_NAMES, instructionFile, ...alsoReads].map((name) => `-path ${quote(`*/${name}`)}`),
-    ...skillsFolders.flatMap((folder) => [`-path ${quote(`./${folder}`)}`, `-path ${quote(`./${folder}/*`)}`]),
-    ...ours.map(({ path }) => `-path ${quote(`./${path}`)}`),
-  ].join(" -o ");
+/** For a CLI, the task's own instruction files at any depth and its skills. Our own loop reads neither. */
+function patternsReadBy({ agent }: HarnessContent): string[] {
+  if (!agent) return [];
+  const { instructionFile, alsoReads = [], skillsFolders } = invocationOf(agent);
+  return [
+    ...[...COMMON_NAMES, instructionFile, ...alsoReads].map((name) => `*/${name}`),
+    ...skillsFolders.flatMap((folder) => [`./${folder}`, `./${folder}/*`]),
+  ];
+}
+
+/** The task's files and links that match one of the patterns, which are those of `find -path`. */
+async function readTheirs(terminal: Terminal, patterns: readonly string[]): Promise<FileEntry[]> {
+  if (patterns.length === 0) return [];
+  const tests = patterns.map((pattern) => `-path ${quote(pattern)}`).join(" -o ");
   const { stdout } = await terminal.exec(
     `find . -xdev \\( -name .git -o -name node_modules -o -path ./opt/harness-lab \\) -prune -o \\( ${tests} \\) -print0 |
 while IFS= read -r -d '' path; do
@@ -94,11 +97,10 @@ async function isIntact(terminal: Terminal, { path, bytes }: FileEntry): Promise
  */
 export async function swapInstructions(
   content: HarnessContent,
-  invocation: Invocation,
   { agent, root }: Record<"agent" | "root", Terminal>,
 ): Promise<() => Promise<void>> {
-  const ours = filesOf(content, invocation);
-  const theirs = await readTheirs(root, invocation, ours);
+  const ours = filesOf(content);
+  const theirs = await readTheirs(root, [...patternsReadBy(content), ...ours.map(({ path }) => `./${path}`)]);
   const all = [...ours, ...theirs];
   if (all.length === 0) return async () => {};
   // The files should be the agent's, as the task's were, wherever it may write.

@@ -12,6 +12,7 @@ import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
 import { createLedger, type Listeners } from "./ledger.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
+import { trackRetryWaits } from "./retry-waits.js";
 import {
   asksForUsage,
   type ClientRequest,
@@ -73,6 +74,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
   const ledger = createLedger(target, options);
   const watch = watchFor(options.expected ?? {});
+  const retryWaits = trackRetryWaits(signal);
   const inTurn = pLimit(MOST_CALLS_AT_ONCE);
   const underWay = new Set<Promise<void>>();
   const finishing = new Set<Promise<void>>();
@@ -112,9 +114,11 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     const settle = ledger.enter(route.protocol, body);
     options.admit();
     watch.look(body);
+    retryWaits.end();
     const outcome = await forward(forwarding);
     if (!outcome) return null;
     settle(outcome);
+    if (serving) retryWaits.after(outcome);
     const { failure } = outcome;
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
     return outcome.draft.usage?.tokens ?? null;
@@ -178,6 +182,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const tunnel = await openTunnel(options.sandbox, options.node, (connection) => server.emit("connection", connection));
   const stop = (): void => {
     serving = false;
+    retryWaits.end();
     for (const leave of queued) leave();
     tunnel.close();
   };

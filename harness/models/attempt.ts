@@ -72,6 +72,7 @@ export async function attemptCall(
     }
     deltas?.end();
     concealed?.end();
+    protocol.client?.reviseReply?.(draft, body);
     failure = unfinishedReply(draft, transport);
     // A web page or another protocol's reply, under a 200, is how some servers answer a path that they do not know.
     if (failure && isDocument && draft.finishReason === null) failure.lacks = "protocol";

@@ -1,6 +1,6 @@
 import { LONGEST_TIMER_MS } from "../timers.js";
 
-/** Time spent waiting for a lease or a rate limit is no doing of the harness, so no clock of a trial may count it. */
+/** Time spent waiting for a lease, a rate limit or a failing endpoint is no doing of the harness, so no clock of a trial may count it. */
 interface Tally {
   endedMs: number;
   waiting: number;
@@ -31,6 +31,11 @@ export async function queueing<T>(signal: AbortSignal, wait: Promise<T>): Promis
   } finally {
     if (--tally.waiting === 0) tally.endedMs += performance.now() - tally.since;
   }
+}
+
+/** Takes time that has passed already off the clock. */
+export function discountTime(signal: AbortSignal, ms: number): void {
+  tallyOf(signal).endedMs += ms;
 }
 
 /** A clock in milliseconds that stands still while a call under the signal waits for a lease. */

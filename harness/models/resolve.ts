@@ -7,7 +7,7 @@ import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
 import type { Environment } from "./proxy.js";
 import { endpointSource } from "./source.js";
-import type { Target } from "./target.js";
+import { canonicalAddress, type Target } from "./target.js";
 
 export interface ResolveOptions {
   /** The `profiles` table of harness-lab.config.json. */
@@ -58,11 +58,6 @@ function parseUrl(text: string, place: string): URL {
   return url;
 }
 
-function endpointOf(url: string): string {
-  const { origin, pathname } = new URL(url);
-  return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/(?<!\/)\/+$/, "");
-}
-
 /** The protocol that the user's own profiles name. */
 function chosenProtocol(model: string, stack: Profile[] = []): ProtocolName | undefined {
   return optionsFor(model, serverOf(stack) ? stack.slice(1) : stack).protocol;
@@ -78,7 +73,7 @@ function directTarget(name: string, baseUrl: string, stacks: Stacks, options: Re
     .map((profile) => stacks.get(canonical(profile)) ?? [])
     .find((layers) => {
       const own = urlOf(layers);
-      return own !== undefined && endpointOf(own) === endpointOf(baseUrl);
+      return own !== undefined && canonicalAddress(new URL(own)) === canonicalAddress(url);
     });
   return {
     name,

@@ -1,4 +1,5 @@
 import { InfrastructureError, InputError } from "../errors.js";
+import { hashJson } from "../hash.js";
 import type { Failure } from "./failure.js";
 import type { ModelOptions } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
@@ -73,4 +74,17 @@ export function faultOf({ cause, detail, lacks }: Failure, target: Target): Infr
     "endpoint",
     `${call} ${cause === "transient" ? "failed" : "refused the request"}: ${detail}`,
   );
+}
+
+const SECRET_PARAMETER = /key|token|secret|sig|code|auth|pass|credential/i;
+
+/** A base URL in one spelling, without its query. */
+export function canonicalAddress({ origin, pathname }: URL): string {
+  return origin.replace(/\/\/localhost(?=:|$)/, "//127.0.0.1") + pathname.replace(/(?<!\/)\/+$/, "");
+}
+
+/** Tells one deployment from another. A key in the query is left out, since it may change while the model stays. */
+export function endpointHash(baseUrl: URL): string {
+  const query = [...baseUrl.searchParams].filter(([name]) => !SECRET_PARAMETER.test(name));
+  return hashJson([canonicalAddress(baseUrl), query.sort()]);
 }

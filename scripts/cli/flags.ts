@@ -72,6 +72,7 @@ export function runFlags(program: Command): Command {
   return modelFlags(taskFlags(program))
     .optionsGroup("Run:")
     .option("--name <run>", "the same name resumes or extends a run (default: a fresh one)")
+    .option("--same-model", "resume although the model's address has changed: it is the same model")
     .option("--repeats <n>", "trials of each task in each arm (default: 1)", wholeFrom(1))
     .option(
       "--seed <n>",

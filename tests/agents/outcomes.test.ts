@@ -32,3 +32,16 @@ it("a CLI whose prompt Ollama cut ends with an overflow", async () => {
   });
   expect([rows[0].passed, rows[0].stopReason, lab.endpoint.turns.length]).toEqual([true, "context_overflow", 2]);
 });
+
+it("a CLI that waits out a 429 is not charged the wait, though it is charged its own", async () => {
+  const call = `node -e 'fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body: "{}",
+    headers: { authorization: "Bearer " + process.env.OPENAI_API_KEY } }).then((answer) => answer.text())'`;
+  const harness = { agent: { command: `${call}; sleep 7; ${call}; ${SOLVE}` }, limits: { seconds: 6 } };
+  const trialAfter = async (first: object) => {
+    const replies = [first];
+    return (await (await openLab(() => replies.shift() ?? { text: "Done." }, { harness })).run()).rows[0];
+  };
+  const [limited, idle] = await Promise.all([trialAfter(error(429, "Slow down.")), trialAfter({ text: "Hm." })]);
+  expect(limited).toMatchObject({ passed: true, stopReason: "done" });
+  expect(idle).toMatchObject({ passed: false, stopReason: "time_limit" });
+});

@@ -1,5 +1,4 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { ADAPTERS } from "../../harness/agents/adapters.js";
 import { swapInstructions } from "../../harness/agents/workspace-files.js";
 import { loadHarness } from "../../harness/load-harness.js";
 import { openHost } from "../../harness/sandboxes/host.js";
@@ -18,7 +17,10 @@ describe("the swap of instruction files in a repository", () => {
     await say(REPOSITORY);
     const { content } = await loadHarness("claude-code");
     const own = { ...content, instructions: { "CLAUDE.md": "ours\n" }, skills: { lint: "Lint." } };
-    const restore = await swapInstructions(own, ADAPTERS["claude-code"], { agent: sandbox, root: sandbox });
+    const restore = await swapInstructions(
+      { ...own, agent: { name: "claude-code", version: "1.0.0" } },
+      { agent: sandbox, root: sandbox },
+    );
     const look = "git status --short; ls -A . .claude/skills | sort | xargs; cat CLAUDE.md";
     expect(await say(`git checkout -q .; git clean -qfd; ${look}`)).toMatch(/^[^\n]*\.git CLAUDE.md lint\nours\n$/);
     await restore();

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { failureFrom, StatedError } from "../../harness/models/failure.js";
 import type { RawReply, TurnReply } from "../support/protocols.js";
 import { CLAUDE, GPT, hosted, MODELS, shell } from "./hosted.js";
-import { apiError, delta, served, user } from "./served.js";
+import { apiError, delta, served, signal, user } from "./served.js";
 
 const judged = (status: number | null, body: unknown, headers = {}) =>
   failureFrom(
@@ -170,6 +170,19 @@ describe("a reply", () => {
     const { input, cacheRead, cacheWrite, output } = trial.lab.provider.served;
     const tokens = input + cacheRead + cacheWrite + output;
     expect(trial).toMatchObject({ passed: true, stopReason: "context_overflow", tokens, spend: { calls: 2, tokens } });
+  });
+
+  it("that uses all of its cap in Responses is cut off, though llama.cpp calls it completed", async () => {
+    const lab = await hosted(() => ({
+      text: "And then",
+      usage: { input: 9, cacheRead: 0, cacheWrite: 0, output: 20 },
+    }));
+    const within = (maxOutputTokens: number) =>
+      lab
+        .source(GPT)
+        .open(0)
+        .complete({ messages: [user("hi")], tools: [], maxOutputTokens }, signal);
+    expect([await within(20), await within(21)]).toMatchObject([{ truncated: true }, { truncated: false }]);
   });
 
   it("keeps its reason when a proxy adds a last chunk that says stop", async () => {

@@ -1,4 +1,5 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
+import { endpointsOf } from "../../experiments/endpoints.js";
 import { settingsOf } from "../../experiments/options.js";
 import { admissible } from "../../experiments/queue/inbox.js";
 import { grantsOf, modelTerms, resolveGranted } from "../../experiments/queue/model-terms.js";
@@ -15,16 +16,25 @@ describe("a model's terms", () => {
   it("travel with no secret, and get the worker's own back", () => {
     vi.stubEnv("LAB_KEY", "the-coordinators-key");
     const settings = settingsOf({ profiles: { lab: { ...profile, extraBody: { auth: "the-coordinators-key" } } } });
-    const terms = modelTerms(settings);
+    const terms = { ...modelTerms(settings), endpoints: endpointsOf([resolveModel("lab/m", settings)]) };
     const planned = resolveModel("lab/m", settings).settings;
     expect(JSON.stringify(terms)).not.toMatch(/query-secret|coordinators-key/);
 
     vi.stubEnv("LAB_KEY", "the-workers-own-key");
     expect(() => resolveGranted("lab/m", terms, [], ["LAB_KEY"])).toThrow("has a query");
     const source = resolveGranted("lab/m", terms, grantsOf(settingsOf({ profiles: { lab: profile } }), []), []);
-    expect(source.upstream?.().target).toMatchObject({ options: { extraBody: { auth: "the-workers-own-key" } } });
-    expect(source.upstream?.().target.baseUrl.href).toBe(profile.baseUrl);
+    expect(source.transport?.().target).toMatchObject({ options: { extraBody: { auth: "the-workers-own-key" } } });
+    expect(source.transport?.().target.baseUrl.href).toBe(profile.baseUrl);
     expect(source.settings).toEqual(planned);
+  });
+
+  it("take a worker's own key in the query, and not its own deployment", () => {
+    const withQuery = (query: string) => settingsOf({ profiles: { lab: { baseUrl: `${address}?${query}` } } });
+    const planned = withQuery("deployment=a&code=one");
+    const terms = { ...modelTerms(planned), endpoints: endpointsOf([resolveModel("lab/m", planned)]) };
+    const resolve = (query: string) => resolveGranted("lab/m", terms, grantsOf(withQuery(query), []), []);
+    expect(resolve("code=two&deployment=a").transport().target.baseUrl.search).toBe("?code=two&deployment=a");
+    expect(() => resolve("deployment=b&code=one")).toThrow("another deployment");
   });
 
   it.each([

@@ -63,8 +63,9 @@ describe("siblings", () => {
   });
 
   it.each([
-    ["a duration", 'echo "3 passed in 0.$RANDOM$RANDOM s"', 2],
-    ["a timestamp", 'echo "2030-01-02T03:04:05.$RANDOM done"', 2],
+    ["a test runner's time", 'echo "3 passed in 0.$RANDOM$RANDOM s"', 2],
+    ["a timestamp", 'echo "2030-01-02T03:04:05.$RANDOM$RANDOM done"', 3],
+    ["any other duration", 'echo "timeout = $RANDOM$RANDOM"s', 3],
     ["the work directory", "pwd; ls -l answer.txt", 2],
     ["a random name", "mktemp", 3],
     ["a timestamp in a path", 'echo "logs/2030-01-02T03:04:05.$RANDOM$RANDOM.log"', 3],
@@ -98,8 +99,8 @@ describe("siblings", () => {
     expect([lab.endpoint.calls, ...rows.map(({ passed }) => passed)]).toEqual([3, true, true]);
   });
 
-  it("still share after a resume, clock readings included", async () => {
-    const lab = await openLab(running('echo "took 0.$RANDOM$RANDOM s"', "echo 42 > answer.txt"), 1);
+  it("still share after a resume, a test runner's time included", async () => {
+    const lab = await openLab(running('echo "Ran 3 tests in 0.$RANDOM$RANDOM"s', "echo 42 > answer.txt"), 1);
     await lab.run({ budgetTokens: 1 });
     await lab.run({ harness: "baseline" });
     await lab.run();

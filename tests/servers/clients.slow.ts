@@ -48,7 +48,7 @@ describe.each(["llama.cpp", "LiteLLM"].flatMap((server) => LOOP_PROTOCOLS.map((p
 
     it("calls a tool, takes its result, and answers", async () => {
       const system = { role: "system", content: textParts("Be brief.") } as const;
-      const messages = [system, user("Read the file pet.txt, and tell me the name of my pet.")];
+      const messages = [system, user("Call read_file with the path pet.txt. Then tell me the name of my pet.")];
       const forced = clientOf(server, protocol, { tool_choice: "required", parallel_tool_calls: false });
       const { message, usage } = await forced.complete({ messages, tools: [TOOL] });
       expect(message.toolCalls.map((call) => [call.name, JSON.parse(call.arguments)])).toEqual([

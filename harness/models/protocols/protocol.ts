@@ -32,6 +32,8 @@ export interface Client {
   schemaFields(schema: NonNullable<ModelRequest["schema"]>, target: Target): Body;
   /** Whether this model's signed reasoning is valid only after the very messages that it first followed. */
   bindsReasoning(model: string): boolean;
+  /** Corrects a finished reply by what its request allowed. */
+  reviseReply?(draft: Draft, body: Body): void;
   /** A quirk that this failure reveals, and that changes nothing in what the model is asked. */
   quirkBehind?(failure: Failure): Quirks | undefined;
   /** Makes the call through the provider's SDK, and gives the events of the reply. `send` is the shared transport. */

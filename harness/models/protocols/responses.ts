@@ -285,6 +285,11 @@ export const responses: Protocol = {
       text: { format: { type: "json_schema", ...replySchema(schema, server) } },
     }),
     bindsReasoning: () => false,
+    // llama.cpp calls a reply completed even when the cap ended it.
+    reviseReply(draft, { max_output_tokens: cap }) {
+      const isAtCap = cap !== undefined && draft.usage?.tokens?.output === cap;
+      if (isAtCap && draft.finishReason === "completed") draft.finishReason = "max_output_tokens";
+    },
     // A model that does not reason rejects the request for its encrypted reasoning.
     quirkBehind: ({ detail }) =>
       /encrypted.content\W.{0,20}not supported|(unsupported|unknown) param\w*\W+include/i.test(detail)
