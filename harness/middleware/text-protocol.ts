@@ -1,7 +1,7 @@
 import { type AssistantMessage, type Message, textOf, textParts } from "../messages.js";
 import { freshCallIds } from "../models/call-ids.js";
 import type { Completion, ModelRequest, ToolSpec } from "../models/model.js";
-import { parseTextCalls, renderTextCall } from "../models/text-calls.js";
+import { isMalformed, parseTextCalls, renderTextCall } from "../models/text-calls.js";
 import { fillPrompt } from "../package-files.js";
 
 const paragraphs = (texts: string[]): string => texts.filter((text) => text !== "").join("\n\n");
@@ -75,11 +75,14 @@ export function textProtocol(): {
       if (completion.kind !== "reply" || request.tools.length === 0 || completion.message.toolCalls.length > 0) {
         return completion;
       }
-      const { prose, calls } = parseTextCalls(textOf(completion.message), request.tools);
+      // Nothing stops a model after a call, so some run on until the output cap. Their first call still stands, if whole.
+      const maxCalls = completion.truncated ? 1 : undefined;
+      const { prose, calls } = parseTextCalls(textOf(completion.message), request.tools, maxCalls);
       if (calls.length === 0) return completion;
       const freshId = freshCallIds(request.messages);
       const toolCalls = calls.map((call) => ({ id: freshId(), ...call }));
-      return { ...completion, message: { ...completion.message, content: textParts(prose), toolCalls } };
+      const truncated = completion.truncated && calls.some(isMalformed);
+      return { ...completion, truncated, message: { ...completion.message, content: textParts(prose), toolCalls } };
     },
   };
 }

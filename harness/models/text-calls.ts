@@ -11,6 +11,7 @@ interface Found {
 }
 
 const OPEN = "<tool_call>";
+const CLOSE = "</tool_call>";
 
 /** Where a call, or a result that the model made up, may begin. Untagged JSON counts only at the start of a line. */
 const OPENING =
@@ -56,16 +57,31 @@ function xmlCall(text: string, start: number, tools: readonly ToolSpec[]): Found
   return { calls: [{ name, arguments: json }], end: start + whole.length };
 }
 
-/** The arguments keep the tag, so they never parse: the loop runs nothing, and tells the model so. */
-function malformedCall(text: string, start: number, closing: RegExp): Found {
+/**
+ * The arguments end with the closing tag, so they never parse and the loop runs nothing. The tag comes last so that
+ * the parser's error, which the model is shown, is about the model's own mistake.
+ */
+function malformedCall(text: string, start: number, close: RegExpExecArray | null): Found {
   const rest = text.slice(start);
-  const close = closing.exec(rest);
   const body = rest.slice(0, close?.index).trim();
   const name = nameIn(body) ?? "tool_call";
   return {
-    calls: [{ name, arguments: `${OPEN}\n${body}` }],
+    calls: [{ name, arguments: `${body}\n${CLOSE}` }],
     end: start + (close ? close.index + close[0].length : rest.length),
   };
+}
+
+export const isMalformed = (call: WrittenCall): boolean => call.arguments.endsWith(CLOSE);
+
+/** Finds where a malformed call ends. Tags in the middle of its lines may be text that it quotes, which must not run. */
+function closingTag(rest: string): RegExpExecArray | null {
+  let quoted = 0;
+  for (const tag of rest.matchAll(/<\/tool[_-]?call>|(?=<tool[_-]?call>)/gi)) {
+    const closes = tag[0] !== "";
+    if (rest[tag.index - 1] === "\n" || (closes && quoted === 0)) return tag;
+    quoted += closes ? -1 : 1;
+  }
+  return null;
 }
 
 function nameIn(body: string): string | undefined {
@@ -74,7 +90,7 @@ function nameIn(body: string): string | undefined {
 
 function taggedCalls(text: string, start: number, tools: readonly ToolSpec[]): Found {
   const found = jsonCalls(text, start) ?? xmlCall(text, start, tools);
-  if (!found) return malformedCall(text, start, /<\/tool[_-]?call>|(?=<tool[_-]?call>)/i);
+  if (!found) return malformedCall(text, start, closingTag(text.slice(start)));
   return { ...found, end: found.end + skip(/^[\s}]*<\/tool[_-]?call>/i, text, found.end) };
 }
 
@@ -87,11 +103,16 @@ function untaggedCalls(text: string, start: number, tools: readonly ToolSpec[]):
     return { ...found, end: found.end + skip(/^\s*<\/tool[_-]?call>/i, text, found.end) };
   }
   const opening = /^\{\s*["']?(?:name|tool)["']?\s*:\s*["']([\w.-]+)/.exec(text.slice(start));
-  return isTool(opening?.[1]) ? malformedCall(text, start, /\n```|<\/tool[_-]?call>/i) : null;
+  if (!isTool(opening?.[1])) return null;
+  return malformedCall(text, start, /\n```|<\/tool[_-]?call>/i.exec(text.slice(start)));
 }
 
-/** Splits a reply into its prose and the calls written in it. */
-export function parseTextCalls(text: string, tools: readonly ToolSpec[]): { prose: string; calls: WrittenCall[] } {
+/** Splits a reply into its prose and the calls written in it. Whatever follows `maxCalls` calls is dropped. */
+export function parseTextCalls(
+  text: string,
+  tools: readonly ToolSpec[],
+  maxCalls = Number.POSITIVE_INFINITY,
+): { prose: string; calls: WrittenCall[] } {
   const calls: WrittenCall[] = [];
   let prose = "";
   let done = 0;
@@ -106,6 +127,7 @@ export function parseTextCalls(text: string, tools: readonly ToolSpec[]): { pros
     if (!found) continue;
     prose += text.slice(done, index);
     calls.push(...found.calls);
+    if (calls.length >= maxCalls) return { prose: prose.trim(), calls: calls.slice(0, maxCalls) };
     done = found.end;
   }
   return { prose: (prose + text.slice(done)).trim(), calls };
@@ -113,8 +135,6 @@ export function parseTextCalls(text: string, tools: readonly ToolSpec[]): { pros
 
 /** A call in the form that the prompt asks for. A malformed one is shown as it was written. */
 export function renderTextCall(call: WrittenCall): string {
-  const opened = call.arguments.startsWith(OPEN)
-    ? call.arguments
-    : `${OPEN}\n{"name": ${JSON.stringify(call.name)}, "arguments": ${call.arguments}}`;
-  return `${opened}\n</tool_call>`;
+  if (isMalformed(call)) return `${OPEN}\n${call.arguments}`;
+  return `${OPEN}\n{"name": ${JSON.stringify(call.name)}, "arguments": ${call.arguments}}\n${CLOSE}`;
 }

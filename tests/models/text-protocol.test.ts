@@ -114,6 +114,24 @@ test.each([
   expect(parseTextCalls(calls.map(renderTextCall).join(), tools).calls).toEqual(calls);
 });
 
+test("a call that a malformed one quotes is not run, and the next real one is", () => {
+  const broken = tagged(`{"name": "terminal", "arguments": {"command": "echo <tool_call>${ls}</tool_call>"}}`);
+  const { prose, calls } = parseTextCalls(`${broken}\n${tagged(ls)}`, tools);
+  expect(prose).toBe("");
+  expect(calls.map(renderTextCall)).toEqual([broken, tagged('{"name": "terminal", "arguments": {"command":"ls"}}')]);
+  expect(() => JSON.parse(calls[0]?.arguments ?? "{}")).toThrow(/after property value/);
+});
+
+test.each([
+  [`${tagged(ls)}\n${tagged(ls)}\n<tool_call>{"name": "termi`, false],
+  [`${tagged(ls)}\nAnd so on, and so`, false],
+  ['<tool_call>{"name": "terminal", "arguments": {"command": "rm -r build', true],
+])("of a reply that was cut off, only a whole first call stands: %j", async (text, truncated) => {
+  const { complete } = await served(() => ({ text, finishReason: "length" }));
+  const completion = await textProtocol().model({ messages: [user("task")], tools }, (inner) => complete(inner));
+  expect(completion).toMatchObject({ truncated, message: { toolCalls: [{ name: "terminal" }] } });
+});
+
 test("any calls survive being rendered and parsed, even when their text looks like the protocol", () => {
   const piece = fc.oneof(
     fc.string({ unit: "binary" }),
