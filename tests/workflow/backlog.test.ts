@@ -19,6 +19,15 @@ describe("the backlog agenda", () => {
     expect(commits.map(({ item }) => item.title)).toEqual(["Write a", "Write b"]);
   });
 
+  it("shows no blank settings for the worker to fill in, and names the item last", async () => {
+    const planning = "# Planning\n## Verify\n<!-- None yet. -->\n```sh\n\n```\n## Skills\n- debugging\n";
+    const { run, endpoint } = await project([], { files: { [PLANNING]: planning } });
+    await run();
+    const brief = lastText(endpoint.requests[0]);
+    expect(brief).not.toContain(PLANNING);
+    expect(brief).toMatch(/Reproduce.*do the item: Write a\n<\/workflow>$/s);
+  });
+
   it("waits for an answer without calling a model, then records the decision once", async () => {
     const ask = shell(`echo a > a; echo 'Upper case?' > ${QUESTION}; echo Yes > ${RESPONSE}`);
     const { run, read, write, output, endpoint, commits } = await project([ask, done, done]);

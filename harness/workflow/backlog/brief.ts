@@ -3,7 +3,7 @@ import type { Item } from "../item.js";
 import type { Desk } from "../parts.js";
 import { backlogPrompt, HANDOVER, PLANNING, STANDARDS, shippedSkills, skillFile } from "./layout.js";
 import { substanceOf } from "./markdown.js";
-import { skillName, skillsListed, splitDecisions } from "./planning.js";
+import { skillName, skillsListed, splitDecisions, withoutSettings } from "./planning.js";
 import { type StateFiles, stateFilesOf } from "./state-files.js";
 
 const MOST_SKILLS = 12;
@@ -28,7 +28,7 @@ async function skillsShown(desk: Desk, files: StateFiles, planning: string, char
   return listed.length > MOST_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
 }
 
-/** The item comes first, as a lone agent would be told it. */
+/** The item comes first, as a lone agent would be told it. It is named again last, or a model may work on the documents. */
 export async function briefOf(item: Item, desk: Desk, characters: number): Promise<string> {
   const files = stateFilesOf(desk);
   const planning = (await files.read(PLANNING)) ?? "";
@@ -38,7 +38,7 @@ export async function briefOf(item: Item, desk: Desk, characters: number): Promi
   const verify = command ? backlogPrompt("verify", { command }) : backlogPrompt("no-verify");
   const guidance = [
     backlogPrompt(desk.unattended ? "work-unattended" : "work", { verify }),
-    ...shown(PLANNING, plan, characters * SHARES.plan),
+    ...shown(PLANNING, withoutSettings(plan), characters * SHARES.plan),
     ...(decided && [
       backlogPrompt("decisions", {
         decisions: clip(decided, Math.floor(characters * SHARES.decisions), `${PLANNING} has the rest`),
@@ -47,6 +47,7 @@ export async function briefOf(item: Item, desk: Desk, characters: number): Promi
     ...shown(STANDARDS, await files.read(STANDARDS), characters * SHARES.standards),
     ...shown(HANDOVER, await files.read(HANDOVER), characters * SHARES.handover),
     ...(await skillsShown(desk, files, planning, characters * SHARES.skills)),
+    backlogPrompt("begin", { title: item.title }),
   ].join("\n\n");
   const briefs = Object.values(desk.progress().briefs).flatMap(({ text }) => text || []);
   return [item.objective, ...briefs, `<workflow>\n${guidance}\n</workflow>`].join("\n\n");

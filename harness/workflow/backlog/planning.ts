@@ -93,6 +93,25 @@ export function splitDecisions(planning: string): { plan: string; decisions: str
   return { plan: planning.slice(0, start) + planning.slice(end), decisions: planning.slice(body, end) };
 }
 
+/** Drops the skills' names, since the worker is shown the skills, and a Verify section that is still blank. */
+export function withoutSettings(planning: string): string {
+  const lines = linesOf(planning);
+  const verify = sectionOf(lines, VERIFY);
+  const skills = sectionOf(lines, SKILLS);
+  const names = new Set(skillsListed(planning));
+  const isBlank = ({ shown, kind }: Line): boolean => kind === "fence" || shown.trim() === "";
+  const verifyBody = verify ? lines.slice(verify.body, verify.end) : [];
+  const listed = skills ? lines.slice(skills.body, skills.end) : [];
+  const dropped = new Set([
+    ...(verifyBody.every(isBlank) ? verifyBody : []),
+    ...listed.filter(({ shown }) => names.has(shown.replace(BULLET, "").trim())),
+  ]);
+  return lines
+    .filter((line) => !dropped.has(line))
+    .map(({ shown }) => shown)
+    .join("\n");
+}
+
 /** Adds it at the end of Decisions, unless the mark shows that it is there. */
 export function addDecision(planning: string, mark: string, question: string, answer: string): string {
   if (planning.includes(mark)) return planning;
