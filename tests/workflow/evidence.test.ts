@@ -52,6 +52,12 @@ it("asks the worker for commands where there are none, and takes no answer for n
   expect(ending.ending).toBe("done");
 });
 
+it("asks for no commands while nothing has changed", async () => {
+  const { findings, requestsOf } = await run([], {});
+  expect(findings).toEqual([[NO_REAL_CHANGE], [NO_REAL_CHANGE]]);
+  expect(requestsOf("worker")).toHaveLength(2);
+});
+
 it("shows the reviewer bounded output, git status, the diff, reports and real pictures", async () => {
   const junit = '<testsuite time="1.5"><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>';
   const commands = [`seq 50000; base64 -d <<< ${PIXEL} > shot.png; echo no > bad.png; echo '${junit}' > out.xml`];

@@ -3,7 +3,7 @@ import { clip } from "../../clip.js";
 import { type Part, textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
 import { words } from "../drafting.js";
-import { describeItem, type Validation } from "../item.js";
+import { describeItem, type Item, type Validation } from "../item.js";
 import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
 import { isReport } from "../standing.js";
 import { shareRoom } from "../tree/describe.js";
@@ -41,21 +41,23 @@ function excerpt(output: string): string {
   return [...early.slice(from, from + EXCERPT.opening), "[...]", ...lines.slice(-EXCERPT.closing)].join("\n");
 }
 
-async function validationOf(
-  { item, changes }: Submission,
-  settings: Settings,
-  desk: Desk,
-): Promise<Validation[] | Ending> {
+const toPass = (commands: string[]): Validation[] =>
+  [...new Set(commands)].map((command) => ({ command, exitCode: 0, timeoutSeconds: null }));
+
+/** Null means that the worker must be asked. */
+function knownValidation(item: Item, settings: Settings, desk: Desk): Validation[] | null {
   if (item.validation.length > 0 || item.kind === "study") return item.validation;
-  const toPass = (commands: string[]): Validation[] =>
-    [...new Set(commands)].map((command) => ({ command, exitCode: 0, timeoutSeconds: null }));
-  const known = [desk.workspace.testCommand ?? [], settings.commands].flat();
-  if (known.length > 0) return toPass(known);
+  const commands = [desk.workspace.testCommand ?? [], settings.commands].flat();
+  return commands.length > 0 ? toPass(commands) : null;
+}
+
+async function askForValidation({ item, changes }: Submission, desk: Desk): Promise<Validation[] | Ending> {
   const answer = await desk.ask(desk.doer, {
-    ...{ name: "validation", schema: commandsSchema },
+    name: "validation",
+    schema: commandsSchema,
     text: fillPrompt("harness/prompts/workflow/name-validation.md", {
       item: clip(describeItem(item), 8000),
-      files: clip(changes.paths.join(", "), 2000) || "none",
+      files: clip(changes.paths.join(", "), 2000),
     }),
     problems: ({ commands }) => commandProblems(commands),
   });
@@ -107,7 +109,10 @@ export const evidenceCheck = offer(
       const isStudy = item.kind === "study";
       const changes = workersOwn(submission.changes, desk);
       const unchanged = !isStudy && !(await hasRealChange(item, changes, desk));
-      const validation = await validationOf(submission, settings, desk);
+      const known = knownValidation(item, settings, desk);
+      // Asking for commands takes model calls, and no answer could make this attempt pass.
+      if (unchanged && !known) return { result: "rework", findings: [NO_REAL_CHANGE] };
+      const validation = known ?? (await askForValidation(submission, desk));
       if (isEnding(validation)) return validation;
       const { shown, findings } = await rerun(validation, settings, desk);
       if (validation.length === 0 && !isStudy) findings.push(NO_VALIDATION);
