@@ -4,7 +4,7 @@ import { type Message, type Part, textOf, textParts } from "../messages.js";
 import type { Meter } from "../meter.js";
 import { judgeReply } from "../models/finish-reason.js";
 import { fillPrompt } from "../package-files.js";
-import type { Conversation } from "./conversation.js";
+import { type Conversation, joinUserTurns } from "./conversation.js";
 import type { Ending, Question, Role } from "./parts.js";
 import type { Player, WorkflowParts } from "./player.js";
 import { jsonSchemaOf, readAnswer } from "./shape.js";
@@ -80,10 +80,11 @@ async function askWithRepairs<Value>(
   let [halvings, repairs] = [0, 0];
   let opening = await open(halvings);
   let repair: Message[] = [];
+  let lastReply: string | null = null;
   for (;;) {
     const limit = limitEnding(meter);
     if (limit) return limit;
-    const reply = await replyText(player, [...opening, ...repair], schema);
+    const reply = await replyText(player, joinUserTurns([...opening, ...repair]), schema);
     if (reply === "refusal") return refusalEnding(role);
     if (!reply) {
       if (meter.exceeded()) continue;
@@ -95,7 +96,11 @@ async function askWithRepairs<Value>(
     }
     // Part of a reply can hold a whole object that is not the answer.
     const read = reply.truncated
-      ? { problems: ["The reply was cut off at the output cap. Be much briefer."] }
+      ? {
+          problems: [
+            "The reply was cut off at the output cap. Be much briefer: use fewer and shorter entries, and repeat none.",
+          ],
+        }
       : readAnswer(reply.text, question);
     if ("value" in read) {
       conversation.keep([user(question.text), assistant(JSON.stringify(question.kept?.(read.value) ?? read.value))]);
@@ -103,13 +108,17 @@ async function askWithRepairs<Value>(
     }
     const problems = read.problems.map((problem) => `- ${problem}`).join("\n");
     player.emit({ kind: "check", name: "format", passed: false, output: problems, durationMs: 0 });
-    if (++repairs > player.config.repairs) {
+    const repeated = reply.text === lastReply;
+    lastReply = reply.text;
+    // After a repeat that was not quoted, the next request would be the very one that has just failed.
+    if (++repairs > player.config.repairs || (repeated && repair.length === 1)) {
       const why = `The ${role} gave no valid ${question.name} in ${repairs} ${repairs === 1 ? "try" : "tries"}:\n${problems}`;
       return limitEnding(meter) ?? { ending: "hold", why };
     }
     // Only the latest bad reply is shown, so that repairs cannot fill the window.
     const advice = fillPrompt("harness/prompts/workflow/repair.md", { problems });
-    repair = [assistant(clip(reply.text, QUOTED_REPLY)), say(advice)];
+    // A model tends to copy what it is shown, so a reply that ran on or came back unchanged is left out.
+    repair = reply.truncated || repeated ? [say(advice)] : [assistant(clip(reply.text, QUOTED_REPLY)), say(advice)];
   }
 }
 

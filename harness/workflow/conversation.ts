@@ -12,7 +12,7 @@ export interface Conversation {
 }
 
 /** Many chat templates refuse two messages from the user in a row. */
-function joinUserTurns(messages: readonly Message[]): Message[] {
+export function joinUserTurns(messages: readonly Message[]): Message[] {
   const joined: Message[] = [];
   for (const message of messages) {
     const last = joined.at(-1);

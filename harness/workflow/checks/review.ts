@@ -60,7 +60,8 @@ export function reviewProblems(review: Review, ids: readonly string[], allowed: 
     missing.length > 0 && `There is no verdict on ${list(missing)}.`,
     repeated.length > 0 && `There is more than one verdict on ${list(repeated)}.`,
     bare.length > 0 && `There are no facts for ${list(bare.map(({ id }) => id))}. Say what you saw.`,
-    !follows && `The overall verdict ${review.verdict} does not follow from those on the criteria: ${list(verdicts)}.`,
+    !follows &&
+      `The overall verdict ${review.verdict} does not follow from those on the criteria: ${list(verdicts)}. It is PASS if all of them pass, and otherwise the verdict of one that does not.`,
     compromised && !allowed.compromise && "No compromise may be accepted now. Leave it out, and FAIL what is not met.",
     compromised && allowed.compromise && review.verdict !== "PASS" && "A compromise goes only with an overall PASS.",
   ].filter((problem) => problem !== false);
