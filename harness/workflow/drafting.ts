@@ -18,7 +18,12 @@ export const words = (characters: number) => z.string().trim().min(1).max(charac
 export const orElse = <Schema extends z.ZodType>(schema: Schema, usual: z.output<Schema>) =>
   z.preprocess((given) => given ?? usual, schema);
 
-export const critique = orElse(z.string().max(1500).nullable(), null);
+const critique = orElse(z.string().max(1500).nullable(), null);
+
+/** Puts each entry on one line and drops repeats, which are harmless and not worth a repair. */
+export const distinct = (lines: readonly string[]): string[] => [
+  ...new Set(lines.map((line) => line.replace(/(?<!\s)\s*\n\s*/g, " ")).filter(Boolean)),
+];
 
 export const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join("\n");
 
@@ -47,6 +52,7 @@ export function notesOf({ notes }: Progress): string[] {
 }
 
 export interface Drafting<Value> extends Question<Value> {
+  schema: z.ZodType<Value> & Pick<z.ZodObject, "shape">;
   rounds: number;
   /** What each later round is asked of the draft before it. */
   revision(draft: Value): string;
@@ -65,6 +71,8 @@ export async function draftAndRevise<Value>(
     const before = await takeSnapshot(desk.workspace.sandbox);
     const revised = await desk.ask(role, {
       ...question,
+      // Only a revision has a critique. It comes first, so that the model finds the faults before it rewrites.
+      schema: z.object({ critique, ...question.schema.shape }) as z.ZodType as z.ZodType<Value>,
       text: [...(desk.components["memory.history"] ? [] : [text]), revision(draft.value)].join("\n\n"),
       aside: [...(question.aside ?? []), ...textParts(shown)],
     });

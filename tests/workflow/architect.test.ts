@@ -76,9 +76,9 @@ it("returns the same task on a FAIL, whose advice reaches nobody, and stops at t
 it("sends back answers that are no task, holds, and goes on with a person's note", async () => {
   const architect = [
     ALL_DONE,
-    task(1, { changes: ["Only one."] }),
+    task(1, { changes: [] }),
     task(1, { changes: ["a", "b", "c", "d", "e"] }),
-    task(1, { changes: ["a", "a"] }),
+    task(1, { changes: [""] }),
     answer({ assessment: "Much is lacking.", done: false }),
     task(1),
     ALL_DONE,
@@ -88,13 +88,31 @@ it("sends back answers that are no task, holds, and goes on with a person's note
   });
   expect(await studio.run()).toMatchObject({ ending: "hold", why: expect.stringContaining("there must be a task") });
   expect(studio.requestsOf("architect").slice(1).map(lastText)).toEqual(
-    [/folder is empty/, /task.changes: .*2/, /task.changes: .*4/, /same thing twice/].map((fault) =>
+    [/folder is empty/, /task.changes: .*1/, /task.changes: .*4/, /task.changes.0/].map((fault) =>
       expect.stringMatching(fault),
     ),
   );
   expect(studio.requestsOf("worker")).toEqual([]);
   expect(await studio.resume("Start with the menu.")).toMatchObject({ ending: "done" });
   expect(holding(studio.requestsOf("architect").slice(-2), "Start with the menu.")).toEqual([true, true]);
+});
+
+it("takes a task of one change, drops repeats, and offers no way to call an empty folder done", async () => {
+  const architect = [task(1, { changes: ["Add it."], criteria: ["It is there.", "It is there."] }), ALL_DONE];
+  const studio = await openStudio(byRole({ architect, worker, reviewer }), { harness: team() });
+  expect(await studio.run()).toMatchObject({ ending: "done" });
+  expect(studio.commits[0]?.item).toMatchObject({ scope: ["Add it."], criteria: [{ text: "It is there." }] });
+  expect(holding(studio.requestsOf("architect"), '"done"')).toEqual([false, true]);
+});
+
+it("refuses a decision that contradicts itself, and says how to fix it", async () => {
+  const both = answer({ ...JSON.parse(task(1).text ?? ""), done: true });
+  const architect = [both, answer({ assessment: "Much is lacking.", done: false }), ALL_DONE];
+  const studio = await openStudio(byRole({ architect }), { harness: team(), files: { "a.html": "<p>" } });
+  await studio.run();
+  const [, first, second] = studio.requestsOf("architect").map(lastText);
+  expect(first).toMatch(/set "task" to null.*set "done" to false/);
+  expect(second).toContain("there must be a task");
 });
 
 it("may find a project that exists already done", async () => {

@@ -25,13 +25,15 @@ it("asks for every key of a step, as strict servers demand", () => {
 });
 
 it("sends a faulty plan back, supplies the steps left out, and briefs a worker who has no history", async () => {
-  const bad = plan(step({ dependsOn: [1], validation: ["npm run dev"] }), step({ validation: [] }));
+  const bad = plan(step({ dependsOn: [2], validation: ["npm run dev"] }), step({ validation: [] }));
   const good = plan(step({ validation: [{ command: CHECK, timeoutSeconds: 9999 }] }), step({ dependsOn: ["S1"] }));
   const script = byRole({ planner: [bad, good, good], worker: [{ text: "It is a shell project." }] });
   const studio = await openStudio(script, { harness: { workflow: { agenda: "plan" } }, testCommand: "make test" });
   expect(await studio.run()).toMatchObject({ ending: "done" });
   const [, repair, revision] = studio.requestsOf("planner").map(lastText);
-  expect(repair).toMatch(/Step 1: it depends on step 1.*Step 1: `npm run dev` never ends.*Step 2: it has no valid/s);
+  expect(repair).toMatch(
+    /Step 1: it depends on step 2.*out of "dependsOn".*Step 1: `npm run dev` never ends.*Step 2: it has no valid/s,
+  );
   expect(revision).toMatch(/Check your draft.*Some step must write tests/s);
   expect(studio.progress().plan).toMatchObject([
     { id: "S1", kind: "study", validation: [] },
@@ -42,6 +44,13 @@ it("sends a faulty plan back, supplies the steps left out, and briefs a worker w
   ]);
   expect(studio.requestsOf("worker").map(allText)[1]).toMatch(/Write 42 to.*It is a shell project.*S2\.1: It holds/s);
   expect(studio.documents.get("PLAN.md")?.match(/Status: accepted/g)).toHaveLength(5);
+});
+
+it("ignores a step's dependency on itself, and its repeated criteria", async () => {
+  const planner = [plan(step({ dependsOn: [1], criteria: ["It holds.", "It holds."] }), step({ dependsOn: [1, 2] }))];
+  const studio = await openStudio(byRole({ planner }), { harness: { workflow: { agenda: BARE_PLAN } } });
+  await studio.run();
+  expect(studio.progress().plan).toMatchObject([{ dependsOn: [], criteria: [{ id: "S1.1" }] }, { dependsOn: ["S1"] }]);
 });
 
 it("skips what depends on a failed step, does the rest, holds, and takes both again on resuming", async () => {

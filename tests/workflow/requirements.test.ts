@@ -12,7 +12,9 @@ it.each([false, true])("drafts, revises and publishes requirements (history: %s)
   const files = { "README.md": "An oracle." };
   const studio = await openStudio(byRole({ analyst: [draft, revised] }), { harness: { workflow }, files });
   expect(await studio.run()).toMatchObject({ ending: "done" });
-  const second = studio.requestsOf("analyst").map(allText)[1];
+  const [first, second] = studio.requestsOf("analyst").map(allText);
+  expect(first).not.toContain("critique");
+  expect(second).toContain('"required":["critique","requirements","assumptions"]');
   for (const piece of ["An oracle.", "A file exists."]) expect(second).toContain(piece);
   expect(second?.split("Write 42 to answer.txt.")).toHaveLength(2);
   expect(studio.documents.get("docs/needs.md")).toMatch(/- It holds 42\.\n\n## Assumptions\n\n- In decimal\./);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { clip } from "../../clip.js";
 import { type Part, textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { background, notesOf, words } from "../drafting.js";
+import { background, distinct, notesOf, orElse, words } from "../drafting.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import type { Closed } from "../progress.js";
@@ -15,39 +15,40 @@ const architectSettings = z.strictObject({
 
 const CHARACTERS = { tree: 8000, report: 1500, files: 500 };
 
-const taskSchema = z.object({
+const taskShape = {
   title: words(100),
   objective: words(1900),
-  changes: z.array(words(600)).min(2).max(4),
+  changes: z.array(words(600)).min(1).max(4),
   criteria: z.array(words(400)).min(1).max(8),
   visual: z.boolean(),
-});
+};
 const commands = z.preprocess((given) => given ?? [], z.array(words(500)).max(4));
 
-type Task = z.output<typeof taskSchema> & { validation?: string[] };
+type Task = z.output<z.ZodObject<typeof taskShape>> & { validation?: string[] };
 interface Decision {
   assessment: string;
-  done: boolean;
+  done?: boolean;
   task: Task | null;
 }
 
-function decisionSchema(validated: boolean): z.ZodType<Decision> {
-  const task = validated ? taskSchema.extend({ validation: commands }) : taskSchema;
-  return z.object({
-    assessment: words(1500),
-    done: z.boolean(),
-    task: z.preprocess((given) => given ?? null, task.nullable()),
-  });
+/** An empty folder cannot be done, so its schema has no way to say that it is. */
+function decisionSchema(validated: boolean, nothingYet: boolean): z.ZodType<Decision> {
+  const shape = validated ? { ...taskShape, validation: commands } : taskShape;
+  const assessment = words(1500);
+  if (nothingYet) {
+    return z.object({ assessment, task: z.object(shape, "The folder is empty, so there must be a task.") });
+  }
+  return z.object({ assessment, done: z.boolean(), task: orElse(z.object(shape).nullable(), null) });
 }
 
-function problemsOf({ done, task }: Decision, nothingYet: boolean): string[] {
-  if (done && task) return ['"done" is true, yet there is a task. If work remains, "done" is false.'];
+function problemsOf({ done, task }: Decision): string[] {
+  if (done && task) {
+    return [
+      '"done" is true, yet there is a task. If the request is met, set "task" to null. If not, set "done" to false.',
+    ];
+  }
   if (!done && !task) return ['"done" is false, so there must be a task.'];
-  if (!task) return nothingYet ? ["The work cannot be done: the folder is empty. Set the first task."] : [];
-  const repeats = (["changes", "criteria"] as const).flatMap((key) =>
-    new Set(task[key]).size < task[key].length ? [`task.${key} says the same thing twice.`] : [],
-  );
-  return [...repeats, ...commandProblems(task.validation ?? [])];
+  return commandProblems(task?.validation ?? []);
 }
 
 /** It follows from the latest item closed, so the next to close replaces it, in this process or a later one. */
@@ -78,8 +79,12 @@ async function situation(desk: Desk): Promise<Part[] | Ending> {
 
 function freeze(id: string, { title, objective, changes, criteria, visual, validation = [] }: Task): Item {
   return makeItem({
-    ...{ id, title: title.replace(/\s+/g, " "), objective, scope: changes, visual },
-    criteria: criteriaOf(id, criteria),
+    id,
+    title: title.replace(/\s+/g, " "),
+    objective,
+    scope: distinct(changes),
+    visual,
+    criteria: criteriaOf(id, distinct(criteria)),
     validation: validation.map((command) => ({ command, exitCode: 0, timeoutSeconds: null })),
   });
 }
@@ -101,12 +106,19 @@ async function nextTask(desk: Desk, rounds: number): Promise<Item | Ending> {
   const nothingYet = round === 1 && (await isEmpty(desk));
   const evidence = "checks.screenshots" in desk.components ? "the diff or from still screenshots" : "the diff";
   const validation = validated ? fillPrompt("harness/prompts/workflow/architect-validation.md") : "";
+  const decision = fillPrompt(`harness/prompts/workflow/architect-${nothingYet ? "first" : "done"}.md`);
   const answer = await desk.ask("architect", {
     name: "task",
-    text: fillPrompt("harness/prompts/workflow/architect.md", { round, rounds, evidence, validation }).trimEnd(),
+    text: fillPrompt("harness/prompts/workflow/architect.md", {
+      round,
+      rounds,
+      decision,
+      evidence,
+      validation,
+    }).trimEnd(),
     aside,
-    schema: decisionSchema(validated),
-    problems: (decision) => problemsOf(decision, nothingYet),
+    schema: decisionSchema(validated, nothingYet),
+    problems: problemsOf,
     // The assessment may quote the ledger or the advice.
     kept: ({ done, task }) => ({ done, task }),
   });

@@ -2,7 +2,7 @@ import { dirname } from "node:path/posix";
 import { z } from "zod";
 import { fillPrompt } from "../../package-files.js";
 import type { Workspace } from "../../tools/tool.js";
-import { critique, documentSetting, orElse, words } from "../drafting.js";
+import { distinct, documentSetting, orElse, words } from "../drafting.js";
 import { criteriaOf, type Item, makeItem } from "../item.js";
 import { commandProblems } from "../validation.js";
 
@@ -47,8 +47,7 @@ const stepSchema = z.object({
 });
 export type Step = z.output<typeof stepSchema>;
 
-export const planSchema = ({ maxSteps }: PlanSettings) =>
-  z.object({ critique, steps: z.array(stepSchema).min(1).max(maxSteps) });
+export const planSchema = ({ maxSteps }: PlanSettings) => z.object({ steps: z.array(stepSchema).min(1).max(maxSteps) });
 
 const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)\/|(^|\/)test[_.-]|[_.-](test|spec)\.\w+$|Tests?\.\w+$/;
 const DOCUMENT = /(^|\/)(docs?\/|readme)|\.(md|rst|adoc)$/i;
@@ -60,19 +59,26 @@ function relative(path: string, { sandbox }: Workspace): string {
 
 export function planProblems(steps: readonly Step[], workspace: Workspace): string[] {
   const problems = steps.flatMap(({ kind, files, validation, dependsOn }, index) => {
-    const forward = dependsOn.filter((number) => number > index || number < 0);
+    const forward = dependsOn.filter((number) => number > index + 1 || number < 0);
     // What a study reads may be protected, and its commands at the start are dropped.
     const changes = kind !== "study";
     const checked = steps.slice(0, index + 1).some((step) => step.kind !== "study");
     const kept = changes ? files.filter((file) => workspace.isProtected(relative(file, workspace))) : [];
     return [
-      ...forward.map((number) => `it depends on step ${number}, which is not an earlier one. Steps count from 1.`),
-      ...(changes && validation.length === 0 ? ["it has no validation command."] : []),
+      ...forward.map(
+        (number) =>
+          `it depends on step ${number}, which is not an earlier one. Steps count from 1. Reorder them, or take ${number} out of "dependsOn".`,
+      ),
+      ...(changes && validation.length === 0
+        ? ['it has no validation command. Add one to "validation" that fails until the step is done.']
+        : []),
       ...(checked ? commandProblems(validation.map(({ command }) => command)) : []),
       ...kept.map((file) => `${file} is protected, and may not be written. Use another path.`),
     ].map((problem) => `Step ${index + 1}: ${problem}`);
   });
-  return steps.some(({ kind }) => kind !== "study") ? problems : [...problems, "No step changes a file."];
+  return steps.some(({ kind }) => kind !== "study")
+    ? problems
+    : [...problems, 'No step changes a file. A step that writes one has the kind "code", "tests" or "docs".'];
 }
 
 /** What the settings require and the plan lacks. */
@@ -115,15 +121,15 @@ export function itemsOf(drafted: readonly Step[], settings: PlanSettings, worksp
       timeoutSeconds: seconds && seconds > 0 ? Math.min(seconds, settings.maxTimeoutSeconds) : null,
     }));
     return makeItem({
-      ...{ id, objective, title: title.replace(/\s+/g, " "), criteria: criteriaOf(id, criteria) },
+      ...{ id, objective, title: title.replace(/\s+/g, " "), criteria: criteriaOf(id, distinct(criteria)) },
       kind: kind === "study" ? "study" : "change",
       scope: files.map((file) => relative(file, workspace)),
       // Before any change, a command that fails is a fact about the project, which a study could never mend.
       validation: index < firstChange ? [] : capped,
-      // Models write 0 for "none".
-      dependsOn: [...new Set(dependsOn)].flatMap((number) =>
-        number > 0 ? [`S${after + number + opening.length}`] : [],
-      ),
+      // Models write 0, or the step's own number, for "none".
+      dependsOn: [...new Set(dependsOn)]
+        .filter((number) => number > 0 && number + opening.length <= index)
+        .map((number) => `S${after + number + opening.length}`),
     });
   });
 }

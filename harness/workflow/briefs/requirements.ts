@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { textParts } from "../../messages.js";
 import { fillPrompt } from "../../package-files.js";
-import { bullets, critique, documentSetting, draftAndRevise, notesOf, orElse, words } from "../drafting.js";
+import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../drafting.js";
 import { type Briefing, isEnding, offer } from "../parts.js";
 import { describeTree } from "../tree.js";
 
@@ -13,14 +13,9 @@ const requirementsSettings = z.strictObject({
 const TREE_CHARACTERS = 6000;
 
 const requirementsSchema = z.object({
-  critique,
   requirements: z.array(words(500)).min(1).max(20),
   assumptions: orElse(z.array(z.string().trim().max(500)).max(12), []),
 });
-
-const distinct = (lines: readonly string[]): string[] => [
-  ...new Set(lines.map((line) => line.replace(/(?<!\s)\s*\n\s*/g, " ")).filter(Boolean)),
-];
 
 /** The analyst turns the request into requirements that can be checked, and says what it had to assume. */
 export const requirementsBrief = offer(
