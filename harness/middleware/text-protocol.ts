@@ -30,6 +30,17 @@ function resultsAsText(turn: readonly Message[]): Message {
   return { role: "user", content: [...textParts(paragraphs(texts)), ...images] };
 }
 
+/**
+ * Nothing stops a model after a call, so some run on until the output cap. The calls before the first broken or
+ * repeated one still stand. A broken first call is kept, so that the model is told that it was cut off.
+ */
+function usableCalls(text: string, tools: readonly ToolSpec[]): number {
+  const { calls } = parseTextCalls(text, tools);
+  const written = calls.map(renderTextCall);
+  const end = calls.findIndex((call, at) => isMalformed(call) || written.indexOf(renderTextCall(call)) < at);
+  return Math.max(1, end < 0 ? calls.length : end);
+}
+
 const isInput = (message: Message | undefined): boolean => message?.role === "tool" || message?.role === "user";
 
 /** Tool calls for a model that has no native ones. The rest of the harness sees ordinary calls and results. */
@@ -75,9 +86,9 @@ export function textProtocol(): {
       if (completion.kind !== "reply" || request.tools.length === 0 || completion.message.toolCalls.length > 0) {
         return completion;
       }
-      // Nothing stops a model after a call, so some run on until the output cap. Their first call still stands, if whole.
-      const maxCalls = completion.truncated ? 1 : undefined;
-      const { prose, calls } = parseTextCalls(textOf(completion.message), request.tools, maxCalls);
+      const text = textOf(completion.message);
+      const maxCalls = completion.truncated ? usableCalls(text, request.tools) : undefined;
+      const { prose, calls } = parseTextCalls(text, request.tools, maxCalls);
       if (calls.length === 0) return completion;
       const freshId = freshCallIds(request.messages);
       const toolCalls = calls.map((call) => ({ id: freshId(), ...call }));

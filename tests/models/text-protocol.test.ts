@@ -123,14 +123,18 @@ test("a call that a malformed one quotes is not run, and the next real one is", 
 });
 
 test.each([
-  [`${tagged(ls)}\n${tagged(ls)}\n<tool_call>{"name": "termi`, false],
-  [`${tagged(ls)}\nAnd so on, and so`, false],
-  ['<tool_call>{"name": "terminal", "arguments": {"command": "rm -r build', true],
-])("of a reply that was cut off, only a whole first call stands: %j", async (text, truncated) => {
-  const { complete } = await served(() => ({ text, finishReason: "length" }));
-  const completion = await textProtocol().model({ messages: [user("task")], tools }, (inner) => complete(inner));
-  expect(completion).toMatchObject({ truncated, message: { toolCalls: [{ name: "terminal" }] } });
-});
+  [`${tagged(ls)}\n${tagged(ls)}\n<tool_call>{"name": "termi`, 1, false],
+  [`${tagged(ls)}\n${tagged(ls.replace("ls", "pwd"))}\n<tool_call>{"name": "termi`, 2, false],
+  [`${tagged(ls)}\nAnd so on, and so`, 1, false],
+  ['<tool_call>{"name": "terminal", "arguments": {"command": "rm -r build', 1, true],
+])(
+  "of a reply that was cut off, the calls before a broken or repeated one stand: %j",
+  async (text, count, truncated) => {
+    const { complete } = await served(() => ({ text, finishReason: "length" }));
+    const completion = await textProtocol().model({ messages: [user("task")], tools }, (inner) => complete(inner));
+    expect(completion).toMatchObject({ truncated, message: { toolCalls: { length: count } } });
+  },
+);
 
 test("any calls survive being rendered and parsed, even when their text looks like the protocol", () => {
   const piece = fc.oneof(
