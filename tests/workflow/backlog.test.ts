@@ -24,7 +24,7 @@ describe("the backlog agenda", () => {
     const { run, endpoint } = await project([], { files: { [PLANNING]: planning } });
     await run();
     const brief = lastText(endpoint.requests[0]);
-    expect(brief).not.toContain(PLANNING);
+    expect(brief).not.toMatch(/<planning>|Verify|SKILL\.md/);
     expect(brief).toMatch(/Reproduce.*do the item: Write a\n<\/workflow>$/s);
   });
 

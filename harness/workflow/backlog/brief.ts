@@ -10,10 +10,11 @@ const MOST_SKILLS = 12;
 /** Of the characters that the documents may take together. */
 const SHARES = { plan: 0.3, decisions: 0.2, standards: 0.15, handover: 0.1, skills: 0.25 };
 
-function shown(path: string, text: string | null, characters: number): string[] {
+/** The tag names no path, since a model that is shown a file with its path tends to write that file back. */
+function shown(tag: string, path: string, text: string | null, characters: number): string[] {
   const substance = substanceOf((text ?? "").replace(/^---\r?\nname:.*?\n---/s, ""));
   if (substance === "") return [];
-  return [`<file path="${path}">\n${clip(substance, Math.floor(characters), "the file has the rest")}\n</file>`];
+  return [`<${tag}>\n${clip(substance, Math.floor(characters), `${path} has the rest`)}\n</${tag}>`];
 }
 
 /** A shipped skill serves even if it was listed after the last `work init`. */
@@ -23,7 +24,7 @@ async function skillsShown(desk: Desk, files: StateFiles, planning: string, char
   for (const name of listed.slice(0, MOST_SKILLS)) {
     const text = (await files.read(skillFile(name))) ?? shippedSkills().get(name) ?? null;
     if (text === null) desk.report("backlog", false, `${skillFile(name)} is missing. \`work init\` copies skills in.`);
-    blocks.push(...shown(skillFile(name), text, characters / Math.min(listed.length, MOST_SKILLS)));
+    blocks.push(...shown("skill", skillFile(name), text, characters / Math.min(listed.length, MOST_SKILLS)));
   }
   return listed.length > MOST_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
 }
@@ -38,14 +39,14 @@ export async function briefOf(item: Item, desk: Desk, characters: number): Promi
   const verify = command ? backlogPrompt("verify", { command }) : backlogPrompt("no-verify");
   const guidance = [
     backlogPrompt(desk.unattended ? "work-unattended" : "work", { verify }),
-    ...shown(PLANNING, withoutSettings(plan), characters * SHARES.plan),
+    ...shown("planning", PLANNING, withoutSettings(plan), characters * SHARES.plan),
     ...(decided && [
       backlogPrompt("decisions", {
         decisions: clip(decided, Math.floor(characters * SHARES.decisions), `${PLANNING} has the rest`),
       }),
     ]),
-    ...shown(STANDARDS, await files.read(STANDARDS), characters * SHARES.standards),
-    ...shown(HANDOVER, await files.read(HANDOVER), characters * SHARES.handover),
+    ...shown("standards", STANDARDS, await files.read(STANDARDS), characters * SHARES.standards),
+    ...shown("handover", HANDOVER, await files.read(HANDOVER), characters * SHARES.handover),
     ...(await skillsShown(desk, files, planning, characters * SHARES.skills)),
     backlogPrompt("begin", { title: item.title }),
   ].join("\n\n");
