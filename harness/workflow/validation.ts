@@ -18,7 +18,7 @@ const ENDLESS = [
 ];
 const ONLY_ASKS = / (?:--help|--version|--check-config)(?: |$)/;
 /** These say nothing of the work. */
-const IDLE = /^(?:true|:|echo|printf|pwd|date|whoami|sleep|cd|export|set|exit|fi|done|\}|)$/;
+const IDLE = /^(?:true|:|echo|printf|touch|pwd|date|whoami|sleep|cd|export|set|exit|fi|done|\}|)$/;
 
 function wordsOf({ words }: SimpleCommand): string[] {
   const start = words.findIndex((word) => !PREFIX.test(word));

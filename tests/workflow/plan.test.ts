@@ -9,6 +9,7 @@ it.each([
   ...["npm run dev", "cd web && python3 -m http.server 8000", "tail -n 5 -f log", "npx jest --watch", "tsc -w"],
   ...["PORT=1 uv run uvicorn app:app", "python manage.py runserver", "node server.js &", "node s.js & sleep 1"],
   ...["true", "echo 'tests pass'", "ls -la", "exit 0", "# nothing", "pytest || true", "pytest || echo failed"],
+  "touch made.py",
 ])("refuses the command %s", (command) => expect(commandProblem(command)).not.toBeNull());
 
 it.each([
@@ -46,8 +47,10 @@ it("sends a faulty plan back, supplies the steps left out, and briefs a worker w
   expect(studio.documents.get("PLAN.md")?.match(/Status: accepted/g)).toHaveLength(5);
 });
 
-it("ignores a step's dependency on itself, and its repeated criteria", async () => {
-  const planner = [plan(step({ dependsOn: [1], criteria: ["It holds.", "It holds."] }), step({ dependsOn: [1, 2] }))];
+it("ignores a step's dependency on itself or on no step, and its repeated criteria", async () => {
+  const planner = [
+    plan(step({ dependsOn: [-1, 0, 1], criteria: ["It holds.", "It holds."] }), step({ dependsOn: [1, 2] })),
+  ];
   const studio = await openStudio(byRole({ planner }), { harness: { workflow: { agenda: BARE_PLAN } } });
   await studio.run();
   expect(studio.progress().plan).toMatchObject([{ dependsOn: [], criteria: [{ id: "S1.1" }] }, { dependsOn: ["S1"] }]);

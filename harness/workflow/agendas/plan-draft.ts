@@ -59,7 +59,7 @@ function relative(path: string, { sandbox }: Workspace): string {
 
 export function planProblems(steps: readonly Step[], workspace: Workspace): string[] {
   const problems = steps.flatMap(({ kind, files, validation, dependsOn }, index) => {
-    const forward = dependsOn.filter((number) => number > index + 1 || number < 0);
+    const forward = dependsOn.filter((number) => number > index + 1);
     // What a study reads may be protected, and its commands at the start are dropped.
     const changes = kind !== "study";
     const checked = steps.slice(0, index + 1).some((step) => step.kind !== "study");
@@ -126,7 +126,7 @@ export function itemsOf(drafted: readonly Step[], settings: PlanSettings, worksp
       scope: files.map((file) => relative(file, workspace)),
       // Before any change, a command that fails is a fact about the project, which a study could never mend.
       validation: index < firstChange ? [] : capped,
-      // Models write 0, or the step's own number, for "none".
+      // Models write 0, -1 or the step's own number for "none".
       dependsOn: [...new Set(dependsOn)]
         .filter((number) => number > 0 && number + opening.length <= index)
         .map((number) => `S${after + number + opening.length}`),
