@@ -56,7 +56,13 @@ export const editFile = defineTool({
   parameters: z.object({ path, old_text: z.string(), new_text: z.string() }),
   async run({ path, old_text, new_text }, context) {
     const file = await workspacePath(path, context, "write");
-    const edit = replaceOnce(await readUtf8(file, context), old_text, new_text);
+    const text = await readUtf8(file, context).catch((error: unknown) => {
+      // A small model may otherwise try the same edit of a missing file again and again.
+      throw error instanceof FileError
+        ? new FileError(`${error.message} (Only an existing text file can be edited. A new one must be written whole.)`)
+        : error;
+    });
+    const edit = replaceOnce(text, old_text, new_text);
     if ("problem" in edit) return toolError(`${path} was not changed: ${edit.problem}`);
     await context.sandbox.writeFile(file, Buffer.from(edit.text));
     return `Edited ${path} at line ${edit.line}.`;

@@ -1,8 +1,12 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { type Message, textParts } from "../../harness/messages.js";
 import type { Delta, Reply } from "../../harness/models/model.js";
+import { work } from "../../index.js";
 import type { TurnScript } from "../support/protocols.js";
+import { review } from "../workflow/reviews.js";
 import { CLAUDE, GPT, hosted, MODELS, shell } from "./hosted.js";
 import { result, signal, user } from "./served.js";
 
@@ -95,6 +99,37 @@ describe.each(Object.entries(MODELS))("our loop in %s", (protocol, model) => {
     expect(first).toMatch(/effort":"high"/);
     expect(first).toContain("half \ufffd");
     expect(second).toMatch(/"json_schema".*isReady/);
+  });
+
+  it("plays a workflow whose roles share one history, in a trial and through work", async () => {
+    let reviews = 0;
+    let isBusy = false;
+    const lab = await hosted(({ tools }) => {
+      if (tools.length === 0)
+        return { reasoning: "Hm.", text: JSON.stringify(review(++reviews % 2 ? "FAIL" : "PASS")) };
+      isBusy = !isBusy;
+      return {
+        reasoning: "Hm.",
+        ...(isBusy ? { call: shell(`echo ${41 + (reviews % 2)} > answer.txt`) } : { text: "Done." }),
+      };
+    });
+    const roles = { reviewer: { thinking: "high" } };
+    const harness = lab.harness({ workflow: { checks: { reviewer: true }, memory: { history: true }, roles } });
+    expect((await lab.run(model, { harness })).rows).toMatchObject([{ passed: true, stopReason: "done" }]);
+    const project = join(lab.folder, "project");
+    const { profiles } = lab.options;
+    const status = await work(project, { harness, model, profiles, prompt: "Write the answer.", sandbox: "host" });
+    expect([status.state, readFileSync(join(project, "answer.txt"), "utf8")]).toEqual(["done", "42\n"]);
+    expect([reviews, lab.provider.rejections]).toEqual([4, []]);
+  });
+
+  it("ends a workflow at a refusal", async () => {
+    const lab = await hosted(() => ({
+      text: "No.",
+      finishReason: protocol === "messages" ? "refusal" : "content_filter",
+    }));
+    const { rows } = await lab.run(model, { harness: "reviewed" });
+    expect([rows[0].stopReason, rows[0].passed, lab.provider.turns.length]).toEqual(["refusal", false, 1]);
   });
 
   it("streams thinking, text and calls to a listener", async () => {
