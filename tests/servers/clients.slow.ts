@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { z } from "zod";
-import { textOf, textParts } from "../../harness/messages.js";
+import { textOf } from "../../harness/messages.js";
 import { judgeReply } from "../../harness/models/finish-reason.js";
 import type { ModelRequest, Reply } from "../../harness/models/model.js";
 import { LOOP_PROTOCOLS } from "../../harness/models/protocols/registry.js";
@@ -22,14 +22,13 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all(Object.values(servers).map((server) => server.stop())));
 
-function clientOf(server: string, protocol, extraBody = {}) {
+function clientOf(server: string, protocol) {
   const real = {
     baseUrl: servers[server].url,
     apiKeyEnv: "KEY",
     protocol,
     temperature: 0,
     maxOutputTokens: 48,
-    extraBody,
   };
   const source = resolveModel("real/m", { profiles: { real }, retries: 0, env: { KEY: "sk-made-up-for-this-test" } });
   const complete = async (request: Partial<ModelRequest>) =>
@@ -47,16 +46,20 @@ describe.each(["llama.cpp", "LiteLLM"].flatMap((server) => LOOP_PROTOCOLS.map((p
     });
 
     it("calls a tool, takes its result, and answers", async () => {
-      const system = { role: "system", content: textParts("Be brief.") } as const;
-      const messages = [system, user("Call read_file with the path pet.txt. Then tell me the name of my pet.")];
-      const forced = clientOf(server, protocol, { tool_choice: "required", parallel_tool_calls: false });
-      const { message, usage } = await forced.complete({ messages, tools: [TOOL] });
+      const { complete } = clientOf(server, protocol);
+      const messages = [user("Call read_file with the path pet.txt.")];
+      const { message, usage } = await complete({ messages, tools: [TOOL] });
       expect(message.toolCalls.map((call) => [call.name, JSON.parse(call.arguments)])).toEqual([
         ["read_file", { path: "pet.txt" }],
       ]);
       expect(usage?.output).toBeGreaterThan(5);
-      const history = [...messages, message, result(message.toolCalls[0].id, "The pet is named Biscuit.")];
-      const answer = await clientOf(server, protocol).complete({ messages: history, tools: [TOOL] });
+      const history = [
+        ...messages,
+        message,
+        result(message.toolCalls[0].id, "The pet is named Biscuit."),
+        user("What is the pet's name?"),
+      ];
+      const answer = await complete({ messages: history, tools: [TOOL] });
       expect([judgeReply(answer), textOf(answer.message)]).toEqual(["answer", expect.stringContaining("Biscuit")]);
     });
 
