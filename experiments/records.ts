@@ -21,6 +21,8 @@ export interface RunRecord {
   sandbox: Place;
   /** Of harness-lab. */
   release: string;
+  /** Absent in a run whose harnesses were hashed without their commands' and skills' files. */
+  hashesFiles?: true;
 }
 
 export interface ArmRecord {
@@ -68,6 +70,11 @@ export interface RunNotes {
   planned?: number;
   /** The run's retries so far, so that a report from the store can state them. */
   retried?: { retries?: number; repliesBoughtAgain?: number };
+  /** By the model's name: a hash of its address, and the models that its replies have named. */
+  endpoints?: Record<string, string>;
+  replyModels?: Record<string, string[]>;
+  /** True from when groups go to a queue until all that its workers did has been collected. */
+  onQueue?: boolean;
 }
 
 export interface OfTrial {
@@ -97,6 +104,8 @@ export interface ResultRecord extends OfTrial {
   requests: string[] | null;
   /** It is ungraded and is not tried again, because its finished work cannot be replayed. */
   final?: true;
+  /** The models that its bought replies named, by the name that was asked for. */
+  replyModels?: Record<string, string[]>;
   /** Who ran it, if a queue's worker did. */
   worker?: { id: string; sandbox: SandboxKind; build: string };
 }
@@ -122,7 +131,7 @@ export type TrialRecord =
   | (OfTrial & { type: "charge"; charge: Charge })
   /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */
   | (OfTrial & { type: "lost"; detail: string })
-  /** A tool's output that holds clock readings, as first seen in its scope. */
+  /** A tool's output that holds a test runner's elapsed time, as first seen in its scope. */
   | (OfTrial & { type: "output"; scope: string; key: string; text: string })
   | WorkRecord
   | ResultRecord

@@ -1,7 +1,7 @@
 import { type AssistantMessage, type Message, textOf, textParts } from "../messages.js";
 import { freshCallIds } from "../models/call-ids.js";
 import type { Completion, ModelRequest, ToolSpec } from "../models/model.js";
-import { parseTextCalls, renderTextCall } from "../models/text-calls.js";
+import { isMalformed, parseTextCalls, renderTextCall } from "../models/text-calls.js";
 import { fillPrompt } from "../package-files.js";
 
 const paragraphs = (texts: string[]): string => texts.filter((text) => text !== "").join("\n\n");
@@ -28,6 +28,17 @@ function resultsAsText(turn: readonly Message[]): Message {
   );
   const images = turn.flatMap((message) => message.content.filter((part) => part.type === "image"));
   return { role: "user", content: [...textParts(paragraphs(texts)), ...images] };
+}
+
+/**
+ * Nothing stops a model after a call, so some run on until the output cap. The calls before the first broken or
+ * repeated one still stand. A broken first call is kept, so that the model is told that it was cut off.
+ */
+function usableCalls(text: string, tools: readonly ToolSpec[]): number {
+  const { calls } = parseTextCalls(text, tools);
+  const written = calls.map(renderTextCall);
+  const end = calls.findIndex((call, at) => isMalformed(call) || written.indexOf(renderTextCall(call)) < at);
+  return Math.max(1, end < 0 ? calls.length : end);
 }
 
 const isInput = (message: Message | undefined): boolean => message?.role === "tool" || message?.role === "user";
@@ -75,11 +86,14 @@ export function textProtocol(): {
       if (completion.kind !== "reply" || request.tools.length === 0 || completion.message.toolCalls.length > 0) {
         return completion;
       }
-      const { prose, calls } = parseTextCalls(textOf(completion.message), request.tools);
+      const text = textOf(completion.message);
+      const maxCalls = completion.truncated ? usableCalls(text, request.tools) : undefined;
+      const { prose, calls } = parseTextCalls(text, request.tools, maxCalls);
       if (calls.length === 0) return completion;
       const freshId = freshCallIds(request.messages);
       const toolCalls = calls.map((call) => ({ id: freshId(), ...call }));
-      return { ...completion, message: { ...completion.message, content: textParts(prose), toolCalls } };
+      const truncated = completion.truncated && calls.some(isMalformed);
+      return { ...completion, truncated, message: { ...completion.message, content: textParts(prose), toolCalls } };
     },
   };
 }

@@ -9,6 +9,7 @@ it.each([
   ...["npm run dev", "cd web && python3 -m http.server 8000", "tail -n 5 -f log", "npx jest --watch", "tsc -w"],
   ...["PORT=1 uv run uvicorn app:app", "python manage.py runserver", "node server.js &", "node s.js & sleep 1"],
   ...["true", "echo 'tests pass'", "ls -la", "exit 0", "# nothing", "pytest || true", "pytest || echo failed"],
+  "touch made.py",
 ])("refuses the command %s", (command) => expect(commandProblem(command)).not.toBeNull());
 
 it.each([
@@ -25,13 +26,15 @@ it("asks for every key of a step, as strict servers demand", () => {
 });
 
 it("sends a faulty plan back, supplies the steps left out, and briefs a worker who has no history", async () => {
-  const bad = plan(step({ dependsOn: [1], validation: ["npm run dev"] }), step({ validation: [] }));
+  const bad = plan(step({ dependsOn: [2], validation: ["npm run dev"] }), step({ validation: [] }));
   const good = plan(step({ validation: [{ command: CHECK, timeoutSeconds: 9999 }] }), step({ dependsOn: ["S1"] }));
   const script = byRole({ planner: [bad, good, good], worker: [{ text: "It is a shell project." }] });
   const studio = await openStudio(script, { harness: { workflow: { agenda: "plan" } }, testCommand: "make test" });
   expect(await studio.run()).toMatchObject({ ending: "done" });
   const [, repair, revision] = studio.requestsOf("planner").map(lastText);
-  expect(repair).toMatch(/Step 1: it depends on step 1.*Step 1: `npm run dev` never ends.*Step 2: it has no valid/s);
+  expect(repair).toMatch(
+    /Step 1: it depends on step 2.*out of "dependsOn".*Step 1: `npm run dev` never ends.*Step 2: it has no valid/s,
+  );
   expect(revision).toMatch(/Check your draft.*Some step must write tests/s);
   expect(studio.progress().plan).toMatchObject([
     { id: "S1", kind: "study", validation: [] },
@@ -42,6 +45,15 @@ it("sends a faulty plan back, supplies the steps left out, and briefs a worker w
   ]);
   expect(studio.requestsOf("worker").map(allText)[1]).toMatch(/Write 42 to.*It is a shell project.*S2\.1: It holds/s);
   expect(studio.documents.get("PLAN.md")?.match(/Status: accepted/g)).toHaveLength(5);
+});
+
+it("ignores a step's dependency on itself or on no step, and its repeated criteria", async () => {
+  const planner = [
+    plan(step({ dependsOn: [-1, 0, 1], criteria: ["It holds.", "It holds."] }), step({ dependsOn: [1, 2] })),
+  ];
+  const studio = await openStudio(byRole({ planner }), { harness: { workflow: { agenda: BARE_PLAN } } });
+  await studio.run();
+  expect(studio.progress().plan).toMatchObject([{ dependsOn: [], criteria: [{ id: "S1.1" }] }, { dependsOn: ["S1"] }]);
 });
 
 it("skips what depends on a failed step, does the rest, holds, and takes both again on resuming", async () => {
