@@ -1,8 +1,14 @@
 import { clip } from "../harness/clip.js";
 import { InfrastructureError } from "../harness/errors.js";
 import { MOST } from "../harness/input-limits.js";
-import { digestsOf, FILE_DIGESTS, sha256 } from "../harness/sandboxes/digests.js";
-import { type ExecResult, FIXED_PATHS, type Sandbox, type Terminal } from "../harness/sandboxes/sandbox.js";
+import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../harness/sandboxes/digests.js";
+import {
+  type ExecResult,
+  FIXED_PATHS,
+  type FileEntry,
+  type Sandbox,
+  type Terminal,
+} from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
 import { MAKE_LOGS } from "./furnish.js";
 import {
@@ -101,6 +107,15 @@ async function gradeAlone(task: Task, sandbox: Sandbox, root: Terminal, signal: 
   return gradeOf(task, sandbox, ran, await readReport(root, VERIFIER_DIR, signal));
 }
 
+/** A minimal image may have no program that hashes files, and is graded all the same. */
+async function changedSinceUpload(root: Terminal, files: readonly FileEntry[], folder: string): Promise<string[]> {
+  if ((await root.exec(`${SUM}; xargs $sum </dev/null`)).exitCode !== 0) return [];
+  const uploaded = new Map(
+    files.filter(({ kind }) => kind === "file").map(({ path, bytes }) => [`${folder}/${path}`, sha256(bytes)]),
+  );
+  return changedFiles(uploaded, new Map(await digestsOf(root, FILE_DIGESTS, [...uploaded.keys()])));
+}
+
 /**
  * The agent's processes stay up, since the grader may test a server. So the grader writes its reward where they do not
  * expect it, and the usual place, the tests and the protected files are watched.
@@ -123,10 +138,7 @@ async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal
   const own = await readReport(root, folder, signal);
   const usual = isShared ? null : await readReport(root, VERIFIER_DIR, signal);
 
-  const uploaded = new Map(
-    tests.filter(({ kind }) => kind === "file").map(({ path, bytes }) => [`${TESTS_DIR}/${path}`, sha256(bytes)]),
-  );
-  const testsAfter = new Map(await digestsOf(root, FILE_DIGESTS, [...uploaded.keys()]));
+  const changedTests = await changedSinceUpload(root, tests, TESTS_DIR);
   const protectedAfter = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
   if (!isShared) await root.exec(REMOVE_PRIVATE, { env, signal });
   // A grader may reach the usual place all the same, through a program of the image's.
@@ -134,7 +146,7 @@ async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal
   const written = usual && (usual.json !== null || text !== null) ? { ...usual, text } : null;
   const disturbed = [
     ...(written ? [USUAL_REWARD] : []),
-    ...changedFiles(uploaded, testsAfter),
+    ...changedTests,
     // Tests may write new files there, and which ones can depend on the code under test.
     ...changedFiles(protectedBefore, protectedAfter).filter((path) => protectedBefore.has(path)),
   ].map((path) => path.replace(TESTS_DIR, FIXED_PATHS.TESTS_DIR));

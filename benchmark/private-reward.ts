@@ -6,9 +6,9 @@ import type { Task } from "./task.js";
 /** Reads as 0 to a process that waits for a failing reward, and is no text that a grader writes. */
 export const BAIT = "0\n\n\n";
 
-/** The folder has Harbor's two others beside it, as the usual one has. */
+/** The folder has Harbor's two others beside it, as the usual one has, unless the image lacks `ln`. */
 export const MAKE_PRIVATE = `mkdir -m 711 "\${PRIVATE%/*}" && mkdir -m 777 "$PRIVATE" &&
-ln -s "\${VERIFIER_DIR%/*}"/{agent,artifacts} "\${PRIVATE%/*}/" &&
+{ ln -s "\${VERIFIER_DIR%/*}"/{agent,artifacts} "\${PRIVATE%/*}/" || :; } &&
 printf %s "$BAIT" >"$VERIFIER_DIR/reward.txt" && chmod 666 "$VERIFIER_DIR/reward.txt"`;
 export const REMOVE_PRIVATE = `rm -rf "\${PRIVATE%/*}"`;
 
