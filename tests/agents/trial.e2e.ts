@@ -47,6 +47,17 @@ describe.each(["host", "bubblewrap", "docker"] as const)("a command in the %s sa
   });
 });
 
+describe("a command in Docker", () => {
+  needs("docker");
+
+  it("fails, with no retry, if it deletes bash", async () => {
+    const { run } = await openLab(once(`${SOLVE}; rm -f /bin/bash /usr/bin/bash`));
+    const { rows, spend } = await run({ sandbox: "docker", image: TEST_IMAGE, retries: 2 });
+    expect(rows).toMatchObject([{ passed: false, error: expect.stringContaining("broke the sandbox") }]);
+    expect(spend.retries).toBeUndefined();
+  });
+});
+
 describe("a command's trial", () => {
   it("still fails for a protected instruction file that the agent wrote", async () => {
     const { rows } = await (
