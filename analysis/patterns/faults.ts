@@ -1,4 +1,6 @@
 import { estimateTokens, textParts } from "../../harness/messages.js";
+import { judgeReply } from "../../harness/models/finish-reason.js";
+import type { Completion } from "../../harness/models/model.js";
 import type { Sighting } from "../diagnosis.js";
 import { plural } from "../wording.js";
 import { failure, sighting } from "./sighting.js";
@@ -31,15 +33,22 @@ export function toolErrors({ actions }: Timeline): Sighting[] {
   );
 }
 
+/** For a reply with no tool call. An imported one has no finish reason, and may be empty only because its text was not kept. */
+function problemWithReply(reply: Completion): string | null {
+  if (reply.kind !== "reply" || reply.message.toolCalls.length > 0) return null;
+  if (reply.truncated) return "The reply was cut off at the length limit.";
+  const isUnusable = reply.finishReason !== undefined && judgeReply(reply) === "unusable";
+  return isUnusable ? (reply.detail ?? `The reply was empty or broken, and ended with "${reply.finishReason}".`) : null;
+}
+
 export function protocolErrors({ actions, remarks, steps }: Timeline): Sighting[] {
   const complaints = [
     ...actions.filter(notUnderstood).map(({ step, result }) => ({ step, text: result.text })),
     ...remarks.filter(({ step, text }) => step > 0 && NOT_UNDERSTOOD.test(text)),
-    ...steps.flatMap((reply, index) =>
-      reply.kind === "reply" && reply.truncated && reply.message.toolCalls.length === 0
-        ? [{ step: index + 1, text: "The reply was cut off at the length limit." }]
-        : [],
-    ),
+    ...steps.flatMap((reply, index) => {
+      const text = problemWithReply(reply);
+      return text ? [{ step: index + 1, text }] : [];
+    }),
   ];
   const byStep = new Map(complaints.map(({ step, text }) => [step, text]));
   return [...byStep].map(([step, text]) => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { failureFrom, StatedError } from "../../harness/models/failure.js";
+import { diagnose } from "../../index.js";
 import type { RawReply, TurnReply } from "../support/protocols.js";
 import { CLAUDE, GPT, hosted, MODELS, shell } from "./hosted.js";
 import { apiError, delta, served, signal, user } from "./served.js";
@@ -118,6 +119,12 @@ describe("a reply", () => {
     const trial = await trialWith(model, reply, { text: "Done." });
     expect(trial).toMatchObject({ passed: true, stopReason: "done", calls: 3 });
     expect(await trial.lab.query("SELECT protocol_errors FROM trials")).toEqual([{ protocol_errors: 1 }]);
+  });
+
+  it("that was empty shows in a diagnosis", async () => {
+    const { lab } = await trialWith(GPT, {}, { text: "Done." });
+    const { finding } = await diagnose({ from: "run", store: lab.options.store });
+    expect(JSON.stringify(finding)).toContain("The reply was empty or broken");
   });
 
   it("that stays empty ends the trial with no claim", async () => {
