@@ -20,6 +20,8 @@ export interface ModelAccess {
   source: ModelSource;
   /** Whether the task may use the network. */
   network: boolean;
+  /** Removes from a request what the model must not be sent. */
+  conceal?<Body>(body: Body): Body;
   /** Throws if no more may be bought. */
   admit(): void;
   onReply(reply: Reply): void;
@@ -60,6 +62,7 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, ta
     expected,
     source: access.source,
     network: access.network,
+    conceal: access.conceal,
     node: await nodeIn(sandbox),
     admit() {
       tally.limit ??= meter.exceeded();

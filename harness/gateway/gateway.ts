@@ -34,6 +34,8 @@ export interface GatewayOptions extends Listeners {
   signal: AbortSignal;
   /** Called before each model call. A throw refuses that call and all later ones. */
   admit(): void;
+  /** Removes from a request what the model must not be sent. */
+  conceal?<Body>(body: Body): Body;
   /** Texts that should reach the model, by component. */
   expected?: Readonly<Record<string, string>>;
   /** How long a reply is read on, for its usage, after its client has left. */
@@ -96,8 +98,8 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     response: ServerResponse,
     onFinished: () => void,
   ): Promise<Usage | null> {
-    const { body } = asked;
-    const request = forwardedRequest(route, asked, target, options.network);
+    const body = options.conceal?.(asked.body) ?? asked.body;
+    const request = forwardedRequest(route, { ...asked, body }, target, options.network);
     const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
     const forwarding = {
       transport,

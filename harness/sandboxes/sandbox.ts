@@ -100,6 +100,8 @@ export interface Sandbox extends Terminal {
   /** As the model knows it. */
   readonly workdir: string;
   readonly paths: FixedPaths;
+  /** Whether our own tools must not show a file, by its path from the work directory. */
+  isHidden?(path: string): boolean;
   /** A terminal that shares no shell with any other, for work that the agent must not touch. */
   freshTerminal(user?: string): Terminal;
   /** Whether a user, or with none the image's own, may write the fixed paths. In a local sandbox there is one user. */

@@ -12,8 +12,9 @@ const TIMEOUT_SECONDS = 60;
  */
 const SEARCH = `syntax=-E; grep -qP a <<<a 2>/dev/null && syntax=-P
 skip=; grep -q --exclude-dir=x a <<<a 2>/dev/null && skip="--exclude-dir=.git --exclude-dir=node_modules"
+private=\${skip:+--exclude-dir=.harness-lab}
 case /$TARGET/ in */.git/* | */node_modules/*) skip= ;; esac
-grep -rnIH $syntax $skip -e "$PATTERN" "./$TARGET" | cut -c "1-${LONGEST_LINE}" | LC_ALL=C sort -t: -k1,1 -k2,2n |
+grep -rnIH $syntax $skip $private -e "$PATTERN" "./$TARGET" | cut -c "1-${LONGEST_LINE}" | LC_ALL=C sort -t: -k1,1 -k2,2n |
 head -n ${MATCHES_SHOWN + 1}`;
 
 export const searchCode = defineTool({
@@ -33,8 +34,11 @@ export const searchCode = defineTool({
     if (found.timedOut) return toolError(`the search took over ${TIMEOUT_SECONDS} s. Narrow it with path.`);
     if (found.stdout === "") return found.stderr ? toolError(found.stderr.trim()) : "No matches.";
     const lines = found.stdout.split("\n").slice(0, -1);
-    const shown = lines.slice(0, MATCHES_SHOWN).map((line) => line.replace(/^(\.\/+)+/, ""));
+    const shown = lines
+      .slice(0, MATCHES_SHOWN)
+      .map((line) => line.replace(/^(\.\/+)+/, ""))
+      .filter((line) => !context.sandbox.isHidden?.(line.replace(/:\d+:.*/s, "")));
     if (lines.length > MATCHES_SHOWN) shown.push("[there are more matches; narrow the pattern or the path]");
-    return shown.join("\n");
+    return shown.join("\n") || "No matches.";
   },
 });

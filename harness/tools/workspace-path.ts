@@ -35,6 +35,7 @@ export async function workspacePath(given: string, context: ToolContext, use: "r
     throw new FileError(`${given} is behind a broken link or a closed folder.`);
   const real = posix.relative(root, place);
   if (leaves(real)) throw outside;
+  if (sandbox.isHidden?.(real)) throw new FileError(`${given} is private to the user, and is hidden from you.`);
   if (use === "write" && (context.isProtected(named) || context.isProtected(real))) {
     throw new FileError(`${given} is protected. Changing it, by any means, fails the task.`);
   }

@@ -22,7 +22,7 @@ export async function readEdits(sandbox: Sandbox, changes: Changes, paths: reado
   async function sides(snapshot: Snapshot): Promise<(Side | null)[]> {
     const versions = paths.map((path) => {
       const digest = digestIn(snapshot, path);
-      return digest === null ? null : { path, ...readDigest(digest) };
+      return digest === null || sandbox.isHidden?.(path) ? null : { path, ...readDigest(digest) };
     });
     const files = versions.flatMap((one) => (one?.marks.every((mark) => mark === "executable") ? [one] : []));
     const contents = await recall(sandbox, files);

@@ -62,6 +62,7 @@ export async function listFiles(sandbox: Sandbox): Promise<Entry[]> {
   }
   const marked = new Set(entries.flatMap(({ path }) => MARKER.exec(path)?.[1] ?? []));
   return entries
+    .filter(({ path }) => !sandbox.isHidden?.(path))
     .filter(({ path }) => marked.size === 0 || !foldersOf(path).some((folder) => marked.has(folder)))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
