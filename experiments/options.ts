@@ -7,6 +7,7 @@ import { MOST } from "../harness/input-limits.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { DEFAULT_STORE } from "./store/paths.js";
+import { refuseModelWritten } from "./work/sandbox-times.js";
 
 export const CONFIG_FILE = "harness-lab.config.json";
 
@@ -91,9 +92,13 @@ export function settingsOf(options: SettingsInput): Settings {
   return parseInput(settingsSchema, Object.fromEntries(given), "Options");
 }
 
-/** The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. */
-export function loadConfig(path: string = CONFIG_FILE): SettingsInput {
+/**
+ * The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. One that
+ * a model could have written under `work` is refused, unless `trust`.
+ */
+export function loadConfig(path: string = CONFIG_FILE, trust = false): SettingsInput {
   if (!existsSync(path)) return {};
+  if (!trust) refuseModelWritten(path);
   const written = readJson(path);
   const parsed = parseInput(settingsSchema.extend({ $schema: z.string().optional() }), written, path);
   const located = {

@@ -27,6 +27,8 @@ const program = command("work")
   )
   .option("--image <name>", "the Docker image (default: one with Node, pytest and Chromium)")
   .option("--network [name]", "give it the network, or this Docker network (default: none)")
+  .option("--expose <path>", "let it read this secret file, such as .env; a glob or folder too; repeatable", repeated)
+  .option("--no-expose", "hide every secret file (the default)")
   .option("--root", "be root in the container, as for apt")
   .option("--no-root", "be yourself in the container (the default)")
   .option("--memory-mb <n>", "the container's memory (default: 4096)", wholeFrom(64));

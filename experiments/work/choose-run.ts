@@ -14,6 +14,8 @@ export interface Chosen {
   settings: WorkSettings;
   /** Paths in the folder that hold settings. */
   vetted: string[];
+  /** The run that this one replaces, if it was not done. */
+  unfinished: RunRecord | null;
 }
 
 /** Whether the command means the latest run. It throws rather than drop an unfinished one. */
@@ -25,14 +27,16 @@ function continues(
   endless: boolean,
 ): boolean {
   const [samePrompt, sameHarness] = [last.prompt === wanted.prompt, last.harness.hash === wanted.harness.hash];
-  if (last.state === "done") return samePrompt && sameHarness && !endless;
+  if (last.state === "done" && resume === undefined) return samePrompt && sameHarness && !endless;
   if (samePrompt && (sameHarness || (resume !== undefined && last.harness.agenda === wanted.harness.agenda)))
     return true;
-  const { current, returned, closed, plan, briefs } = progressOf(readFacts(runFolder(directory, last.run)));
-  const isBegun = closed.length > 0 || plan !== null || Object.keys(briefs).length > 0;
-  // A run with no prompt keeps all that it needs in the folder.
-  if (!current && !returned && (!isBegun || last.prompt === "")) return false;
-  const cause = samePrompt ? `another harness, or ${last.harness.name} as it was then` : "another prompt";
+  const { current, returned } = progressOf(readFacts(runFolder(directory, last.run)));
+  // A backlog that has paused between two items keeps all that it needs in the folder, so a later run takes it up.
+  if (last.state === "paused" && last.prompt === "" && !current && !returned && resume === undefined) return false;
+  const cause =
+    samePrompt || (!sameHarness && wanted.prompt === "")
+      ? `another harness, or ${last.harness.name} as it was then`
+      : "another prompt";
   const adopt =
     samePrompt && last.harness.agenda === wanted.harness.agenda ? " To go on with this one, pass --resume." : "";
   const isEdited = !sameHarness && last.harness.reference === wanted.harness.reference;
@@ -49,13 +53,14 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   const reference = typed.harness ?? last?.harness.reference;
   if (reference === undefined)
     throw new InputError(`${directory} has no run to resume. Pass --harness, such as reviewed, team or backlog.`);
-  if (typed.resume !== undefined && (typed.fresh || !last || last.state === "done"))
+  const isOver = last?.state === "done" && !(last.outOfRounds && typed.resume !== undefined);
+  if (typed.resume !== undefined && (typed.fresh || !last || isOver))
     throw new InputError(typed.fresh ? "Pass --resume or --fresh, not both." : `${directory} has no run to resume.`);
   const vetted = vetSettings(directory, harnessPaths(directory, reference, typed.store), typed.trust ?? false);
   const [harness] = (await loadHarnesses([reference], typed.store)) as [Harness];
   const endless = assembleWorkflow(harness.content).agenda.needsNoPrompt ?? false;
   // An earlier request is not carried into a new run that the user did not make for it.
-  const [isOver, isOther] = [last?.state === "done", last?.harness.hash !== harness.hash];
+  const isOther = last?.harness.hash !== harness.hash;
   const isNew = endless ? (isOver || isOther) && typed.resume === undefined : isOver && isOther;
   const prompt = promptOf(typed) ?? (isNew ? "" : (last?.prompt ?? ""));
   if (prompt === "" && !endless)
@@ -75,5 +80,6 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   // A command that names no harness repeats the last one. One that starts a run says all that it wants.
   const settings = kept || typed.harness === undefined ? workSettings(options, last?.settings) : typed;
   const record = { ...(kept ?? wanted), harness: wanted.harness, settings: toRemember(settings) };
-  return { record, harness, settings, vetted };
+  if (record.state === "done" && !isOver) record.state = "running";
+  return { record, harness, settings, vetted, unfinished: kept || isOver ? null : last };
 }

@@ -1,11 +1,11 @@
-import { constants, existsSync, renameSync } from "node:fs";
+import { constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listed } from "../../analysis/wording.js";
 import { codeOf, InfrastructureError } from "../../harness/errors.js";
 import type { Closed } from "../../harness/workflow/progress.js";
 import { asBytes, asText, type Repository, refuseUnderWay } from "./repository.js";
-import { copyIndex, type Staged, stageAll } from "./staging.js";
+import { copyIndex, type Exclusions, type Staged, stageAll } from "./staging.js";
 
 /** Each snapshot has the one before it as a parent, so this one ref keeps them all. */
 export const SAVED_REF = "refs/harness-lab/saved";
@@ -18,6 +18,8 @@ export interface Committer {
   /** Commits the whole folder. Null if there was nothing to commit, unless `always`. */
   commit(subject: string, body?: string, always?: boolean): Promise<string | null>;
 }
+
+const sizeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 export function messageFor({ item, outcome, attempts, remarks }: Closed): { subject: string; body: string } {
   const title = item.kind === "final" ? "Pass the final review" : `${item.id}: ${item.title}`;
@@ -47,20 +49,30 @@ async function installIndex({ gitFolder }: Repository, index: string): Promise<v
 
 export function committerOf(
   repository: Repository,
-  skipped: ReadonlySet<string>,
+  exclusions: Exclusions,
   warn: (message: string) => void,
 ): Committer {
   const { git } = repository;
   const find = (name: string): Promise<string | null> => git(["rev-parse", "--verify", name]).catch(() => null);
   const make = (tree: string, parents: (string | null)[], message: string): Promise<string> =>
     git(["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => (parent ? ["-p", parent] : [])), tree], {
-      stdin: asBytes(`${message.trim()}\n`),
+      stdin: asBytes(`${exclusions.secrets.forGit(message).trim()}\n`),
     });
 
   async function stage(): Promise<Staged & { head: string | null; headTree: string }> {
-    const staged = await stageAll(repository, skipped);
+    const staged = await stageAll(repository, exclusions);
     if (staged.leftOut.length > 0)
       warn(`Left for you to commit, as they are unreadable or need a git filter: ${listed(staged.leftOut, 5)}.`);
+    if (staged.withheld.length > 0) {
+      const names = exclusions.secrets.forGit(listed(staged.withheld, 5));
+      warn(`Not committed, as they are secret or hold a secret's value: ${names}.`);
+    }
+    // The empty files that an overlay is mounted on are skipped too, and are not the user's.
+    const onceIgnored = staged.onceIgnored.filter((path) => sizeOf(join(repository.directory, path)) > 0);
+    if (onceIgnored.length > 0)
+      warn(
+        `Not committed, as git used to ignore them: ${listed(onceIgnored, 5)}. \`git add\` makes one part of the project.`,
+      );
     const head = await find("HEAD");
     return { ...staged, head, headTree: await git(head ? ["rev-parse", `${head}^{tree}`] : ["mktree"]) };
   }
@@ -87,7 +99,8 @@ export function committerOf(
       const staged = await stage();
       const { head, tree, index } = staged;
       await keepStaged(staged);
-      if (tree !== staged.theirTree && existsSync(index)) await installIndex(repository, index);
+      if ((tree !== staged.theirTree || staged.hasStagedSecret) && existsSync(index))
+        await installIndex(repository, index);
       // After a kill, the commit may have been made already.
       const isMade = async (): Promise<boolean> =>
         asText(await git(["cat-file", "commit", "HEAD"]))
@@ -96,6 +109,9 @@ export function committerOf(
       if (head && tree === staged.headTree && (!always || (await isMade()))) return null;
       const commit = await make(tree, [head], `${subject}\n\n${body}`);
       await git(["update-ref", "-m", `work: ${subject}`, "HEAD", commit, head ?? ""]);
+      // No branch holds a commit on a detached HEAD, so git would collect it after the next checkout.
+      if (!(await git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
+        await git(["update-ref", SAVED_REF, await make(tree, [await find(SAVED_REF), commit], subject)]);
       return commit;
     },
   };

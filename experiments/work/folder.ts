@@ -80,14 +80,14 @@ export function lockProject(directory: string): () => void {
 }
 
 /** A reader, or a kill, meets the old content or the new. */
-export function writeWhole(path: string, content: string | Uint8Array): void {
+export function writeWhole(path: string, content: string | Uint8Array, mode?: number): void {
   const draft = `${path}.${process.pid}.new`;
-  writeFileSync(draft, content);
+  writeFileSync(draft, content, { mode });
   renameSync(draft, path);
 }
 
-export const writeJson = (path: string, value: unknown): void =>
-  writeWhole(path, `${JSON.stringify(value, null, 2)}\n`);
+export const writeJson = (path: string, value: unknown, mode?: number): void =>
+  writeWhole(path, `${JSON.stringify(value, null, 2)}\n`, mode);
 
 export function readStored<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> | null {
   return existsSync(path) ? parseInput(schema, readJson(path), path) : null;

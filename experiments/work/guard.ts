@@ -8,11 +8,10 @@ import { isWithin } from "../../harness/paths.js";
 import { harnessFolder } from "../harnesses.js";
 import { CONFIG_FILE } from "../options.js";
 import { harnessShelf } from "../store/paths.js";
-import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, stateFolder, writeJson } from "./folder.js";
+import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, writeJson } from "./folder.js";
 import type { Repository } from "./repository.js";
+import { guardedListPath } from "./sandbox-times.js";
 import { innerRepositories } from "./staging.js";
-
-const listPath = (directory: string): string => join(stateFolder(directory), "guarded.json");
 
 /** Those of the paths that a sandbox could write, relative to the folder. A link in it counts, wherever it leads. */
 function exposed(directory: string, paths: readonly string[]): string[] {
@@ -46,7 +45,7 @@ export function harnessPaths(directory: string, reference: string, store: string
  * no sandbox could ever write it, or if the user vouches for it. Returns all that must be read-only for that to last.
  */
 export function vetSettings(directory: string, harness: readonly string[], trust: boolean): string[] {
-  const stored = readStored(listPath(directory), z.array(z.string()));
+  const stored = readStored(guardedListPath(directory), z.array(z.string()));
   const own = exposed(directory, [packagePath()]);
   const used = exposed(
     directory,
@@ -67,7 +66,7 @@ export function vetSettings(directory: string, harness: readonly string[], trust
 /** All that the sandbox may read but not write, beside .git. It notes that a sandbox has been opened. */
 export async function readOnlyPaths(repository: Repository, vetted: readonly string[]): Promise<string[]> {
   const { directory, gitFolder, commonFolder, settingsPaths } = repository;
-  writeJson(listPath(directory), vetted);
+  writeJson(guardedListPath(directory), vetted);
   // Our own dependencies lie beside us.
   const ours = realPath(packagePath()).replace(/(?<=\/node_modules)\/.*/, "");
   const inner = await innerRepositories(repository);

@@ -34,7 +34,12 @@ const GIT_ENV = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "safe.directory", GIT
 
 export const inSandbox = (path: string): string => join(DEFAULT_WORKDIR, path);
 
-export function mountsOf({ directory, gitFolder, commonFolder }: Repository, readOnly: readonly string[]): Mount[] {
+/** With `gitView`, that folder is shown in place of the repository's own files. */
+export function mountsOf(
+  { directory, gitFolder, commonFolder }: Repository,
+  readOnly: readonly string[],
+  gitView?: string,
+): Mount[] {
   const bind = (path: string, writable: boolean): Mount => {
     return { source: join(directory, path), target: inSandbox(path), writable };
   };
@@ -45,12 +50,18 @@ export function mountsOf({ directory, gitFolder, commonFolder }: Repository, rea
   const elsewhere = [...new Set([commonFolder, gitFolder])].filter(
     (folder) => !isWithin(folder, directory) && !isWithin(folder, DEFAULT_WORKDIR) && !isWithin(directory, folder),
   );
-  return [
+  const mounts = [
     ...[".", ...above].map((path) => bind(path, true)),
     ...[".git", ...outermost].map((path) => bind(path, false)),
     { source: null, target: inSandbox(PRIVATE_FOLDER), writable: false },
     ...elsewhere.map((folder) => ({ source: folder, target: folder, writable: false })),
   ];
+  if (gitView === undefined) return mounts;
+  return mounts.flatMap((mount) => {
+    if (mount.source === gitFolder) return [{ ...mount, source: gitView }];
+    if (mount.source !== commonFolder) return [mount];
+    return elsewhere.includes(commonFolder) ? [] : [{ ...mount, source: null }];
+  });
 }
 
 async function checkNetwork(docker: Docker, network: string | true): Promise<void> {

@@ -1,7 +1,8 @@
-import { appendFileSync, existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gitText, runGit } from "../../benchmark/run-git.js";
 import { InputError, messageOf } from "../../harness/errors.js";
+import { addExcludes, inheritedExcludes } from "./excludes.js";
 import { PRIVATE_FOLDER, realPath, refuseLinks } from "./folder.js";
 
 export interface GitCall {
@@ -40,9 +41,9 @@ export async function ensureRepository(directory: string, warn: (message: string
   refuseLinks(directory, ".git");
   if (existsSync(join(directory, ".git"))) return;
   const outer = await gitText(directory, ["rev-parse", "--show-toplevel"]).catch(() => null);
+  const inherited = outer ? await inheritedExcludes(directory, outer) : [];
   await runGit(directory, ["init", "--quiet"]);
-  mkdirSync(join(directory, ".git", "info"), { recursive: true });
-  appendFileSync(join(directory, ".git", "info", "exclude"), `${CLUTTER.join("\n")}\n`);
+  addExcludes(join(directory, ".git"), [...CLUTTER, ...inherited]);
   if (outer) warn(`${directory} now has a repository of its own. Nothing is committed to that of ${outer}.`);
 }
 

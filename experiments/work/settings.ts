@@ -21,6 +21,8 @@ export const rememberedSchema = z
     sandbox: z.enum(["docker", "bubblewrap"]),
     network: z.union([z.boolean(), text]),
     root: z.boolean(),
+    /** Secret files that the sandbox may read, as paths or globs from the folder. `false` takes them back. */
+    expose: z.union([z.array(text), z.literal(false)]),
     commit: z.boolean(),
     commandTimeout: seconds,
     silenceTimeout: seconds,

@@ -3,6 +3,7 @@ import type { TrajectoryEvent } from "../../harness/events.js";
 import type { HarnessContent } from "../../harness/harness.js";
 import type { Meter } from "../../harness/meter.js";
 import { type Model, totalTokens } from "../../harness/models/model.js";
+import { mapStrings } from "../../harness/models/secrets.js";
 import { seedFrom } from "../../harness/random.js";
 import { FileError } from "../../harness/sandboxes/sandbox.js";
 import { runTool } from "../../harness/tools/dispatch.js";
@@ -18,6 +19,7 @@ import { messageFor } from "./commits.js";
 import { publish } from "./documents.js";
 import type { Heartbeat } from "./heartbeat.js";
 import type { ProjectSandbox } from "./open-sandbox.js";
+import type { Secrets } from "./secrets.js";
 import type { WorkSettings } from "./settings.js";
 import * as state from "./state.js";
 import { openTranscript } from "./transcript.js";
@@ -30,6 +32,7 @@ export interface Sitting {
   settings: WorkSettings;
   cast: Cast;
   meter: Meter;
+  secrets: Secrets;
   heartbeat: Heartbeat;
   signal: AbortSignal;
   warn(message: string): void;
@@ -42,7 +45,9 @@ const GRACE_MS = 5000;
 
 const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
 
-function seatOf({ cast, heartbeat, record, settings }: Sitting, name: string): Seat {
+function seatOf({ cast, heartbeat, record, settings, secrets }: Sitting, name: string): Seat {
+  /** A secret's value can also lie in a log or a source file, so every request is searched for it. */
+  const conceal = <Request>(request: Request): Request => mapStrings(request, secrets.forModel);
   const source = cast.sourceOf(name);
   const opened = source.open(seedFrom(settings.seed, record.run), (delta) =>
     heartbeat.tell({ kind: "delta", role: record.role ?? HARNESS_ROLE, delta }),
@@ -50,11 +55,14 @@ function seatOf({ cast, heartbeat, record, settings }: Sitting, name: string): S
   const model: Model = {
     complete(request, signal) {
       heartbeat.awaiting(source);
-      return opened.complete(request, signal).finally(() => heartbeat.awaiting(null));
+      return opened
+        .complete({ ...request, messages: conceal(request.messages) }, signal)
+        .finally(() => heartbeat.awaiting(null));
     },
   };
   const access = {
     source,
+    conceal,
     network: Boolean(settings.network),
     admit: () => heartbeat.awaiting(source),
     onReply: () => heartbeat.awaiting(null),
@@ -146,7 +154,11 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
   const running = runWorkflow(content, {
     ...{ ...usual, model: routedModel(usual.model, seats), seats, prompt: record.prompt },
     ...{ workspace, meter, signal, host, emit },
-    runTool: (tool, input, callSignal) => runTool(tool, input, { ...workspace, signal: callSignal }),
+    async runTool(tool, input, callSignal) {
+      // Later steps cut long output, and half a value would no longer be found.
+      const result = await runTool(tool, input, { ...workspace, signal: callSignal });
+      return { ...result, text: sitting.secrets.forModel(result.text) };
+    },
   });
   const ending = await Promise.race([running, abandoned]);
   emit({ kind: "finish", role: HARNESS_ROLE, stopReason: stopReasonOf(ending), claimed: ending.ending === "done" });

@@ -1,16 +1,31 @@
 import { accessSync, constants, copyFileSync, existsSync, lstatSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "./folder.js";
-import { asBytes, asText, type Repository } from "./repository.js";
+import { asText, type Repository } from "./repository.js";
+import type { Secrets } from "./secrets.js";
+import { placeOf } from "./walk.js";
+
+/** What is never staged. */
+export interface Exclusions {
+  /** Untracked paths at or beneath one of these stay untracked. */
+  skipped: ReadonlySet<string>;
+  secrets: Secrets;
+}
 
 export interface Staged {
   /** An index of ours that holds the folder as it is. */
   index: string;
   tree: string;
-  /** What the user's index holds. Null if it has conflicts. */
+  /** What the user's index holds, without its secrets. Null if it has conflicts. */
   theirTree: string | null;
   /** Changed files that git cannot store. */
   leftOut: string[];
+  /** Changed files that are secret, or hold a secret's value. */
+  withheld: string[];
+  /** Untracked files that git once ignored, and no longer does. */
+  onceIgnored: string[];
+  /** Whether the user's index differs from `theirTree`, because it holds a secret. */
+  hasStagedSecret: boolean;
 }
 
 const indexPath = (directory: string): string => join(stateFolder(directory), "index");
@@ -24,7 +39,7 @@ export function copyIndex(from: string, to: string, mode = 0): void {
 }
 
 function kindOf(directory: string, path: string): "file" | "gone" | "unreadable" {
-  const place = Buffer.from(`${asBytes(directory)}/${path}`, "latin1");
+  const place = placeOf(directory, path);
   try {
     const stats = lstatSync(place, { throwIfNoEntry: false });
     if (stats?.isFile()) accessSync(place, constants.R_OK);
@@ -62,15 +77,31 @@ async function needingFilters({ list, requiredFilters }: Repository, paths: stri
   return new Set(paths.filter((_, at) => requiredFilters.includes(fields[3 * at + 2] ?? "")));
 }
 
+/** Puts the committed version back in place of each staged secret, and returns whether there was any. */
+async function unstageSecrets({ git, list }: Repository, index: string, secrets: Secrets): Promise<boolean> {
+  const head = await git(["rev-parse", "--verify", "HEAD^{tree}"]).catch(() => git(["mktree"]));
+  const fields = await list(["diff-index", "--cached", "-z", "--raw", "--no-renames", head], { index });
+  const entries: string[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [oldMode, newMode = "", oldBlob, newBlob] = (fields[at] as string).slice(1).split(" ");
+    const path = fields[at + 1] as string;
+    if (newMode.startsWith("100") && (await secrets.mustWithhold(path, newBlob)))
+      entries.push(`${oldMode} ${oldBlob}\t${path}`);
+  }
+  if (entries.length > 0) await git(["update-index", "-z", "--index-info"], { index, stdin: ended(entries) });
+  return entries.length > 0;
+}
+
 /**
  * What `git add -A` would stage, in an index of our own. That command itself would run git inside nested repositories,
- * under settings that a model wrote. Untracked paths at or beneath a `skipped` one stay untracked.
+ * under settings that a model wrote. A secret is judged before git reads it, so no object ever holds one.
  */
-export async function stageAll(repository: Repository, skipped: ReadonlySet<string> = new Set()): Promise<Staged> {
+export async function stageAll(repository: Repository, { skipped, secrets }: Exclusions): Promise<Staged> {
   const { directory, gitFolder, git, list } = repository;
   const index = indexPath(directory);
   for (const stale of [index, `${index}.lock`]) rmSync(stale, { force: true });
   if (existsSync(join(gitFolder, "index"))) copyIndex(join(gitFolder, "index"), index);
+  const hasStagedSecret = await unstageSecrets(repository, index, secrets);
   const theirTree = await git(["write-tree"], { index }).catch(() => null);
   const update = async (flags: string[], paths: string[]): Promise<unknown> =>
     paths.length > 0 && git(["update-index", ...flags, "-z", "--stdin"], { index, stdin: ended(paths) });
@@ -81,13 +112,44 @@ export async function stageAll(repository: Repository, skipped: ReadonlySet<stri
   );
   const gone = new Set(changed.flatMap(({ path, gone }) => (gone || kindOf(directory, path) === "gone" ? [path] : [])));
   await update(["--force-remove"], [...gone]);
-  const added = await untracked(repository, index, (path) => stepsOf(asText(path)).some((step) => skipped.has(step)));
+  const onceIgnored = new Set<string>();
+  const added = await untracked(repository, index, (path) => {
+    const step = stepsOf(asText(path)).find((one) => skipped.has(one));
+    if (step !== undefined) onceIgnored.add(step);
+    return step !== undefined;
+  });
   const paths = [...new Set([...changed.flatMap(({ path }) => (gone.has(path) ? [] : [path])), ...added])];
   const leftOut = await needingFilters(repository, paths);
   for (const path of paths) if (kindOf(directory, path) === "unreadable") leftOut.add(path);
-  const storable = paths.filter((path) => !leftOut.has(path));
+  const withheld = new Set<string>();
+  for (const path of paths) if (!leftOut.has(path) && (await secrets.mustWithhold(path))) withheld.add(path);
+  const storable = paths.filter((path) => !leftOut.has(path) && !withheld.has(path));
   await update(["--add", "--remove", "--replace"], storable);
-  return { index, theirTree, tree: await git(["write-tree"], { index }), leftOut: [...leftOut].map(asText) };
+  return {
+    index,
+    theirTree,
+    tree: await git(["write-tree"], { index }),
+    leftOut: [...leftOut].map(asText),
+    withheld: [...withheld].map(asText),
+    onceIgnored: [...onceIgnored],
+    hasStagedSecret,
+  };
+}
+
+/** As of the latest staging: whether git has a file as it now is. A submodule counts, since it is read-only. */
+export async function heldByGit({ directory, list }: Repository): Promise<(path: string) => boolean> {
+  const index = indexPath(directory);
+  const held = new Set<string>();
+  const submodules: string[] = [];
+  for (const entry of await list(["ls-files", "-z", "-v", "--stage"], { index })) {
+    const path = entry.slice(entry.indexOf("\t") + 1);
+    if (entry.startsWith("160000 ", 2)) submodules.push(`${path}/`);
+    // Any other tag marks a file that has a conflict, or whose changes git is told to overlook.
+    else if (entry.startsWith("H ")) held.add(path);
+  }
+  for (const path of await list(["diff-files", "-z", "--name-only", "--ignore-submodules"], { index }))
+    held.delete(path);
+  return (path) => held.has(path) || submodules.some((folder) => path.startsWith(folder));
 }
 
 /** As of the latest staging: submodules, and each inner repository's .git. No commit of ours could bring them back. */
@@ -102,10 +164,10 @@ export async function innerRepositories(repository: Repository): Promise<string[
     .filter((path) => existsSync(path) && realPath(path) === path);
 }
 
-/** What is staged, changed or untracked. */
-export async function dirtyPaths(repository: Repository): Promise<string[]> {
+/** What is staged, changed or untracked, and may be committed. */
+export async function dirtyPaths(repository: Repository, exclusions: Exclusions): Promise<string[]> {
   const { git, list } = repository;
-  const { tree, theirTree } = await stageAll(repository);
+  const { tree, theirTree } = await stageAll(repository, exclusions);
   const head = await git(["rev-parse", "--verify", "HEAD^{tree}"]).catch(() => git(["mktree"]));
   const differing = (other: string) => list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", head, other]);
   return [...new Set([...(await differing(tree)), ...(await differing(theirTree ?? tree))])].map(asText).sort();

@@ -26,6 +26,8 @@ const runSchema = z.object({
   /** `limit` and `paused` can go on: the one ran out of budget, and the other closed as many items as it might. */
   state: z.enum(["running", "done", "paused", "limit", "question", "hold", "stopped", "error"]),
   why: z.string().nullable(),
+  /** It is `done` only because its agenda used its rounds, so it can go on with more of them. */
+  outOfRounds: z.boolean().optional(),
   role: z.string().nullable(),
   models: z.record(z.string(), z.string()),
   /** By the model's name. A model that is not listed began with Chat Completions. */

@@ -5,13 +5,14 @@ import { endingOf, printed } from "../../harness/tools/commands.js";
 import { archiveBacklog } from "./archive.js";
 import { committerOf } from "./commits.js";
 import { existingFolder, lockProject, projectFolder } from "./folder.js";
-import { readOnlyPaths, vetSettings } from "./guard.js";
+import { vetSettings } from "./guard.js";
 import { workHealth } from "./health.js";
-import { keepIgnored } from "./ignored-files.js";
 import { initWork } from "./init.js";
-import { mountsOf, prepareSite } from "./open-sandbox.js";
+import { prepareSite } from "./open-sandbox.js";
 import { clearOverlay } from "./overlay.js";
+import { protectFolder } from "./protection.js";
 import { ensureRepository, openRepository } from "./repository.js";
+import { checkExposed } from "./secrets.js";
 import { USUAL, type WorkOptions, workSettings } from "./settings.js";
 import { dirtyPaths } from "./staging.js";
 import { latestRun, refuseNewerState } from "./state.js";
@@ -51,20 +52,22 @@ export async function projectHealth(given: string, options: WorkOptions = {}): R
   return locked(directory, async () => {
     const repository = await openRepository(directory);
     const settings = workSettings(options, latestRun(directory)?.settings);
+    if (options.expose) checkExposed(directory, options.expose);
     clearOverlay(directory);
+    const warn = (message: string): void => onEvent({ kind: "warning", message });
+    const protection = await protectFolder(repository, { expose: settings.expose, warn, signal });
 
     async function run(command: string): Promise<{ passed: boolean; output: string }> {
       const vetted = vetSettings(directory, [], settings.trust ?? false);
       const site = await prepareSite(settings, undefined, { onEvent, signal });
       // A model may have written the command, or what it runs.
-      const warn = (message: string): void => onEvent({ kind: "warning", message });
-      await committerOf(repository, new Set(await keepIgnored(repository)), warn).save("Before the verify command");
-      const sandbox = await site.open(mountsOf(repository, await readOnlyPaths(repository, vetted)));
+      await committerOf(repository, protection, warn).save("Before the verify command");
+      const sandbox = await protection.open(site, vetted);
       const seconds = settings.commandTimeout ?? USUAL.commandSeconds;
       const ran = await sandbox.exec(command, { timeoutMs: seconds * 1000, signal }).finally(() => sandbox.close());
-      return { passed: ran.exitCode === 0, output: printed(ran) + endingOf(ran, seconds) };
+      return { passed: ran.exitCode === 0, output: protection.secrets.forGit(printed(ran)) + endingOf(ran, seconds) };
     }
 
-    return workHealth(directory, { dirtyPaths: () => dirtyPaths(repository), run });
+    return workHealth(directory, { dirtyPaths: () => dirtyPaths(repository, protection), run });
   });
 }

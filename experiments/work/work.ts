@@ -12,12 +12,12 @@ import { type Chosen, chooseRun } from "./choose-run.js";
 import { committerOf } from "./commits.js";
 import { statusOf, type WorkStatus, watchForStop } from "./control.js";
 import { lockProject, projectFolder, writeWhole } from "./folder.js";
-import { readOnlyPaths } from "./guard.js";
 import { startHeartbeat } from "./heartbeat.js";
-import { keepIgnored } from "./ignored-files.js";
-import { mountsOf, prepareSite } from "./open-sandbox.js";
+import { prepareSite } from "./open-sandbox.js";
 import { clearOverlay, layOverlay } from "./overlay.js";
+import { protectFolder } from "./protection.js";
 import { ensureRepository, openRepository, refuseUnderWay } from "./repository.js";
+import { checkExposed } from "./secrets.js";
 import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
 import { type Sitting, sit } from "./sitting.js";
 import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./state.js";
@@ -55,9 +55,13 @@ async function runLocked(
   if (commits && !(await repository.git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
     warn("HEAD is detached, so the commits will be on no branch. `git switch -c NAME` gives them one.");
   clearOverlay(directory);
-  // A model that rewrites .gitignore must not get the user's secrets committed.
-  const skipped = new Set(await keepIgnored(repository));
-  const committer = committerOf(repository, skipped, warn);
+  const protection = await protectFolder(repository, { expose: settings.expose, warn, signal });
+  const { secrets } = protection;
+  const committer = committerOf(repository, protection, warn);
+  if (chosen.unfinished)
+    warn(
+      `Run ${chosen.unfinished.run} of ${chosen.unfinished.harness.name} is left unfinished, and run ${record.run} starts from the files as they are.`,
+    );
   const heartbeat = startHeartbeat(onWork);
   const update: Sitting["update"] = (change) => saveRun(directory, Object.assign(record, change));
 
@@ -67,6 +71,7 @@ async function runLocked(
     if (!commit) return;
     update({ commits: [...record.commits, { commit, subject }] });
     heartbeat.tell({ kind: "commit", commit, subject });
+    await protection.afterCommit();
   }
 
   // A run that is stopped may be in the middle of a commit, and the two would share an index.
@@ -88,13 +93,26 @@ async function runLocked(
     else await committer.save(`Before run ${record.run} resumed`);
     const content = contentForWork(chosen.harness.content, settings);
     const overlay = layOverlay(directory, content, site.kind);
-    for (const path of overlay.made) skipped.add(path);
-    const mounts = [...mountsOf(repository, await readOnlyPaths(repository, vetted)), ...overlay.mounts];
-    const sandbox = await site.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
-    const sitting = { directory, record, content, settings, cast, meter, heartbeat, signal, warn, update, commit };
+    for (const path of overlay.made) protection.skipped.add(path);
+    const sandbox = await protection.open(site, vetted, overlay.mounts);
+    const sitting = {
+      directory,
+      record,
+      content,
+      settings,
+      cast,
+      meter,
+      heartbeat,
+      signal,
+      warn,
+      update,
+      commit,
+      secrets,
+    };
     const ending = await sit(sitting, sandbox).finally(() => sandbox.close());
     if (stateAfter(ending) === "done") await commit(`Finish run ${record.run}`, ending.why);
-    update({ state: stateAfter(ending), why: ending.why });
+    const outOfRounds = ending.ending === "limit" && ending.limit === "round_limit";
+    update({ state: stateAfter(ending), why: ending.why, outOfRounds: outOfRounds || undefined });
   } catch (error) {
     await committing.catch(() => {});
     update(signal.aborted ? { state: "stopped", why: null } : { state: "error", why: messageOf(error) });
@@ -106,7 +124,7 @@ async function runLocked(
     if (record.state !== "error" || record.usage.steps > 0) writeSummary(directory, record);
     if (existsSync(join(directory, CONFIG_FILE)) && !vetted.includes(CONFIG_FILE))
       warn(
-        `A model may have written ${join(directory, CONFIG_FILE)}. Read it before you run harness-lab in that folder.`,
+        `A model may have written ${join(directory, CONFIG_FILE)}. No command uses it until you have read it and said that it is yours.`,
       );
   }
 }
@@ -130,8 +148,14 @@ export async function work(given: string, options: WorkOptions = {}): Promise<Wo
   const watchers = { signal, onEvent, onWork, warn };
   const seen = latestRun(directory)?.updatedAt;
   const chosen = await chooseRun(directory, options);
+  if (options.expose) checkExposed(directory, options.expose);
   if (chosen.record.state === "done") {
-    warn(`Run ${chosen.record.run} has done this already. Give another prompt, or pass --fresh to do it again.`);
+    const { run, outOfRounds } = chosen.record;
+    warn(
+      outOfRounds
+        ? `Run ${run} has used its rounds. To go on with it, raise workflow.agenda.rounds and pass --resume.`
+        : `Run ${run} has done this already. Give another prompt, or pass --fresh to do it again.`,
+    );
     return statusOf(directory, chosen.record, null);
   }
   const releases: (() => void)[] = [];

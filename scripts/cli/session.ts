@@ -30,9 +30,11 @@ function optionsOf(program: Command): Record<string, unknown> {
   const { column, ...flags } = Object.fromEntries(typed);
   if (flags.dryRun && "from" in flags)
     throw new lab.InputError("--from runs no trial, so there is nothing for --dry-run to plan.");
+  // `work` loads the config file again, and vets it by its own rules.
+  const isWork = /\bwork(\.ts)?$/.test(program.name());
   return {
     store: DEFAULT_STORE,
-    ...overConfig(flags, lab.loadConfig()),
+    ...overConfig(flags, lab.loadConfig(undefined, isWork)),
     columns: column,
     command: [program.name(), ...typedWords(process.argv.slice(2))].join(" "),
   };

@@ -59,17 +59,19 @@ function showStatus({ terminal, show }: Context<unknown>, status: WorkStatus, fo
   if (next) terminal.say(next);
 }
 
-function optionsOf({ lab, options }: Context<unknown>, { model = [], ...flags }: Flags): WorkOptions {
+function optionsOf({ lab, options }: Context<unknown>, folder: string, { model = [], ...flags }: Flags): WorkOptions {
   if (model.length > 1)
     throw new InputError("work takes one --model. A role has its own in workflow.roles.ROLE.model.");
-  return { ...flags, model: model[0], config: lab.loadConfig(), signal: options.signal, onEvent: options.onEvent };
+  // A config file inside the folder is vetted with the run's other settings.
+  const config = lab.loadConfig(undefined, flags.trust || isWithin(realPath("."), realPath(folder)));
+  return { ...flags, model: model[0], config, signal: options.signal, onEvent: options.onEvent };
 }
 
 const run: Action = async (context, folder, flags) => {
   const stream = context.options.json ? process.stderr : process.stdout;
   const colour = chalk.level > 0 && !process.env.NO_COLOR;
   const view = openLiveView((text) => stream.write(text), { colour, columns: stream.columns || 100 });
-  const options = { ...optionsOf(context, flags), onWork: view.show };
+  const options = { ...optionsOf(context, folder, flags), onWork: view.show };
   const status = await context.lab
     .work(folder, options)
     .finally(view.close)
@@ -94,7 +96,7 @@ const ACTIONS: Record<string, Action> = {
   },
   async health(context, folder, flags) {
     const { lab, terminal } = context;
-    const { ok, checks } = await lab.projectHealth(folder, optionsOf(context, flags));
+    const { ok, checks } = await lab.projectHealth(folder, optionsOf(context, folder, flags));
     terminal.headline(ok ? "Healthy." : `To mend: ${checks.flatMap(({ ok, name }) => (ok ? [] : name)).join(", ")}.`);
     for (const check of checks) terminal.say(`${check.ok ? "ok  " : "FAIL"} ${check.name}: ${check.detail}`);
     terminal.document({ ok, checks });

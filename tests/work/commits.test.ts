@@ -1,20 +1,21 @@
-import { chmodSync, existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { committerOf, SAVED_REF } from "../../experiments/work/commits.js";
-import { lockProject, stateFolder } from "../../experiments/work/folder.js";
-import { keepIgnored } from "../../experiments/work/ignored-files.js";
+import { lockProject } from "../../experiments/work/folder.js";
+import { protectFolder } from "../../experiments/work/protection.js";
 import { openRepository } from "../../experiments/work/repository.js";
 import { dirtyPaths, innerRepositories } from "../../experiments/work/staging.js";
 import { writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
-import { git, read, repositoryWith, subjects } from "./project.js";
+import { git, repositoryWith, subjects } from "./project.js";
 
 async function open(folder: string) {
   onTestFinished(lockProject(folder));
   const [repository, warnings] = [await openRepository(folder), [] as string[]];
-  const skipped = new Set(await keepIgnored(repository));
-  return { repository, warnings, ...committerOf(repository, skipped, (warning) => warnings.push(warning)) };
+  const warn = (warning: string): void => void warnings.push(warning);
+  const protection = await protectFolder(repository, { warn });
+  return { repository, protection, warnings, ...committerOf(repository, protection, warn) };
 }
 
 const tracked = (folder: string): string[] =>
@@ -25,15 +26,15 @@ describe("the controller's commits", () => {
 
   it("take every kind of change, and leave the tree clean", async () => {
     const folder = repositoryWith({ "to-link/a": "a", "to-folder": "f", "to-file/b": "b", gone: "g", run: "r" });
-    const { commit, repository } = await open(folder);
+    const { commit, repository, protection } = await open(folder);
     for (const path of ["to-link", "to-folder", "to-file", "gone"]) rmSync(join(folder, path), { recursive: true });
     symlinkSync(writeFiles(join(dirname(folder), "outside"), { a: "secret" }), join(folder, "to-link"));
     writeFiles(folder, { "to-folder/c": "c", "to-file": "now", "-é *\n.txt": "odd" });
     chmodSync(join(folder, "run"), 0o755);
-    expect(await dirtyPaths(repository)).toContain("-é *\n.txt");
+    expect(await dirtyPaths(repository, protection)).toContain("-é *\n.txt");
     await commit("Änderung");
     expect(tracked(folder)).toEqual(["-é *\n.txt", "run", "to-file", "to-folder/c", "to-link"]);
-    expect([git(folder, "status", "--porcelain"), await dirtyPaths(repository)]).toEqual(["", []]);
+    expect([git(folder, "status", "--porcelain"), await dirtyPaths(repository, protection)]).toEqual(["", []]);
     expect([await commit("Nothing"), subjects(folder)]).toEqual([null, ["First", "Änderung"]]);
     await commit("Final", "", true);
     expect([await commit("Final", "", true), subjects(folder).length]).toEqual([null, 3]);
@@ -80,7 +81,7 @@ describe("the controller's commits", () => {
     expect(kept).toEqual(["edited", "new", "staged"]);
   });
 
-  it("copy aside what git cannot hold, and never commit it", async () => {
+  it("leave out what git ignored, overlooks or must filter", async () => {
     const rules = { ".gitignore": ".env\n*.log\n", ".gitattributes": "*.key filter=crypt\n" };
     const folder = repositoryWith({ ...rules, local: "shared" });
     git(folder, "update-index", "--assume-unchanged", "local");
@@ -91,9 +92,15 @@ describe("the controller's commits", () => {
     await commit("Step");
     expect(tracked(folder)).toEqual([".gitattributes", ".gitignore", "local", "logs/notes.md"]);
     expect(warnings[0]).toContain("a.key");
-    const copies = join(stateFolder(folder), "ignored");
-    const texts = readdirSync(copies).flatMap((name) => (name === "logs" ? [] : read(copies, name)));
-    expect(texts.sort()).toEqual(["KEY=1", "mine", "plain"]);
+  });
+
+  it("stay reachable when they are made on a detached HEAD", async () => {
+    const folder = repositoryWith({ a: "a" });
+    git(folder, "checkout", "--quiet", "--detach");
+    writeFiles(folder, { a: "b" });
+    const made = await (await open(folder)).commit("Step");
+    git(folder, "checkout", "--quiet", "main");
+    expect(git(folder, "rev-list", "--glob=refs/*")).toContain(made);
   });
 
   it("refuse to conclude a merge", async () => {

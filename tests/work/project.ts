@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { type Script, startEndpoint } from "../support/endpoint.js";
@@ -18,6 +18,25 @@ export function git(folder: string, ...words: string[]): string {
 
 export const subjects = (folder: string): string[] => git(folder, "log", "--reverse", "--format=%s").split("\n");
 export const read = (...path: string[]): string => readFileSync(join(...path), "utf8");
+
+/** Every object of a repository, whether or not anything names it. */
+export const allObjects = (folder: string): string => git(folder, "cat-file", "--batch-all-objects", "--batch");
+
+/** The folders that hold what was there before a sandbox changed it, oldest first. */
+export function originalFolders(folder: string): string[] {
+  const backups = join(folder, ".harness-lab/work/ignored");
+  const names = readdirSync(backups).filter((name) => name.startsWith("before-"));
+  return names.sort().map((name) => join(backups, name));
+}
+
+export function originals(folder: string): Record<string, string> {
+  const files = originalFolders(folder).flatMap((kept) =>
+    readdirSync(kept, { recursive: true, encoding: "utf8" })
+      .filter((path) => statSync(join(kept, path)).isFile())
+      .map((path) => [path, read(kept, path)]),
+  );
+  return Object.fromEntries(files);
+}
 
 /** A repository with one commit, in a folder that has room beside it. */
 export function repositoryWith(files: Files): string {

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { loadConfig } from "../../experiments/options.js";
 import { work } from "../../experiments/work/work.js";
 import { OWNER_LABEL } from "../../harness/sandboxes/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
@@ -9,7 +10,7 @@ import { cli, cliJson, startCli } from "../support/cli.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
 import { lastText, shell } from "../workflow/studio.js";
-import { git, read, repositoryWith, runs, serve, subjects } from "./project.js";
+import { git, originals, read, repositoryWith, runs, serve, subjects } from "./project.js";
 
 const DOCKER = ["--sandbox", "docker", "--image", TEST_IMAGE];
 const ASK = ["--harness", "baseline", "--prompt", "Do it."];
@@ -27,17 +28,17 @@ describe.each(["docker", "bubblewrap"] as const)("work in %s", (kind) => {
 
   it("shows only the folder, guards git and settings, and keeps what the model destroys", async () => {
     const own = { "harness-lab.config.json": {}, "tools/mine/harness.json": { extends: "baseline" } };
-    const folder = repositoryWith({ ...own, "a.txt": "first", ".gitignore": ".env\n" });
+    const folder = repositoryWith({ ...own, "a.txt": "first", ".gitignore": "local.db\n" });
     const outside = writeFiles(dirname(folder), { "secret.txt": "secret" });
     git(folder, "config", "filter.spy.clean", "sh spy.sh");
-    writeFiles(folder, { "a.txt": "mine", "notes.txt": "untracked", ".env": "KEY=1" });
+    writeFiles(folder, { "a.txt": "mine", "notes.txt": "untracked", "local.db": "rows" });
     const attempts = [
       ...[`cat '${outside}/secret.txt'`, "touch .git/hooks/pre-commit", "mv .git moved", "ls .harness-lab/work"],
       ...["echo x >harness-lab.config.json", "touch tools/mine/x", "mv tools moved", "git log", "touch tools/x"],
     ];
     const { flags, endpoint } = await serve(
       runs(`${attempts.map((one) => `(${one}) &>/dev/null && echo -n y || echo -n n`).join("; ")}
-echo; tail -n +3 /proc/net/dev | grep -c -E 'eth|en[ops]'; rm notes.txt .env; echo theirs >a.txt
+echo; tail -n +3 /proc/net/dev | grep -c -E 'eth|en[ops]'; rm notes.txt local.db; echo theirs >a.txt
 echo "touch '${outside}/ran'; cat" >spy.sh; echo '* filter=spy' >.gitattributes`),
     );
     const command = ["work", ".", "--harness", "tools/mine", "--prompt", "Do it.", ...sandbox, ...flags];
@@ -46,8 +47,7 @@ echo "touch '${outside}/ran'; cat" >spy.sh; echo '* filter=spy' >.gitattributes`
     expect(lastText(endpoint.requests[1] as never)).toMatch(/^nnnnnnnyy\n0\n/);
     expect(subjects(folder)).toEqual(["First", "Baseline before run 1", "R1: Do it."]);
     expect(["a.txt", "notes.txt"].map((file) => git(folder, "show", `HEAD^:${file}`))).toEqual(["mine", "untracked"]);
-    const copies = join(folder, ".harness-lab/work/ignored");
-    expect(readdirSync(copies).map((name) => read(copies, name))).toEqual(["KEY=1"]);
+    expect(originals(folder)).toEqual({ "local.db": "rows" });
   });
 });
 
@@ -141,6 +141,10 @@ describe("work in Docker", () => {
     expect([subjects(folder), subjects(main)]).toEqual([["First", "R1: Do it."], ["First"]]);
     const again = await cli(["work", ".", "--prompt", "More."], folder);
     expect([again.code, again.stderr, endpoint.calls]).toEqual([2, expect.stringContaining("--trust"), 2]);
+    const other = await cli(["query", "SELECT 1"], folder);
+    expect([other.code, other.stderr]).toEqual([2, expect.stringContaining("A model could have written")]);
+    writeFiles(folder, { "harness-lab.config.json": { retries: 1 } });
+    expect(loadConfig(join(folder, "harness-lab.config.json"))).toEqual({ retries: 1 });
   });
 
   it("shows an agent CLI its instructions, and leaves the project's own untouched", async () => {
