@@ -1,21 +1,14 @@
+import { isUtf8 } from "node:buffer";
 import { z } from "zod";
+import { declaredEncoding, decode } from "./decoding.js";
 import { InputError, messageOf, suggest } from "./errors.js";
 import { isTooDeepJson, TOO_DEEP } from "./nesting.js";
 import { type Reading, readBytes } from "./read-bytes.js";
 
-function decode(bytes: Buffer): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    // Unless it streams, Node 20 decodes this as Latin-1, which has no curly quotes, dashes or euro sign.
-    return new TextDecoder("windows-1252").decode(bytes, { stream: true });
-  }
-}
-
-export function decodeText(bytes: Buffer): string {
-  return decode(bytes).replace(/\r\n?/g, "\n");
+/** `path` names the file in an error. */
+export function decodeText(bytes: Buffer, path: string): string {
+  const encoding = declaredEncoding(bytes) ?? (isUtf8(bytes) ? "UTF-8" : "Windows-1252");
+  return decode(bytes, encoding, path).replace(/\r\n?/g, "\n");
 }
 
 /** A text as a harness holds it. The model never sees the space around it, so that must not make two harnesses differ. */
@@ -25,7 +18,7 @@ export function heldText(text: string): string {
 
 /** A user's text file, the same whether it was saved with a BOM, CRLF, UTF-16 or the Windows code page. */
 export function readText(path: string, reading: Reading = {}): string {
-  const text = decodeText(readBytes(path, { limit: "textFileBytes", ...reading }));
+  const text = decodeText(readBytes(path, { limit: "textFileBytes", ...reading }), path);
   if (text.includes("\0")) throw new InputError(`Cannot read ${path}: it holds NUL bytes; save it as UTF-8 text.`);
   return text;
 }

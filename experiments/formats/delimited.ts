@@ -9,7 +9,7 @@ import { countKnown } from "./columns.js";
 import { listSome, type ReadOptions } from "./results.js";
 import type { SourceFile } from "./source-file.js";
 import type { Table } from "./table.js";
-import { encodingOf, textChunks } from "./text.js";
+import { encodingOf, encodingWarnings, textChunks } from "./text.js";
 import { unguardText } from "./text-guard.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -58,8 +58,11 @@ export async function openDelimited(file: SourceFile, options: ReadOptions): Pro
       take(cells, row);
     };
     await eachRecord(textChunks(file, encoding), delimiter, record, file.path);
-    if (short.length === 0) return [];
-    return [`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`];
+    const warnings = encodingWarnings(file, encoding);
+    if (short.length > 0) {
+      warnings.push(`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`);
+    }
+    return warnings;
   };
   const format = delimiter === "\t" ? "tsv" : "csv";
   return { format, path: file.path, headers: header.map(unguardText), delimiter, unit: "row", scan };

@@ -13,7 +13,7 @@ import type { ReadOptions } from "./results.js";
 import { headOf, type SourceFile } from "./source-file.js";
 import { isSweBenchReport } from "./swe-bench.js";
 import type { Table } from "./table.js";
-import { unicodeText } from "./text.js";
+import { previewOf } from "./text.js";
 import { filesInZip, isZip } from "./zip.js";
 
 export type Identified =
@@ -37,7 +37,7 @@ export async function identify(file: SourceFile): Promise<Identified> {
     if (members.has("xl/workbook.xml") || members.has("content.xml")) throw workbook;
     return { kind: inspectHeaderIn(members) ? "inspect" : "zip", members };
   }
-  const start = unicodeText(head).trimStart();
+  const start = previewOf(head).trimStart();
   if (start === "") throw new InputError(`${file.path} is empty.`);
   if (start.includes("\0")) throw new InputError(`${file.path} is binary, and in no format that we read.`);
   if (!/^(\{|\[\s*[[{\]"])/.test(start) && !/\.json(l|\.gz)?$/i.test(file.path)) {

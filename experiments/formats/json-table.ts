@@ -5,9 +5,10 @@ import type { Cell } from "./cells.js";
 import { parseJson } from "./json.js";
 import type { SourceFile } from "./source-file.js";
 import type { Table } from "./table.js";
-import { encodingOf, textChunks } from "./text.js";
+import { encodingOf, encodingWarnings, textChunks } from "./text.js";
 
-type Visit = (take: (record: unknown, row: number) => void) => Promise<void>;
+/** Passes on each record, and returns warnings. */
+type Visit = (take: (record: unknown, row: number) => void) => Promise<string[]>;
 
 export async function openJsonLines(file: SourceFile): Promise<Table> {
   const encoding = await encodingOf(file);
@@ -26,12 +27,14 @@ export async function openJsonLines(file: SourceFile): Promise<Table> {
       lines.forEach(line);
     }
     line(rest);
+    return encodingWarnings(file, encoding);
   });
 }
 
 export function openJsonArray(records: unknown[], path: string): Promise<Table> {
   return tableOf("json", "row", path, async (take) => {
     for (const [index, record] of records.entries()) take(record, index + 1);
+    return [];
   });
 }
 
@@ -51,16 +54,14 @@ async function tableOf(format: string, unit: Table["unit"], path: string, visit:
     }
     return cells;
   };
-  const scan: Table["scan"] = async (take) => {
-    await visit((record, row) => {
+  const scan: Table["scan"] = (take) =>
+    visit((record, row) => {
       if (!isObject(record)) {
         throw new InputError(`${path}, ${unit} ${row} is not an object. Write {"task": …, "harness": …, "passed": …}.`);
       }
       checkRows(path, row);
       take(fill([], record, ""), row);
     });
-    return [];
-  };
   await scan(() => {});
   if (positions.size === 0) throw new InputError(`${path} has no rows.`);
   return { format, path, headers: [...positions.keys()], delimiter: null, unit, scan };

@@ -1,40 +1,51 @@
-import { codeOf } from "../../harness/errors.js";
+import { chunkDecoder, declaredEncoding, decode, type Encoding } from "../../harness/decoding.js";
+import { InputError } from "../../harness/errors.js";
 import { withBoundedLines } from "./bounds.js";
 import { bytesOf, chunksOf, headOf, type SourceFile } from "./source-file.js";
 
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
-
 /** By the byte order mark or, without one, by the zero bytes that ASCII letters have in UTF-16. */
-function unicodeEncoding(head: Buffer): Encoding {
-  if ((head[0] === 0xff && head[1] === 0xfe) || (head[0] && head[1] === 0 && head[3] === 0)) return "utf-16le";
-  if ((head[0] === 0xfe && head[1] === 0xff) || (head[0] === 0 && head[1] && head[2] === 0)) return "utf-16be";
-  return "utf-8";
+function evidentEncoding(head: Buffer): Encoding | null {
+  if (head[0] && head[1] === 0 && head[3] === 0) return declaredEncoding(head) ?? "UTF-16LE";
+  if (head[0] === 0 && head[1] && head[2] === 0) return "UTF-16BE";
+  return declaredEncoding(head);
 }
 
-/** Only the whole file shows that it is not UTF-8. Checking takes a small fraction of the time that parsing does. */
+/** A table's encoding. Only the whole file shows that it is not UTF-8, and checking is far faster than parsing. */
 export async function encodingOf(file: SourceFile): Promise<Encoding> {
-  const encoding = unicodeEncoding(await headOf(file));
-  if (encoding !== "utf-8") return encoding;
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  try {
-    for await (const chunk of withBoundedLines(file.path, chunksOf(file))) decoder.decode(chunk, { stream: true });
-    return encoding;
-  } catch (error) {
-    if (codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA") return "windows-1252";
-    throw error;
-  }
+  const evident = evidentEncoding(await headOf(file));
+  if (evident) return evident;
+  const next = chunkDecoder("UTF-8", file.path);
+  const isValid = (chunk?: Buffer): boolean => {
+    try {
+      next(chunk);
+      return true;
+    } catch (error) {
+      if (error instanceof InputError) return false;
+      throw error;
+    }
+  };
+  for await (const chunk of withBoundedLines(file.path, chunksOf(file))) if (!isValid(chunk)) return "Windows-1252";
+  return isValid() ? "UTF-8" : "Windows-1252";
+}
+
+/** Any bytes are valid Windows-1252, so a file in another code page would be garbled without an error. */
+export function encodingWarnings(file: SourceFile, encoding: Encoding): string[] {
+  if (encoding !== "Windows-1252") return [];
+  return [`${file.path} is not UTF-8, so it was read as Windows-1252. If its labels look wrong, save it as UTF-8.`];
 }
 
 export async function* textChunks(file: SourceFile, encoding: Encoding): AsyncGenerator<string> {
-  const decoder = new TextDecoder(encoding);
-  for await (const chunk of withBoundedLines(file.path, chunksOf(file))) yield decoder.decode(chunk, { stream: true });
-  yield decoder.decode();
+  const next = chunkDecoder(encoding, file.path);
+  for await (const chunk of withBoundedLines(file.path, chunksOf(file))) yield next(chunk);
+  yield next();
 }
 
-export function unicodeText(bytes: Buffer): string {
-  return new TextDecoder(unicodeEncoding(bytes)).decode(bytes);
+/** Good only for telling the format: the head may end inside a character, and bad bytes are replaced. */
+export function previewOf(head: Buffer): string {
+  return new TextDecoder(evidentEncoding(head) ?? "UTF-8").decode(head);
 }
 
 export async function readText(file: SourceFile): Promise<string> {
-  return unicodeText(await bytesOf(file, "documentBytes"));
+  const bytes = await bytesOf(file, "documentBytes");
+  return decode(bytes, evidentEncoding(bytes) ?? "UTF-8", file.path);
 }

@@ -16,7 +16,7 @@ const IMPORT = /(?<=^|\s)@([\w./-]+\.md)\b/g;
 function textAt(tree: Tree, path: string): string {
   const real = tree.resolve(path);
   const bytes = real === null ? null : tree.read(real);
-  return bytes ? heldText(decodeText(bytes)) : "";
+  return bytes ? heldText(decodeText(bytes, path)) : "";
 }
 
 function instructionsIn(

@@ -22,7 +22,6 @@ describe("a table as people save it", () => {
     ["CR", CLEAN.replaceAll("\n", "\r")],
     ["UTF-16 with tabs", UTF16],
     ["UTF-16, big-endian", Buffer.from(UTF16).swap16()],
-    ["Windows-1252", Buffer.from(CLEAN.replace("€", "\x80"), "latin1")],
     ["gzip", gzipSync(CLEAN)],
     ["a title, and blank rows", `Results, by task\n,,,\n\n${CLEAN.replace("\nb", "\n\n,,,,\nb")}`],
     ["a repeated header", CLEAN.replace("\nb", `\n${HEADER},tokens,cost_usd\nb`)],
@@ -47,6 +46,25 @@ describe("a table as people save it", () => {
     ]);
     expect(warnings).toEqual([]);
     expect(new Set(rows.map((row) => row.extra)).size).toBe(1);
+  });
+
+  test("reads Windows-1252 alike, and says which encoding it assumed", async () => {
+    const { rows, warnings } = await read("t.csv", Buffer.from(CLEAN.replace("€", "\x80"), "latin1"));
+    expect(rows).toEqual((await read("t.csv", CLEAN)).rows);
+    expect(warnings).toEqual([expect.stringMatching(/t\.csv is not UTF-8, so it was read as Windows-1252/)]);
+  });
+
+  test("finds a Windows-1252 letter in the last byte", async () => {
+    const { rows } = await read("t.csv", Buffer.from("harness,passed,task\nold,1,tea\nold,0,café", "latin1"));
+    expect(rows.map((row) => row.task)).toEqual(["tea", "café"]);
+  });
+
+  test.each([
+    ["t.json", Buffer.from('[{"task": "café", "harness": "a", "passed": 1}]', "latin1"), "UTF-8"],
+    ["t.csv", Buffer.from(`\xef\xbb\xbf${HEADER}\ncafé,a,1`, "latin1"), "UTF-8"],
+    ["t.csv", UTF16.subarray(0, -1), "UTF-16LE"],
+  ])("refuses bytes that it cannot decode, naming the file and the encoding: %#", async (name, content, encoding) => {
+    await expect(read(name, content)).rejects.toThrow(`${name} is not valid ${encoding} text`);
   });
 
   test("finds a Windows-1252 letter far into the file", async () => {

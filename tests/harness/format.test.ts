@@ -54,6 +54,11 @@ describe("a harness", () => {
     expect(saved.content).toEqual((await load({ prompt: "p.md" }, { "p.md": "“é”\nb\n" })).content);
   });
 
+  it("refuses a prompt that is not in the encoding that it declares", async () => {
+    const prompt = Buffer.from("\xef\xbb\xbfcaf\xe9", "latin1");
+    await expect(load({ prompt: "p.md" }, { "p.md": prompt })).rejects.toThrow("p.md is not valid UTF-8 text");
+  });
+
   it("differs from another by components, which can be mixed", async () => {
     const [baseline, other] = [
       await loadHarness("baseline"),

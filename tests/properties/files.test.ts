@@ -256,7 +256,7 @@ describe("markdown", () => {
     forAll(soup(["“", "€", "\t"]), (text) => {
       const windows = `\uFEFF${text.replaceAll("\n", "\r\n")}`;
       const saved = [Buffer.from(windows), Buffer.from(windows, "utf16le"), Buffer.from(windows, "utf16le").swap16()];
-      expect(saved.map(decodeText)).toEqual([text, text, text]);
+      expect(saved.map((bytes) => decodeText(bytes, "saved"))).toEqual([text, text, text]);
     });
   });
 
