@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../../harness/errors.js";
 import { isObject } from "../../harness/is-object.js";
+import { agentSetup } from "./agent-setup.js";
 import { restoreTrajectory } from "./atif-restore.js";
 import { type Atif, atifSchema, OURS } from "./atif-schema.js";
 import { eventsOfSteps } from "./atif-steps.js";
@@ -74,7 +75,8 @@ export async function readAtif(
     seconds: times.length > 1 ? secondsBetween(times[0], times.at(-1)) : null,
   };
   const parts = [...chain.keys(), ...subagents].filter((path) => path !== file.path);
-  return { ...blankDetails(), id: root.session_id ?? null, startedAt: isoTime(times[0]), row, events, parts };
+  const setup = agentSetup(root.agent.version);
+  return { ...blankDetails(), id: root.session_id ?? null, startedAt: isoTime(times[0]), row, setup, events, parts };
 }
 
 /** ATIF has no field for the task. Without one in `extra`, it is the file's name or, failing that, its folder's. */

@@ -35,7 +35,7 @@ const stepSchema = z.object({
 /** The parts of versions 1.0 to 1.8 that we read. Later minor versions only add fields. */
 export const atifSchema = z.object({
   session_id: text,
-  agent: z.object({ name: z.string(), model_name: text }),
+  agent: z.object({ name: z.string(), version: text.catch(null), model_name: text }),
   steps: z.array(stepSchema),
   final_metrics: z
     .object({ total_prompt_tokens: count, total_completion_tokens: count, total_cost_usd: count })

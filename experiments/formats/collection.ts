@@ -1,3 +1,4 @@
+import { basename, relative, sep } from "node:path";
 import { InputError } from "../../harness/errors.js";
 import { readAtif } from "./atif-read.js";
 import { findColumns } from "./columns.js";
@@ -10,6 +11,7 @@ import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UN
 import type { Files, SourceFile } from "./source-file.js";
 import { readSweBenchReport, sweBenchLabels } from "./swe-bench.js";
 import { readTable } from "./table.js";
+import { distinctTerminalBenchTrials, readTerminalBench, type TerminalBenchTrial } from "./terminal-bench.js";
 import type { Trajectory } from "./trajectory.js";
 
 /** Trajectories, logs and outcomes, gathered file by file. */
@@ -22,11 +24,12 @@ export interface Collection {
   /** Paths of the files that continue another, or hold its subagents. */
   parts: Set<string>;
   samples: Map<string, InspectTrial>;
+  terminalBench: TerminalBenchTrial[];
   outcomes: Outcomes[];
 }
 
 export function emptyCollection(files: Files, options: ReadOptions, warnings: string[]): Collection {
-  const gathered = { trajectories: [], parts: new Set<string>(), samples: new Map(), outcomes: [] };
+  const gathered = { trajectories: [], parts: new Set<string>(), samples: new Map(), terminalBench: [], outcomes: [] };
   return { files, options, warnings, formats: new Set(), ...gathered };
 }
 
@@ -34,19 +37,22 @@ export function emptyCollection(files: Files, options: ReadOptions, warnings: st
 export async function collect(into: Collection, file: SourceFile, found: Identified): Promise<void> {
   const { files, options, warnings } = into;
   if (found.kind === "atif") {
-    const { row, parts } = await readAtif(file, files, warnings, options, found.value);
-    for (const part of parts) into.parts.add(part);
-    into.trajectories.push(lazyTrial(file, row, into, rereadAtif));
+    const trajectory = await readAtif(file, files, warnings, options, found.value);
+    for (const part of trajectory.parts) into.parts.add(part);
+    into.trajectories.push(lazyTrial(file, trajectory, into, rereadAtif));
     into.formats.add("atif");
   } else if (found.kind === "mini-swe-agent") {
-    into.trajectories.push(lazyTrial(file, readMiniSweAgent(found.value, file.path, options).row, into, rereadMini));
+    into.trajectories.push(lazyTrial(file, readMiniSweAgent(found.value, file.path, options), into, rereadMini));
     into.formats.add("mini-swe-agent");
+  } else if (found.kind === "terminal-bench") {
+    for (const trial of await readTerminalBench(file, found.value, files, options)) into.terminalBench.push(trial);
+    into.formats.add("terminal-bench");
   } else if (found.kind === "swe-bench") {
-    const rows = readSweBenchReport(found.value, file.path, NO_LABEL, NO_LABEL);
+    const rows = readSweBenchReport(found.value, file.path, NO_LABEL, warnings);
     const named = sweBenchLabels(file.path);
-    const defaults = { harness: options.harness ?? named.harness, model: options.model ?? named.model };
+    const defaults = { harness: options.harness, model: options.model ?? named.model };
     const trials = rows.map((row) => ({ row, details: async () => blankDetails() }));
-    into.outcomes.push({ format: "swe-bench", path: file.path, trials, defaults });
+    into.outcomes.push({ format: "swe-bench", path: file.path, name: named.harness, trials, defaults });
   } else if (found.kind === "inspect" || found.kind === "inspect-json") {
     const trials = await ("members" in found
       ? readInspectZip(found.members, file.path, options, warnings)
@@ -62,12 +68,12 @@ const rereadAtif: Reread = (file, { files, options }) => readAtif(file, files, [
 const rereadMini: Reread = async (file, { options }) => readMiniSweAgent(await readJson(file), file.path, options);
 
 /** Made here, apart from the parsed file, which a closure beside it would keep alive. */
-function lazyTrial(file: SourceFile, row: Trial["row"], from: Collection, reread: Reread): FileTrial {
+function lazyTrial(file: SourceFile, { row, setup }: Trajectory, from: Collection, reread: Reread): FileTrial {
   const details: Trial["details"] = async () => {
     const { id, startedAt, testsPassed, testsFailed, events } = await reread(file, from);
     return { id, startedAt, testsPassed, testsFailed, events };
   };
-  return { path: file.path, row, details };
+  return { path: file.path, row, setup, details };
 }
 
 /**
@@ -94,22 +100,39 @@ export async function collectAmongOthers(
     return opened;
   });
   if (!table) return;
-  const { format, rows, warnings, details } = await readTable(table, options);
+  const { format, rows, setups, warnings, details } = await readTable(table, options);
   into.warnings.push(...warnings);
-  const trials = rows.map((row, index) => ({ row, details: () => details(index) }));
+  const trials = rows.map((row, index) => ({ row, setup: setups[index], details: () => details(index) }));
   const defaults = { harness: into.options.harness, model: into.options.model ?? UNKNOWN_MODEL };
-  into.outcomes.push({ format, path: file.path, trials, defaults });
+  const name = basename(file.path).replace(/\.\w+(\.gz)?$/, "");
+  into.outcomes.push({ format, path: file.path, name, trials, defaults });
+}
+
+/** A trial that crashed before its agent was made records no model or set-up. It belongs with the nearest that do. */
+function placeUnstarted(trajectories: FileTrial[]): void {
+  const started = trajectories.filter(({ row }) => row.toolCalls !== null);
+  for (const trial of trajectories) {
+    if (trial.row.toolCalls !== null || trial.setup || trial.row.error === null) continue;
+    const distance = (other: FileTrial): number => relative(trial.path, other.path).split(sep).length;
+    const [nearest] = started
+      .filter(({ row }) => row.harness === trial.row.harness && [UNKNOWN_MODEL, row.model].includes(trial.row.model))
+      .sort((a, b) => distance(a) - distance(b));
+    trial.setup = nearest?.setup;
+    trial.row.model = nearest?.row.model ?? trial.row.model;
+  }
 }
 
 /** `withoutTrajectory` says whether an outcome that has no trajectory is a trial too. */
 export function finishCollection(from: Collection, path: string, withoutTrajectory: boolean): Results {
   const { warnings, formats } = from;
   const trajectories = from.trajectories.filter((trial) => !from.parts.has(trial.path));
-  const alone = joinOutcomes(trajectories, from.outcomes, warnings);
-  const trials = [...trajectories, ...from.samples.values(), ...(withoutTrajectory ? alone : [])];
+  const alone = joinOutcomes(trajectories, from.outcomes, path, warnings);
+  placeUnstarted(trajectories);
+  const terminalBench = distinctTerminalBenchTrials(from.terminalBench, warnings);
+  const trials = [...trajectories, ...from.samples.values(), ...terminalBench, ...(withoutTrajectory ? alone : [])];
   if (trials.length === 0) {
     const expected =
-      "Harbor jobs, outcome tables, SWE-bench reports, Inspect logs, or mini-swe-agent or ATIF trajectories";
+      "Harbor jobs, Terminal-Bench runs, outcome tables, SWE-bench reports, Inspect logs, or mini-swe-agent or ATIF trajectories";
     throw new InputError([`${path} holds no results. We read ${expected}.`, ...warnings.slice(0, 5)].join("\n"));
   }
   const unscored = trajectories.filter(({ row }) => row.passed === null && row.error === null).length;

@@ -1,12 +1,12 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { InputError, messageOf } from "../../harness/errors.js";
 import { checkSize } from "./bounds.js";
 import { chunksOf, isGzip, type SourceFile } from "./source-file.js";
 
-const READABLE = /\.(json|jsonl|ndjson|csv|tsv|parquet|eval)(\.gz)?$/i;
+const READABLE = /\.(json|jsonl|ndjson|csv|tsv|parquet|eval)(\.gz)?$|(^|[\\/])tb\.lock$/i;
 /** `._NAME` and `__MACOSX` are what macOS adds to archives. */
 const IGNORED = /(^|[\\/])(\._|(__MACOSX|node_modules|\.git)([\\/]|$))/;
 const HOLD_PACKED_FROM_BYTES = 1 << 14;
@@ -33,14 +33,14 @@ export async function filesUnder(folder: string, warnings: string[], seen = new 
   return files.flat();
 }
 
-/** The files beside this one that may hold results. */
-export async function filesBeside(path: string): Promise<SourceFile[]> {
-  const names = await readdir(dirname(path)).catch(() => []);
+/** The files directly in a folder that may hold results. */
+export async function filesIn(folder: string): Promise<SourceFile[]> {
+  const names = await readdir(folder).catch(() => []);
   const files: SourceFile[] = [];
   for (const name of names.filter(mayHoldResults).sort()) {
-    const beside = join(dirname(path), name);
+    const path = join(folder, name);
     // Opening a pipe would wait for ever.
-    if ((await stat(beside).catch(() => null))?.isFile()) files.push({ path: beside });
+    if ((await stat(path).catch(() => null))?.isFile()) files.push({ path });
   }
   return files;
 }

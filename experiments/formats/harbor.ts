@@ -1,35 +1,43 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { z } from "zod";
+import { groupBy } from "../../analysis/group.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { ctrfSchema } from "../../benchmark/reward.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
-import { isObject } from "../../harness/is-object.js";
+import { agentSetup, statedVersion } from "./agent-setup.js";
 import { readAtif } from "./atif-read.js";
+import {
+  type HarborResult,
+  invalidatingException,
+  isHarborTrial,
+  isRewardValid,
+  resultSchema,
+  type Spending,
+  settingsOf,
+} from "./harbor-result.js";
+import { discardedScores, markUngraded } from "./infrastructure-errors.js";
 import { checked, orWarn, readJson } from "./json.js";
-import { blankRow, extraOf, listSome, type ReadOptions, type Trial, UNKNOWN_MODEL, withFallback } from "./results.js";
+import {
+  blankRow,
+  extraOf,
+  isPooledByName,
+  listSome,
+  NO_EXTRA,
+  type ReadOptions,
+  type Trial,
+  UNKNOWN_MODEL,
+  withFallback,
+} from "./results.js";
 import { type Files, findFile, type SourceFile } from "./source-file.js";
 import { isoTime, secondsBetween } from "./times.js";
 import { factsOf } from "./trajectory.js";
 
-const text = z.string().nullish();
-const count = z.number().nullish();
-const span = z.object({ started_at: text, finished_at: text });
-const spending = z.object({ n_input_tokens: count, n_output_tokens: count, cost_usd: count });
-const resultSchema = span.extend({
-  trial_name: z.string(),
-  task_name: z.string().min(1),
-  task_checksum: text,
-  config: z
-    .object({ agent: z.object({ name: text, model_name: text, kwargs: z.unknown().optional() }).nullish() })
-    .nullish(),
-  agent_info: z.object({ name: text, version: text, model_info: z.object({ name: text }).nullish() }).nullish(),
-  agent_result: spending.nullish(),
-  agent_execution: span.nullish(),
-  step_results: z.array(z.object({ agent_result: spending.nullish() })).nullish(),
-  verifier_result: z.object({ rewards: z.record(z.string(), z.number().nullable()).nullish() }).nullish(),
-  exception_info: z.object({ exception_type: text }).nullish(),
-});
-type HarborResult = z.infer<typeof resultSchema>;
+interface HarborTrial extends Trial {
+  startedAt: string;
+  /** The path of the job's folder. */
+  job: string;
+  version: string | null;
+  settings: object;
+}
 
 const STOP_REASONS = new Map([
   ["AgentTimeoutError", "time_limit"],
@@ -43,24 +51,34 @@ export function isHarborResultFile(file: SourceFile): boolean {
 
 /** Trials come in the order in which they started, which numbers their repeats. */
 export async function readHarbor(files: Files, options: ReadOptions, warnings: string[]): Promise<Trial[]> {
-  const found = new Map<string, Trial & { startedAt: string; setup: string }>();
+  const found = new Map<string, HarborTrial>();
+  const discarded: TrialRow[] = [];
   const copies: string[] = [];
   for (const file of [...files.values()].filter(isHarborResultFile)) {
     const result = await orWarn(warnings, async () => {
       const value = await readJson(file);
-      // A job has a result.json of its own.
-      const isJob = isObject(value) && !("trial_name" in value) && !("task_name" in value);
-      return isJob ? null : checked(resultSchema, value, file.path, "a Harbor trial");
+      // A job has a result.json of its own, and other tools use the name too.
+      return isHarborTrial(value) ? checked(resultSchema, value, file.path, "a Harbor trial") : null;
     });
     if (!result) continue;
     const folder = dirname(file.path);
-    const row = rowOf(result, basename(resolve(folder, "..")), options);
+    const job = resolve(folder, "..");
+    const row = rowOf(result, basename(job), options);
+    const version = statedVersion(result.agent_info?.version);
+    const settings = settingsOf(result);
     const id = result.trial_name;
     const startedAt = isoTime(result.started_at);
-    const key = JSON.stringify([id, startedAt, row.harness, row.model]);
+    const key = JSON.stringify([id, startedAt, row.harness, row.model, agentSetup(version, settings).hash]);
     if (found.has(key)) {
       copies.push(file.path);
       continue;
+    }
+    if (row.passed !== null && !isRewardValid(result)) {
+      markUngraded(row);
+      // The other rewards are no more valid than the main one.
+      row.extra = NO_EXTRA;
+      row.error = invalidatingException(result) ?? row.error ?? "invalid reward";
+      discarded.push(row);
     }
     const trajectory = findFile(files, join(folder, "agent", "trajectory.json"));
     const events = async (into: string[]): Promise<TrajectoryEvent[] | null> =>
@@ -73,8 +91,7 @@ export async function readHarbor(files: Files, options: ReadOptions, warnings: s
       const counts = { testsPassed: tests?.passed ?? null, testsFailed: tests?.failed ?? null };
       return { id, startedAt, ...counts, events: (await events([])) ?? [] };
     };
-    const setup = JSON.stringify([result.agent_info?.version, result.config?.agent?.kwargs ?? {}]);
-    found.set(key, { row, details, startedAt: startedAt ?? "", setup });
+    found.set(key, { row, details, startedAt: startedAt ?? "", job, version, settings });
   }
   const trials = [...found.values()].sort(
     (a, b) => Number(a.startedAt > b.startedAt) - Number(a.startedAt < b.startedAt),
@@ -87,10 +104,18 @@ export async function readHarbor(files: Files, options: ReadOptions, warnings: s
   if (changed.length > 0) {
     warnings.push(`Tasks ran in more than one version, and are paired by name all the same: ${listSome(changed)}.`);
   }
-  for (const arm of withSeveral(trials.map(({ row, setup }) => [`${row.harness} on ${row.model}`, setup]))) {
-    warnings.push(`${arm} pools several agent versions or settings. To tell jobs apart, add --column harness=job.`);
-  }
+  warnings.push(...discardedScores(discarded));
+  if (!isPooledByName(options)) addSetups(trials);
   return trials;
+}
+
+/** Harbor learns an agent's version by installing it. A trial that failed before then stays in its job's arm. */
+function addSetups(trials: HarborTrial[]): void {
+  const ofOneAgent = groupBy(trials, ({ job, settings }) => JSON.stringify([job, settings]));
+  for (const group of ofOneAgent.values()) {
+    const known = group.find(({ version }) => version !== null)?.version;
+    for (const trial of group) trial.setup = agentSetup(trial.version ?? known, trial.settings);
+  }
 }
 
 function unreadTrajectories(files: Files): string[] {
@@ -115,7 +140,7 @@ function rowOf(result: HarborResult, job: string, options: ReadOptions): TrialRo
   const lack = unchosen ? `no reward "${main}": choose with --column reward=${[...rewards.keys()][0]}` : "no reward";
   const spent = result.agent_result ? [result.agent_result] : (result.step_results ?? []).map((s) => s.agent_result);
   // Agents that count nothing report 0.
-  const total = (key: keyof z.infer<typeof spending>): number => spent.reduce((sum, s) => sum + (s?.[key] ?? 0), 0);
+  const total = (key: keyof Spending): number => spent.reduce((sum, s) => sum + (s?.[key] ?? 0), 0);
   const worked = result.agent_execution ?? result;
   return {
     ...blankRow(result.task_name, harness, model ?? UNKNOWN_MODEL),

@@ -4,6 +4,7 @@ import { isAtif, refuseNewerAtif } from "./atif-read.js";
 import { openDelimited } from "./delimited.js";
 import { isTar } from "./folder.js";
 import { isHarborResultFile } from "./harbor.js";
+import { isHarborJob, isHarborTrial } from "./harbor-result.js";
 import { inspectHeaderIn, isInspectJson } from "./inspect.js";
 import { readJson } from "./json.js";
 import { openJsonArray, openJsonLines } from "./json-table.js";
@@ -13,12 +14,13 @@ import type { ReadOptions } from "./results.js";
 import { headOf, type SourceFile } from "./source-file.js";
 import { isSweBenchReport } from "./swe-bench.js";
 import type { Table } from "./table.js";
+import { isTerminalBench } from "./terminal-bench.js";
 import { previewOf } from "./text.js";
 import { filesInZip, isZip } from "./zip.js";
 
 export type Identified =
   | { kind: "table"; open(options: ReadOptions): Promise<Table> }
-  | { kind: "atif" | "mini-swe-agent" | "swe-bench" | "inspect-json"; value: unknown }
+  | { kind: "atif" | "mini-swe-agent" | "swe-bench" | "inspect-json" | "terminal-bench"; value: unknown }
   | { kind: "inspect" | "zip"; members: Map<string, SourceFile> }
   | { kind: "tar" }
   | { kind: "harbor" };
@@ -53,8 +55,9 @@ export async function identify(file: SourceFile): Promise<Identified> {
   if (isAtif(value)) return { kind: "atif", value };
   if (isMiniSweAgent(value)) return { kind: "mini-swe-agent", value };
   if (isInspectJson(value)) return { kind: "inspect-json", value };
+  if (isTerminalBench(value)) return { kind: "terminal-bench", value };
   if (isSweBenchReport(value)) return { kind: "swe-bench", value };
-  if (isHarborResultFile(file) && isObject(value)) return { kind: "harbor" };
+  if (isHarborResultFile(file) && (isHarborTrial(value) || isHarborJob(value))) return { kind: "harbor" };
   return { kind: "table", open: () => openJsonArray(recordsIn(value), file.path) };
 }
 

@@ -58,6 +58,7 @@ const sampleSchema = z.object({
   total_time: count,
   working_time: count,
   error: z.object({ message: z.string() }).nullish(),
+  invalidation: z.unknown().optional(),
   limit: z.object({ type: z.string() }).nullish(),
 });
 export type Sample = z.infer<typeof sampleSchema>;

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { InputError } from "../../harness/errors.js";
 import { isObject } from "../../harness/is-object.js";
+import { type AgentSetup, agentSetup, withoutSettings } from "./agent-setup.js";
+import { discardedScores, isInfrastructureError, markUngraded } from "./infrastructure-errors.js";
 import { eventsOfSample, parseSample, type Sample } from "./inspect-sample.js";
 import { checked, orWarn, readJson } from "./json.js";
 import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "./results.js";
@@ -9,6 +11,7 @@ import { isoTime } from "./times.js";
 import { factsOf } from "./trajectory.js";
 
 const text = z.string().nullish();
+const settings = z.record(z.string(), z.unknown()).nullish();
 const headerSchema = z.object({
   status: z.string().default("started"),
   eval: z.object({
@@ -17,9 +20,18 @@ const headerSchema = z.object({
     created: text,
     model: z.string(),
     solver: text,
+    solver_args: settings,
+    task_args: settings,
+    task_version: z.union([z.string(), z.number()]).nullish(),
+    model_base_url: text,
+    model_args: settings,
+    model_generate_config: settings,
+    config: settings,
     dataset: z.object({ name: text }).nullish(),
   }),
-  plan: z.object({ steps: z.array(z.object({ solver: z.string() })).default([]) }).nullish(),
+  plan: z
+    .object({ steps: z.array(z.object({ solver: z.string(), params: settings })).default([]), config: settings })
+    .nullish(),
   results: z.object({ headline: z.object({ scorer: text, score: text }).nullish() }).nullish(),
 });
 type Header = z.infer<typeof headerSchema>;
@@ -29,6 +41,9 @@ export type InspectTrial = Trial & { key: string };
 
 /** Inspect's letters: correct, partial, incorrect, no answer. */
 const SCORE_WORDS = new Map(Object.entries({ c: 1, p: 0.5, i: 0, n: 0, yes: 1, true: 1, no: 0, false: 0 }));
+
+/** How fast and how often a model is called, which a retry may change. Another seed is another repeat. */
+const PACE = ["max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout", "batch", "seed"];
 
 export function isInspectJson(value: unknown): boolean {
   return isObject(value) && isObject(value.eval) && "task" in value.eval;
@@ -86,6 +101,8 @@ async function readLog(
   if (header.status !== "success") warnings.push(`${path} may lack samples: its status is "${header.status}".`);
   const trials: InspectTrial[] = [];
   const scoreNames = new Set<string>();
+  const setup = setupOf(header);
+  const discarded: Trial["row"][] = [];
   let main = options.columns?.reward;
   for (const load of samples) {
     const sample = await orWarn(warnings, load);
@@ -94,8 +111,16 @@ async function readLog(
     for (const name of scores.keys()) scoreNames.add(name);
     main ??= mainScore([...scores.keys()], header);
     const key = JSON.stringify([header.eval.task_id || path, sample.id, sample.epoch]);
-    trials.push({ key, row: rowOf(sample, header, scores, main, options), details: detailsOf(load, header) });
+    const row = rowOf(sample, header, scores, main, options);
+    // With score_on_error, Inspect scores whatever an outage left behind.
+    if (sample.invalidation || (row.passed === false && isInfrastructureError(row.error))) {
+      if (!sample.invalidation) discarded.push(row);
+      markUngraded(row);
+      row.error ??= "invalidated";
+    }
+    trials.push({ key, row, setup, details: detailsOf(load, header) });
   }
+  warnings.push(...discardedScores(discarded));
   const names = [...scoreNames].join(", ");
   if (main !== undefined && scoreNames.size > 0 && !scoreNames.has(main)) {
     throw new InputError(`${path} has no score "${main}". Its scores are ${names}.`);
@@ -104,6 +129,19 @@ async function readLog(
     warnings.push(`Of the scores ${names}, the reward is ${main}. Choose another with --column reward=NAME.`);
   }
   return trials.sort((a, b) => a.row.task.localeCompare(b.row.task, "en") || a.row.repeat - b.row.repeat);
+}
+
+/** A task's arguments and prompts may be the agent's or the data set's, so logs are compared within a data set. */
+function setupOf({ eval: spec, plan }: Header): AgentSetup {
+  const limits = Object.entries(spec.config ?? {}).filter(([name]) => name.endsWith("_limit"));
+  const all = {
+    task: [spec.task_version, spec.task_args],
+    solver: [spec.solver, spec.solver_args, plan?.steps],
+    model: [spec.model_base_url, spec.model_args],
+    generation: withoutSettings({ ...spec.model_generate_config, ...plan?.config }, PACE),
+    limits: Object.fromEntries(limits),
+  };
+  return agentSetup(null, all, spec.dataset?.name ?? spec.task);
 }
 
 function detailsOf(load: () => Promise<Sample | null>, header: Header): () => Promise<TrialDetails> {

@@ -5,6 +5,7 @@ import { isObject } from "../../harness/is-object.js";
 import type { ToolCall } from "../../harness/messages.js";
 import type { Usage } from "../../harness/models/model.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
+import { type AgentSetup, agentSetup, withoutSettings } from "./agent-setup.js";
 import { checked } from "./json.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "./results.js";
 import {
@@ -46,7 +47,11 @@ const messageSchema = z.object({
   /** In the Responses API: the items of a reply, or the text of a tool's result. */
   output: z.union([z.string(), z.array(z.object({ content: contentSchema }))]).nullish(),
   usage: usageSchema.nullish(),
-  tool_calls: z.array(z.object({ id: z.string(), function: z.object({ arguments: z.string() }) })).nullish(),
+  tool_calls: z
+    .array(
+      z.object({ id: z.string(), function: z.object({ name: z.string().default("bash"), arguments: z.string() }) }),
+    )
+    .nullish(),
   timestamp: count.catch(null),
   extra: z
     .object({
@@ -69,9 +74,15 @@ const fileSchema = z.object({
   info: z
     .object({
       exit_status: text,
+      mini_version: text,
       model_stats: z.object({ instance_cost: count, api_calls: count }).nullish(),
       config: z
-        .object({ agent: z.object({ step_limit: count }).nullish(), model: z.object({ model_name: text }).nullish() })
+        .object({
+          agent: z.looseObject({ step_limit: count }).nullish(),
+          agent_type: text,
+          model: z.looseObject({ model_name: text }).nullish(),
+          environment: z.object({ timeout: count }).nullish().catch(null),
+        })
         .nullish(),
     })
     .nullish(),
@@ -88,10 +99,21 @@ const COMMAND =
   /```(?:mswea_bash_command|bash)[^\S\n]*\n(.*?)(\n```|$)|<(bash_code|mswea_bash_command)>(.*?)(<\/\3>|$)/gs;
 const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
 
+/** Many tools save a list of chat messages, with or without an `info`, so it takes a mark of this agent's. */
 export function isMiniSweAgent(value: unknown): boolean {
-  const messages = isObject(value) && ("info" in value || "trajectory_format" in value) ? value.messages : value;
-  if (!Array.isArray(messages)) return false;
-  return messages !== value || (isObject(messages[0]) && "role" in messages[0] && "content" in messages[0]);
+  if (Array.isArray(value)) return isObject(value[0]) && "role" in value[0] && value.some(runsCommand);
+  if (!isObject(value) || !Array.isArray(value.messages)) return false;
+  if ("trajectory_format" in value) return String(value.trajectory_format).startsWith("mini-swe-agent");
+  const { info } = value;
+  return isObject(info) && ["exit_status", "model_stats", "mini_version"].some((key) => key in info);
+}
+
+function runsCommand(value: unknown): boolean {
+  const message = messageSchema.safeParse(value).data;
+  if (message?.extra?.actions) return true;
+  if (message?.role !== "assistant") return false;
+  const calls = callsOf(message, resultOf(partsOf(message.content)).text, "");
+  return calls.some(({ name }) => name === "bash");
 }
 
 export function readMiniSweAgent(value: unknown, path: string, options: ReadOptions): Trajectory {
@@ -116,7 +138,20 @@ export function readMiniSweAgent(value: unknown, path: string, options: ReadOpti
     seconds: times.length > 1 ? (times.at(-1) ?? 0) - (times[0] ?? 0) : null,
     error: ours ? null : status,
   };
-  return { ...blankDetails(), startedAt: new Date((times[0] ?? Number.NaN) * 1000).toJSON(), row, events };
+  const startedAt = new Date((times[0] ?? Number.NaN) * 1000).toJSON();
+  return { ...blankDetails(), startedAt, row, setup: setupOf(info), events };
+}
+
+function setupOf(info: z.infer<typeof fileSchema>["info"]): AgentSetup | undefined {
+  if (!info?.config) return undefined;
+  const { agent, agent_type: type, model, environment } = info.config;
+  return agentSetup(info.mini_version, {
+    type,
+    agent: withoutSettings(agent, ["output_path"]),
+    model: withoutSettings(model, ["model_name", "cost_tracking", "litellm_model_registry"]),
+    // The rest of the environment, such as its image, belongs to the task.
+    commandSeconds: environment?.timeout,
+  });
 }
 
 function eventsOf(messages: MiniMessage[]): TrajectoryEvent[] {
@@ -153,7 +188,7 @@ function eventsOf(messages: MiniMessage[]): TrajectoryEvent[] {
 }
 
 function callsOf({ extra, tool_calls }: MiniMessage, said: string, id: string): ToolCall[] {
-  if (tool_calls?.length) return tool_calls.map((call) => ({ id: call.id, name: "bash", ...call.function }));
+  if (tool_calls?.length) return tool_calls.map((call) => ({ id: call.id, ...call.function }));
   const written = [...said.matchAll(COMMAND)]
     .filter((match) => match[2] || match[5])
     .map((match) => ({ command: (match[1] ?? match[4] ?? "").trim() }));

@@ -1,14 +1,16 @@
 import { stat } from "node:fs/promises";
-import { basename, dirname, normalize } from "node:path";
+import { basename, dirname, normalize, relative } from "node:path";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+import { labelArms } from "./arm-labels.js";
 import { collect, collectAmongOthers, emptyCollection, finishCollection } from "./collection.js";
-import { filesBeside, filesInTar, filesUnder, mayHoldResults } from "./folder.js";
-import { isHarborResultFile, readHarbor } from "./harbor.js";
+import { filesIn, filesInTar, filesUnder, mayHoldResults } from "./folder.js";
+import { readHarbor } from "./harbor.js";
 import { type Identified, identify } from "./identify.js";
 import { numberRepeats } from "./repeats.js";
 import { type ReadOptions, type Results, resultsOf } from "./results.js";
 import type { Files, SourceFile } from "./source-file.js";
 import { readTable } from "./table.js";
+import { isTerminalBenchSideFile, terminalBenchRunFolder } from "./terminal-bench.js";
 
 export type { ReadOptions, Results, TrialDetails } from "./results.js";
 
@@ -18,8 +20,17 @@ const OUTCOMES_NAME = /outcome|result|report|\.(?!traj|atif)[^.]+\.json$/i;
 /** Reads a file, a folder or an archive of results, in any format that docs/formats.md lists. */
 export async function readResults(path: string, options: ReadOptions = {}): Promise<Results> {
   const results = await readPath(normalize(path), options);
-  results.warnings.push(...numberRepeats(results.rows));
+  // In this order, because repeats are counted within an arm.
+  results.warnings.push(...separateArms(results), ...numberRepeats(results.rows));
   return results;
+}
+
+/** Relabels rows in place, where one agent's name covers several versions or settings. Returns warnings. */
+function separateArms({ rows, setups }: Results): string[] {
+  const { labels, warnings } = labelArms(setups);
+  for (const [arm, label] of labels) arm.label = label;
+  for (const [index, row] of rows.entries()) row.harness = setups[index]?.label ?? row.harness;
+  return warnings;
 }
 
 async function readPath(path: string, options: ReadOptions): Promise<Results> {
@@ -50,20 +61,25 @@ function byPath(files: SourceFile[]): Files {
 async function readFiles(list: SourceFile[], path: string, options: ReadOptions, warnings: string[]): Promise<Results> {
   const files = byPath(list);
   const trials = await readHarbor(files, options, warnings);
-  if (trials.length > 0) return resultsOf("harbor", trials, warnings);
+  if (trials.length > 0) return { ...resultsOf("harbor", trials, warnings), files: [...files.keys()] };
   const collection = emptyCollection(files, options, warnings);
-  for (const file of list) if (!isHarborResultFile(file)) await collectAmongOthers(collection, file);
-  return finishCollection(collection, path, true);
+  for (const file of list) {
+    if (!isTerminalBenchSideFile(relative(path, file.path))) await collectAmongOthers(collection, file);
+  }
+  return { ...finishCollection(collection, path, true), files: [...files.keys()] };
 }
 
 async function readOne(file: SourceFile, found: Identified, options: ReadOptions): Promise<Results> {
   const isTrajectory = found.kind === "atif" || found.kind === "mini-swe-agent";
-  const beside = isTrajectory ? await filesBeside(file.path) : [];
+  const runFolder = found.kind === "terminal-bench" ? terminalBenchRunFolder(file.path, found.value) : null;
+  const beside = isTrajectory || runFolder ? await filesIn(runFolder ?? dirname(file.path)) : [];
   const collection = emptyCollection(byPath(beside), options, []);
   await collect(collection, file, found);
-  for (const other of beside) {
-    if (other.path === file.path || !OUTCOMES_NAME.test(basename(other.path))) continue;
+  const others = beside.filter((other) => isTrajectory && other.path !== file.path);
+  for (const other of others.filter(({ path }) => OUTCOMES_NAME.test(basename(path)))) {
     await collectAmongOthers(collection, other, (kind) => kind === "table" || kind === "swe-bench");
   }
-  return finishCollection(collection, file.path, !isTrajectory);
+  const sideFiles = beside.map(({ path }) => path).filter(isTerminalBenchSideFile);
+  const files = [...collection.outcomes.map(({ path }) => path), ...collection.parts, ...sideFiles];
+  return { ...finishCollection(collection, file.path, !isTrajectory), files };
 }

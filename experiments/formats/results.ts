@@ -1,5 +1,7 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
+import type { AgentSetup } from "./agent-setup.js";
+import { type ArmSetups, armSetups } from "./arm-labels.js";
 
 export interface ReadOptions {
   /** From our name for a column to its header in the file. */
@@ -23,12 +25,16 @@ export interface Results {
   format: string;
   rows: TrialRow[];
   warnings: string[];
+  setups: ArmSetups;
+  /** The paths of the files that were read. */
+  files?: string[];
   /** Reads the trial's files again on each call, so that rows can be compared without holding any trajectory. */
   details(index: number): Promise<TrialDetails>;
 }
 
 export interface Trial {
   row: TrialRow;
+  setup?: AgentSetup;
   details(): Promise<TrialDetails>;
 }
 
@@ -36,6 +42,11 @@ export const NO_EXTRA: TrialRow["extra"] = Object.freeze({});
 export const UNKNOWN_MODEL = "unknown";
 /** The repeat of a row that `numberRepeats` has yet to number. */
 export const UNNUMBERED = -1;
+
+/** `--column harness=agent` states that all of an agent's jobs are one arm, whatever their versions and settings. */
+export function isPooledByName(options: ReadOptions): boolean {
+  return options.columns?.harness === "agent";
+}
 
 /** An ungraded trial of which nothing is known but its labels. */
 export function blankRow(task: string, harness: string, model: string): TrialRow {
@@ -79,9 +90,12 @@ export function extraOf(entries: [string, number | string | null][]): TrialRow["
 }
 
 export function resultsOf(format: string, trials: Trial[], warnings: string[]): Results {
+  const rows = trials.map((trial) => trial.row);
+  const setups = trials.map((trial) => trial.setup);
   return {
     format,
-    rows: trials.map((trial) => trial.row),
+    rows,
+    setups: armSetups(rows, setups),
     warnings,
     details: async (index) => (await trials[index]?.details()) ?? blankDetails(),
   };

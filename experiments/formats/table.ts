@@ -1,8 +1,11 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import { InputError } from "../../harness/errors.js";
+import { agentSetup } from "./agent-setup.js";
+import { armSetups } from "./arm-labels.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
 import { type Columns, type Field, findColumns } from "./columns.js";
 import { doubtsAbout } from "./doubts.js";
+import { discardedScores, isInfrastructureError, markUngraded } from "./infrastructure-errors.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
 import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "./results.js";
 import { isoTime } from "./times.js";
@@ -21,6 +24,7 @@ export interface Table {
 }
 
 const COUNTS: readonly Field[] = ["tokens", "tokens_bought", "tool_calls", "repeat", "tests_passed", "tests_failed"];
+const VERSION_COLUMN = /^(?:harness|agent|scaffold)[\W_]?(?:version|hash)$/i;
 const DETAILS = ["trial", "started_at", "tests_passed", "tests_failed"] as const;
 
 /** The rows of an outcome table, their repeats not yet numbered. */
@@ -70,16 +74,34 @@ async function readOnce(
 
   const rows: TrialRow[] = [];
   const facts: [string | null, string | null, number | null, number | null][] = [];
+  const status = bind("status", label);
+  const discarded: TrialRow[] = [];
+  const versionAt = columns.extra.find((index) => VERSION_COLUMN.test(columns.headers[index] ?? ""));
+  // As text, since the versions 1.1 and 1.10 are one number.
+  const versions: (string | null)[] = [];
   const warnings = await table.scan((cells, row) => {
-    rows.push(rowOf(cells, row));
+    const trial = rowOf(cells, row);
+    rows.push(trial);
+    if (versionAt !== undefined) versions.push(String(cells[versionAt] ?? "").trim());
+    // Our own exports have a status, which has already weighed the error.
+    if (isFailedByInfrastructure(trial) && status(cells, row) === null) discarded.push(trial);
     if (hasDetails)
       facts.push([id(cells, row), startedAt(cells, row), testsPassed(cells, row), testsFailed(cells, row)]);
   });
   if (rows.length === 0) throw new InputError(`${table.path} has a header but no rows.`);
+  discarded.forEach(markUngraded);
+  warnings.push(...discardedScores(discarded));
   const odd = facts.find(([, time]) => time !== null && isoTime(time) === null);
   if (odd)
     warnings.push(`${table.path}: start times such as "${odd[1]}" are left out. Write them as 2026-01-31T09:30Z.`);
 
+  const above = columns.at.passed === undefined ? rows.find(({ reward }) => (reward ?? 0) > 1) : undefined;
+  if (above) {
+    warnings.push(
+      `${table.path} has rewards above 1, such as ${above.reward}, and each reward of 1 or more counts as a pass. ` +
+        'If they are on another scale, add a "passed" column.',
+    );
+  }
   warnings.push(...doubtsAbout(columns, readers).map((doubt) => `${table.path}: ${doubt}`));
 
   const details: Results["details"] = async (index) => {
@@ -87,7 +109,19 @@ async function readOnce(
     if (!fact) return blankDetails();
     return { id: fact[0], startedAt: isoTime(fact[1]), testsPassed: fact[2], testsFailed: fact[3], events: [] };
   };
-  return { results: { format: table.format, rows, warnings, details }, readers };
+  return { results: { format: table.format, rows, setups: setupsOf(rows, versions), warnings, details }, readers };
+}
+
+function isFailedByInfrastructure({ passed, error, stopReason }: TrialRow): boolean {
+  return passed === false && (isInfrastructureError(error) || isInfrastructureError(stopReason));
+}
+
+function setupsOf(rows: TrialRow[], versions: (string | null)[]): Results["setups"] {
+  const setups = new Map([...new Set(versions)].map((version) => [version, agentSetup(version)]));
+  return armSetups(
+    rows,
+    versions.map((version) => setups.get(version)),
+  );
 }
 
 type FromCells<Value> = (cells: Cell[], row: number) => Value;

@@ -4,10 +4,10 @@ import type { TrajectoryEvent } from "../../harness/events.js";
 import { type Part, type ToolCall, textParts } from "../../harness/messages.js";
 import { type Reply, totalTokens, type Usage } from "../../harness/models/model.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
-import type { TrialDetails } from "./results.js";
+import type { Trial, TrialDetails } from "./results.js";
 
 /** One trial, as a trajectory file tells it. */
-export type Trajectory = TrialDetails & { row: TrialRow };
+export type Trajectory = TrialDetails & Pick<Trial, "row" | "setup">;
 
 const ROLE = "agent";
 

@@ -79,12 +79,16 @@ test("names broken files, copies, unfinished trials and changed tasks, and loads
   );
 });
 
-test("jobs of one agent with different settings can be told apart", async () => {
+test("jobs of one agent with different settings are kept apart, can be named by their folders, and are pooled only on request", async () => {
   const folder = await folderOf({
     "high/a/result.json": trial("a", { config: { agent: { kwargs: { effort: "high" } } } }),
     "low/b/result.json": trial("b"),
   });
-  expect((await readResults(folder)).warnings).toEqual([expect.stringContaining("--column harness=job")]);
+  expect((await readResults(folder)).warnings).toEqual([
+    expect.stringMatching(/kept apart as terminus@2\+\w{6}, terminus@2\+\w{6}\./),
+  ]);
+  const pooled = await readResults(folder, { columns: { harness: "agent" } });
+  expect(pooled.rows.map((row) => row.harness)).toEqual(["terminus", "terminus"]);
   const { rows } = await readResults(folder, { columns: { harness: "job" } });
   expect(rows.map((row) => row.harness)).toEqual(["high", "low"]);
 });
