@@ -1,8 +1,9 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import type { TrialRow } from "../../analysis/rows.js";
+import { hashJson } from "../../harness/hash.js";
 import { isObject } from "../../harness/is-object.js";
-import { type AgentSetup, agentSetup, withoutSettings } from "./agent-setup.js";
+import { agentSetup, statedVersion, withoutSettings } from "./agent-setup.js";
 import { checked, readJson } from "./json.js";
 import { blankRow, isPooledByName, type ReadOptions, type Trial, UNKNOWN_MODEL } from "./results.js";
 import { type Files, findFile, type SourceFile } from "./source-file.js";
@@ -85,12 +86,16 @@ export async function readTerminalBench(
     ? checked(runSchema, value, file.path, "a Terminal-Bench run").results
     : [checked(trialSchema, value, file.path, "a Terminal-Bench trial")];
   const folder = terminalBenchRunFolder(file.path, value);
-  const { name, model, setup } = await agentOf(folder, files);
   const stem = basename(file.path).replace(/\.json(\.gz)?$/i, "");
   const job = stem === "results" ? basename(resolve(folder)) : stem;
+  const { name, model, commit, settings } = await agentOf(folder, files);
+  // An agent that chooses its own model may have run on another one in each run.
+  const hidesModel = Boolean(name) && !model && options.model === undefined;
+  const setup = agentSetup(hidesModel ? job : commit, { ...settings, commit });
   const harness = options.columns?.harness === "job" ? job : name || (options.harness ?? job);
   return results.map((result) => {
-    const id = result.id ?? result.trial_name;
+    // Early releases record no id or time, and give the trials of every run the same names.
+    const id = `${result.trial_name} ${hashJson(result.id ?? result.trial_started_at ?? job)}`;
     const statuses = result.parser_results && Object.values(result.parser_results);
     const tests = (status: string): number | null => statuses?.filter((one) => one === status).length ?? null;
     const startedAt = isoTime(result.trial_started_at);
@@ -109,7 +114,7 @@ export async function readTerminalBench(
 async function agentOf(
   folder: string,
   files: Files,
-): Promise<{ name?: string | null; model?: string | null; setup: AgentSetup }> {
+): Promise<{ name?: string | null; model?: string | null; commit: string | null; settings: object }> {
   const read = async <Schema extends z.ZodType>(
     name: string,
     schema: Schema,
@@ -122,13 +127,13 @@ async function agentOf(
   const settings = {
     name: metadata?.agent_name ?? agent?.name,
     importPath: agent?.import_path,
-    kwargs: withoutSettings(agent?.extra_kwargs ?? metadata?.agent_kwargs, ["model_name"]),
+    kwargs: withoutSettings(agent?.extra_kwargs ?? metadata?.agent_kwargs, ["model_name", "no_rebuild"]),
     timeFactor: limits?.global_timeout_multiplier ?? 1,
     seconds: limits?.global_agent_timeout_sec,
   };
   // No version is recorded, but the commit of the working directory is, and that is often the agent's repository.
-  const setup = agentSetup(metadata?.commit_hash?.slice(0, 7), settings);
-  return { name: settings.name, model: metadata?.model_name ?? agent?.model_name, setup };
+  const commit = statedVersion(metadata?.commit_hash)?.slice(0, 7) ?? null;
+  return { name: settings.name, model: metadata?.model_name ?? agent?.model_name, commit, settings };
 }
 
 function outcomeOf({ is_resolved: resolved, failure_mode: mode }: TrialResult): boolean | null {

@@ -65,6 +65,12 @@ test.each([
   expect(warnings).toEqual(passed === null ? [expect.stringContaining("counts them as failures")] : []);
 });
 
+test("two runs of an early release, whose trials have no ids and the same names, are no copies", async () => {
+  const results = [1, 2, 3].map((attempt) => trial("a", attempt, false, { id: undefined }));
+  const folder = await folderOf({ "a/results.json": { results }, "b/results.json": { results } });
+  expect((await readResults(folder, { harness: "mine" })).rows).toHaveLength(6);
+});
+
 test("takes the agent's time and the test counts, and 0 tokens as unknown", async () => {
   const times = { agent_started_at: "2026-01-01T10:00:00+00:00", agent_ended_at: "2026-01-01T10:00:30+00:00" };
   const changes = { ...times, total_input_tokens: 0, total_output_tokens: 0, parser_results: { a: "passed" } };
@@ -80,5 +86,7 @@ test("runs at different commits or with different arguments are different arms",
   const commits = { ...runFolder("a", { commit_hash: "1111111f" }), ...runFolder("b", { commit_hash: "2222222f" }) };
   expect(await arms(commits)).toEqual(["terminus@1111111", "terminus@2222222"]);
   expect(await arms({ ...runFolder("a"), ...runFolder("b", {}, { temperature: 1 }) })).toHaveLength(2);
+  const unnamed = { ...runFolder("a", { model_name: null }), ...runFolder("b", { model_name: null }) };
+  expect(await arms(unnamed)).toEqual(["terminus@a", "terminus@b"]);
   expect(await arms({ "old/results.json": RUN, "new/results.json": RUN })).toEqual(["new", "old"]);
 });
