@@ -23,7 +23,7 @@ const NOBODY =
 const COMMON =
   /^(?:\/|[A-Z]:\\|\/(?:app|tests|tmp|logs|solution|testbed|workspace|src|usr|home|var\/tmp|usr\/src\/app))$/;
 
-export const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
 function spellings(path: string): string[] {
   try {

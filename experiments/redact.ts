@@ -1,12 +1,11 @@
-import { InputError } from "../harness/errors.js";
-import { shippedProfiles } from "../harness/models/profiles.js";
-import { loadConfig, type SettingsInput } from "./options.js";
-import { literally, pathMasker } from "./redact-paths.js";
-import { isSecretValue, maskSecrets, secretsIn } from "./redact-secrets.js";
+import { SHORTEST_SECRET } from "../harness/models/secrets.js";
+import type { SettingsInput } from "./options.js";
+import { type KeyOptions, knownSecrets, valueMasker } from "./redact-known.js";
+import { isSecretValue, looksRandom } from "./redact-names.js";
+import { pathMasker } from "./redact-paths.js";
+import { maskSecrets } from "./redact-secrets.js";
 
-export interface RedactOptions extends Pick<SettingsInput, "store" | "apiKeyEnv" | "profiles"> {
-  embeddingKeyEnv?: string;
-}
+export interface RedactOptions extends KeyOptions, Pick<SettingsInput, "store"> {}
 
 export interface Removed {
   secrets: number;
@@ -27,32 +26,9 @@ const LONGEST_LABEL = 300;
 const MOST_REMEMBERED = 100_000;
 /** A replacement can put a word boundary before the next secret. */
 const MOST_PASSES = 5;
-
-function keyVariables(options: RedactOptions): Set<string> {
-  let config: SettingsInput = {};
-  try {
-    config = loadConfig();
-  } catch (error) {
-    // Whatever needs the config reports its faults. A library's caller may not use it at all.
-    if (!(error instanceof InputError)) throw error;
-  }
-  const profiles = [shippedProfiles, config.profiles, options.profiles].flatMap((table) => Object.values(table ?? {}));
-  const names = [...[options, config, ...profiles].map((each) => each.apiKeyEnv), options.embeddingKeyEnv];
-  return new Set(names.flatMap((name) => name ?? []));
-}
-
-/** Finds the environment's secrets, also where they are encoded for JSON or a URL. */
-function knownSecrets(options: RedactOptions): RegExp | null {
-  const encoded = (text: string): string => JSON.stringify(text).slice(1, -1);
-  const forms = secretsIn(process.env, keyVariables(options)).flatMap((secret) => [
-    secret,
-    encoded(secret),
-    encoded(encoded(secret)),
-    encodeURIComponent(secret.toWellFormed()),
-  ]);
-  const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
-  return forms.length > 0 ? new RegExp(longestFirst.map(literally).join("|"), "g") : null;
-}
+/** How many of the secrets that patterns have found are also searched for by value, and how long they may be. */
+const MAX_LEARNT = 200;
+const LONGEST_LEARNT = 300;
 
 type Change = (text: string, key?: string) => string;
 
@@ -92,6 +68,13 @@ function keptApart(labels: ReadonlyMap<string, string>): Map<string, string> {
   return renamed;
 }
 
+/** Whether a text that holds this value is sure to mean the secret. */
+function isDistinctive(secret: string): boolean {
+  return (
+    secret.length >= SHORTEST_SECRET && secret.length <= LONGEST_LEARNT && /\d/.test(secret) && looksRandom(secret)
+  );
+}
+
 /** Removes likely secrets and local paths from what is about to leave this machine. */
 export function createRedactor(options: RedactOptions = {}): Redactor {
   let removed: Removed = { secrets: 0, paths: 0 };
@@ -105,12 +88,24 @@ export function createRedactor(options: RedactOptions = {}): Redactor {
     return `[secret-${numbers.get(secret)}]`;
   };
   const clean = new Set<string>();
+  let maskKnown = valueMasker(known, mask);
+  let learnt = 0;
+
+  /** A secret that had a name beside it in one place may stand alone in another. Says whether there are new ones. */
+  function learn(): boolean {
+    const found = [...numbers.keys()].filter(isDistinctive).slice(0, MAX_LEARNT);
+    if (found.length === learnt) return false;
+    learnt = found.length;
+    maskKnown = valueMasker([...known, ...found], mask);
+    clean.clear();
+    return true;
+  }
 
   function text(original: string): string {
     if (original.length < 5 || clean.has(original)) return original;
     let result = original;
     for (let pass = 0; pass < MOST_PASSES; pass++) {
-      const next = maskPaths(maskSecrets(known ? result.replace(known, mask) : result, mask));
+      const next = maskPaths(maskSecrets(maskKnown(result), mask));
       if (next === result) break;
       result = next;
     }
@@ -129,6 +124,14 @@ export function createRedactor(options: RedactOptions = {}): Redactor {
   }
 
   function deep<Value>(value: Value): Value {
+    const before = { ...removed };
+    const redacted = deepOnce(value);
+    if (!learn()) return redacted;
+    removed = before;
+    return deepOnce(value);
+  }
+
+  function deepOnce<Value>(value: Value): Value {
     const labels = new Map<string, string>();
     const redacted = mapStrings(value, (one, key) => {
       const result = field(one, key);

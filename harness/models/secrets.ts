@@ -14,12 +14,17 @@ export function keyOf({ apiKeyEnv }: Target, env: Environment): string | null {
   return (apiKeyEnv && env[apiKeyEnv]?.trim()) || null;
 }
 
-/** The key, and the values in the base URL's query, where some services take their key. */
-export function secretsOf(target: Target, env: Environment): string[] {
-  const inQuery = [...target.baseUrl.searchParams]
+/** Some services take their key in the base URL's query. */
+export function secretsInQuery(url: URL): string[] {
+  return [...url.searchParams]
     .filter(([name]) => !PUBLIC_PARAMETER.test(name))
     .map(([name, value]) => value || name)
     .filter((value) => value.length >= SHORTEST_QUERY_SECRET);
+}
+
+/** The key, and the values in the base URL's query. */
+export function secretsOf(target: Target, env: Environment): string[] {
+  const inQuery = secretsInQuery(target.baseUrl);
   const key = keyOf(target, env);
   return key ? [key, ...inQuery] : inQuery;
 }
@@ -35,11 +40,14 @@ function spellingsOf(character: string): string {
 }
 
 /** Makes a function that replaces each of the secrets, however it is escaped. */
-export function secretRemover(secrets: readonly string[]): (text: string) => string {
+export function secretRemover(
+  secrets: readonly string[],
+  standIn: (found: string) => string = () => PLACEHOLDER,
+): (text: string) => string {
   if (secrets.length === 0) return (text) => text;
   const longestFirst = secrets.toSorted((a, b) => b.length - a.length);
   const pattern = new RegExp(longestFirst.map((secret) => secret.split("").map(spellingsOf).join("")).join("|"), "g");
-  return (text) => text.replace(pattern, PLACEHOLDER);
+  return (text) => text.replace(pattern, (found) => standIn(found));
 }
 
 /** Applies `change` to every string in a JSON value. */

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import fc from "fast-check";
 import { afterEach, expect, it, vi } from "vitest";
+import { typedWords } from "../../experiments/command-line.js";
 import { createRedactor } from "../../experiments/redact.js";
 
 const SEEDED = { seed: 8, numRuns: 200 };
@@ -44,6 +45,57 @@ it.each([
   ['key = "@"', String.raw`\x8f\x1a\xc3\x07\x5e\xb2\x9d\x41\xf0\x6c\x2b\xd8`],
   ["login --password @ now", "hunter2"],
   ["GET /v1?access_token=@&page=2", BODY],
+  ...[
+    "API_KEY_PROD=@",
+    "API_KEY2=@",
+    "STRIPE_SECRET_KEY_EU_WEST=@",
+    "GITHUB_PAT=@",
+    'const apiKeyProd = "@";',
+    'api_key: str = "@"',
+    'api_key: Optional[str] = Field(default="@")',
+    'token: str | None = "@"',
+    'api_key = SecretStr("@")',
+    'SECRET_KEY = b"@"',
+    'api_key = """@"""',
+    'api_key = (\n    "@"\n)',
+    "private readonly apiKey?: string = `@`;",
+    `const API_KEY: &'static str = "@";`,
+    'let api_key = String::from("@");',
+    'var apiKey string = "@"',
+    'char api_key[] = "@";',
+    '#define API_KEY "@"',
+    "api_key <- '@'",
+    "API_KEY ?= @",
+    "FROM node\nENV API_KEY @\nRUN x",
+    "aws configure set aws_secret_access_key @",
+    "machine example.com login ada password @",
+    'os.getenv("API_KEY", "@")',
+    'process.env.API_KEY ?? "@"',
+    `\${API_KEY:-@}`,
+    "api_key: >-\n  @",
+    "api_keys:\n  - @",
+    "- name: API_KEY\n  value: @",
+    '{"name": "API_KEY", "value": "@"}',
+    '<add key="ApiKey" value="@"/>',
+    "<apiKey>@</apiKey>",
+    "service.api.key=@",
+    '["run", "--api-key", "@"]',
+    "run --api-key-prod @",
+    "run -apikey @",
+    "Ocp-Apim-Subscription-Key: @",
+    "Cookie: theme=dark; sid=@; lang=en",
+    "https://example.com/v1?key=@&alt=json",
+    "https://example.com/a?sv=2026&sig=@",
+    "next=%2Fv1%3Fapi_key%3D@",
+  ].map((form) => [form, "9f86d081884c7d659a2feaa0c55ad015"]),
+  ["DB_PASSWORD_PROD=@", "letmein"],
+  ["ENV DB_PASSWORD @", "letmein"],
+  ['password: str = "@"', "hunter2"],
+  ...["AWS_SECRET_ACCESS_KEY=@ aws", "Authorization: Bearer @", '{"api_key": "@"}', "/v1?key=@"].map((form) => [
+    form,
+    String.raw`wJal\/rXUtnFEMI\/K7MDENG9bPxRfi3CY`,
+  ]),
+  [String.raw`https:\/\/hooks.slack.com\/services\/@`, String.raw`T000\/B000\/${BODY}`],
 ])("removes the secret from %j, also when it is JSON-encoded", (form, secret) => {
   const filled = (value: string) => form.replace("@", () => value).replace("§", "@");
   let [text, expected] = [filled(secret), filled("[secret-1]")];
@@ -64,6 +116,11 @@ it.each([
   '{"cache_key": "a1b2c3d4e5f6a7b8c9d0", "key": "a1b2c3d4e5f6a7b8", "password": null, "passed": true}',
   "Authorization: Bearer $TOKEN; --api-key-env MY_KEY; the --password flag; def f(password: str)",
   "Invalid password: expected 8 characters",
+  "API_KEY_FILE=key2024a1.txt SECRET_KEY_ID=a1b2c3d4e5 TOKEN_URL=https://a.b/c PASSWORD_MIN_LENGTH=12",
+  'PASSWORD_RESET_SUBJECT = "Reset"; tokenizer = "cl100k_base2a"; key_prefix: str = "a1b2c3d4e5"',
+  'def f(api_key: str, model: str = "gpt-4o-2024-08-06", password: str = None, token: str = ""): pass',
+  'ENV API_KEY $API_KEY\nARG TOKEN\nRUN make; fields = ("password", "last_login"); the secret is out',
+  "- name: API_KEY\n  valueFrom: x; /search?key=title&code=404; Cookie: theme=dark",
 ])("leaves %j alone", (text) => {
   expect(redact(text)).toBe(text);
 });
@@ -97,6 +154,32 @@ it("removes the values of secret-looking variables and of those named as keys, b
   for (const [name, value] of Object.entries(values)) vi.stubEnv(name, value);
   const { text } = createRedactor({ apiKeyEnv: "FIRST", profiles: { lab: { apiKeyEnv: "SECOND" } } });
   expect(text(JSON.stringify(Object.values(values)))).toBe('["[secret-1]","[secret-2]","[secret-3]","ollama"]');
+});
+
+it("removes a known value however it is written, also one from the query of an endpoint", () => {
+  vi.stubEnv("ACME_TOKEN_EU", "ab1/cd2+ef3/gh4");
+  const { text } = createRedactor({ baseUrl: "https://example.com/v1?k=plain-words&api-version=2026-01-01" });
+  for (const written of [String.raw`ab1\/cd2+ef3\/gh4`, "ab1%2fcd2%2bef3%2fgh4", "plain-words"]) {
+    expect(text(`got ${written} for 2026-01-01`)).toMatch(/^got \[secret-\d\] for 2026-01-01$/);
+  }
+  for (const user of ["a", "ab", "abc"]) {
+    expect(text(btoa(`${user}:ab1/cd2+ef3/gh4`))).toMatch(/^\w{3,6}\[secret-\d\][\w=]{0,3}$/);
+  }
+});
+
+it("removes a secret that stands alone, once it has been seen with its name", () => {
+  const redactor = createRedactor();
+  expect(redactor.deep([BODY, `API_KEY=${BODY}`])).toEqual(["[secret-1]", "API_KEY=[secret-1]"]);
+  expect(redactor.removed().secrets).toBe(2);
+});
+
+it("records a command without the keys in its addresses", () => {
+  const words = typedWords([
+    "--base-url",
+    `https://example.com/v1?k=${BODY}`,
+    `--base-url=https://a:${BODY}@example.com`,
+  ]);
+  expect(words.join(" ")).toBe("--base-url https://example.com/v1 --base-url=https://example.com");
 });
 
 it("goes through nested data without changing it, and keeps labels distinct", () => {
@@ -151,7 +234,20 @@ it("finds a key whatever surrounds it, and leaves JSON valid", () => {
 });
 
 it("gets through long runs of near misses", () => {
-  for (const unit of ["a", "eyJ-", "sk-", "://a:", "\\", " ", "/home/", 'key="', pem("BEGIN")]) {
+  for (const unit of [
+    "a",
+    "eyJ-",
+    "sk-",
+    "://a:",
+    "\\",
+    " ",
+    "/home/",
+    'key="',
+    "key: ",
+    "cookie: a=",
+    "key\\/",
+    pem("BEGIN"),
+  ]) {
     expect(redact(`${unit.repeat(100_000 / unit.length)}\n${KEYS[0]}`)).not.toContain(KEYS[0]);
   }
 });
