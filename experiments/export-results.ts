@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { codeOf, InputError, messageOf } from "../harness/errors.js";
@@ -9,6 +8,7 @@ import { warn } from "./plan.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
 import { readSource, type Source, type SourceOptions } from "./source.js";
 import { ROW_COLUMNS } from "./store/cells.js";
+import { outputGuard } from "./store/output-guard.js";
 import type { Scalar } from "./store/parquet.js";
 import { slug } from "./store/paths.js";
 import { readTrialDetails } from "./store/stored-runs.js";
@@ -50,6 +50,7 @@ async function writeTrajectories(
   store: string,
   out: string,
   redact: Redactor["deep"],
+  checkOutput: (path: string) => void,
 ): Promise<void> {
   await mkdir(out, { recursive: true });
   // All rows at once, so that their labels stay distinct.
@@ -60,7 +61,9 @@ async function writeTrajectories(
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
     const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
     const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
-    await writeFile(join(out, `${slug(row.task)}__${id}.json`), `${JSON.stringify(atif, null, 1)}\n`);
+    const path = join(out, `${slug(row.task)}__${id}.json`);
+    checkOutput(path);
+    await writeFile(path, `${JSON.stringify(atif, null, 1)}\n`);
   }
 }
 
@@ -70,10 +73,10 @@ export async function exportResults(
 ): Promise<{ out: string; format: string; trials: number; removed: Removed | null }> {
   const { from, format } = options;
   const out = resolve(options.out);
-  if (out === resolve(from) && existsSync(from))
-    throw new InputError(`--out would overwrite ${from}, the source. Choose another path.`);
   const { store } = settingsOf(options);
   const source = await readSource(from, options);
+  const checkOutput = outputGuard(store, [from, ...(source.results?.files ?? [])]);
+  checkOutput(out);
   if (source.stored?.notes.look) {
     warn(
       options,
@@ -85,7 +88,7 @@ export async function exportResults(
   const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
   try {
     await mkdir(dirname(out), { recursive: true });
-    if (format === "atif") await writeTrajectories(source, details, store, out, redact);
+    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput);
     else await writeTable(redact(trials.map((trial) => recordOf(source.context.source, trial, details))), format, out);
   } catch (error) {
     throw codeOf(error) ? new InputError(`Cannot write ${out}: ${messageOf(error)}`) : error;

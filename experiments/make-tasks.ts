@@ -21,6 +21,7 @@ import { type RunOptions, type Settings, settingsOf } from "./options.js";
 import { warn } from "./plan.js";
 import { supplyFor } from "./run.js";
 import { defaultConcurrency } from "./scheduler.js";
+import { outputGuard } from "./store/output-guard.js";
 
 const text = z.string().regex(/\S/, "it is empty");
 const optionsSchema = z.object({
@@ -99,6 +100,8 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const given = parseInput(optionsSchema, options, "Options");
   const settings = settingsOf(options);
   const { onEvent, signal = new AbortController().signal } = options;
+  const out = resolve(given.out);
+  outputGuard(settings.store)(out);
   const design = designOf(given, settings);
   const secrets = readSecrets(given.secret);
   const repository = await findRepository(given.git);
@@ -108,7 +111,6 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const sandbox = await chooseSandbox([], wish);
   onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: design.setup ? "--setup needs it" : sandbox.why });
   const supply = await supplyFor({ tasks: [], sandbox, settings }, options, signal);
-  const out = resolve(given.out);
   const scratch = makeScratch(out);
   const ownFiles = `${relative(repository, realpathSync(out))}/`;
   const screen = {

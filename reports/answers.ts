@@ -1,4 +1,3 @@
-import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Attribution } from "../analysis/attribution.js";
 import type { Diagnosis } from "../analysis/diagnosis.js";
@@ -34,7 +33,7 @@ import { briefMarkdown } from "./markdown.js";
 import { pilotReport } from "./pilot.js";
 import type { Report, ReportContext } from "./report.js";
 import { transferReport } from "./transfer.js";
-import { writeReport } from "./write.js";
+import { replaceFile, writeReport } from "./write.js";
 
 /** A study with its report, which has been written. */
 export interface Answer<Finding> extends Study<Finding> {
@@ -126,7 +125,7 @@ export async function gate(options: GateOptions): Promise<Answer<GateFinding> & 
   const answer = await publish("gate", await studyGate(options), options, gateReport);
   const summaryPath = join(dirname(answer.reportPath), "summary.md");
   const report = answer.finding ? answer.report : { ...answer.report, title: "Gate: no decision" };
-  await writeFile(summaryPath, briefMarkdown(report));
+  await replaceFile(summaryPath, briefMarkdown(report));
   return { ...answer, summaryPath };
 }
 

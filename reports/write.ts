@@ -12,6 +12,12 @@ export interface WriteOptions {
   redactor?: Redactor;
 }
 
+/** For a file whose name we chose. A link of that name is replaced, and what it leads to is left alone. */
+export async function replaceFile(path: string, content: string): Promise<void> {
+  await rm(path, { force: true });
+  await writeFile(path, content);
+}
+
 /**
  * Writes report.md, with an SVG file beside it for each chart, and returns the markdown's path. Likely secrets and
  * local paths are left out. If no PNG can be drawn, it throws an InputError once all else is written.
@@ -35,12 +41,12 @@ export async function writePage(
   for (const [name, svg] of svgs) {
     const file = join(dirname(path), chartFile(name));
     const picture = file.replace(/svg$/, "png");
-    await writeFile(file, svg);
+    await replaceFile(file, svg);
     // One from an earlier report would show other results than the SVG beside it.
     await rm(picture, { force: true });
     if (options.png) pictures.set(picture, svg);
   }
-  await writeFile(path, markdown);
+  await replaceFile(path, markdown);
   if (pictures.size > 0) {
     const render = await pngRenderer();
     for (const [picture, svg] of pictures) await writeFile(picture, render(svg));

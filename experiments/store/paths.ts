@@ -5,6 +5,21 @@ import { codeOf, InputError, messageOf } from "../../harness/errors.js";
 
 export const DEFAULT_STORE = ".harness-lab";
 
+export const STORE_DATABASE = "store.duckdb";
+
+/** What a store keeps at its top level, apart from its database and its reports. */
+const STORE_ENTRIES = [
+  ".gitignore",
+  "campaigns",
+  "candidates",
+  "harnesses",
+  "history",
+  "holdout-ledger.jsonl",
+  "runs",
+  "sources",
+  "split.jsonl",
+];
+
 const RUN_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.@+=, -]{0,99}$/u;
 
 function unusable(store: string, cause: string): Error {
@@ -22,8 +37,13 @@ function inStore(store: string, name: string): string {
   return resolve(store, name);
 }
 
+/** Whether a store keeps something under this name that cannot be made again. DuckDB adds files beside its own. */
+export function isStoreEntry(name: string): boolean {
+  return STORE_ENTRIES.includes(name) || name.startsWith(STORE_DATABASE);
+}
+
 export function databasePath(store: string): string {
-  return inStore(store, "store.duckdb");
+  return inStore(store, STORE_DATABASE);
 }
 
 export function runsFolder(store: string): string {

@@ -1,7 +1,8 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { createRedactor, type RedactOptions } from "../../experiments/redact.js";
+import { outputGuard } from "../../experiments/store/output-guard.js";
 import { DEFAULT_STORE } from "../../experiments/store/paths.js";
 import { viewStore } from "../../experiments/store/store-view.js";
 import { InputError, messageOf } from "../../harness/errors.js";
@@ -24,20 +25,11 @@ export interface DashboardFile extends Omit<Snapshot, "replies"> {
 
 /** For the notices, which are written last. */
 const SPARE_BYTES = 2000;
-/** The folders in which a store keeps what cannot be made again. */
-const KEPT = ["runs", "candidates", "harnesses", "history", "campaigns", "sources"];
-
-/** Follows links in as much of the path as exists. */
-function real(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
-}
 
 function checkTarget(out: string, store: string): void {
   if (existsSync(out) && statSync(out).isDirectory())
     throw new InputError(`${out} is a folder. Name a file, such as --out ${join(out, "dashboard.html")}.`);
-  const [top = ""] = relative(real(resolve(store)), real(out)).split(sep);
-  if (KEPT.includes(top) || top === ".gitignore" || top.startsWith("store.duckdb"))
-    throw new InputError(`${out} is part of the store, and nothing was written. Choose another --out.`);
+  outputGuard(store)(out);
 }
 
 /** Writes the dashboard as one HTML file that needs no server, with likely secrets and local paths removed. */

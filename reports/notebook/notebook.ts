@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join, parse, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { typedWords } from "../../experiments/command-line.js";
+import { outputGuard } from "../../experiments/store/output-guard.js";
 import { reportsFolder } from "../../experiments/store/paths.js";
 import { InputError, messageOf } from "../../harness/errors.js";
 import { nearPath } from "../../harness/paths.js";
@@ -36,9 +37,11 @@ const ECHO_MS = 1000;
 const STACK_DEPTH = 200;
 
 /** Settled before any cell runs, so that no trial is bought for a page that cannot be written. */
-function outputPath(name: string, { out, options }: Invocation<unknown>): string {
+function outputPath(file: string, { out, options, sources }: Invocation<unknown>): string {
+  const { name } = parse(file);
   const place = resolve(out ?? join(reportsFolder(options.store), "notebooks", name));
   const path = out && /\.md$/i.test(out) ? place : join(place, `${name}.md`);
+  if (out) outputGuard(options.store, [file, ...sources])(path);
   try {
     mkdirSync(dirname(path), { recursive: true });
   } catch (error) {
@@ -61,7 +64,7 @@ async function invoke<Own extends Record<string, OwnFlag>>(
     const args = host.argv.slice(2);
     const invocation = invocationOf(program.parse(args, { from: "user" }), setup);
     invocation.options.command = [program.name(), ...typedWords(args)].join(" ");
-    return { ...invocation, path: outputPath(parse(file).name, invocation) };
+    return { ...invocation, path: outputPath(file, invocation) };
   } catch (error) {
     if (error instanceof Error && "exitCode" in error)
       return host.exit(error.exitCode === 0 ? EXIT.done : EXIT.badInput);

@@ -135,6 +135,12 @@ await notebook.sql("SELECT nothing");
     expect([code, stderr]).toEqual([2, expect.stringContaining("my study.ts:12: ")]);
   });
 
+  it("refuses to write its page into the store", async ({ onTestFinished }) => {
+    const folder = writeFiles(project(onTestFinished), { "n.ts": source });
+    const refused = await run("n.ts", ["--out", ".harness-lab/harnesses/mine/prompt.md"], folder);
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("part of the store") });
+  });
+
   it("refuses an unknown flag before it runs or writes anything", async ({ onTestFinished }) => {
     const folder = writeFiles(project(onTestFinished), { "n.ts": source });
     expect(await run("n.ts", ["--modle", "x"], folder)).toMatchObject({
