@@ -98,7 +98,7 @@ export async function readHarbor(files: Files, options: ReadOptions, warnings: s
   );
   const rows = trials.map(({ row }) => row);
   dropOrganisations(rows);
-  if (trials.length > 0) warnings.push(...unreadTrajectories(files));
+  if (trials.length > 0) warnings.push(...unreadFiles(files, trials));
   if (copies.length > 0) warnings.push(`Skipped as copies of other trials: ${listSome(copies)}.`);
   const changed = withSeveral(rows.flatMap(({ task, taskHash }) => (taskHash ? [[task, taskHash]] : [])));
   if (changed.length > 0) {
@@ -118,12 +118,17 @@ function addSetups(trials: HarborTrial[]): void {
   }
 }
 
-function unreadTrajectories(files: Files): string[] {
-  const unread = [...files.keys()].filter(
-    (path) =>
-      /(\.eval|\.traj\.json|agent[\\/]trajectory\.json)(\.gz)?$/.test(path) &&
-      !["..", "../../.."].some((up) => findFile(files, join(dirname(path), up, "result.json"))),
-  );
+/** Names what lies neither in a finished trial's folder nor directly in a job's: unfinished trials, and other results. */
+function unreadFiles(files: Files, trials: HarborTrial[]): string[] {
+  const jobs = new Set(trials.map(({ job }) => job));
+  const finished = new Set([...files.values()].filter(isHarborResultFile).map(({ path }) => resolve(dirname(path))));
+  const isInTrial = (folder: string): boolean =>
+    dirname(folder) !== folder && ((finished.has(folder) && jobs.has(dirname(folder))) || isInTrial(dirname(folder)));
+  const unread = [...files.keys()].filter((path) => {
+    const folder = resolve(dirname(path));
+    const isJobFile = jobs.has(folder) && /\.json(\.gz)?$/.test(path) && !/\.traj\./.test(path);
+    return !isJobFile && !isInTrial(folder);
+  });
   return unread.length === 0 ? [] : [`Skipped, as part of no finished Harbor trial: ${listSome(unread)}.`];
 }
 

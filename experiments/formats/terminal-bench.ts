@@ -58,7 +58,7 @@ export interface TerminalBenchTrial extends Trial {
 }
 
 function isTrial(value: unknown): boolean {
-  return isObject(value) && ["trial_name", "task_id", "failure_mode"].every((key) => key in value);
+  return isObject(value) && ["trial_name", "task_id", "is_resolved", "failure_mode"].every((key) => key in value);
 }
 
 /** A run's results.json, or one trial's. */

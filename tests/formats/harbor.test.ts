@@ -79,6 +79,12 @@ test("names broken files, copies, unfinished trials and changed tasks, and loads
   );
 });
 
+test("names a trial that never started its agent, and results of other tools", async () => {
+  const folder = await folderOf({ ...JOB, "job/config.json": {}, "job/d/config.json": {}, "tb/results.json": {} });
+  const { warnings } = await readResults(folder);
+  expect(warnings).toEqual([expect.stringMatching(/no finished Harbor trial: \S+d.config\.json, \S+results\.json\.$/)]);
+});
+
 test("jobs of one agent with different settings are kept apart, can be named by their folders, and are pooled only on request", async () => {
   const folder = await folderOf({
     "high/a/result.json": trial("a", { config: { agent: { kwargs: { effort: "high" } } } }),
