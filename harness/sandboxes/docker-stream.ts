@@ -24,6 +24,7 @@ export function demultiplex(socket: Duplex): ShellStreams {
       [target, remaining, header] = [header[0] === 2 ? stderr : stdout, header.readUInt32BE(4), Buffer.alloc(0)];
     }
   });
+  for (const output of [stdout, stderr]) output.on("drain", () => socket.resume());
   for (const event of ["end", "close"]) socket.on(event, () => stdout.end());
   return { stdin: socket, stdout, stderr };
 }

@@ -31,8 +31,9 @@ export interface ShellEnding {
 
 export const SHELL_ARGUMENTS = ["bash", "--noprofile", "--norc"];
 
-/** After this much output that no command owns, stop reading: the writer blocks and costs us nothing. */
+/** After this much output that no command owns, rest between reads. A flood costs little, and a server goes on. */
 const STRAY_BYTES = 16 * 2 ** 20;
+const STRAY_PAUSE_MS = 20;
 const MARK_START = 0x1f;
 /** Any pipe holds this much, so less stdin leaves the shell's channel even if the command reads none. */
 const PIPE_BYTES = 4096;
@@ -165,7 +166,10 @@ export class Shell {
       return;
     }
     this.stray += bytes.length;
-    if (!this.current && this.stray > STRAY_BYTES) this.streams[name].pause();
+    const stream = this.streams[name];
+    if (this.current || this.stray <= STRAY_BYTES || stream.isPaused()) return;
+    stream.pause();
+    setTimeout(() => stream.resume(), STRAY_PAUSE_MS).unref();
   }
 
   private takeMark(name: "stdout" | "stderr", [word, first, left, writer]: string[]): void {

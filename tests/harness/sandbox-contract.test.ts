@@ -101,6 +101,12 @@ describe.each(SANDBOX_KINDS)("a %s sandbox", (kind) => {
     expect(await out("sleep 0.1; kill $(cat flooder); echo quiet")).toBe("quiet\n");
   });
 
+  it("lets a background child go on after 16 MiB of output", async () => {
+    await exec("(until [ -e begin ]; do sleep 0.05; done; head -c 19000000 /dev/zero; touch logged) &");
+    await exec("touch begin");
+    await expect.poll(() => out("ls logged"), { timeout: 30_000, interval: 200 }).toBe("logged\n");
+  });
+
   it("reopens its channel when a command kills it, and runs that command once", async () => {
     const terminal = (await sandbox()).freshTerminal();
     await terminal.exec("true");
