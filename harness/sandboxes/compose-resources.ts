@@ -2,8 +2,9 @@ import { randomInt, randomUUID } from "node:crypto";
 import type Docker from "dockerode";
 import { messageOf } from "../errors.js";
 import { archiveOf } from "./archive.js";
-import { forceRemove, hostConfig, OWNER_LABEL } from "./docker.js";
+import { forceRemove, hostConfig, OWNER_LABEL } from "./docker-container.js";
 import { statusOf } from "./docker-engine.js";
+import { TRIAL_NETWORKS } from "./network-rules.js";
 import { ownerState, ownerTag } from "./owner.js";
 import type { FileEntry } from "./sandbox.js";
 
@@ -12,14 +13,25 @@ const SUBNET_TRIES = 50;
 export const ownLabels = (): Record<string, string> => ({ [OWNER_LABEL]: ownerTag() });
 const newName = (): string => `harness-lab-${randomUUID()}`;
 
-/** One of the 1,024 /26 blocks of 10.213.0.0/16. Docker's own pool is used up by about 30 networks. */
-const randomSubnet = (): string => `10.213.${randomInt(256)}.${randomInt(4) * 64}/26`;
+/** One of the 1,024 /26 blocks of TRIAL_NETWORKS. Docker's own pool is used up by about 30 networks. */
+const randomSubnet = (): string => TRIAL_NETWORKS.replace("0.0/16", `${randomInt(256)}.${randomInt(4) * 64}/26`);
+
+/** The engine's MTU setting applies to its default bridge only. Behind a VPN, a network without it loses large packets. */
+async function defaultBridgeMtu(docker: Docker): Promise<Record<string, string> | undefined> {
+  const option = "com.docker.network.driver.mtu";
+  const bridge = await docker
+    .getNetwork("bridge")
+    .inspect()
+    .catch(() => null);
+  const mtu = bridge?.Options?.[option];
+  return mtu ? { [option]: mtu } : undefined;
+}
 
 /** Returns its name. The engine refuses a block that is taken, so processes need not agree on who has which. */
 export async function createNetwork(docker: Docker, internal: boolean): Promise<string> {
   const Name = newName();
   // An internal network still reaches the host at its bridge's address, unless the bridge has none.
-  const Options = internal ? { "com.docker.network.bridge.inhibit_ipv4": "true" } : undefined;
+  const Options = internal ? { "com.docker.network.bridge.inhibit_ipv4": "true" } : await defaultBridgeMtu(docker);
   for (let tries = 1; ; tries++) {
     const IPAM = { Driver: "default", Config: [{ Subnet: randomSubnet() }] };
     try {

@@ -13,6 +13,7 @@ import {
 import type { Compose, Service } from "./compose-spec.js";
 import { reach } from "./compose-wait.js";
 import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "./docker.js";
+import { type Endpoint, holdNetwork, joinNetworks, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./docker-network.js";
 
 /** The engine's names for the networks and volumes of one trial, and its containers. */
 interface Made {
@@ -20,6 +21,7 @@ interface Made {
   volumes: Map<string, string>;
   containers: Map<string, Docker.Container>;
   loopback?: Docker.Container;
+  holders: NetworkHolder[];
 }
 
 /** Enough to say why a service failed. */
@@ -46,13 +48,24 @@ async function makeResources(docker: Docker, compose: Compose, spec: DockerSpec,
 }
 
 /** Joins a service's settings to one trial's networks and volumes. */
-function wire(docker: Docker, compose: Compose, service: Service, outside: DockerSpec["network"], made: Made) {
-  const own = Object.entries(service.networks).map(([name, Aliases]) => ({
-    Aliases,
-    name: made.networks.get(name) ?? name,
-  }));
+async function wire(docker: Docker, compose: Compose, service: Service, spec: DockerSpec, made: Made) {
+  const outside = spec.network;
+  const own = Object.entries(service.networks).map(
+    ([name, Aliases]): Endpoint => ({ Aliases, name: made.networks.get(name) ?? name }),
+  );
   const online = outside !== false && Object.keys(service.networks).some((name) => !compose.internal.includes(name));
-  const [first, ...rest] = online && typeof outside === "string" ? [...own, { name: outside, Aliases: [] }] : own;
+  const endpoints = online && typeof outside === "string" ? [...own, { name: outside, Aliases: [] }] : own;
+  const hostname = service.options.Hostname ?? (service.name === MAIN ? "sandbox" : service.name);
+  // A holder joins the networks in the service's place, so the rules stand before it starts and after it restarts.
+  const holder =
+    online && outside === true
+      ? await holdNetwork(docker, { image: spec.image, hostname, endpoints }, spec.imageOptions)
+      : undefined;
+  if (holder) made.holders.push(holder);
+  const shared = holder?.network ?? (made.loopback && `container:${made.loopback.id}`);
+  const [first, ...rest] = holder ? [] : endpoints;
+  const host: Docker.HostConfig = service.options.HostConfig ?? {};
+  const CapDrop = holder ? [...(host.CapDrop ?? []), ...WITHOUT_RAW_SOCKETS] : host.CapDrop;
   const Binds = service.volumes.map(({ volume, target, readOnly }) => {
     // A folder of the task hides what the image has there. A named volume starts with it.
     return `${made.volumes.get(volume)}:${target}:${readOnly ? "ro" : "rw"}${compose.folders.has(volume) ? ",nocopy" : ""}`;
@@ -60,17 +73,16 @@ function wire(docker: Docker, compose: Compose, service: Service, outside: Docke
   // Engines before 26 pass an internal network's questions on to the host's resolver, which is a way out.
   const Dns = first && !online ? ["127.0.0.1"] : undefined;
   return {
-    network: made.loopback ? `container:${made.loopback.id}` : (first?.name ?? false),
+    network: shared ?? first?.name ?? (false as const),
     options: {
       ...service.options,
-      HostConfig: { ...service.options.HostConfig, Binds, Dns },
+      Hostname: shared ? undefined : hostname,
+      HostConfig: { ...host, Binds, Dns, CapDrop },
       NetworkingConfig: first && { EndpointsConfig: { [first.name]: { Aliases: first.Aliases } } },
     },
     async prepare(container: Docker.Container): Promise<void> {
       made.containers.set(service.name, container);
-      for (const { name, Aliases } of rest) {
-        await docker.getNetwork(name).connect({ Container: container.id, EndpointConfig: { Aliases } });
-      }
+      await joinNetworks(docker, container, rest);
       const files = service.files();
       if (files.length > 0) await container.putArchive(await archiveOf(files), { path: "/" });
     },
@@ -88,7 +100,7 @@ export async function openCompose(
   images: ReadonlyMap<string, string>,
   signal: AbortSignal,
 ): Promise<DockerSandbox> {
-  const made: Made = { networks: new Map(), volumes: new Map(), containers: new Map() };
+  const made: Made = { networks: new Map(), volumes: new Map(), containers: new Map(), holders: [] };
   const failed = new AbortController();
   const givenUp = AbortSignal.any([signal, failed.signal]);
   const timer = setTimeout(() => failed.abort(), Math.min(LONGEST_TIMER_MS, compose.timeoutSeconds * 1000));
@@ -96,7 +108,7 @@ export async function openCompose(
   let main: DockerSandbox | undefined;
 
   async function create(service: Service): Promise<Docker.Container> {
-    const { network, options, prepare } = wire(docker, compose, service, spec.network, made);
+    const { network, options, prepare } = await wire(docker, compose, service, spec, made);
     if (service.name === MAIN) {
       const env = { ...service.env, ...spec.env };
       main = await openDocker(docker, { ...spec, env, network, service: { options, prepare } });
@@ -105,7 +117,6 @@ export async function openCompose(
     const container = await docker.createContainer({
       ...options,
       Image: images.get(service.name),
-      Hostname: made.loopback ? undefined : (options.Hostname ?? service.name),
       Env: Object.entries(service.env).map(([name, value]) => `${name}=${value}`),
       Labels: ownLabels(),
       HostConfig: { ...hostConfig({ network }), AutoRemove: false, LogConfig: SHORT_LOG, ...options.HostConfig },
@@ -132,7 +143,12 @@ export async function openCompose(
 
   async function remove(): Promise<void> {
     const sides = [...made.containers].flatMap(([name, container]) => (name === MAIN ? [] : [container]));
-    await Promise.all([main?.close(), ...sides.map(forceRemove), made.loopback && forceRemove(made.loopback)]);
+    await Promise.all([
+      main?.close(),
+      ...sides.map(forceRemove),
+      made.loopback && forceRemove(made.loopback),
+      ...made.holders.map((holder) => holder.close()),
+    ]);
     await removeResources(docker, [...made.networks.values()], [...made.volumes.values()]);
   }
 

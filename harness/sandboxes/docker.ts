@@ -3,19 +3,25 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../errors.js";
 import { quote } from "../shell-quote.js";
 import { assembleSandbox } from "./assemble.js";
-import { statusOf } from "./docker-engine.js";
+import { createNetwork, removeResources } from "./compose-resources.js";
+import { attachToContainer, type ContainerSpec, forceRemove, hostConfig, OWNER_LABEL } from "./docker-container.js";
+import type { ImageOptions } from "./docker-images.js";
+import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./docker-network.js";
 import { demultiplex } from "./docker-stream.js";
 import { ownerState, ownerTag } from "./owner.js";
-import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "./sandbox.js";
 import { SHELL_ARGUMENTS } from "./shell.js";
 
-export const OWNER_LABEL = "harness-lab.owner";
+export { forceRemove, hostConfig, OWNER_LABEL };
+
 /** The service that the agent works in. */
 export const MAIN = "main";
 
 export interface DockerSpec extends SandboxSpec {
   image: string;
   gpus?: number;
+  /** For pulling the image that sets the network's rules, if `image` cannot. */
+  imageOptions?: ImageOptions;
   /** What a compose file says of this container, and what must be done to it before it starts. */
   service?: { options: Docker.ContainerCreateOptions; prepare(container: Docker.Container): Promise<void> };
 }
@@ -25,51 +31,17 @@ export interface DockerSandbox extends Sandbox {
   readonly containers: ReadonlyMap<string, Docker.Container>;
 }
 
-const DEFAULT_MEMORY_MB = 4096;
-const PROCESS_LIMIT = 2048;
 const NAME_LOOPBACK =
   "printf '127.0.0.1 localhost sandbox\\n::1 localhost ip6-localhost ip6-loopback\\n' >/etc/hosts\n";
 
-export async function forceRemove(container: Docker.Container): Promise<void> {
-  try {
-    await container.remove({ force: true, v: true });
-  } catch (error) {
-    // 409: the engine is removing it already.
-    if (statusOf(error) === 409) await container.wait({ condition: "removed" }).catch(() => {});
-    else if (statusOf(error) !== 404) throw error;
-  }
-}
-
 const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.test(user ?? "");
-
-function dockerMount({ source, target, writable }: Mount): Docker.MountSettings {
-  return { Type: source === null ? "tmpfs" : "bind", Source: source ?? "", Target: target, ReadOnly: !writable };
-}
-
-export function hostConfig(spec: Omit<DockerSpec, "image">): Docker.HostConfig {
-  const memory = Math.round((spec.memoryMb ?? DEFAULT_MEMORY_MB) * 2 ** 20);
-  return {
-    AutoRemove: true,
-    NetworkMode: spec.network === true ? "default" : spec.network || "none",
-    Memory: memory,
-    MemorySwap: memory,
-    // A quota, unlike NanoCpus, may exceed the CPUs that the engine has.
-    ...(spec.cpus ? { CpuPeriod: 100_000, CpuQuota: Math.round(spec.cpus * 100_000) } : {}),
-    ...(spec.gpus ? { DeviceRequests: [{ Count: spec.gpus, Capabilities: [["gpu"]] }] } : {}),
-    ...(spec.mounts ? { Mounts: spec.mounts.map(dockerMount) } : {}),
-    PidsLimit: PROCESS_LIMIT,
-    SecurityOpt: ["no-new-privileges"],
-    // All command output passes through process 1, and would otherwise be written to the engine's disk.
-    LogConfig: { Type: "none", Config: {} },
-  };
-}
 
 /**
  * The first shell is the container's own process 1. That saves an exec; the agent cannot kill it; and when we die its
  * stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and gets execs only.
  * So does an agent that is not root: in a container of its user, no-new-privileges leaves root's execs no capability.
  */
-async function startContainer(docker: Docker, spec: DockerSpec) {
+async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, CapDrop?: string[]) {
   const own = spec.service?.options ?? {};
   const { Config } = await docker.getImage(spec.image).inspect();
   const image = { ...Config, Entrypoint: own.Entrypoint ?? Config.Entrypoint, User: own.User ?? Config.User };
@@ -91,15 +63,12 @@ async function startContainer(docker: Docker, spec: DockerSpec) {
     NetworkDisabled: hostless,
     OpenStdin: direct || own.OpenStdin,
     StdinOnce: direct,
-    HostConfig: { ...hostConfig(spec), ...own.HostConfig },
+    HostConfig: { ...hostConfig(spec), CapDrop, ...own.HostConfig },
   });
   let socket: Duplex | undefined;
   try {
     await spec.service?.prepare(container);
-    // `_body` stops dockerode from sending its options down the hijacked stream, which is the shell's stdin.
-    const attach = { hijack: true, _query: { stream: true, stdin: true, stdout: true, stderr: true }, _body: {} };
-    socket = direct ? ((await container.attach(attach)) as Duplex) : undefined;
-    socket?.on("error", () => {});
+    socket = direct ? await attachToContainer(container) : undefined;
     await container.start();
     if (hostless) socket?.write(NAME_LOOPBACK);
     return { container, workdir, socket, imageUser: image.User, entrypoint: direct ? null : image.Entrypoint };
@@ -130,8 +99,14 @@ function startFailure(error: unknown, entrypoint?: string | string[] | null): Er
   return new InfrastructureError("sandbox", `The container did not start: ${why}${hint ?? ""}`);
 }
 
-export async function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
-  const started = await startContainer(docker, spec).catch((error: unknown) => Promise.reject(startFailure(error)));
+async function openContainer(
+  docker: Docker,
+  spec: DockerSpec & ContainerSpec,
+  capDrop?: string[],
+): Promise<DockerSandbox> {
+  const started = await startContainer(docker, spec, capDrop).catch((error: unknown) =>
+    Promise.reject(startFailure(error)),
+  );
   const { container, workdir, socket, imageUser, entrypoint } = started;
   // Process 1 sees our death only while it is idle, and a command must not go on writing to a mount after it.
   let first = isRootName(spec.user ?? imageUser) && !spec.mounts ? socket : undefined;
@@ -170,6 +145,34 @@ export async function openDocker(docker: Docker, spec: DockerSpec): Promise<Dock
       });
   }
   return { ...sandbox, containers: new Map([[MAIN, container]]) };
+}
+
+/** On the default bridge, trials would reach each other and a cloud's metadata service. */
+async function openOnOwnNetwork(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
+  const networks: string[] = [];
+  let holder: NetworkHolder | undefined;
+  let sandbox: DockerSandbox | undefined;
+  async function remove(): Promise<void> {
+    await Promise.all([sandbox?.close(), holder?.close()]);
+    await removeResources(docker, networks, []);
+  }
+  try {
+    networks.push(await createNetwork(docker, false));
+    const endpoints = networks.map((name) => ({ name, Aliases: [] }));
+    holder = await holdNetwork(docker, { image: spec.image, hostname: "sandbox", endpoints }, spec.imageOptions);
+    sandbox = await openContainer(docker, { ...spec, network: holder.network }, WITHOUT_RAW_SOCKETS);
+    let closing: Promise<void> | undefined;
+    return { ...sandbox, close: () => (closing ??= remove()) };
+  } catch (error) {
+    await remove().catch(() => {});
+    spec.imageOptions?.signal.throwIfAborted();
+    throw error instanceof InfrastructureError ? error : startFailure(error);
+  }
+}
+
+export function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
+  const { network } = spec;
+  return network === true ? openOnOwnNetwork(docker, spec) : openContainer(docker, { ...spec, network });
 }
 
 /** Removes the containers whose owner, a process of ours on this machine, has died. */
