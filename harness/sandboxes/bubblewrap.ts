@@ -1,13 +1,16 @@
 import { execFile, spawn } from "node:child_process";
 import { constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { Socket } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
+import { InfrastructureError, InputError, messageOf } from "../errors.js";
 import { assembleSandbox } from "./assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "./sandbox.js";
 import { makeScratch, removeScratch } from "./scratch.js";
 import { SHELL_ARGUMENTS, type ShellStreams } from "./shell.js";
+import { openPrivateNetwork, type PrivateNetwork } from "./slirp.js";
 import { hostToolchains } from "./toolchains.js";
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
@@ -27,8 +30,8 @@ function inside(path: string, folder: string): boolean {
 }
 
 /** The host's toolchains, read-only, and a PATH over them. */
-async function hostView(hidden: readonly string[]): Promise<string[]> {
-  const { binaries, prefixes } = await hostToolchains();
+async function hostView(hidden: readonly string[], hasOwnResolver: boolean): Promise<string[]> {
+  const { binaries, prefixes, links, packageSettings } = await hostToolchains();
   const system = SYSTEM_FOLDERS.filter((folder) => existsSync(folder));
   // A toolchain installed straight into the home folder, or ~/.local, must not bring the rest of it along.
   const own = [...prefixes, ...binaries].filter(
@@ -36,7 +39,9 @@ async function hostView(hidden: readonly string[]): Promise<string[]> {
   );
   const shown = [...system, ...own];
   const isShown = (path: string): boolean => shown.some((folder) => inside(path, folder));
-  const settings = readdirSync("/etc").flatMap((name) => (SETTINGS.test(name) ? [`/etc/${name}`] : []));
+  const settings = readdirSync("/etc")
+    .filter((name) => SETTINGS.test(name) && !(hasOwnResolver && name === "resolv.conf"))
+    .map((name) => `/etc/${name}`);
   const masked = hidden.flatMap((path) => (existsSync(path) ? [realpathSync(path)] : [])).filter(isShown);
   const path = [...binaries, ...(process.env.PATH ?? "").split(delimiter), "/usr/bin", "/bin"].filter(isShown);
   return [
@@ -44,6 +49,8 @@ async function hostView(hidden: readonly string[]): Promise<string[]> {
       lstatSync(folder).isSymbolicLink() ? ["--symlink", readlinkSync(folder), folder] : ["--ro-bind", folder, folder],
     ),
     ...[...own, ...settings, ...CERTIFICATES].flatMap((place) => ["--ro-bind-try", place, place]),
+    ...links.filter((link) => !isShown(link)).flatMap((link) => ["--symlink", realpathSync(link), link]),
+    ...packageSettings.filter(isShown).flatMap((file) => ["--dev-bind", "/dev/null", file]),
     ...masked.flatMap((folder) => ["--tmpfs", folder]),
     ...["--setenv", "PATH", [...new Set(path)].join(delimiter)],
   ];
@@ -68,20 +75,31 @@ async function openPipes(stem: string): Promise<ShellStreams> {
   return { stdin: open(0, constants.O_RDWR), stdout: open(1, constants.O_RDONLY), stderr: open(2, constants.O_RDONLY) };
 }
 
-/** Linux namespaces with no daemon. CPU and memory limits and `user` do not apply. */
-export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
+async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promise<Sandbox> {
   const workdir = spec.workdir ?? DEFAULT_WORKDIR;
-  const view = await hostView(spec.hidden ?? []);
-  const scratch = await makeScratch([`root${workdir}`, "root/tmp", "root/home/agent", "channels"]);
+  const view = await hostView(spec.hidden ?? [], network !== undefined);
+  const scratch = await makeScratch([`root${workdir}`, "root/tmp", "root/home/agent", "root/etc", "channels"]);
+  if (network) {
+    await writeFile(join(scratch, "root/etc/resolv.conf"), network.resolvConf).catch(async (error: unknown) => {
+      await removeScratch(scratch);
+      throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${scratch}: ${messageOf(error)}`);
+    });
+  }
+  // In the private network's user namespace we are root. The sandbox gets another, with no power over that network.
+  const identity = ["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())];
   const options = [
     ...["--unshare-all", ...(spec.network ? ["--share-net"] : []), "--hostname", "sandbox", "--cap-drop", "ALL"],
+    ...(network ? identity : []),
     ...["--die-with-parent", "--new-session", "--as-pid-1"],
     ...["--bind", join(scratch, "root"), "/", "--proc", "/proc", "--dev", "/dev", ...view],
     ...(spec.mounts ?? []).flatMap(mountOptions),
     ...["--ro-bind", join(scratch, "channels"), CHANNELS, "--chdir", workdir],
   ];
   const env = { PATH: process.env.PATH, HOME: "/home/agent", LANG: "C.UTF-8" };
-  const supervisor = spawn("bwrap", [...options, "bash", "--norc", "-c", SUPERVISOR], { env, detached: true });
+  const command = [...options, "bash", "--norc", "-c", SUPERVISOR];
+  const supervisor = network
+    ? spawn("nsenter", [...network.nsenterOptions, "bwrap", ...command], { env, detached: true })
+    : spawn("bwrap", command, { env, detached: true });
   const opened: ShellStreams[] = [];
   const opening: Promise<unknown>[] = [];
   let complaint = "";
@@ -134,4 +152,23 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
     },
     spec,
   );
+}
+
+/** Linux namespaces with no daemon. CPU and memory limits and `user` do not apply. */
+export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
+  if (spec.network === false || spec.network === "host") return startSandbox(spec);
+  if (spec.network !== true) throw new InputError(`The network "${spec.network}" needs Docker.`);
+  const network = await openPrivateNetwork();
+  const sandbox = await startSandbox(spec, network).catch(async (error: unknown) => {
+    await network.close();
+    throw error;
+  });
+  return {
+    ...sandbox,
+    async checkHealth() {
+      await sandbox.checkHealth();
+      network.checkHealth();
+    },
+    close: () => sandbox.close().finally(network.close),
+  };
 }

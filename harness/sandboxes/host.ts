@@ -32,7 +32,7 @@ export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
   const mounted = spec.mounts?.find(({ target }) => target === workdir)?.source;
   const root = await makeScratch([mounted ? dirname(workdir) : workdir, "home", "tmp"]);
   if (mounted) await symlink(mounted, root + workdir);
-  const PATH = [dirname(process.execPath), ...binaries, process.env.PATH].join(delimiter);
+  const PATH = [...binaries, process.env.PATH].join(delimiter);
   const env = { PATH, HOME: `${root}/home`, TMPDIR: `${root}/tmp`, LANG: "C.UTF-8", GIT_CEILING_DIRECTORIES: root };
   const shells: ChildProcess[] = [];
   const driver: Driver = {

@@ -22,7 +22,10 @@ export interface SandboxSpec {
   user?: string;
   cpus?: number;
   memoryMb?: number;
-  /** `true` is the engine's default network, and a string names another Docker network. */
+  /**
+   * `true` is a network of the sandbox's own, with a way out that leads to no other trial and no metadata service.
+   * A string names a network to join as it is: `host`, or one of Docker's.
+   */
   network: boolean | string;
   env?: Record<string, string>;
   /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { realpathSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 
 export interface Toolchains {
@@ -8,15 +8,43 @@ export interface Toolchains {
   binaries: string[];
   /** Folders that those programs need to see. */
   prefixes: string[];
+  /** The links between a virtual environment's python3 and the real one. If one is missing, PATH finds another Python. */
+  links: string[];
+  /** The settings of npm and pip inside those folders, which can hold a registry's password. */
+  packageSettings: string[];
 }
 
 const PYTHON_PLACES = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')";
 
+/** All that a virtual environment needs. One that was made in a project's own folder has the project beside these. */
+const VIRTUAL_ENVIRONMENT = ["bin", "lib", "lib64", "include", "share", "pyvenv.cfg"];
+
+/** Each path that a link leads through, up to the file itself. */
+function linksFrom(path: string): string[] {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return [];
+  const next = resolve(dirname(path), readlinkSync(path));
+  return [next, ...linksFrom(next)];
+}
+
 async function findToolchains(): Promise<Toolchains> {
   const node = dirname(realpathSync(process.execPath));
-  const python = await promisify(execFile)("python3", ["-I", "-c", PYTHON_PLACES]).catch(() => null);
-  const [executable, ...prefixes] = python?.stdout.trim().split("\n") ?? [];
-  return { binaries: executable ? [node, dirname(executable)] : [node], prefixes: [dirname(node), ...prefixes] };
+  const places = await promisify(execFile)("python3", ["-I", "-c", PYTHON_PLACES]).catch(() => null);
+  const [executable, prefix, basePrefix] = places?.stdout.trim().split("\n") ?? [];
+  const settings = [join(dirname(node), "etc/npmrc"), ...(basePrefix ? [join(basePrefix, "pip.conf")] : [])];
+  const packageSettings = settings.filter((file) => existsSync(file)).map((file) => realpathSync(file));
+  if (!executable || !prefix || !basePrefix) {
+    return { binaries: [node], prefixes: [dirname(node)], links: [], packageSettings };
+  }
+  const python = dirname(executable);
+  const isVirtual = prefix !== basePrefix;
+  // Node's folder can be the system's, and then it holds another python3.
+  const pythonFirst = isVirtual || existsSync(join(node, "python3"));
+  return {
+    binaries: pythonFirst ? [python, node] : [node, python],
+    prefixes: [dirname(node), basePrefix, ...(isVirtual ? VIRTUAL_ENVIRONMENT.map((name) => join(prefix, name)) : [])],
+    links: linksFrom(executable).filter((path) => existsSync(path) && realpathSync(path) !== path),
+    packageSettings,
+  };
 }
 
 let found: Promise<Toolchains> | undefined;
