@@ -48,6 +48,27 @@ export async function bubblewrapProblem(): Promise<string | null> {
   }
 }
 
+/** The programs behind a bubblewrap sandbox's own network, each with its Debian package. */
+const NETWORK_PROGRAMS = {
+  slirp4netns: "slirp4netns",
+  unshare: "util-linux",
+  nsenter: "util-linux",
+  perl: "perl-base",
+};
+
+/** Null if bubblewrap can give a sandbox a network of its own. That also takes /dev/net/tun, so one is really started. */
+export async function bubblewrapNetworkProblem(): Promise<string | null> {
+  for (const [program, debian] of Object.entries(NETWORK_PROGRAMS)) {
+    if (!isOnPath(program)) return `${program} is not installed (on Debian and Ubuntu: apt install ${debian}).`;
+  }
+  try {
+    await (await openBubblewrap({ network: true })).close();
+    return null;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 /** Why only Docker will do, or null. */
 function needOfDocker(tasks: readonly Task[], image: string | undefined): string | null {
   if (image) return `--image ${image} needs Docker`;

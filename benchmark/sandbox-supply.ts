@@ -12,7 +12,13 @@ import { ensureImage } from "../harness/sandboxes/docker-images.js";
 import { openHost } from "../harness/sandboxes/host.js";
 import type { Sandbox, SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../harness/sandboxes/scratch.js";
-import { missingPrograms, type SandboxChoice, shippedImage, wantsGpu } from "./choose-sandbox.js";
+import {
+  bubblewrapNetworkProblem,
+  missingPrograms,
+  type SandboxChoice,
+  shippedImage,
+  wantsGpu,
+} from "./choose-sandbox.js";
 import { type Environment, environmentsOf } from "./environment.js";
 import { furnish } from "./furnish.js";
 import { healthProblem } from "./healthcheck.js";
@@ -22,7 +28,7 @@ import type { Task } from "./task.js";
 export interface SupplyOptions {
   /** In place of the default image. */
   image?: string;
-  /** The Docker network for tasks that have the network, and for builds. */
+  /** The network that tasks with the network, and builds, join as it is. Bubblewrap takes `host` and `none`. */
   network?: string;
   /** Host folders to keep from the agent, beside the tasks' own. */
   hidden: readonly string[];
@@ -42,6 +48,8 @@ export interface ImageLayer {
 /** Hands out sandboxes of one kind. */
 export interface SandboxSupply {
   kind: SandboxKind;
+  /** A warning that it has given, and that belongs beside the results too. */
+  notice?: string;
   /** The id of the task's image, pulled or built once, or one hash of all its images; for a local sandbox, its kind. */
   imageOf(task: Task, layer?: ImageLayer): Promise<string>;
   /** Runs `work` in a new sandbox that holds the task's files. It returns while the sandbox is being removed. */
@@ -52,6 +60,8 @@ export interface SandboxSupply {
 
 /** Beyond this many removals under way, new sandboxes wait, so that a slow engine cannot pile them up. */
 const MOST_REMOVALS = 8;
+const NO_NETWORK =
+  "Tasks that ask for the network get none, so a trial that needs it fails through no fault of the agent's.";
 
 /** Moves the tasks whose toolchain or GPU is missing to `skipped`. */
 export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGpus = false): TaskSet {
@@ -69,20 +79,30 @@ export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGp
   };
 }
 
-/** Returns whether there is a network for the tasks that want one. */
-async function checkNetwork(docker: Docker, tasks: readonly Task[], options: SupplyOptions): Promise<boolean> {
-  if (!(options.network || tasks.flatMap(environmentsOf).some(({ spec }) => spec.network))) return true;
-  if (
-    options.network === "host" &&
-    tasks.flatMap(environmentsOf).some(({ compose, spec }) => compose && spec.network)
-  ) {
+/** Why the tasks that want a network can have none on this engine, or null. */
+async function dockerNetworkProblem(docker: Docker, tasks: readonly Task[], network?: string): Promise<string | null> {
+  if (network === "host" && tasks.flatMap(environmentsOf).some(({ compose, spec }) => compose && spec.network)) {
     throw new InputError("Compose services cannot share the host's network. Name another with --network, or none.");
   }
   const names = (await docker.listNetworks()).map(({ Name }) => Name);
-  if (names.includes(options.network ?? "bridge")) return options.network !== "none";
-  if (options.network) throw new InputError(`Docker has no network "${options.network}". It has: ${names.join(", ")}.`);
-  options.onWarning("This Docker engine has no default network, so tasks get none. Name one with --network.");
-  return false;
+  if (names.includes(network ?? "bridge")) return null;
+  if (network) throw new InputError(`Docker has no network "${network}". It has: ${names.join(", ")}.`);
+  return "This Docker engine has no default network. Name one with --network.";
+}
+
+/** Why the tasks that want a network can have none, or null. It refuses a network that is named and cannot be had. */
+async function networkProblem(
+  kind: SandboxKind,
+  docker: Docker | null,
+  tasks: readonly Task[],
+  network?: string,
+): Promise<string | null> {
+  const wanted = tasks.flatMap(environmentsOf).some(({ spec }) => spec.network);
+  if (docker) return wanted || network ? dockerNetworkProblem(docker, tasks, network) : null;
+  if (!wanted || kind === "host" || network === "host" || network === "none") return null;
+  if (network) throw new InputError(`--network ${network} needs Docker, and the sandbox is ${kind}.`);
+  const problem = await bubblewrapNetworkProblem();
+  return problem && `${problem} With --network host, they share this machine's network, loopback included.`;
 }
 
 /** First removes what killed runs of ours left behind. */
@@ -92,7 +112,10 @@ export async function openSupply(
   options: SupplyOptions,
 ): Promise<SandboxSupply> {
   const docker = choice.kind === "docker" ? await connectDocker() : null;
-  const hasNetwork = !docker || (await checkNetwork(docker, tasks, options));
+  const problem = await networkProblem(choice.kind, docker, tasks, options.network);
+  const notice = problem ? `${NO_NETWORK} ${problem}` : undefined;
+  if (notice) options.onWarning(notice);
+  const offered = !problem && options.network !== "none" && (options.network ?? true);
   await (docker ? sweepContainers(docker).then(() => sweepResources(docker)) : sweepScratch());
   const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
   const images = new Map<string, Promise<string>>();
@@ -129,6 +152,8 @@ export async function openSupply(
   }
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
+    // A run must not pool trials that had the network with trials that were denied it.
+    if (choice.kind === "bubblewrap" && task.spec.network && !offered) return "no network";
     if (!docker) return choice.kind;
     const agents = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const all = environmentsOf(task);
@@ -148,17 +173,18 @@ export async function openSupply(
 
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
-    if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, hidden });
-    const network = task.spec.network && (hasNetwork || !task.compose) && (options.network ?? true);
+    const network = task.spec.network && offered;
+    if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, network, hidden });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
-    const spec = { ...task.spec, network, image, workdir, gpus: task.gpus };
+    const spec = { ...task.spec, network, image, workdir, gpus: task.gpus, imageOptions: options };
     if (!task.compose) return openDocker(docker, spec);
     return openCompose(docker, task.compose, spec, await serviceImages(docker, task, task), options.signal);
   }
 
   return {
     kind: choice.kind,
+    notice,
     imageOf,
     async use(task, work, layer) {
       const sandbox = await open(task, layer);

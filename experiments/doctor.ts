@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { plural } from "../analysis/wording.js";
-import { bubblewrapProblem, isOnPath } from "../benchmark/choose-sandbox.js";
+import { bubblewrapNetworkProblem, bubblewrapProblem, isOnPath } from "../benchmark/choose-sandbox.js";
 import { messageOf } from "../harness/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
@@ -50,6 +50,12 @@ async function lookAtImage(image: string | undefined): Promise<string> {
   const name = image ?? defaultImage().name;
   const mend = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
   return demand((await findImage(await connectDocker(), name)) !== null, name, mend);
+}
+
+async function lookAtBubblewrapNetwork(): Promise<string> {
+  const problem = await bubblewrapNetworkProblem();
+  const fix = `Under bubblewrap, tasks get no network. ${problem}`;
+  return demand(problem === null, "gives each bubblewrap sandbox its own network", fix);
 }
 
 /** A model without tool calls can still serve a harness with the text protocol, so that has a row of its own. */
@@ -103,6 +109,10 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     const { Version, Os, Arch } = await (await connectDocker()).version();
     return `engine ${Version} (${Os}/${Arch}) at ${engineAddress().host}`;
   });
+  const bubblewrap = await examine("bubblewrap", wanted("bubblewrap"), async () => {
+    const problem = await bubblewrapProblem();
+    return demand(problem === null, "starts", String(problem));
+  });
   return Promise.all([
     examine("node", "broken", () =>
       demand(major > 20 || (major === 20 && minor >= 19), process.version, "Install Node 20.19 or later."),
@@ -112,10 +122,8 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     examine("tasks", "broken", async () => plural((await findTasks(settings, options)).tasks.length, "task")),
     docker,
     ...(docker.status === "ok" ? [examine("image", "absent", () => lookAtImage(settings.image))] : []),
-    examine("bubblewrap", wanted("bubblewrap"), async () => {
-      const problem = await bubblewrapProblem();
-      return demand(problem === null, "starts", String(problem));
-    }),
+    bubblewrap,
+    ...(bubblewrap.status === "ok" ? [examine("slirp4netns", "absent", lookAtBubblewrapNetwork)] : []),
     examine("python3", "absent", () =>
       demand(isOnPath("python3"), "on PATH", "Outside Docker, Python tasks are skipped. Install Python 3 to run them."),
     ),

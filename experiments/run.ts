@@ -133,6 +133,7 @@ async function localVenue(plan: Plan, sandbox: SandboxChoice, observers: Observe
   refuseUncollected(plan);
   const probes = await probeModels(plan, observers, signal);
   const supply = await supplyFor({ ...plan, sandbox }, observers, signal);
+  if (supply.notice && !plan.notices.includes(supply.notice)) plan.notices.push(supply.notice);
   const images = await prepareImages(plan.tasks, supply, observers);
   const imaged = plan.tasks.filter(({ name }) => images.get(name));
   await prepareLayers(plan, supply, imaged, observers);

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import type Docker from "dockerode";
 import { z } from "zod";
-import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
+import { bubblewrapNetworkProblem, chooseSandbox } from "../../benchmark/choose-sandbox.js";
 import type { ImageLayer } from "../../benchmark/sandbox-supply.js";
 import { InputError } from "../../harness/errors.js";
 import { isWithin } from "../../harness/paths.js";
 import { openBubblewrap } from "../../harness/sandboxes/bubblewrap.js";
+import { sweepResources } from "../../harness/sandboxes/compose-resources.js";
 import { openDocker, sweepContainers } from "../../harness/sandboxes/docker.js";
 import { connectDocker, engineAddress } from "../../harness/sandboxes/docker-engine.js";
 import { browserImage, ensureImage } from "../../harness/sandboxes/docker-images.js";
@@ -96,6 +97,7 @@ async function dockerSite(
   const docker = await connectDocker();
   if (network) await checkNetwork(docker, network);
   await sweepContainers(docker);
+  await sweepResources(docker);
   const options = {
     ...{ signal, hidden: [], network: typeof network === "string" ? network : undefined },
     onProgress: (line: string) => onEvent({ kind: "image", line }),
@@ -109,7 +111,16 @@ async function dockerSite(
 
   async function open(mounts: readonly Mount[]): Promise<ProjectSandbox> {
     const env = { ...GIT_ENV, ...(!isRoot && { HOME }) };
-    const sandbox = await openDocker(docker, { image, user, network, memoryMb, mounts, env, workdir: DEFAULT_WORKDIR });
+    const sandbox = await openDocker(docker, {
+      image,
+      user,
+      network,
+      memoryMb,
+      mounts,
+      env,
+      workdir: DEFAULT_WORKDIR,
+      imageOptions: options,
+    });
     async function handBack(): Promise<void> {
       if (user !== owner) await sandbox.exec(`find . -path ./.git -prune -o -user 0 -exec chown -h ${owner} {} +`);
     }
@@ -145,6 +156,8 @@ export async function prepareSite(
   if (kind === "docker") return dockerSite(settings, layer, observers);
   const dockerOnly = root ? "--root" : typeof network === "string" && network !== "host" && `--network ${network}`;
   if (dockerOnly) throw new InputError(`${dockerOnly} needs Docker, and the sandbox is ${kind}.`);
+  const problem = kind === "bubblewrap" && network === true && (await bubblewrapNetworkProblem());
+  if (problem) throw new InputError(`--network cannot be given. ${problem} Or share yours with --network host.`);
   await sweepScratch();
   const open = kind === "host" ? openHost : openBubblewrap;
   return {

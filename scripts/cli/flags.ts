@@ -43,7 +43,7 @@ export function sandboxFlags(program: Command): Command {
       new Option("--sandbox <kind>", "by default, the first that works").choices(["docker", "bubblewrap", "host"]),
     )
     .option("--image <name>", "the Docker image for tasks that bring none")
-    .option("--network <name>", "the Docker network for tasks that have the network")
+    .option("--network <name>", "a network for tasks to join as it is: host, none or one of Docker's")
     .option("--concurrency <n>", "sandboxes at once (default: 4, or one for each core offline)", wholeFrom(1));
 }
 

@@ -16,10 +16,20 @@ const sandbox = await (docker ? openDocker(docker, spec) : (openHost ?? openBubb
 console.log(JSON.stringify(await sandbox.exec(command)));
 process.stdin.resume().on("end", () => sandbox.close());`;
 
-/** Another process, which opens a sandbox, runs one command, and holds the sandbox until its stdin ends. */
-export async function startController(kind: SandboxKind, spec: SandboxSpec, command: string, uid?: number) {
+/**
+ * Another process, which opens a sandbox, runs one command, and holds the sandbox until its stdin ends.
+ * `enter` goes before its command line.
+ */
+export async function startController(
+  kind: SandboxKind,
+  spec: SandboxSpec,
+  command: string,
+  uid?: number,
+  enter: string[] = [],
+) {
   const job = JSON.stringify({ folder: DIST, kind, spec, command, uid });
-  const child = spawn(process.execPath, ["--input-type=module", "-e", PROGRAM, job]);
+  const [program, ...words] = [...enter, process.execPath, "--input-type=module", "-e", PROGRAM, job];
+  const child = spawn(program, words);
   onTestFinished(() => void child.kill("SIGKILL"));
   const exited = once(child, "exit");
   const complaint = text(child.stderr);

@@ -123,7 +123,7 @@ describe.each(["docker", "bubblewrap", "host"] as const)("in %s, a command", (ki
   });
 
   it("on your network reaches loopback ports and abstract sockets", async () => {
-    const online = await ownSandbox(kind, { network: kind === "docker" ? "host" : true });
+    const online = await ownSandbox(kind, { network: "host" });
     for (const place of [LOOPBACK, abstractSocket()])
       expect(await reaches(online, await canaryServer(place))).toBe(true);
     expect(await reaches(online, await canaryServer({ path: join(tempFolder(), "socket") }))).toBe(exposed);
@@ -139,5 +139,16 @@ describe.each(["docker", "bubblewrap", "host"] as const)("in %s, a command", (ki
     const mounted = await ownSandbox(kind, { mounts: [{ source, target: "/app", writable: false }] });
     expect((await mounted.exec("cat canary; touch made")).stdout).toBe(CANARY);
     expect(existsSync(join(source, "made"))).toBe(exposed);
+  });
+});
+
+describe("in bubblewrap, a command", () => {
+  needs("slirp4netns");
+  needs("python");
+
+  it("given the network reaches none of your loopback ports and sockets", async () => {
+    const online = await ownSandbox("bubblewrap", { network: true });
+    for (const place of [LOOPBACK, { path: join(tempFolder(), "socket") }, abstractSocket()])
+      expect(await reaches(online, await canaryServer(place))).toBe(false);
   });
 });

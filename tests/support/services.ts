@@ -1,5 +1,5 @@
 import { beforeEach } from "vitest";
-import { bubblewrapProblem, isOnPath } from "../../benchmark/choose-sandbox.js";
+import { bubblewrapNetworkProblem, bubblewrapProblem, isOnPath } from "../../benchmark/choose-sandbox.js";
 import { messageOf } from "../../harness/errors.js";
 import { openDocker } from "../../harness/sandboxes/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
@@ -24,6 +24,7 @@ const PROBLEMS = {
   docker: async () =>
     (await findImage(await connectDocker(), TEST_IMAGE)) ? null : `the engine lacks the image ${TEST_IMAGE}`,
   bubblewrap: bubblewrapProblem,
+  slirp4netns: bubblewrapNetworkProblem,
   python: async () => (isOnPath("python3") ? null : "python3 is not installed"),
   git: async () => (isOnPath("git") ? null : "git is not installed"),
   redis: async () => (isOnPath("redis-server") ? null : "redis-server is not installed"),
