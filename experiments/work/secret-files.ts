@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { parseEnv } from "node:util";
-import { isSecretValue, maskSecrets, secretsIn } from "../redact-secrets.js";
+import { isSecretValue, secretsIn } from "../redact-names.js";
+import { maskSecrets } from "../redact-secrets.js";
 
 /** A file's text, with each byte as one character. Null if it is too large or cannot be read. */
 export type Content = string | null;
