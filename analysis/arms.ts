@@ -1,6 +1,7 @@
 import { mean } from "simple-statistics";
 import { countClaims } from "./claims.js";
-import { byName, countOf, groupBy, knownMean, knownSum } from "./group.js";
+import { recordedMean } from "./completeness.js";
+import { byName, countOf, groupBy, knownSum } from "./group.js";
 import { type Interval, rateInterval } from "./interval.js";
 import type { TrialRow } from "./rows.js";
 
@@ -37,7 +38,9 @@ export interface ArmSummary extends Tally {
   tokens: number | null;
   tokensBought: number | null;
   costUsd: number | null;
-  /** Means, over the graded trials that recorded the quantity. */
+  /** How many of the graded trials recorded each quantity. */
+  recorded: { tokens: number; costUsd: number; seconds: number; toolCalls: number };
+  /** Means over the graded trials. Each is null where more than a tenth of them did not record the quantity. */
   meanTokens: number | null;
   meanCostUsd: number | null;
   meanSeconds: number | null;
@@ -65,7 +68,7 @@ export function summariseArm(harness: string, model: string, rows: readonly Tria
   const graded = rows.filter((row) => row.passed !== null);
   const counts = countByTask(graded);
   const overall = tally(rows, counts);
-  const meanCostUsd = knownMean(graded, (row) => row.costUsd);
+  const meanCostUsd = recordedMean(graded, (row) => row.costUsd);
   const rate = overall.passRate?.rate ?? 0;
   return {
     harness,
@@ -75,10 +78,16 @@ export function summariseArm(harness: string, model: string, rows: readonly Tria
     tokens: knownSum(rows, (row) => row.tokens),
     tokensBought: knownSum(rows, (row) => row.tokensBought),
     costUsd: knownSum(rows, (row) => row.costUsd),
-    meanTokens: knownMean(graded, (row) => row.tokens),
+    recorded: {
+      tokens: countOf(graded, (row) => row.tokens !== null),
+      costUsd: countOf(graded, (row) => row.costUsd !== null),
+      seconds: countOf(graded, (row) => row.seconds !== null),
+      toolCalls: countOf(graded, (row) => row.toolCalls !== null),
+    },
+    meanTokens: recordedMean(graded, (row) => row.tokens),
     meanCostUsd,
-    meanSeconds: knownMean(graded, (row) => row.seconds),
-    meanToolCalls: knownMean(graded, (row) => row.toolCalls),
+    meanSeconds: recordedMean(graded, (row) => row.seconds),
+    meanToolCalls: recordedMean(graded, (row) => row.toolCalls),
     costPerSolvedUsd: meanCostUsd === null || rate === 0 ? null : meanCostUsd / rate,
     falseClaims: countClaims(graded)?.denied ?? null,
     categories: [...groupBy(rows, (row) => row.category)]

@@ -1,18 +1,27 @@
 import { type Claims, countClaims } from "./claims.js";
 import type { VerdictOptions } from "./compare.js";
-import { MOST_UNGRADED, type TaskList, taskWarnings } from "./completeness.js";
-import { type AttributionMethod, type Contrast, designOf } from "./contrasts.js";
-import { checkedMargin, type Estimate, type Judgement, judgeTogether, withheldUnless } from "./effect.js";
+import { isTooMany, obstacleOf, type TaskList, taskWarnings } from "./completeness.js";
+import { type AttributionMethod, type Contrast, type Design, designOf } from "./contrasts.js";
+import { checkedMargin, type Estimate, type Judgement, judgeTogether } from "./effect.js";
 import { type Activity, activityOf, inactivityWarnings, type TokenUse, tokenUse } from "./forking.js";
 import { groupBy } from "./group.js";
 import { boundaryWarnings, zOf } from "./looks.js";
 import { kindOf, type MetricKind, resolveMetric } from "./metric.js";
 import { requireOneModel, type TaskPair } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
+import { agreed } from "./second-count.js";
 import { chooseSubset, type SubsetChoice } from "./smallest-subset.js";
-import { estimateContrast, maskOf, type SubsetOutcomes, subsetOutcomes } from "./subset-outcomes.js";
+import {
+  estimateChange,
+  estimateContrast,
+  maskOf,
+  type SubsetMeans,
+  type SubsetOutcomes,
+  subsetMeansWithFailures,
+  subsetOutcomes,
+} from "./subset-outcomes.js";
 import { bySize, type Mask, MOST_FOR_EVERY_SUBSET, namesOf, wholeMask } from "./subsets.js";
-import { percent, plural, whole as wholeNumber } from "./wording.js";
+import { listed, percent, plural, whole as wholeNumber } from "./wording.js";
 
 export interface MissingSubset {
   components: string[];
@@ -72,6 +81,9 @@ export interface Attribution extends SubsetChoice {
   warnings: string[];
 }
 
+/** Estimates one quantity from one count's means, or gives null where its subsets cannot. */
+type Measure = (means: SubsetMeans, design: Design) => Estimate | null;
+
 const UNMEASURED: Unmeasured = { delta: null, low: null, high: null, verdict: "inconclusive" };
 
 const CONFOUNDING: Record<AttributionMethod, string | null> = {
@@ -98,17 +110,34 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
   const outcomes = subsetOutcomes(bySubset, metric);
   const design = designOf([...outcomes.means.keys()], names.length);
-  const trusted = outcomes.ungradedShare <= MOST_UNGRADED;
+  const second = subsetMeansWithFailures(bySubset, outcomes);
+  const secondDesign = designOf([...second.means.keys()], names.length);
+  const obstacle = obstacleOf(outcomes.missingShare, options.unfinished);
   const estimate = (contrast: Contrast): Estimate => estimateContrast(outcomes, contrast, standard.z);
-  const judged = <Label>(family: [Label, Contrast][]): (Label & Estimate & Judgement)[] => {
-    const estimates = family.flatMap(([label, contrast]) =>
-      contrast.length ? [{ ...label, ...estimate(contrast) }] : [],
-    );
-    return judgeTogether(estimates, standard).map((each) => withheldUnless(trusted, each));
+  /** Judges a family under both counts. Members that the first count cannot measure are left out. */
+  const judged = <Label>(family: [Label, Measure][]): (Label & Estimate & Judgement)[] => {
+    const judgeCount = (means: SubsetMeans, using: Design): Map<Label, Estimate & Judgement> => {
+      const estimates = family.flatMap(([label, measure]) => {
+        const found = measure(means, using);
+        return found ? [{ label, ...found }] : [];
+      });
+      return new Map(judgeTogether(estimates, standard).map(({ label, ...found }) => [label, found]));
+    };
+    const again = judgeCount(second, secondDesign);
+    return Array.from(judgeCount(outcomes, design), ([label, found]) => ({
+      ...label,
+      ...agreed(found, again.get(label), obstacle),
+    }));
   };
+  const contrasting =
+    (contrastIn: (using: Design) => Contrast): Measure =>
+    (means, using) => {
+      const contrast = contrastIn(using);
+      return contrast.length > 0 ? estimateContrast(means, contrast, standard.z) : null;
+    };
 
   const isForked = rows.some((row) => row.path !== null);
-  const shares = judged(names.map((name, at) => [{ name }, design.share(1 << at)]));
+  const shares = judged(names.map((name, at) => [{ name }, contrasting((using) => using.share(1 << at))]));
   const components = names.map((name, at): ComponentShare => {
     const share = shares.find((each) => each.name === name);
     const mainEffect = share ? estimate(design.mainEffect(1 << at)).delta : null;
@@ -119,31 +148,32 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       activity: isForked ? activityOf(neighbours(outcomes, 1 << at)) : null,
     };
   });
-  const pairs = names.flatMap((second, j) =>
+  const pairs = names.flatMap((later, j) =>
     names
       .slice(0, j)
-      .map((first, i): [Pick<Interaction, "names">, Contrast] => [
-        { names: [first, second] },
-        design.interaction(1 << i, 1 << j),
+      .map((earlier, i): [Pick<Interaction, "names">, Measure] => [
+        { names: [earlier, later] },
+        contrasting((using) => using.interaction(1 << i, 1 << j)),
       ]),
   );
-  const hasEnds = outcomes.means.has(0) && outcomes.means.has(whole);
-  const allAgainstNone: Contrast = [
-    [whole, 1],
-    [0, -1],
-  ];
-  const [total] = judged([[{}, hasEnds ? allAgainstNone : []]]);
+  const interactions = judged(pairs);
+  const [total = null] = judged([[{}, (means) => estimateChange(means, 0, whole, standard.z)]]);
+  const disputed = [
+    ...shares.map(({ name, withheld }) => ({ name, withheld })),
+    ...interactions.map((each) => ({ name: each.names.join(" × "), withheld: each.withheld })),
+    { name: "all together", withheld: total?.withheld },
+  ].filter(({ withheld }) => withheld === "counts-disagree");
+  const dispute = `These verdicts change when the missing trials are counted as failures, so they are withheld: ${listed(disputed.map(({ name }) => name))}.`;
   const coverage = `Only ${wholeNumber(outcomes.means.size)} of ${plural(whole + 1, "subset")} have results.`;
   const confounding = CONFOUNDING[design.method] && `${coverage} ${CONFOUNDING[design.method]}`;
-  const ungraded = `Up to ${percent(outcomes.ungradedShare)} of a subset's trials are ungraded, and left out`;
+  const ungraded = `Up to ${percent(outcomes.missingShare)} of a subset's trials are ungraded or were never run, and left out`;
   return {
     components,
-    interactions: judged(pairs),
-    // Nothing can fall by more than all of it.
-    total: total ? { ...total, low: Math.max(-1, total.low) } : null,
+    interactions,
+    total,
     method: design.method,
     confounding,
-    ...chooseSubset(outcomes, names, standard, trusted),
+    ...chooseSubset(outcomes, second, names, standard, obstacle === null),
     missingSubsets: missingSubsets(outcomes, options),
     claims: [...bySubset]
       .sort(([a], [b]) => bySize(a, b))
@@ -164,7 +194,10 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
           ? `${name} was not measured: no two subsets with results differ in it alone.`
           : inactivityWarnings(activity, name),
       ),
-      ...(outcomes.ungradedShare > 0 ? [trusted ? `${ungraded}.` : `${ungraded}: too many for any verdict.`] : []),
+      ...(outcomes.missingShare > 0
+        ? [`${ungraded}${isTooMany(outcomes.missingShare) ? ": too many for any verdict" : ""}.`]
+        : []),
+      ...(disputed.length > 0 ? [dispute] : []),
       ...boundaryWarnings(options),
       ...taskWarnings(outcomes),
     ],

@@ -7,8 +7,9 @@ import { type Leaderboard, rankArms } from "./leaderboard.js";
 import { zOf } from "./looks.js";
 import { resolveMetric } from "./metric.js";
 import { twoSidedP } from "./normal.js";
-import { hasGradedPair, pairTasks, requireSample, selectArms } from "./pairs.js";
+import { hasGradedPair, pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
+import { sampleWithFailures } from "./second-count.js";
 
 export interface CompareSeveralOptions extends Omit<CompareOptions, "treatment"> {
   treatments: readonly string[];
@@ -33,16 +34,21 @@ export function compareSeveral(allRows: readonly TrialRow[], options: CompareSev
   const metric = resolveMetric(rows, options.metric);
   const arms = groupBy(rows, (row) => row.harness);
   const rowsWith = (treatment: string): TrialRow[] => (arms.get(control) ?? []).concat(arms.get(treatment) ?? []);
-  const plainP = (treatment: string): number => {
+  const plainP = (treatment: string): { first: number; second: number } => {
     const names = { control, treatment };
-    const sample = requireSample(pairTasks(rowsWith(treatment), names), metric, names);
-    return twoSidedP(requireEffect(sample, metric, zOf(options)).zScore);
+    const pairing = pairTasks(rowsWith(treatment), names);
+    const pOf = (sample: Sample): number => twoSidedP(requireEffect(sample, metric, zOf(options)).zScore);
+    return { first: pOf(requireSample(pairing, metric, names)), second: pOf(sampleWithFailures(pairing.all, metric)) };
   };
-  const compare = (treatment: string, adjustedP?: number): Comparison =>
+  const compare = (treatment: string, adjustedP?: { first?: number; second?: number }): Comparison =>
     comparePaired(rowsWith(treatment), { ...options, treatment }, metric, adjustedP);
 
-  const adjusted = treatments.length > 1 ? holm(treatments.map(plainP)) : [];
-  const comparisons = treatments.map((treatment, at) => compare(treatment, adjusted[at]));
+  const plain = treatments.length > 1 ? treatments.map(plainP) : [];
+  const inFirst = holm(plain.map((p) => p.first));
+  const inSecond = holm(plain.map((p) => p.second));
+  const comparisons = treatments.map((treatment, at) =>
+    compare(treatment, { first: inFirst[at], second: inSecond[at] }),
+  );
   const [first] = comparisons;
   if (!first) throw new InputError("There is nothing to compare with the control. Name a treatment.");
   const contenders = rows.filter((row) => row.harness !== noise);
@@ -52,6 +58,6 @@ export function compareSeveral(allRows: readonly TrialRow[], options: CompareSev
     warnings: [...new Set(comparisons.flatMap((comparison) => comparison.warnings))],
     comparisons,
     noiseFloor: noise !== undefined && hasGradedPair(rows, { control, treatment: noise }) ? compare(noise) : null,
-    leaderboard: treatments.length > 1 ? rankArms(contenders, metric, first.z) : null,
+    leaderboard: treatments.length > 1 ? rankArms(contenders, metric, first.z, options.unfinished) : null,
   };
 }

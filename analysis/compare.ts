@@ -1,6 +1,13 @@
 import { InputError } from "../harness/errors.js";
 import { seededRandom } from "../harness/random.js";
-import { type Completeness, completenessOf, completenessWarnings, isMostlyGraded } from "./completeness.js";
+import {
+  type Completeness,
+  completenessOf,
+  completenessWarnings,
+  disagreementWarning,
+  isTooMany,
+  obstacleOf,
+} from "./completeness.js";
 import {
   type ArmMeans,
   checkedMargin,
@@ -11,10 +18,11 @@ import {
   judgeTogether,
   type Standard,
   type Verdict,
-  withheldUnless,
+  type Withheld,
 } from "./effect.js";
+import { metricNoun } from "./effect-wording.js";
 import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
-import { byName, groupBy } from "./group.js";
+import { byName, countOf, groupBy } from "./group.js";
 import { type Interval, ROUNDING } from "./interval.js";
 import { type Boundary, boundaryWarnings, zOf } from "./looks.js";
 import {
@@ -40,7 +48,9 @@ import {
 } from "./pairs.js";
 import { type Settlement, settlementOf } from "./power.js";
 import type { TrialRow } from "./rows.js";
+import { agreed, hasMissing, sampleWithFailures } from "./second-count.js";
 import { type SignFlip, signFlipTest } from "./sign-flip.js";
+import { capitalised, percent, plural } from "./wording.js";
 
 export interface VerdictOptions extends Boundary {
   /** `passed` by default. Or `reward`, an extra column, `tokens`, `cost_usd`, `seconds` or `tool_calls`. */
@@ -58,6 +68,8 @@ export interface CompareOptions extends ArmNames, VerdictOptions {
 export interface ResourceRatio extends Interval, ArmMeans {
   ratio: number;
   tasks: number;
+  /** Present where over a tenth of an arm's graded trials did not record it: the larger of the two arms' shares. */
+  unrecordedShare?: number;
 }
 
 export interface MovedTask extends ArmMeans {
@@ -100,12 +112,12 @@ export function compareArms(allRows: readonly TrialRow[], options: CompareOption
   return comparePaired(rows, options, resolveMetric(rows, options.metric));
 }
 
-/** `adjustedP` is given where this is one of several comparisons. */
+/** `adjustedP` is given, for each of the two counts, where this is one of several comparisons. */
 export function comparePaired(
   rows: readonly TrialRow[],
   options: CompareOptions,
   metric: Metric,
-  adjustedP?: number,
+  adjustedP: { first?: number; second?: number } = {},
 ): Comparison {
   const { control, treatment, seed = 0 } = options;
   const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
@@ -118,10 +130,22 @@ export function comparePaired(
   });
   const estimate = measure(sample, metric);
   const completeness = completenessOf(pairing, sample, metric, z);
-  const trusted = isMostlyGraded(completeness.ungraded);
-  const effect = withheldUnless(trusted, judge(estimate, standard, adjustedP));
+  const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
+  const { asFailures } = completeness.ungraded;
+  const effect = agreed(
+    judge(estimate, standard, adjustedP.first),
+    judge(asFailures ?? estimate, standard, adjustedP.second),
+    obstacle,
+  );
+  const second = hasMissing(pairing.all, metric) ? sampleWithFailures(pairing.all, metric) : sample;
   const forking = forkingOf(rows, pairing.pairs);
-  const needsTrials = effect.verdict === "inconclusive" && trusted && forking?.actedPairs !== 0;
+  const needsTrials = effect.verdict === "inconclusive" && !effect.withheld && forking?.actedPairs !== 0;
+  const passRate = metric === PASSED ? estimate : measure(sampleOf(pairing.pairs, PASSED), PASSED);
+  const tokens = resourceRatio(pairing.pairs, TOKENS, z);
+  const cost = resourceRatio(pairing.pairs, COST, z);
+  const latency = resourceRatio(pairing.pairs, SECONDS, z);
+  const toolCalls = resourceRatio(pairing.pairs, TOOL_CALLS, z);
+  const nonePassed = `Neither ${control} nor ${treatment} passed a trial. Check that the tasks can be solved and graded.`;
   return {
     control,
     treatment,
@@ -131,12 +155,12 @@ export function comparePaired(
     tasks: effect.tasks,
     verdict: effect.verdict,
     effect,
-    passRate: metric === PASSED ? estimate : measure(sampleOf(pairing.pairs, PASSED), PASSED),
-    tokens: resourceRatio(pairing.pairs, TOKENS, z),
-    cost: resourceRatio(pairing.pairs, COST, z),
-    latency: resourceRatio(pairing.pairs, SECONDS, z),
-    toolCalls: resourceRatio(pairing.pairs, TOOL_CALLS, z),
-    ...subgroupEffects(sample, metric, standard, trusted),
+    passRate,
+    tokens,
+    cost,
+    latency,
+    toolCalls,
+    ...subgroupEffects(sample, second, metric, standard, obstacle),
     moved: movedTasks(sample),
     toSettle: needsTrials ? settlementOf(sample, metric, effect.delta, margin, zOf({ z: options.z })) : null,
     forking,
@@ -145,6 +169,12 @@ export function comparePaired(
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
       ...completenessWarnings(completeness, options, metric),
+      ...(effect.withheld === "counts-disagree" ? [disagreementWarning(completeness, treatment, metric)] : []),
+      ...(effect.verdict === "equivalent" && passRate.control + passRate.treatment === 0 ? [nonePassed] : []),
+      ...unrecordedWarnings(tokens, TOKENS, options),
+      ...unrecordedWarnings(cost, COST, options),
+      ...unrecordedWarnings(latency, SECONDS, options),
+      ...unrecordedWarnings(toolCalls, TOOL_CALLS, options),
     ],
   };
 }
@@ -159,7 +189,20 @@ export function resourceRatio(pairs: readonly TaskPair[], resource: Metric, z: n
   const estimate = estimateEffect(sampleOf(pairs, resource), resource, z);
   if (!estimate) return null;
   const { control, treatment, tasks, low, high } = estimate;
-  return { ratio: treatment / control, low: low + 1, high: high + 1, control, treatment, tasks };
+  const found = { ratio: treatment / control, low: low + 1, high: high + 1, control, treatment, tasks };
+  const unrecorded = (arm: "control" | "treatment"): number => {
+    const graded = pairs.flatMap((pair) => pair[arm]).filter((row) => row.passed !== null);
+    return countOf(graded, (row) => resource.read(row) === null) / graded.length;
+  };
+  const unrecordedShare = Math.max(unrecorded("control"), unrecorded("treatment"));
+  return isTooMany(unrecordedShare) ? { ...found, unrecordedShare } : found;
+}
+
+function unrecordedWarnings(found: ResourceRatio | null, resource: Metric, { control, treatment }: ArmNames): string[] {
+  if (!found?.unrecordedShare) return [];
+  return [
+    `${capitalised(metricNoun(resource))} of ${treatment} against ${control}: ${percent(found.unrecordedShare, 0)} of an arm's graded trials recorded none, so the ratio is of the other trials alone, on ${plural(found.tasks, "task")}.`,
+  ];
 }
 
 /** The holdout, under the name null, and then each category. */
@@ -169,18 +212,25 @@ export function subgroupsOf(pairs: readonly TaskPair[]): [category: string | nul
 }
 
 function subgroupEffects(
-  sample: Sample,
+  first: Sample,
+  second: Sample,
   metric: Metric,
   standard: Standard,
-  trusted: boolean,
+  obstacle: Withheld | null,
 ): Pick<Comparison, "holdout" | "categories"> {
-  const estimates = subgroupsOf(sample.pairs).flatMap(([category, pairs]) => {
-    const estimate = estimateEffect(sampleOf(pairs, metric), metric, standard.z);
-    return estimate ? { category, ...estimate } : [];
-  });
+  const judgeGroups = (sample: Sample, count: typeof sampleOf): (Effect & { category: string | null })[] => {
+    const estimates = subgroupsOf(sample.pairs).flatMap(([category, pairs]) => {
+      const estimate = estimateEffect(count(pairs, metric), metric, standard.z);
+      return estimate ? { category, ...estimate } : [];
+    });
+    return judgeTogether(estimates, standard);
+  };
+  const groups = judgeGroups(first, sampleOf);
+  const again = second === first ? groups : judgeGroups(second, sampleWithFailures);
+  const secondCount = new Map(again.map((group) => [group.category, group]));
   const found: Pick<Comparison, "holdout" | "categories"> = { holdout: null, categories: [] };
-  for (const { category, ...judged } of judgeTogether(estimates, standard)) {
-    const effect = withheldUnless(trusted, judged);
+  for (const { category, ...judged } of groups) {
+    const effect = agreed(judged, secondCount.get(category), obstacle);
     if (category === null) found.holdout = effect;
     else found.categories.push({ category, ...effect });
   }

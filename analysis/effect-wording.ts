@@ -2,6 +2,9 @@ import type { Interval } from "./interval.js";
 import type { MetricKind } from "./metric.js";
 import { dollars, duration, percent, points, quantity, signed } from "./wording.js";
 
+/** With `base`, changes of something spent are shares of that amount, and are written as amounts. */
+export type ChangeScale = MetricKind & { base?: number };
+
 type Change = Interval & { delta: number };
 
 const NOUNS = new Map([
@@ -23,15 +26,15 @@ export function levelText(value: number, { name, scale }: MetricKind): string {
 }
 
 /** "+11.8 points", "+0.012" or "-20.0%". */
-export function deltaText(delta: number, metric: MetricKind): string {
+export function deltaText(delta: number, metric: ChangeScale): string {
   return metric.name === "passed" ? `${bareDelta(delta, metric)} points` : bareDelta(delta, metric);
 }
 
-export function rangeText({ low, high }: Interval, metric: MetricKind): string {
+export function rangeText({ low, high }: Interval, metric: ChangeScale): string {
   return `${bareDelta(low, metric)} to ${bareDelta(high, metric)}`;
 }
 
-export function effectText(change: Change, metric: MetricKind): string {
+export function effectText(change: Change, metric: ChangeScale): string {
   return `${deltaText(change.delta, metric)} (${rangeText(change, metric)})`;
 }
 
@@ -43,7 +46,8 @@ export function sizeText(size: number, { name, scale }: MetricKind): string {
     : `${Number(Math.abs(size * 100).toFixed(1))}%`;
 }
 
-function bareDelta(delta: number, { name, scale }: MetricKind): string {
+function bareDelta(delta: number, { name, scale, base }: ChangeScale): string {
+  if (base !== undefined) return `${delta < 0 ? "-" : "+"}${levelText(Math.abs(delta * base), { name, scale })}`;
   if (scale === "relative") return `${signed(delta * 100, 1)}%`;
   return name === "passed" ? signed(delta * 100, 1) : signed(delta, 3);
 }

@@ -7,6 +7,9 @@ import { differencesOf, type Means } from "./pairs.js";
 
 export type Verdict = "better" | "worse" | "equivalent" | "inconclusive";
 
+/** Why missing trials leave a question without a verdict, whatever its interval. */
+export type Withheld = "unfinished" | "too-many-missing" | "counts-disagree";
+
 const DEFAULT_MARGIN = 0.05;
 
 export interface Estimate extends Interval {
@@ -28,6 +31,8 @@ export interface Judgement {
   adjustedP: number;
   /** The interval excludes zero, but that does not survive the correction. */
   lostToCorrection: boolean;
+  /** Present where missing trials make the verdict inconclusive. */
+  withheld?: Withheld;
 }
 
 export type Effect = Estimate & ArmMeans & Judgement;
@@ -97,11 +102,6 @@ export function judge<Item extends Estimate>(
   let verdict: Verdict = estimate.low >= -margin && estimate.high <= margin ? "equivalent" : "inconclusive";
   if (excludesZero && !lostToCorrection) verdict = estimate.zScore * direction(metric) > 0 ? "better" : "worse";
   return { ...estimate, verdict, adjustedP, lostToCorrection };
-}
-
-/** The judgement, with no verdict unless the trials behind it can be trusted. */
-export function withheldUnless<Item extends Judgement>(trusted: boolean, judged: Item): Item {
-  return trusted ? judged : { ...judged, verdict: "inconclusive" };
 }
 
 export function checkedMargin(margin: number = DEFAULT_MARGIN): number {

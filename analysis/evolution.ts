@@ -1,12 +1,14 @@
 import { mean } from "simple-statistics";
 import { seededRandom } from "../harness/random.js";
 import { type Comparison, compareArms, type ResourceRatio } from "./compare.js";
-import { isMostlyGraded } from "./completeness.js";
+import { isTooMany, missingShareOf } from "./completeness.js";
+import { estimateEffect } from "./effect.js";
 import { groupBy } from "./group.js";
 import { ROUNDING } from "./interval.js";
 import { COST, type Metric, PASSED, TOKENS } from "./metric.js";
-import { type ArmNames, differencesOf, pairTasks, sampleOf } from "./pairs.js";
+import { type ArmNames, differencesOf, pairTasks, type Sample, sampleOf } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
+import { sampleWithFailures } from "./second-count.js";
 import { signFlipTest } from "./sign-flip.js";
 
 export type Objective = "pass-rate" | "cost";
@@ -24,19 +26,33 @@ export interface Position {
 
 export interface Confirmation {
   confirmed: boolean;
-  /** Of the exact one-sided sign-flip test on the holdout tasks. */
+  /** Of the exact one-sided sign-flip test on the holdout tasks: the larger of its two counts. */
   p: number;
   level: number;
   /** What stood in the way, or null. */
-  obstacle: "not-shown-better" | "not-shown-no-worse" | "too-many-ungraded" | null;
+  obstacle: "not-shown-better" | "not-shown-no-worse" | "too-many-ungraded" | "depends-on-ungraded" | null;
 }
 
 export function costOf({ cost, tokens }: Pick<Comparison, "cost" | "tokens">): ResourceRatio | null {
-  return cost ?? tokens;
+  return [cost, tokens].find((found) => found && !found.unrecordedShare) ?? null;
 }
 
-export function positionOf(comparison: Pick<Comparison, "passRate" | "cost" | "tokens">): Position {
-  return { gain: comparison.passRate.delta, costRatio: costOf(comparison)?.ratio ?? null };
+/** What `costOf` measures in, or null where neither is recorded for enough trials. */
+function costMetricOf(comparison: Comparison): Metric | null {
+  const found = costOf(comparison);
+  return found && (found === comparison.cost ? COST : TOKENS);
+}
+
+/** The less favourable of the two counts, so that a candidate gains nothing by leaving its hard tasks ungraded. */
+export function positionOf(comparison: Comparison, rows: readonly TrialRow[]): Position {
+  const { all } = pairTasks(rows, comparison);
+  const withFailures = (metric: Metric): number =>
+    estimateEffect(sampleWithFailures(all, metric), metric, comparison.z)?.delta ?? 0;
+  const cost = costMetricOf(comparison);
+  return {
+    gain: Math.min(comparison.passRate.delta, withFailures(PASSED)),
+    costRatio: cost && Math.max(costOf(comparison)?.ratio ?? 0, withFailures(cost) + 1),
+  };
 }
 
 /** The lenient test of the search. It asks for no significance: a strict test at every step would starve it. */
@@ -82,15 +98,22 @@ export function fewestToConfirm(level: number): number {
 /** Judges fresh trials of a finalist. They cover the holdout, and for a cost objective all tasks. */
 export function confirm(rows: readonly TrialRow[], names: ArmNames, objective: Objective, level: number): Confirmation {
   const overall = compareArms(rows, names);
-  const holdout = pairTasks(rows, names).pairs.filter((pair) => pair.holdout);
-  const metric: Metric = objective === "pass-rate" ? PASSED : overall.cost ? COST : TOKENS;
-  const p = oneSidedP(
-    differencesOf(sampleOf(holdout, metric)).map((difference) => (metric === PASSED ? difference : -difference)),
-  );
+  const { all } = pairTasks(rows, names);
+  const holdout = all.filter((pair) => pair.holdout);
+  const metric = objective === "pass-rate" ? PASSED : (costMetricOf(overall) ?? TOKENS);
+  const pOf = (sample: Sample): number =>
+    oneSidedP(differencesOf(sample).map((difference) => (metric === PASSED ? difference : -difference)));
+  const firstP = pOf(sampleOf(holdout, metric));
+  const p = Math.max(firstP, pOf(sampleWithFailures(holdout, metric)));
+  // A harness that passes less than the tolerated drop could lose all of it, as a candidate that does nothing would.
+  const tolerated = Math.min(TOLERATED_DROP, overall.passRate.control);
+  const mayBeWorse = (estimate: { low: number } | null): boolean =>
+    objective === "cost" && estimate !== null && estimate.low <= -tolerated;
   const obstacles: [Confirmation["obstacle"], boolean][] = [
-    ["too-many-ungraded", !isMostlyGraded(overall.ungraded)],
-    ["not-shown-better", p > level],
-    ["not-shown-no-worse", objective === "cost" && overall.passRate.low <= -TOLERATED_DROP],
+    ["too-many-ungraded", isTooMany(overall.missingShare) || isTooMany(missingShareOf(holdout, metric))],
+    ["not-shown-better", firstP > level],
+    ["not-shown-no-worse", mayBeWorse(overall.passRate)],
+    ["depends-on-ungraded", p > level || mayBeWorse(overall.ungraded.asFailures)],
   ];
   const obstacle = obstacles.find(([, stands]) => stands)?.[0] ?? null;
   return { confirmed: obstacle === null, p, level, obstacle };

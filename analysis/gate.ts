@@ -1,16 +1,26 @@
 import { InputError } from "../harness/errors.js";
 import { requireEffect } from "./compare.js";
-import { type Completeness, completenessOf, completenessWarnings, type TaskList, taskList } from "./completeness.js";
-import type { ArmMeans, Estimate } from "./effect.js";
+import {
+  type Completeness,
+  completenessOf,
+  completenessWarnings,
+  disagreementWarning,
+  obstacleOf,
+  type TaskList,
+  taskList,
+} from "./completeness.js";
+import type { ArmMeans, Estimate, Withheld } from "./effect.js";
 import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
-import { type GateCheck, overallCheck, resourceChecks, subgroupChecks } from "./gate-checks.js";
+import { type Evidence, type GateCheck, runChecks } from "./gate-checks.js";
+import { agreedChecks } from "./gate-counts.js";
 import { type GatePolicy, gatePolicySchema } from "./gate-policy.js";
 import { ROUNDING } from "./interval.js";
 import { type Boundary, boundaryWarnings, zOf } from "./looks.js";
-import { kindOf, type MetricKind, PASSED, resolveMetric } from "./metric.js";
-import { type ArmNames, pairTasks, requireSample, sampleOf, selectArms, type TaskPair } from "./pairs.js";
+import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "./metric.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "./pairs.js";
 import { tasksToAccept } from "./planning.js";
 import type { TrialRow } from "./rows.js";
+import { sampleWithFailures } from "./second-count.js";
 import { plural } from "./wording.js";
 
 export interface GateOptions extends ArmNames, Boundary {
@@ -23,6 +33,8 @@ export interface GateOptions extends ArmNames, Boundary {
 
 export interface GateFinding extends ArmNames, Completeness {
   decision: "accept" | "warn" | "reject";
+  /** Present where missing trials are why the decision is `warn`. */
+  withheld?: Withheld;
   /** Checks that the policy turns off are left out. */
   findings: GateCheck[];
   model: string;
@@ -52,26 +64,37 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
   const pairing = pairTasks(rows, options);
   const sample = requireSample(pairing, metric, options);
   const completeness = completenessOf(pairing, sample, metric, z);
-  const suspects = suspectsAmong(pairing.pairs);
-  const evidence = {
-    sample,
+  const suspects = suspectsAmong(sampleOf(pairing.pairs, PASSED));
+  const evidence: Evidence = {
+    pairs: pairing.pairs,
+    missing: "left-out",
     metric,
     standard: { metric, margin: policy.margin, z },
     policy,
-    ungraded: completeness.ungraded,
     suspects,
     rerun: options.rerun ? pairTasks(options.rerun, options).pairs : null,
   };
-  const findings = [overallCheck(evidence), ...subgroupChecks(evidence), ...resourceChecks(evidence)].filter(
-    (found) => found.level !== "off",
-  );
-  const decision = decide(findings);
+  const first = runChecks(evidence);
+  const second = runChecks({
+    ...evidence,
+    pairs: pairing.all,
+    missing: "as-failures",
+    // A rerun is of the first count's suspects, so the second count keeps them.
+    suspects: [...new Set([...suspects, ...suspectsAmong(sampleWithFailures(pairing.all, PASSED))])],
+  });
+  const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
+  const findings = agreedChecks(first, second, completeness, obstacle);
+  const isDisputed = decide(first) !== decide(second) || findings.some((found) => found.unconfirmedFailure);
+  const withheld = obstacle ?? (isDisputed ? "counts-disagree" : null);
+  const shown = decide(findings);
+  const decision = shown === "accept" && withheld ? "warn" : shown;
   const forking = forkingOf(rows, pairing.pairs);
   const tasks = sample.pairs.length;
   const needed = tasksToAccept(policy, z);
   const tooFew = `With ${plural(tasks, "task")} even identical results cannot be accepted: this policy needs ${needed}.`;
   return {
     decision,
+    ...(decision === "warn" && withheld && { withheld }),
     findings,
     control,
     treatment,
@@ -90,19 +113,34 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
       ...completenessWarnings(completeness, options, metric),
+      ...(decision === "warn" && withheld === "counts-disagree"
+        ? disputeWarnings(findings, completeness, treatment, metric)
+        : []),
     ],
   };
 }
 
 /** Tasks that the control mostly passed, and whose pass rate fell by a half or more. Picked by luck as often as not. */
 export function suspectTasks(rows: readonly TrialRow[], names: ArmNames): string[] {
-  return suspectsAmong(pairTasks(selectArms(rows, [names.control, names.treatment]), names).pairs);
+  return suspectsAmong(sampleOf(pairTasks(selectArms(rows, [names.control, names.treatment]), names).pairs, PASSED));
 }
 
-function suspectsAmong(allPairs: readonly TaskPair[]): string[] {
-  const { pairs, control, treatment } = sampleOf(allPairs, PASSED);
+function suspectsAmong({ pairs, control, treatment }: Sample): string[] {
   const isSuspect = (before = 0, after = 0): boolean => before > 0.5 && before - after >= 0.5 - ROUNDING;
   return pairs.filter((_, at) => isSuspect(control[at], treatment[at])).map((pair) => pair.task);
+}
+
+function disputeWarnings(
+  findings: readonly GateCheck[],
+  found: Completeness,
+  treatment: string,
+  metric: Metric,
+): string[] {
+  const failures = findings.filter(({ check, unconfirmedFailure }) => unconfirmedFailure && check !== "overall");
+  return [
+    ...(found.ungraded.asFailures ? [disagreementWarning(found, treatment, metric)] : []),
+    ...failures.map(({ check, category, message }) => `The ${category ?? check} check may have failed. ${message}`),
+  ];
 }
 
 function decide(findings: readonly GateCheck[]): GateFinding["decision"] {

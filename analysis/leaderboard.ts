@@ -1,11 +1,11 @@
+import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
 import { type PassRate, summariseArm } from "./arms.js";
-import { MOST_UNGRADED } from "./completeness.js";
-import { estimateEffect, holm } from "./effect.js";
-import { byName, countOf, groupBy, knownMean } from "./group.js";
+import { isTooMany } from "./completeness.js";
+import { holm } from "./effect.js";
+import { byName, countOf } from "./group.js";
 import { ROUNDING } from "./interval.js";
 import { direction, type Metric } from "./metric.js";
 import { twoSidedP } from "./normal.js";
-import type { Means } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
 
 export interface Standing {
@@ -14,13 +14,24 @@ export interface Standing {
   tasks: number;
   /** The metric's mean over this arm's tasks. */
   value: number;
+  /** The same mean, with missing trials counted as failures. */
+  valueWithFailures: number;
   passRate: PassRate | null;
-  /** Per trial, in the leaderboard's `costUnit`. */
+  /** Per trial, in the leaderboard's `costUnit`. Null where over a tenth of the graded trials did not record it. */
   cost: number | null;
   /** The arms that a paired test, corrected over all pairs, cannot tell from this one. */
   tiedWith: string[];
   /** No other arm passes at least as often for no more cost, and does better on one of the two. */
   onParetoFront: boolean;
+}
+
+/** An arm with too much missing for a rank. */
+export interface IncompleteArm extends Pick<Standing, "harness" | "value" | "valueWithFailures"> {
+  trials: number;
+  /** Trials that are ungraded or have no value of the metric. */
+  ungraded: number;
+  /** Tasks that at least half of the arms tried, and this one did not. */
+  untriedTasks: number;
 }
 
 export interface Leaderboard {
@@ -30,64 +41,65 @@ export interface Leaderboard {
   standings: Standing[];
   /** Arms below the hundredth, left out because the number of pairs grows with the square. */
   omitted: number;
+  /** Arms that have no rank, because over a tenth of their trials are missing. */
+  incomplete: IncompleteArm[];
 }
 
 const MOST_STANDINGS = 100;
 
-/** Ranks the harnesses of one model. */
-export function rankArms(rows: readonly TrialRow[], metric: Metric, z: number): Leaderboard {
-  const taskNumbers = new Map<string, number>();
-  for (const { task } of rows) if (!taskNumbers.has(task)) taskNumbers.set(task, taskNumbers.size);
-  const ranked = [...groupBy(rows, (row) => row.harness)]
-    .flatMap(([harness, trials]) => {
-      const value = knownMean(groupBy(trials, (row) => row.task).values(), (ofTask) => knownMean(ofTask, metric.read));
-      return value === null ? [] : { harness, trials, value };
+/** Ranks the harnesses of one model. In an unfinished run, no two of them are told apart. */
+export function rankArms(rows: readonly TrialRow[], metric: Metric, z: number, unfinished = false): Leaderboard {
+  return rankArmTasks(armTasksOf(rows, metric), metric, z, unfinished);
+}
+
+export function rankArmTasks(all: readonly ArmTasks[], metric: Metric, z: number, unfinished: boolean): Leaderboard {
+  const measured = all
+    .flatMap((arm) => {
+      const value = meanOverTasks(arm.first);
+      return value === null ? [] : { ...arm, value, valueWithFailures: meanOverTasks(arm.second) ?? value };
     })
     .sort((a, b) => direction(metric) * (b.value - a.value) || byName(a.harness, b.harness));
-  const arms = ranked.slice(0, MOST_STANDINGS).map(({ harness, trials, value }) => {
-    const taskMeans = new Float64Array(taskNumbers.size).fill(Number.NaN);
-    for (const [number, ofTask] of groupBy(trials, (row) => taskNumbers.get(row.task) ?? null)) {
-      taskMeans[number] = knownMean(ofTask, metric.read) ?? Number.NaN;
-    }
-    const trusted = countOf(trials, (row) => metric.read(row) === null) / trials.length <= MOST_UNGRADED;
-    return { ...summariseArm(harness, "", trials), value, taskMeans, trusted, tiedWith: [] as string[] };
-  });
+  const ranked = measured.filter((arm) => !isTooMany(arm.missingShare));
+  const incomplete = measured
+    .filter((arm) => isTooMany(arm.missingShare))
+    .map(({ harness, value, valueWithFailures, trials, untriedTasks }) => ({
+      harness,
+      value,
+      valueWithFailures,
+      trials: trials.length,
+      ungraded: countOf(trials, (row) => metric.read(row) === null),
+      untriedTasks,
+    }));
+  const arms = ranked
+    .slice(0, MOST_STANDINGS)
+    .map((arm) => ({ ...arm, ...summariseArm(arm.harness, "", arm.trials), tiedWith: [] as string[] }));
 
   const matches = arms.flatMap((a, at) => arms.slice(at + 1).map((b) => ({ a, b })));
-  const adjusted = holm(
-    matches.map(({ a, b }) => {
-      const estimate = a.trusted && b.trusted && estimateEffect(sharedMeans(a.taskMeans, b.taskMeans), metric, z);
-      return estimate ? twoSidedP(estimate.zScore) : 1;
-    }),
-  );
-  for (const { a, b } of matches.filter((_, at) => (adjusted[at] ?? 1) > twoSidedP(z))) {
+  /** For each match, the sign of its gap where that survives the correction, and otherwise 0. */
+  const shownGaps = (count: "first" | "second"): number[] => {
+    const scores = matches.map(({ a, b }) => sharedEffect(a[count], b[count], metric, z)?.zScore ?? 0);
+    return holm(scores.map(twoSidedP)).map((p, at) => (p > twoSidedP(z) ? 0 : Math.sign(scores[at] ?? 0)));
+  };
+  const first = shownGaps("first");
+  const second = arms.some((arm) => arm.missingShare > 0) ? shownGaps("second") : first;
+  for (const { a, b } of matches.filter((_, at) => unfinished || first[at] === 0 || first[at] !== second[at])) {
     a.tiedWith.push(b.harness);
     b.tiedWith.push(a.harness);
   }
 
   const inDollars = arms.every((arm) => arm.meanCostUsd !== null) && arms.some((arm) => arm.meanCostUsd !== 0);
   const costUnit = inDollars ? "usd" : countOf(arms, (arm) => arm.meanTokens !== null) > 1 ? "tokens" : null;
-  const entries = arms.map(({ harness, tasks, value, passRate, tiedWith, meanCostUsd, meanTokens }, at) => {
-    const cost = costUnit && (inDollars ? meanCostUsd : meanTokens);
-    return { rank: at + 1, harness, tasks, value, passRate, cost, tiedWith };
-  });
+  const entries = arms.map(
+    ({ harness, tasks, value, valueWithFailures, passRate, tiedWith, meanCostUsd, meanTokens }, at) => {
+      const cost = costUnit && (inDollars ? meanCostUsd : meanTokens);
+      return { rank: at + 1, harness, tasks, value, valueWithFailures, passRate, cost, tiedWith };
+    },
+  );
   const standings = entries.map((entry) => ({
     ...entry,
     onParetoFront: entry.cost !== null && !entries.some((other) => dominates(other, entry)),
   }));
-  return { costUnit, standings, omitted: ranked.length - arms.length };
-}
-
-function sharedMeans(control: Float64Array, treatment: Float64Array): Means {
-  const means: Means = { control: [], treatment: [] };
-  for (let task = 0; task < control.length; task++) {
-    const a = control[task] ?? Number.NaN;
-    const b = treatment[task] ?? Number.NaN;
-    if (Number.isNaN(a + b)) continue;
-    means.control.push(a);
-    means.treatment.push(b);
-  }
-  return means;
+  return { costUnit, standings, omitted: ranked.length - arms.length, incomplete };
 }
 
 function dominates(a: Pick<Standing, "cost" | "passRate">, b: Pick<Standing, "cost" | "passRate">): boolean {

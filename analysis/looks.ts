@@ -14,6 +14,8 @@ export interface Boundary {
   look?: number;
   /** How many standard errors an interval reaches. By default 1.96. */
   z?: number;
+  /** The run has planned trials that did not end. They could change any verdict, so none is given. */
+  unfinished?: boolean;
 }
 
 /** How many tasks, taken in random order, are complete at looks 1 to 5. Under five tasks some sizes repeat. */

@@ -24,6 +24,8 @@ export interface Pairing {
   pairs: TaskPair[];
   /** Tasks that only one arm tried. */
   unpaired: string[];
+  /** Both kinds of task. An arm that never tried one has no trials in its pair. */
+  all: TaskPair[];
 }
 
 /** Per-task means in two arms. The lists run in step. */
@@ -79,13 +81,14 @@ export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
     if (pair[arm].length === 0) pair[arm] = [row];
     else pair[arm].push(row);
   }
+  const all = [...byTask.values()].sort((a, b) => byName(a.task, b.task));
   const pairs: TaskPair[] = [];
   const unpaired: string[] = [];
-  for (const pair of byTask.values()) {
+  for (const pair of all) {
     if (pair.control.length > 0 && pair.treatment.length > 0) pairs.push(pair);
     else unpaired.push(pair.task);
   }
-  return { model: rows[0]?.model ?? "", pairs: pairs.sort((a, b) => byName(a.task, b.task)), unpaired };
+  return { model: rows[0]?.model ?? "", pairs, unpaired, all };
 }
 
 /** The tasks on which both arms have a value. */

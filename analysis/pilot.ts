@@ -1,6 +1,7 @@
 import { InputError } from "../harness/errors.js";
 import { requireEffect } from "./compare.js";
-import { groupBy, knownMean } from "./group.js";
+import { recordedMean } from "./completeness.js";
+import { groupBy } from "./group.js";
 import { kindOf, type Metric, type MetricKind, resolveMetric } from "./metric.js";
 import { criticalZ } from "./normal.js";
 import { pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
@@ -67,7 +68,7 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
   const priced = ({ tasks, repeats }: Size): PricedSize => {
     const total = (read: (row: TrialRow) => number | null): number | null =>
       arms.reduce<number | null>((sum, arm) => {
-        const perTrial = knownMean(arm, (row) => (row.passed === null ? null : read(row)));
+        const perTrial = recordedMean(arm, read);
         return sum === null || perTrial === null ? null : sum + perTrial * tasks * repeats;
       }, 0);
     const effect = detectable({ tasks, repeats });

@@ -3,14 +3,14 @@ import { holm, type Standard } from "./effect.js";
 import type { Interval } from "./interval.js";
 import { direction } from "./metric.js";
 import { normalCdf } from "./normal.js";
-import { estimateContrast, type SubsetOutcomes } from "./subset-outcomes.js";
-import { namesOf, wholeMask } from "./subsets.js";
+import { estimateChange, type SubsetMeans } from "./subset-outcomes.js";
+import { type Mask, namesOf, wholeMask } from "./subsets.js";
 
 export interface SubsetResult {
   components: string[];
   /** The metric's mean over tasks. */
   value: number;
-  /** This subset minus the whole. Null for the whole itself, and where the whole was not run. */
+  /** This subset minus the whole, or their ratio minus 1. Null for the whole itself, and where the whole was not run. */
   againstWhole: (Interval & { delta: number }) | null;
   /** A loss beyond the margin is ruled out, after Holm's correction over all subsets. True of the whole. */
   noWorse: boolean;
@@ -25,8 +25,27 @@ export interface SubsetChoice {
   promisingSubset: SubsetResult | null;
 }
 
+/** The subsets for which one count rules out a loss beyond the margin. */
+function shownNoWorse(outcomes: SubsetMeans, whole: Mask, { metric, margin, z }: Standard): Set<Mask> {
+  // A ratio's interval is symmetric in its logarithm.
+  const scaled = (change: number): number => (metric.scale === "relative" ? Math.log1p(change) : change);
+  const tests = [...outcomes.means.keys()].flatMap((mask) => {
+    const gap = mask === whole ? null : estimateChange(outcomes, whole, mask, z);
+    if (!gap) return [];
+    const scale = gap.low > -1 ? scaled : (change: number): number => change;
+    const centre = (scale(gap.low) + scale(gap.high)) / 2;
+    const standardError = (scale(gap.high) - scale(gap.low)) / (2 * z);
+    // This is the one-sided p-value of "worse by the margin".
+    return { mask, p: normalCdf(-(direction(metric) * centre + scale(margin)) / standardError) };
+  });
+  const adjusted = holm(tests.map(({ p }) => p));
+  return new Set(tests.filter((_, at) => (adjusted[at] ?? 1) <= normalCdf(-z)).map(({ mask }) => mask));
+}
+
+/** `second` is the count with missing trials as failures. Without `trusted`, no smaller subset is recommended. */
 export function chooseSubset(
-  outcomes: SubsetOutcomes,
+  first: SubsetMeans,
+  second: SubsetMeans,
   components: readonly string[],
   standard: Standard,
   trusted: boolean,
@@ -34,39 +53,28 @@ export function chooseSubset(
   const { metric, margin, z } = standard;
   const whole = wholeMask(components);
   const sign = direction(metric);
-  const gaps = [...outcomes.means].map(([mask, values]) => {
-    const comparable = mask !== whole && outcomes.means.has(whole);
-    const gap = comparable
-      ? estimateContrast(
-          outcomes,
-          [
-            [mask, 1],
-            [whole, -1],
-          ],
-          z,
-        )
-      : null;
-    return { mask, value: mean(values), gap };
+  const inFirst = shownNoWorse(first, whole, standard);
+  const inSecond = shownNoWorse(second, whole, standard);
+  const looksAsGood = (mask: Mask): boolean =>
+    [first, second].every((outcomes) => {
+      const gap = estimateChange(outcomes, whole, mask, z);
+      return gap !== null && sign * gap.delta >= -margin;
+    });
+  const masks = [...first.means.keys()];
+  const subsets = masks.map((mask): SubsetResult => {
+    const gap = mask === whole ? null : estimateChange(first, whole, mask, z);
+    return {
+      components: namesOf(mask, components),
+      value: mean(first.means.get(mask) ?? []),
+      againstWhole: gap && { delta: gap.delta, low: gap.low, high: gap.high },
+      noWorse: mask === whole || (trusted && inFirst.has(mask) && inSecond.has(mask)),
+    };
   });
-  // The one-sided p-value of "worse by the margin". The whole is last, so leaving it out keeps the others' places.
-  const adjusted = holm(
-    gaps.flatMap(({ gap }) => {
-      if (!gap) return [];
-      const [centre, standardError] = [(gap.low + gap.high) / 2, (gap.high - gap.low) / (2 * z)];
-      return normalCdf(-(sign * centre + margin) / standardError);
-    }),
-  );
-  const subsets = gaps.map(({ mask, value, gap }, at) => ({
-    components: namesOf(mask, components),
-    value,
-    againstWhole: gap && { delta: gap.delta, low: gap.low, high: gap.high },
-    noWorse: mask === whole || (trusted && (adjusted[at] ?? 1) <= normalCdf(-z)),
-  }));
+  const asGood = new Set(subsets.filter((_, at) => trusted && looksAsGood(masks[at] ?? whole)));
   const preferred = subsets.toSorted((a, b) => a.components.length - b.components.length || sign * (b.value - a.value));
   const smallestSubset = preferred.find((subset) => subset.noWorse) ?? null;
   const promising = preferred.find(
-    ({ components: kept, againstWhole }) =>
-      againstWhole && sign * againstWhole.delta >= -margin && kept.length < (smallestSubset?.components.length ?? 0),
+    (subset) => asGood.has(subset) && subset.components.length < (smallestSubset?.components.length ?? 0),
   );
   return { subsets, smallestSubset, promisingSubset: promising ?? null };
 }

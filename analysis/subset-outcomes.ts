@@ -1,12 +1,13 @@
 import { mean } from "simple-statistics";
 import { InputError, suggest } from "../harness/errors.js";
-import { hasSeveralVersions, type TaskList, taskList } from "./completeness.js";
+import { hasSeveralVersions, missingShareOfArm, type TaskList, taskList } from "./completeness.js";
 import type { Contrast } from "./contrasts.js";
-import { type Estimate, estimateMean } from "./effect.js";
+import { type Estimate, estimateEffect, estimateMean } from "./effect.js";
 import { countOf, groupBy, knownMean } from "./group.js";
 import { largestSize } from "./interval.js";
 import { type Metric, PASSED } from "./metric.js";
 import type { TrialRow } from "./rows.js";
+import { failureValue, meanWithFailures } from "./second-count.js";
 import { bySize, type Mask } from "./subsets.js";
 
 /** The subsets that can be analysed, on the tasks that all of them have. */
@@ -18,8 +19,8 @@ export interface SubsetOutcomes {
   trials: Map<Mask, Map<string, TrialRow[]>>;
   /** Subsets with values on so few tasks that keeping them would throw most tasks away. */
   thin: Mask[];
-  /** The largest share of ungraded trials in a subset that was kept. */
-  ungradedShare: number;
+  /** The largest share of trials that are ungraded or were never tried, in a subset that was kept. */
+  missingShare: number;
   droppedTasks: TaskList;
   changedTasks: TaskList;
 }
@@ -63,6 +64,28 @@ export function hasGradedSubsets(rows: readonly TrialRow[]): boolean {
   return kept.length >= 2 && [...(kept[0]?.byTask.keys() ?? [])].some(isGraded);
 }
 
+/** Per-task means, which is all that a contrast needs. */
+export type SubsetMeans = Pick<SubsetOutcomes, "metric" | "tasks" | "means">;
+
+/** The second count. It also holds the subsets that tried their tasks and were too seldom graded for the first. */
+export function subsetMeansWithFailures(bySubset: Map<Mask, TrialRow[]>, first: SubsetOutcomes): SubsetMeans {
+  const { metric } = first;
+  const arms = armsOf(bySubset, metric).arms.filter(
+    ({ mask, byTask }) => first.means.has(mask) || byTask.size * 2 >= first.tasks.length,
+  );
+  const tasks: string[] = [];
+  const means = new Map<Mask, number[]>(arms.map((arm) => [arm.mask, []]));
+  for (const task of new Set(arms.flatMap((arm) => [...arm.byTask.keys()]))) {
+    const trials = arms.map((arm) => arm.byTask.get(task) ?? []);
+    const failure = failureValue(trials, metric);
+    if (failure === null) continue;
+    tasks.push(task);
+    for (const [at, arm] of arms.entries())
+      means.get(arm.mask)?.push(meanWithFailures(trials[at] ?? [], metric, failure));
+  }
+  return { metric, tasks, means };
+}
+
 export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric): SubsetOutcomes {
   const { arms, kept } = armsOf(bySubset, metric);
   if (kept.length < 2)
@@ -91,14 +114,21 @@ export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric):
     means,
     trials: new Map(kept.map((arm) => [arm.mask, arm.byTask])),
     thin: arms.filter((arm) => !means.has(arm.mask)).map((arm) => arm.mask),
-    ungradedShare: largestSize(kept.map(({ rows }) => countOf(rows, (row) => metric.read(row) === null) / rows.length)),
+    missingShare: largestSize(
+      kept.map(({ byTask }) =>
+        missingShareOfArm(
+          Array.from(tried, (task) => byTask.get(task) ?? []),
+          metric,
+        ),
+      ),
+    ),
     droppedTasks: taskList(dropped),
     changedTasks: taskList(changed),
   };
 }
 
 /** Applies a contrast to each task. For a relative metric the result is a share of the smallest subset's mean. */
-export function estimateContrast({ metric, tasks, means }: SubsetOutcomes, contrast: Contrast, z: number): Estimate {
+export function estimateContrast({ metric, tasks, means }: SubsetMeans, contrast: Contrast, z: number): Estimate {
   const values = tasks.map(() => 0);
   for (const [mask, weight] of contrast) {
     const outcomes = means.get(mask) ?? [];
@@ -108,7 +138,30 @@ export function estimateContrast({ metric, tasks, means }: SubsetOutcomes, contr
   const bound = contrast.reduce((total, [, weight]) => total + Math.max(0, weight), 0);
   if (metric.scale === "absolute") return estimateMean(values, z, bound);
   const [base = []] = means.values();
-  return shareOfBase(values, base, z);
+  const share = shareOfBase(values, base, z);
+  if (share.low >= -1 || share.delta <= -1) return share;
+  // A component can save more than the smallest subset spends only where another is shown to add to it.
+  const isDearer = (treatment: number[]): boolean =>
+    (estimateEffect({ control: base, treatment }, metric, z)?.low ?? 0) > 0;
+  return [...means.values()].some(isDearer) ? share : { ...share, low: -1 };
+}
+
+/** One subset against another, as `compare` has it: for a relative metric, a share of what `control` spends. */
+export function estimateChange(
+  { metric, means }: SubsetMeans,
+  control: Mask,
+  treatment: Mask,
+  z: number,
+): Estimate | null {
+  const before = means.get(control);
+  const after = means.get(treatment);
+  if (!before || !after) return null;
+  const found = estimateEffect({ control: before, treatment: after }, metric, z);
+  if (found) return { tasks: found.tasks, delta: found.delta, low: found.low, high: found.high, zScore: found.zScore };
+  if (mean(before) === 0) return null;
+  // A subset that spends nothing has no logarithm, and saves all that the other spends.
+  const savings = before.map((spent) => -spent);
+  return { ...shareOfBase(savings, before, z), low: -1 };
 }
 
 /** The delta method for a ratio of means, padded as `ratioInterval` is. There is no logarithm: the top may be negative. */

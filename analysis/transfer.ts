@@ -1,7 +1,7 @@
 import { mean } from "simple-statistics";
 import { InputError, suggest } from "../harness/errors.js";
 import { requireEffect, type VerdictOptions } from "./compare.js";
-import { completenessOf, completenessWarnings, isMostlyGraded } from "./completeness.js";
+import { completenessOf, completenessWarnings, disagreementWarning, isTooMany, obstacleOf } from "./completeness.js";
 import {
   checkedMargin,
   type Effect,
@@ -13,7 +13,7 @@ import {
   judgeTogether,
   type Standard,
   taskEffects,
-  withheldUnless,
+  type Withheld,
 } from "./effect.js";
 import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
 import { byName, groupBy } from "./group.js";
@@ -21,6 +21,7 @@ import { boundaryWarnings, zOf } from "./looks.js";
 import { direction, kindOf, type MetricKind, resolveMetric } from "./metric.js";
 import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "./pairs.js";
 import type { TrialRow } from "./rows.js";
+import { agreed, sampleWithFailures } from "./second-count.js";
 import { listed } from "./wording.js";
 
 export type TransferClass = "NEGATIVE_TRANSFER" | "GENERAL" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
@@ -38,6 +39,8 @@ export interface ModelEffect extends Effect {
 
 export interface TransferFinding extends ArmNames {
   classification: TransferClass;
+  /** Present where missing trials are why the class is `INCONCLUSIVE`. */
+  withheld?: Withheld;
   /** The source first. Judged together, under Holm's correction. */
   models: ModelEffect[];
   sourceModel: string;
@@ -68,6 +71,8 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
     );
   }
   const skippedModels: string[] = [];
+  // These are the models that both harnesses ran, with nothing graded in one. The change could be worse on any of them.
+  const ungradedModels: string[] = [];
   const studies = [...byModel]
     .sort(([a], [b]) => Number(b === sourceModel) - Number(a === sourceModel) || byName(a, b))
     .flatMap(([model, trials]) => {
@@ -77,6 +82,7 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
       const estimate = (source ? requireEffect : estimateEffect)(sample, metric, standard.z);
       if (!estimate) {
         skippedModels.push(model);
+        if (pairing.pairs.length > 0 && sample.pairs.length === 0) ungradedModels.push(model);
         return [];
       }
       const completeness = completenessOf(pairing, sample, metric, standard.z);
@@ -85,7 +91,8 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
         ...inactivityWarnings(forking, "The change"),
         ...completenessWarnings(completeness, options, metric),
       ];
-      return { model, source, sample, forking, warnings, trusted: isMostlyGraded(completeness.ungraded), ...estimate };
+      const second = sampleWithFailures(pairing.all, metric);
+      return { model, source, sample, second, forking, warnings, completeness };
     });
   const [source, ...others] = studies;
   if (!source || others.length === 0) {
@@ -94,25 +101,45 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
     );
   }
 
-  const models = judgeTogether(studies, standard).map(({ sample: _sample, warnings: _warnings, trusted, ...effect }) =>
-    withheldUnless(trusted, effect),
+  const pooledModels = others.filter((study) => !isTooMany(study.completeness.missingShare));
+  const count = (which: "sample" | "second"): Pooled & { models: ModelEffect[] } => {
+    const estimates = studies.map((study) => ({
+      model: study.model,
+      source: study.source,
+      forking: study.forking,
+      ...requireEffect(study[which], metric, standard.z),
+    }));
+    const unseen = pooledModels.map((study) => study[which]);
+    return { models: judgeTogether(estimates, standard), ...pool(source[which], unseen, standard) };
+  };
+  const first = count("sample");
+  const second = count("second");
+  const models = first.models.map((effect, at) =>
+    agreed(effect, second.models[at], obstacleOf(studies[at]?.completeness.missingShare ?? 0, options.unfinished)),
   );
-  const pooled = pool(
-    source.sample,
-    others.filter((study) => study.trusted).map((study) => study.sample),
-    standard,
+  const unseen = first.unseen && agreed(first.unseen, second.unseen ?? undefined, obstacleOf(0, options.unfinished));
+  const shown = classify(models, { ...first, unseen }, metric);
+  const isDisputed = [first, second].some((counted) => classify(counted.models, counted, metric) !== shown);
+  const mostMissing = Math.max(
+    ungradedModels.length > 0 ? 1 : 0,
+    ...studies.map((study) => study.completeness.missingShare),
   );
+  const doubt = obstacleOf(mostMissing, options.unfinished) ?? (isDisputed ? "counts-disagree" : null);
+  // Harm that is shown on one model stands, whatever is missing on the others.
+  const withheld = shown === "NEGATIVE_TRANSFER" ? null : doubt;
   const tunedTasksOnly = !others.some((study) => study.sample.pairs.some((pair) => pair.holdout));
   const tuned =
     "No holdout task was tried on the unseen models. If the change was tuned on these tasks, this shows transfer to other models and says nothing about other tasks.";
   return {
-    classification: classify(models, pooled, metric),
+    classification: withheld ? "INCONCLUSIVE" : shown,
+    ...(withheld && { withheld }),
     models,
     control,
     treatment,
     sourceModel,
     ...standard,
-    ...pooled,
+    unseen,
+    sourceMinusUnseen: first.sourceMinusUnseen,
     tunedTasksOnly,
     skippedModels,
     warnings: [
@@ -121,7 +148,11 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
         ? [`Left out, with no task measured in both harnesses: ${listed(skippedModels)}.`]
         : []),
       ...boundaryWarnings(options),
-      ...studies.flatMap(({ model, warnings }) => warnings.map((warning) => `${model}: ${warning}`)),
+      ...studies.flatMap(({ model, warnings, completeness }, at) => {
+        const disputed =
+          models[at]?.withheld === "counts-disagree" ? [disagreementWarning(completeness, treatment, metric)] : [];
+        return [...warnings, ...disputed].map((warning) => `${model}: ${warning}`);
+      }),
     ],
   };
 }

@@ -58,6 +58,11 @@ export function pValue(p: number): string {
   return p < 0.0001 ? "< 0.0001" : p.toPrecision(2);
 }
 
+/** "p = 0.031" or "p < 0.0001". */
+export function pStatement(p: number): string {
+  return p < 0.0001 ? `p ${pValue(p)}` : `p = ${pValue(p)}`;
+}
+
 /** "a, b and c", or the first few and how many more. */
 export function listed(names: readonly string[], most = 5): string {
   if (names.length > most) return `${names.slice(0, most).join(", ")} and ${whole(names.length - most)} more`;

@@ -1,16 +1,42 @@
 import type { Attribution, ComponentShare } from "../analysis/attribution.js";
 import type { Claims } from "../analysis/claims.js";
-import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../analysis/effect-wording.js";
+import {
+  type ChangeScale,
+  deltaText,
+  effectText,
+  levelText,
+  metricNoun,
+  rangeText,
+  sizeText,
+} from "../analysis/effect-wording.js";
 import { capitalised, listed, percent, plural, UNKNOWN, whole } from "../analysis/wording.js";
-import { activityText, effectChart, forkingSection, isDifferent, tokenUseText, verdictText } from "./effects.js";
+import {
+  activityText,
+  effectChart,
+  forkingSection,
+  isDifferent,
+  tokenUseText,
+  verdictText,
+  WITHHELD,
+} from "./effects.js";
 import { correction, UNGRADED, verdicts } from "./method.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
 
 const MOST_PLOTTED_INTERACTIONS = 15;
 
+/**
+ * Shares of something spent are percentages of what the smallest subset spends. A component can save more than that where
+ * another adds to it, and since nothing falls by over 100%, all shares are then written as amounts.
+ */
+function shareScale({ metric, components, interactions, subsets }: Attribution): ChangeScale {
+  const exceedsAll = [...components, ...interactions].some(({ low }) => low !== null && low < -1);
+  return metric.scale === "relative" && exceedsAll ? { ...metric, base: subsets[0]?.value } : metric;
+}
+
 export function attributionReport(finding: Attribution, context: ReportContext): Report {
-  const { components, metric, total, method, missingSubsets } = finding;
+  const { components, margin, total, method, missingSubsets } = finding;
+  const metric = shareScale(finding);
   const measured = components.flatMap((each) => (each.delta === null ? [] : { ...each, label: each.name }));
   const rows = components.map((each) =>
     each.delta === null
@@ -30,7 +56,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
           ...measured.map((each) => ({ ...each, remark: shareVerdict(each) })),
           ...(total ? [{ ...total, label: "All together" }] : []),
         ],
-        finding,
+        { metric, margin },
       ),
       ...table(
         ["Component", "Share (95% interval)", "Main effect"],
@@ -83,17 +109,19 @@ function subsetName(components: string[]): string {
 }
 
 function shareVerdict(share: Extract<ComponentShare, { delta: number }>): string {
+  if (share.withheld) return verdictText(share);
   if (share.activity?.actedPairs === 0 && !isDifferent(share)) return "never acted";
   if (share.low > 0 || share.high < 0) return verdictText(share);
   return share.verdict === "equivalent" ? "no detectable effect (equivalent)" : "no detectable effect";
 }
 
-function answerFor({ components, metric, tasks, total }: Attribution): string {
+function answerFor(finding: Attribution): string {
+  const { components, metric, tasks, total } = finding;
   const scope = `${metricNoun(metric)} over ${plural(tasks, "task")}`;
   const together = total ? `; all together the change is ${effectText(total, metric)}` : "";
   const parts = (["better", "worse"] as const).flatMap((verdict) => {
     const names = components.flatMap(({ name, delta, verdict: found }) =>
-      found === verdict && delta !== null ? `${name} (${deltaText(delta, metric)})` : [],
+      found === verdict && delta !== null ? `${name} (${deltaText(delta, shareScale(finding))})` : [],
     );
     return names.length === 0
       ? []
@@ -102,12 +130,15 @@ function answerFor({ components, metric, tasks, total }: Attribution): string {
   if (parts.length > 0) return `On ${scope}, ${parts.join(", and ")}${together}.`;
   if (components.every((each) => each.delta === null))
     return `No component's own effect on ${scope} could be measured${together}.`;
+  const withheld = components.map((each) => (each.delta === null ? undefined : each.withheld)).find(Boolean);
+  if (withheld) return `No component is shown to affect ${scope}, as ${WITHHELD[withheld]}${together}.`;
   const which = components.some((each) => each.delta === null) ? "measured component" : "component";
   return `No ${which} has a detectable effect on ${scope}${together}.`;
 }
 
 function interactionBlocks(finding: Attribution): Block[] {
-  const { interactions, components, metric } = finding;
+  const { interactions, components, margin } = finding;
+  const metric = shareScale(finding);
   const pairs = (components.length * (components.length - 1)) / 2;
   if (pairs === 0) return [];
   const strongest = interactions
@@ -128,7 +159,7 @@ function interactionBlocks(finding: Attribution): Block[] {
     ...effectChart(
       { name: "interactions", title: "Interactions, the clearest first" },
       strongest.slice(0, MOST_PLOTTED_INTERACTIONS),
-      finding,
+      { metric, margin },
     ),
     ...table(
       ["Pair", "Interaction (95% interval)", "Verdict"],

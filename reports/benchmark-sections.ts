@@ -10,6 +10,8 @@ import { type Block, paragraph, table } from "./report.js";
 export interface Arm extends ArmSummary {
   label: string;
   colour: string;
+  /** Too many of its trials are ungraded or were never run for its rate to stand beside the others. */
+  incomplete: boolean;
 }
 
 export function rateRange(passRate: PassRate | null): string {
@@ -28,7 +30,7 @@ export function passRateMethod(arms: Arm[]): string[] {
 }
 
 export function passRateBlocks(arms: Arm[]): Block[] {
-  const estimates = arms.flatMap(({ label, colour, passRate }) =>
+  const estimates = arms.flatMap(({ label, colour, passRate, incomplete }) =>
     passRate
       ? {
           label,
@@ -36,6 +38,7 @@ export function passRateBlocks(arms: Arm[]): Block[] {
           ...passRate,
           value: passRate.rate,
           text: `${percent(passRate.rate)}  (${rateRange(passRate)})`,
+          ...(incomplete && { open: true, remark: "incomplete" }),
         }
       : [],
   );
@@ -60,12 +63,18 @@ export function passRateBlocks(arms: Arm[]): Block[] {
   ];
 }
 
+function atLeast(arm: Arm, total: "tokens" | "costUsd"): string {
+  return arm[total] !== null && arm.recorded[total] < arm.trials - arm.ungraded ? "≥ " : "";
+}
+
 export function resourceBlocks(arms: Arm[]): Block[] {
   const known = arms.filter(
     (arm) => (arm.meanTokens ?? arm.meanCostUsd ?? arm.meanSeconds ?? arm.meanToolCalls) !== null,
   );
   const left =
-    known.length < arms.length ? ` Left out, with nothing recorded: ${plural(arms.length - known.length, "arm")}.` : "";
+    known.length < arms.length
+      ? ` Left out, with too little recorded: ${plural(arms.length - known.length, "arm")}.`
+      : "";
   const bars = barChart(
     { name: "resources", title: "What a trial uses", subtitle: `Means over graded trials.${left}` },
     known,
@@ -81,7 +90,9 @@ export function resourceBlocks(arms: Arm[]): Block[] {
   const bought = shared ? " Tokens bought leave out the replies that a trial took from a sibling at no charge." : "";
   return [
     ...bars,
-    paragraph(`Means and totals cover the trials that recorded the quantity.${bought}`),
+    paragraph(
+      `A mean is shown where at least nine in ten graded trials recorded the quantity. A total that some did not record is a lower bound.${bought}`,
+    ),
     ...table(
       [
         "Arm",
@@ -101,9 +112,9 @@ export function resourceBlocks(arms: Arm[]): Block[] {
         duration(arm.meanSeconds),
         quantity(arm.meanToolCalls),
         dollars(arm.costPerSolvedUsd),
-        quantity(arm.tokens),
+        atLeast(arm, "tokens") + quantity(arm.tokens),
         quantity(shared ? arm.tokensBought : null),
-        dollars(arm.costUsd),
+        atLeast(arm, "costUsd") + dollars(arm.costUsd),
       ]),
     ),
   ];

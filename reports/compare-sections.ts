@@ -141,15 +141,20 @@ function movedBlocks({ control, treatment, metric, moved, tasks }: Comparison): 
 }
 
 function ungradedBlocks({ ungraded, effect, metric, treatment }: Comparison): Block[] {
-  const { countedFor, countedAgainst } = ungraded;
-  if (!countedFor || !countedAgainst) return [];
+  const { countedFor, countedAgainst, asFailures } = ungraded;
+  if (!asFailures) return [];
   const ways = [
     ["Left out", effect],
+    [metric.scale === "absolute" ? "Counted as failures" : "Counted at the most that their task cost", asFailures],
     [`Counted for ${treatment}`, countedFor],
     [`Counted against ${treatment}`, countedAgainst],
   ] as const;
   return table(
-    [plural(ungraded.control + ungraded.treatment, "ungraded trial"), "Tasks", "Change (95% interval)"],
-    ways.map(([way, found]) => [way, whole(found.tasks), effectText(found, metric)]),
+    [
+      ungraded.share > 0 ? plural(ungraded.control + ungraded.treatment, "ungraded trial") : "Tasks that one arm lacks",
+      "Tasks",
+      "Change (95% interval)",
+    ],
+    ways.flatMap(([way, found]) => (found ? [[way, whole(found.tasks), effectText(found, metric)]] : [])),
   );
 }

@@ -6,7 +6,7 @@ import { groupBy } from "../analysis/group.js";
 import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../analysis/wording.js";
 import { type ArmColour, armColours, INK } from "./charts/theme.js";
 import { detailSections, outcomeTable, settlementText } from "./compare-sections.js";
-import { activityText, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
+import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "./effects.js";
 import { leaderboardSection } from "./leaderboard.js";
 import { correction, pairing, UNGRADED, verdicts } from "./method.js";
 import {
@@ -127,6 +127,8 @@ function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Bloc
 
 function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
   const figures = `${metricNoun(metric)} ${deltaText(effect.delta, metric)} on ${plural(tasks, "task")} (95% interval ${rangeText(effect, metric)})`;
+  if (effect.withheld)
+    return `It is inconclusive whether ${treatment} differs from ${control}, as ${WITHHELD[effect.withheld]}. The graded trials give ${figures}.`;
   if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}: ${figures}.`;
   if (verdict === "equivalent")
     return `${treatment} is equivalent to ${control}, within ${sizeText(margin, metric)}: ${figures}.`;
@@ -165,7 +167,7 @@ function treatmentTable(comparisons: Comparison[]): Table {
       effectText(effect, metric),
       pValue(effect.p),
       verdictText(effect),
-      ...[tokens, cost].map((found) => (found ? times(found.ratio) : UNKNOWN)),
+      ...[tokens, cost].map((found) => (found && !found.unrecordedShare ? times(found.ratio) : UNKNOWN)),
     ]),
   });
 }

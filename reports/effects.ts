@@ -1,5 +1,5 @@
-import type { Effect, Judgement, Verdict } from "../analysis/effect.js";
-import { effectText, levelText, metricNoun } from "../analysis/effect-wording.js";
+import type { Effect, Judgement, Verdict, Withheld } from "../analysis/effect.js";
+import { type ChangeScale, effectText, levelText, metricNoun } from "../analysis/effect-wording.js";
 import type { Activity, TokenUse } from "../analysis/forking.js";
 import type { Interval } from "../analysis/interval.js";
 import type { MetricKind } from "../analysis/metric.js";
@@ -19,7 +19,16 @@ export interface EffectRow extends Interval {
   remark?: string;
 }
 
-export function verdictText({ verdict, lostToCorrection }: Pick<Judgement, "verdict" | "lostToCorrection">): string {
+/** Why there is no verdict, as a clause. */
+export const WITHHELD: Record<Withheld, string> = {
+  unfinished: "the run is unfinished",
+  "too-many-missing": "too many trials are ungraded or missing",
+  "counts-disagree": "the answer depends on trials that are ungraded or missing",
+};
+
+export function verdictText(judged: Pick<Judgement, "verdict" | "lostToCorrection" | "withheld">): string {
+  const { verdict, lostToCorrection, withheld } = judged;
+  if (withheld) return `${verdict} (missing trials)`;
   return lostToCorrection ? `${verdict} after correction` : verdict;
 }
 
@@ -37,22 +46,28 @@ export function isDifferent({ verdict }: { verdict: Verdict }): boolean {
 export function effectChart(
   caption: Omit<Caption, "subtitle"> & Partial<Caption>,
   rows: readonly (EffectRow & { lostToCorrection?: boolean })[],
-  { metric, margin, band = [-margin, margin] }: { metric: MetricKind; margin: number; band?: [number, number] },
+  { metric, margin, band = [-margin, margin] }: { metric: ChangeScale; margin: number; band?: [number, number] },
 ): Block[] {
-  const unit = metric.scale === "relative" ? " (%), lower is better" : metric.name === "passed" ? " (points)" : "";
+  const { base = 1 } = metric;
+  const spent = metric.base === undefined ? " (%), lower is better" : " per trial, lower is better";
+  const unit = metric.scale === "relative" ? spent : metric.name === "passed" ? " (points)" : "";
   return intervalChart(
     { subtitle: "95% intervals. Solid points are better or worse. The band is the margin of equivalence.", ...caption },
     rows.map((row) => ({
       label: row.label,
-      value: row.delta,
-      low: row.low,
-      high: row.high,
+      value: row.delta * base,
+      low: row.low * base,
+      high: row.high * base,
       colour: row.colour ?? (row.verdict === "better" ? GOOD : row.verdict === "worse" ? BAD : INK),
       open: !isDifferent(row),
       text: effectText(row, metric).replace(" points", ""),
       remark: row.remark ?? verdictText({ lostToCorrection: false, ...row }),
     })),
-    { scale: unit ? "points" : "difference", title: `Change in ${metricNoun(metric)}${unit}`, band },
+    {
+      scale: unit && metric.base === undefined ? "points" : "difference",
+      title: `Change in ${metricNoun(metric)}${unit}`,
+      band: [band[0] * base, band[1] * base],
+    },
   );
 }
 

@@ -1,7 +1,7 @@
 import { effectText } from "../analysis/effect-wording.js";
 import { costOf } from "../analysis/evolution.js";
 import { PASSED } from "../analysis/metric.js";
-import { listed, percent, plural, points, pValue, times, UNKNOWN } from "../analysis/wording.js";
+import { listed, percent, plural, points, pStatement, times, UNKNOWN } from "../analysis/wording.js";
 import { MEASURE_NAMES, type Measure, measureText, type PredictionError } from "../candidates/prediction.js";
 import type { Verdict } from "../experiments/evolution/campaign.js";
 import type { Evolution, Finalist, Tried } from "../experiments/evolution/finding.js";
@@ -14,7 +14,8 @@ import { onModel } from "./text.js";
 const OBSTACLES = {
   "not-shown-better": "is not shown better on the holdout",
   "not-shown-no-worse": "is cheaper, but a drop of 10 points in pass rate is not ruled out",
-  "too-many-ungraded": "cannot be judged, as over a tenth of an arm's trials are ungraded",
+  "depends-on-ungraded": "is not confirmed, as the answer depends on how its ungraded trials are counted",
+  "too-many-ungraded": "cannot be judged, as over a tenth of an arm's trials are ungraded or unmeasured",
 };
 
 const gain = (delta: number): string => measureText("passRate", delta);
@@ -37,7 +38,7 @@ function answerFor({ finalist, tried, harness, objective, accepted, acceptedInto
     objective === "cost"
       ? [`cost ${ratio(costOf(verdict.holdout)?.ratio)}`, ratio(search?.costRatio)]
       : [`pass rate ${gain(verdict.holdout.passRate.delta)}`, gain(search?.gain ?? 0)];
-  const figures = `${unseen} on ${plural(verdict.holdout.tasks, "unseen task")} (p = ${pValue(verdict.p)}), against ${searched} in the search`;
+  const figures = `${unseen} on ${plural(verdict.holdout.tasks, "unseen task")} (${pStatement(verdict.p)}), against ${searched} in the search`;
   if (accepted.length > 0) return `Accepted ${name} into ${acceptedInto}: ${figures}.`;
   if (verdict.obstacle) return `Nothing was accepted: ${name} ${OBSTACLES[verdict.obstacle]}, with ${figures}.`;
   return `${name} was confirmed, ${verdict.gate.decision === "reject" ? "but the gate rejects it" : "and is not applied"}: ${figures}.`;
@@ -83,7 +84,7 @@ function confirmationBlocks({ search }: Finalist, verdict: Verdict, { objective,
       ],
     ),
     paragraph(
-      `The search's figure is that of the best of several noisy results, so it overstates. The holdout's comes from fresh trials of both arms. The one-sided sign-flip test on ${about} gives p = ${pValue(p)}, and use ${use} of a holdout needs ${level.toPrecision(2)} or less. The gate's decision is ${gate.decision}.`,
+      `The search's figure is that of the best of several noisy results, so it overstates. The holdout's comes from fresh trials of both arms. The one-sided sign-flip test on ${about} gives ${pStatement(p)}, and use ${use} of a holdout needs ${level.toPrecision(2)} or less. The gate's decision is ${gate.decision}.`,
     ),
     ...table(
       ["Gate check", "Result", "Evidence"],

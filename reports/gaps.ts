@@ -4,12 +4,13 @@ import { capitalised, listed, plural, UNKNOWN, whole } from "../analysis/wording
 import { intervalChart } from "./charts/intervals.js";
 import { armColours, GOOD, INK } from "./charts/theme.js";
 import { leaderboardSection } from "./leaderboard.js";
+import { UNGRADED } from "./method.js";
 import { type Block, type Draft, finishReport, type Report, type ReportContext, section, table } from "./report.js";
 
 const MOST_PLOTTED = 20;
 
 function gapText({ real, standsAlone, trusted, effect }: Gap): string {
-  if (!trusted) return "too many ungraded";
+  if (!trusted) return "depends on missing trials";
   return real ? "real" : standsAlone ? "lost to correction" : effect ? "may be luck" : "no shared task";
 }
 
@@ -37,6 +38,10 @@ function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
 }
 
 function answerFor({ standings, fromLeader, neighbours, pairs, realPairs }: Ranking): string {
+  if (pairs === 0) {
+    const which = standings[0] ? `Only ${standings[0].harness}` : "No arm";
+    return `${which} has enough of its trials graded to be ranked, so there is no gap to judge.`;
+  }
   const first = `${standings[0]?.harness} ranks first`;
   if (pairs === 1)
     return `${first}, ${fromLeader[0]?.real ? "and is" : "but is not"} shown to be ahead of ${standings[1]?.harness}.`;
@@ -68,14 +73,16 @@ export function gapsReport(finding: Ranking, context: ReportContext): Report {
       }),
     },
     notes: [
+      ...finding.warnings,
       unranked.length > 0 ? `Not ranked, with no ${metricNoun(metric)}: ${listed(unranked)}.` : "",
       withheld.length > 0
-        ? `Told apart from no arm, with too many trials ungraded or unmeasured: ${listed(withheld)}.`
+        ? `Not ranked, with too many trials ungraded, unmeasured or never run: ${listed(withheld)}.`
         : "",
     ].filter(Boolean),
     method: [
       "Each gap is the mean, over the tasks that two arms share, of the difference between their means on a task.",
       "A gap is real if it survives Holm's correction over all pairs of arms. Its interval is plain.",
+      UNGRADED,
     ],
     blocks: [
       ...section("The leader", leaderChart(finding)),

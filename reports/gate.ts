@@ -1,11 +1,11 @@
-import { isMostlyGraded } from "../analysis/completeness.js";
 import type { Verdict } from "../analysis/effect.js";
 import { effectText, metricNoun, sizeText } from "../analysis/effect-wording.js";
 import type { GateFinding } from "../analysis/gate.js";
 import type { GateCheck } from "../analysis/gate-checks.js";
+import { ROUNDING } from "../analysis/interval.js";
 import { COST } from "../analysis/metric.js";
 import { listed, plural, UNKNOWN } from "../analysis/wording.js";
-import { activityText, effectChart, forkingSection, tokenUseText } from "./effects.js";
+import { activityText, effectChart, forkingSection, tokenUseText, WITHHELD } from "./effects.js";
 import { pairing, UNGRADED } from "./method.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "./report.js";
 import { onModel } from "./text.js";
@@ -111,7 +111,7 @@ function urgency({ check, result, effect }: GateCheck): number {
   return check !== "category" ? 2 : effect ? 3 : 4;
 }
 
-function answerFor({ decision, findings, effect, metric, tasks, ungraded }: GateFinding): string {
+function answerFor({ decision, findings, effect, metric, tasks, withheld }: GateFinding): string {
   const figures = `${metricNoun(metric)} ${effectText(effect, metric)} on ${plural(tasks, "task")}`;
   const failed = findings
     .filter((check) => check.result === "fail")
@@ -119,13 +119,18 @@ function answerFor({ decision, findings, effect, metric, tasks, ungraded }: Gate
   if (failed.length > 0) {
     return `${decision === "reject" ? "Reject" : "Warn"}: the ${listed(failed, 3)} ${failed.length > 1 ? "checks" : "check"} failed; ${figures}.`;
   }
-  if (!isMostlyGraded(ungraded) && decision === "warn")
-    return `Warn: too many trials are ungraded to judge the change; ${figures}.`;
+  if (withheld)
+    return `Warn: the change cannot be judged, as ${WITHHELD[withheld]}; the graded trials give ${figures}.`;
+  if (decision === "warn" && effect.control === 0 && effect.treatment === 0)
+    return `Warn: both arms scored nothing, so these tasks cannot show harm; ${figures}.`;
+  if (decision === "warn" && effect.delta < -ROUNDING)
+    return `Warn: the change did worse, on too few trials to tell harm from luck; ${figures}.`;
   const ruledOut =
     effect.low >= 0
       ? "any drop is"
       : effect.low > -1
         ? `drops above ${sizeText(effect.low, metric)} are`
         : "no drop is";
+  if (decision === "accept" && effect.high < 0) return `Accept: the policy allows this drop; ${figures}.`;
   return `${decision === "accept" ? "Accept" : "Warn"}: no harm found; ${ruledOut} ruled out, with ${figures}.`;
 }

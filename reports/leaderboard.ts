@@ -1,13 +1,15 @@
 import { levelText, metricNoun } from "../analysis/effect-wording.js";
-import type { Leaderboard, Standing } from "../analysis/leaderboard.js";
+import type { IncompleteArm, Leaderboard, Standing } from "../analysis/leaderboard.js";
 import type { MetricKind } from "../analysis/metric.js";
 import { capitalised, dollars, percent, plural, quantity, whole } from "../analysis/wording.js";
 import { paretoChart } from "./charts/pareto.js";
 import type { ArmColour } from "./charts/theme.js";
 import { type Block, paragraph, section, table } from "./report.js";
 
+const WITH_FAILURES = "Missing as failures";
+
 export function leaderboardSection(
-  { standings, costUnit, omitted }: Leaderboard,
+  { standings, costUnit, omitted, incomplete }: Leaderboard,
   metric: MetricKind,
   colourOf: ArmColour,
 ): Block[] {
@@ -20,6 +22,7 @@ export function leaderboardSection(
       : "",
     omitted > 0 ? `Not shown: ${plural(omitted, "lower arm")}.` : "",
   ];
+  const hasMissing = standings.some((each) => each.value !== each.valueWithFailures);
   const points = standings.flatMap(({ harness, rank, cost, passRate, onParetoFront }) =>
     cost === null || !passRate
       ? []
@@ -32,7 +35,7 @@ export function leaderboardSection(
       "Solid points are the Pareto front: by the estimates, no arm is both better and cheaper.",
       points.length > 20 ? "Numbers are ranks." : "",
       points.length < standings.length
-        ? `Left out, with no known cost: ${plural(standings.length - points.length, "arm")}.`
+        ? `Left out, with no cost, or one for too few trials: ${plural(standings.length - points.length, "arm")}.`
         : "",
     ]
       .filter(Boolean)
@@ -47,6 +50,7 @@ export function leaderboardSection(
         "Tasks",
         capitalised(metricNoun(metric)),
         "95% interval",
+        ...(hasMissing ? [WITH_FAILURES] : []),
         "Cannot be told from ranks",
         costUnit === "usd" ? "Cost/trial" : "Tokens/trial",
         "Pareto front",
@@ -59,13 +63,38 @@ export function leaderboardSection(
         metric.name === "passed" && each.passRate
           ? `${percent(each.passRate.low, 0)} to ${percent(each.passRate.high, 0)}`
           : "",
+        ...(hasMissing ? [levelText(each.valueWithFailures, metric)] : []),
         ties(each) || "none",
         costUnit === "usd" ? dollars(each.cost) : quantity(each.cost),
         each.onParetoFront ? "yes" : "",
       ]),
     ),
     ...(costUnit ? paretoChart(caption, points, costUnit) : []),
+    ...incompleteBlocks(incomplete, metric),
   ]);
+}
+
+function incompleteBlocks(arms: readonly IncompleteArm[], metric: MetricKind): Block[] {
+  if (arms.length === 0) return [];
+  return [
+    paragraph("These arms have no rank, because over a tenth of their trials are ungraded, unmeasured or never run."),
+    ...table(
+      [
+        "Not ranked",
+        "Trials with no result",
+        "Tasks never tried",
+        `${capitalised(metricNoun(metric))} of the rest`,
+        WITH_FAILURES,
+      ],
+      arms.map((arm) => [
+        arm.harness,
+        `${whole(arm.ungraded)} of ${whole(arm.trials)}`,
+        whole(arm.untriedTasks),
+        levelText(arm.value, metric),
+        levelText(arm.valueWithFailures, metric),
+      ]),
+    ),
+  ];
 }
 
 /** Such as "1–3, 5". */

@@ -3,7 +3,8 @@ import type { MetricKind } from "../analysis/metric.js";
 
 /** Sentences that the Method sections share, so that one idea has one wording. */
 
-export const UNGRADED = "A trial that got no grade counts neither as a pass nor as a failure.";
+export const UNGRADED =
+  "The figures leave out trials that got no grade. A verdict is given only if it also holds with those counted as failures.";
 
 export function pairing(metric: MetricKind): string {
   const effect = metric.scale === "relative" ? "the ratio of their means" : "the mean of their differences";

@@ -5,7 +5,15 @@ import { capitalised, listed, plural, whole } from "../analysis/wording.js";
 import { MOST_CHART_ROWS } from "./charts/frame.js";
 import { gridChart } from "./charts/grid.js";
 import { armColours } from "./charts/theme.js";
-import { activityText, effectCells, effectChart, forkingSection, tokenUseText, verdictText } from "./effects.js";
+import {
+  activityText,
+  effectCells,
+  effectChart,
+  forkingSection,
+  tokenUseText,
+  verdictText,
+  WITHHELD,
+} from "./effects.js";
 import { correction, pairing, UNGRADED, verdicts } from "./method.js";
 import {
   type Block,
@@ -85,7 +93,9 @@ function meaningOf({
   sourceModel,
   margin,
   metric,
+  withheld,
 }: TransferFinding): string {
+  if (withheld) return `no class can be given to ${treatment}, as ${WITHHELD[withheld]}`;
   const others = models.filter((each) => !each.source);
   const unseen = others.length > 1 ? `the ${others.length} unseen models pooled` : (others[0]?.model ?? "");
   switch (classification) {

@@ -24,7 +24,7 @@ export async function reviewCandidates(study: Study<Compared>, options: CompareO
   if (run === null || comparisons.length === 0) return review;
   const { arms } = await readRun(store, run);
   const hashOf = (label: string): string | undefined => arms.find(({ harness }) => harness === label)?.harnessHash;
-  // A pilot or a run cut short would count as a failure of the change, which is then never proposed again.
+  // A pilot, a run cut short or ungraded trials would count as a failure of the change, which is then never proposed again.
   const isWhole = options.from === undefined && options.pilot === undefined && incomplete === null;
   for (const comparison of comparisons) {
     const candidate = readCandidate(places, comparison.treatment);
@@ -41,7 +41,7 @@ export async function reviewCandidates(study: Study<Compared>, options: CompareO
       review.predictionErrors[id] = errors;
       review.notes.push(`The prediction of ${id}: ${predictionErrorText(errors)}.`);
     } else review.notes.push(`The prediction of ${id} is against ${manifest.base.name} as it was, not this control.`);
-    if (isWhole)
+    if (isWhole && !comparison.effect.withheld)
       await recordExperience(store, {
         candidate,
         comparison,

@@ -1,5 +1,5 @@
 import { compareArms } from "../../analysis/compare.js";
-import { confirm, FIRST_LEVEL, passRateWithRetries } from "../../analysis/evolution.js";
+import { type Confirmation, confirm, FIRST_LEVEL, passRateWithRetries } from "../../analysis/evolution.js";
 import { judgeGate, suspectTasks } from "../../analysis/gate.js";
 import type { GatePolicy } from "../../analysis/gate-policy.js";
 import type { TrialRow } from "../../analysis/rows.js";
@@ -42,7 +42,13 @@ export async function confirmFinalist(shop: Workshop, finalist: Version, policy:
   const ratio = holdout.tokens?.ratio ?? 0;
   const sameTokens = ratio > 1 ? await withSameTokens(shop, unseen, ratio) : null;
   await shop.remember(finalist, compareArms(rows, names), "confirm");
-  return { ...confirmation, use, holdout: measured(holdout), gate: { decision, findings }, sameTokens };
+  // The gate only warns of a failure that it cannot confirm, and a warning alone would let the finalist through.
+  const mayHarm = findings.some(({ level, unconfirmedFailure }) => level === "reject" && unconfirmedFailure);
+  const outcome: Confirmation =
+    confirmation.confirmed && mayHarm
+      ? { ...confirmation, confirmed: false, obstacle: "depends-on-ungraded" }
+      : confirmation;
+  return { ...outcome, use, holdout: measured(holdout), gate: { decision, findings }, sameTokens };
 }
 
 export function deservesAcceptance(verdict: Verdict | undefined): boolean {

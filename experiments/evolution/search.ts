@@ -36,6 +36,16 @@ export function compareContenders(
   return hasGradedPair(rows, names) ? compareArms(rows, names) : null;
 }
 
+function measureContender(
+  shop: Workshop,
+  rows: readonly TrialRow[],
+  control: Contender,
+  treatment: Contender,
+): { comparison: Comparison; position: Position } | null {
+  const comparison = compareContenders(shop, rows, control, treatment);
+  return comparison && { comparison, position: positionOf(comparison, rows) };
+}
+
 /** The candidates that were kept and that neither the original nor another beats on both pass rate and cost. */
 export function frontOf(screened: readonly Screened[]): Placed[] {
   const placed = screened.flatMap((one) => (one.position ? [{ ...one, ...one.position }] : []));
@@ -57,19 +67,20 @@ async function screen(
   const stage = `round-${round}`;
   const measure = async (versions: readonly Version[], tasks: readonly string[]) => {
     const rows = await shop.trials(stage, [parent, ...versions], tasks, shop.searchRepeats);
-    return new Map(versions.map((version) => [version, compareContenders(shop, rows, parent, version)]));
+    return new Map(versions.map((version) => [version, measureContender(shop, rows, parent, version)]));
   };
   const first = await measure(proposed, shop.searchTasks.slice(0, FIRST_TASKS));
   const kept = proposed.filter((version) => {
-    const comparison = first.get(version);
-    return comparison && isBetterOnAverage(positionOf(comparison), shop.objective);
+    const found = first.get(version);
+    return found && isBetterOnAverage(found.position, shop.objective);
   });
   const full = kept.length > 0 ? await measure(kept, shop.searchTasks) : first;
   const screened: Screened[] = [];
   for (const version of proposed) {
-    const comparison = full.get(version) ?? first.get(version) ?? null;
+    const found = full.get(version) ?? first.get(version);
+    const comparison = found?.comparison ?? null;
     if (comparison) await shop.remember(version, comparison, stage);
-    const step = comparison && kept.includes(version) ? positionOf(comparison) : null;
+    const step = found && kept.includes(version) ? found.position : null;
     const from = parent ?? ORIGIN;
     const costRatio = step?.costRatio && from.costRatio ? step.costRatio * from.costRatio : null;
     const position = step && { gain: from.gain + step.gain, costRatio };
@@ -99,8 +110,8 @@ async function prune(shop: Workshop, best: Version): Promise<Version> {
     const rows = await shop.trials("prune", [whole, ...lesser], shop.searchTasks, shop.searchRepeats);
     const [next] = lesser
       .flatMap((version) => {
-        const comparison = compareContenders(shop, rows, whole, version);
-        return comparison ? [{ version, ...positionOf(comparison) }] : [];
+        const found = measureContender(shop, rows, whole, version);
+        return found ? [{ version, ...found.position }] : [];
       })
       .filter((position) => isNoWorseOnAverage(position, shop.objective))
       .sort(byObjective(shop.objective));

@@ -153,6 +153,8 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
         error instanceof InputError ? null : Promise.reject(error),
       ),
     async remember(version, comparison, stage) {
+      // Ungraded trials must not mark a change as a failure, which is then never proposed again.
+      if (comparison.effect.withheld) return;
       const { control } = comparison;
       const baseHash = control === original.name ? original.hash : loadCandidate(store, control).manifest.hash;
       const kind = stage === "confirm" ? "confirm" : "screen";

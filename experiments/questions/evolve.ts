@@ -1,5 +1,5 @@
 import { FIRST_LEVEL, fewestToConfirm, type Objective } from "../../analysis/evolution.js";
-import { plural, pValue } from "../../analysis/wording.js";
+import { plural, pStatement } from "../../analysis/wording.js";
 import type { Task } from "../../benchmark/task.js";
 import { InputError } from "../../harness/errors.js";
 import type { Harness } from "../../harness/harness.js";
@@ -152,7 +152,7 @@ async function acceptFinalist(
     return null;
   const later = `\`candidates accept ${finalist.id}\` does it.`;
   if (options.accept === false) return `It was not accepted, as asked. ${later}`;
-  const test = `one-sided sign-flip p = ${pValue(verdict.p)}, at the level ${verdict.level.toPrecision(2)}`;
+  const test = `one-sided sign-flip ${pStatement(verdict.p)}, at the level ${verdict.level.toPrecision(2)}`;
   const evidence = `Confirmed on ${plural(verdict.holdout.tasks, "holdout task")}: ${test}. Gate: ${verdict.gate.decision}.`;
   return acceptCandidate(store, finalist.id, { evidence }).then(
     () => null,

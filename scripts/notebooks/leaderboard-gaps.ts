@@ -40,7 +40,9 @@ notebook.show(answer, "leader.svg?");
 const rivals = fromLeader.filter((gap) => !gap.real).map((gap) => gap.lower);
 notebook.say(
   rivals.length === 0
-    ? "The first entry is shown to be ahead of every other."
+    ? pairs === 0
+      ? "Fewer than two entries have enough graded trials to be ranked."
+      : "The first entry is shown to be ahead of every other that is ranked."
     : `The first entry is not shown to be ahead of ${plural(rivals.length, "other")}: ${rivals.slice(0, 10).join("; ")}${rivals.length > 10 ? "; and more" : ""}.`,
 );
 
@@ -70,7 +72,10 @@ const ranges = standings.slice(0, MOST_DRAWN).map(({ harness, rank, tiedWith }) 
   const above = tiedWith.filter((other) => (rankOf.get(other) ?? rank) < rank).length;
   return { entry: harness, rank, best: rank - above, worst: rank + tiedWith.length - above };
 });
-const rank = { type: "quantitative" as const, scale: { domain: [1, standings.length], nice: false, padding: 4 } };
+const rank = {
+  type: "quantitative" as const,
+  scale: { domain: [1, Math.max(2, standings.length)], nice: false, padding: 4 },
+};
 notebook.chart(`Plausible ranks${standings.length > MOST_DRAWN ? ` of the first ${MOST_DRAWN} entries` : ""}`, {
   data: { values: ranges },
   width: 360,
