@@ -47,6 +47,11 @@ export function resolveMetric(rows: readonly TrialRow[], name = "passed"): Metri
   return found;
 }
 
+/** Whether the metric of this name is something that a trial spends. */
+export function isSpent(name = "passed"): boolean {
+  return BUILT_IN.some((each) => each.scale === "relative" && folded(each.name) === folded(name));
+}
+
 export function kindOf({ name, scale }: MetricKind): MetricKind {
   return { name, scale };
 }

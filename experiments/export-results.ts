@@ -1,12 +1,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import type { TrialRow } from "../analysis/rows.js";
 import { codeOf, InputError, messageOf } from "../harness/errors.js";
 import { toAtif } from "./formats/atif-write.js";
+import { withExportedRun } from "./formats/exported-run.js";
 import { writeTable } from "./formats/write-table.js";
 import { settingsOf } from "./options.js";
-import { warn } from "./plan.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
-import { readSource, type Source, type SourceOptions } from "./source.js";
+import { exportedRunOf, readSource, type Source, type SourceOptions } from "./source.js";
 import { ROW_COLUMNS } from "./store/cells.js";
 import { outputGuard } from "./store/output-guard.js";
 import type { Scalar } from "./store/parquet.js";
@@ -51,10 +52,11 @@ async function writeTrajectories(
   out: string,
   redact: Redactor["deep"],
   checkOutput: (path: string) => void,
+  noted: (row: TrialRow) => TrialRow,
 ): Promise<void> {
   await mkdir(out, { recursive: true });
   // All rows at once, so that their labels stay distinct.
-  const rows = redact(source.rows);
+  const rows = redact(source.rows.map(noted));
   const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
   for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
     const [row, events] = [redacted.get(trajectory.row) ?? redact(trajectory.row), redact(trajectory.events)];
@@ -77,19 +79,21 @@ export async function exportResults(
   const source = await readSource(from, options);
   const checkOutput = outputGuard(store, [from, ...(source.results?.files ?? [])]);
   checkOutput(out);
-  if (source.stored?.notes.look) {
-    warn(
-      options,
-      `${from} ran with --stop-early. The export does not say so, and intervals made from it will be too narrow.`,
-    );
-  }
   const [trials, details] = [trialsIn(source), await detailsOf(source, store)];
   const redactor = options.redact === false ? null : createRedactor({ ...options, store });
   const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
+  const exported = exportedRunOf(source);
+  const noted = (row: TrialRow): TrialRow =>
+    exported && row === source.rows[0] ? withExportedRun(row, exported) : row;
   try {
     await mkdir(dirname(out), { recursive: true });
-    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput);
-    else await writeTable(redact(trials.map((trial) => recordOf(source.context.source, trial, details))), format, out);
+    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, noted);
+    else {
+      const records = trials.map((trial) =>
+        recordOf(source.context.source, { ...trial, row: noted(trial.row) }, details),
+      );
+      await writeTable(redact(records), format, out);
+    }
   } catch (error) {
     throw codeOf(error) ? new InputError(`Cannot write ${out}: ${messageOf(error)}`) : error;
   }

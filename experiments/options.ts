@@ -56,11 +56,13 @@ export type Progress =
   /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */
   | { kind: "campaign"; name: string }
   | { kind: "stage"; stage: string; harnesses: string[]; tasks: number }
-  /** `done` of the `total` trials were stored already. */
-  | { kind: "start"; run: string | null; total: number; done: number }
+  /** `done` of the `total` trials were stored already, and `passed` of those passed. */
+  | { kind: "start"; run: string | null; total: number; done: number; passed?: number }
   /** Of a trial, or with no harness of a task's check. */
   | {
       kind: "result";
+      /** An ungraded trial is tried again, and each of its attempts gives a result with this id. */
+      trial?: string;
       task: string;
       harness?: string;
       model?: string;

@@ -138,7 +138,7 @@ export async function planRun(
   const plan = { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
   if (label !== undefined && countTrials(groupsOf(plan), plan.state).done === trials) {
     // The scheduler is silent when it has nothing to do, and the caller has not been told which run this is.
-    options.onEvent?.({ kind: "start", run: plan.name, total: trials, done: trials });
+    options.onEvent?.({ kind: "start", run: plan.name, ...countTrials(groupsOf(plan), plan.state) });
     options.onEvent?.({ kind: "end" });
   }
   return plan;
@@ -158,7 +158,11 @@ export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
   );
 }
 
-export function countTrials(groups: readonly Group[], state: RunState): { total: number; done: number } {
+export function countTrials(
+  groups: readonly Group[],
+  state: RunState,
+): { total: number; done: number; passed: number } {
   const trials = groups.flatMap((group) => group.trials);
-  return { total: trials.length, done: trials.filter(({ id }) => state.trials.get(id)?.graded).length };
+  const graded = trials.map(({ id }) => state.trials.get(id)).filter((trial) => trial?.graded);
+  return { total: trials.length, done: graded.length, passed: graded.filter((trial) => trial?.passed).length };
 }

@@ -62,7 +62,14 @@ export interface RunNotes {
   look?: number | null;
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
+  /** The latest question of any kind. */
   asked?: Asked;
+  /** The latest question of each kind, so that asking another of the same trials does not change its answer. */
+  compare?: Asked;
+  gate?: Asked;
+  ablate?: Asked;
+  sweep?: Asked;
+  leaderboard?: Pick<Asked, "metric">;
   /** Of the latest gate. It is apart from `asked`, so that a later comparison of the same trials keeps it. */
   policy?: GatePolicy;
   /** How many trials the run will hold once those now being run have ended. */
@@ -72,6 +79,10 @@ export interface RunNotes {
   replyModels?: Record<string, string[]>;
   /** True from when groups go to a queue until all that its workers did has been collected. */
   onQueue?: boolean;
+  /** Why the run last stopped short of its plan, or null if it did not. */
+  halted?: string | null;
+  /** The plan's caveats, which every answer repeats. */
+  notices?: string[];
 }
 
 export interface OfTrial {

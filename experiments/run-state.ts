@@ -21,7 +21,7 @@ export interface RunState {
   notes: RunNotes;
   arms: Map<string, ArmRecord>;
   tasks: Map<string, TaskRecord>;
-  trials: Map<string, { attempts: number; graded: boolean; underWay?: true }>;
+  trials: Map<string, { attempts: number; graded: boolean; passed?: boolean; underWay?: true }>;
   /** Where in the journal each sibling group's records lie. */
   spans: Map<string, { start: number; end: number }[]>;
   /** The last letter that the journal has of each delivery to a worker. */
@@ -91,7 +91,8 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
     state.trials.set(record.trial, { attempts: record.attempt, graded: false, underWay: true });
   }
   if (record.type === "result") {
-    state.trials.set(record.trial, { attempts: record.attempt, graded: record.outcome.reward !== null });
+    const { reward } = record.outcome;
+    state.trials.set(record.trial, { attempts: record.attempt, graded: reward !== null, passed: (reward ?? 0) >= 1 });
   }
   if (record.type === "reply") countCharge(state.spend, record.reply);
   if (record.type === "charge") countCharge(state.spend, record.charge);

@@ -65,7 +65,7 @@ export async function schedule(
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
   const watches = new Map(plan.models.map(({ name }) => [name, watchEndpoint(retries, onPause)]));
   const sandboxes = watchEndpoint(retries, onPause);
-  const { total, done: stored } = countTrials(groups, state);
+  const { total, done: stored, passed } = countTrials(groups, state);
   let done = stored;
   let lastPass = false;
   let shortfall: string | null = null;
@@ -97,6 +97,7 @@ export async function schedule(
     const { task, harness, model } = made;
     observers.onEvent?.({
       kind: "result",
+      trial: made.trial,
       task,
       harness,
       model,
@@ -123,7 +124,7 @@ export async function schedule(
 
   const attemptsOf = (group: Group): number =>
     Math.max(...group.trials.map(({ id }) => state.trials.get(id)?.attempts ?? 0));
-  if (done < total) observers.onEvent?.({ kind: "start", run: plan.name, total, done });
+  if (done < total) observers.onEvent?.({ kind: "start", run: plan.name, total, done, passed });
   try {
     for (let pass = 0; pass <= retries && !halt; pass++) {
       const missing = groups.filter((group) => group.trials.some(({ id }) => !state.trials.get(id)?.graded));

@@ -6,9 +6,15 @@ import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { changedModelNotices } from "./endpoints.js";
 import { commandFacts, fileFacts, runFacts } from "./facts.js";
+import { type ExportedRun, exportedRunsIn } from "./formats/exported-run.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
+import { blankRow } from "./formats/results.js";
 import { type RunOptions, settingsOf } from "./options.js";
+import type { RunNotes } from "./records.js";
+import { type Evidence, type Rerun, whyUnfinished } from "./run-notes.js";
 import { armKey } from "./run-state.js";
+import { journalSize } from "./store/journal.js";
+import { journalPath } from "./store/paths.js";
 import { readRun, type StoredRun } from "./store/stored-runs.js";
 
 /** Where rows came from, the caveats that go with them, and what it takes to get them again. */
@@ -25,10 +31,19 @@ export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> 
   from?: string;
 }
 
-export type Source = { rows: TrialRow[]; context: Provenance } & (
-  | { stored: StoredRun; results?: undefined }
-  | { stored?: undefined; results: Results }
-);
+/** What a run says of itself, whether it is stored or exported. Another tool's results say nothing. */
+interface RunFacts extends Omit<Evidence, "rows"> {
+  seed: number;
+  /** The arms that it planned, in order. */
+  arms: { harness: string; model: string }[];
+  /** The rerun that its gate already paid for. Without it, a rejected change could be accepted on a second reading. */
+  rerun?: Rerun;
+}
+
+export type Source = RunFacts & { rows: TrialRow[]; context: Provenance } & (
+    | { stored: StoredRun; results?: undefined }
+    | { stored?: undefined; results: Results }
+  );
 
 const MOST_WARNINGS = 10;
 
@@ -86,30 +101,111 @@ async function readFileOrRun(
   }
 }
 
+export function rerunName(run: string): string {
+  return `${run.slice(0, 94)}-rerun`;
+}
+
+export function rerunOf({ name, rows, notes }: StoredRun): Rerun {
+  return { name, rows, unfinished: whyUnfinished(notes, rows.length) };
+}
+
+export async function readRerun(store: string, run: string): Promise<Rerun | undefined> {
+  const name = rerunName(run);
+  return journalSize(journalPath(store, name)) === 0 ? undefined : rerunOf(await readRun(store, name));
+}
+
+/** Of several runs read together, only what makes a verdict harder is kept: the earliest look, and any missing trials. */
+export function strictestOf(runs: readonly Omit<Evidence, "rows">[]): Omit<Evidence, "rows"> {
+  const looks = runs.flatMap(({ notes }) => notes.look ?? []);
+  const notes: RunNotes = looks.length > 0 ? { look: Math.min(...looks) } : {};
+  return { notes, unfinished: runs.find((run) => run.unfinished)?.unfinished ?? null };
+}
+
+function factsOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow[]): RunFacts {
+  const [only] = runs;
+  const planned = new Set(only?.arms.map(armKey));
+  // Rows that were added to an export are no part of its run's question.
+  if (!only || runs.length > 1 || rows.some((row) => !planned.has(armKey(row))))
+    return { ...strictestOf(runs), seed: 0, arms: [] };
+  const { notes, unfinished, seed, arms, rerun } = only;
+  if (!rerun) return { notes, unfinished, seed, arms };
+  const fresh = rerun.trials.map(
+    ([task, harness, model, repeat, passed, reward]): TrialRow => ({
+      ...blankRow(task, harness, model),
+      repeat,
+      passed,
+      reward,
+    }),
+  );
+  return { notes, unfinished, seed, arms, rerun: { name: rerun.name, rows: fresh, unfinished: rerun.unfinished } };
+}
+
+/** The inverse of `factsOfExports`. Null for results that no run of ours made. */
+export function exportedRunOf({ context, rows, seed, arms, notes, unfinished, rerun }: Source): ExportedRun | null {
+  if (arms.length === 0 && !notes.look && !unfinished) return null;
+  const run = { run: context.source, seed, arms, notes, unfinished };
+  if (!rerun) return run;
+  const models = new Set(rows.map((row) => row.model));
+  const trials = rerun.rows
+    .filter((row) => models.has(row.model))
+    .map((row): NonNullable<ExportedRun["rerun"]>["trials"][number] => [
+      row.task,
+      row.harness,
+      row.model,
+      row.repeat,
+      row.passed,
+      row.reward,
+    ]);
+  return { ...run, rerun: { name: rerun.name, trials, unfinished: rerun.unfinished } };
+}
+
+function orderedRows(rows: TrialRow[], { arms }: RunFacts): TrialRow[] {
+  return arms.length > 0 ? inPlanOrder(rows, arms.map(armKey)) : rows;
+}
+
+export function runNotices({ notes, unfinished }: Omit<Evidence, "rows">): string[] {
+  return [...(unfinished ? [`Unfinished: ${unfinished}`] : []), ...(notes.notices ?? [])];
+}
+
+/** A stored run as questions read it. With `models`, only their rows. */
+export function sourceOfRun(run: StoredRun, models: readonly string[] = [], command?: string): Source {
+  const { notes, settings, arms } = run;
+  const facts: RunFacts =
+    run.kind === "import"
+      ? factsOfExports(exportedRunsIn(settings), run.rows)
+      : { notes, arms, seed: Number(settings.seed ?? 0), unfinished: whyUnfinished(notes, run.rows.length) };
+  const rows = selectModels(orderedRows(run.rows, facts), models);
+  const context = runProvenance(run, rows, command);
+  context.notices.push(...runNotices(facts));
+  return { ...facts, stored: run, rows, context };
+}
+
 /** Reads the rows that `from` names. It stores nothing. */
 export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
+  if (Array.isArray(from)) throw new InputError("This question reads one source. Only a leaderboard takes several.");
   const { store, model } = settingsOf(options);
   const results = await readFileOrRun(from, store, options.columns);
   if ("kind" in results) {
-    const ordered = results.kind === "run" ? inPlanOrder(results.rows, results.arms.map(armKey)) : results.rows;
-    const rows = selectModels(ordered, model);
-    const context = runProvenance(results, rows, options.command);
-    if (existsSync(from)) context.notices.push(`./${from} cannot be read as results, so this is the stored run.`);
-    return { stored: results, rows, context };
+    const source = sourceOfRun(results, model, options.command);
+    if (existsSync(from))
+      source.context.notices.push(`./${from} cannot be read as results, so this is the stored run.`);
+    return results.kind === "run" ? { ...source, rerun: await readRerun(store, results.name) } : source;
   }
-  const rows = selectModels(results.rows, model);
+  const run = factsOfExports(results.exportedRuns ?? [], results.rows);
+  const rows = selectModels(orderedRows(results.rows, run), model);
   const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
   const { warnings } = results;
   const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
-  const notices = [...builtinNotices(rows), ...warnings.slice(0, MOST_WARNINGS), ...more];
+  const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MOST_WARNINGS), ...more];
   return {
+    ...run,
     results,
     rows,
     context: {
       source: basename(resolve(from)),
       notices,
       facts,
-      arms: armsIn(results.rows),
+      arms: armsIn(run.arms.length > 0 ? run.arms : results.rows),
     },
   };
 }

@@ -3,9 +3,9 @@ import { command, marginFlag, questionFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("sweep")
-  .requiredOption("--control <h>", "the harness to beat: a name, a folder, or with --from a label")
-  .requiredOption("--treatment <h>", "the changed harness")
-  .requiredOption("--source-model <name>", "the model that the change was tuned on; --model names the others");
+  .option("--control <h>", "the harness to beat: a name, a folder, or with --from a label")
+  .option("--treatment <h>", "the changed harness")
+  .option("--source-model <name>", "the model that the change was tuned on; --model names the others");
 
 await main<SweepOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.sweep(options));

@@ -118,7 +118,10 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
         harnesses: harnesses.map((harness) => harness.name),
         tasks: tasks.length,
       });
-      const { rows, spend, incomplete } = await carryOut({ plan: part, analyse: (trials) => trials.rows() }, options);
+      const { rows, spend, incomplete } = await carryOut(
+        { plan: part, analyse: (trials) => trials.evidence() },
+        options,
+      );
       file.spends[stage] = spend ?? totalSpend([]);
       save();
       const spent = budgetSpent(plan.settings, totalSpend(Object.values(file.spends)));

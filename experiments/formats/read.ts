@@ -3,6 +3,7 @@ import { basename, dirname, normalize, relative } from "node:path";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
 import { labelArms } from "./arm-labels.js";
 import { collect, collectAmongOthers, emptyCollection, finishCollection } from "./collection.js";
+import { takeExportedRuns } from "./exported-run.js";
 import { filesIn, filesInTar, filesUnder, mayHoldResults } from "./folder.js";
 import { readHarbor } from "./harbor.js";
 import { type Identified, identify } from "./identify.js";
@@ -22,7 +23,8 @@ export async function readResults(path: string, options: ReadOptions = {}): Prom
   const results = await readPath(normalize(path), options);
   // In this order, because repeats are counted within an arm.
   results.warnings.push(...separateArms(results), ...numberRepeats(results.rows));
-  return results;
+  const exportedRuns = takeExportedRuns(results.rows, path);
+  return exportedRuns.length > 0 ? { ...results, exportedRuns } : results;
 }
 
 /** Relabels rows in place, where one agent's name covers several versions or settings. Returns warnings. */

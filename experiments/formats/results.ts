@@ -2,6 +2,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/events.js";
 import type { AgentSetup } from "./agent-setup.js";
 import { type ArmSetups, armSetups } from "./arm-labels.js";
+import type { ExportedRun } from "./exported-run.js";
 
 export interface ReadOptions {
   /** From our name for a column to its header in the file. */
@@ -28,6 +29,8 @@ export interface Results {
   setups: ArmSetups;
   /** The paths of the files that were read. */
   files?: string[];
+  /** The runs of ours that the rows were exported from. */
+  exportedRuns?: ExportedRun[];
   /** Reads the trial's files again on each call, so that rows can be compared without holding any trajectory. */
   details(index: number): Promise<TrialDetails>;
 }

@@ -10,10 +10,19 @@ import { type Harness, makeHarness } from "../../harness/harness.js";
 import { harnessFolder, loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
-import type { Source, SourceOptions } from "../source.js";
+import { askedNotes, askedOf, type Evidence } from "../run-notes.js";
+import type { SourceOptions } from "../source.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
 import { demandOneModel } from "./compare.js";
-import { checkVerdictSettings, type Design, required, type Study, study, type VerdictSettings } from "./study.js";
+import {
+  boundaryOf,
+  checkVerdictSettings,
+  type Design,
+  required,
+  type Study,
+  study,
+  type VerdictSettings,
+} from "./study.js";
 
 export interface AblateOptions extends SourceOptions, VerdictSettings {
   control?: string;
@@ -82,29 +91,42 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   );
   return {
     plan,
-    notes: { asked: { control: none, treatments: [all], metric, margin } },
-    forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
-    async analyse(trials) {
-      const ablation = { components, subsets: Object.fromEntries(subsets), invalid };
-      trials.note({ ablation });
-      const rows = await trials.rows();
-      const subsetOf = (row: TrialRow): string[] | null => subsets.get(row.harness) ?? null;
-      return hasGradedSubsets(rows) ? attribute(rows, { components, subsetOf, invalid, metric, margin }) : null;
+    notes: {
+      ...askedNotes("ablate", { control: none, treatments: [all], metric, margin }),
+      ablation: { components, subsets: Object.fromEntries(subsets), invalid },
     },
+    forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
+    analyse: async (trials) => answerAblation(await trials.evidence(), {}),
   };
 }
 
-export function attributeSource({ rows, stored }: Source, options: AblateOptions): Attribution {
+/**
+ * The one answer to an ablation, for the live command, `--from` and the dashboard. Options that are not given are those
+ * that the run was asked with. Null if too few trials of an ablation of ours were graded.
+ */
+export function answerAblation(evidence: Evidence, options: AblateOptions): Attribution | null {
+  const { rows, notes } = evidence;
+  const asked = askedOf(notes, "ablate");
+  const { metric = asked.metric, margin = asked.margin } = options;
+  const settings = { ...boundaryOf(evidence), metric, margin };
+  const note = notes.ablation;
+  if (note && !options.components) {
+    const subsets = new Map(Object.entries(note.subsets));
+    const subsetOf = (row: TrialRow): string[] | null => subsets.get(row.harness) ?? null;
+    const { components, invalid } = note;
+    return hasGradedSubsets(rows.filter(subsetOf))
+      ? attribute(rows, { ...settings, components, subsetOf, invalid })
+      : null;
+  }
   const headers = new Set<string>();
   for (const row of rows) for (const header in row.extra) headers.add(header);
-  const note = stored?.notes.ablation;
   const known = note?.components;
-  if (!options.components && !known) {
+  if (!options.components) {
     throw new InputError(
       `Name the 0/1 columns with --components a,b,c. The further columns: ${[...headers].join(", ") || "none"}.`,
     );
   }
-  const columns = [...new Set(options.components ?? known)].map((name) => {
+  const columns = [...new Set(options.components)].map((name) => {
     const header = headers.has(name) ? name : [...headers].find((one) => folded(one) === folded(name));
     if (header === undefined) throw new InputError(`There is no column "${name}". ${suggest(name, headers)}`);
     return { name, header };
@@ -121,16 +143,15 @@ export function attributeSource({ rows, stored }: Source, options: AblateOptions
     columns.every(({ header }) => (row.extra[header] ?? null) === null)
       ? null
       : columns.flatMap(({ name, header }) => (isOn(row, header) ? [name] : []));
-  const { metric, margin } = options;
   const components = columns.map(({ name }) => name);
   const invalid = known?.every((name) => components.includes(name)) ? note?.invalid : undefined;
-  return attribute(rows, { components, subsetOf, invalid, metric, margin });
+  return attribute(rows, { ...settings, components, subsetOf, invalid });
 }
 
 export function studyAblation(options: AblateOptions): Promise<Study<Attribution>> {
   return study(
     options,
-    (source) => attributeSource(source, options),
+    (source) => answerAblation(source, options),
     () => designAblation(options),
   );
 }

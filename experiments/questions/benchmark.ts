@@ -1,13 +1,13 @@
 import { type ArmSummary, summariseArms } from "../../analysis/arms.js";
 import { type ComparisonSet, compareSeveral } from "../../analysis/compare-several.js";
 import { hasGradedPair } from "../../analysis/pairs.js";
-import type { TrialRow } from "../../analysis/rows.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
+import type { Evidence } from "../run-notes.js";
 import type { Source, SourceOptions } from "../source.js";
 import { noiseLabel } from "./compare.js";
-import { type Design, type Study, study } from "./study.js";
+import { boundaryOf, type Design, type Study, study } from "./study.js";
 
 export interface BenchmarkOptions extends SourceOptions {
   /** By default, `baseline` and `check-before-finish`. */
@@ -22,14 +22,16 @@ export interface Benchmark {
 
 const DEFAULT_HARNESSES = ["baseline", "check-before-finish"];
 
-function summarise(rows: readonly TrialRow[], harnesses: readonly string[], seed: number, look?: number): Benchmark {
+function summarise(evidence: Evidence, harnesses: readonly string[], seed: number): Benchmark {
+  const { rows } = evidence;
   const arms = summariseArms(rows);
   const [control = "", ...others] = harnesses;
   const oneModel = arms.every(({ model }) => model === arms[0]?.model);
   const treatments = others.filter(
     (treatment) => oneModel && treatment !== noiseLabel(control) && hasGradedPair(rows, { control, treatment }),
   );
-  return { arms, comparison: treatments.length > 0 ? compareSeveral(rows, { control, treatments, seed, look }) : null };
+  const settings = { ...boundaryOf(evidence), control, treatments, seed };
+  return { arms, comparison: treatments.length > 0 ? compareSeveral(rows, settings) : null };
 }
 
 export async function designBenchmark(options: BenchmarkOptions): Promise<Design<Benchmark>> {
@@ -39,22 +41,19 @@ export async function designBenchmark(options: BenchmarkOptions): Promise<Design
   const labels = harnesses.map(({ name }) => name);
   return {
     plan,
-    async analyse(trials) {
-      trials.note({ look: null });
-      return summarise(await trials.rows(), labels, plan.settings.seed);
-    },
+    analyse: async (trials) => summarise(await trials.evidence(), labels, plan.settings.seed),
   };
 }
 
-export function summariseStored({ rows, stored }: Source, seed: number): Benchmark {
-  const labels = new Set(stored?.arms.map(({ harness }) => harness));
-  return summarise(rows, [...labels], seed, stored?.notes.look ?? undefined);
+/** Another tool's results have no first arm to compare the others with. */
+export function summariseSource(source: Source, seed = source.seed): Benchmark {
+  return summarise(source, [...new Set(source.arms.map(({ harness }) => harness))], seed);
 }
 
 export function studyBenchmark(options: BenchmarkOptions): Promise<Study<Benchmark>> {
   return study(
     options,
-    (source) => summariseStored(source, settingsOf(options).seed),
+    (source) => summariseSource(source, options.seed),
     () => designBenchmark(options),
   );
 }

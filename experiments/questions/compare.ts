@@ -1,6 +1,7 @@
 import { type CompareSeveralOptions, type ComparisonSet, compareSeveral } from "../../analysis/compare-several.js";
 import { groupBy } from "../../analysis/group.js";
-import { hasGradedPair, selectArms, selectHarnesses } from "../../analysis/pairs.js";
+import { PASSED } from "../../analysis/metric.js";
+import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/pairs.js";
 import { assessPilot, type PilotFinding } from "../../analysis/pilot.js";
 import { forecastCompare } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
@@ -11,15 +12,17 @@ import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { type Plan, planRun } from "../plan.js";
+import { askedNotes, askedOf, type Evidence } from "../run-notes.js";
 import type { Source, SourceOptions } from "../source.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import {
+  arePlanned,
+  boundaryOf,
   checkVerdictSettings,
   type Design,
   required,
   type Study,
   study,
-  type Trials,
   type VerdictSettings,
 } from "./study.js";
 
@@ -60,21 +63,19 @@ function namingLeftOut(found: ComparisonSet, wanted: readonly (string | undefine
   return { ...found, warnings: [warning, ...found.warnings] };
 }
 
-function compareInLooks(
-  trials: Trials,
-  stopEarly: boolean | undefined,
-  settings: CompareSeveralOptions,
-): Promise<ComparisonSet | null> {
-  const analyse = (rows: TrialRow[], look: number | undefined): ComparisonSet | null => {
-    const { control } = settings;
-    const treatments = settings.treatments.filter((treatment) => hasGradedPair(rows, { control, treatment }));
-    const noise = rows.some((row) => row.harness === settings.noise) ? settings.noise : undefined;
-    // The headline is the first treatment's, and another must not take its place unnoticed.
-    if (treatments[0] !== settings.treatments[0]) return null;
-    const found = compareSeveral(rows, { ...settings, treatments, noise, look });
-    return namingLeftOut(found, [...settings.treatments, settings.noise]);
-  };
-  return analyseInLooks(trials, stopEarly, analyse, shouldStopCompare);
+/** The one answer to a comparison, for the live command, `--from` and the dashboard. Null if too few trials were graded. */
+function answerCompare(evidence: Evidence, settings: CompareSeveralOptions): ComparisonSet | null {
+  const { rows } = evidence;
+  const { control } = settings;
+  const byHarness = groupBy(rows, (row) => row.harness);
+  const treatments = settings.treatments.filter((treatment) =>
+    hasGradedPair((byHarness.get(control) ?? []).concat(byHarness.get(treatment) ?? []), { control, treatment }),
+  );
+  const noise = settings.noise !== undefined && byHarness.has(settings.noise) ? settings.noise : undefined;
+  // The headline is the first treatment's, and another must not take its place unnoticed.
+  if (treatments[0] !== settings.treatments[0]) return null;
+  const found = compareSeveral(rows, { ...settings, ...boundaryOf(evidence), treatments, noise });
+  return namingLeftOut(found, [...settings.treatments, settings.noise]);
 }
 
 function withoutPilot(found: ComparisonSet | null): Compared | null {
@@ -103,63 +104,75 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const pilotRepeats = Array.from({ length: Math.min(repeats, PILOT_REPEATS) }, (_, index) => index + 1);
   return {
     plan,
-    notes: { asked: { control, treatments, metric, margin } },
+    notes: askedNotes("compare", { control, treatments, metric, margin }),
     forecast: forecastCompare({ ...size, stopEarly }),
     batch: pilot === undefined ? undefined : { tasks: plan.tasks.slice(0, pilot), repeats: pilotRepeats },
     async analyse(trials) {
-      if (pilot === undefined) return withoutPilot(await compareInLooks(trials, stopEarly, settings));
-      // Asking for the rows twice would retry the ungraded trials twice over.
-      const rows = await trials.rows();
-      const found = await compareInLooks({ ...trials, rows: async () => rows }, false, settings);
+      const answer = (evidence: Evidence): ComparisonSet | null => answerCompare(evidence, settings);
+      if (pilot === undefined) return withoutPilot(await analyseInLooks(trials, stopEarly, answer, shouldStopCompare));
+      const evidence = await trials.evidence();
+      const found = answer(evidence);
       if (!found) return null;
       const compared = {
         treatments: found.comparisons.map(({ treatment }) => treatment),
         noise: found.noiseFloor?.treatment,
       };
-      return { ...found, pilot: assessPilot(rows, { ...settings, ...compared, ...size }) };
+      return { ...found, pilot: assessPilot(evidence.rows, { ...settings, ...compared, ...size }) };
     },
   };
 }
 
-/** The other harnesses on the control's model, and those of them that can be compared with it. */
-function everyOther(rows: readonly TrialRow[], control: string): { all: string[]; comparable: string[] } {
+/** The other harnesses on the control's model, with those that can be compared with it first. */
+function everyOther(rows: readonly TrialRow[], control: string): string[] {
   const own = selectArms(rows, [control]);
   const isOther = ({ harness, model }: TrialRow): boolean =>
     model === own[0]?.model && harness !== control && harness !== noiseLabel(control);
-  const others = groupBy(rows, (row) => (isOther(row) ? row.harness : null));
-  const comparable = [...others].flatMap(([treatment, theirs]) =>
-    hasGradedPair(own.concat(theirs), { control, treatment }) ? [treatment] : [],
+  const others = Array.from(
+    groupBy(rows, (row) => (isOther(row) ? row.harness : null)),
+    ([treatment, theirs]) => ({
+      treatment,
+      comparable: hasGradedPair(own.concat(theirs), { control, treatment }),
+    }),
   );
-  const all = [...others.keys()];
-  // With none comparable, trying them gives the error that says why.
-  return { all, comparable: comparable.length > 0 ? comparable : all };
+  return others.sort((a, b) => Number(b.comparable) - Number(a.comparable)).map(({ treatment }) => treatment);
 }
 
-export async function compareSource({ rows, stored }: Source, options: CompareOptions): Promise<Compared | null> {
-  const { metric, margin } = options;
+/** The treatments that the run was asked about, in its order, and then any others. */
+function defaultTreatments({ rows, notes }: Source, control: string): string[] {
+  const asked = askedOf(notes, "compare");
+  const first = asked.control === control ? (asked.treatments ?? []) : [];
+  const hasNoTrial = first.length > 0 && !rows.some((row) => row.harness === control);
+  return [...new Set([...first, ...(hasNoTrial ? [] : everyOther(rows, control))])];
+}
+
+/** Options that are not given are those that the run was asked with. */
+export async function compareSource(source: Source, options: CompareOptions): Promise<Compared | null> {
+  const { rows, notes, arms } = source;
+  const asked = askedOf(notes, "compare");
+  const { metric = asked.metric, margin = asked.margin, seed = source.seed } = options;
   if (options.pilot !== undefined) throw new InputError("--pilot runs trials, and --from runs none. Leave one out.");
-  const control = required(options.control ?? stored?.arms[0]?.harness, "--control");
+  const control = required(options.control ?? asked.control ?? arms[0]?.harness, "--control");
   const copy = noiseLabel(control);
-  const hasCopy = rows.some((row) => row.harness === copy);
+  const hasCopy = [arms, rows].some((some) => some.some(({ harness }) => harness === copy));
   if (options.noise && !hasCopy)
     throw new InputError("--noise needs a second copy of the control, and these results hold none.");
   const named = [options.treatment ?? []].flat();
-  const { all, comparable: treatments } =
-    named.length > 0 ? { all: named, comparable: named } : everyOther(rows, control);
-  const { seed } = settingsOf(options);
+  const treatments = named.length > 0 ? named : defaultTreatments(source, control);
   const noise = hasCopy && !treatments.includes(copy) ? copy : undefined;
   const settings = { control, treatments, noise, metric, margin, seed };
-  const whole = compareSeveral(rows, { ...settings, look: stored?.notes.look ?? undefined });
-  if (!options.stopEarly || whole.look !== null) return withoutPilot(namingLeftOut(whole, [...all, noise]));
-  const trials = replayed(selectHarnesses(rows, [control, ...treatments, ...(noise ? [noise] : [])]), seed);
-  const found = await compareInLooks(trials, true, settings);
-  return withoutPilot(
-    found &&
-      namingLeftOut(
-        found,
-        all.filter((name) => !treatments.includes(name)),
-      ),
-  );
+  if (!arePlanned(source, [control, ...treatments])) {
+    const chosen = selectArms(rows, [control, ...treatments]);
+    for (const treatment of named.length > 0 ? named : treatments.slice(0, 1)) {
+      const names = { control, treatment };
+      requireSample(pairTasks(chosen, names), PASSED, names);
+    }
+  }
+  const answer = (evidence: Evidence): ComparisonSet | null => answerCompare(evidence, settings);
+  const whole = answer(source);
+  if (!options.stopEarly || !whole || whole.look !== null || source.unfinished) return withoutPilot(whole);
+  const compared = new Set([control, noise, ...whole.comparisons.map(({ treatment }) => treatment)]);
+  const trials = replayed({ ...source, rows: rows.filter((row) => compared.has(row.harness)) }, seed);
+  return withoutPilot(await analyseInLooks(trials, true, answer, shouldStopCompare));
 }
 
 export function studyCompare(options: CompareOptions): Promise<Study<Compared>> {

@@ -1,8 +1,8 @@
-import { type GateFinding, type GateOptions as Judging, judgeGate } from "../../analysis/gate.js";
+import { type GateFinding, type GateOptions as Judging, judgeGate, suspectTasks } from "../../analysis/gate.js";
 import { type GatePolicy, gatePolicySchema } from "../../analysis/gate-policy.js";
-import { hasGradedPair, selectHarnesses } from "../../analysis/pairs.js";
+import { isSpent, PASSED } from "../../analysis/metric.js";
+import { hasGradedPair, pairTasks, requireSample, selectArms, selectHarnesses } from "../../analysis/pairs.js";
 import { forecastGate } from "../../analysis/planning.js";
-import type { TrialRow } from "../../analysis/rows.js";
 import { shouldStopGate } from "../../analysis/stopping.js";
 import { listed } from "../../analysis/wording.js";
 import { InputError } from "../../harness/errors.js";
@@ -11,12 +11,23 @@ import { parseInput, readJson } from "../../harness/input-files.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun, warn } from "../plan.js";
-import type { Source, SourceOptions } from "../source.js";
+import { askedNotes, askedOf, type Evidence, type Rerun } from "../run-notes.js";
+import { totalSpend } from "../run-state.js";
+import { readRerun, readSource, type Source, type SourceOptions } from "../source.js";
 import { demandOneModel } from "./compare.js";
-import { rerunSuspects, storedRerun } from "./gate-rerun.js";
+import { rerunSuspects, tasksToRerun } from "./gate-rerun.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import { repositoryArms } from "./repository-arms.js";
-import { carryOut, checkVerdictSettings, type Design, required, type Study, study, type Trials } from "./study.js";
+import {
+  arePlanned,
+  boundaryOf,
+  carryOut,
+  checkVerdictSettings,
+  type Design,
+  required,
+  type Study,
+  studyOf,
+} from "./study.js";
 
 export interface GateOptions extends SourceOptions {
   control?: string;
@@ -38,10 +49,55 @@ export function policyOf({ policy = {} }: Pick<GateOptions, "policy">): GatePoli
   return parseInput(gatePolicySchema, readJson(policy, { mayBePipe: true }), policy);
 }
 
-function judgeInLooks(trials: Trials, stopEarly: boolean | undefined, judging: Judging): Promise<GateFinding | null> {
-  const judge = (rows: TrialRow[], look: number | undefined): GateFinding | null =>
-    hasGradedPair(rows, judging) ? judgeGate(rows, { ...judging, look }) : null;
-  return analyseInLooks(trials, stopEarly, judge, shouldStopGate);
+/** Null if too few trials were graded. */
+function judgeEvidence(evidence: Evidence, judging: Judging): GateFinding | null {
+  return hasGradedPair(evidence.rows, judging)
+    ? judgeGate(evidence.rows, { ...judging, ...boundaryOf(evidence) })
+    : null;
+}
+
+/** The part of a rerun that bears on these rows. */
+function freshTrials(rows: Evidence["rows"], judging: Judging, rerun: Rerun | undefined): Evidence["rows"] | undefined {
+  const suspects = new Set(suspectTasks(rows, judging));
+  const models = new Set(rows.map((row) => row.model));
+  return rerun?.rows.filter((row) => suspects.has(row.task) && models.has(row.model));
+}
+
+/** Whether the gate that made this run had suspects to rerun, and lacks fresh trials of any. */
+function lacksRerun(evidence: Evidence, judging: Judging, rerun: Rerun | undefined): boolean {
+  const { rows, notes } = evidence;
+  const { control, treatments, metric } = gateAskedOf(notes);
+  if (!notes.policy || control !== judging.control || treatments?.[0] !== judging.treatment) return false;
+  const asRun = judgeEvidence(evidence, { ...judging, policy: notes.policy, metric });
+  const owed = asRun ? tasksToRerun(rows, asRun) : [];
+  if (owed.length === 0) return false;
+  const tried = new Set(rerun?.rows.map((row) => row.task));
+  if (!rerun || rerun.unfinished || owed.some((task) => !tried.has(task))) return true;
+  return rerun.rows.every((row) => row.passed === null);
+}
+
+/** The one answer of a gate, for the live command, `--from` and the dashboard. It adds its caveats to `context`. */
+function answerGate(
+  evidence: Evidence & Pick<Source, "context" | "rerun">,
+  judging: Judging,
+  run: string,
+): Pick<Study<GateFinding>, "finding" | "incomplete"> {
+  const { rows, context, rerun } = evidence;
+  if (!hasGradedPair(rows, judging)) return { finding: null, incomplete: evidence.unfinished };
+  let { unfinished } = evidence;
+  if (!unfinished && lacksRerun(evidence, judging, rerun)) {
+    unfinished = `The rerun of the suspects did not finish. With a larger budget or a working endpoint, --name ${run} resumes it.`;
+    context.notices.push(`Unfinished: ${unfinished}`);
+  }
+  if (rerun) context.facts.push(["Rerun of suspects", rerun.name]);
+  const fresh = freshTrials(rows, judging, rerun);
+  return { finding: judgeEvidence({ ...evidence, unfinished }, { ...judging, rerun: fresh }), incomplete: unfinished };
+}
+
+/** A run that was last compared on something spent is gated on its pass rate. */
+function gateAskedOf(notes: Evidence["notes"]): ReturnType<typeof askedOf> {
+  const asked = askedOf(notes, "gate");
+  return isSpent(asked.metric) ? { ...asked, metric: undefined } : asked;
 }
 
 async function armsOf(options: GateOptions): Promise<Harness[]> {
@@ -77,44 +133,64 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
   demandOneModel(plan, "gate");
   return {
     plan,
-    notes: { asked: { control, treatments: [treatment], metric }, policy },
+    notes: { ...askedNotes("gate", { control, treatments: [treatment], metric }), policy },
     forecast: forecastGate({ tasks: plan.tasks.length, repeats: plan.settings.repeats, stopEarly }, policy),
-    analyse: (trials) => judgeInLooks(trials, stopEarly, { control, treatment, policy, metric }),
+    analyse: (trials) =>
+      analyseInLooks(
+        trials,
+        stopEarly,
+        (evidence) => judgeEvidence(evidence, { control, treatment, policy, metric }),
+        shouldStopGate,
+      ),
   };
 }
 
-/** The trials that are missing could be the ones that show the harm. */
-function neverAcceptingUnfinished(judged: Study<GateFinding>): Study<GateFinding> {
-  const { finding, incomplete } = judged;
-  return incomplete && finding?.decision === "accept"
-    ? { ...judged, finding: { ...finding, decision: "warn" } }
-    : judged;
-}
-
-async function judgeSource(source: Source, options: GateOptions): Promise<GateFinding | null> {
-  const { rows, stored } = source;
-  const { store, seed } = settingsOf(options);
+/** Options that are not given are those that the run was gated with. */
+export async function gateSource(source: Source, options: GateOptions): Promise<Study<GateFinding>> {
+  const { rows, notes, context } = source;
   if (options.agent !== undefined || options.base !== undefined)
     throw new InputError("--agent and --base run new trials. With --from, name the arms by --control and --treatment.");
-  const names = {
-    control: required(options.control, "--control"),
-    treatment: required(options.treatment, "--treatment"),
-  };
-  const judging = { ...names, policy: policyOf(options), metric: options.metric };
-  const rerun = await storedRerun(source, names, store);
-  const whole = judgeGate(rows, { ...judging, rerun, look: stored?.notes.look ?? undefined });
-  if (!options.stopEarly || whole.look !== null) return whole;
-  return judgeInLooks(replayed(selectHarnesses(rows, Object.values(names)), seed), true, judging);
+  const asked = gateAskedOf(notes);
+  const [onlyTreatment] = asked.treatments?.length === 1 ? asked.treatments : [];
+  const control = required(options.control ?? asked.control, "--control");
+  const treatment = required(options.treatment ?? onlyTreatment, "--treatment");
+  const policy = policyOf({ policy: options.policy ?? notes.policy });
+  const judging = { control, treatment, policy, metric: options.metric ?? asked.metric };
+  if (!arePlanned(source, [control, treatment]))
+    requireSample(pairTasks(selectArms(rows, [control, treatment]), judging), PASSED, judging);
+  const { finding, incomplete } = answerGate(source, judging, context.source);
+  if (!options.stopEarly || !finding || finding.look !== null || incomplete)
+    return studyOf({ ...source, unfinished: incomplete }, finding);
+  const trials = replayed(
+    { ...source, rows: selectHarnesses(rows, [control, treatment]) },
+    options.seed ?? source.seed,
+  );
+  // The stored rerun counts in a replay too, or stopping early would be a way around it.
+  const atLook = (evidence: Evidence): GateFinding | null =>
+    hasGradedPair(evidence.rows, judging)
+      ? judgeEvidence(evidence, { ...judging, rerun: freshTrials(evidence.rows, judging, source.rerun) })
+      : null;
+  const early = await analyseInLooks(trials, true, atLook, shouldStopGate);
+  return studyOf(source, early);
 }
 
 export async function studyGate(options: GateOptions): Promise<Study<GateFinding>> {
-  if (options.from !== undefined)
-    return study(
-      options,
-      (source) => judgeSource(source, options),
-      () => designGate(options),
-    );
+  if (options.from !== undefined) return gateSource(await readSource(options.from, options), options);
   const design = await designGate(options);
+  const { plan } = design;
   if (design.forecast) warn(options, design.forecast.message);
-  return neverAcceptingUnfinished(await rerunSuspects(design.plan, await carryOut(design, options), options));
+  const first = await carryOut(design, options);
+  const { finding, rows, context } = first;
+  if (!finding) return first;
+  const { control, treatment, policy, look } = finding;
+  const suspects = first.incomplete ? [] : tasksToRerun(rows, finding);
+  const size = { repeats: policy.rerunRepeats, spent: first.spend };
+  const spent = suspects.length > 0 ? await rerunSuspects(plan, suspects, size, options) : null;
+  const rerun = await readRerun(plan.settings.store, plan.name);
+  const evidence = { rows, context, rerun, notes: { ...design.notes, look }, unfinished: first.incomplete };
+  return {
+    ...first,
+    ...answerGate(evidence, { control, treatment, policy, metric: options.metric }, plan.name),
+    spend: totalSpend([first.spend ?? [], spent ?? []].flat()),
+  };
 }

@@ -1,9 +1,10 @@
 import { judgeGaps, type Ranking } from "../../analysis/gaps.js";
 import { InputError } from "../../harness/errors.js";
+import type { Evidence } from "../run-notes.js";
 import { armKey } from "../run-state.js";
-import { readSource, type Source } from "../source.js";
+import { readSource, type Source, strictestOf } from "../source.js";
 import { type BenchmarkOptions, designBenchmark } from "./benchmark.js";
-import { carryOut, checkVerdictSettings, type Study } from "./study.js";
+import { boundaryOf, carryOut, checkVerdictSettings, type Study, studyOf } from "./study.js";
 
 export interface LeaderboardOptions extends Omit<BenchmarkOptions, "from"> {
   /** Results to rank together. With none, `harness` names the arms to run. */
@@ -12,7 +13,7 @@ export interface LeaderboardOptions extends Omit<BenchmarkOptions, "from"> {
 }
 
 /** An arm that is in several sources stays several arms: nothing says that they ran the same harness. */
-function joined(sources: Source[]): Pick<Source, "rows" | "context"> {
+function joined(sources: Source[]): Evidence & Pick<Source, "context"> {
   const arms = sources.map(({ rows }) => new Set(rows.map(armKey)));
   const names = sources.map(({ context }) => context.source);
   const rows = sources.flatMap((source, at) => {
@@ -28,29 +29,38 @@ function joined(sources: Source[]): Pick<Source, "rows" | "context"> {
     }),
   );
   const notices = sources.flatMap(({ context }) => context.notices);
-  return { rows, context: { source: names.join(", "), notices, facts: [...facts] } };
+  return { ...strictestOf(sources), rows, context: { source: names.join(", "), notices, facts: [...facts] } };
+}
+
+/**
+ * The one answer of a leaderboard, for a live run, `from` and the dashboard. With `lenient`, fewer than two graded arms
+ * give null and not an error.
+ */
+export function answerLeaderboard(evidence: Evidence, metric: string | undefined, lenient: boolean): Ranking | null {
+  const { rows, notes } = evidence;
+  if (lenient && new Set(rows.filter((row) => row.passed !== null).map(armKey)).size < 2) return null;
+  return judgeGaps(rows, { ...boundaryOf(evidence), metric: metric ?? notes.leaderboard?.metric });
 }
 
 export async function studyLeaderboard({ from, ...options }: LeaderboardOptions): Promise<Study<Ranking>> {
   const sources: Source[] = [];
   for (const one of new Set([from ?? []].flat())) sources.push(await readSource(one, options));
   const [first, second] = sources;
-  if (first) {
-    const { rows, context } = second ? joined(sources) : first;
-    const run = second ? null : (first.stored?.name ?? null);
-    return { finding: judgeGaps(rows, options), rows, context, run, incomplete: null, spend: null, skipped: [] };
+  if (second) {
+    const all = joined(sources);
+    const { rows, context, unfinished } = all;
+    const finding = answerLeaderboard(all, options.metric, false);
+    return { finding, rows, context, run: null, incomplete: unfinished, spend: null, skipped: [] };
   }
+  if (first) return studyOf(first, answerLeaderboard(first, options.metric, first.arms.length > 1));
   checkVerdictSettings(options);
   const { plan } = await designBenchmark(options);
   if (plan.arms.length < 2) throw new InputError("A leaderboard needs two arms. Name another harness or model.");
   return carryOut(
     {
       plan,
-      async analyse(trials) {
-        const rows = await trials.rows();
-        const graded = new Set(rows.filter((row) => row.passed !== null).map(armKey));
-        return graded.size > 1 ? judgeGaps(rows, options) : null;
-      },
+      notes: { leaderboard: { metric: options.metric } },
+      analyse: async (trials) => answerLeaderboard(await trials.evidence(), options.metric, true),
     },
     options,
   );

@@ -1,4 +1,5 @@
 import { checkedMargin } from "../../analysis/effect.js";
+import type { Boundary } from "../../analysis/looks.js";
 import { resolveMetric } from "../../analysis/metric.js";
 import type { SizeForecast } from "../../analysis/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
@@ -12,19 +13,25 @@ import { type Batch, countTrials, groupsOf, type Plan } from "../plan.js";
 import type { RunNotes } from "../records.js";
 import { declarePlan } from "../resume.js";
 import { withRun } from "../run.js";
+import type { Evidence } from "../run-notes.js";
 import { armKey, type Spend } from "../run-state.js";
 import type { Arm } from "../sibling-group.js";
-import { inPlanOrder, type Provenance, readSource, runProvenance, type Source, type SourceOptions } from "../source.js";
+import {
+  inPlanOrder,
+  type Provenance,
+  readSource,
+  runNotices,
+  runProvenance,
+  type Source,
+  type SourceOptions,
+} from "../source.js";
 
 /** The trials that a question can ask for, whether they are run for it or read from results that exist. */
 export interface Trials {
   /** Names of tasks, in an order that is random. */
   tasks: string[];
-  /** The rows of the first so many tasks, or of all. */
-  rows(taskCount?: number): Promise<TrialRow[]>;
-  /** Whether no more trials can be had. */
-  halted(): boolean;
-  note(notes: RunNotes): void;
+  /** Of all the tasks, or at a look of the first so many. */
+  evidence(part?: { tasks: number; look: number }): Promise<Evidence>;
 }
 
 /** How to answer a question with new trials. `analyse` gives null when too few were graded. */
@@ -118,10 +125,19 @@ export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
   };
 }
 
+/** How far a run's intervals must reach, and whether it may give verdicts at all. */
+export function boundaryOf({ notes, unfinished }: Evidence): Boundary {
+  return { look: notes.look ?? undefined, unfinished: unfinished !== null };
+}
+
 function whyNothing(rows: readonly TrialRow[]): string {
   const cause = rows.find((row) => row.passed === null)?.error ?? "";
   const some = rows.some((row) => row.passed !== null);
   return `${some ? "Too few trials could be graded to answer." : "No trial could be graded."} ${cause}`.trim();
+}
+
+function partNotice(run: string, counted: number, stored: number): string {
+  return `This answer is about ${counted} of the ${stored} trials that the run holds. --from ${run} reads them all.`;
 }
 
 /** Plan, run what is not yet stored, read rows, analyse. A run may hold more than this plan; only the plan's rows count. */
@@ -132,33 +148,33 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
   const lastRepeat = batch?.repeats?.at(-1) ?? plan.settings.repeats;
   return withRun(plan, options, async (run) => {
     let rows: TrialRow[] = [];
-    let holdsMoreTasks = false;
     let context: Provenance = { source: plan.name, notices: [], facts: [] };
     if (design.notes) run.note(design.notes);
     const finding = await design.analyse({
       tasks: all.map(({ name }) => name),
-      async rows(taskCount = all.length) {
-        const tasks = all.slice(0, taskCount);
+      async evidence(part) {
+        const tasks = all.slice(0, part?.tasks);
         await run.execute({ ...batch, tasks });
         const stored = await run.read();
         const names = new Set(tasks.map(({ name }) => name));
-        holdsMoreTasks = stored.rows.some((row) => !names.has(row.task));
         rows = inPlanOrder(
           stored.rows.filter((row) => names.has(row.task) && row.repeat <= lastRepeat),
           [...arms],
         );
         context = runProvenance(stored, rows, options.command);
-        return rows;
-      },
-      halted: () => run.halted !== null,
-      note(notes) {
-        // `--from` reads every row, so a look at only some of them must not set its boundary.
-        if (!(notes.look && holdsMoreTasks)) run.note(notes);
+        const { halted } = run;
+        const look = part?.look ?? null;
+        // `--from` reads every row, so a question about only some must not change the look or call the run finished.
+        const coversTasks = stored.rows.every((row) => names.has(row.task));
+        const coversRun = rows.length === stored.rows.length;
+        run.note({ notices: plan.notices, ...(coversTasks && { look }), ...((coversRun || halted) && { halted }) });
+        if (!coversRun) context.notices.push(partNotice(plan.name, rows.length, stored.rows.length));
+        return { rows, notes: { ...design.notes, look }, unfinished: halted };
       },
     });
     const nothingGraded = finding === null || rows.every((row) => row.passed === null);
     const incomplete = run.halted ?? (nothingGraded ? whyNothing(rows) : null);
-    context.notices.push(...(incomplete ? [`Unfinished: ${incomplete}`] : []), ...plan.notices);
+    context.notices.push(...runNotices({ notes: { notices: plan.notices }, unfinished: incomplete }));
     context.notices.push(...lostCallsNotice(run.spend));
     return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
   });
@@ -167,13 +183,27 @@ export function carryOut<Finding>(design: Design<Finding>, options: SourceOption
 /** Answers from results that exist, or else with new trials. */
 export async function study<Finding>(
   options: SourceOptions,
-  fromSource: (source: Source) => Promise<Finding | null> | Finding,
+  fromSource: (source: Source) => Promise<Finding | null> | Finding | null,
   design: () => Promise<Design<Finding>>,
 ): Promise<Study<Finding>> {
   if (options.from === undefined) return carryOut(await design(), options);
   const source = await readSource(options.from, options);
-  const finding = await fromSource(source);
-  const { rows, context, stored } = source;
-  const incomplete = finding === null ? whyNothing(rows) : null;
+  return studyOf(source, await fromSource(source));
+}
+
+/** An answer from results that exist. It is incomplete where the run that made them was. */
+export function studyOf<Finding>(source: Source, finding: Finding | null): Study<Finding> {
+  const { rows, context, stored, arms, unfinished } = source;
+  const nothingGraded = finding === null || (arms.length > 0 && rows.every((row) => row.passed === null));
+  const incomplete = unfinished ?? (nothingGraded ? whyNothing(rows) : null);
+  if (incomplete && !unfinished) context.notices.push(`Unfinished: ${incomplete}`);
   return { finding, rows, run: stored?.name ?? null, context, incomplete, spend: null, skipped: [] };
+}
+
+/**
+ * Whether these harnesses are arms that a run of ours planned. If they have too few graded trials, the run is then
+ * incomplete, as it was when it ran. In any other source that is bad input.
+ */
+export function arePlanned({ arms }: Source, harnesses: readonly string[]): boolean {
+  return harnesses.every((name) => arms.some((arm) => arm.harness === name));
 }

@@ -1,12 +1,23 @@
 import { hasGradedPair } from "../../analysis/pairs.js";
 import { forecastCompare } from "../../analysis/planning.js";
-import { assessTransfer, type TransferFinding } from "../../analysis/transfer.js";
+import { assessTransfer, type TransferFinding, type TransferOptions } from "../../analysis/transfer.js";
 import { InputError } from "../../harness/errors.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { planRun } from "../plan.js";
-import type { SourceOptions } from "../source.js";
-import { checkVerdictSettings, type Design, required, type Study, study, type VerdictSettings } from "./study.js";
+import { askedNotes, askedOf, type Evidence } from "../run-notes.js";
+import { readSource, type Source, type SourceOptions } from "../source.js";
+import {
+  arePlanned,
+  boundaryOf,
+  carryOut,
+  checkVerdictSettings,
+  type Design,
+  required,
+  type Study,
+  studyOf,
+  type VerdictSettings,
+} from "./study.js";
 
 export interface SweepOptions extends SourceOptions, VerdictSettings {
   control?: string;
@@ -28,7 +39,7 @@ function withSourceModel(options: SweepOptions): SweepOptions {
   const { model } = settingsOf(options);
   return model.length === 0
     ? options
-    : { ...options, model: [...new Set([demandNames(options).sourceModel, ...model])] };
+    : { ...options, model: [...new Set([required(options.sourceModel, "--source-model"), ...model])] };
 }
 
 export async function designSweep(given: SweepOptions): Promise<Design<TransferFinding>> {
@@ -44,27 +55,43 @@ export async function designSweep(given: SweepOptions): Promise<Design<TransferF
   const plan = await planRun(harnesses, options);
   return {
     plan,
-    notes: { asked: { control, treatments: [treatment], metric, margin, sourceModel } },
+    notes: askedNotes("sweep", { control, treatments: [treatment], metric, margin, sourceModel }),
     forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
-    async analyse(trials) {
-      const rows = await trials.rows();
-      const graded = (onSource: boolean): boolean =>
-        hasGradedPair(
-          rows.filter((row) => (row.model === sourceModel) === onSource),
-          { control, treatment },
-        );
-      return graded(true) && graded(false)
-        ? assessTransfer(rows, { control, treatment, sourceModel, metric, margin })
-        : null;
-    },
+    analyse: async (trials) =>
+      answerSweep(await trials.evidence(), { control, treatment, sourceModel, metric, margin }, true),
   };
 }
 
-export function studySweep(options: SweepOptions): Promise<Study<TransferFinding>> {
-  const settings = { ...demandNames(options), metric: options.metric, margin: options.margin };
-  return study(
-    withSourceModel(options),
-    ({ rows }) => assessTransfer(rows, settings),
-    () => designSweep(options),
-  );
+/**
+ * The one answer to a sweep, for the live command, `--from` and the dashboard. Where the arms were `planned`, too few
+ * graded trials give null and not an error.
+ */
+function answerSweep(evidence: Evidence, settings: TransferOptions, planned: boolean): TransferFinding | null {
+  const { rows } = evidence;
+  const graded = (onSource: boolean): boolean =>
+    hasGradedPair(
+      rows.filter((row) => (row.model === settings.sourceModel) === onSource),
+      settings,
+    );
+  if (planned && !(graded(true) && graded(false))) return null;
+  return assessTransfer(rows, { ...settings, ...boundaryOf(evidence) });
+}
+
+/** Options that are not given are those that the run was asked with. */
+export function sweepSource(source: Source, options: SweepOptions): TransferFinding | null {
+  const asked = askedOf(source.notes, "sweep");
+  const { metric = asked.metric, margin = asked.margin } = options;
+  const names = demandNames({
+    control: options.control ?? asked.control,
+    treatment: options.treatment ?? asked.treatments?.[0],
+    sourceModel: options.sourceModel ?? asked.sourceModel,
+  });
+  const isOwnSweep = names.sourceModel === asked.sourceModel && arePlanned(source, [names.control, names.treatment]);
+  return answerSweep(source, { ...names, metric, margin }, isOwnSweep);
+}
+
+export async function studySweep(options: SweepOptions): Promise<Study<TransferFinding>> {
+  if (options.from === undefined) return carryOut(await designSweep(options), options);
+  const source = await readSource(options.from, withSourceModel(options));
+  return studyOf(source, sweepSource(source, options));
 }

@@ -3,6 +3,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { InputError } from "../../harness/errors.js";
 import { hashJson } from "../../harness/hash.js";
 import { type ArmSetup, labelArms, setupKey } from "../formats/arm-labels.js";
+import { type ExportedRun, exportedRunsIn } from "../formats/exported-run.js";
 import type { Results } from "../formats/results.js";
 import { eventCells, rowCells } from "./cells.js";
 import { type Connection, inTransaction, withDatabase } from "./database.js";
@@ -126,6 +127,15 @@ async function addTrials(
   };
 }
 
+/** The notes of the exports that a run is made from. A later export of the same run replaces the earlier one's. */
+async function exportedRunsOf(db: Connection, run: string, results: Results): Promise<ExportedRun[] | undefined> {
+  const [[settings = "{}"] = []] = (
+    await db.runAndReadAll("SELECT settings FROM runs WHERE run = $1", [run])
+  ).getRows();
+  const all = [...exportedRunsIn(JSON.parse(String(settings))), ...(results.exportedRuns ?? [])];
+  return all.length > 0 ? [...new Map(all.map((one) => [one.run, one])).values()] : undefined;
+}
+
 /** Stores results whole or not at all. The same results again add nothing, and a source that has grown adds the rest. */
 export function storeImport(store: string, results: Results, target: ImportTarget): Promise<Imported> {
   const fingerprint = fingerprintOf(results.rows);
@@ -137,7 +147,14 @@ export function storeImport(store: string, results: Results, target: ImportTarge
       inTransaction(db, async () => {
         const earlier: ArmSetup[] = JSON.parse(runs.find((one) => one.run === run)?.setups ?? "[]");
         const { setups, ...imported } = await addTrials(db, run, results, earlier);
-        const settings = JSON.stringify({ source: target.source, format: results.format, fingerprint, setups });
+        const exportedRuns = await exportedRunsOf(db, run, results);
+        const settings = JSON.stringify({
+          source: target.source,
+          format: results.format,
+          fingerprint,
+          setups,
+          exportedRuns,
+        });
         await db.run("DELETE FROM runs WHERE run = $1", [run]);
         await db.run("INSERT INTO runs VALUES ($1, 'import', $2, $3, NULL)", [run, new Date().toISOString(), settings]);
         return imported;

@@ -1,5 +1,5 @@
 import { byName } from "../../analysis/group.js";
-import { rerunName } from "../../experiments/questions/gate-rerun.js";
+import { rerunName } from "../../experiments/source.js";
 import type { RunOverview } from "../../experiments/store/peek.js";
 import { recent } from "../../experiments/store/recent.js";
 import type { StoreView } from "../../experiments/store/store-view.js";
@@ -11,10 +11,10 @@ import type { Block } from "../report.js";
 import { candidatesPage } from "./candidates.js";
 import { checkNames, viewsOf } from "./choices.js";
 import type { GridPage, GridTrial, PageBlock, Pages, Reply, ReportPage, RunSummary, RunsPage } from "./pages.js";
-import { ANSWERS } from "./questions.js";
 import { QUESTIONS, type Query, type QuestionView } from "./routes.js";
 import { type Subject, subjectOf } from "./subject.js";
 import { type TrialPage, type Trimming, trialPage } from "./trajectory/page.js";
+import { ANSWERS } from "./views.js";
 
 export type Page = Pages[keyof Pages];
 

@@ -3,6 +3,7 @@ import { resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { SWITCH } from "../../experiments/questions/ablate.js";
 import { noiseLabel } from "../../experiments/questions/compare.js";
+import { askedOf, type Question } from "../../experiments/run-notes.js";
 import { InputError, suggest } from "../../harness/errors.js";
 import type { ArmInfo, ReportPage, RunPage } from "./pages.js";
 import type { Asking } from "./routes.js";
@@ -42,25 +43,26 @@ function contests(arms: readonly ArmInfo[]): Map<string, string[]> {
   return new Map(all.filter(([, own]) => own.length > 1).sort(([, a], [, b]) => b.length - a.length));
 }
 
-/** The model, the control and the treatment. `several` lets every other harness be the treatment at once. */
-export function pairChoices({ arms, run }: Subject, asking: Asking, several: boolean): [Choice, Choice, Choice] {
-  const { asked } = run.notes;
+/** The model, the control and the treatment. In a comparison, every other harness can be the treatment at once. */
+export function pairChoices({ arms, notes }: Subject, asking: Asking, question: Question): [Choice, Choice, Choice] {
+  const asked = askedOf(notes, question);
+  const several = question === "compare";
   const byModel = contests(arms);
   const having = (...names: (string | undefined)[]): string | undefined =>
     names.some(Boolean)
-      ? [asked?.sourceModel ?? "", ...byModel.keys()].find((model) =>
+      ? [asked.sourceModel ?? "", ...byModel.keys()].find((model) =>
           names.every((name) => name === undefined || byModel.get(model)?.includes(name)),
         )
       : undefined;
   const likely = [having(asking.control, asking.treatment), having(asking.control), having(asking.treatment)];
-  const model = choice("model", "Model", [...byModel.keys()], asking.model, ...likely, asked?.sourceModel);
+  const model = choice("model", "Model", [...byModel.keys()], asking.model, ...likely, asked.sourceModel);
   const harnesses = byModel.get(model.value) ?? [];
-  const fallbacks = [asked?.control, ...harnesses].filter((name) => name !== asking.treatment);
+  const fallbacks = [asked.control, ...harnesses].filter((name) => name !== asking.treatment);
   const control = choice("control", "Control", harnesses, asking.control, ...fallbacks);
   const others = harnesses.filter((name) => name !== control.value);
   const contenders = others.filter((name) => name !== noiseLabel(control.value));
   const every = several && contenders.length > 1 ? [EVERY_OTHER] : [];
-  const noted = asked?.treatments.length === 1 || !several ? asked?.treatments[0] : undefined;
+  const noted = asked.treatments?.length === 1 || !several ? asked.treatments?.[0] : undefined;
   const wanted = [asking.treatment, noted, ...every, contenders[0]];
   return [model, control, choice("treatment", "Treatment", [...every, ...others], ...wanted)];
 }
@@ -76,17 +78,17 @@ function transferPairs(arms: readonly ArmInfo[]): Map<string, string[]> {
   return new Map(pairs.filter(([, others]) => others.length > 0));
 }
 
-export function transferChoices({ arms, run }: Subject, asking: Asking): [Choice, Choice, Choice] {
-  const { asked } = run.notes;
+export function transferChoices({ arms, notes }: Subject, asking: Asking): [Choice, Choice, Choice] {
+  const asked = askedOf(notes, "sweep");
   const pairs = transferPairs(arms);
-  const fallbacks = [asked?.control, ...pairs.keys()].filter((name) => name !== asking.treatment);
+  const fallbacks = [asked.control, ...pairs.keys()].filter((name) => name !== asking.treatment);
   const control = choice("control", "Control", [...pairs.keys()], asking.control, ...fallbacks);
   const others = pairs.get(control.value) ?? [];
-  const treatment = choice("treatment", "Treatment", others, asking.treatment, asked?.treatments[0]);
+  const treatment = choice("treatment", "Treatment", others, asking.treatment, asked.treatments?.[0]);
   const models = [...contests(arms)].flatMap(([model, own]) =>
     own.includes(control.value) && own.includes(treatment.value) ? [model] : [],
   );
-  return [choice("model", "Source model", models, asking.model, asked?.sourceModel), control, treatment];
+  return [choice("model", "Source model", models, asking.model, asked.sourceModel), control, treatment];
 }
 
 function headersOf(rows: readonly TrialRow[]): string[] {
@@ -100,8 +102,8 @@ export function switchOf(row: TrialRow, header: string): boolean | undefined {
 }
 
 /** An ablation's own, or else the 0/1 columns that vary between harnesses and never within one, as an outcome would. */
-export function componentsOf({ run, rows }: Subject): string[] {
-  if (run.notes.ablation) return run.notes.ablation.components;
+export function componentsOf({ run, rows, notes }: Subject): string[] {
+  if (notes.ablation) return notes.ablation.components;
   const headers = headersOf(rows);
   if (headers.length === 0 || run.kind === "run") return [];
   const byHarness = [...groupBy(rows, ({ harness }) => harness).values()];
@@ -117,18 +119,18 @@ export function componentsOf({ run, rows }: Subject): string[] {
 }
 
 /** The metrics that these rows can be judged on. One that was asked for is kept, so that its analysis says what is wrong. */
-export function metricChoice(subject: Subject, rows: readonly TrialRow[], asking: Asking, spent = true): Choice {
+export function metricChoice(subject: Subject, rows: readonly TrialRow[], asking: Asking, question: Question): Choice {
   const components = componentsOf(subject);
   const names = [...METRICS, ...headersOf(rows).filter((header) => !components.includes(header))];
   const usable = distinct(names).filter((name) => {
     try {
-      return resolveMetric(rows, name).scale === "absolute" || spent;
+      return resolveMetric(rows, name).scale === "absolute" || question !== "gate";
     } catch (error) {
       if (error instanceof InputError) return false;
       throw error;
     }
   });
-  const noted = subject.run.notes.asked?.metric;
+  const noted = askedOf(subject.notes, question).metric;
   const fitting = (): string | undefined => {
     try {
       return resolveMetric(rows, noted).name;

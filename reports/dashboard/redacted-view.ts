@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import { rerunName } from "../../experiments/questions/gate-rerun.js";
 import type { Redactor } from "../../experiments/redact.js";
+import { rerunName } from "../../experiments/source.js";
 import { recent } from "../../experiments/store/recent.js";
 import type { StoreView, ViewedRun } from "../../experiments/store/store-view.js";
 import { InputError } from "../../harness/errors.js";

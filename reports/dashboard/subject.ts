@@ -1,7 +1,7 @@
 import { groupBy } from "../../analysis/group.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { armKey } from "../../experiments/run-state.js";
-import { inPlanOrder, type Provenance, runProvenance } from "../../experiments/source.js";
+import type { RunNotes } from "../../experiments/records.js";
+import { type Source, sourceOfRun } from "../../experiments/source.js";
 import type { ViewedRun } from "../../experiments/store/store-view.js";
 import { armColours } from "../charts/theme.js";
 import type { ArmInfo } from "./pages.js";
@@ -17,23 +17,25 @@ export interface Subject {
   rowOf(trial: string): TrialRow | undefined;
   /** The other trials with the same task, model and repeat. */
   siblingsOf(row: TrialRow): TrialRow[];
-  /** Null once every planned trial has ended. */
-  unfinished: string | null;
-  context(rows: readonly TrialRow[]): Provenance;
+  notes: RunNotes;
+  /** What `--from` would read of this run. With `model`, only its rows. */
+  source(model?: string): Source;
 }
 
 const subjects = new WeakMap<ViewedRun, Subject>();
 
-function unfinishedOf({ running, overview: { trials, planned } }: ViewedRun): string | null {
+/** A run that is under way is unfinished even between two batches, when no planned trial is missing. */
+function sourceOf(run: ViewedRun, model: string | undefined): Source {
+  const { trials, planned } = run.overview;
   const progress = planned === null ? "" : `, with ${trials} of ${planned} trials ended`;
-  if (running)
-    return `This run is under way${progress}. Its figures will move, and verdicts hold only for a finished run.`;
-  return planned !== null && trials < planned ? `Unfinished: this run stopped${progress}.` : null;
+  const halted = `This run is under way${progress}. Its figures will move, and verdicts hold only for a finished run.`;
+  const current = run.running ? { ...run, notes: { ...run.notes, halted } } : run;
+  return sourceOfRun(current, model === undefined ? [] : [model]);
 }
 
 function makeSubject(run: ViewedRun): Subject {
-  const rows = run.arms.length > 0 ? inPlanOrder(run.rows, run.arms.map(armKey)) : run.rows;
-  const names = runProvenance(run, [], undefined).arms ?? [];
+  const { rows, notes, context } = sourceOf(run, undefined);
+  const names = context.arms ?? [];
   const colourOf = armColours(names);
   const oneModel = names.every(({ model }) => model === names[0]?.model);
   const arms = names.map(({ harness, model }) => ({
@@ -42,11 +44,13 @@ function makeSubject(run: ViewedRun): Subject {
   }));
   const byHarness = groupBy(arms, ({ harness }) => harness);
   const trials = new Map(run.rows.map((row, at) => [row, run.trials[at] ?? ""]));
-  const unfinished = unfinishedOf(run);
   let byTrial: Map<string, TrialRow> | undefined;
   let byTask: Map<string, TrialRow[]> | undefined;
   return {
-    ...{ run, rows, arms, unfinished },
+    run,
+    rows,
+    arms,
+    notes,
     armOf: ({ harness, model }) =>
       byHarness.get(harness)?.find((arm) => arm.model === model) ?? {
         ...{ harness, model, label: harness },
@@ -62,10 +66,7 @@ function makeSubject(run: ViewedRun): Subject {
       const isSibling = (other: TrialRow) => other !== row && other.model === row.model && other.repeat === row.repeat;
       return byTask.get(row.task)?.filter(isSibling) ?? [];
     },
-    context(selected) {
-      const context = runProvenance(run, selected, undefined);
-      return { ...context, notices: [...(unfinished ? [unfinished] : []), ...context.notices] };
-    },
+    source: (model) => sourceOf(run, model),
   };
 }
 

@@ -4,6 +4,7 @@ import { chalk } from "zx/core";
 import { plural } from "../../analysis/wording.js";
 import type { Progress } from "../../index.js";
 import { plainText } from "../../reports/text.js";
+import { startTally } from "./tally.js";
 
 export interface Terminal {
   /** A line for people. With --json it goes to stderr. */
@@ -38,7 +39,7 @@ export function openTerminal(json: boolean): Terminal {
   const { stderr, stdout } = process;
   // A reader such as `head` may leave early.
   for (const stream of [stdout, stderr]) stream.on("error", () => {});
-  const tally = { passed: 0, failed: 0, ungraded: 0 };
+  let tally = startTally(0, 0);
   let bar: SingleBar | null = null;
   let sandboxes = false;
   let firstRun: string | null = null;
@@ -53,7 +54,7 @@ export function openTerminal(json: boolean): Terminal {
     if (json) stdout.write(`${JSON.stringify(value, null, 2)}\n`);
   };
 
-  function startBar(total: number, done: number): void {
+  function startBar(total: number, done: number, passed: number): void {
     const format = "{bar} {value}/{total}  {passed} passed, {failed} failed, {ungraded} ungraded  {duration_formatted}";
     const look = {
       format,
@@ -64,8 +65,8 @@ export function openTerminal(json: boolean): Terminal {
       linewrap: true,
     };
     bar = new SingleBar({ ...look, stream: stderr, noTTYOutput: true, notTTYSchedule: LOG_INTERVAL_MS });
-    Object.assign(tally, { passed: 0, failed: 0, ungraded: 0 });
-    bar.start(total, done, { ...tally });
+    tally = startTally(done, passed);
+    bar.start(total, done, { ...tally.counts });
   }
 
   function showImage(line: string): void {
@@ -95,11 +96,11 @@ export function openTerminal(json: boolean): Terminal {
       if (event.run && !firstRun)
         aside(`Run: ${event.run}${event.done > 0 ? `, resumed with ${event.done} trials stored` : ""}`);
       firstRun ??= event.run;
-      startBar(event.total, event.done);
+      startBar(event.total, event.done, event.passed ?? 0);
     }
     if (event.kind === "result") {
-      tally[event.passed === null ? "ungraded" : event.passed ? "passed" : "failed"]++;
-      bar?.update(event.done, { ...tally });
+      tally.add(event.trial, event.passed);
+      bar?.update(event.done, { ...tally.counts });
     }
     if (event.kind === "end") {
       bar?.stop();

@@ -1,18 +1,16 @@
+/** Each view turns its menus into a question's options, and draws the answer that the command would give. */
 import type { SightedTrial } from "../../analysis/diagnosis.js";
-import { judgeGate } from "../../analysis/gate.js";
-import { rankArms } from "../../analysis/leaderboard.js";
-import { zOf } from "../../analysis/looks.js";
-import { PASSED } from "../../analysis/metric.js";
 import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { assessTransfer } from "../../analysis/transfer.js";
 import { plural } from "../../analysis/wording.js";
-import { attributeSource } from "../../experiments/questions/ablate.js";
-import { summariseStored } from "../../experiments/questions/benchmark.js";
+import { answerAblation } from "../../experiments/questions/ablate.js";
+import { summariseSource } from "../../experiments/questions/benchmark.js";
 import { compareSource } from "../../experiments/questions/compare.js";
-import { policyOf } from "../../experiments/questions/gate.js";
-import { rerunName, rerunOfSuspects } from "../../experiments/questions/gate-rerun.js";
-import type { Source } from "../../experiments/source.js";
+import { gateSource } from "../../experiments/questions/gate.js";
+import { answerLeaderboard } from "../../experiments/questions/leaderboard.js";
+import { sweepSource } from "../../experiments/questions/sweep.js";
+import { askedOf } from "../../experiments/run-notes.js";
+import { rerunName, rerunOf, runProvenance, type Source } from "../../experiments/source.js";
 import type { StoreView } from "../../experiments/store/store-view.js";
 import { InputError } from "../../harness/errors.js";
 import { attributionReport } from "../attribution.js";
@@ -49,16 +47,14 @@ type Question = (subject: Subject, asking: Asking, view: StoreView) => Promise<A
 
 const TRIALS_AT_ONCE = 25;
 
-const ofModel = ({ rows }: Subject, model: string): TrialRow[] =>
-  model === EVERY_ONE ? rows : rows.filter((row) => row.model === model);
-const sourceOf = (subject: Subject, rows: TrialRow[]): Source => ({
-  stored: subject.run,
-  rows,
-  context: subject.context(rows),
-});
-const seedOf = ({ run }: Subject): number => Number(run.settings.seed ?? 0);
+const sourceOn = (subject: Subject, model: string): Source => subject.source(model === EVERY_ONE ? undefined : model);
 const modelsOf = ({ arms }: Subject): string[] => [...new Set(arms.map(({ model }) => model))];
 const orEvery = (names: string[]): string[] => (names.length > 1 ? [EVERY_ONE, ...names] : names);
+
+function required<Finding>(finding: Finding | null): Finding {
+  if (!finding) throw new InputError("Too few trials were graded to answer.");
+  return finding;
+}
 
 function sectionsOf(blocks: readonly Block[]): Block[][] {
   const sections: Block[][] = [];
@@ -71,17 +67,15 @@ function sectionsOf(blocks: readonly Block[]): Block[][] {
 
 const leaderboard: Question = async (subject, asking) => {
   const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
-  const rows = ofModel(subject, model.value);
-  const source = sourceOf(subject, rows);
-  // An import has no first arm to compare the others with.
-  const comparison = subject.run.arms.length > 0 ? summariseStored(source, seedOf(subject)).comparison : null;
-  const report = benchmarkReport(rows, source.context, comparison);
+  const source = sourceOn(subject, model.value);
+  const { rows, context } = source;
+  const { comparison } = summariseSource(source);
+  const report = benchmarkReport(rows, context, comparison);
   const arms = subject.arms.filter((arm) => [EVERY_ONE, arm.model].includes(model.value));
-  const name = model.value === EVERY_ONE ? "label" : "harness";
-  const labelled = name === "label" ? rows.map((row) => ({ ...row, harness: subject.armOf(row).label })) : rows;
-  const ranks = rankArms(labelled, PASSED, zOf({ look: subject.run.notes.look ?? undefined }));
-  const colourOf = (label: string): string => arms.find((arm) => arm[name] === label)?.colour ?? INK;
-  const standings = ranks.standings.length > 1 ? leaderboardSection(ranks, PASSED, colourOf) : [];
+  const colourOf = (label: string): string =>
+    arms.find((arm) => [arm.label, arm.harness].includes(label))?.colour ?? INK;
+  const ranking = answerLeaderboard(source, undefined, true);
+  const standings = ranking ? leaderboardSection(ranking, ranking.metric, colourOf) : [];
   // The grid is a view of its own.
   const [first = [], ...rest] = sectionsOf(report.blocks).filter(
     (blocks) => !blocks.some((block) => block.kind === "chart" && block.name === "tasks"),
@@ -94,15 +88,13 @@ const leaderboard: Question = async (subject, asking) => {
 };
 
 const compare: Question = async (subject, asking) => {
-  const [model, control, treatment] = pairChoices(subject, asking, true);
-  const source = sourceOf(subject, ofModel(subject, model.value));
-  const metric = metricChoice(subject, source.rows, asking);
-  const finding = await compareSource(source, {
-    ...{ control: control.value, metric: metric.value, seed: seedOf(subject) },
-    treatment: treatment.value === EVERY_OTHER ? undefined : treatment.value,
-    margin: subject.run.notes.asked?.margin,
-  });
-  if (!finding) throw new InputError("Too few trials were graded to compare.");
+  const [model, control, treatment] = pairChoices(subject, asking, "compare");
+  const source = sourceOn(subject, model.value);
+  const metric = metricChoice(subject, source.rows, asking, "compare");
+  const named = treatment.value === EVERY_OTHER ? undefined : treatment.value;
+  const finding = required(
+    await compareSource(source, { control: control.value, treatment: named, metric: metric.value }),
+  );
   return {
     report: compareReport(finding, source.context),
     findings: compareLeads(subject, source.rows, finding.comparisons),
@@ -112,12 +104,11 @@ const compare: Question = async (subject, asking) => {
 
 const attribution: Question = async (subject, asking) => {
   const model = choice("model", "Model", modelsOf(subject), asking.model);
-  const source = sourceOf(subject, ofModel(subject, model.value));
-  const metric = metricChoice(subject, source.rows, asking);
-  const { asked, ablation } = subject.run.notes;
-  const components = componentsOf(subject);
-  if (!ablation) source.context.notices.push(`These 0/1 columns were taken for components: ${components.join(", ")}.`);
-  const finding = attributeSource(source, { components, metric: metric.value, margin: asked?.margin });
+  const source = sourceOn(subject, model.value);
+  const metric = metricChoice(subject, source.rows, asking, "ablate");
+  const components = source.notes.ablation ? undefined : componentsOf(subject);
+  if (components) source.context.notices.push(`These 0/1 columns were taken for components: ${components.join(", ")}.`);
+  const finding = required(answerAblation(source, { components, metric: metric.value }));
   return {
     report: attributionReport(finding, source.context),
     findings: attributionLeads(subject, source.rows, finding),
@@ -126,41 +117,34 @@ const attribution: Question = async (subject, asking) => {
 };
 
 const gate: Question = async (subject, asking, view) => {
-  const [model, control, treatment] = pairChoices(subject, asking, false);
-  const { rows, context } = sourceOf(subject, ofModel(subject, model.value));
-  const metric = metricChoice(subject, rows, asking, false);
-  const { notes, kind, name } = subject.run;
-  const names = { control: control.value, treatment: treatment.value };
-  const stored = kind === "run" ? await view.journalled(rerunName(name)) : null;
-  const again = stored && subjectOf(stored);
-  if (again) context.facts.push(["Rerun of suspects", again.run.name]);
-  if (again?.unfinished) context.notices.push("The rerun of the suspects has not finished.");
-  if (!notes.policy) context.notices.push("This run stores no gate policy, so the default one is applied.");
-  const judged = judgeGate(rows, {
-    ...{ ...names, policy: policyOf({ policy: notes.policy }), metric: metric.value, look: notes.look ?? undefined },
-    rerun: again ? rerunOfSuspects(rows, names, again.rows) : undefined,
-  });
-  // As in the command: the trials that are missing could be the ones that show the harm.
-  const isEarly = judged.decision === "accept" && (subject.unfinished || again?.unfinished);
-  const finding = isEarly ? { ...judged, decision: "warn" as const } : judged;
+  const [model, control, treatment] = pairChoices(subject, asking, "gate");
+  const source = sourceOn(subject, model.value);
+  const metric = metricChoice(subject, source.rows, asking, "gate");
+  const again = subject.run.kind === "run" ? await view.journalled(rerunName(subject.run.name)) : null;
+  if (again) source.rerun = rerunOf(again);
+  if (!source.notes.policy)
+    source.context.notices.push("This run stores no gate policy, so the default one is applied.");
+  const study = await gateSource(source, { control: control.value, treatment: treatment.value, metric: metric.value });
+  const finding = required(study.finding);
   return {
-    report: gateReport(finding, context),
-    findings: gateLeads(subject, rows, finding, again),
+    report: gateReport(finding, study.context),
+    findings: gateLeads(subject, source.rows, finding, again && subjectOf(again)),
     choices: [control, treatment, model, metric],
   };
 };
 
 const transfer: Question = async (subject, asking) => {
   const [model, control, treatment] = transferChoices(subject, asking);
-  const { rows, context } = sourceOf(subject, subject.rows);
-  const metric = metricChoice(subject, rows, asking);
-  const { asked } = subject.run.notes;
-  if (!asked?.sourceModel && !asking.model)
-    context.notices.push(`This run does not say which model the change was tuned on, so ${model.value} is taken.`);
+  const source = subject.source();
+  const metric = metricChoice(subject, source.rows, asking, "sweep");
+  if (!askedOf(source.notes, "sweep").sourceModel && !asking.model)
+    source.context.notices.push(
+      `This run does not say which model the change was tuned on, so ${model.value} is taken.`,
+    );
   const names = { control: control.value, treatment: treatment.value, sourceModel: model.value };
-  const finding = assessTransfer(rows, { ...names, metric: metric.value, margin: asked?.margin });
+  const finding = required(sweepSource(source, { ...names, metric: metric.value }));
   return {
-    report: transferReport(finding, context),
+    report: transferReport(finding, source.context),
     findings: transferLeads(subject, finding),
     choices: [control, treatment, model, metric],
   };
@@ -171,7 +155,8 @@ const sightings = new WeakMap<TrialRow, SightedTrial | null>();
 
 const patterns: Question = async (subject, asking, view) => {
   const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
-  const onModel = ofModel(subject, model.value);
+  const source = sourceOn(subject, model.value);
+  const onModel = source.rows;
   const harness = choice(
     "treatment",
     "Harness",
@@ -191,7 +176,7 @@ const patterns: Question = async (subject, asking, view) => {
   }
   const finding = summariseSightings(rows.flatMap((row) => sightings.get(row) ?? []));
   if (finding.trajectories === 0) throw new InputError("None of these trials has a trajectory.");
-  const context = subject.context(rows);
+  const context = { ...runProvenance(subject.run, rows, undefined), notices: source.context.notices };
   const without = rows.length - finding.trajectories;
   if (without > 0) context.notices.push(`Left out: ${plural(without, "trial")} with no trajectory.`);
   return {
