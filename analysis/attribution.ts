@@ -12,7 +12,6 @@ import type { TrialRow } from "./rows.js";
 import { agreed } from "./second-count.js";
 import { chooseSubset, type SubsetChoice } from "./smallest-subset.js";
 import {
-  estimateChange,
   estimateContrast,
   maskOf,
   type SubsetMeans,
@@ -157,7 +156,12 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       ]),
   );
   const interactions = judged(pairs);
-  const [total = null] = judged([[{}, (means) => estimateChange(means, 0, whole, standard.z)]]);
+  const hasEnds = outcomes.means.has(0) && outcomes.means.has(whole);
+  const allAgainstNone: Contrast = [
+    [whole, 1],
+    [0, -1],
+  ];
+  const [total] = judged([[{}, contrasting(() => (hasEnds ? allAgainstNone : []))]]);
   const disputed = [
     ...shares.map(({ name, withheld }) => ({ name, withheld })),
     ...interactions.map((each) => ({ name: each.names.join(" × "), withheld: each.withheld })),
@@ -170,7 +174,8 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   return {
     components,
     interactions,
-    total,
+    // Nothing can fall by more than all of it.
+    total: total ? { ...total, low: Math.max(-1, total.low) } : null,
     method: design.method,
     confounding,
     ...chooseSubset(outcomes, second, names, standard, obstacle === null),

@@ -19,6 +19,7 @@ import {
   spreadBetweenSubmissions,
   stopEarlyRates,
 } from "./error-rates/splits.js";
+import { type Loss, ungradedRates } from "./error-rates/ungraded.js";
 
 const TASK_COUNTS = [20, 30, 50, 89, 200, 500];
 const SPLITS = 30;
@@ -141,6 +142,34 @@ function showSplits(submissions: Submission[]): void {
   );
 }
 
+function showUngraded(submissions: Submission[]): void {
+  const losses: Omit<Loss, "draws">[] = [
+    { arm: "treatment", of: "failures", share: 0.09 },
+    { arm: "control", of: "failures", share: 0.09 },
+    { arm: "treatment", of: "any trials", share: 0.09 },
+    { arm: "treatment", of: "passes", share: 0.09 },
+    { arm: "treatment", of: "any trials", share: 0.01 },
+    { arm: "treatment", of: "any trials", share: 0 },
+  ];
+  show(
+    `Splits of graded trials in which one arm then loses grades, ${SPLITS} splits each`,
+    [
+      "Ungraded",
+      "Better",
+      "Worse",
+      "Accept",
+      "Reject",
+      "First count alone: better or worse",
+      "First count alone: overall passes",
+    ],
+    losses.map((loss) => {
+      const rates = ungradedRates(submissions, { ...loss, draws: SPLITS });
+      const label = loss.share === 0 ? "None" : `${percent(loss.share, 0)} of the ${loss.arm}: ${loss.of}`;
+      return [label, rates.better, rates.worse, rates.accept, rates.reject, rates.differsLeftOut, rates.acceptLeftOut];
+    }),
+  );
+}
+
 try {
   const [path] = process.argv.slice(2);
   const submissions = path === undefined ? [] : completeSubmissions((await readResults(path)).rows);
@@ -148,8 +177,10 @@ try {
     throw new InputError(`No arm in ${path} has four trials of every task, nearly all graded.`);
   showCoverage();
   showPlanted();
-  if (submissions.length > 0) showSplits(submissions);
-  else console.log("Name an outcome table to measure the rates on real results too.");
+  if (submissions.length > 0) {
+    showUngraded(submissions);
+    showSplits(submissions);
+  } else console.log("Name an outcome table to measure the rates on real results too.");
 } catch (error) {
   if (!(error instanceof InputError)) throw error;
   console.error(error.message);

@@ -35,7 +35,7 @@ export function leaderboardSection(
       "Solid points are the Pareto front: by the estimates, no arm is both better and cheaper.",
       points.length > 20 ? "Numbers are ranks." : "",
       points.length < standings.length
-        ? `Left out, with no cost, or one for too few trials: ${plural(standings.length - points.length, "arm")}.`
+        ? `Left out, with too little of it recorded: ${plural(standings.length - points.length, "arm")}.`
         : "",
     ]
       .filter(Boolean)
