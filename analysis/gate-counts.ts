@@ -18,6 +18,9 @@ export function agreedChecks(
       ? "The run is unfinished, so harm is not ruled out."
       : `${percent(missingShare)} of an arm's trials are ungraded or were never run, too many to judge.`;
 
+  const isComplete = ({ check }: GateCheck): boolean =>
+    ungraded.share === 0 && (check === "overall" || check === "holdout" || check === "category");
+
   const agreedCheck = (found: GateCheck): GateCheck => {
     const other = secondCount.get(keyOf(found)) ?? found;
     if (found.result === "fail") {
@@ -31,13 +34,14 @@ export function agreedChecks(
     }
     const hasResult = found.effect !== null || found.result !== "unclear";
     if (!hasResult && other.result !== "fail") return found;
+    // That no task is a suspect even with every missing trial failed is a fact, however many are missing.
+    const hasNoSuspect = found.effect === null && found.result === "pass" && other.result === "pass";
+    if (hasNoSuspect && obstacle !== "unfinished") return found;
     if (!obstacle && found.result === other.result) return found;
     const both = `${found.message} With the missing trials counted as failures: ${other.message}`;
     const unclear = withheld(found, obstacle ? blocked : both);
     return other.result === "fail" ? { ...unclear, unconfirmedFailure: true } : unclear;
   };
-  const isComplete = ({ check }: GateCheck): boolean =>
-    ungraded.share === 0 && (check === "overall" || check === "holdout" || check === "category");
 
   // A category with no graded trial in one arm exists only in the second count.
   const known = new Set(first.map(keyOf));

@@ -1,9 +1,9 @@
 import type { DiagnoseOptions } from "../index.js";
-import { columnFlag, command, pngFlag, repeated } from "./cli/flags.js";
+import { columnFlag, command, oneSource, pngFlag, repeated } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("diagnose")
-  .requiredOption("--from <source>", "a stored run, or a file or folder of trajectories")
+  .requiredOption("--from <source>", "a stored run, or a file or folder of trajectories", oneSource)
   .option("--harness <label>", "only this harness's trials")
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 

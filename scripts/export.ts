@@ -1,11 +1,11 @@
 import { Option } from "commander";
 import { plural } from "../analysis/wording.js";
 import type { ExportOptions } from "../index.js";
-import { columnFlag, command, repeated } from "./cli/flags.js";
+import { columnFlag, command, oneSource, repeated } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("export")
-  .requiredOption("--from <source>", "a stored run, or a results file")
+  .requiredOption("--from <source>", "a stored run, or a results file", oneSource)
   .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet"]).makeOptionMandatory())
   .requiredOption("--out <path>", "a file, or for atif a folder")
   .option("--model <name>", "only this model's trials; repeatable", repeated)

@@ -1,11 +1,11 @@
 import { plural } from "../analysis/wording.js";
 import type { ProposeOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command, embeddingFlags, filterFlags, repeated, wholeFrom } from "./cli/flags.js";
+import { columnFlag, command, embeddingFlags, filterFlags, oneSource, repeated, wholeFrom } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = filterFlags(columnFlag(command("propose")))
-  .option("--from <source>", "a stored run, or trajectories that import reads")
+  .option("--from <source>", "a stored run, or trajectories that import reads", oneSource)
   .option("--harness <h>", "the harness to change: a name, a folder or a candidate's id")
   .option("--count <n>", "the most candidates to write (default: 3)", wholeFrom(1))
   .option("--model <name>", "whose trials to read, where the source has several models", repeated)

@@ -1,9 +1,9 @@
 import type { BenchmarkOptions } from "../index.js";
-import { columnFlag, command, pngFlag, repeated } from "./cli/flags.js";
+import { columnFlag, command, oneSource, pngFlag, repeated } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("report")
-  .requiredOption("--from <source>", "a stored run, or a results file")
+  .requiredOption("--from <source>", "a stored run, or a results file", oneSource)
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 
 await main<BenchmarkOptions>(columnFlag(pngFlag(program)), async ({ lab, options, show }) => {

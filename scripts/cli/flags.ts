@@ -24,23 +24,19 @@ function columnMapping(value: string, earlier: Record<string, string> = {}): Rec
   return { ...earlier, [ours.trim()]: theirs };
 }
 
-/** The last of a repeated flag wins, and an answer about one source would pass for an answer about both. */
-function refusingSecondSource(program: Command): Command {
-  let sources = 0;
-  return program.on("option:from", () => {
-    const isRepeatable = program.options.some((option) => option.long === "--from" && option.parseArg === repeated);
-    if (++sources === 1 || isRepeatable) return;
-    program.error(
-      "error: this command reads one --from. To read several results together, import them under one --name, and give that.",
-    );
-  });
+/** The last of a repeated flag would win, and an answer about one source would pass for an answer about both. */
+export function oneSource(value: string, earlier: string | undefined): string {
+  if (earlier === undefined) return value;
+  throw new InvalidArgumentError(
+    "This command reads one --from. To read several results together, import them under one --name, and give that.",
+  );
 }
 
 /** A command with the flags that all have. */
 export function command(name: CommandName): Command {
   const { job, examples } = COMMANDS[name];
   const lines = examples.map((example) => `  ${invocation(name)} ${example}`.trimEnd());
-  return refusingSecondSource(new Command(invocation(name)))
+  return new Command(invocation(name))
     .description(job)
     .option("--store <dir>", "where runs and reports are kept (default: .harness-lab)")
     .option("--json", "print one JSON document on stdout, and all else on stderr")
@@ -121,7 +117,7 @@ export function questionFlags(program: Command): Command {
   return runFlags(
     columnFlag(pngFlag(program))
       // The filters choose tasks to run, and an answer about all rows must not pass for one about a few.
-      .addOption(new Option("--from <source>", from).conflicts(["taskName", "category"]))
+      .addOption(new Option("--from <source>", from).argParser(oneSource).conflicts(["taskName", "category"]))
       .option("--metric <name>", "the outcome that verdicts are about (default: passed, or with --from the run's own)"),
   );
 }

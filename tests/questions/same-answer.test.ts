@@ -45,7 +45,7 @@ describe("--from and the dashboard repeat the live answer", () => {
   });
 
   it("of a gate that only its rerun rejects", async () => {
-    const { options, folder, store } = await liveSetting(2, ({ task, prompt }) => task > 0 || prompt.includes("OLD"));
+    const { options, folder, store } = await liveSetting(2, ({ task, prompt }) => task > 1 || prompt.includes("OLD"));
     const live = await gate(options);
     expect(live.finding?.findings.filter(({ result }) => result === "fail")).toMatchObject([
       { check: "previouslyPassing" },
