@@ -7,6 +7,7 @@ import { MOST } from "../harness/input-limits.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
 import { DEFAULT_STORE } from "./store/paths.js";
+import { refuseModelWritten } from "./work/sandbox-times.js";
 
 export const CONFIG_FILE = "harness-lab.config.json";
 
@@ -55,11 +56,13 @@ export type Progress =
   /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */
   | { kind: "campaign"; name: string }
   | { kind: "stage"; stage: string; harnesses: string[]; tasks: number }
-  /** `done` of the `total` trials were stored already. */
-  | { kind: "start"; run: string | null; total: number; done: number }
+  /** `done` of the `total` trials were stored already, and `passed` of those passed. */
+  | { kind: "start"; run: string | null; total: number; done: number; passed?: number }
   /** Of a trial, or with no harness of a task's check. */
   | {
       kind: "result";
+      /** An ungraded trial is tried again, and each of its attempts gives a result with this id. */
+      trial?: string;
       task: string;
       harness?: string;
       model?: string;
@@ -91,9 +94,13 @@ export function settingsOf(options: SettingsInput): Settings {
   return parseInput(settingsSchema, Object.fromEntries(given), "Options");
 }
 
-/** The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. */
-export function loadConfig(path: string = CONFIG_FILE): SettingsInput {
+/**
+ * The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. One that
+ * a model could have written under `work` is refused, unless `trust`.
+ */
+export function loadConfig(path: string = CONFIG_FILE, trust = false): SettingsInput {
   if (!existsSync(path)) return {};
+  if (!trust) refuseModelWritten(path);
   const written = readJson(path);
   const parsed = parseInput(settingsSchema.extend({ $schema: z.string().optional() }), written, path);
   const located = {

@@ -22,6 +22,7 @@ export interface Spend {
 interface TrialState {
   attempts: number;
   graded: boolean;
+  passed?: boolean;
   underWay?: true;
   /** It is ungraded for good. */
   final?: true;
@@ -122,8 +123,10 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   }
   if (record.type === "event" && trial) trial.steps = record.step;
   if (record.type === "result") {
-    const graded = record.outcome.reward !== null;
-    state.trials.set(record.trial, { attempts: record.attempt, graded, final: record.final, steps, earlierSteps });
+    const { attempt: attempts, final, outcome } = record;
+    const graded = outcome.reward !== null;
+    const passed = (outcome.reward ?? 0) >= 1;
+    state.trials.set(record.trial, { attempts, graded, passed, final, steps, earlierSteps });
   }
   if (record.type === "reply" && !record.late && steps < earlierSteps) addTo(state.spend, "repliesBoughtAgain");
   if (record.type === "reply") countCharge(state.spend, record.reply);

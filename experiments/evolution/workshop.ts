@@ -118,7 +118,10 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
         harnesses: harnesses.map((harness) => harness.name),
         tasks: tasks.length,
       });
-      const { rows, spend, incomplete } = await carryOut({ plan: part, analyse: (trials) => trials.rows() }, options);
+      const { rows, spend, incomplete } = await carryOut(
+        { plan: part, analyse: (trials) => trials.evidence() },
+        options,
+      );
       file.spends[stage] = spend ?? totalSpend([]);
       save();
       const spent = budgetSpent(plan.settings, totalSpend(Object.values(file.spends)));
@@ -153,6 +156,8 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
         error instanceof InputError ? null : Promise.reject(error),
       ),
     async remember(version, comparison, stage) {
+      // Ungraded trials must not mark a change as a failure, which is then never proposed again.
+      if (comparison.effect.withheld) return;
       const { control } = comparison;
       const baseHash = control === original.name ? original.hash : loadCandidate(store, control).manifest.hash;
       const kind = stage === "confirm" ? "confirm" : "screen";

@@ -22,7 +22,10 @@ export interface SandboxSpec {
   user?: string;
   cpus?: number;
   memoryMb?: number;
-  /** `true` is the engine's default network, and a string names another Docker network. */
+  /**
+   * `true` is a network of the sandbox's own, with a way out that leads to no other trial and no metadata service.
+   * A string names a network to join as it is: `host`, or one of Docker's.
+   */
   network: boolean | string;
   env?: Record<string, string>;
   /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */
@@ -106,6 +109,8 @@ export interface Sandbox extends Terminal {
   /** As the model knows it. */
   readonly workdir: string;
   readonly paths: FixedPaths;
+  /** Whether our own tools must not show a file, by its path from the work directory. */
+  isHidden?(path: string): boolean;
   /** A terminal that shares no shell with any other, for work that the agent must not touch. */
   freshTerminal(user?: string): Terminal;
   /** Whether a user, or with none the image's own, may write the fixed paths. In a local sandbox there is one user. */

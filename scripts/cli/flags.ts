@@ -24,6 +24,14 @@ function columnMapping(value: string, earlier: Record<string, string> = {}): Rec
   return { ...earlier, [ours.trim()]: theirs };
 }
 
+/** The last of a repeated flag would win, and an answer about one source would pass for an answer about both. */
+export function oneSource(value: string, earlier: string | undefined): string {
+  if (earlier === undefined) return value;
+  throw new InvalidArgumentError(
+    "This command reads one --from. To read several results together, import them under one --name, and give that.",
+  );
+}
+
 /** A command with the flags that all have. */
 export function command(name: CommandName): Command {
   const { job, examples } = COMMANDS[name];
@@ -43,7 +51,7 @@ export function sandboxFlags(program: Command): Command {
       new Option("--sandbox <kind>", "by default, the first that works").choices(["docker", "bubblewrap", "host"]),
     )
     .option("--image <name>", "the Docker image for tasks that bring none")
-    .option("--network <name>", "the Docker network for tasks that have the network")
+    .option("--network <name>", "a network for tasks to join as it is: host, none or one of Docker's")
     .option("--concurrency <n>", "sandboxes at once (default: 4, or one for each core offline)", wholeFrom(1));
 }
 
@@ -109,14 +117,18 @@ export function questionFlags(program: Command): Command {
   return runFlags(
     columnFlag(pngFlag(program))
       // The filters choose tasks to run, and an answer about all rows must not pass for one about a few.
-      .addOption(new Option("--from <source>", from).conflicts(["taskName", "category"]))
-      .option("--metric <name>", "the outcome that verdicts are about (default: passed)"),
+      .addOption(new Option("--from <source>", from).argParser(oneSource).conflicts(["taskName", "category"]))
+      .option("--metric <name>", "the outcome that verdicts are about (default: passed, or with --from the run's own)"),
   );
 }
 
 export function marginFlag(program: Command): Command {
   const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1: 0.05 is 5 points");
-  return program.option("--margin <x>", "an effect within this counts as equivalent (default: 0.05)", share);
+  return program.option(
+    "--margin <x>",
+    "an effect within this counts as equivalent (default: 0.05, or with --from the run's own)",
+    share,
+  );
 }
 
 export function embeddingFlags(program: Command): Command {
