@@ -29,7 +29,7 @@ export { type ExportOptions, exportResults } from "./experiments/export-results.
 export { newHarness } from "./experiments/harnesses.js";
 export { type ImportOptions, importResults } from "./experiments/import-results.js";
 export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/make-tasks.js";
-export { loadConfig, type Progress, type RunOptions } from "./experiments/options.js";
+export type { Progress, RunOptions } from "./experiments/options.js";
 export type { AblateOptions } from "./experiments/questions/ablate.js";
 export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";
 export type { Compared, CompareOptions } from "./experiments/questions/compare.js";
@@ -44,10 +44,10 @@ export type { SweepOptions } from "./experiments/questions/sweep.js";
 export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/run-worker.js";
 export { readSource } from "./experiments/source.js";
 export { queryStore } from "./experiments/store/query.js";
-
 /** A harness at work on a real folder. */
 export { stopWork, type WorkStatus, workStatus } from "./experiments/work/control.js";
 export type { WorkEvent } from "./experiments/work/events.js";
+export { loadConfig } from "./experiments/work/load-config.js";
 export type { WorkOptions } from "./experiments/work/settings.js";
 export { archiveProject, initProject, projectHealth } from "./experiments/work/upkeep.js";
 export { work } from "./experiments/work/work.js";

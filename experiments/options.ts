@@ -5,11 +5,9 @@ import { isGitUrl } from "../benchmark/git-source.js";
 import { parseInput, readJson } from "../harness/input-files.js";
 import { MOST } from "../harness/input-limits.js";
 import { profileSchema } from "../harness/models/profiles.js";
-import { SANDBOX_KINDS, type SandboxKind } from "../harness/sandboxes/sandbox.js";
-import { DEFAULT_STORE } from "./store/paths.js";
-import { refuseModelWritten } from "./work/sandbox-times.js";
-
-export const CONFIG_FILE = "harness-lab.config.json";
+import { SANDBOX_KINDS } from "../harness/sandboxes/sandbox.js";
+import type { Place } from "./records.js";
+import { CONFIG_FILE, DEFAULT_STORE } from "./store/paths.js";
 
 const text = z.string().min(1);
 const texts = z.union([text.transform((one) => [one]), z.array(text)]);
@@ -41,9 +39,6 @@ export const settingsSchema = z.strictObject({
 });
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
-
-/** Where trials run. With a queue, each worker chooses for itself. */
-export type Place = SandboxKind | "workers";
 
 export type Progress =
   | { kind: "warning"; message: string }
@@ -94,13 +89,9 @@ export function settingsOf(options: SettingsInput): Settings {
   return parseInput(settingsSchema, Object.fromEntries(given), "Options");
 }
 
-/**
- * The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. One that
- * a model could have written under `work` is refused, unless `trust`.
- */
-export function loadConfig(path: string = CONFIG_FILE, trust = false): SettingsInput {
+/** The settings that a config file holds, with its paths taken from its own folder. A missing file holds none. */
+export function readConfig(path: string = CONFIG_FILE): SettingsInput {
   if (!existsSync(path)) return {};
-  if (!trust) refuseModelWritten(path);
   const written = readJson(path);
   const parsed = parseInput(settingsSchema.extend({ $schema: z.string().optional() }), written, path);
   const located = {

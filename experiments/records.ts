@@ -5,7 +5,9 @@ import type { Ending } from "../benchmark/work.js";
 import type { TrajectoryEvent } from "../harness/events.js";
 import type { Charge, Reply } from "../harness/models/model.js";
 import type { SandboxKind } from "../harness/sandboxes/sandbox.js";
-import type { Place } from "./options.js";
+
+/** Where trials run. With a queue, each worker chooses for itself. */
+export type Place = SandboxKind | "workers";
 
 /** Of the journal. A reader refuses a later one, and must go on reading every earlier one. */
 export const JOURNAL_VERSION = 1;

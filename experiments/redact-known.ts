@@ -1,7 +1,7 @@
 import { InputError } from "../harness/errors.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
 import { secretRemover, secretsInQuery } from "../harness/models/secrets.js";
-import { loadConfig, type SettingsInput } from "./options.js";
+import { readConfig, type SettingsInput } from "./options.js";
 import type { Mask } from "./redact-assignments.js";
 import { isSearchable, secretsIn } from "./redact-names.js";
 
@@ -15,7 +15,7 @@ const SHORTEST_IN_BASE64 = 12;
 
 function configOrNone(): SettingsInput {
   try {
-    return loadConfig();
+    return readConfig();
   } catch (error) {
     // Whatever needs the config reports its faults. A library's caller may not use it at all.
     if (!(error instanceof InputError)) throw error;

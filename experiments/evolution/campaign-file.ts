@@ -5,10 +5,9 @@ import { InputError } from "../../harness/errors.js";
 import { canonicalJson } from "../../harness/hash.js";
 import { readJson } from "../../harness/input-files.js";
 import type { Spend } from "../run-state.js";
+import { CAMPAIGN_VERSION } from "../store/newer.js";
 import { campaignPath } from "../store/paths.js";
 import type { Campaign } from "./campaign.js";
-
-export const CAMPAIGN_VERSION = 1;
 
 /** What must not change when a campaign is resumed. */
 export interface Terms {

@@ -3,11 +3,13 @@ import { dirname, join } from "node:path";
 import { CANDIDATE_FILES } from "../../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../../candidates/manifest.js";
 import { InputError } from "../../harness/errors.js";
-import { CAMPAIGN_VERSION } from "../evolution/campaign-file.js";
 import { NewerStore } from "./database.js";
 import { refuseNewerJournal } from "./journal-header.js";
 import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
 import { peek } from "./peek.js";
+
+/** The format of the files in `campaigns/`. */
+export const CAMPAIGN_VERSION = 1;
 
 function pathsIn(folder: string): string[] {
   const isFolder = existsSync(folder) && statSync(folder).isDirectory();

@@ -2,8 +2,7 @@ import { type BigIntStats, existsSync, readdirSync, readlinkSync, realpathSync, 
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { codeOf, InputError } from "../../harness/errors.js";
 import { isWithin } from "../../harness/paths.js";
-import { CONFIG_FILE } from "../options.js";
-import { DEFAULT_STORE, isStoreEntry, STORE_DATABASE } from "./paths.js";
+import { CONFIG_FILE, DEFAULT_STORE, isStoreEntry, STORE_DATABASE } from "./paths.js";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;

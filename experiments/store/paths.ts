@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import type { Places } from "../../candidates/candidate.js";
 import { codeOf, InputError, messageOf } from "../../harness/errors.js";
 
+export const CONFIG_FILE = "harness-lab.config.json";
 export const DEFAULT_STORE = ".harness-lab";
 
 export const STORE_DATABASE = "store.duckdb";

@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { loadConfig, overConfig, settingsOf } from "../../experiments/options.js";
+import { overConfig, settingsOf } from "../../experiments/options.js";
 import type { SourceOptions } from "../../experiments/source.js";
+import { loadConfig } from "../../experiments/work/load-config.js";
 import { InputError } from "../../harness/errors.js";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { loadConfig } from "../../experiments/options.js";
+import { loadConfig } from "../../experiments/work/load-config.js";
 import { work } from "../../experiments/work/work.js";
 import { OWNER_LABEL } from "../../harness/sandboxes/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
