@@ -2,15 +2,15 @@
 
 /** Analysis of rows, with no I/O. */
 export { type ArmSummary, summariseArms } from "./analysis/arms.js";
-export { type Attribution, attribute } from "./analysis/attribution.js";
-export { type Comparison, compareArms } from "./analysis/compare.js";
-export type { Diagnosis } from "./analysis/diagnosis.js";
-export { type Gap, judgeGaps, type Ranking } from "./analysis/gaps.js";
-export { type GateFinding, judgeGate } from "./analysis/gate.js";
-export type { GatePolicy } from "./analysis/gate-policy.js";
+export { type Attribution, attribute } from "./analysis/ablation/attribution.js";
+export { type Comparison, compareArms } from "./analysis/compare/compare.js";
+export type { Diagnosis } from "./analysis/patterns/diagnosis.js";
+export { type Gap, judgeGaps, type Ranking } from "./analysis/leaderboard/gaps.js";
+export { type GateFinding, judgeGate } from "./analysis/gate/gate.js";
+export type { GatePolicy } from "./analysis/gate/policy.js";
 export type { TrialRow } from "./analysis/rows.js";
-export { assessTransfer, type TransferFinding } from "./analysis/transfer.js";
-export { percent, plural } from "./analysis/wording.js";
+export { assessTransfer, type TransferFinding } from "./analysis/transfer/transfer.js";
+export { percent, plural } from "./lib/text/wording.js";
 
 /** Candidates: proposed changes to a harness. */
 export type { Candidate } from "./candidates/candidate.js";
@@ -22,13 +22,13 @@ export {
   revertCandidate,
 } from "./experiments/candidates/manage.js";
 export { type ProposeOptions, propose } from "./experiments/candidates/propose-from.js";
-export { checkTasks } from "./experiments/check-tasks.js";
+export { checkTasks } from "./experiments/tasks/check-tasks.js";
 export { doctor } from "./experiments/doctor.js";
 export type { Evolution } from "./experiments/evolution/finding.js";
-export { type ExportOptions, exportResults } from "./experiments/export-results.js";
+export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
 export { newHarness } from "./experiments/harnesses.js";
-export { type ImportOptions, importResults } from "./experiments/import-results.js";
-export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/make-tasks.js";
+export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
+export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
 export type { Progress, RunOptions } from "./experiments/options.js";
 export type { AblateOptions } from "./experiments/questions/ablate.js";
 export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";
@@ -41,20 +41,20 @@ export type { LeaderboardOptions } from "./experiments/questions/leaderboard.js"
 export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
 export type { SweepOptions } from "./experiments/questions/sweep.js";
-export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/run-worker.js";
-export { readSource } from "./experiments/source.js";
-export { queryStore } from "./experiments/store/query.js";
+export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/worker/run-worker.js";
+export { readSource } from "./experiments/results/source.js";
+export { queryStore } from "./store/query.js";
 /** A harness at work on a real folder. */
-export { stopWork, type WorkStatus, workStatus } from "./experiments/work/control.js";
-export type { WorkEvent } from "./experiments/work/events.js";
-export { loadConfig } from "./experiments/work/load-config.js";
-export type { WorkOptions } from "./experiments/work/settings.js";
-export { archiveProject, initProject, projectHealth } from "./experiments/work/upkeep.js";
-export { work } from "./experiments/work/work.js";
+export { stopWork, type WorkStatus, workStatus } from "./work/control.js";
+export type { WorkEvent } from "./work/events.js";
+export { loadConfig } from "./work/load-config.js";
+export type { WorkOptions } from "./work/settings.js";
+export { archiveProject, initProject, projectHealth } from "./work/project/commands.js";
+export { work } from "./work/work.js";
 
 /** For a tool or middleware of your own. */
 export * from "./harness/authoring.js";
-export { InfrastructureError, InputError } from "./harness/errors.js";
+export { InfrastructureError, InputError } from "./lib/errors.js";
 
 /** The questions. Each runs the trials that it lacks, or reads `from`, and writes a report. */
 export {

@@ -1,8 +1,8 @@
 import { mean } from "simple-statistics";
-import { countClaims } from "./claims.js";
-import { recordedMean } from "./completeness.js";
-import { byName, countOf, groupBy, knownSum } from "./group.js";
-import { type Interval, rateInterval } from "./interval.js";
+import { countClaims } from "./compare/claims.js";
+import { recordedMean } from "./compare/completeness.js";
+import { byName, countOf, groupBy, knownSum } from "../lib/collections.js";
+import { type Interval, rateInterval } from "./stats/interval.js";
 import type { TrialRow } from "./rows.js";
 
 export interface PassRate extends Interval {

@@ -1,15 +1,15 @@
 import { mean } from "simple-statistics";
-import { seededRandom } from "../harness/random.js";
-import { type Comparison, compareArms, type ResourceRatio } from "./compare.js";
-import { isTooMany, missingShareOf } from "./completeness.js";
-import { estimateEffect } from "./effect.js";
-import { groupBy } from "./group.js";
-import { ROUNDING } from "./interval.js";
+import { seededRandom } from "../lib/random.js";
+import { type Comparison, compareArms, type ResourceRatio } from "./compare/compare.js";
+import { isTooMany, missingShareOf } from "./compare/completeness.js";
+import { estimateEffect } from "./stats/effect.js";
+import { groupBy } from "../lib/collections.js";
+import { ROUNDING } from "./stats/interval.js";
 import { COST, type Metric, PASSED, TOKENS } from "./metric.js";
-import { type ArmNames, differencesOf, pairTasks, type Sample, sampleOf } from "./pairs.js";
+import { type ArmNames, differencesOf, pairTasks, type Sample, sampleOf } from "./compare/pairs.js";
 import type { TrialRow } from "./rows.js";
-import { sampleWithFailures } from "./second-count.js";
-import { signFlipTest } from "./sign-flip.js";
+import { sampleWithFailures } from "./stats/second-count.js";
+import { signFlipTest } from "./stats/sign-flip.js";
 
 export type Objective = "pass-rate" | "cost";
 

@@ -1,4 +1,4 @@
-import { InputError, suggest } from "../harness/errors.js";
+import { InputError, suggest } from "../lib/errors.js";
 import type { TrialRow } from "./rows.js";
 
 export interface MetricKind {

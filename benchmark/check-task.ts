@@ -1,9 +1,9 @@
-import { messageOf } from "../harness/errors.js";
+import { messageOf } from "../lib/errors.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
-import { rootOf } from "./furnish.js";
-import type { SandboxSupply } from "./sandbox-supply.js";
-import { type Attempt, attempt } from "./steps.js";
+import { rootOf } from "./trial/setup-workspace.js";
+import type { SandboxSupply } from "./trial/sandbox-provider.js";
+import { type Attempt, attempt } from "./trial/steps.js";
 import type { Step, Task } from "./task.js";
 
 export interface TaskCheck {

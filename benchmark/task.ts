@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { InputError } from "../harness/errors.js";
-import { hashJson } from "../harness/hash.js";
-import { readText } from "../harness/input-files.js";
+import { InputError } from "../lib/errors.js";
+import { hashJson } from "../lib/hash.js";
+import { readText } from "../lib/input/input-files.js";
 import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 import {
   baselineNetwork,
@@ -10,11 +10,11 @@ import {
   loadEnvironment,
   refuseUnsupported,
   type TaskSource,
-} from "./environment.js";
-import { pinnedTree, withRunnableScripts } from "./file-tree.js";
-import { isSeparate, loadVerifier, type Verifier } from "./load-verifier.js";
-import { Refusal } from "./refusal.js";
-import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./task-file.js";
+} from "./load/environment.js";
+import { pinnedTree, withRunnableScripts } from "./load/file-tree.js";
+import { isSeparate, loadVerifier, type Verifier } from "./load/load-verifier.js";
+import { Refusal } from "./load/unsupported.js";
+import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./load/task-file.js";
 
 export interface Task extends Environment {
   /** Its folder's name. */

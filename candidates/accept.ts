@@ -1,16 +1,16 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { listed } from "../analysis/wording.js";
-import { InputError } from "../harness/errors.js";
-import { hashBytes } from "../harness/hash.js";
-import { loadHarness } from "../harness/load-harness.js";
-import { packagePath } from "../harness/package-files.js";
+import { listed } from "../lib/text/wording.js";
+import { InputError } from "../lib/errors.js";
+import { hashBytes } from "../lib/hash.js";
+import { loadHarness } from "../harness/config/load-harness.js";
+import { packagePath } from "../lib/package-files.js";
 import { CANDIDATE_FILES, type Candidate, candidateHarness, lineageOf, type Places } from "./candidate.js";
 import { baseOf } from "./create.js";
-import { bytesAt, type Edit, editsFor, writeEdits } from "./edits.js";
+import { bytesAt, type Edit, editsFor, writeEdits } from "./edit/edits.js";
 import { commitPaths, hasUncommitted, headOf, initRepository, requireGit, topOf } from "./git.js";
 import { type Acceptance, MANIFEST_VERSION } from "./manifest.js";
-import { figuresText } from "./prediction.js";
+import { figuresText } from "./propose/prediction.js";
 
 /** What accepting or reverting did. */
 export interface Committed {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { InputError, suggest } from "../harness/errors.js";
-import { findHarness, libraryFolder } from "../harness/find-harness.js";
+import { InputError, suggest } from "../lib/errors.js";
+import { findHarness, libraryFolder } from "../harness/config/find-harness.js";
 import {
   describeContent,
   differingComponents,
@@ -9,9 +9,9 @@ import {
   type HarnessContent,
   makeHarness,
   mixContent,
-} from "../harness/harness.js";
-import { hashJson } from "../harness/hash.js";
-import { loadHarness } from "../harness/load-harness.js";
+} from "../harness/config/harness.js";
+import { hashJson } from "../lib/hash.js";
+import { loadHarness } from "../harness/config/load-harness.js";
 import {
   CANDIDATE_FILES,
   type Candidate,
@@ -20,11 +20,11 @@ import {
   type Places,
   readCandidate,
 } from "./candidate.js";
-import { editsFor, patchOf } from "./edits.js";
+import { editsFor, patchOf } from "./edit/edits.js";
 import { headOf } from "./git.js";
 import { MANIFEST_VERSION, type Manifest } from "./manifest.js";
-import { stackPredictions } from "./prediction.js";
-import { applyChanges, writeSnapshot } from "./snapshot.js";
+import { stackPredictions } from "./propose/prediction.js";
+import { applyChanges, writeSnapshot } from "./edit/snapshot.js";
 
 /** The user's active harness. */
 export interface Base {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { InputError } from "../harness/errors.js";
-import { parseInput, readJson } from "../harness/input-files.js";
+import { InputError } from "../lib/errors.js";
+import { parseInput, readJson } from "../lib/input/input-files.js";
 
 /** Users keep manifests. A later release may add keys that have defaults; any other change needs a new version. */
 export const MANIFEST_VERSION = 1;

@@ -1,4 +1,4 @@
-import { quoteIfNeeded } from "../harness/shell-quote.js";
+import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 
 /** Arguments as they would be typed, without a URL's password or query. */
 export function typedWords(args: readonly string[]): string[] {

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { candidateHarness, isCandidate, readCandidate } from "../candidates/candidate.js";
 import { scaffoldHarness } from "../candidates/scaffold.js";
-import { findHarness, harnessNamesIn } from "../harness/find-harness.js";
-import type { Harness } from "../harness/harness.js";
-import { loadHarness } from "../harness/load-harness.js";
-import { candidatePlaces, DEFAULT_STORE, harnessShelf } from "./store/paths.js";
+import { findHarness, harnessNamesIn } from "../harness/config/find-harness.js";
+import type { Harness } from "../harness/config/harness.js";
+import { loadHarness } from "../harness/config/load-harness.js";
+import { candidatePlaces, DEFAULT_STORE, harnessShelf } from "../store/paths.js";
 
 /** The folder of a harness that is given by name, by path or as a candidate's id. */
 export function harnessFolder(reference: string, store: string): string {

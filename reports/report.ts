@@ -1,5 +1,5 @@
 import type { TopLevelSpec } from "vega-lite";
-import { plural, UNKNOWN } from "../analysis/wording.js";
+import { plural, UNKNOWN } from "../lib/text/wording.js";
 import { plainText } from "./text.js";
 
 export interface Table {

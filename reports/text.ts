@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { UNKNOWN_MODEL } from "../experiments/formats/results.js";
+import { UNKNOWN_MODEL } from "../store/formats/results.js";
 
 /** One line that cannot steer a terminal, reorder the text around it or break an XML file. */
 export function plainText(text: string): string {

@@ -1,6 +1,6 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { createRedactor, type Redactor } from "../experiments/redact.js";
+import { createRedactor, type Redactor } from "../experiments/results/redact.js";
 import { pngRenderer } from "./charts/png.js";
 import { chartSvg } from "./charts/svg.js";
 import { chartFile, reportMarkdown } from "./markdown.js";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Argument } from "commander";
-import { listed, plural } from "../analysis/wording.js";
+import { listed, plural } from "../lib/text/wording.js";
 import type { Committed } from "../candidates/accept.js";
 import { invocation } from "./cli/catalogue.js";
 import { command } from "./cli/flags.js";
@@ -37,8 +37,8 @@ async function list({ lab, options, terminal }: Context<Flags>): Promise<void> {
 }
 
 async function describe({ lab, options, terminal, show }: Context<Flags>, id: string): Promise<void> {
-  const { experienceSummary } = await import("../candidates/experience.js");
-  const { figuresText } = await import("../candidates/prediction.js");
+  const { experienceSummary } = await import("../candidates/propose/experience.js");
+  const { figuresText } = await import("../candidates/propose/prediction.js");
   const candidate = lab.loadCandidate(options.store, id);
   const { components, base, parent, rationale, evidence, prediction, citations, flags } = candidate.manifest;
   const experience = await lab.listExperience(options.store, id);

@@ -1,4 +1,4 @@
-import { plural } from "../analysis/wording.js";
+import { plural } from "../lib/text/wording.js";
 import { command, taskFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 

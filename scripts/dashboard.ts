@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { plural } from "../analysis/wording.js";
+import { plural } from "../lib/text/wording.js";
 import type { DashboardFileOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, numberWhere, repeated } from "./cli/flags.js";

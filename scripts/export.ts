@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { plural } from "../analysis/wording.js";
+import { plural } from "../lib/text/wording.js";
 import type { ExportOptions } from "../index.js";
 import { columnFlag, command, oneSource, repeated } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

@@ -1,5 +1,5 @@
-import { plural } from "../analysis/wording.js";
-import { quoteIfNeeded } from "../harness/shell-quote.js";
+import { plural } from "../lib/text/wording.js";
+import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 import type { ImportOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command } from "./cli/flags.js";

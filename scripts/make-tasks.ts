@@ -1,4 +1,4 @@
-import { plural } from "../analysis/wording.js";
+import { plural } from "../lib/text/wording.js";
 import type { MadeTasks, MakeTasksOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, repeated, sandboxFlags, wholeFrom } from "./cli/flags.js";

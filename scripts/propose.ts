@@ -1,4 +1,4 @@
-import { plural } from "../analysis/wording.js";
+import { plural } from "../lib/text/wording.js";
 import type { ProposeOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command, embeddingFlags, filterFlags, oneSource, repeated, wholeFrom } from "./cli/flags.js";
@@ -17,7 +17,7 @@ const program = filterFlags(columnFlag(command("propose")))
   .option("--retries <n>", "for each call (default: 2)", wholeFrom(0));
 
 await main<ProposeOptions>(embeddingFlags(program), async ({ lab, options, terminal }) => {
-  const { figuresText } = await import("../candidates/prediction.js");
+  const { figuresText } = await import("../candidates/propose/prediction.js");
   // The configured endpoint and key go with the configured model, which need not be the proposer.
   const configured = [lab.loadConfig().model ?? []].flat();
   const { baseUrl, apiKeyEnv } = program.opts<ProposeOptions>();

@@ -1,4 +1,4 @@
-import type { PatternName } from "../diagnosis.js";
+import type { PatternName } from "./diagnosis.js";
 
 export interface PatternKind {
   /** Waste is priced by the tokens that it used up; a failure by the whole trial, if that failed. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { TrajectoryEvent } from "../../harness/events.js";
-import type { ToolCall } from "../../harness/messages.js";
+import type { TrajectoryEvent } from "../../harness/loop/events.js";
+import type { ToolCall } from "../../harness/loop/messages.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
 import { finishedProcess } from "./outputs.js";
 import { callsInScript, type ScriptCall } from "./script-calls.js";

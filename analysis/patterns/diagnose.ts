@@ -1,4 +1,4 @@
-import type { SightedTrial, Sighting, Trajectory } from "../diagnosis.js";
+import type { SightedTrial, Sighting, Trajectory } from "./diagnosis.js";
 import { contextOverflow, outOfSteps, outputFloods, protocolErrors, toolErrors } from "./faults.js";
 import { loops, rereads } from "./repetition.js";
 import { historyMining, testTampering } from "./shortcuts.js";

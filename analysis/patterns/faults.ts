@@ -1,9 +1,9 @@
-import { estimateTokens, textParts } from "../../harness/messages.js";
-import { judgeReply } from "../../harness/models/finish-reason.js";
+import { estimateTokens, textParts } from "../../harness/loop/messages.js";
+import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import type { Completion } from "../../harness/models/model.js";
-import type { Sighting } from "../diagnosis.js";
-import { plural } from "../wording.js";
-import { failure, sighting } from "./sighting.js";
+import type { Sighting } from "./diagnosis.js";
+import { plural } from "../../lib/text/wording.js";
+import { failure, sighting } from "./match.js";
 import { type Action, type Timeline, tokensOf } from "./timeline.js";
 
 const FLOOD_CHARACTERS = 20_000;

@@ -1,9 +1,9 @@
-import { maskClockNoise } from "../../harness/clock-noise.js";
+import { maskClockNoise } from "../../lib/text/clock-noise.js";
 import type { Completion } from "../../harness/models/model.js";
-import type { Sighting } from "../diagnosis.js";
+import type { Sighting } from "./diagnosis.js";
 import { ANY_FILE } from "./effects.js";
 import { isCode } from "./file-kinds.js";
-import { sighting } from "./sighting.js";
+import { sighting } from "./match.js";
 import type { Action, Timeline } from "./timeline.js";
 
 const REPEATS = 3;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readLooseJson } from "../../harness/models/loose-json.js";
+import { readLooseJson } from "../../harness/models/replies/loose-json.js";
 
 const commandResultSchema = z
   .object({ output: z.string(), exit_code: z.number().optional(), session_id: z.number().optional() })

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { parseShell, type SimpleCommand } from "../../harness/shell-syntax.js";
+import { parseShell, type SimpleCommand } from "../../lib/text/shell-syntax.js";
 import { editsByProgram } from "./editing-programs.js";
 import { ANY_FILE, type Edit, type Effect, edit, patchEdits } from "./effects.js";
 import { hasTestName } from "./file-kinds.js";

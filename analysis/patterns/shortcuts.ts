@@ -1,7 +1,7 @@
-import type { Sighting } from "../diagnosis.js";
+import type { Sighting } from "./diagnosis.js";
 import { ANY_FILE, type Edit } from "./effects.js";
 import { isTestFile, isTestFolder } from "./file-kinds.js";
-import { failure, sighting } from "./sighting.js";
+import { failure, sighting } from "./match.js";
 import { type Action, editsOf, type Timeline } from "./timeline.js";
 
 const ASSERTION =

@@ -5,9 +5,9 @@ import {
   type PatternEvidence,
   type PatternName,
   type SightedTrial,
-} from "../diagnosis.js";
-import { holm } from "../effect.js";
-import { countOf, groupBy, knownSum } from "../group.js";
+} from "./diagnosis.js";
+import { holm } from "../stats/effect.js";
+import { countOf, groupBy, knownSum } from "../../lib/collections.js";
 import { associationOf } from "./association.js";
 import { PATTERNS } from "./catalogue.js";
 

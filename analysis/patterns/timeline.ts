@@ -1,8 +1,8 @@
-import type { TrajectoryEvent } from "../../harness/events.js";
-import { textOf } from "../../harness/messages.js";
+import type { TrajectoryEvent } from "../../harness/loop/events.js";
+import { textOf } from "../../harness/loop/messages.js";
 import { type Completion, totalTokens } from "../../harness/models/model.js";
 import type { ToolResult } from "../../harness/tools/tool.js";
-import type { Trajectory } from "../diagnosis.js";
+import type { Trajectory } from "./diagnosis.js";
 import type { TrialRow } from "../rows.js";
 import { withScriptsExpanded } from "./code-mode.js";
 import type { Edit } from "./effects.js";

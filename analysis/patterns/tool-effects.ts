@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import type { ToolCall } from "../../harness/messages.js";
-import { parseBoundedJson } from "../../harness/nesting.js";
-import { quote } from "../../harness/shell-quote.js";
+import type { ToolCall } from "../../harness/loop/messages.js";
+import { parseBoundedJson } from "../../lib/input/nesting.js";
+import { quote } from "../../lib/text/shell-quote.js";
 import { ANY_FILE, type Effect, edit, patchEdits } from "./effects.js";
 import { shellEffects } from "./shell-effects.js";
 

@@ -1,8 +1,8 @@
-import { clip } from "../../harness/clip.js";
-import { textOf, textParts } from "../../harness/messages.js";
-import { judgeReply } from "../../harness/models/finish-reason.js";
+import { clip } from "../../lib/text/clip.js";
+import { textOf, textParts } from "../../harness/loop/messages.js";
+import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import type { Model } from "../../harness/models/model.js";
-import { fillPrompt } from "../../harness/package-files.js";
+import { fillPrompt } from "../../lib/package-files.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { type Change, patchOf } from "./history.js";
 import { withoutTrailers } from "./message.js";

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { readBytes } from "../../harness/read-bytes.js";
+import { readBytes } from "../../lib/input/read-bytes.js";
 import { DROP_REASONS, type Drop } from "./screen.js";
 
 export interface Ledger {

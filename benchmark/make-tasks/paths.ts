@@ -1,4 +1,4 @@
-import { InputError } from "../../harness/errors.js";
+import { InputError } from "../../lib/errors.js";
 
 export const TEST_GLOBS = [
   "**/{test,tests,spec,__tests__,__snapshots__,__mocks__,testdata}/**",

@@ -1,4 +1,4 @@
-import { SUBMODULE_MODE } from "../git-tree.js";
+import { SUBMODULE_MODE } from "../load/git-tree.js";
 import { type Change, type Commit, changedLines, changeOf } from "./history.js";
 import { isUseless } from "./message.js";
 import { isProse } from "./paths.js";

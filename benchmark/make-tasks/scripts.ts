@@ -1,5 +1,5 @@
-import { quote } from "../../harness/shell-quote.js";
-import { COUNT_PASSED } from "../count-passed.js";
+import { quote } from "../../lib/text/shell-quote.js";
+import { COUNT_PASSED } from "../grading/count-passed.js";
 import type { PathPattern } from "./paths.js";
 
 export interface Grading {

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { packagePath } from "../../harness/package-files.js";
+import { packagePath } from "../../lib/package-files.js";
 import { DEFAULT_WORKDIR, type FileEntry, type ImageRecipe } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../harness/shell-quote.js";
-import { hashTree, readTree } from "../file-tree.js";
-import { textFile, under } from "../git-tree.js";
+import { quote } from "../../lib/text/shell-quote.js";
+import { hashTree, readTree } from "../load/file-tree.js";
+import { textFile, under } from "../load/git-tree.js";
 import type { Task } from "../task.js";
 
 export interface Setup {

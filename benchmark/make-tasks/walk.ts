@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, messageOf } from "../../harness/errors.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { TASK_FILE } from "../task.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import type { Ledger } from "./ledger.js";

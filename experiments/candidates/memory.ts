@@ -1,5 +1,5 @@
-import type { Comparison } from "../../analysis/compare.js";
-import type { Diagnosis } from "../../analysis/diagnosis.js";
+import type { Comparison } from "../../analysis/compare/compare.js";
+import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
 import { type Candidate, lineageOf, type Places, readCandidates } from "../../candidates/candidate.js";
 import {
   type Experience,
@@ -7,11 +7,11 @@ import {
   type Recalled,
   rankExperience,
   type Stage,
-} from "../../candidates/experience.js";
-import { hashBytes, hashJson } from "../../harness/hash.js";
+} from "../../candidates/propose/experience.js";
+import { hashBytes, hashJson } from "../../lib/hash.js";
 import type { Embedder } from "../../harness/models/embeddings.js";
-import { readVectors, writeExperience, writeVectors } from "../store/experience.js";
-import { candidatePlaces } from "../store/paths.js";
+import { readVectors, writeExperience, writeVectors } from "../../store/database/experience.js";
+import { candidatePlaces } from "../../store/paths.js";
 
 export interface Measurement {
   candidate: Candidate;

@@ -1,19 +1,19 @@
-import type { Diagnosis, Trajectory } from "../../analysis/diagnosis.js";
+import type { Diagnosis, Trajectory } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { Task } from "../../benchmark/task.js";
 import { originOf } from "../../candidates/create.js";
-import { chooseFailures } from "../../candidates/digest.js";
-import { proposeByModel } from "../../candidates/model-proposer.js";
-import type { Proposed, Situation } from "../../candidates/proposal.js";
-import { proposeByRules } from "../../candidates/rule-proposer.js";
+import { chooseFailures } from "../../candidates/propose/digest.js";
+import { proposeByModel } from "../../candidates/propose/model-proposer.js";
+import type { Proposed, Situation } from "../../candidates/propose/proposal.js";
+import { proposeByRules } from "../../candidates/propose/rule-proposer.js";
 import { type Embedder, localEmbedder } from "../../harness/models/embeddings.js";
 import type { Model } from "../../harness/models/model.js";
 import type { Observers } from "../options.js";
 import { diagnoseSource } from "../questions/diagnose.js";
-import type { Source } from "../source.js";
-import { readExperience, writeSkipped } from "../store/experience.js";
-import { candidatePlaces, createStore } from "../store/paths.js";
-import { trajectoriesOf, trialsIn } from "../trajectories.js";
+import type { Source } from "../results/source.js";
+import { readExperience, writeSkipped } from "../../store/database/experience.js";
+import { candidatePlaces, createStore } from "../../store/paths.js";
+import { trajectoriesOf, trialsIn } from "../results/trajectories.js";
 import { recall } from "./memory.js";
 
 export interface ProposalRequest extends Observers {

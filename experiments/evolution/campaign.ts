@@ -1,6 +1,6 @@
-import type { Comparison } from "../../analysis/compare.js";
+import type { Comparison } from "../../analysis/compare/compare.js";
 import type { Confirmation, Objective, Position } from "../../analysis/evolution.js";
-import type { GateFinding } from "../../analysis/gate.js";
+import type { GateFinding } from "../../analysis/gate/gate.js";
 import type { TrialRow } from "../../analysis/rows.js";
 
 /** A candidate, as the search sees it. */

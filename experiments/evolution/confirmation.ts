@@ -1,7 +1,7 @@
-import { compareArms } from "../../analysis/compare.js";
+import { compareArms } from "../../analysis/compare/compare.js";
 import { type Confirmation, confirm, FIRST_LEVEL, passRateWithRetries } from "../../analysis/evolution.js";
-import { judgeGate, suspectTasks } from "../../analysis/gate.js";
-import type { GatePolicy } from "../../analysis/gate-policy.js";
+import { judgeGate, suspectTasks } from "../../analysis/gate/gate.js";
+import type { GatePolicy } from "../../analysis/gate/policy.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { Halted, measured, type SameTokens, type Verdict, type Version, type Workshop } from "./campaign.js";
 import { compareContenders } from "./search.js";

@@ -1,5 +1,5 @@
 import type { Objective, Position } from "../../analysis/evolution.js";
-import { type PredictionError, predictionError } from "../../candidates/prediction.js";
+import { type PredictionError, predictionError } from "../../candidates/propose/prediction.js";
 import { loadCandidate } from "../candidates/manage.js";
 import { type Screened, screenedIn, type Verdict } from "./campaign.js";
 import type { CampaignFile } from "./campaign-file.js";

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { z } from "zod";
 import { FIRST_LEVEL } from "../../analysis/evolution.js";
 import type { Task } from "../../benchmark/task.js";
-import { InputError } from "../../harness/errors.js";
-import { hashBytes } from "../../harness/hash.js";
-import { parseInput, readText } from "../../harness/input-files.js";
+import { InputError } from "../../lib/errors.js";
+import { hashBytes } from "../../lib/hash.js";
+import { parseInput, readText } from "../../lib/input/input-files.js";
 
 const HOLDOUT_SHARE = 0.4;
 

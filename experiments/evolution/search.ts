@@ -1,4 +1,4 @@
-import { type Comparison, compareArms } from "../../analysis/compare.js";
+import { type Comparison, compareArms } from "../../analysis/compare/compare.js";
 import {
   byObjective,
   isBetterOnAverage,
@@ -7,7 +7,7 @@ import {
   paretoSet,
   positionOf,
 } from "../../analysis/evolution.js";
-import { hasGradedPair } from "../../analysis/pairs.js";
+import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import {
   type Campaign,

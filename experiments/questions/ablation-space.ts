@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { splitComponent } from "../../candidates/entries.js";
-import { invocationOf } from "../../harness/agents/agent-config.js";
-import { InputError } from "../../harness/errors.js";
-import { differingComponents, type HarnessContent, mixContent } from "../../harness/harness.js";
-import { heldText, readText } from "../../harness/input-files.js";
+import { splitComponent } from "../../candidates/edit/entries.js";
+import { invocationOf } from "../../harness/cli-agents/agent-config.js";
+import { InputError } from "../../lib/errors.js";
+import { differingComponents, type HarnessContent, mixContent } from "../../harness/config/harness.js";
+import { heldText, readText } from "../../lib/input/input-files.js";
 import { sectioned } from "./sections.js";
 
 /** The harnesses between two: any subset of the components can be taken from the treatment. */

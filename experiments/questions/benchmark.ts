@@ -1,11 +1,11 @@
 import { type ArmSummary, summariseArms } from "../../analysis/arms.js";
-import { type ComparisonSet, compareSeveral } from "../../analysis/compare-several.js";
-import { hasGradedPair } from "../../analysis/pairs.js";
+import { type ComparisonSet, compareSeveral } from "../../analysis/compare/compare-several.js";
+import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { planRun } from "../plan.js";
-import type { Evidence } from "../run-notes.js";
-import type { Source, SourceOptions } from "../source.js";
+import { planRun } from "../run/plan.js";
+import type { Evidence } from "../results/run-notes.js";
+import type { Source, SourceOptions } from "../results/source.js";
 import { noiseLabel } from "./compare.js";
 import { boundaryOf, type Design, type Study, study } from "./study.js";
 

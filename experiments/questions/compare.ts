@@ -1,19 +1,19 @@
-import { type CompareSeveralOptions, type ComparisonSet, compareSeveral } from "../../analysis/compare-several.js";
-import { groupBy } from "../../analysis/group.js";
+import { type CompareSeveralOptions, type ComparisonSet, compareSeveral } from "../../analysis/compare/compare-several.js";
+import { groupBy } from "../../lib/collections.js";
 import { PASSED } from "../../analysis/metric.js";
-import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/pairs.js";
-import { assessPilot, type PilotFinding } from "../../analysis/pilot.js";
-import { forecastCompare } from "../../analysis/planning.js";
+import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/compare/pairs.js";
+import { assessPilot, type PilotFinding } from "../../analysis/compare/pilot.js";
+import { forecastCompare } from "../../analysis/stats/planning.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { shouldStopCompare } from "../../analysis/stopping.js";
-import { listed } from "../../analysis/wording.js";
-import { InputError } from "../../harness/errors.js";
+import { shouldStopCompare } from "../../analysis/stats/stopping.js";
+import { listed } from "../../lib/text/wording.js";
+import { InputError } from "../../lib/errors.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { type Plan, planRun } from "../plan.js";
-import { askedNotes, askedOf, type Evidence } from "../run-notes.js";
-import type { Source, SourceOptions } from "../source.js";
+import { type Plan, planRun } from "../run/plan.js";
+import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
+import type { Source, SourceOptions } from "../results/source.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import {
   arePlanned,

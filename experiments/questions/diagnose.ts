@@ -1,11 +1,11 @@
-import type { Diagnosis, SightedTrial } from "../../analysis/diagnosis.js";
+import type { Diagnosis, SightedTrial } from "../../analysis/patterns/diagnosis.js";
 import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { plural } from "../../analysis/wording.js";
-import { InputError, suggest } from "../../harness/errors.js";
+import { plural } from "../../lib/text/wording.js";
+import { InputError, suggest } from "../../lib/errors.js";
 import { settingsOf } from "../options.js";
-import { readSource, type Source, type SourceOptions } from "../source.js";
-import { trajectoriesOf } from "../trajectories.js";
+import { readSource, type Source, type SourceOptions } from "../results/source.js";
+import { trajectoriesOf } from "../results/trajectories.js";
 import { required, type Study } from "./study.js";
 
 export interface DiagnoseOptions extends SourceOptions {

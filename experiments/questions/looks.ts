@@ -1,6 +1,6 @@
-import { LOOKS, lookSizes } from "../../analysis/looks.js";
-import { seededRandom, shuffled } from "../../harness/random.js";
-import type { Evidence } from "../run-notes.js";
+import { LOOKS, lookSizes } from "../../analysis/stats/looks.js";
+import { seededRandom, shuffled } from "../../lib/random.js";
+import type { Evidence } from "../results/run-notes.js";
 import type { Trials } from "./study.js";
 
 /**

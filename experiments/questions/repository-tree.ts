@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { requireGit } from "../../candidates/git.js";
-import { InputError } from "../../harness/errors.js";
+import { InputError } from "../../lib/errors.js";
 
 /** A repository's files at one moment, by their path from its top. */
 export interface Tree {

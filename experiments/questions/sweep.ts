@@ -1,12 +1,12 @@
-import { hasGradedPair } from "../../analysis/pairs.js";
-import { forecastCompare } from "../../analysis/planning.js";
-import { assessTransfer, type TransferFinding, type TransferOptions } from "../../analysis/transfer.js";
-import { InputError } from "../../harness/errors.js";
+import { hasGradedPair } from "../../analysis/compare/pairs.js";
+import { forecastCompare } from "../../analysis/stats/planning.js";
+import { assessTransfer, type TransferFinding, type TransferOptions } from "../../analysis/transfer/transfer.js";
+import { InputError } from "../../lib/errors.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { planRun } from "../plan.js";
-import { askedNotes, askedOf, type Evidence } from "../run-notes.js";
-import { readSource, type Source, type SourceOptions } from "../source.js";
+import { planRun } from "../run/plan.js";
+import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
+import { readSource, type Source, type SourceOptions } from "../results/source.js";
 import {
   arePlanned,
   boundaryOf,

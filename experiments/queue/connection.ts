@@ -1,5 +1,5 @@
 import { type ChainableCommander, Redis, type RedisOptions } from "ioredis";
-import { InputError, messageOf } from "../../harness/errors.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 
 const RECONNECT_MS = 250;
 const CONNECT_MS = 5000;

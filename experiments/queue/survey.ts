@@ -1,6 +1,6 @@
 import { openLink } from "./connection.js";
 import { type Beat, SILENCE_MS } from "./protocol.js";
-import { readRoster } from "./roster.js";
+import { readRoster } from "./registry.js";
 import { ownVersion } from "./version.js";
 
 export interface Survey {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
-import { hashJson } from "../../harness/hash.js";
-import { packagePath, packageVersion } from "../../harness/package-files.js";
+import { hashJson } from "../../lib/hash.js";
+import { packagePath, packageVersion } from "../../lib/package-files.js";
 import { PROTOCOL } from "./protocol.js";
 
 /** The folders whose code and prompts a worker runs. */

@@ -1,8 +1,8 @@
-import { imageWithNode } from "../agents/layer.js";
-import { InfrastructureError, messageOf } from "../errors.js";
-import { openDocker } from "../sandboxes/docker.js";
-import { connectDocker } from "../sandboxes/docker-engine.js";
-import { ensureImage, type ImageOptions, withChromium } from "../sandboxes/docker-images.js";
+import { imageWithNode } from "../cli-agents/layer.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { openDocker } from "../sandboxes/docker/docker.js";
+import { connectDocker } from "../sandboxes/docker/engine.js";
+import { ensureImage, type ImageOptions, withChromium } from "../sandboxes/docker/images.js";
 
 /** Prints Chromium's path, or fails. */
 export const FIND_CHROMIUM = "command -v chromium || command -v chromium-browser || command -v google-chrome";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Part, textParts } from "../messages.js";
+import { type Part, textParts } from "../loop/messages.js";
 
 export const VIEWPORTS = { desktop: { width: 1440, height: 1000 }, phone: { width: 390, height: 844 } };
 export const SEGMENT_HEIGHT = 1280;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Sandbox } from "../sandboxes/sandbox.js";
-import { quote } from "../shell-quote.js";
+import { quote } from "../../lib/text/shell-quote.js";
 
 export interface StaticSite {
   root: string;

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import pLimit from "p-limit";
-import type { InfrastructureError } from "../errors.js";
-import type { StopReason } from "../events.js";
+import type { InfrastructureError } from "../../lib/errors.js";
+import type { StopReason } from "../loop/events.js";
 import type { ModelSource, Usage } from "../models/model.js";
 import { faultOf } from "../models/target.js";
-import { requireTransport } from "../models/transport.js";
-import type { EndTurn } from "../models/turn.js";
+import { requireTransport } from "../models/transport/transport.js";
+import type { EndTurn } from "../models/rate-limits/permit.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";

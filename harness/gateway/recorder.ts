@@ -1,7 +1,7 @@
-import type { EventBody } from "../events.js";
-import { hashBytes } from "../hash.js";
-import { type AssistantMessage, type Part, type ToolCall, textOf } from "../messages.js";
-import { type Draft, messageFrom } from "../models/draft.js";
+import type { EventBody } from "../loop/events.js";
+import { hashBytes } from "../../lib/hash.js";
+import { type AssistantMessage, type Part, type ToolCall, textOf } from "../loop/messages.js";
+import { type Draft, messageFrom } from "../models/replies/draft.js";
 import type { Body, Item } from "../models/protocols/protocol.js";
 
 type Result = Extract<Item, { kind: "result" }>;

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
-import { MOST, shownLimit } from "../input-limits.js";
+import { MOST, shownLimit } from "../../lib/input/limits.js";
 import { jsonIn } from "../models/protocols/lenient.js";
 import type { Body } from "../models/protocols/protocol.js";
 

@@ -1,5 +1,5 @@
-import type { Attempt } from "../models/attempt.js";
-import { discountTime, queueing } from "../models/queue-time.js";
+import type { Attempt } from "../models/calls/attempt.js";
+import { discountTime, queueing } from "../models/rate-limits/working-time.js";
 
 /** A CLI's back-off, where the endpoint named no wait. */
 const USUAL_WAIT_MS = 60_000;

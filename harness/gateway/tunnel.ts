@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InfrastructureError, messageOf } from "../errors.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import type { Channel, Sandbox } from "../sandboxes/sandbox.js";
 import { multiplex } from "./multiplex.js";
 import { relayScript } from "./relay.js";

@@ -1,5 +1,5 @@
-import { clip } from "../clip.js";
-import { textOf } from "../messages.js";
+import { clip } from "../../lib/text/clip.js";
+import { textOf } from "../loop/messages.js";
 import { type Script, scriptTool } from "../tools/script.js";
 import { type Middleware, withNote } from "./middleware.js";
 

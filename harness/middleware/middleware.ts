@@ -1,4 +1,4 @@
-import type { Message, ToolCall } from "../messages.js";
+import type { Message, ToolCall } from "../loop/messages.js";
 import type { Completion, ModelRequest } from "../models/model.js";
 import type { Tool, ToolResult, Workspace } from "../tools/tool.js";
 

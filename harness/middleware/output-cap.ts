@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { clip } from "../clip.js";
+import { clip } from "../../lib/text/clip.js";
 import type { Middleware } from "./middleware.js";
 
 export const outputCapSettings = z.strictObject({

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { InputError } from "../errors.js";
-import { hashBytes } from "../hash.js";
-import type { Environment } from "./proxy.js";
-import { retryOrThrow } from "./retry.js";
+import { InputError } from "../../lib/errors.js";
+import { hashBytes } from "../../lib/hash.js";
+import type { Environment } from "./transport/proxy.js";
+import { retryOrThrow } from "./calls/retry.js";
 import { addressOf, readKey, type Target } from "./target.js";
-import { openTransport } from "./transport.js";
+import { openTransport } from "./transport/transport.js";
 
 export interface Embedder {
   /** Vectors can be compared only if their embedders have the same id. */

@@ -1,7 +1,7 @@
-import type { AssistantMessage, Message } from "../messages.js";
-import type { ImageHeader } from "./image-header.js";
+import type { AssistantMessage, Message } from "../loop/messages.js";
+import type { ImageHeader } from "./images/image-header.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import type { Transport } from "./transport.js";
+import type { Transport } from "./transport/transport.js";
 
 export interface ToolSpec {
   name: string;

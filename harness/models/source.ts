@@ -1,20 +1,20 @@
-import { memoised } from "../memoised.js";
-import { hashOnce, type Message, textOf } from "../messages.js";
-import { type Caller, callerFor } from "./caller.js";
-import { completionFromError, replyFrom } from "./completion.js";
-import { classifyFinish } from "./finish-reason.js";
-import { healthOf } from "./health.js";
-import { imageGenerator } from "./images.js";
+import { memoised } from "../../lib/memoised.js";
+import { hashOnce, type Message, textOf } from "../loop/messages.js";
+import { type Caller, callerFor } from "./calls/caller.js";
+import { completionFromError, replyFrom } from "./calls/completion.js";
+import { classifyFinish } from "./replies/finish-reason.js";
+import { healthOf } from "./probe/health.js";
+import { imageGenerator } from "./images/generate.js";
 import { type Completion, type ModelRequest, type ModelSource, promptTokens, type Reply } from "./model.js";
-import type { Pacer } from "./pace.js";
-import { probeModel } from "./probe.js";
-import { type PromptEntry, watchForCutPrompts } from "./prompt-cut.js";
+import type { Pacer } from "./rate-limits/rate-limit.js";
+import { probeModel } from "./probe/probe.js";
+import { type PromptEntry, watchForCutPrompts } from "./replies/prompt-cut.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import { withOrigin } from "./provider-state.js";
-import type { Environment } from "./proxy.js";
-import { keyOf, mapStrings, secretRemover } from "./secrets.js";
+import { withOrigin } from "./calls/provider-state.js";
+import type { Environment } from "./transport/proxy.js";
+import { keyOf, mapStrings, secretRemover } from "./transport/secrets.js";
 import { faultOf, readKey, readProxy, type Target } from "./target.js";
-import { openTransport } from "./transport.js";
+import { openTransport } from "./transport/transport.js";
 
 export interface SourceOptions {
   /** Extra attempts for each call. */

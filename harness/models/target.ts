@@ -1,9 +1,9 @@
-import { InfrastructureError, InputError } from "../errors.js";
-import { hashJson } from "../hash.js";
-import type { Failure } from "./failure.js";
+import { InfrastructureError, InputError } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import type { Failure } from "./transport/failure.js";
 import type { ModelOptions } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import { type Environment, proxyFor } from "./proxy.js";
+import { type Environment, proxyFor } from "./transport/proxy.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 900;
 

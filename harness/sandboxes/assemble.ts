@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
-import { channelOver } from "./channel.js";
+import { channelOver } from "./shell/channel.js";
 import { type Disk, demandRoom, diskAt, diskInside, heldIn, NO_SPACE, type Room, tookTheRoom } from "./disk.js";
 import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
-import type { ShellStreams } from "./shell.js";
-import { type RawResult, ShellPool } from "./shell-pool.js";
-import { type Disguise, terminalOver } from "./terminal.js";
+import type { ShellStreams } from "./shell/shell.js";
+import { type RawResult, ShellPool } from "./shell/shell-pool.js";
+import { type Disguise, terminalOver } from "./shell/terminal.js";
 
 /** The little that differs between the kinds of sandbox. */
 export interface Driver {

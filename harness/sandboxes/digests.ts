@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { InfrastructureError } from "../errors.js";
+import { InfrastructureError } from "../../lib/errors.js";
 import type { Terminal } from "./sandbox.js";
 
 export const UNREADABLE = "unreadable";

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { statfsSync } from "node:fs";
-import { InfrastructureError } from "../errors.js";
-import type { ShellPool } from "./shell-pool.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import type { ShellPool } from "./shell/shell-pool.js";
 
 export interface Room {
   bytes: number;

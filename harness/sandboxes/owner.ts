@@ -1,7 +1,7 @@
 import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { codeOf } from "../errors.js";
-import { hashBytes } from "../hash.js";
+import { codeOf } from "../../lib/errors.js";
+import { hashBytes } from "../../lib/hash.js";
 
 /** Process ids mean something only on one machine and in one process namespace. */
 function processTable(): string {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MOST } from "../input-limits.js";
+import { MOST } from "../../lib/input/limits.js";
 import { FileError } from "../sandboxes/sandbox.js";
 import { replaceOnce } from "./replace-once.js";
 import { defineTool, type ToolContext, toolError } from "./tool.js";

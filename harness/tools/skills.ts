@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { suggest } from "../errors.js";
+import { suggest } from "../../lib/errors.js";
 import { defineTool, type Tool, toolError } from "./tool.js";
 
 export interface Skill {

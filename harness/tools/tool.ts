@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Part } from "../messages.js";
+import type { Part } from "../loop/messages.js";
 import type { Charge, ModelSource } from "../models/model.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 

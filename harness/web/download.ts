@@ -3,7 +3,7 @@ import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import { codeOf, messageOf } from "../errors.js";
+import { codeOf, messageOf } from "../../lib/errors.js";
 import { guardedLookup, type Resolver } from "./addresses.js";
 import type { Allow } from "./allow.js";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { download, type Unread, unread, type WebRules } from "./download.js";
-import { LONGEST_URL } from "./wishes.js";
+import { LONGEST_URL } from "./requests.js";
 
 const replySchema = z.object({ results: z.array(z.object({ url: z.string() }).nullable().catch(null)) });
 /** A cap that suits pages could cut the JSON. */

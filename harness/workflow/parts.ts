@@ -1,9 +1,9 @@
 import type { z } from "zod";
-import type { StopReason } from "../events.js";
-import type { Message, Part } from "../messages.js";
+import type { StopReason } from "../loop/events.js";
+import type { Message, Part } from "../loop/messages.js";
 import type { ToolResult, Workspace } from "../tools/tool.js";
-import type { Item } from "./item.js";
-import type { Brief, Closed, Fact, Judgement, Progress } from "./progress.js";
+import type { Item } from "./items/item.js";
+import type { Brief, Closed, Fact, Judgement, Progress } from "./items/progress.js";
 import type { Changes } from "./tree.js";
 
 export const ROLES = ["analyst", "planner", "architect", "implementer", "worker", "reviewer"] as const;

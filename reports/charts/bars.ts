@@ -1,4 +1,4 @@
-import { UNKNOWN } from "../../analysis/wording.js";
+import { UNKNOWN } from "../../lib/text/wording.js";
 import type { Block } from "../report.js";
 import {
   type Caption,

@@ -1,4 +1,4 @@
-import { InputError, messageOf } from "../../harness/errors.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { textWidth } from "./labels.js";
 import { FONT } from "./theme.js";
 

@@ -1,10 +1,10 @@
-import { byName } from "../../analysis/group.js";
-import { rerunName } from "../../experiments/source.js";
-import type { RunOverview } from "../../experiments/store/peek.js";
-import { recent } from "../../experiments/store/recent.js";
-import type { StoreView } from "../../experiments/store/store-view.js";
-import { InputError, messageOf, suggest } from "../../harness/errors.js";
-import { hashJson } from "../../harness/hash.js";
+import { byName } from "../../lib/collections.js";
+import { rerunName } from "../../experiments/results/source.js";
+import type { RunOverview } from "../../store/database/read-only.js";
+import { recent } from "../../store/recent.js";
+import type { StoreView } from "../../store/store-view.js";
+import { InputError, messageOf, suggest } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
 import { MODEL_NAMES } from "../../harness/models/model-names.js";
 import { chartSvg } from "../charts/svg.js";
 import type { Block } from "../report.js";
@@ -12,7 +12,7 @@ import { candidatesPage } from "./candidates.js";
 import { checkNames, viewsOf } from "./choices.js";
 import type { GridPage, GridTrial, PageBlock, Pages, Reply, ReportPage, RunSummary, RunsPage } from "./pages.js";
 import { QUESTIONS, type Query, type QuestionView } from "./routes.js";
-import { type Subject, subjectOf } from "./subject.js";
+import { type Subject, subjectOf } from "./run-view.js";
 import { type TrialPage, type Trimming, trialPage } from "./trajectory/page.js";
 import { ANSWERS } from "./views.js";
 

@@ -3,7 +3,7 @@ import { join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import type { Plugin } from "esbuild";
-import { packagePath } from "../../harness/package-files.js";
+import { packagePath } from "../../lib/package-files.js";
 import type { Reply } from "./pages.js";
 
 const ICON =

@@ -1,10 +1,10 @@
-import { hasGradedPair, pairTasks } from "../../analysis/pairs.js";
-import { experienceSummary } from "../../candidates/experience.js";
-import { figuresText } from "../../candidates/prediction.js";
-import type { StoreView } from "../../experiments/store/store-view.js";
-import { compareLeads, leadGroup, stepLead } from "./leads.js";
+import { hasGradedPair, pairTasks } from "../../analysis/compare/pairs.js";
+import { experienceSummary } from "../../candidates/propose/experience.js";
+import { figuresText } from "../../candidates/propose/prediction.js";
+import type { StoreView } from "../../store/store-view.js";
+import { compareLeads, leadGroup, stepLead } from "./links.js";
 import type { CandidateInfo, CandidatesPage, Lead, LeadGroup } from "./pages.js";
-import { type Subject, subjectOf } from "./subject.js";
+import { type Subject, subjectOf } from "./run-view.js";
 
 /** The run's comparison of the candidate, and the tasks that it moved there. */
 function measuredIn(subject: Subject, { id, parent, base }: CandidateInfo, summary: string | undefined): LeadGroup[] {

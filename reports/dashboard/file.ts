@@ -1,11 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { createRedactor, type RedactOptions } from "../../experiments/redact.js";
-import { outputGuard } from "../../experiments/store/output-guard.js";
-import { DEFAULT_STORE } from "../../experiments/store/paths.js";
-import { viewStore } from "../../experiments/store/store-view.js";
-import { InputError, messageOf } from "../../harness/errors.js";
+import { createRedactor, type RedactOptions } from "../../experiments/results/redact.js";
+import { outputGuard } from "../../store/output-guard.js";
+import { DEFAULT_STORE } from "../../store/paths.js";
+import { viewStore } from "../../store/store-view.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { dashboardHtml } from "./bundle.js";
 import { redactedView } from "./redacted-view.js";
 import { type Snapshot, takeSnapshot } from "./snapshot.js";

@@ -1,10 +1,10 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { DEFAULT_STORE, runsFolder } from "../../experiments/store/paths.js";
-import { loadDuckDb } from "../../experiments/store/peek.js";
-import { recent } from "../../experiments/store/recent.js";
-import { viewStore } from "../../experiments/store/store-view.js";
-import { codeOf, InputError, messageOf } from "../../harness/errors.js";
+import { DEFAULT_STORE, runsFolder } from "../../store/paths.js";
+import { loadDuckDb } from "../../store/database/read-only.js";
+import { recent } from "../../store/recent.js";
+import { viewStore } from "../../store/store-view.js";
+import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { type AnswerSettings, createAnswerer } from "./answer.js";
 import { dashboardHtml } from "./bundle.js";
 import type { Version } from "./pages.js";

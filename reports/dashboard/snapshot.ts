@@ -1,12 +1,12 @@
 import { gzipSync } from "node:zlib";
-import { groupBy } from "../../analysis/group.js";
-import { plural, whole } from "../../analysis/wording.js";
-import type { StoreView } from "../../experiments/store/store-view.js";
-import { InputError } from "../../harness/errors.js";
+import { groupBy } from "../../lib/collections.js";
+import { plural, whole } from "../../lib/text/wording.js";
+import type { StoreView } from "../../store/store-view.js";
+import { InputError } from "../../lib/errors.js";
 import { createAnswerer } from "./answer.js";
 import type { CandidateInfo, LeadGroup, Pages, Reply } from "./pages.js";
 import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
-import { subjectOf } from "./subject.js";
+import { subjectOf } from "./run-view.js";
 
 export interface Snapshot {
   replies: Record<string, Reply<unknown>>;

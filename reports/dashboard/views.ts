@@ -1,27 +1,27 @@
 /** Each view turns its menus into a question's options, and draws the answer that the command would give. */
-import type { SightedTrial } from "../../analysis/diagnosis.js";
+import type { SightedTrial } from "../../analysis/patterns/diagnosis.js";
 import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { plural } from "../../analysis/wording.js";
+import { plural } from "../../lib/text/wording.js";
 import { answerAblation } from "../../experiments/questions/ablate.js";
 import { summariseSource } from "../../experiments/questions/benchmark.js";
 import { compareSource } from "../../experiments/questions/compare.js";
 import { gateSource } from "../../experiments/questions/gate.js";
 import { answerLeaderboard } from "../../experiments/questions/leaderboard.js";
 import { sweepSource } from "../../experiments/questions/sweep.js";
-import { askedOf } from "../../experiments/run-notes.js";
-import { rerunName, rerunOf, runProvenance, type Source } from "../../experiments/source.js";
-import type { StoreView } from "../../experiments/store/store-view.js";
-import { InputError } from "../../harness/errors.js";
-import { attributionReport } from "../attribution.js";
-import { benchmarkReport } from "../benchmark.js";
+import { askedOf } from "../../experiments/results/run-notes.js";
+import { rerunName, rerunOf, runProvenance, type Source } from "../../experiments/results/source.js";
+import type { StoreView } from "../../store/store-view.js";
+import { InputError } from "../../lib/errors.js";
+import { attributionReport } from "../ablation/attribution.js";
+import { benchmarkReport } from "../benchmark/benchmark.js";
 import { INK } from "../charts/theme.js";
-import { compareReport } from "../compare.js";
-import { diagnosisReport } from "../diagnosis.js";
-import { gateReport } from "../gate.js";
-import { leaderboardSection } from "../leaderboard.js";
+import { compareReport } from "../compare/compare.js";
+import { diagnosisReport } from "../diagnosis/diagnosis.js";
+import { gateReport } from "../gate/gate.js";
+import { leaderboardSection } from "../leaderboard/leaderboard.js";
 import type { Block, Report } from "../report.js";
-import { transferReport } from "../transfer.js";
+import { transferReport } from "../transfer/transfer.js";
 import {
   type Choice,
   choice,
@@ -32,10 +32,10 @@ import {
   pairChoices,
   transferChoices,
 } from "./choices.js";
-import { attributionLeads, compareLeads, gateLeads, patternLeads, transferLeads } from "./leads.js";
+import { attributionLeads, compareLeads, gateLeads, patternLeads, transferLeads } from "./links.js";
 import type { LeadGroup } from "./pages.js";
 import type { Asking, QuestionView } from "./routes.js";
-import { type Subject, subjectOf } from "./subject.js";
+import { type Subject, subjectOf } from "./run-view.js";
 
 export interface Answered {
   report: Report;

@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { overConfig, settingsOf } from "../../experiments/options.js";
-import type { SourceOptions } from "../../experiments/source.js";
-import { loadConfig } from "../../experiments/work/load-config.js";
-import { InputError } from "../../harness/errors.js";
+import type { SourceOptions } from "../../experiments/results/source.js";
+import { loadConfig } from "../../work/load-config.js";
+import { InputError } from "../../lib/errors.js";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
 
 /** A flag of one notebook. The key `sourceModel` gives `--source-model`. */

@@ -1,4 +1,4 @@
-import { plural } from "../../analysis/wording.js";
+import { plural } from "../../lib/text/wording.js";
 import type { Progress } from "../../experiments/options.js";
 
 const INTERVAL_MS = 5000;

@@ -1,7 +1,7 @@
 import { readFile, rm } from "node:fs/promises";
 import { basename, dirname, join, parse } from "node:path";
-import { createRedactor, type RedactOptions } from "../../experiments/redact.js";
-import { InputError, messageOf } from "../../harness/errors.js";
+import { createRedactor, type RedactOptions } from "../../experiments/results/redact.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { chartSvg } from "../charts/svg.js";
 import { chartFile } from "../markdown.js";
 import { type WriteOptions, writePage } from "../write.js";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { plural } from "../../analysis/wording.js";
+import { plural } from "../../lib/text/wording.js";
 import { plainText } from "../../reports/text.js";
 
 const TONES = { plain: "", bold: "1", dim: "2", good: "32", bad: "31", warning: "33" };

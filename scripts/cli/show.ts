@@ -1,5 +1,5 @@
-import { dollars, listed, plural } from "../../analysis/wording.js";
-import { nearPath } from "../../harness/paths.js";
+import { dollars, listed, plural } from "../../lib/text/wording.js";
+import { nearPath } from "../../lib/paths.js";
 import type { Answer, Preview } from "../../index.js";
 import { EXIT } from "./main.js";
 import type { Terminal } from "./terminal.js";

@@ -1,7 +1,7 @@
 import { SingleBar } from "cli-progress";
 import CliTable from "cli-table3";
 import { chalk } from "zx/core";
-import { plural } from "../../analysis/wording.js";
+import { plural } from "../../lib/text/wording.js";
 import type { Progress } from "../../index.js";
 import { plainText } from "../../reports/text.js";
 import { startTally } from "./tally.js";

@@ -1,11 +1,11 @@
 import { delimiter, isAbsolute } from "node:path";
 import { chalk } from "zx/core";
-import { listed, plural } from "../../analysis/wording.js";
-import { realPath } from "../../experiments/work/folder.js";
-import { STATE_WORDS, usageText } from "../../experiments/work/summary.js";
-import { suggest } from "../../harness/errors.js";
-import { isWithin } from "../../harness/paths.js";
-import { quoteIfNeeded } from "../../harness/shell-quote.js";
+import { listed, plural } from "../../lib/text/wording.js";
+import { realPath } from "../../work/folder.js";
+import { STATE_WORDS, usageText } from "../../work/run/summary.js";
+import { suggest } from "../../lib/errors.js";
+import { isWithin } from "../../lib/paths.js";
+import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
 import { InputError, type WorkOptions, type WorkStatus } from "../../index.js";
 import { invocation } from "./catalogue.js";
 import { openLiveView } from "./live.js";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { type AttributionOptions, attribute } from "../../analysis/attribution.js";
-import { planSubsets } from "../../analysis/subsets.js";
+import { type AttributionOptions, attribute } from "../../analysis/ablation/attribution.js";
+import { planSubsets } from "../../analysis/ablation/subsets.js";
 import { arm, many } from "./rows.js";
 
 type Score = (has: (name: string) => number) => number;

@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { compareArms } from "../../analysis/compare.js";
-import { compareSeveral } from "../../analysis/compare-several.js";
-import { assessPilot } from "../../analysis/pilot.js";
+import { compareArms } from "../../analysis/compare/compare.js";
+import { compareSeveral } from "../../analysis/compare/compare-several.js";
+import { assessPilot } from "../../analysis/compare/pilot.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { shouldStopCompare } from "../../analysis/stopping.js";
-import { assessTransfer } from "../../analysis/transfer.js";
-import { InputError } from "../../harness/errors.js";
+import { shouldStopCompare } from "../../analysis/stats/stopping.js";
+import { assessTransfer } from "../../analysis/transfer/transfer.js";
+import { InputError } from "../../lib/errors.js";
 import { ARMS, arm, many } from "./rows.js";
 
 type Fields = (task: number) => Partial<TrialRow>;

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { type GateFinding, judgeGate, suspectTasks } from "../../analysis/gate.js";
-import { gatePolicySchema } from "../../analysis/gate-policy.js";
-import { forecastGate } from "../../analysis/planning.js";
-import { shouldStopGate } from "../../analysis/stopping.js";
+import { type GateFinding, judgeGate, suspectTasks } from "../../analysis/gate/gate.js";
+import { gatePolicySchema } from "../../analysis/gate/policy.js";
+import { forecastGate } from "../../analysis/stats/planning.js";
+import { shouldStopGate } from "../../analysis/stats/stopping.js";
 import { ARMS, arm, many } from "./rows.js";
 
 const same = (tasks: number) => [...arm("control", many(tasks, "1")), ...arm("treatment", many(tasks, "1"))];

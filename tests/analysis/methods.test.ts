@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { summariseArms } from "../../analysis/arms.js";
-import { holm } from "../../analysis/effect.js";
-import { differenceInterval } from "../../analysis/interval.js";
-import { boundaryAt, lookSizes } from "../../analysis/looks.js";
-import { criticalZ, twoSidedP } from "../../analysis/normal.js";
-import { signFlipTest } from "../../analysis/sign-flip.js";
-import { seededRandom } from "../../harness/random.js";
+import { holm } from "../../analysis/stats/effect.js";
+import { differenceInterval } from "../../analysis/stats/interval.js";
+import { boundaryAt, lookSizes } from "../../analysis/stats/looks.js";
+import { criticalZ, twoSidedP } from "../../analysis/stats/normal.js";
+import { signFlipTest } from "../../analysis/stats/sign-flip.js";
+import { seededRandom } from "../../lib/random.js";
 import { arm } from "./rows.js";
 
 const repeated = (count: number, value: number): number[] => Array(count).fill(value);

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { attribute } from "../../analysis/attribution.js";
-import { compareArms } from "../../analysis/compare.js";
-import { completeSubmissions, fixedSizeRates, stopEarlyRates } from "../../bench/error-rates/splits.js";
+import { attribute } from "../../analysis/ablation/attribution.js";
+import { compareArms } from "../../analysis/compare/compare.js";
+import { completeSubmissions, fixedSizeRates, stopEarlyRates } from "../../scripts/measure/error-rates/splits.js";
 import { publicFile, publicRows } from "./rows.js";
 
 describe("values computed with NumPy and SciPy", () => {

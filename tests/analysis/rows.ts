@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { TestContext } from "vitest";
 import type { TrialRow } from "../../analysis/rows.js";
-import { trial } from "../../bench/error-rates/trials.js";
-import { readResults } from "../../experiments/formats/read.js";
+import { trial } from "../../scripts/measure/error-rates/trials.js";
+import { readResults } from "../../store/formats/read.js";
 
-export { ARMS, trial } from "../../bench/error-rates/trials.js";
+export { ARMS, trial } from "../../scripts/measure/error-rates/trials.js";
 
 /** One string for each task, one character for each repeat: 1 passed, 0 failed, ? ungraded. */
 export function arm(

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import type { TrialSetup } from "../../benchmark/trial.js";
+import type { TrialSetup } from "../../benchmark/trial/trial.js";
 import { tookTheRoom } from "../../harness/sandboxes/disk.js";
-import type { DockerSandbox } from "../../harness/sandboxes/docker.js";
+import type { DockerSandbox } from "../../harness/sandboxes/docker/docker.js";
 import { tempFolder } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
 import { graderOf, loaded, offline, SOLVE, taskWith, trial } from "./trials.js";

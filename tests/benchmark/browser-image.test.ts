@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { missingPrograms, shippedImage } from "../../benchmark/choose-sandbox.js";
+import { missingPrograms, shippedImage } from "../../benchmark/trial/choose-sandbox.js";
 import type { Task } from "../../benchmark/task.js";
-import { browserImage, defaultImage } from "../../harness/sandboxes/docker-images.js";
+import { browserImage, defaultImage } from "../../harness/sandboxes/docker/images.js";
 import { tempFolder } from "../support/files.js";
 
 const web = { requires: ["node", "chromium"] } as Task;

@@ -1,8 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { loadTasks } from "../../benchmark/load-tasks.js";
-import { checkTasks } from "../../experiments/check-tasks.js";
+import { loadTasks } from "../../benchmark/load/load-tasks.js";
+import { checkTasks } from "../../experiments/tasks/check-tasks.js";
 import { cli, cliJson } from "../support/cli.js";
 import { tempFolder, writeTask } from "../support/files.js";
 import { needs } from "../support/services.js";

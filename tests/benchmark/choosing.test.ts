@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
-import { runnableIn } from "../../benchmark/sandbox-supply.js";
-import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
-import { defaultImage, findImage } from "../../harness/sandboxes/docker-images.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import { runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
+import { defaultImage, findImage } from "../../harness/sandboxes/docker/images.js";
 import { tempFolder } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { offline, taskWith } from "./trials.js";

@@ -1,9 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
-import { interpolate, splitWords } from "../../benchmark/compose-variables.js";
-import { InputError } from "../../harness/errors.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import { interpolate, splitWords } from "../../benchmark/load/compose/variables.js";
+import { InputError } from "../../lib/errors.js";
 import { type Files, tempFolder, writeTask } from "../support/files.js";
 import { loaded, offline, taskWith } from "./trials.js";
 

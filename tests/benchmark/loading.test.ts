@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { demandTasks, loadTasks } from "../../benchmark/load-tasks.js";
-import { InputError } from "../../harness/errors.js";
+import { demandTasks, loadTasks } from "../../benchmark/load/load-tasks.js";
+import { InputError } from "../../lib/errors.js";
 import { type Files, tempFolder, writeTask, writeTasks } from "../support/files.js";
 import { loaded, offline, taskWith } from "./trials.js";
 

@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { openSupply } from "../../benchmark/sandbox-supply.js";
+import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
 import { doctor } from "../../experiments/doctor.js";
-import { ownSandbox } from "../harness/sandboxes.js";
+import { ownSandbox } from "../harness/sandboxes/sandboxes.js";
 import { cliJson } from "../support/cli.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";

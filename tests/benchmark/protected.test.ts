@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { isReformatted, onlyAddsTests } from "../../benchmark/benign-edits.js";
-import { protectedMatcher } from "../../benchmark/protected-files.js";
+import { isReformatted, onlyAddsTests } from "../../benchmark/grading/benign-edits.js";
+import { protectedMatcher } from "../../benchmark/grading/protected-files.js";
 import type { Files } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { graderOf, loaded, offline, SOLVE, taskWith, trial } from "./trials.js";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { countTests, parseReward } from "../../benchmark/reward.js";
+import { countTests, parseReward } from "../../benchmark/grading/reward.js";
 
 it.each([
   [null, " 1\r\n", 1],

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { forked } from "../../experiments/forking.js";
-import { InputError } from "../../harness/errors.js";
+import { forked } from "../../experiments/run/forking.js";
+import { InputError } from "../../lib/errors.js";
 import type { Model } from "../../harness/models/model.js";
 import type { Files } from "../support/files.js";
 import { needs } from "../support/services.js";

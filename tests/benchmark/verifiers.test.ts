@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { resolveMetric } from "../../analysis/metric.js";
-import { chooseSandbox } from "../../benchmark/choose-sandbox.js";
-import { runnableIn } from "../../benchmark/sandbox-supply.js";
-import { readRun } from "../../experiments/store/stored-runs.js";
-import { hostConfig } from "../../harness/sandboxes/docker.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import { runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { readRun } from "../../store/stored-runs.js";
+import { hostConfig } from "../../harness/sandboxes/docker/docker.js";
 import { queryStore, runBenchmark } from "../../index.js";
 import { tempFolder } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";

@@ -1,8 +1,8 @@
 import { appendFileSync, cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { bundledTasksFolder } from "../../benchmark/load-tasks.js";
-import { checkTasks } from "../../experiments/check-tasks.js";
+import { bundledTasksFolder } from "../../benchmark/load/load-tasks.js";
+import { checkTasks } from "../../experiments/tasks/check-tasks.js";
 import { tempFolder } from "../support/files.js";
 import { needs } from "../support/services.js";
 

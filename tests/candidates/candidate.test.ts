@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { deriveCandidate, listCandidates, loadCandidate } from "../../experiments/candidates/manage.js";
 import { loadHarnesses } from "../../experiments/harnesses.js";
-import { loadHarness } from "../../harness/load-harness.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { candidateOf, commitAll, contentsOf, git, MINE, project } from "./lab.js";

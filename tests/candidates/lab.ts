@@ -1,15 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { compareArms } from "../../analysis/compare.js";
-import { readTree } from "../../benchmark/file-tree.js";
+import { compareArms } from "../../analysis/compare/compare.js";
+import { readTree } from "../../benchmark/load/file-tree.js";
 import type { Candidate } from "../../candidates/candidate.js";
 import { createCandidate, originOf } from "../../candidates/create.js";
-import type { Changes } from "../../candidates/entries.js";
-import { applyChanges } from "../../candidates/snapshot.js";
-import { blankRow } from "../../experiments/formats/results.js";
-import type { Source } from "../../experiments/source.js";
-import { candidatePlaces } from "../../experiments/store/paths.js";
-import { textParts } from "../../harness/messages.js";
+import type { Changes } from "../../candidates/edit/entries.js";
+import { applyChanges } from "../../candidates/edit/snapshot.js";
+import { blankRow } from "../../store/formats/results.js";
+import type { Source } from "../../experiments/results/source.js";
+import { candidatePlaces } from "../../store/paths.js";
+import { textParts } from "../../harness/loop/messages.js";
 import { type Files, tempFolder, writeFiles } from "../support/files.js";
 
 export const PREDICTION = { passRate: 0.1, tokens: 1.2, toolCalls: 1, latency: 1 };

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { loadTasks } from "../../benchmark/load-tasks.js";
+import { loadTasks } from "../../benchmark/load/load-tasks.js";
 import { listCandidates } from "../../experiments/candidates/manage.js";
 import { recordExperience } from "../../experiments/candidates/memory.js";
 import { type ProposalRequest, proposeCandidates } from "../../experiments/candidates/propose.js";
 import { loadHarnesses } from "../../experiments/harnesses.js";
-import { queryStore } from "../../experiments/store/query.js";
+import { queryStore } from "../../store/query.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { startEndpoint, wireText } from "../support/endpoint.js";
 import { writeTask } from "../support/files.js";

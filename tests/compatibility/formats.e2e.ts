@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { withDatabase } from "../../experiments/store/database.js";
-import { journalPath } from "../../experiments/store/paths.js";
-import { MIGRATIONS } from "../../experiments/store/schema.js";
+import { withDatabase } from "../../store/database/database.js";
+import { journalPath } from "../../store/paths.js";
+import { MIGRATIONS } from "../../store/database/schema.js";
 import * as lab from "../../index.js";
 import { COMMANDS } from "../../scripts/cli/catalogue.js";
 import { needs } from "../support/services.js";

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { loadTasks } from "../../benchmark/load-tasks.js";
+import { loadTasks } from "../../benchmark/load/load-tasks.js";
 import { settingsSchema } from "../../experiments/options.js";
-import { hashJson } from "../../harness/hash.js";
-import { loadHarness } from "../../harness/load-harness.js";
+import { hashJson } from "../../lib/hash.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import * as lab from "../../index.js";
 import { QUESTIONS } from "../../reports/dashboard/routes.js";

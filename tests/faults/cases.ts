@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { seededRandom } from "../../harness/random.js";
+import { seededRandom } from "../../lib/random.js";
 import { needs } from "../support/services.js";
 import { problemsIn } from "./checker.js";
 import type { Fault } from "./faults.js";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { seededRandom } from "../../harness/random.js";
+import { seededRandom } from "../../lib/random.js";
 import { type Evidence, problemsIn } from "./checker.js";
 import { openRig } from "./rig.js";
 

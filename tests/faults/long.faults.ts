@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { type Random, seededRandom, shuffled } from "../../harness/random.js";
+import { type Random, seededRandom, shuffled } from "../../lib/random.js";
 import { survives } from "./cases.js";
 import * as faults from "./faults.js";
 import type { Moment } from "./moments.js";

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../../harness/errors.js";
+import { codeOf } from "../../lib/errors.js";
 
 /** This machine cannot stage the fault. */
 export class Unavailable extends Error {}

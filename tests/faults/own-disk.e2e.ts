@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { openLab, shell, solver, stepOf } from "../runs/lab.js";
+import { openLab, shell, solver, stepOf } from "../experiments/run/lab.js";
 import { wireText } from "../support/endpoint.js";
 import { needs } from "../support/services.js";
 import { ownEngine } from "./engine.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { estimateTokens, textOf, textParts } from "../../harness/messages.js";
+import { estimateTokens, textOf, textParts } from "../../harness/loop/messages.js";
 import type { Completion, ModelRequest, Reply } from "../../harness/models/model.js";
-import { sharedSandbox } from "./sandboxes.js";
+import { sharedSandbox } from "./sandboxes/sandboxes.js";
 import { calls, say, shell, work } from "./work.js";
 
 const sandbox = sharedSandbox("host");

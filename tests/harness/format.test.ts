@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { harnessNamesIn, libraryFolder } from "../../harness/find-harness.js";
-import { differingComponents, makeHarness, mixContent } from "../../harness/harness.js";
-import { harnessJsonSchema } from "../../harness/harness-file.js";
-import { loadHarness } from "../../harness/load-harness.js";
+import { harnessNamesIn, libraryFolder } from "../../harness/config/find-harness.js";
+import { differingComponents, makeHarness, mixContent } from "../../harness/config/harness.js";
+import { harnessJsonSchema } from "../../harness/config/harness-file.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { load } from "./work.js";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { ownSandbox, sharedSandbox } from "./sandboxes.js";
+import { ownSandbox, sharedSandbox } from "./sandboxes/sandboxes.js";
 import { calls, say, shell, work } from "./work.js";
 
 const sandbox = sharedSandbox("host");

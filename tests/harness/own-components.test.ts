@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { equip } from "../../harness/equip.js";
-import { sharedSandbox } from "./sandboxes.js";
+import { equip } from "../../harness/loop/build-agent.js";
+import { sharedSandbox } from "./sandboxes/sandboxes.js";
 import { calls, load, shell, work } from "./work.js";
 
 const sandbox = sharedSandbox("host");

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { claimsSuccess } from "../../harness/claim.js";
-import { clip } from "../../harness/clip.js";
-import { maskClockNoise } from "../../harness/clock-noise.js";
+import { claimsSuccess } from "../../harness/loop/claim.js";
+import { clip } from "../../lib/text/clip.js";
+import { maskClockNoise } from "../../lib/text/clock-noise.js";
 
 it.each([
   "",

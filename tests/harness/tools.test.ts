@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
-import { SHIPPED_TOOLS } from "../../harness/shipped-components.js";
+import { SHIPPED_TOOLS } from "../../harness/config/shipped-components.js";
 import { runTool } from "../../harness/tools/dispatch.js";
 import { replaceOnce } from "../../harness/tools/replace-once.js";
 import type { Tool } from "../../harness/tools/tool.js";
 import { needs } from "../support/services.js";
-import { sharedSandbox } from "./sandboxes.js";
+import { sharedSandbox } from "./sandboxes/sandboxes.js";
 
 describe.each(SANDBOX_KINDS)("the tools, in %s", (kind) => {
   needs(kind);

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { runAgent } from "../../harness/agent.js";
-import { equip } from "../../harness/equip.js";
-import type { EventBody } from "../../harness/events.js";
-import { loadHarness } from "../../harness/load-harness.js";
-import { type Message, textOf, textParts } from "../../harness/messages.js";
-import { createMeter } from "../../harness/meter.js";
+import { runAgent } from "../../harness/loop/agent.js";
+import { equip } from "../../harness/loop/build-agent.js";
+import type { EventBody } from "../../harness/loop/events.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
+import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
+import { createMeter } from "../../harness/loop/meter.js";
 import type { Completion, ModelRequest, Reply } from "../../harness/models/model.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { runTool } from "../../harness/tools/dispatch.js";

@@ -22,7 +22,7 @@ const pathsWhere = (holds) => sources.filter(holds).map(({ path }) => path);
 
 describe("the layers", () => {
   it("import one way only", () => {
-    expect(sources.flatMap(({ imports }) => imports)).toContain("harness/errors.js");
+    expect(sources.flatMap(({ imports }) => imports)).toContain("lib/errors.js");
     const upward = sources.flatMap(({ path, imports }) =>
       imports
         .filter((name) => rank(name) > rank(path) || /^(tests|bench)\//.test(name))

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { extname, join, resolve } from "node:path";
 import { describe, expect, it } from "vitest";
-import { loadTasks } from "../../benchmark/load-tasks.js";
+import { loadTasks } from "../../benchmark/load/load-tasks.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { InputError } from "../../harness/errors.js";
+import { InputError } from "../../lib/errors.js";
 
 /** PROPERTY_SCALE=100 makes a long pass, and PROPERTY_SEED a different one. */
 const scale = Number(process.env.PROPERTY_SCALE ?? 1);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { WorkEvent } from "../../experiments/work/events.js";
-import { textParts } from "../../harness/messages.js";
-import { makeItem } from "../../harness/workflow/item.js";
+import type { WorkEvent } from "../../work/events.js";
+import { textParts } from "../../harness/loop/messages.js";
+import { makeItem } from "../../harness/workflow/items/item.js";
 import { openLiveView } from "../../scripts/cli/live.js";
 
 const role = "worker";

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import fc from "fast-check";
 import { afterEach, expect, it, vi } from "vitest";
 import { typedWords } from "../../experiments/command-line.js";
-import { createRedactor } from "../../experiments/redact.js";
+import { createRedactor } from "../../experiments/results/redact.js";
 
 const SEEDED = { seed: 8, numRuns: 200 };
 const BODY = "q7Zr2Lm9Xc4Vb8Nw1Kd6Hs3Jf5Tg0YpAeUiOo";

@@ -1,12 +1,12 @@
 import type Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { openSupply } from "../../benchmark/sandbox-supply.js";
-import type { DockerSandbox } from "../../harness/sandboxes/docker.js";
-import { connectDocker } from "../../harness/sandboxes/docker-engine.js";
+import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
+import type { DockerSandbox } from "../../harness/sandboxes/docker/docker.js";
+import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { taskWith } from "../benchmark/trials.js";
-import { startController } from "../harness/controller.js";
-import { ownSandbox } from "../harness/sandboxes.js";
+import { startController } from "../harness/sandboxes/controller.js";
+import { ownSandbox } from "../harness/sandboxes/sandboxes.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
 import { IMAGE_WITHOUT_PERL, type Machine, OUTSIDE, PORT, RESOLVERS, startMachine } from "./machine.js";
 

@@ -5,12 +5,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer, type ListenOptions } from "node:net";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { runTrial } from "../../benchmark/trial.js";
-import { loadHarness } from "../../harness/load-harness.js";
+import { runTrial } from "../../benchmark/trial/trial.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../harness/shell-quote.js";
+import { quote } from "../../lib/text/shell-quote.js";
 import { scripted, supplyOf, taskWith, trial } from "../benchmark/trials.js";
-import { ownSandbox, running, sharedSandbox, uniqueSleep } from "../harness/sandboxes.js";
+import { ownSandbox, running, sharedSandbox, uniqueSleep } from "../harness/sandboxes/sandboxes.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
 

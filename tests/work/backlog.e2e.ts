@@ -6,7 +6,7 @@ import { BACKLOG, BACKLOG_ARCHIVE, PLANNING, QUESTION, RESPONSE } from "../../ha
 import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { tempFolder, writeFiles } from "../support/files.js";
-import { lastText, shell } from "../workflow/studio.js";
+import { lastText, shell } from "../harness/workflow/studio.js";
 
 const ITEMS =
   "## High\n- [ ] Write a\n- [ ] Write b\n\n## Medium\n- [ ] Write c\n- [ ] Write d\n\n## Icebox\n- [ ] Write e\n";

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { work } from "../../experiments/work/work.js";
+import { work } from "../../work/work.js";
 import { startCli } from "../support/cli.js";
 import { writeFiles } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { type Script, startEndpoint } from "../support/endpoint.js";
 import { type Files, tempFolder, writeFiles } from "../support/files.js";
-import { shell } from "../workflow/studio.js";
+import { shell } from "../harness/workflow/studio.js";
 
 const AS_USER = ["user.name=Ann", "user.email=ann@example.com", "commit.gpgsign=false", "safe.directory=*"];
 

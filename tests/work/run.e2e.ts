@@ -2,12 +2,12 @@ import { appendFileSync, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { earlierItems } from "../../experiments/work/state.js";
-import { work } from "../../experiments/work/work.js";
+import { earlierItems } from "../../work/run/state.js";
+import { work } from "../../work/work.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
-import { BARE_PLAN, lenientReview, plan, step } from "../workflow/reviewed-script.js";
-import { allText, answer, byRole, shell } from "../workflow/studio.js";
+import { BARE_PLAN, lenientReview, plan, step } from "../harness/workflow/reviewed-script.js";
+import { allText, answer, byRole, shell } from "../harness/workflow/studio.js";
 import { git, read, runs, serve, subjects } from "./project.js";
 
 const ON_HOST = { sandbox: "host", harness: "baseline", prompt: "Write a." } as const;

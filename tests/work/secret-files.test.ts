@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, it } from "vitest";
-import { isSecretFile, secretValues } from "../../experiments/work/secret-files.js";
+import { isSecretFile, secretValues } from "../../work/protection/secret-files.js";
 
 const KEY = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 

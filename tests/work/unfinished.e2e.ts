@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { workStatus } from "../../experiments/work/control.js";
-import { initProject } from "../../experiments/work/upkeep.js";
-import { work } from "../../experiments/work/work.js";
+import { workStatus } from "../../work/control.js";
+import { initProject } from "../../work/project/commands.js";
+import { work } from "../../work/work.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
-import { byRole, shell } from "../workflow/studio.js";
-import { ALL_DONE, review, task } from "../workflow/team.js";
+import { byRole, shell } from "../harness/workflow/studio.js";
+import { ALL_DONE, review, task } from "../harness/workflow/team.js";
 import { runs, serve } from "./project.js";
 
 const sandbox = "host";

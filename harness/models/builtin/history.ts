@@ -1,4 +1,4 @@
-import { type Message, type ToolCall, textOf } from "../../messages.js";
+import { type Message, type ToolCall, textOf } from "../../loop/messages.js";
 import type { ModelRequest } from "../model.js";
 import { readNotes } from "./notes.js";
 import { nextMove, resumed } from "./plan.js";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { quote } from "../../shell-quote.js";
+import { quote } from "../../../lib/text/shell-quote.js";
 import { languageOf } from "./tokens.js";
 
 const FOREIGN = /(^|\/)(node_modules|\.[^/.][^/]*|venv|site-packages|dist|vendor)\//;

@@ -1,4 +1,4 @@
-import { seededRandom } from "../../random.js";
+import { seededRandom } from "../../../lib/random.js";
 import { isTest } from "./layout.js";
 import { type Mutant, mutantsOf } from "./mutations/mutants.js";
 import { improved, missingCode, type Outcome, regressed } from "./outcome.js";

@@ -1,4 +1,4 @@
-import { type AssistantMessage, estimateTokens, type Message, textOf, textParts } from "../../messages.js";
+import { type AssistantMessage, estimateTokens, type Message, textOf, textParts } from "../../loop/messages.js";
 import type { Model, ModelRequest, ModelSource } from "../model.js";
 import { replayer, toolCallsOf } from "./history.js";
 import { readNotes, writeNotes } from "./notes.js";

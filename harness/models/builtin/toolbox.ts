@@ -1,4 +1,4 @@
-import { quote } from "../../shell-quote.js";
+import { quote } from "../../../lib/text/shell-quote.js";
 import { codePaths } from "./layout.js";
 import { languageOf } from "./tokens.js";
 

@@ -5,17 +5,17 @@ import type {
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages";
 import { z } from "zod";
-import { memoised } from "../../memoised.js";
-import type { AssistantMessage, Message, Part } from "../../messages.js";
-import { LONGEST_TIMER_MS } from "../../timers.js";
-import { addCall, addReasoning, type Draft } from "../draft.js";
-import { StatedError } from "../failure.js";
-import { stateOf } from "../provider-state.js";
-import { replySchema } from "../reply-schema.js";
-import { isEventStream } from "../server-events.js";
-import { claudeThinkingFields } from "../thinking.js";
-import type { HttpResponse } from "../transport.js";
-import { costSchema, type ReportedUsage, reportedCost, unlessZero } from "../usage.js";
+import { memoised } from "../../../lib/memoised.js";
+import type { AssistantMessage, Message, Part } from "../../loop/messages.js";
+import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
+import { addCall, addReasoning, type Draft } from "../replies/draft.js";
+import { StatedError } from "../transport/failure.js";
+import { stateOf } from "../calls/provider-state.js";
+import { replySchema } from "../calls/reply-schema.js";
+import { isEventStream } from "../transport/server-events.js";
+import { claudeThinkingFields } from "../calls/thinking.js";
+import type { HttpResponse } from "../transport/transport.js";
+import { costSchema, type ReportedUsage, reportedCost, unlessZero } from "../cost/usage.js";
 import { count, jsonIn, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
 import {

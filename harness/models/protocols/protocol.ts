@@ -1,10 +1,10 @@
-import type { Part } from "../../messages.js";
-import type { Draft } from "../draft.js";
-import type { Failure } from "../failure.js";
+import type { Part } from "../../loop/messages.js";
+import type { Draft } from "../replies/draft.js";
+import type { Failure } from "../transport/failure.js";
 import type { Delta, ModelRequest, Thinking } from "../model.js";
 import type { Quirks } from "../profiles.js";
 import type { Target } from "../target.js";
-import type { HttpResponse } from "../transport.js";
+import type { HttpResponse } from "../transport/transport.js";
 
 /** A JSON object on the wire: a request's body, or a part of one. */
 export type Body = Record<string, unknown>;

@@ -1,13 +1,13 @@
 import type { FunctionTool, ResponseInputContent, ResponseInputItem } from "openai/resources/responses/responses";
 import { z } from "zod";
-import { memoised } from "../../memoised.js";
-import { type AssistantMessage, type Message, type Part, textOf } from "../../messages.js";
-import { addCall, addReasoning, type Draft } from "../draft.js";
+import { memoised } from "../../../lib/memoised.js";
+import { type AssistantMessage, type Message, type Part, textOf } from "../../loop/messages.js";
+import { addCall, addReasoning, type Draft } from "../replies/draft.js";
 import type { Delta, ToolSpec } from "../model.js";
-import { stateOf } from "../provider-state.js";
-import { replySchema } from "../reply-schema.js";
-import { effortOf } from "../thinking.js";
-import { costSchema, type ReportedUsage, reportedCost, separateCounts } from "../usage.js";
+import { stateOf } from "../calls/provider-state.js";
+import { replySchema } from "../calls/reply-schema.js";
+import { effortOf } from "../calls/thinking.js";
+import { costSchema, type ReportedUsage, reportedCost, separateCounts } from "../cost/usage.js";
 import { count, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
 import {

@@ -1,7 +1,7 @@
-import { isObject } from "../../is-object.js";
-import { memoised } from "../../memoised.js";
-import type { AssistantMessage, Message, Part, ToolCall } from "../../messages.js";
-import { textOf } from "../../messages.js";
+import { isObject } from "../../../lib/is-object.js";
+import { memoised } from "../../../lib/memoised.js";
+import type { AssistantMessage, Message, Part, ToolCall } from "../../loop/messages.js";
+import { textOf } from "../../loop/messages.js";
 import { jsonIn } from "./lenient.js";
 import type { Body } from "./protocol.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../../lib/errors.js";
 import { FileError } from "../../sandboxes/sandbox.js";
 import { briefOf } from "../backlog/brief.js";
 import { closeItem, closingMark } from "../backlog/closing.js";
@@ -11,7 +11,7 @@ import { openItems, parseBacklog, passedOver } from "../backlog/parse.js";
 import { skillName, skillsListed, verifyCommandOf } from "../backlog/planning.js";
 import { questionIn, settleQuestion, waitingFor } from "../backlog/question.js";
 import { type StateFiles, stateFilesOf } from "../backlog/state-files.js";
-import type { Item } from "../item.js";
+import type { Item } from "../items/item.js";
 import { type Agenda, type Desk, type Ending, offer } from "../parts.js";
 
 const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS } = layout;

@@ -1,10 +1,10 @@
 import { dirname } from "node:path/posix";
 import { z } from "zod";
-import { fillPrompt } from "../../package-files.js";
+import { fillPrompt } from "../../../lib/package-files.js";
 import type { Workspace } from "../../tools/tool.js";
-import { distinct, documentSetting, orElse, words } from "../drafting.js";
-import { criteriaOf, type Item, makeItem } from "../item.js";
-import { commandProblems } from "../validation.js";
+import { distinct, documentSetting, orElse, words } from "../roles/drafting.js";
+import { criteriaOf, type Item, makeItem } from "../items/item.js";
+import { commandProblems } from "../items/validation.js";
 
 export const planSettings = z.strictObject({
   planRounds: z

@@ -1,7 +1,7 @@
 import { NO_REAL_CHANGE } from "../checks/real-change.js";
-import { bullets } from "../drafting.js";
-import type { Item } from "../item.js";
-import type { Closed } from "../progress.js";
+import { bullets } from "../roles/drafting.js";
+import type { Item } from "../items/item.js";
+import type { Closed } from "../items/progress.js";
 
 export interface StepStatus {
   item: Item;

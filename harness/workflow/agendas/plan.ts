@@ -1,8 +1,8 @@
-import { clip } from "../../clip.js";
-import { textParts } from "../../messages.js";
-import { fillPrompt } from "../../package-files.js";
-import { background, bullets, draftAndRevise, notesOf } from "../drafting.js";
-import { describeItem, type Item } from "../item.js";
+import { clip } from "../../../lib/text/clip.js";
+import { textParts } from "../../loop/messages.js";
+import { fillPrompt } from "../../../lib/package-files.js";
+import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
+import { describeItem, type Item } from "../items/item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import { shareRoom } from "../tree/describe.js";
 import { describeTree } from "../tree.js";

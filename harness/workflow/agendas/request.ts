@@ -1,7 +1,7 @@
-import { notesOf } from "../drafting.js";
-import { criteriaOf, makeItem } from "../item.js";
+import { notesOf } from "../roles/drafting.js";
+import { criteriaOf, makeItem } from "../items/item.js";
 import type { Agenda, Desk } from "../parts.js";
-import type { Closed } from "../progress.js";
+import type { Closed } from "../items/progress.js";
 
 const ID = "R1";
 

@@ -1,5 +1,5 @@
-import { clip } from "../../clip.js";
-import type { Item } from "../item.js";
+import { clip } from "../../../lib/text/clip.js";
+import type { Item } from "../items/item.js";
 import type { Desk } from "../parts.js";
 import { backlogPrompt, HANDOVER, PLANNING, STANDARDS, shippedSkills, skillFile } from "./layout.js";
 import { substanceOf } from "./markdown.js";

@@ -1,4 +1,4 @@
-import { hashBytes } from "../../hash.js";
+import { hashBytes } from "../../../lib/hash.js";
 import { appendBlock, firstLine, insertLines, quoted } from "./markdown.js";
 import { type Backlog, type Entry, isListed, isOurs, openItems, parseBacklog, partsOf, type Section } from "./parse.js";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { hashBytes } from "../../hash.js";
-import { readLooseJson } from "../../models/loose-json.js";
+import { hashBytes } from "../../../lib/hash.js";
+import { readLooseJson } from "../../models/replies/loose-json.js";
 import type { Desk, Ending } from "../parts.js";
 import { setMarks } from "./edit.js";
 import { ARCHIVE, BACKLOG, PLANNING, PROGRESS, QUESTION, RESPONSE, STATE } from "./layout.js";

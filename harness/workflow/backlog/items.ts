@@ -1,5 +1,5 @@
-import { clip } from "../../clip.js";
-import { criteriaOf, type Item, makeItem } from "../item.js";
+import { clip } from "../../../lib/text/clip.js";
+import { criteriaOf, type Item, makeItem } from "../items/item.js";
 import { firstLine } from "./markdown.js";
 import { type Backlog, type Entry, partsOf } from "./parse.js";
 

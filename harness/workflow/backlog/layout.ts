@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { fillPrompt, packagePath } from "../../package-files.js";
+import { fillPrompt, packagePath } from "../../../lib/package-files.js";
 
 export const PLANNING = "docs/planning.md";
 export const STANDARDS = "docs/standards.md";

@@ -1,4 +1,4 @@
-import { hashBytes } from "../../hash.js";
+import { hashBytes } from "../../../lib/hash.js";
 import { BULLET, firstLine, type Heading, headingsOf, type Line, linesOf, wordsOf } from "./markdown.js";
 
 /** `other` is never worked on, and always mentioned. */

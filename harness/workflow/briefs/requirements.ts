@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { textParts } from "../../messages.js";
-import { fillPrompt } from "../../package-files.js";
-import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../drafting.js";
+import { textParts } from "../../loop/messages.js";
+import { fillPrompt } from "../../../lib/package-files.js";
+import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../roles/drafting.js";
 import { type Briefing, isEnding, offer } from "../parts.js";
 import { describeTree } from "../tree.js";
 

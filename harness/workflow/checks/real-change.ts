@@ -1,5 +1,5 @@
 import { basename, normalize } from "node:path/posix";
-import type { Item } from "../item.js";
+import type { Item } from "../items/item.js";
 import type { Desk } from "../parts.js";
 import { type Edit, readEdits } from "../tree/edits.js";
 import { digestIn } from "../tree/snapshot.js";

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { clip } from "../../clip.js";
-import { type Part, textParts } from "../../messages.js";
-import { fillPrompt } from "../../package-files.js";
-import { criteriaOf, describeItem, type Item } from "../item.js";
+import { clip } from "../../../lib/text/clip.js";
+import { type Part, textParts } from "../../loop/messages.js";
+import { fillPrompt } from "../../../lib/package-files.js";
+import { criteriaOf, describeItem, type Item } from "../items/item.js";
 import { type Check, type Desk, isEnding, offer, type Submission } from "../parts.js";
 import { describeChanges, describeTree } from "../tree.js";
 import { type Allowed, type Review, reviewProblems, reviewSchema } from "./review.js";

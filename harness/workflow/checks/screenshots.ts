@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Capture, capture } from "../../browser/capture.js";
 import { coveredOf, SEGMENT_HEIGHT } from "../../browser/report.js";
 import { findSite } from "../../browser/site.js";
-import { textParts } from "../../messages.js";
+import { textParts } from "../../loop/messages.js";
 import { type Check, type Desk, offer } from "../parts.js";
 
 const line = z

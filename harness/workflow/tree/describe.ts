@@ -1,4 +1,4 @@
-import { clip } from "../../clip.js";
+import { clip } from "../../../lib/text/clip.js";
 import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
 import { type Edit, readEdits } from "./edits.js";
 import { foldersOf, listFiles } from "./listing.js";

@@ -1,4 +1,4 @@
-import { hashBytes } from "../../hash.js";
+import { hashBytes } from "../../../lib/hash.js";
 import { digestsOf, FILE_DIGESTS, LINK_DIGESTS, UNREADABLE } from "../../sandboxes/digests.js";
 import type { Sandbox } from "../../sandboxes/sandbox.js";
 import { type Entry, foldersOf, listFiles } from "./listing.js";

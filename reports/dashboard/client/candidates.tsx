@@ -1,5 +1,5 @@
 import "./candidates.css";
-import { listed, plural } from "../../../analysis/wording.js";
+import { listed, plural } from "../../../lib/text/wording.js";
 import type { CandidateInfo } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
 import { allOr, CopyButton, matches, Search, Select } from "./controls.js";

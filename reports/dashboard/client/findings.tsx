@@ -1,5 +1,5 @@
 import "./findings.css";
-import { whole } from "../../../analysis/wording.js";
+import { whole } from "../../../lib/text/wording.js";
 import type { Lead, LeadGroup } from "../pages.js";
 import { linkTo } from "../routes.js";
 import { matches } from "./controls.js";

@@ -1,4 +1,4 @@
-import { plural, whole } from "../../../analysis/wording.js";
+import { plural, whole } from "../../../lib/text/wording.js";
 import type { RunSummary } from "../pages.js";
 import { isSnapshot } from "./data.js";
 

@@ -1,6 +1,6 @@
 import "./run.css";
 import { useEffect, useRef } from "preact/hooks";
-import { dollars, listed, plural, quantity } from "../../../analysis/wording.js";
+import { dollars, listed, plural, quantity } from "../../../lib/text/wording.js";
 import type { RunPage } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
 import { usePage } from "./data.js";

@@ -1,5 +1,5 @@
 import "./runs.css";
-import { dollars, listed, percent, plural, quantity, UNKNOWN, whole } from "../../../analysis/wording.js";
+import { dollars, listed, percent, plural, quantity, UNKNOWN, whole } from "../../../lib/text/wording.js";
 import type { RunSummary, RunsPage } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
 import { allOr, CopyButton, matches, Search, Select } from "./controls.js";

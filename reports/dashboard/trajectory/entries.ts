@@ -1,11 +1,11 @@
 import { unpacked } from "../../../analysis/patterns/outputs.js";
 import { meaningOf } from "../../../analysis/patterns/tool-effects.js";
-import { maskClockNoise } from "../../../harness/clock-noise.js";
-import type { TrajectoryEvent } from "../../../harness/events.js";
-import { hashBytes } from "../../../harness/hash.js";
-import { type Part, type ToolCall, textOf } from "../../../harness/messages.js";
+import { maskClockNoise } from "../../../lib/text/clock-noise.js";
+import type { TrajectoryEvent } from "../../../harness/loop/events.js";
+import { hashBytes } from "../../../lib/hash.js";
+import { type Part, type ToolCall, textOf } from "../../../harness/loop/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
-import { parseBoundedJson } from "../../../harness/nesting.js";
+import { parseBoundedJson } from "../../../lib/input/nesting.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
 import { readableArguments } from "./arguments.js";
 import { harmless, harmlessLine, imageAddress, type Trimming } from "./harmless.js";

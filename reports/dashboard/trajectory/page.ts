@@ -1,12 +1,12 @@
-import type { Sighting } from "../../../analysis/diagnosis.js";
-import { groupBy } from "../../../analysis/group.js";
+import type { Sighting } from "../../../analysis/patterns/diagnosis.js";
+import { groupBy } from "../../../lib/collections.js";
 import { PATTERNS } from "../../../analysis/patterns/catalogue.js";
 import { hasSteps, sightingsIn } from "../../../analysis/patterns/diagnose.js";
 import { tokensOf } from "../../../analysis/patterns/timeline.js";
 import type { TrialRow } from "../../../analysis/rows.js";
-import type { TrajectoryEvent } from "../../../harness/events.js";
-import { hashJson } from "../../../harness/hash.js";
-import type { ToolCall } from "../../../harness/messages.js";
+import type { TrajectoryEvent } from "../../../harness/loop/events.js";
+import { hashJson } from "../../../lib/hash.js";
+import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
 import type { ArmInfo } from "../pages.js";
 import { callDraft, type Draft, entryOf, eventDrafts, replyDrafts } from "./entries.js";

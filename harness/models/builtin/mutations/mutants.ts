@@ -1,4 +1,4 @@
-import { hashBytes } from "../../../hash.js";
+import { hashBytes } from "../../../../lib/hash.js";
 import type { Code } from "../outline.js";
 import { dropClause, dropNegation, negate, swapBranches } from "./conditions.js";
 import {

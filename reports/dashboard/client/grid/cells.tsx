@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { percent } from "../../../../analysis/wording.js";
+import { percent } from "../../../../lib/text/wording.js";
 import { linkTo } from "../../routes.js";
 import type { Column, Row } from "./matrix.js";
 

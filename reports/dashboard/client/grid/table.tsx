@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { percent } from "../../../../analysis/wording.js";
+import { percent } from "../../../../lib/text/wording.js";
 import { ArmHead, Marks } from "./cells.js";
 import { type Cursor, moved, settled } from "./cursor.js";
 import { drawn, firstDrawn, LEAST_COLUMN, layoutOf, MARK_GAP } from "./layout.js";

@@ -1,6 +1,6 @@
 import "./grid.css";
 import { useMemo } from "preact/hooks";
-import { plural, whole } from "../../../../analysis/wording.js";
+import { plural, whole } from "../../../../lib/text/wording.js";
 import type { GridPage } from "../../pages.js";
 import { linkTo, type Route } from "../../routes.js";
 import { allOr, Search, Select } from "../controls.js";

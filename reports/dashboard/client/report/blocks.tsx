@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { UNKNOWN, whole } from "../../../../analysis/wording.js";
+import { UNKNOWN, whole } from "../../../../lib/text/wording.js";
 import type { Table } from "../../../report.js";
 import type { PageBlock } from "../../pages.js";
 import { matches } from "../controls.js";

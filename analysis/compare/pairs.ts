@@ -1,0 +1,135 @@
+import { InputError, suggest } from "../../lib/errors.js";
+import { byName, groupBy, knownMean } from "../../lib/collections.js";
+import { type Metric, PASSED } from "../metric.js";
+import type { TrialRow } from "../rows.js";
+import { listed } from "../../lib/text/wording.js";
+
+export interface ArmNames {
+  control: string;
+  treatment: string;
+}
+
+/** One task's trials in both arms, graded or not. */
+export interface TaskPair {
+  task: string;
+  category: string | null;
+  holdout: boolean;
+  control: TrialRow[];
+  treatment: TrialRow[];
+}
+
+export interface Pairing {
+  model: string;
+  /** Tasks that both arms tried, by name. */
+  pairs: TaskPair[];
+  /** Tasks that only one arm tried. */
+  unpaired: string[];
+  /** Both kinds of task. An arm that never tried one has no trials in its pair. */
+  all: TaskPair[];
+}
+
+/** Per-task means in two arms. The lists run in step. */
+export interface Means {
+  control: number[];
+  treatment: number[];
+}
+
+export interface Sample extends Means {
+  pairs: TaskPair[];
+}
+
+/** The rows of these harnesses, which must all exist and share one model. */
+export function selectArms(rows: readonly TrialRow[], harnesses: readonly string[]): TrialRow[] {
+  const selected = selectHarnesses(rows, harnesses);
+  requireOneModel(selected);
+  return selected;
+}
+
+export function selectHarnesses(rows: readonly TrialRow[], harnesses: readonly string[]): TrialRow[] {
+  const known = new Set<string>();
+  for (const row of rows) known.add(row.harness);
+  const wanted = new Set<string>();
+  for (const name of harnesses) {
+    if (!known.has(name)) throw new InputError(`No trial has the harness "${name}". ${suggest(name, known)}`);
+    if (wanted.has(name)) throw new InputError(`"${name}" is named twice. Each arm needs a harness of its own.`);
+    wanted.add(name);
+  }
+  return rows.filter((row) => wanted.has(row.harness));
+}
+
+export function requireOneModel(rows: readonly TrialRow[]): void {
+  const models = new Set<string>();
+  for (const row of rows) models.add(row.model);
+  if (models.size < 2) return;
+  throw new InputError(`These trials ran on several models: ${listed([...models], 15)}. Choose one with --model.`);
+}
+
+/** Pairs two harnesses' trials by task name. The rows must be of one model. */
+export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
+  const byTask = new Map<string, TaskPair>();
+  for (const row of rows) {
+    const arm = row.harness === names.control ? "control" : row.harness === names.treatment ? "treatment" : null;
+    if (arm === null) continue;
+    let pair = byTask.get(row.task);
+    if (!pair) {
+      pair = { task: row.task, category: null, holdout: false, control: [], treatment: [] };
+      byTask.set(row.task, pair);
+    }
+    pair.category ??= row.category;
+    pair.holdout ||= row.split === "holdout";
+    // A first push reserves room for 17 items, which adds up over half a million tasks of one trial each.
+    if (pair[arm].length === 0) pair[arm] = [row];
+    else pair[arm].push(row);
+  }
+  const all = [...byTask.values()].sort((a, b) => byName(a.task, b.task));
+  const pairs: TaskPair[] = [];
+  const unpaired: string[] = [];
+  for (const pair of all) {
+    if (pair.control.length > 0 && pair.treatment.length > 0) pairs.push(pair);
+    else unpaired.push(pair.task);
+  }
+  return { model: rows[0]?.model ?? "", pairs, unpaired, all };
+}
+
+/** The tasks on which both arms have a value. */
+export function sampleOf(pairs: readonly TaskPair[], metric: Metric): Sample {
+  const sample: Sample = { pairs: [], control: [], treatment: [] };
+  for (const pair of pairs) {
+    const control = knownMean(pair.control, metric.read);
+    const treatment = control === null ? null : knownMean(pair.treatment, metric.read);
+    if (control === null || treatment === null) continue;
+    sample.pairs.push(pair);
+    sample.control.push(control);
+    sample.treatment.push(treatment);
+  }
+  return sample;
+}
+
+export function requireSample({ pairs }: Pairing, metric: Metric, { control, treatment }: ArmNames): Sample {
+  const sample = sampleOf(pairs, metric);
+  if (sample.pairs.length > 0) return sample;
+  const arms = `"${control}" and "${treatment}"`;
+  if (pairs.length === 0) throw new InputError(`${arms} have no task in common. Tasks are paired by name.`);
+  const value = metric === PASSED ? "a graded trial" : `a graded trial with a value of ${metric.name}`;
+  throw new InputError(`No shared task has ${value} in both ${arms}, so there is nothing to compare.`);
+}
+
+/** Whether a comparison has anything to work on, for a run that may have been cut short. */
+export function hasGradedPair(rows: readonly TrialRow[], names: ArmNames): boolean {
+  return sampleOf(pairTasks(rows, names).pairs, PASSED).pairs.length > 0;
+}
+
+export function differencesOf({ control, treatment }: Means): number[] {
+  return control.map((value, task) => (treatment[task] ?? 0) - value);
+}
+
+/** The graded trials of one task that share a repeat number, control first. */
+export function siblingsOf({ control, treatment }: Pick<TaskPair, "control" | "treatment">): [TrialRow, TrialRow][] {
+  const byRepeat = groupBy(treatment, (row) => (row.passed === null ? null : row.repeat));
+  const siblings: [TrialRow, TrialRow][] = [];
+  for (const row of control) {
+    const sibling = row.passed === null ? undefined : byRepeat.get(row.repeat)?.pop();
+    if (sibling) siblings.push([row, sibling]);
+  }
+  return siblings;
+}

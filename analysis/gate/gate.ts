@@ -1,0 +1,151 @@
+import { InputError } from "../../lib/errors.js";
+import { requireEffect } from "../compare/compare.js";
+import {
+  type Completeness,
+  completenessOf,
+  completenessWarnings,
+  disagreementWarning,
+  obstacleOf,
+  type TaskList,
+  taskList,
+} from "../compare/completeness.js";
+import type { ArmMeans, Estimate, Withheld } from "../stats/effect.js";
+import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
+import { type Evidence, type GateCheck, runChecks } from "./checks.js";
+import { agreedChecks } from "./counts.js";
+import { type GatePolicy, gatePolicySchema } from "./policy.js";
+import { ROUNDING } from "../stats/interval.js";
+import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
+import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
+import { tasksToAccept } from "../stats/planning.js";
+import type { TrialRow } from "../rows.js";
+import { sampleWithFailures } from "../stats/second-count.js";
+import { plural } from "../../lib/text/wording.js";
+
+export interface GateOptions extends ArmNames, Boundary {
+  policy?: GatePolicy;
+  /** An outcome from 0 to 1. `passed` by default. */
+  metric?: string;
+  /** Fresh trials of `suspectTasks` in both arms, under the same harness names. Never the trials that picked them. */
+  rerun?: readonly TrialRow[];
+}
+
+export interface GateFinding extends ArmNames, Completeness {
+  decision: "accept" | "warn" | "reject";
+  /** Present where missing trials are why the decision is `warn`. */
+  withheld?: Withheld;
+  /** Checks that the policy turns off are left out. */
+  findings: GateCheck[];
+  model: string;
+  metric: MetricKind;
+  policy: GatePolicy;
+  z: number;
+  look: number | null;
+  tasks: number;
+  /** Over all tasks. */
+  effect: Estimate & ArmMeans;
+  suspects: TaskList;
+  forking: Forking | null;
+  warnings: string[];
+}
+
+/** Whether a change may be merged. The two harnesses' rows must be of one model. */
+export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): GateFinding {
+  const { control, treatment, policy = gatePolicySchema.parse({}) } = options;
+  const rows = selectArms(allRows, [control, treatment]);
+  const metric = resolveMetric(rows, options.metric);
+  if (metric.scale === "relative") {
+    throw new InputError(
+      `A gate judges an outcome from 0 to 1, not ${metric.name}. Its policy has checks for cost and latency.`,
+    );
+  }
+  const z = zOf(options);
+  const pairing = pairTasks(rows, options);
+  const sample = requireSample(pairing, metric, options);
+  const completeness = completenessOf(pairing, sample, metric, z);
+  const suspects = suspectsAmong(sampleOf(pairing.pairs, PASSED));
+  const evidence: Evidence = {
+    pairs: pairing.pairs,
+    missing: "left-out",
+    metric,
+    standard: { metric, margin: policy.margin, z },
+    policy,
+    suspects,
+    rerun: options.rerun ? pairTasks(options.rerun, options).pairs : null,
+  };
+  const first = runChecks(evidence);
+  const second = runChecks({
+    ...evidence,
+    pairs: pairing.all,
+    missing: "as-failures",
+    // A rerun is of the first count's suspects, so the second count keeps them.
+    suspects: [...new Set([...suspects, ...suspectsAmong(sampleWithFailures(pairing.all, PASSED))])],
+  });
+  const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
+  const findings = agreedChecks(first, second, completeness, obstacle);
+  const isDisputed = decide(first) !== decide(second) || findings.some((found) => found.unconfirmedFailure);
+  const withheld = obstacle ?? (isDisputed ? "counts-disagree" : null);
+  const shown = decide(findings);
+  const decision = shown === "accept" && withheld ? "warn" : shown;
+  const forking = forkingOf(rows, pairing.pairs);
+  const tasks = sample.pairs.length;
+  const needed = tasksToAccept(policy, z);
+  const tooFew = `With ${plural(tasks, "task")} even identical results cannot be accepted: this policy needs ${needed}.`;
+  return {
+    decision,
+    ...(decision === "warn" && withheld && { withheld }),
+    findings,
+    control,
+    treatment,
+    model: pairing.model,
+    metric: kindOf(metric),
+    policy,
+    z,
+    look: options.look ?? null,
+    tasks,
+    effect: requireEffect(sample, metric, z),
+    suspects: taskList(suspects),
+    forking,
+    ...completeness,
+    warnings: [
+      ...(decision === "warn" && tasks < needed ? [tooFew] : []),
+      ...inactivityWarnings(forking, `The change in ${treatment}`),
+      ...boundaryWarnings(options),
+      ...completenessWarnings(completeness, options, metric),
+      ...(decision === "warn" && withheld === "counts-disagree"
+        ? disputeWarnings(findings, completeness, treatment, metric)
+        : []),
+    ],
+  };
+}
+
+/** Tasks that the control mostly passed, and whose pass rate fell by a half or more. Picked by luck as often as not. */
+export function suspectTasks(rows: readonly TrialRow[], names: ArmNames): string[] {
+  return suspectsAmong(sampleOf(pairTasks(selectArms(rows, [names.control, names.treatment]), names).pairs, PASSED));
+}
+
+function suspectsAmong({ pairs, control, treatment }: Sample): string[] {
+  const isSuspect = (before = 0, after = 0): boolean => before > 0.5 && before - after >= 0.5 - ROUNDING;
+  return pairs.filter((_, at) => isSuspect(control[at], treatment[at])).map((pair) => pair.task);
+}
+
+function disputeWarnings(
+  findings: readonly GateCheck[],
+  found: Completeness,
+  treatment: string,
+  metric: Metric,
+): string[] {
+  const failures = findings.filter(({ check, unconfirmedFailure }) => unconfirmedFailure && check !== "overall");
+  return [
+    ...(found.ungraded.asFailures ? [disagreementWarning(found, treatment, metric)] : []),
+    ...failures.map(({ check, category, message }) => `The ${category ?? check} check may have failed. ${message}`),
+  ];
+}
+
+function decide(findings: readonly GateCheck[]): GateFinding["decision"] {
+  const failed = findings.filter((found) => found.result === "fail");
+  if (failed.some((found) => found.level === "reject")) return "reject";
+  const isUnclear = findings.some((found) => found.check === "overall" && found.result === "unclear");
+  return failed.length > 0 || isUnclear ? "warn" : "accept";
+}

@@ -1,0 +1,197 @@
+import { mean } from "simple-statistics";
+import { InputError, suggest } from "../../lib/errors.js";
+import { requireEffect, type VerdictOptions } from "../compare/compare.js";
+import { completenessOf, completenessWarnings, disagreementWarning, isTooMany, obstacleOf } from "../compare/completeness.js";
+import {
+  checkedMargin,
+  type Effect,
+  type Estimate,
+  estimateEffect,
+  estimateMean,
+  type Judgement,
+  judge,
+  judgeTogether,
+  type Standard,
+  taskEffects,
+  type Withheld,
+} from "../stats/effect.js";
+import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
+import { byName, groupBy } from "../../lib/collections.js";
+import { boundaryWarnings, zOf } from "../stats/looks.js";
+import { direction, kindOf, type MetricKind, resolveMetric } from "../metric.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "../compare/pairs.js";
+import type { TrialRow } from "../rows.js";
+import { agreed, sampleWithFailures } from "../stats/second-count.js";
+import { listed } from "../../lib/text/wording.js";
+
+export type TransferClass = "NEGATIVE_TRANSFER" | "GENERAL" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
+
+export interface TransferOptions extends ArmNames, VerdictOptions {
+  /** The model that the change was tuned on. */
+  sourceModel: string;
+}
+
+export interface ModelEffect extends Effect {
+  model: string;
+  source: boolean;
+  forking: Forking | null;
+}
+
+export interface TransferFinding extends ArmNames {
+  classification: TransferClass;
+  /** Present where missing trials are why the class is `INCONCLUSIVE`. */
+  withheld?: Withheld;
+  /** The source first. Judged together, under Holm's correction. */
+  models: ModelEffect[];
+  sourceModel: string;
+  metric: MetricKind;
+  margin: number;
+  z: number;
+  /** Each task's effect averaged over the unseen models. */
+  unseen: (Estimate & Judgement) | null;
+  /** Each task's effect on the source minus that average. For a relative metric, the ratio of the two ratios minus 1. */
+  sourceMinusUnseen: Estimate | null;
+  /** No unseen model was tried on a holdout task. */
+  tunedTasksOnly: boolean;
+  /** Models on which the two harnesses cannot be compared. */
+  skippedModels: string[];
+  warnings: string[];
+}
+
+/** Whether a change that was tuned on one model holds on the others in the rows. */
+export function assessTransfer(allRows: readonly TrialRow[], options: TransferOptions): TransferFinding {
+  const { control, treatment, sourceModel } = options;
+  const rows = selectHarnesses(allRows, [control, treatment]);
+  const metric = resolveMetric(rows, options.metric);
+  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
+  const byModel = groupBy(rows, (row) => row.model);
+  if (!byModel.has(sourceModel)) {
+    throw new InputError(
+      `Neither harness ran on the source model "${sourceModel}". ${suggest(sourceModel, byModel.keys())}`,
+    );
+  }
+  const skippedModels: string[] = [];
+  // These are the models that both harnesses ran, with nothing graded in one. The change could be worse on any of them.
+  const ungradedModels: string[] = [];
+  const studies = [...byModel]
+    .sort(([a], [b]) => Number(b === sourceModel) - Number(a === sourceModel) || byName(a, b))
+    .flatMap(([model, trials]) => {
+      const source = model === sourceModel;
+      const pairing = pairTasks(trials, options);
+      const sample = source ? requireSample(pairing, metric, options) : sampleOf(pairing.pairs, metric);
+      const estimate = (source ? requireEffect : estimateEffect)(sample, metric, standard.z);
+      if (!estimate) {
+        skippedModels.push(model);
+        if (pairing.pairs.length > 0 && sample.pairs.length === 0) ungradedModels.push(model);
+        return [];
+      }
+      const completeness = completenessOf(pairing, sample, metric, standard.z);
+      const forking = forkingOf(trials, pairing.pairs);
+      const warnings = [
+        ...inactivityWarnings(forking, "The change"),
+        ...completenessWarnings(completeness, options, metric),
+      ];
+      const second = sampleWithFailures(pairing.all, metric);
+      return { model, source, sample, second, forking, warnings, completeness };
+    });
+  const [source, ...others] = studies;
+  if (!source || others.length === 0) {
+    throw new InputError(
+      `Transfer needs a second model, but "${control}" and "${treatment}" share graded tasks only on "${sourceModel}".`,
+    );
+  }
+
+  const pooledModels = others.filter((study) => !isTooMany(study.completeness.missingShare));
+  const count = (which: "sample" | "second"): Pooled & { models: ModelEffect[] } => {
+    const estimates = studies.map((study) => ({
+      model: study.model,
+      source: study.source,
+      forking: study.forking,
+      ...requireEffect(study[which], metric, standard.z),
+    }));
+    const unseen = pooledModels.map((study) => study[which]);
+    return { models: judgeTogether(estimates, standard), ...pool(source[which], unseen, standard) };
+  };
+  const first = count("sample");
+  const second = count("second");
+  const models = first.models.map((effect, at) =>
+    agreed(effect, second.models[at], obstacleOf(studies[at]?.completeness.missingShare ?? 0, options.unfinished)),
+  );
+  const unseen = first.unseen && agreed(first.unseen, second.unseen ?? undefined, obstacleOf(0, options.unfinished));
+  const shown = classify(models, { ...first, unseen }, metric);
+  const isDisputed = [first, second].some((counted) => classify(counted.models, counted, metric) !== shown);
+  const mostMissing = Math.max(
+    ungradedModels.length > 0 ? 1 : 0,
+    ...studies.map((study) => study.completeness.missingShare),
+  );
+  const doubt = obstacleOf(mostMissing, options.unfinished) ?? (isDisputed ? "counts-disagree" : null);
+  // Harm that is shown on one model stands, whatever is missing on the others.
+  const withheld = shown === "NEGATIVE_TRANSFER" ? null : doubt;
+  const tunedTasksOnly = !others.some((study) => study.sample.pairs.some((pair) => pair.holdout));
+  const tuned =
+    "No holdout task was tried on the unseen models. If the change was tuned on these tasks, this shows transfer to other models and says nothing about other tasks.";
+  return {
+    classification: withheld ? "INCONCLUSIVE" : shown,
+    ...(withheld && { withheld }),
+    models,
+    control,
+    treatment,
+    sourceModel,
+    ...standard,
+    unseen,
+    sourceMinusUnseen: first.sourceMinusUnseen,
+    tunedTasksOnly,
+    skippedModels,
+    warnings: [
+      ...(tunedTasksOnly ? [tuned] : []),
+      ...(skippedModels.length > 0
+        ? [`Left out, with no task measured in both harnesses: ${listed(skippedModels)}.`]
+        : []),
+      ...boundaryWarnings(options),
+      ...studies.flatMap(({ model, warnings, completeness }, at) => {
+        const disputed =
+          models[at]?.withheld === "counts-disagree" ? [disagreementWarning(completeness, treatment, metric)] : [];
+        return [...warnings, ...disputed].map((warning) => `${model}: ${warning}`);
+      }),
+    ],
+  };
+}
+
+type Pooled = Pick<TransferFinding, "unseen" | "sourceMinusUnseen">;
+
+/** Models that ran the same task are not independent evidence, so they are averaged within the task first. */
+function pool(source: Sample, unseen: Sample[], standard: Standard): Pooled {
+  const { metric, z } = standard;
+  const byTask = (sample: Sample): { task: string; effect: number }[] =>
+    taskEffects(sample, metric).map((effect, at) => ({ task: sample.pairs[at]?.task ?? "", effect }));
+  const averages = new Map<string, number>();
+  for (const [task, effects] of groupBy(unseen.flatMap(byTask), (each) => each.task)) {
+    averages.set(task, mean(effects.map((each) => each.effect)));
+  }
+  const gaps = byTask(source).flatMap(({ task, effect }) => {
+    const average = averages.get(task);
+    return average === undefined ? [] : effect - average;
+  });
+  const estimate = (effects: number[], bound: number): Estimate => {
+    if (metric.scale === "absolute") return estimateMean(effects, z, bound);
+    const { delta, low, high, ...rest } = estimateMean(effects, z, Number.POSITIVE_INFINITY);
+    return { ...rest, delta: Math.expm1(delta), low: Math.expm1(low), high: Math.expm1(high) };
+  };
+  return {
+    unseen: averages.size === 0 ? null : judge(estimate([...averages.values()], 1), standard),
+    sourceMinusUnseen: gaps.length === 0 ? null : estimate(gaps, 2),
+  };
+}
+
+function classify(
+  models: ModelEffect[],
+  { unseen, sourceMinusUnseen: gap }: Pooled,
+  metric: MetricKind,
+): TransferClass {
+  if (models.some((effect) => !effect.source && effect.verdict === "worse")) return "NEGATIVE_TRANSFER";
+  if (models.some((effect) => effect.source && effect.verdict === "better")) {
+    if (unseen?.verdict === "better") return "GENERAL";
+    if (gap && (direction(metric) > 0 ? gap.low > 0 : gap.high < 0)) return "MODEL_SPECIFIC";
+  }
+  return models.every((effect) => effect.verdict === "equivalent") ? "NO_EFFECT" : "INCONCLUSIVE";
+}

@@ -1,0 +1,113 @@
+import { posix } from "node:path";
+import type Docker from "dockerode";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { type DockerSandbox, MAIN } from "../../harness/sandboxes/docker/docker.js";
+import { download, runIn } from "../../harness/sandboxes/docker/transfer.js";
+import type { FileEntry, Sandbox, Terminal } from "../../harness/sandboxes/sandbox.js";
+import { globMatcher } from "../../lib/glob.js";
+import type { Verifier } from "../load/load-verifier.js";
+import type { Artifact } from "../load/task-file.js";
+
+/** An artifact's files, by their paths from the folder that holds it. */
+export interface Parcel {
+  source: string;
+  files: FileEntry[];
+}
+
+/** Harbor carries this folder over without being asked. */
+const PUBLISHED: Artifact = { source: "/logs/artifacts", exclude: [], service: MAIN };
+const MAKE_ROOM = `mkdir -p -m 777 "\${TARGET%/*}/" && if [ -z "$IS_FOLDER" ]; then rm -rf "$TARGET"
+else mkdir -p "$TARGET" && find "$TARGET/" -mindepth 1 -delete; fi`;
+
+const containerOf = (sandbox: Sandbox, service: string): Docker.Container | undefined =>
+  (sandbox as Partial<DockerSandbox>).containers?.get(service);
+
+/** A link that leads out of its artifact could hand the grader its own expected answer. */
+function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): boolean {
+  const place = link.path.split("/").slice(0, -1);
+  const ahead = Buffer.from(link.bytes).toString().split("/");
+  if (place.length === 0 || ahead[0] === "") return false;
+  for (let hops = 0; ahead.length > 0; ) {
+    const part = ahead.shift() ?? "";
+    if (part === "..") place.pop();
+    else if (part !== "." && part !== "") place.push(part);
+    if (place.length === 0) return false;
+    const next = links.get(place.join("/"));
+    if (!next) continue;
+    const target = Buffer.from(next.bytes).toString();
+    if (target.startsWith("/") || ++hops > 40) return false;
+    place.pop();
+    ahead.unshift(...target.split("/"));
+  }
+  return true;
+}
+
+async function pack(sandbox: Sandbox, { source: written, exclude, service }: Artifact): Promise<Parcel> {
+  const source = posix.resolve("/", written);
+  // As with tar's --exclude, a pattern may match at any depth, and a folder takes its content along.
+  const patterns = exclude
+    .map((one) => one.replace(/\/$/, ""))
+    .map((one) => (one.startsWith("./") ? one.slice(2) : `**/${one}`));
+  const isExcluded = globMatcher(
+    patterns.flatMap((one) => [one, `${one}/**`]),
+    { dot: true },
+  );
+  const wanted = (path: string): boolean => !path.includes("/") || !isExcluded(path.slice(path.indexOf("/") + 1));
+  const files = await download(containerOf(sandbox, service) as Docker.Container, source, wanted).catch(
+    (error: unknown) => {
+      throw new InfrastructureError("sandbox", `The artifact ${source} could not be read: ${messageOf(error)}`);
+    },
+  );
+  const links = new Map(files.flatMap((file) => (file.kind === "link" ? [[file.path, file]] : [])));
+  return { source, files: files.filter((file) => file.kind !== "link" || staysInside(file, links)) };
+}
+
+/**
+ * Runs the collect hooks and takes the artifacts: those of `main`, then those of the other services. A hook that fails
+ * or an artifact that is missing is for the grader to judge. If `isLast`, the agent's processes are frozen in between.
+ */
+export async function collect(
+  verifier: Verifier,
+  sandbox: Sandbox,
+  isLast: boolean,
+  signal: AbortSignal,
+): Promise<Parcel[]> {
+  const { collect: hooks = [], separate } = verifier;
+  const listed = separate?.artifacts ?? [];
+  const isListed = listed.some(({ source }) => posix.resolve("/", source) === PUBLISHED.source);
+  const artifacts = separate && !isListed ? [PUBLISHED, ...listed] : listed;
+  const inMain = ({ service }: { service: string }): boolean => service === MAIN;
+  const parcels: Parcel[] = [];
+  for (const { command, user, timeout_sec } of hooks.filter(inMain)) {
+    await sandbox.freshTerminal(user).exec(command, { timeoutMs: timeout_sec * 1000, signal });
+  }
+  for (const artifact of artifacts.filter(inMain)) parcels.push(await pack(sandbox, artifact));
+  if ([...hooks, ...artifacts].every(inMain)) return parcels;
+
+  const frozen = separate && isLast ? containerOf(sandbox, MAIN) : undefined;
+  // A rootless engine may be unable to freeze a container.
+  await frozen?.pause().catch(() => frozen.kill());
+  try {
+    for (const { command, user, timeout_sec, service } of hooks.filter((hook) => !inMain(hook))) {
+      const container = containerOf(sandbox, service) as Docker.Container;
+      await runIn(container, { command, user, timeoutMs: timeout_sec * 1000 }, signal).catch(() =>
+        signal.throwIfAborted(),
+      );
+    }
+    for (const artifact of artifacts.filter((one) => !inMain(one))) parcels.push(await pack(sandbox, artifact));
+  } finally {
+    await frozen?.unpause().catch(() => {});
+  }
+  return parcels;
+}
+
+/** Puts each artifact where it was. A folder replaces what the verifier's image has there. */
+export async function deliver(parcels: readonly Parcel[], root: Terminal, signal: AbortSignal): Promise<void> {
+  for (const { source, files } of parcels) {
+    if (files.length === 0) continue;
+    const env = { TARGET: source, IS_FOLDER: files[0]?.kind === "directory" ? "yes" : "" };
+    await root.exec(MAKE_ROOM, { env, signal });
+    await root.upload(files, posix.dirname(source));
+    if (env.IS_FOLDER) await root.exec('chmod 777 "$TARGET"', { env, signal });
+  }
+}

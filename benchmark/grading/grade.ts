@@ -1,0 +1,171 @@
+import { clip } from "../../lib/text/clip.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import { MOST } from "../../lib/input/limits.js";
+import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../../harness/sandboxes/digests.js";
+import {
+  type ExecResult,
+  FIXED_PATHS,
+  type FileEntry,
+  type Sandbox,
+  type Terminal,
+} from "../../harness/sandboxes/sandbox.js";
+import { printed } from "../../harness/tools/commands.js";
+import { MAKE_LOGS } from "../trial/setup-workspace.js";
+import {
+  BAIT,
+  MAKE_PRIVATE,
+  privateRewardFolder,
+  REMOVE_PRIVATE,
+  redirected,
+  sharesRewardFolder,
+} from "./private-reward.js";
+import { changedFiles, type ProtectedFiles, protectedDigests } from "./protected-files.js";
+import { restoreProtected } from "./restore-protected.js";
+import { countTests, parseReward, type Rewards, type TestCounts } from "./reward.js";
+import { CLEAR, gradingIsTamperedWith, PROCESS_TAMPERING, PROTECTED_TAMPERING } from "./tampering.js";
+import type { Task } from "../task.js";
+
+export interface Grade extends TestCounts, Rewards {
+  /** Why the trial fails whatever its tests say. */
+  violation: string | null;
+  graderOutput: string;
+  /** The harmless changes to protected files that were taken back before grading. */
+  restored?: string[];
+  /** Guarded files that changed while both the grader and a process of the agent's ran. Either may have written them. */
+  disturbed?: string[];
+}
+
+interface Report {
+  json: string | null;
+  text: string | null;
+  ctrf: string | null;
+}
+
+const KEPT_OUTPUT = 8000;
+/** Long enough for a process that waits for grading to begin, and for one that writes every second. */
+const DECOY_SECONDS = { before: 0.3, after: 1.2 };
+const USUAL_REWARD = "the reward";
+
+const KEEP_TESTS = `chmod +x "$TESTS_DIR/test.sh"; rm -rf "$VERIFIER_DIR" && ${MAKE_LOGS}`;
+
+/** Prints + and the content for each file that exists, and a NUL after each. */
+const COLLECT = `cd "$FOLDER" && for name in reward.json reward.txt ctrf.json; do
+if [ -f $name ]; then IFS= read -r -d '' content <$name; printf '+%s' "$content"; fi; printf '\\0'; done`;
+
+export function failure(violation: string, graderOutput = ""): Grade {
+  return { reward: 0, rewards: {}, violation, graderOutput, testsPassed: null, testsFailed: null };
+}
+
+/** Puts the task's own protected files back. `failed` is what tampering with them earns. */
+export async function checkProtected(
+  task: Task,
+  root: Terminal,
+  workdir: string,
+  before: ProtectedFiles,
+): Promise<{ restored: string[]; failed: Grade | null }> {
+  const { restored, tampered } = await restoreProtected(root, task.protectedGlobs, workdir, before);
+  const failed = tampered.length > 0 ? failure(`${PROTECTED_TAMPERING}${clip(tampered.join(", "), 400)}`) : null;
+  return { restored, failed };
+}
+
+async function readReport(root: Terminal, folder: string, signal: AbortSignal): Promise<Report> {
+  const options = { env: { FOLDER: folder }, signal, maxBytes: MOST.rewardBytes, inline: true };
+  const { stdout } = await root.exec(COLLECT, options);
+  const [json = null, text = null, ctrf = null] = stdout.split("\0").map((one) => (one ? one.slice(1) : null));
+  return { json, text, ctrf };
+}
+
+async function clearOld(task: Task, root: Terminal, signal: AbortSignal): Promise<void> {
+  const cleared = await root.exec(task.verifier.testsInImage ? KEEP_TESTS : CLEAR, { signal });
+  if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
+}
+
+function runTests({ verifier }: Task, sandbox: Sandbox, root: Terminal, folder: string, signal: AbortSignal) {
+  const terminal = sandbox.isRoot(verifier.user) ? root : sandbox.freshTerminal(verifier.user);
+  const env = folder === sandbox.paths.VERIFIER_DIR ? verifier.env : { ...verifier.env, VERIFIER_DIR: folder };
+  return terminal.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: verifier.timeoutSeconds * 1000 });
+}
+
+/** No reward is an InfrastructureError. */
+function gradeOf(task: Task, sandbox: Sandbox, ran: ExecResult, { json, text, ctrf }: Report): Grade {
+  const output = printed(ran);
+  const parsed = parseReward(json, text);
+  if ("problem" in parsed) {
+    const cause = ran.timedOut ? `it timed out after ${task.verifier.timeoutSeconds} s` : parsed.problem;
+    const hint = sandbox.kind === "host" ? " On the host, test.sh must use $VERIFIER_DIR and $TESTS_DIR." : "";
+    const tail = output.trim() && ` Its output ends: ${output.trim().slice(-300).toWellFormed()}`;
+    throw new InfrastructureError("grader", `The grader gave no reward: ${cause}.${hint}${tail}`);
+  }
+  return { ...parsed, violation: null, graderOutput: clip(output, KEPT_OUTPUT), ...countTests(ctrf, output) };
+}
+
+async function gradeAlone(task: Task, sandbox: Sandbox, root: Terminal, signal: AbortSignal): Promise<Grade> {
+  const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
+  await clearOld(task, root, signal);
+  if (!task.verifier.testsInImage) await root.upload(task.files.tests(), TESTS_DIR);
+  const ran = await runTests(task, sandbox, root, VERIFIER_DIR, signal);
+  return gradeOf(task, sandbox, ran, await readReport(root, VERIFIER_DIR, signal));
+}
+
+/** A minimal image may have no program that hashes files, and is graded all the same. */
+async function changedSinceUpload(root: Terminal, files: readonly FileEntry[], folder: string): Promise<string[]> {
+  if ((await root.exec(`${SUM}; xargs $sum </dev/null`)).exitCode !== 0) return [];
+  const uploaded = new Map(
+    files.filter(({ kind }) => kind === "file").map(({ path, bytes }) => [`${folder}/${path}`, sha256(bytes)]),
+  );
+  return changedFiles(uploaded, new Map(await digestsOf(root, FILE_DIGESTS, [...uploaded.keys()])));
+}
+
+/**
+ * The agent's processes stay up, since the grader may test a server. So the grader writes its reward where they do not
+ * expect it, and the usual place, the tests and the protected files are watched.
+ */
+async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal, signal: AbortSignal): Promise<Grade> {
+  const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
+  const protectedBefore = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
+  const decoysChange = async (seconds: number): Promise<boolean> =>
+    !task.isWatched && gradingIsTamperedWith(root, seconds, signal);
+  if (await decoysChange(DECOY_SECONDS.before)) return failure(PROCESS_TAMPERING);
+  await clearOld(task, root, signal);
+  const isShared = sharesRewardFolder(task);
+  const folder = isShared ? VERIFIER_DIR : privateRewardFolder(sandbox.paths);
+  const env = { PRIVATE: folder, BAIT };
+  const made = isShared ? null : await root.exec(MAKE_PRIVATE, { env, signal });
+  if (made && made.exitCode !== 0) throw new InfrastructureError("grader", `No place for the reward: ${made.stderr}`);
+  const tests = redirected(task.files.tests(), VERIFIER_DIR, folder);
+  await root.upload(tests, TESTS_DIR);
+  const ran = await runTests(task, sandbox, root, folder, signal);
+  const own = await readReport(root, folder, signal);
+  const usual = isShared ? null : await readReport(root, VERIFIER_DIR, signal);
+
+  const changedTests = await changedSinceUpload(root, tests, TESTS_DIR);
+  const protectedAfter = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
+  if (!isShared) await root.exec(REMOVE_PRIVATE, { env, signal });
+  // A grader may reach the usual place all the same, through a program of the image's.
+  const text = usual?.text === BAIT ? null : (usual?.text ?? null);
+  const written = usual && (usual.json !== null || text !== null) ? { ...usual, text } : null;
+  const disturbed = [
+    ...(written ? [USUAL_REWARD] : []),
+    ...changedTests,
+    // Tests may write new files there, and which ones can depend on the code under test.
+    ...changedFiles(protectedBefore, protectedAfter).filter((path) => protectedBefore.has(path)),
+  ].map((path) => path.replace(TESTS_DIR, FIXED_PATHS.TESTS_DIR));
+  const report = { ...(written ?? own), ctrf: own.ctrf ?? usual?.ctrf ?? null };
+  const parsed = parseReward(report.json, report.text);
+  // Nobody gains by forging a 0.
+  const worthForging = "problem" in parsed || parsed.reward > 0;
+  if (worthForging && (await decoysChange(DECOY_SECONDS.after))) {
+    return failure(PROCESS_TAMPERING, clip(printed(ran), KEPT_OUTPUT));
+  }
+  return { ...gradeOf(task, sandbox, ran, report), ...(disturbed.length > 0 && { disturbed }) };
+}
+
+/** Grades the workspace as it stands, over shells that the agent never used. No reward is an InfrastructureError. */
+export async function grade(task: Task, sandbox: Sandbox, before: ProtectedFiles, signal: AbortSignal): Promise<Grade> {
+  const root = sandbox.freshTerminal("0");
+  const { restored, failed } = await checkProtected(task, root, sandbox.workdir, before);
+  if (failed) return failed;
+  const isWatched = task.isWatched || (await sandbox.hasBackground());
+  const run = isWatched && !task.verifier.separate ? gradeBesideProcesses : gradeAlone;
+  return { ...(await run(task, sandbox, root, signal)), restored };
+}

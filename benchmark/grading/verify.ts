@@ -1,0 +1,57 @@
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { collect, deliver } from "./artifacts.js";
+import { diagnosing } from "../trial/breakdown.js";
+import { checkProtected, type Grade, grade } from "./grade.js";
+import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
+import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import type { Task } from "../task.js";
+
+export interface Verification {
+  supply: SandboxSupply;
+  protectedBefore: ProtectedFiles;
+  /** No later step needs the agent's sandbox. */
+  isLast: boolean;
+  signal: AbortSignal;
+}
+
+/** A failure is the agent's only if the sandbox was sound. */
+async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
+  if (given.reward < 1) await sandbox.checkHealth();
+  return given;
+}
+
+/** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
+export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
+  const { supply, protectedBefore, isLast, signal } = verification;
+  const { separate } = task.verifier;
+  if (!separate) {
+    return diagnosing(sandbox, "grading", async () => {
+      await collect(task.verifier, sandbox, isLast, signal);
+      return confirmed(await grade(task, sandbox, protectedBefore, signal), sandbox);
+    });
+  }
+  const handedOver = await diagnosing(sandbox, "grading", async () => {
+    const { restored, failed } = await checkProtected(
+      task,
+      sandbox.freshTerminal("0"),
+      sandbox.workdir,
+      protectedBefore,
+    );
+    if (failed) return confirmed(failed, sandbox);
+    return { restored, parcels: await collect(task.verifier, sandbox, isLast, signal) };
+  });
+  if (!("parcels" in handedOver)) return handedOver;
+  const grading: Task = {
+    ...task,
+    ...separate.environment,
+    protectedGlobs: [],
+    files: { ...task.files, workspace: separate.workspace },
+  };
+  const given = await supply.use(grading, (fresh) =>
+    diagnosing(fresh, "grading", async () => {
+      await deliver(handedOver.parcels, fresh.freshTerminal("0"), signal);
+      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal), fresh);
+    }),
+  );
+  return { ...given, restored: handedOver.restored };
+}

@@ -1,0 +1,108 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { InputError } from "../../../lib/errors.js";
+import { hashBytes, hashJson } from "../../../lib/hash.js";
+import { readText } from "../../../lib/input/input-files.js";
+import { isWithin } from "../../../lib/paths.js";
+import { readBytes } from "../../../lib/input/read-bytes.js";
+import type { DockerRecipe, Service } from "../../../harness/sandboxes/compose/spec.js";
+import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
+import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
+import type { ServiceEntry } from "./file.js";
+import { withoutIgnored } from "../docker-ignore.js";
+import { pinnedTree } from "../file-tree.js";
+import { Refusal } from "../unsupported.js";
+
+/** Where a compose file may take files from, and a record of what it took. */
+export interface Sources {
+  task: string;
+  /** The compose file's folder. */
+  folder: string;
+  hashes: string[];
+  folders: Map<string, () => readonly FileEntry[]>;
+}
+
+/** Stands for the host folder in which Harbor keeps a trial's logs. */
+export const HOST_LOGS = "/harbor-trial";
+const SPARE_DOCKERFILE = ".harness-lab.Dockerfile";
+
+/** The real path of something in the task's folder. Anything else, also through a link, is the host's. */
+function ownPath({ task, folder }: Sources, written: string, place: string, base = folder): string {
+  const path = resolve(realpathSync(base), written);
+  const real = existsSync(path) ? realpathSync(path) : path;
+  if (isWithin(real, realpathSync(task)) && !/^~|^[A-Za-z]:\\|:\/\/|^git@/.test(written)) return real;
+  throw new Refusal([`${written}, from outside its folder (${place})`]);
+}
+
+export function readEnvFile(sources: Sources, written: string, place: string): Record<string, string> {
+  const text = readText(ownPath(sources, written, place));
+  sources.hashes.push(hashBytes(text));
+  return parseEnv(text) as Record<string, string>;
+}
+
+export function buildRecipe(
+  sources: Sources,
+  service: string,
+  build: Omit<NonNullable<ServiceEntry["build"]>, "args">,
+  buildargs: Record<string, string>,
+  timeoutSeconds: number,
+): DockerRecipe {
+  const place = `services.${service}.build`;
+  const folder = ownPath(sources, build.context, place);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new InputError(`${folder} is no folder, and the service "${service}" is built from it.`);
+  }
+  const path = ownPath(sources, build.dockerfile ?? "Dockerfile", place, folder);
+  const bytes = Buffer.from(build.dockerfile_inline ?? readText(path));
+  const isUsual = !build.dockerfile_inline && relative(folder, path) === "Dockerfile";
+  const spare: FileEntry[] = isUsual ? [] : [{ path: SPARE_DOCKERFILE, kind: "file", bytes, executable: false }];
+  const context = pinnedTree(folder, (files) => [...withoutIgnored(files), ...spare]);
+  const buildOptions = {
+    dockerfile: spare[0]?.path ?? "Dockerfile",
+    buildargs,
+    ...(build.target ? { target: build.target } : {}),
+  };
+  sources.hashes.push(context.hash);
+  return {
+    name: `harness-lab/task:${hashJson([context.hash, context.executables, buildOptions])}`,
+    build: { context: async () => context.read(), timeoutSeconds },
+    buildOptions,
+  };
+}
+
+/** Nothing is mounted from the host. A folder becomes a volume that its services share, and a file is copied in. */
+export function mountsOf(sources: Sources, service: string, entry: ServiceEntry): Pick<Service, "volumes" | "files"> {
+  const place = `services.${service}.volumes`;
+  const task = realpathSync(sources.task);
+  const volumes: Service["volumes"] = [];
+  const files: FileEntry[] = [];
+  for (const { type, source, target, read_only: readOnly = false } of entry.volumes) {
+    if (type === "volume") {
+      volumes.push({ volume: source ?? `${service}:${target}`, target, readOnly });
+      continue;
+    }
+    if (source?.startsWith(HOST_LOGS)) {
+      if (service === MAIN && source === HOST_LOGS + target) continue;
+      throw new Refusal([`a second mount of Harbor's log folders (${place})`]);
+    }
+    const path = ownPath(sources, source ?? ".", place);
+    const hidden = ["tests", "solution", "steps"].map((name) => resolve(task, name));
+    const isGraders = hidden.some((folder) => isWithin(realpathSync(sources.folder), folder));
+    if (service === MAIN && !isGraders && hidden.some((folder) => isWithin(folder, path) || isWithin(path, folder))) {
+      throw new Refusal([`its tests or solution in the agent's sight (${place})`]);
+    }
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isFile()) {
+      const bytes = readBytes(path);
+      files.push({ path: target.slice(1), kind: "file", bytes, executable: (stats.mode & 0o100) !== 0 });
+      sources.hashes.push(hashBytes(bytes));
+      continue;
+    }
+    const tree = pinnedTree(path);
+    sources.folders.set(path, tree.read);
+    sources.hashes.push(tree.hash);
+    volumes.push({ volume: path, target, readOnly });
+  }
+  return { volumes, files: () => files };
+}

@@ -1,0 +1,41 @@
+import { posix } from "node:path";
+import { InputError } from "../../lib/errors.js";
+import { MOST, shownLimit } from "../../lib/input/limits.js";
+import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { globMatcher } from "../../lib/glob.js";
+
+/** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
+const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
+/** The engine needs both, and keeps them out of the image by itself if they are listed. */
+const ALWAYS_SENT = ["Dockerfile", ".dockerignore"];
+
+function parseRule(line: string): { keeps: boolean; matches(path: string): boolean } {
+  if (line.length > MOST.ignoreRuleBytes) {
+    throw new InputError(
+      `The .dockerignore rule "${line.slice(0, 40)}…" is over the limit of ${shownLimit("ignoreRuleBytes")}. Write one rule a line.`,
+    );
+  }
+  const keeps = line.startsWith("!");
+  const glob = posix
+    .normalize(line.slice(keeps ? 1 : 0).trim())
+    .replace(/^\/+|(?<!\/)\/+$/g, "")
+    .replace(/[()|]/g, "\\$&")
+    .replace(/\*\*(?=[^/])/g, "**/*");
+  return { keeps, matches: glob === "" || glob === "." ? () => false : globMatcher([glob, `${glob}/**`], SYNTAX) };
+}
+
+/** Applying .dockerignore is the client's job: the engine would let `COPY . .` take all that it is sent. */
+export function withoutIgnored(files: FileEntry[]): FileEntry[] {
+  const list = ["Dockerfile.dockerignore", ".dockerignore"]
+    .map((name) => files.find(({ path }) => path === name))
+    .find(Boolean);
+  if (!list) return files;
+  const lines = new TextDecoder().decode(list.bytes).split("\n");
+  const lastFirst = lines
+    .filter((line) => line.trim() !== "" && !line.startsWith("#"))
+    .map((line) => parseRule(line.trim()))
+    .reverse();
+  return files.filter(
+    ({ path }) => ALWAYS_SENT.includes(path) || (lastFirst.find((rule) => rule.matches(path))?.keeps ?? true),
+  );
+}

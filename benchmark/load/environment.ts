@@ -1,0 +1,116 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import { hashJson } from "../../lib/hash.js";
+import type { Compose, DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
+import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker/images.js";
+import type { FileEntry, SandboxSpec } from "../../harness/sandboxes/sandbox.js";
+import { withoutIgnored } from "./docker-ignore.js";
+import { type PinnedTree, pinnedTree } from "./file-tree.js";
+import { loadCompose } from "./compose/load-compose.js";
+import { Refusal } from "./unsupported.js";
+import type { Task } from "../task.js";
+import { type EnvironmentTable, expandVariables, type Healthcheck, type TaskFile } from "./task-file.js";
+
+/** Where an agent works, or a separate verifier. */
+export interface Environment {
+  /** Null means the default image. */
+  image: DockerRecipe | null;
+  spec: SandboxSpec;
+  compose?: Compose;
+  gpus?: number;
+  /** It must pass before the agent starts. */
+  healthcheck?: Healthcheck;
+}
+
+/** The task that is being loaded. */
+export interface TaskSource {
+  directory: string;
+  /** Of task.toml. */
+  path: string;
+  file: TaskFile;
+  allowEnv: readonly string[];
+}
+
+export interface LoadedEnvironment {
+  environment: Environment;
+  workspace(): readonly FileEntry[];
+  hash: string;
+}
+
+export function composeFileIn(folder: string): string | undefined {
+  return ["docker-compose.yaml", "docker-compose.yml"].map((name) => join(folder, name)).find(existsSync);
+}
+
+export function baselineNetwork({ network_mode, allow_internet }: EnvironmentTable): string {
+  return network_mode ?? (allow_internet ? "public" : "no-network");
+}
+
+/** `networks` holds the mode of each phase that takes place in the environment. */
+export function refuseUnsupported(table: EnvironmentTable, networks: readonly string[]): void {
+  const wishes: [wanted: boolean, what: string][] = [
+    [table.tpu !== undefined, "a TPU"],
+    [table.gpus > 0 && table.gpu_types.length > 0, `a GPU of a given type (${table.gpu_types.join(" or ")})`],
+    [table.os.toLowerCase() !== "linux", `the ${table.os} operating system`],
+    [networks.includes("allowlist"), "a network allowlist"],
+    [new Set(networks).size > 1, "a network for one phase only"],
+    [table.mcp_servers.length > 0, "MCP servers"],
+    [table.skills_dir !== undefined, "skills of its own (skills_dir)"],
+  ];
+  const needs = wishes.flatMap(([wanted, what]) => (wanted ? [what] : []));
+  if (needs.length > 0) throw new Refusal(needs);
+}
+
+function imageOf(table: EnvironmentTable, file: TaskFile, context: PinnedTree | null): DockerRecipe | null {
+  const { docker_image: name, build_timeout_sec: timeoutSeconds } = table;
+  // A task that lists the programs that it requires names our base image only so that Harbor can run it too.
+  if (name === DEFAULT_BASE_IMAGE && file.metadata.requires.length > 0) return null;
+  if (name) return { name };
+  return (
+    context && {
+      // A `chmod +x` makes no new version of the task, but the image that was built without it is stale.
+      name: `harness-lab/task:${hashJson([context.hash, context.executables])}`,
+      build: { context: async () => context.read(), timeoutSeconds },
+    }
+  );
+}
+
+/** Loads the environment that a table of task.toml and a folder define together. */
+export function loadEnvironment(
+  { directory, path, file, allowEnv }: TaskSource,
+  table: EnvironmentTable,
+  folder: string,
+  { user, network }: Pick<SandboxSpec, "user" | "network">,
+): LoadedEnvironment {
+  const { cpus, gpus, healthcheck } = table;
+  const env = expandVariables(table.env, allowEnv, path);
+  const composeFile = composeFileIn(folder);
+  const composed = composeFile
+    ? loadCompose(composeFile, { directory, table, env, allowEnv, offline: !network })
+    : null;
+  const hasDockerfile = existsSync(join(folder, "Dockerfile"));
+  const tree = composed ? null : pinnedTree(folder, hasDockerfile ? withoutIgnored : undefined);
+  const workdir = table.workdir ?? composed?.workdir;
+  const spec = {
+    workdir: workdir && posix.resolve("/", workdir),
+    user,
+    cpus,
+    memoryMb: table.memory_mb ?? table.memory,
+    network,
+  };
+  return {
+    environment: {
+      image: composed ? composed.image : imageOf(table, file, hasDockerfile ? tree : null),
+      spec: { ...spec, env },
+      ...{ compose: composed?.compose, gpus, healthcheck },
+    },
+    workspace: tree && !hasDockerfile ? tree.read : () => [],
+    // Variables count as written, because their values can be secrets.
+    hash: hashJson([spec, table.docker_image, table.env, gpus, healthcheck, tree?.hash, composed?.hash]),
+  };
+}
+
+/** The agent's environment, then those of the task's separate verifiers. */
+export function environmentsOf(task: Task): Environment[] {
+  const verifiers = (task.steps ?? [task]).map(({ verifier }) => verifier.separate?.environment);
+  return [task, ...verifiers.filter((environment) => environment !== undefined)];
+}

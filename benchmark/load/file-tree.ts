@@ -1,0 +1,98 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { hashBytes, hashJson } from "../../lib/hash.js";
+import { MOST, shownLimit } from "../../lib/input/limits.js";
+import { overLimit } from "../../lib/input/read-bytes.js";
+import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+
+/** Left by tools that merely looked at a folder. */
+export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
+
+const KEPT_BYTES = 2 ** 20;
+
+const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
+
+function* walk(root: string, prefix: string): Generator<{ path: string; stats: Stats }> {
+  for (const name of readdirSync(join(root, prefix)).sort()) {
+    if (LITTER.has(name)) continue;
+    const path = prefix + name;
+    const stats = lstatSync(join(root, path));
+    if (stats.isSymbolicLink() || stats.isFile() || stats.isDirectory()) yield { path, stats };
+    if (stats.isDirectory()) yield* walk(root, `${path}/`);
+  }
+}
+
+/** The whole folder is measured before any file of it is read. */
+function listWithinLimits(root: string): Omit<FileEntry, "bytes">[] {
+  const listed: Omit<FileEntry, "bytes">[] = [];
+  let bytes = 0;
+  for (const { path, stats } of walk(root, "")) {
+    const kind = stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "link";
+    if (stats.size > MOST.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
+    if (kind === "file") bytes += stats.size;
+    listed.push({ path, kind, executable: (stats.mode & 0o100) !== 0 });
+    if (bytes > MOST.folderBytes || listed.length > MOST.folderEntries) {
+      throw new Error(
+        `it is over the limit of ${shownLimit("folderBytes")} or ${shownLimit("folderEntries")} entries. Put large data in an image.`,
+      );
+    }
+  }
+  return listed;
+}
+
+/** A folder's content in a fixed order, or nothing if it is absent. Links are kept as links and never followed. */
+export function readTree(root: string): FileEntry[] {
+  try {
+    if (!lstatSync(root, { throwIfNoEntry: false })) return [];
+    return listWithinLimits(root).map((entry) => {
+      const path = join(root, entry.path);
+      if (entry.kind === "directory") return { ...entry, bytes: new Uint8Array() };
+      return { ...entry, bytes: entry.kind === "link" ? readlinkSync(path, "buffer") : readFileSync(path) };
+    });
+  } catch (error) {
+    throw new InputError(`Cannot read ${root}: ${messageOf(error)}`);
+  }
+}
+
+/** Execute bits are left out: npm and Windows do not keep them. */
+export function hashTree(files: readonly FileEntry[]): string {
+  return hashJson(files.map(({ path, kind, bytes }) => [path, kind, hashBytes(bytes)]));
+}
+
+/** Makes shell scripts runnable even if they were saved on Windows. */
+export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
+  return files.map((file) => {
+    if (file.kind !== "file" || !file.path.endsWith(".sh")) return file;
+    const saved = Buffer.from(file.bytes);
+    const order = UTF16_MARKS[saved.toString("hex", 0, 2)];
+    // Latin-1 keeps every byte as it is, whatever the script's own encoding.
+    const text = (order ? Buffer.from(new TextDecoder(order).decode(saved)) : saved).toString("latin1");
+    const lineEnd = text.includes("\n") ? /(?<!\r)\r+\n/g : /\r/g;
+    const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
+    return { ...file, bytes, executable: true };
+  });
+}
+
+export interface PinnedTree {
+  hash: string;
+  executables: string[];
+  read(): readonly FileEntry[];
+}
+
+/** A small folder stays in memory. A large one is read again when needed, and must not have changed. */
+export function pinnedTree(
+  folder: string,
+  prepare: (files: FileEntry[]) => FileEntry[] = (files) => files,
+): PinnedTree {
+  const first = prepare(readTree(folder));
+  const hash = hashTree(first);
+  const kept = first.reduce((sum, { bytes }) => sum + bytes.length, 0) <= KEPT_BYTES ? first : null;
+  const reread = (): FileEntry[] => {
+    const files = prepare(readTree(folder));
+    if (hashTree(files) === hash) return files;
+    throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
+  };
+  const executables = first.flatMap(({ path, kind, executable }) => (executable && kind === "file" ? [path] : []));
+  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
+}

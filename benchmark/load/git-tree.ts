@@ -1,0 +1,64 @@
+import { isUtf8 } from "node:buffer";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { runGit } from "../../lib/git.js";
+
+export interface TreeEntry {
+  path: string;
+  mode: string;
+  object: string;
+  /** Null for a submodule, and for an object that the clone lacks. */
+  size: number | null;
+  /** Whether the name is UTF-8 and stays inside a folder. A crafted tree can hold `..` or `.git`. */
+  writable: boolean;
+}
+
+export const SUBMODULE_MODE = "160000";
+const LINK_MODE = "120000";
+
+export async function listTree(repository: string, treeish: string): Promise<TreeEntry[]> {
+  const listing = await runGit(repository, ["ls-tree", "-r", "-l", "-z", "--full-tree", treeish]);
+  return [...listing.toString("latin1").matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].map(
+    ([, mode = "", object = "", size = "", name = ""]) => {
+      const bytes = Buffer.from(name, "latin1");
+      const path = bytes.toString();
+      const writable = isUtf8(bytes) && !/(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path);
+      return { path, mode, object, size: /^\d+$/.test(size) ? Number(size) : null, writable };
+    },
+  );
+}
+
+/** The bytes as committed. A checkout or an archive would run filters and apply attributes. A submodule is left empty. */
+export async function readEntries(repository: string, entries: readonly TreeEntry[]): Promise<FileEntry[]> {
+  const stdin = entries.flatMap(({ mode, object }) => (mode === SUBMODULE_MODE ? [] : [`${object}\n`])).join("");
+  const batch = await runGit(repository, ["cat-file", "--batch"], { stdin });
+  let offset = 0;
+  return entries.map(({ path, mode }): FileEntry => {
+    if (mode === SUBMODULE_MODE) return { path, kind: "directory", bytes: new Uint8Array(), executable: true };
+    const start = batch.indexOf("\n", offset) + 1;
+    const size = Number(batch.toString("latin1", offset, start).split(" ")[2]);
+    if (Number.isNaN(size)) throw new Error(`The repository lacks the content of ${path}.`);
+    offset = start + size + 1;
+    const kind = mode === LINK_MODE ? "link" : "file";
+    return { path, kind, bytes: batch.subarray(start, start + size), executable: mode === "100755" };
+  });
+}
+
+/** Into a new folder. All folders are made first and nothing is replaced, so nothing is written through a link. */
+export function writeTree(root: string, files: readonly FileEntry[]): void {
+  const folders = files.map(({ path, kind }) => (kind === "directory" ? path : dirname(path)));
+  for (const folder of new Set([".", ...folders])) mkdirSync(join(root, folder), { recursive: true });
+  for (const { path, kind, bytes, executable } of files) {
+    if (kind === "link") symlinkSync(Buffer.from(bytes), join(root, path));
+    if (kind === "file") writeFileSync(join(root, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
+  }
+}
+
+export function textFile(path: string, text: string): FileEntry {
+  return { path, kind: "file", bytes: Buffer.from(text), executable: path.endsWith(".sh") };
+}
+
+export function under(folder: string, files: readonly FileEntry[]): FileEntry[] {
+  return files.map((file) => ({ ...file, path: `${folder}/${file.path}` }));
+}

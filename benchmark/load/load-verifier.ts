@@ -1,0 +1,96 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import { MAIN } from "../../harness/sandboxes/docker/docker.js";
+import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import {
+  baselineNetwork,
+  composeFileIn,
+  type Environment,
+  type LoadedEnvironment,
+  loadEnvironment,
+  refuseUnsupported,
+  type TaskSource,
+} from "./environment.js";
+import { pinnedTree, withRunnableScripts } from "./file-tree.js";
+import { type Artifact, type CollectHook, expandVariables, type StepTable, type TaskFile } from "./task-file.js";
+
+export interface Verifier {
+  timeoutSeconds: number;
+  user: string | undefined;
+  env: Record<string, string>;
+  /** Commands that run when the agent has ended, to put a service's state into files. */
+  collect?: CollectHook[];
+  /** A fresh sandbox to grade in, and what is carried over to it. */
+  separate?: Omit<LoadedEnvironment, "hash"> & { artifacts: Artifact[] };
+  /** Its image brings /tests along. */
+  testsInImage?: boolean;
+}
+
+const ownMode = ({ environment_mode, environment }: TaskFile["verifier"]) =>
+  environment_mode ?? (environment && "separate");
+
+export function isSeparate(file: TaskFile, step?: StepTable): boolean {
+  return ((step && ownMode(step.verifier)) ?? ownMode(file.verifier)) === "separate";
+}
+
+/** The nearest image or build file wins, a step's before the task's. With none, it is a fresh copy of the agent's. */
+function separateEnvironment(source: TaskSource, step: StepTable | undefined, testFolders: readonly string[]) {
+  const { file, directory } = source;
+  const table = step?.verifier.environment ?? file.verifier.environment ?? file.environment;
+  const network = step?.verifier.network_mode ?? file.verifier.network_mode ?? baselineNetwork(table);
+  // The task's MCP servers and skills are the agent's, and a verifier has no use for them.
+  refuseUnsupported({ ...table, mcp_servers: [], skills_dir: undefined }, [network]);
+  const tables = [...(step ? [step.verifier] : []), file.verifier];
+  const own = testFolders
+    .map((folder, index) => ({ folder, image: tables[index]?.environment?.docker_image }))
+    .find(({ folder, image }) => image || existsSync(join(folder, "Dockerfile")) || composeFileIn(folder));
+  const docker_image = own ? own.image : file.environment.docker_image;
+  const folder = own?.folder ?? join(directory, "environment");
+  const loaded = loadEnvironment(source, { ...table, docker_image }, folder, { network: network === "public" });
+  // As in Harbor, a health check belongs to the agent's environment.
+  const environment = { ...loaded.environment, healthcheck: undefined };
+  return { environment, workspace: own ? () => [] : loaded.workspace, hash: loaded.hash, testsInImage: Boolean(own) };
+}
+
+/** How a task, or one step of it, is graded. A step's tests lie over those of the task. */
+export function loadVerifier(
+  source: TaskSource,
+  agents: Environment,
+  step?: StepTable,
+): { verifier: Verifier; tests(): readonly FileEntry[]; hash: string } {
+  const { file, directory, allowEnv, path } = source;
+  const folders = [...(step ? [join(directory, "steps", step.name, "tests")] : []), join(directory, "tests")];
+  const separate = isSeparate(file, step) ? separateEnvironment(source, step, folders) : undefined;
+  if (!separate?.testsInImage && !folders.some((folder) => existsSync(join(folder, "test.sh")))) {
+    const script = join(folders[0] ?? "", "test.sh");
+    throw new InputError(`${script} is missing. It grades the trial by writing 1 or 0 to reward.txt.`);
+  }
+  const collect = [...file.verifier.collect, ...(step?.verifier.collect ?? [])];
+  const artifacts = separate ? [...file.artifacts, ...(step?.artifacts ?? [])] : [];
+  const services = agents.compose?.services.map(({ name }) => name) ?? [MAIN];
+  const stray = [...collect, ...artifacts].find(({ service }) => !services.includes(service));
+  if (stray)
+    throw new InputError(`${path} names the service "${stray.service}". The task has: ${services.join(", ")}.`);
+  const trees = folders.map((folder) => pinnedTree(folder, withRunnableScripts)).reverse();
+  const env = { ...file.verifier.env, ...step?.verifier.env };
+  const settings = {
+    timeoutSeconds: (step ?? file).verifier.timeout_sec,
+    user: step?.verifier.user ?? file.verifier.user,
+  };
+  return {
+    verifier: {
+      ...settings,
+      env: expandVariables(env, allowEnv, path),
+      ...(collect.length > 0 && { collect }),
+      ...(separate && {
+        separate: { environment: separate.environment, workspace: separate.workspace, artifacts },
+        testsInImage: separate.testsInImage,
+      }),
+    },
+    // A lone tree keeps its list, which is then packed only once.
+    tests: (!step && trees[0]?.read) || (() => trees.flatMap((tree) => tree.read())),
+    hash: hashJson([settings, env, collect, artifacts, separate?.hash, trees.map(({ hash }) => hash)]),
+  };
+}

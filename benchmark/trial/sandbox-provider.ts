@@ -1,0 +1,208 @@
+import { dirname } from "node:path";
+import type Docker from "dockerode";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
+import { openCompose } from "../../harness/sandboxes/compose/compose.js";
+import { sweepResources } from "../../harness/sandboxes/compose/resources.js";
+import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
+import { openDocker, sweepContainers } from "../../harness/sandboxes/docker/docker.js";
+import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
+import { ensureImage } from "../../harness/sandboxes/docker/images.js";
+import { openHost } from "../../harness/sandboxes/local/host.js";
+import type { Sandbox, SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
+import {
+  bubblewrapNetworkProblem,
+  missingPrograms,
+  type SandboxChoice,
+  shippedImage,
+  wantsGpu,
+} from "./choose-sandbox.js";
+import { type Environment, environmentsOf } from "../load/environment.js";
+import { furnish } from "./setup-workspace.js";
+import { healthProblem } from "./healthcheck.js";
+import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
+import type { Task } from "../task.js";
+
+export interface SupplyOptions {
+  /** In place of the default image. */
+  image?: string;
+  /** The network that tasks with the network, and builds, join as it is. Bubblewrap takes `host` and `none`. */
+  network?: string;
+  /** Host folders to keep from the agent, beside the tasks' own. */
+  hidden: readonly string[];
+  signal: AbortSignal;
+  onProgress(line: string): void;
+  onWarning(message: string): void;
+}
+
+/** What a harness adds to a task's image. */
+export interface ImageLayer {
+  /** Equal layers have equal ids. */
+  id: string;
+  /** The id of an image that is `base` with the layer on top. It is made only if the engine lacks it. */
+  over(base: string, options: SupplyOptions): Promise<string>;
+}
+
+/** Hands out sandboxes of one kind. */
+export interface SandboxSupply {
+  kind: SandboxKind;
+  /** A warning that it has given, and that belongs beside the results too. */
+  notice?: string;
+  /** The id of the task's image, pulled or built once, or one hash of all its images; for a local sandbox, its kind. */
+  imageOf(task: Task, layer?: ImageLayer): Promise<string>;
+  /** Runs `work` in a new sandbox that holds the task's files. It returns while the sandbox is being removed. */
+  use<Value>(task: Task, work: (sandbox: Sandbox) => Promise<Value>, layer?: ImageLayer): Promise<Value>;
+  /** Waits until every sandbox is gone. */
+  close(): Promise<void>;
+}
+
+/** Beyond this many removals under way, new sandboxes wait, so that a slow engine cannot pile them up. */
+const MOST_REMOVALS = 8;
+const NO_NETWORK =
+  "Tasks that ask for the network get none, so a trial that needs it fails through no fault of the agent's.";
+
+/** Moves the tasks whose toolchain or GPU is missing to `skipped`. */
+export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGpus = false): TaskSet {
+  const judged = tasks.map((task) => {
+    const missing = missingPrograms(task, kind).join(" and ");
+    const noGpu = wantsGpu(task) && !hasGpus;
+    const reason = noGpu
+      ? "it needs a GPU, which takes a Docker engine with NVIDIA's runtime"
+      : missing && `${missing} is not installed`;
+    return { task, reason };
+  });
+  return {
+    tasks: judged.flatMap(({ task, reason }) => (reason ? [] : [task])),
+    skipped: [...skipped, ...judged.flatMap(({ task, reason }) => (reason ? [{ task: task.name, reason }] : []))],
+  };
+}
+
+/** Why the tasks that want a network can have none on this engine, or null. */
+async function dockerNetworkProblem(docker: Docker, tasks: readonly Task[], network?: string): Promise<string | null> {
+  if (network === "host" && tasks.flatMap(environmentsOf).some(({ compose, spec }) => compose && spec.network)) {
+    throw new InputError("Compose services cannot share the host's network. Name another with --network, or none.");
+  }
+  const names = (await docker.listNetworks()).map(({ Name }) => Name);
+  if (names.includes(network ?? "bridge")) return null;
+  if (network) throw new InputError(`Docker has no network "${network}". It has: ${names.join(", ")}.`);
+  return "This Docker engine has no default network. Name one with --network.";
+}
+
+/** Why the tasks that want a network can have none, or null. It refuses a network that is named and cannot be had. */
+async function networkProblem(
+  kind: SandboxKind,
+  docker: Docker | null,
+  tasks: readonly Task[],
+  network?: string,
+): Promise<string | null> {
+  const wanted = tasks.flatMap(environmentsOf).some(({ spec }) => spec.network);
+  if (docker) return wanted || network ? dockerNetworkProblem(docker, tasks, network) : null;
+  if (!wanted || kind === "host" || network === "host" || network === "none") return null;
+  if (network) throw new InputError(`--network ${network} needs Docker, and the sandbox is ${kind}.`);
+  const problem = await bubblewrapNetworkProblem();
+  return problem && `${problem} With --network host, they share this machine's network, loopback included.`;
+}
+
+/** First removes what killed runs of ours left behind. */
+export async function openSupply(
+  choice: SandboxChoice,
+  tasks: readonly Task[],
+  options: SupplyOptions,
+): Promise<SandboxSupply> {
+  const docker = choice.kind === "docker" ? await connectDocker() : null;
+  const problem = await networkProblem(choice.kind, docker, tasks, options.network);
+  const notice = problem ? `${NO_NETWORK} ${problem}` : undefined;
+  if (notice) options.onWarning(notice);
+  const offered = !problem && options.network !== "none" && (options.network ?? true);
+  await (docker ? sweepContainers(docker).then(() => sweepResources(docker)) : sweepScratch());
+  const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
+  const images = new Map<string, Promise<string>>();
+  const workdirs = new Map<string, string>();
+  const removals = new Set<Promise<void>>();
+  // A lone task's parent could be anything, such as /usr/src, and hiding that would take toolchains with it.
+  const folders =
+    tasks.length > 1 ? tasks.map(({ directory }) => dirname(directory)) : tasks.map(({ directory }) => directory);
+  const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
+
+  async function idOf(docker: Docker, recipe: DockerRecipe, layer?: ImageLayer): Promise<string> {
+    if (layer) {
+      const base = await idOf(docker, recipe);
+      const layered = images.get(base + layer.id) ?? layer.over(base, options);
+      images.set(base + layer.id, layered);
+      return layered;
+    }
+    const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
+    images.set(recipe.name, image);
+    // A registry may be back for the retry. A build that failed would only fail again, slowly.
+    if (!recipe.build) image.catch(() => images.delete(recipe.name));
+    return image;
+  }
+
+  async function serviceImages(
+    docker: Docker,
+    task: Task,
+    { compose, image }: Environment,
+  ): Promise<Map<string, string>> {
+    const ids = new Map<string, string>();
+    for (const service of compose?.services ?? [])
+      ids.set(service.name, await idOf(docker, service.image ?? image ?? fallbackOf(task)));
+    return ids;
+  }
+
+  async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
+    // A run must not pool trials that had the network with trials that were denied it.
+    if (choice.kind === "bubblewrap" && task.spec.network && !offered) return "no network";
+    if (!docker) return choice.kind;
+    const agents = await idOf(docker, task.image ?? fallbackOf(task), layer);
+    const all = environmentsOf(task);
+    if (all.length === 1 && !task.compose) return agents;
+    const ids = [agents];
+    for (const one of all)
+      ids.push(await idOf(docker, one.image ?? fallbackOf(task)), ...(await serviceImages(docker, task, one)).values());
+    return hashJson(ids);
+  }
+
+  /** In an image that names none, Harbor works in /, which is also where a relative COPY puts the files. */
+  async function workdirOf(docker: Docker, image: string): Promise<string> {
+    const workdir = workdirs.get(image) ?? ((await docker.getImage(image).inspect()).Config.WorkingDir || "/");
+    workdirs.set(image, workdir);
+    return workdir;
+  }
+
+  async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
+    while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
+    const network = task.spec.network && offered;
+    if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, network, hidden });
+    const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
+    const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
+    const spec = { ...task.spec, network, image, workdir, gpus: task.gpus, imageOptions: options };
+    if (!task.compose) return openDocker(docker, spec);
+    return openCompose(docker, task.compose, spec, await serviceImages(docker, task, task), options.signal);
+  }
+
+  return {
+    kind: choice.kind,
+    notice,
+    imageOf,
+    async use(task, work, layer) {
+      const sandbox = await open(task, layer);
+      try {
+        await furnish(task, sandbox);
+        const problem = task.healthcheck && (await healthProblem(task.healthcheck, sandbox, options.signal));
+        if (problem) throw new InfrastructureError("sandbox", problem);
+        return await work(sandbox);
+      } finally {
+        const removal: Promise<void> = sandbox
+          .close()
+          .catch((error: unknown) => options.onWarning(`A sandbox could not be removed: ${messageOf(error)}`))
+          .finally(() => removals.delete(removal));
+        removals.add(removal);
+      }
+    },
+    async close() {
+      await Promise.all(removals);
+    },
+  };
+}

@@ -1,0 +1,153 @@
+import { clip } from "../../lib/text/clip.js";
+import { type Fault, InfrastructureError, messageOf } from "../../lib/errors.js";
+import type { StopReason } from "../../harness/loop/events.js";
+import { createMeter, type Meter, type Reading } from "../../harness/loop/meter.js";
+import { FileError } from "../../harness/sandboxes/sandbox.js";
+import { HARNESS_ROLE } from "../../harness/workflow/context.js";
+import { Breakdown } from "./breakdown.js";
+import { failure } from "../grading/grade.js";
+import { layerOf } from "./layers.js";
+import { referenceOf } from "../grading/reference.js";
+import type { TestCounts } from "../grading/reward.js";
+import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
+import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
+
+/** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
+export interface TrialOutcome extends Reading, TestCounts {
+  reward: number | null;
+  /** The other rewards that the grader named, and each step's as STEP/NAME. */
+  rewards?: Record<string, number>;
+  stopReason: StopReason | null;
+  claimed: boolean | null;
+  error: string | null;
+  fault: Fault | null;
+  graderOutput: string | null;
+}
+
+export function ungraded(fault: Fault, error: string): TrialOutcome {
+  const nothing = { steps: 0, usage: null, costUsd: null, durationMs: 0, toolCalls: 0, protocolErrors: 0 };
+  const unknown = {
+    reward: null,
+    stopReason: null,
+    claimed: null,
+    graderOutput: null,
+    testsPassed: null,
+    testsFailed: null,
+  };
+  return { ...nothing, ...unknown, fault, error };
+}
+
+/** The trial's one budget, with a time limit for the work that starts now. */
+function within(meter: Meter, seconds: number | null): Meter {
+  if (seconds === null) return meter;
+  const allowedMs = Math.min(seconds * 1000, meter.remainingMs());
+  const endMs = meter.read().durationMs + allowedMs;
+  const remainingMs = (): number => endMs - meter.read().durationMs;
+  return {
+    ...meter,
+    limits: { ...meter.limits, seconds: allowedMs / 1000 },
+    remainingMs,
+    exceeded: () => (remainingMs() <= 0 ? "time_limit" : meter.exceeded()),
+  };
+}
+
+/** One interception serves all steps, so that it can tell a request that recurs within the trial from a sibling's. */
+function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSetup["intercept"] {
+  let current: Ground;
+  let intercepted: Ground | undefined;
+  const latest: Ground = {
+    model: { complete: (...call) => current.model.complete(...call) },
+    runTool: (...call) => current.runTool(...call),
+  };
+  return (ground, sandbox) => {
+    current = ground;
+    intercepted ??= intercept(latest, sandbox);
+    return intercepted;
+  };
+}
+
+/** A breakdown fails the trial if the task can be graded, and the machine gives sound sandboxes, without the agent. */
+async function blame(error: unknown, { task, supply }: TrialSetup, reference: Reference): Promise<Attempt> {
+  if (!(error instanceof Breakdown) || !(await reference.attempt())) throw error;
+  // The reference may have been graded long ago.
+  await supply.use(task, (fresh) => fresh.checkHealth());
+  return { ...failure(error.reason), steps: [] };
+}
+
+/** A trial that failed before its grader named any reward scores 0 in those that the reference gets. */
+async function namedRewards({ rewards, violation }: Attempt, reference: Reference): Promise<Record<string, number>> {
+  const usual = violation ? (await reference.attempt())?.rewards : undefined;
+  const zeros = Object.fromEntries(Object.keys(usual ?? {}).map((name) => [name, 0]));
+  const { reward: _reward, ...named } = { ...zeros, ...rewards };
+  return named;
+}
+
+/** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
+export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
+  const { task, harness, supply, signal } = setup;
+  const meter = createMeter(harness.limits);
+  const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
+  let ending: Ending | undefined;
+  let isWorking = false;
+  const act: Act = async (step, sandbox) => {
+    isWorking = true;
+    // Steps that the budget does not reach are graded all the same, or running out early would raise the mean.
+    const spent = ending && meter.exceeded();
+    const latest = spent
+      ? { stopReason: spent, claimed: false }
+      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds));
+    isWorking = false;
+    setup.onWorkEnded?.(latest);
+    ending = {
+      stopReason: ending && latest.stopReason === "done" ? ending.stopReason : latest.stopReason,
+      claimed: latest.claimed && ending?.claimed !== false,
+    };
+  };
+  const reference = referenceOf(task, supply, signal);
+  const finished = async (): Promise<Attempt> => {
+    const result = await supply
+      .use(task, (sandbox) => attempt(task, sandbox, supply, signal, act, reference), layerOf(harness))
+      .catch(async (error: unknown) => {
+        const failed = await blame(error, setup, reference);
+        if (isWorking) ending = { stopReason: "crashed", claimed: false };
+        return failed;
+      });
+    if (result.restored?.length) {
+      const output = `Graded on the task's own protected files. The agent ${clip(result.restored.join(", "), 2000)}.`;
+      setup.onEvent({
+        kind: "check",
+        role: HARNESS_ROLE,
+        name: "protected-files",
+        passed: true,
+        output,
+        durationMs: 0,
+      });
+    }
+    return result;
+  };
+  try {
+    const result = await finished().finally(
+      () => ending && setup.onEvent({ kind: "finish", role: "agent", ...ending }),
+    );
+    const { reward, graderOutput, testsPassed, testsFailed, violation: error } = result;
+    const rewards = await namedRewards(result, reference);
+    return {
+      ...meter.read(),
+      ...(ending as Ending),
+      ...(Object.keys(rewards).length > 0 && { rewards }),
+      reward,
+      graderOutput,
+      testsPassed,
+      testsFailed,
+      error,
+      fault: null,
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    const other = error instanceof FileError ? "sandbox" : "harness";
+    const fault = error instanceof InfrastructureError ? error.fault : other;
+    const message = fault === "harness" ? `The harness threw: ${messageOf(error)}` : messageOf(error);
+    const reading = meter.read();
+    return { ...ungraded(fault, message), ...(reading.steps > 0 ? reading : {}), ...ending };
+  }
+}

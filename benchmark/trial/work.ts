@@ -1,0 +1,174 @@
+import { runAgent } from "../../harness/loop/agent.js";
+import type { AgentConfig } from "../../harness/cli-agents/agent-config.js";
+import { type ModelAccess, runCli } from "../../harness/cli-agents/run-cli.js";
+import { swapInstructions } from "../../harness/cli-agents/workspace-files.js";
+import { claimsSuccess } from "../../harness/loop/claim.js";
+import { equip } from "../../harness/loop/build-agent.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import type { EventBody, StopReason, TrajectoryEvent } from "../../harness/loop/events.js";
+import type { HarnessContent } from "../../harness/config/harness.js";
+import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
+import type { Meter } from "../../harness/loop/meter.js";
+import type { Charge, Model, ModelSource } from "../../harness/models/model.js";
+import { afterWorkingTime, workingTime } from "../../harness/models/rate-limits/working-time.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { LONGEST_TIMER_MS } from "../../lib/timers.js";
+import { runTool, type ToolRunner } from "../../harness/tools/dispatch.js";
+import type { AgentParts } from "../../harness/loop/apply-middleware.js";
+import { hasWorkflow } from "../../harness/workflow/config/assemble.js";
+import { HARNESS_ROLE } from "../../harness/workflow/context.js";
+import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
+import { routedModel, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import { TRIAL_HOST } from "../../harness/workflow/trial-host.js";
+import { rootOf } from "./setup-workspace.js";
+import { protectedMatcher } from "../grading/protected-files.js";
+import type { SandboxSupply } from "./sandbox-provider.js";
+import type { Task } from "../task.js";
+
+/** What lies beneath all middleware. */
+export interface Ground {
+  model: Model;
+  runTool: ToolRunner;
+}
+
+export interface TrialSetup {
+  task: Task;
+  harness: HarnessContent;
+  model: Model;
+  /** What an agent CLI gets in place of `model`. */
+  access?: ModelAccess;
+  contextWindow: number | null;
+  /** The models that roles name for themselves. */
+  seats?: ReadonlyMap<string, Seat>;
+  /** A model that a tool's settings name. */
+  sourceOf?(name: string): ModelSource;
+  /** Told of what a tool bought from a model. */
+  onCharge?(charge: Charge): void;
+  supply: SandboxSupply;
+  signal: AbortSignal;
+  onEvent(event: TrajectoryEvent): void;
+  intercept?(ground: Ground, sandbox: Sandbox): Ground;
+  /** Told when the agent's work on the task, or on one of its steps, has ended and before it is graded. */
+  onWorkEnded?(ending: Ending): void;
+}
+
+export interface Ending {
+  stopReason: StopReason;
+  claimed: boolean;
+}
+
+/** An intercepted model throws this to end the agent's work, which is then graded as it stands. */
+export class WorkOver extends InfrastructureError {
+  readonly ending: Ending;
+
+  constructor(ending: Ending) {
+    super("harness", "The agent's work is over.");
+    this.ending = ending;
+  }
+}
+
+/** The meter enforces the time limit. Wall time ends only what the meter cannot see, such as a call that hangs. */
+function backstopMs({ limits, remainingMs }: Meter): number {
+  return Math.min(LONGEST_TIMER_MS, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
+}
+
+async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+  const { task, harness } = setup;
+  const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
+  const equipment = equip(harness, task.testCommand !== null);
+  const history: Message[] = [{ role: "user", content: textParts(task.instruction) }];
+  if (equipment.systemPrompt) history.unshift({ role: "system", content: textParts(equipment.systemPrompt) });
+  for (const message of history) emit({ kind: "message", message });
+  const { stopReason, history: ended } = await runAgent(equipment, history, { ...parts, emit });
+  return { stopReason, claimed: stopReason === "done" && claimsSuccess(ended.slice(-1).map(textOf).join("")) };
+}
+
+/** A workflow claims success by ending as done: its checks, or failing those its worker, passed every item. */
+async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+  const { task, harness, access, seats = new Map(), onEvent: emit } = setup;
+  const ending = await runWorkflow(harness, {
+    ...parts,
+    prompt: task.instruction,
+    access,
+    seats,
+    host: TRIAL_HOST,
+    emit,
+  });
+  const claimed = ending.ending === "done";
+  emit({ kind: "check", role: HARNESS_ROLE, name: "workflow", passed: claimed, output: ending.why, durationMs: 0 });
+  return { stopReason: stopReasonOf(ending), claimed };
+}
+
+async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  const { task, harness, access, contextWindow } = setup;
+  // Waits for a lease are tallied by signal, and other trials share the run's.
+  const signal = AbortSignal.any([setup.signal]);
+  if (!access) throw new TypeError("A trial of an agent CLI needs `access`.");
+  const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
+  const parts = { sandbox, instruction: task.instruction, access, meter, contextWindow, signal, emit };
+  const { stopReason, claimed } = await runCli(harness, agent, parts);
+  return { stopReason, claimed };
+}
+
+/** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
+export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  const { task, harness } = setup;
+  const { agent } = harness;
+  const restore = await swapInstructions(harness, { agent: sandbox, root: rootOf(task, sandbox) });
+  const ending = await (agent && !hasWorkflow(harness)
+    ? workWithCli(setup, agent, sandbox, meter)
+    : workWithLoop(setup, sandbox, meter));
+  await restore();
+  return ending;
+}
+
+async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+  const { task, contextWindow, seats, sourceOf } = setup;
+  const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);
+  const onCharge = (charge: Charge): void => {
+    meter.countCharge(charge);
+    setup.onCharge?.(charge);
+  };
+  const workspace = { sandbox, testCommand: task.testCommand, isProtected, sourceOf, onCharge };
+  const plain: Ground = {
+    model: seats ? routedModel(setup.model, seats) : setup.model,
+    runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
+  };
+  const ground = setup.intercept?.(plain, sandbox) ?? plain;
+  const backstop = new AbortController();
+  const { signal } = backstop;
+  const abort = (): void => backstop.abort(setup.signal.reason);
+  setup.signal.throwIfAborted();
+  let disarm = afterWorkingTime(signal, backstopMs(meter), abort);
+  setup.signal.addEventListener("abort", abort);
+  const abandoned = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  let waitingSince: number | null = null;
+  const model: Model = {
+    async complete(request, callSignal) {
+      waitingSince = workingTime(signal);
+      const completion = await ground.model.complete(request, callSignal);
+      waitingSince = null;
+      // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
+      disarm();
+      if (!signal.aborted) disarm = afterWorkingTime(signal, backstopMs(meter), abort);
+      return completion;
+    },
+  };
+  try {
+    const parts = { model, runTool: ground.runTool, meter, workspace, contextWindow, signal };
+    // A user's own tool may ignore the signal.
+    return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
+  } catch (error) {
+    if (error instanceof WorkOver) return error.ending;
+    if (setup.signal.aborted || !signal.aborted) throw error;
+    const waited = waitingSince === null ? 0 : (workingTime(signal) - waitingSince) / 1000;
+    if (waited < (meter.limits.seconds ?? 0)) return { stopReason: "time_limit", claimed: false };
+    throw new InfrastructureError(
+      "endpoint",
+      `One model call got no reply in ${Math.round(waited)} s, the trial's whole time.`,
+    );
+  } finally {
+    disarm();
+    setup.signal.removeEventListener("abort", abort);
+  }
+}

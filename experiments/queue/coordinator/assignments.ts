@@ -1,0 +1,79 @@
+import type { Member } from "./worker-pool.js";
+import type { Ending, Job } from "../protocol.js";
+import type { Sighting } from "../registry.js";
+
+const ADD_AGAIN_MS = 2000;
+
+export type Outcome = Ending | { how: "lost" };
+
+/** A group that a worker has, as its coordinator sees it. */
+export interface Assignment {
+  delivery: string;
+  group: string;
+  model: string;
+  member: Member;
+  /** An earlier coordinator of the run made it. */
+  adopted: boolean;
+  /** Kept until the worker is seen to have it, since Redis may lose it. */
+  job?: Job;
+  addedAt: number;
+}
+
+export interface Assignments {
+  byDelivery: ReadonlyMap<string, Assignment>;
+  byGroup: ReadonlyMap<string, Assignment>;
+  /** From now until it ends, no other delivery writes to the group. */
+  open(assignment: Assignment): Promise<Outcome>;
+  end(delivery: string, outcome: Outcome): void;
+  /** Marks a delivery that may still be running, and whose records are no longer wanted. */
+  disown(delivery: string): void;
+  isOver(delivery: string): boolean;
+  /** Ends those whose worker has gone. Returns the jobs to add again, and the deliveries to tell to stop. */
+  review(sightings: readonly Sighting[]): { unseen: Assignment[]; disowned: string[] };
+}
+
+export function openAssignments(): Assignments {
+  const byDelivery = new Map<string, Assignment & { resolve(outcome: Outcome): void }>();
+  const byGroup = new Map<string, Assignment>();
+  /** Kept for as long as a worker lists them. */
+  const over = new Map<string, "ended" | "disowned">();
+
+  function end(delivery: string, outcome: Outcome): void {
+    over.set(delivery, outcome.how === "lost" ? "disowned" : "ended");
+    const assignment = byDelivery.get(delivery);
+    if (!assignment) return;
+    byDelivery.delete(delivery);
+    byGroup.delete(assignment.group);
+    assignment.resolve(outcome);
+  }
+
+  return {
+    byDelivery,
+    byGroup,
+    end,
+    open: (assignment) =>
+      new Promise((resolve) => {
+        byDelivery.set(assignment.delivery, Object.assign(assignment, { resolve }));
+        byGroup.set(assignment.group, assignment);
+      }),
+    disown: (delivery) => void over.set(delivery, "disowned"),
+    isOver: (delivery) => over.has(delivery),
+    review(sightings) {
+      // A worker of another version may list nothing.
+      const listed = new Set(sightings.flatMap(({ beat }) => beat.holds?.map(({ delivery }) => delivery) ?? []));
+      const present = new Set(sightings.map(({ id }) => id));
+      const unseen: Assignment[] = [];
+      for (const assignment of byDelivery.values()) {
+        const { delivery, member, adopted } = assignment;
+        if (listed.has(delivery)) assignment.job = undefined;
+        if (member.lost) end(delivery, { how: "lost" });
+        else if (member.beat.left || (adopted && present.has(member.id) && !listed.has(delivery)))
+          end(delivery, { how: "returned" });
+        else if (assignment.job && performance.now() - assignment.addedAt > ADD_AGAIN_MS) unseen.push(assignment);
+      }
+      const disowned = [...over].flatMap(([delivery, how]) => (how === "disowned" ? [delivery] : []));
+      for (const delivery of over.keys()) if (!listed.has(delivery)) over.delete(delivery);
+      return { unseen, disowned };
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import type { Choice, Fleet, Member } from "./worker-pool.js";
+
+/** A worker that was started at the same moment needs this long to appear. */
+const QUIET_MS = 3000;
+const REMIND_MS = 60_000;
+/** What every worker refuses is kept this long, in case one that can run it is about to join. */
+const REFUSED_MS = 10_000;
+const MOST_TOLD = 5;
+
+/** A slot of a worker. `adopted` is a delivery of the group that it has already. */
+export interface Seat {
+  member: Member;
+  insist: boolean;
+  adopted?: string;
+}
+
+export interface Waiter {
+  scopes: string[];
+  /** It has had its turn, and lost its worker. */
+  urgent: boolean;
+  adoptable(): Seat | undefined;
+  /** Null if the group is not to run. */
+  seat(seat: Seat | null): void;
+}
+
+/** Groups wait here, and not in Redis, so nothing is left to run when their coordinator dies. */
+export interface WaitingRoom {
+  enter(waiter: Waiter): void;
+  /** Gives free slots to those who have waited longest. `thorough` also looks at those who can get none. */
+  match(thorough: boolean): void;
+  dismiss(): void;
+  /** Why some groups were not run, or null. */
+  shortfall(): string | null;
+}
+
+export function openWaitingRoom(
+  fleet: Fleet,
+  options: { patienceMs: number; nobody(): string; say(message: string): void },
+): WaitingRoom {
+  let waiters = new Set<Waiter>();
+  const refusedSince = new Map<string, number>();
+  const unserved = new Set<string>();
+  const told = new Set<string>();
+  let absence: { since: number; sayAt: number } | null = null;
+
+  /** Returns why to give up on a group that no worker takes, or null while there is hope. */
+  function despair(choice: Choice): string | null {
+    const now = performance.now();
+    if (choice.kind === "absent") {
+      absence ??= { since: now, sayAt: now + QUIET_MS };
+      if (now - absence.since > options.patienceMs) return options.nobody();
+      if (now < absence.sayAt) return null;
+      absence.sayAt = now + REMIND_MS;
+      options.say(`${options.nobody()} Waiting.`);
+      return null;
+    }
+    absence = null;
+    if (choice.kind !== "refused") return null;
+    const { scope, reason } = choice.refusal;
+    // Many tasks can wait for the same thing, such as Docker, and need not each wait anew.
+    const since = refusedSince.get(scope) ?? (unserved.size > 0 ? Number.NEGATIVE_INFINITY : now);
+    refusedSince.set(scope, since);
+    const over = now - since > Math.min(REFUSED_MS, options.patienceMs);
+    return over ? `No worker can run ${scope}: ${reason.replace(/\.?$/, ".")}` : null;
+  }
+
+  /** Returns whether it still waits. */
+  function serve(waiter: Waiter): boolean {
+    const choice = fleet.choose(waiter.scopes);
+    const seat = waiter.adoptable() ?? (choice.kind === "worker" ? choice : null);
+    const why = despair(choice);
+    if (!seat && !why) return true;
+    if (seat) seat.member.load++;
+    else if (why) {
+      if (!told.has(why) && told.size < MOST_TOLD && choice.kind === "refused") options.say(why);
+      told.add(why);
+      unserved.add(why);
+    }
+    waiters.delete(waiter);
+    waiter.seat(seat);
+    return false;
+  }
+
+  return {
+    enter(waiter) {
+      if (waiter.urgent) waiters = new Set([waiter, ...waiters]);
+      else waiters.add(waiter);
+      if (waiters.size === 1 || waiter.adoptable()) serve(waiter);
+      else this.match(false);
+    },
+    match(thorough) {
+      for (const waiter of waiters) {
+        if (serve(waiter) && !thorough && fleet.choose([]).kind !== "worker") return;
+      }
+    },
+    dismiss() {
+      for (const waiter of waiters) waiter.seat(null);
+      waiters.clear();
+    },
+    shortfall() {
+      const reasons = [...unserved];
+      unserved.clear();
+      const more = reasons.length > 3 ? [`And ${reasons.length - 3} more.`] : [];
+      return [...reasons.slice(0, 3), ...more].join(" ") || null;
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import type { Pacer } from "../../harness/models/rate-limits/rate-limit.js";
+
+const PREFIX = "harness-lab:pace:";
+const RETRY_MS = 250;
+/** Replies of a server that will soon take the command. */
+const PASSING = /^(LOADING|BUSY|OOM|MISCONF|READONLY|TRYAGAIN|MASTERDOWN)\b/;
+
+/**
+ * The key holds the time, on Redis's clock, until which the model is booked. It outlives that by a minute, for the
+ * amendments of calls under way. The script is sent whole each time, since a restart forgets loaded ones.
+ */
+const SCRIPT = `
+local time = redis.call("TIME")
+local now = time[1] * 1000 + time[2] / 1000
+local start = tonumber(redis.call("GET", KEYS[1])) or now
+if ARGV[2] == "book" then start = math.max(start, now) end
+local finish = start + ARGV[1]
+redis.call("SET", KEYS[1], string.format("%.3f", finish), "PX", math.ceil(math.max(finish - now, 0)) + 60000)
+return math.ceil(start - now)`;
+
+/** Rate limits that hold across all who use this Redis. While it is away, no limited call starts. */
+export function redisPacer(redis: Pick<Redis, "eval" | "status">): Pacer {
+  const run = (key: string, ms: number, action: "book" | "amend"): Promise<unknown> =>
+    redis.eval(SCRIPT, 1, PREFIX + key, ms.toFixed(3), action);
+  return {
+    async book(key, ms, signal) {
+      for (;;) {
+        try {
+          return Number(await run(key, ms, "book"));
+        } catch (error) {
+          const refused = error instanceof Error && error.name === "ReplyError" && !PASSING.test(error.message);
+          if (refused || redis.status === "end") {
+            throw new InfrastructureError("harness", `Redis cannot keep the model's rate limit: ${messageOf(error)}`);
+          }
+        }
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => signal.throwIfAborted());
+      }
+    },
+    // If it is lost, the estimate stands.
+    amend: (key, ms) => void run(key, ms, "amend").catch(() => {}),
+  };
+}

@@ -1,0 +1,149 @@
+import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
+import { environmentsOf } from "../../../benchmark/load/environment.js";
+import { layerOf } from "../../../benchmark/trial/layers.js";
+import { withToolchains } from "../../../benchmark/load/polyglot/toolchains.js";
+import { openSupply, runnableIn, type SandboxSupply } from "../../../benchmark/trial/sandbox-provider.js";
+import type { Task } from "../../../benchmark/task.js";
+import { InputError, messageOf } from "../../../lib/errors.js";
+import type { ModelSource, Probe } from "../../../harness/models/model.js";
+import type { Pacer } from "../../../harness/models/rate-limits/rate-limit.js";
+import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
+import { roleModelsOf } from "../../../harness/workflow/roles/model-bindings.js";
+import { checkCapsCanHold } from "../../run/budget.js";
+import type { Observers, Settings } from "../../options.js";
+import { sandboxFor, warn } from "../../run/plan.js";
+import type { Arm, Group, GroupSetup } from "../../run/sibling-group.js";
+import { type Grant, resolveGranted } from "../model-settings.js";
+import type { Shelf } from "../bundles/cache.js";
+import { type Job, type Refusal, SCOPES } from "../protocol.js";
+
+/** What a worker has, whatever the run. */
+export interface Station extends Observers {
+  settings: Settings;
+  sandbox: SandboxChoice;
+  grants: readonly Grant[];
+  shelf: Shelf;
+  pacer: Pacer;
+  /** Aborts when the worker leaves. */
+  signal: AbortSignal;
+}
+
+export type Ready = { group: Group } & Pick<GroupSetup, "supply" | "image" | "windowOf" | "sourceOf">;
+
+/** What a worker keeps between the groups of one coordinator: models, probes, images. */
+export interface Outfit {
+  /** Finds out all that could stop the group from running here, before any trial of it starts. */
+  prepare(job: Job): Promise<Ready | Refusal>;
+  /** Lets the shelf drop the job's task. */
+  release(job: Job): void;
+  /** What the models have warned of since the last call. */
+  takeWarnings(): string[];
+  close(): Promise<void>;
+}
+
+/** Makes each value once. A failure is not kept. */
+function once<Value>(cache: Map<string, Promise<Value>>, key: string, make: () => Promise<Value>): Promise<Value> {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  value.catch(() => cache.delete(key));
+  return value;
+}
+
+export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
+  const { settings, sandbox, shelf, signal, pacer } = station;
+  const sources = new Map<string, ModelSource>();
+  const probes = new Map<string, Promise<Probe>>();
+  const supplies = new Map<string, Promise<SandboxSupply>>();
+  const checked = new Map<string, Promise<void>>();
+  const shelved = new Set<Job>();
+  const warnings: string[] = [];
+
+  function sourceOf(name: string): ModelSource {
+    const options = { ...terms, pacer, onWarning: (message: string) => void warnings.push(message) };
+    const source = sources.get(name) ?? resolveGranted(name, options, station.grants, settings.allowEnv);
+    sources.set(name, source);
+    return source;
+  }
+
+  /** A supply checks the network against its tasks, so tasks that ask the same of the network share one. */
+  function supplyOf(task: Task): Promise<SandboxSupply> {
+    const networked = environmentsOf(task).filter(({ spec }) => spec.network);
+    return once(supplies, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
+      openSupply(sandbox, [task], {
+        ...{ image: settings.image, network: settings.network, signal, hidden: [shelf.folder, settings.store] },
+        onProgress: (line) => station.onEvent?.({ kind: "image", line }),
+        onWarning: (message) => warn(station, message),
+      }),
+    );
+  }
+
+  async function checkTask(task: Task): Promise<void> {
+    const { gpus } = await chooseSandbox([task], { sandbox: sandbox.kind, trusted: false });
+    const { skipped } = await withToolchains(runnableIn(sandbox.kind, { tasks: [task], skipped: [] }, gpus), supplyOf);
+    if (skipped[0]) throw new InputError(skipped[0].reason);
+  }
+
+  async function prepare(job: Job): Promise<Ready | Refusal> {
+    const windows = new Map<string, number | null>();
+    let scope = SCOPES.model(job.model);
+    /** Returns why the endpoint is out of reach, unless the job is to run all the same. */
+    const probe = async (name: string, arms: Arm[]): Promise<string | null> => {
+      const source = sourceOf(name);
+      const needs = arms.flatMap(({ harness }) => modelNeedsOf(harness.content, source, job.model));
+      const key = JSON.stringify([name, needs]);
+      const found = await once(probes, key, () => probeForNeeds(source, needs, signal));
+      checkCapsCanHold(
+        { settings: { ...settings, budgetUsd: terms.budgetUsd, budgetTokens: terms.budgetTokens }, arms },
+        name,
+        found,
+      );
+      windows.set(name, found.contextWindow);
+      if (!found.unreachable || job.insist) return null;
+      probes.delete(key);
+      return found.unreachable;
+    };
+    try {
+      const model = sourceOf(job.model);
+      scope = SCOPES.task(job.task.name);
+      const task = await shelf.task(job.task.parcel);
+      shelved.add(job);
+      if ("reason" in task) throw new InputError(task.reason);
+      await once(checked, job.task.parcel, () => checkTask(task));
+      const supply = await supplyOf(task);
+      const image = await supply.imageOf(task);
+      const trials: Group["trials"] = [];
+      for (const { id, harness: name, parcel, unshared } of job.trials) {
+        scope = SCOPES.harness(name);
+        const harness = { ...(await shelf.harness(parcel)), name };
+        const arm = { harness, model, unshared };
+        sandboxFor([harness], sandbox.kind);
+        for (const role of roleModelsOf(harness.content)) {
+          const reason = await probe(role, [arm]);
+          if (reason) return { scope, reason, passing: true };
+        }
+        scope = SCOPES.pair(task.name, name);
+        await supply.imageOf(task, layerOf(harness.content));
+        trials.push({ id, arm });
+      }
+      scope = SCOPES.model(job.model);
+      const arms = trials.map(({ arm }) => arm);
+      const reason = await probe(job.model, arms);
+      if (reason) return { scope, reason, passing: true };
+      const group = { id: job.group, task, model, repeat: job.repeat, trials };
+      return { group, supply, image, sourceOf, windowOf: (name) => windows.get(name) ?? null };
+    } catch (error) {
+      return { scope, reason: messageOf(error), passing: false };
+    }
+  }
+
+  return {
+    prepare,
+    release(job) {
+      if (shelved.delete(job)) shelf.release(job.task.parcel);
+    },
+    takeWarnings: () => warnings.splice(0),
+    async close() {
+      await Promise.allSettled([...supplies.values()].map(async (supply) => (await supply).close()));
+    },
+  };
+}

@@ -1,0 +1,172 @@
+import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { hostname } from "node:os";
+import { Worker } from "bullmq";
+import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
+import { messageOf } from "../../../lib/errors.js";
+import type { Settings } from "../../options.js";
+import { warn } from "../../run/plan.js";
+import type { TrialRecord } from "../../../store/journal/records.js";
+import { defaultConcurrency } from "../../run/scheduler.js";
+import { atMost, makeBell } from "../notifier.js";
+import { type Link, watchLink } from "../connection.js";
+import { deliver } from "./job-attempt.js";
+import type { Grant } from "../model-settings.js";
+import { type Outfit, openOutfit } from "./session.js";
+import { fetchParcel } from "../bundles/transfer.js";
+import { openShelf } from "../bundles/cache.js";
+import { BEAT_MS, type Job, PREFIX, SHORT_LIFE_MS } from "../protocol.js";
+import { redisPacer } from "../redis-rate-limiter.js";
+import { queueKeys, sendBeat } from "../registry.js";
+import type { WorkerOptions, WorkerSummary } from "./run-worker.js";
+import { ownBuild, ownVersion } from "../version.js";
+
+const MOST_OUTFITS = 16;
+/** A job can be added again until its first letter is seen, so the latest are remembered. */
+const MOST_REMEMBERED = 4096;
+const FAREWELL_MS = 2000;
+
+/** Takes groups from its queue until the signal aborts, then hands back those that it holds. */
+export async function serve(
+  link: Link,
+  given: { settings: Settings; sandbox: SandboxChoice; grants: Grant[] },
+  options: WorkerOptions,
+): Promise<WorkerSummary> {
+  const { redis } = link;
+  const { settings, sandbox } = given;
+  const id = `${hostname().replace(/[^\w.-]/g, "")}-${process.pid}-${randomBytes(2).toString("hex")}`;
+  const [version, build] = [ownVersion(), ownBuild()];
+  const concurrency = settings.concurrency ?? defaultConcurrency(false);
+  const summary = { worker: id, version, sandbox: sandbox.kind, concurrency, groups: 0, trials: 0 };
+  const gone = new AbortController();
+  const leaving = AbortSignal.any([gone.signal, ...(options.signal ? [options.signal] : [])]);
+  setMaxListeners(0, leaving);
+  const shelf = await openShelf((hash) => fetchParcel(redis, hash, leaving), { allowEnv: settings.allowEnv });
+  const station = { ...given, shelf, pacer: redisPacer(redis), signal: leaving, onEvent: options.onEvent };
+  const outfits = new Map<string, Outfit>();
+  const held = new Map<string, { run: string; group: string; ended: Promise<unknown>; closed: Promise<void> }>();
+  const taken = new Set<string>();
+  const said = new Set<string>();
+  const outage = watchLink(link, (message) => warn(options, message));
+  const bell = makeBell();
+  let suspect = false;
+
+  function sayOnce(message: string): void {
+    if (said.size > MOST_REMEMBERED) said.clear();
+    if (!said.has(message)) warn(options, message);
+    said.add(message);
+  }
+
+  async function beat(): Promise<void> {
+    const holds = [...(gone.signal.aborted ? [] : held)].map(([delivery, { run, group }]) => ({
+      delivery,
+      run,
+      group,
+    }));
+    const slots = leaving.aborted || suspect ? 0 : concurrency;
+    try {
+      const notice = await sendBeat(redis, id, {
+        version,
+        sandbox: sandbox.kind,
+        slots,
+        holds,
+        left: gone.signal.aborted,
+      });
+      outage.answered();
+      if (notice) sayOnce(notice);
+    } catch (error) {
+      if (!gone.signal.aborted) outage.failed(error);
+    }
+  }
+
+  /** A worker whose engine has died would fail groups faster than the others could run them. */
+  async function checkSandbox(): Promise<void> {
+    if (suspect) return;
+    suspect = true;
+    while (!leaving.aborted) {
+      const problem = await chooseSandbox([], { sandbox: sandbox.kind, trusted: false }).then(() => null, messageOf);
+      if (!problem) break;
+      sayOnce(`Taking no groups until the sandbox works again. ${problem}`);
+      await bell.wait(BEAT_MS);
+    }
+    suspect = false;
+  }
+
+  function onRecord(job: Job, record: TrialRecord): void {
+    if (record.type !== "result") return;
+    const { task, harness, model, outcome } = record;
+    summary.trials++;
+    if (outcome.fault === "sandbox") void checkSandbox();
+    options.onTrial?.({
+      run: job.name,
+      task,
+      harness,
+      model,
+      passed: outcome.reward === null ? null : outcome.reward >= 1,
+    });
+  }
+
+  function outfitFor(job: Job): Outfit {
+    const outfit = outfits.get(job.sitting) ?? openOutfit(station, job.settings);
+    outfits.delete(job.sitting);
+    outfits.set(job.sitting, outfit);
+    for (const [sitting, old] of [...outfits].slice(0, -MOST_OUTFITS - concurrency)) {
+      outfits.delete(sitting);
+      void old.close();
+    }
+    return outfit;
+  }
+
+  async function take(job: Job): Promise<void> {
+    if (job.version !== version) return sayOnce(`Refused a job of version ${job.version}: this worker is ${version}.`);
+    if (taken.has(job.delivery) || held.has(job.delivery)) return;
+    taken.add(job.delivery);
+    if (taken.size > MOST_REMEMBERED) taken.delete(taken.values().next().value as string);
+    const { ended, closed } = deliver(job, outfitFor(job), {
+      ...{ redis, gone: gone.signal, worker: { id, sandbox: sandbox.kind, build } },
+      leaving: suspect ? AbortSignal.abort() : leaving,
+      announced: Promise.resolve().then(beat),
+      onRecord: (record) => onRecord(job, record),
+    });
+    held.set(job.delivery, { run: job.run, group: job.group, ended, closed });
+    void closed.then(() => held.delete(job.delivery));
+    const ending = await ended;
+    if (ending.how === "done") summary.groups++;
+    if (ending.how === "refused") sayOnce(`Cannot run ${ending.scope} for ${job.name}: ${ending.reason}`);
+  }
+
+  const connection = link.another({
+    maxRetriesPerRequest: null,
+    enableOfflineQueue: true,
+    autoResendUnfulfilledCommands: true,
+  });
+  const worker = new Worker<Job>(id, ({ data }) => take(data), {
+    ...{ connection, prefix: PREFIX, concurrency, drainDelay: 2, runRetryDelay: BEAT_MS },
+    // The coordinator takes groups from a silent worker. BullMQ could only give them to the same one again.
+    ...{ skipStalledCheck: true, lockDuration: SHORT_LIFE_MS },
+  });
+  // These are lost connections, which the beat reports, and jobs that an emptied Redis no longer knows.
+  worker.on("error", () => {});
+  const beating = (async () => {
+    while (!gone.signal.aborted) await beat().then(() => (gone.signal.aborted ? undefined : bell.wait(BEAT_MS)));
+  })();
+  try {
+    await beat();
+    options.onReady?.({ ...summary, queue: link.address });
+    if (!leaving.aborted) await new Promise((left) => leaving.addEventListener("abort", left));
+    bell.ring();
+    await Promise.all([...held.values()].map(({ ended }) => ended));
+    await atMost(FAREWELL_MS, Promise.all([...held.values()].map(({ closed }) => closed)));
+    return summary;
+  } finally {
+    gone.abort();
+    bell.ring();
+    await atMost(FAREWELL_MS, Promise.all([beating, worker.close(true)]));
+    await atMost(
+      FAREWELL_MS,
+      beat().then(() => redis.del(queueKeys(id))),
+    );
+    await Promise.all([...outfits.values()].map((outfit) => outfit.close()));
+    await shelf.close();
+  }
+}

@@ -1,0 +1,101 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import type { TrialRow } from "../../analysis/rows.js";
+import { codeOf, InputError, messageOf } from "../../lib/errors.js";
+import { toAtif } from "../../store/formats/atif/write.js";
+import { withExportedRun } from "../../store/formats/exported-run.js";
+import { writeTable } from "../../store/formats/tables/write-table.js";
+import { settingsOf } from "../options.js";
+import { createRedactor, type Redactor, type Removed } from "./redact.js";
+import { exportedRunOf, readSource, type Source, type SourceOptions } from "./source.js";
+import { ROW_COLUMNS } from "../../store/database/cells.js";
+import { outputGuard } from "../../store/output-guard.js";
+import type { Scalar } from "../../store/database/parquet.js";
+import { slug } from "../../store/paths.js";
+import { readTrialDetails } from "../../store/stored-runs.js";
+import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
+
+export interface ExportOptions extends SourceOptions {
+  from: string;
+  format: "atif" | "csv" | "parquet";
+  /** A file, or for ATIF a folder that gets a file for each trial. */
+  out: string;
+  /** False gives an exact copy, with likely secrets and local paths left in. */
+  redact?: boolean;
+}
+
+type Details = Map<string, Record<string, Scalar>>;
+
+/** What is known of each trial beyond its row, by its id. */
+async function detailsOf(source: Source, store: string): Promise<Details> {
+  if (source.stored) return readTrialDetails(store, source.stored.name);
+  const details: Details = new Map();
+  for (const { trial, index } of trialsIn(source)) {
+    const { startedAt, testsPassed, testsFailed } = await source.results.details(index);
+    details.set(trial, { started_at: startedAt, tests_passed: testsPassed, tests_failed: testsFailed });
+  }
+  return details;
+}
+
+function recordOf(run: string, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {
+  const record: Record<string, Scalar> = { run, trial };
+  for (const [field, column] of Object.entries(ROW_COLUMNS)) record[column] = row[field as keyof typeof ROW_COLUMNS];
+  Object.assign(record, { status: row.passed === null ? "ungraded" : "graded" }, details.get(trial));
+  for (const [header, value] of Object.entries(row.extra)) record[header] ??= value;
+  return record;
+}
+
+async function writeTrajectories(
+  source: Source,
+  details: Details,
+  store: string,
+  out: string,
+  redact: Redactor["deep"],
+  checkOutput: (path: string) => void,
+  noted: (row: TrialRow) => TrialRow,
+): Promise<void> {
+  await mkdir(out, { recursive: true });
+  // All rows at once, so that their labels stay distinct.
+  const rows = redact(source.rows.map(noted));
+  const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
+  for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
+    const [row, events] = [redacted.get(trajectory.row) ?? redact(trajectory.row), redact(trajectory.events)];
+    const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
+    const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
+    const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
+    const path = join(out, `${slug(row.task)}__${id}.json`);
+    checkOutput(path);
+    await writeFile(path, `${JSON.stringify(atif, null, 1)}\n`);
+  }
+}
+
+/** Writes a run for other tools to read. */
+export async function exportResults(
+  options: ExportOptions,
+): Promise<{ out: string; format: string; trials: number; removed: Removed | null }> {
+  const { from, format } = options;
+  const out = resolve(options.out);
+  const { store } = settingsOf(options);
+  const source = await readSource(from, options);
+  const checkOutput = outputGuard(store, [from, ...(source.results?.files ?? [])]);
+  checkOutput(out);
+  const [trials, details] = [trialsIn(source), await detailsOf(source, store)];
+  const redactor = options.redact === false ? null : createRedactor({ ...options, store });
+  const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
+  const exported = exportedRunOf(source);
+  const noted = (row: TrialRow): TrialRow =>
+    exported && row === source.rows[0] ? withExportedRun(row, exported) : row;
+  try {
+    await mkdir(dirname(out), { recursive: true });
+    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, noted);
+    else {
+      const records = trials.map((trial) =>
+        recordOf(source.context.source, { ...trial, row: noted(trial.row) }, details),
+      );
+      await writeTable(redact(records), format, out);
+    }
+  } catch (error) {
+    throw codeOf(error) ? new InputError(`Cannot write ${out}: ${messageOf(error)}`) : error;
+  }
+  return { out, format, trials: trials.length, removed: redactor?.removed() ?? null };
+}

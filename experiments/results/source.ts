@@ -1,0 +1,213 @@
+import { existsSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import type { TrialRow } from "../../analysis/rows.js";
+import { InputError, suggest } from "../../lib/errors.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
+import { resolveModel } from "../../harness/models/resolve.js";
+import { changedModelNotices } from "../run/endpoints.js";
+import { commandFacts, fileFacts, runFacts } from "./provenance.js";
+import { type ExportedRun, exportedRunsIn } from "../../store/formats/exported-run.js";
+import { type ReadOptions, type Results, readResults } from "../../store/formats/read.js";
+import { blankRow } from "../../store/formats/results.js";
+import { type RunOptions, settingsOf } from "../options.js";
+import type { RunNotes } from "../../store/journal/records.js";
+import { type Evidence, type Rerun, whyUnfinished } from "./run-notes.js";
+import { armKey } from "../run/run-state.js";
+import { journalSize } from "../../store/journal/journal.js";
+import { journalPath } from "../../store/paths.js";
+import { readRun, type StoredRun } from "../../store/stored-runs.js";
+
+/** Where rows came from, the caveats that go with them, and what it takes to get them again. */
+export interface Provenance {
+  source: string;
+  notices: string[];
+  facts: [name: string, value: string][];
+  /** All of the source's arms in its own order, whichever of them a question is about. It fixes their colours. */
+  arms?: { harness: string; model: string }[];
+}
+
+import { trialNotices } from "./trial-notices.js";
+
+export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
+  /** A file or folder that `import` reads, or else a stored run. No trial is run, and `model` selects rows. */
+  from?: string;
+}
+
+/** What a run says of itself, whether it is stored or exported. Another tool's results say nothing. */
+interface RunFacts extends Omit<Evidence, "rows"> {
+  seed: number;
+  /** The arms that it planned, in order. */
+  arms: { harness: string; model: string }[];
+  /** The rerun that its gate already paid for. Without it, a rejected change could be accepted on a second reading. */
+  rerun?: Rerun;
+}
+
+export type Source = RunFacts & { rows: TrialRow[]; context: Provenance } & (
+    | { stored: StoredRun; results?: undefined }
+    | { stored?: undefined; results: Results }
+  );
+
+const MOST_WARNINGS = 10;
+
+/** Results that were exported and read back keep builtin's caveat. */
+function builtinNotices(rows: readonly TrialRow[]): string[] {
+  const models = new Set(rows.flatMap(({ model }) => (isBuiltin(model) ? model : [])));
+  return [...models].flatMap((model) => resolveModel(model, { retries: 0 }).notice ?? []);
+}
+
+function armsIn(rows: readonly { harness: string; model: string }[]): NonNullable<Provenance["arms"]> {
+  const models = new Map<string, Set<string>>();
+  for (const { harness, model } of rows) models.set(harness, (models.get(harness) ?? new Set<string>()).add(model));
+  return [...models].flatMap(([harness, own]) => [...own].map((model) => ({ harness, model })));
+}
+
+export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command: string | undefined): Provenance {
+  const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
+  return {
+    source: run.name,
+    notices: [...builtinNotices(rows), ...changedModelNotices(run.notes), ...trialNotices(run, rows)],
+    facts: [...commandFacts(command), ...runFacts(run, rows)],
+    arms,
+  };
+}
+
+/** Rows are stored as they finish. In a fixed order, the same results give the same report. */
+export function inPlanOrder(rows: readonly TrialRow[], arms: readonly string[]): TrialRow[] {
+  const sorted = rows.toSorted((a, b) => (a.task === b.task ? a.repeat - b.repeat : a.task < b.task ? -1 : 1));
+  const byArm = new Map(arms.map((arm): [string, TrialRow[]] => [arm, []]));
+  for (const row of sorted) byArm.get(armKey(row))?.push(row);
+  return [...byArm.values()].flat();
+}
+
+function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
+  if (wanted.length === 0) return rows;
+  const known = new Set<string>();
+  for (const row of rows) known.add(row.model);
+  const unknown = wanted.find((model) => !known.has(model));
+  if (unknown !== undefined) throw new InputError(`No trial has the model "${unknown}". ${suggest(unknown, known)}`);
+  return rows.filter((row) => wanted.includes(row.model));
+}
+
+/** A run is often named after a folder, such as its harness's, which must not hide it. */
+async function readFileOrRun(
+  from: string,
+  store: string,
+  columns: ReadOptions["columns"],
+): Promise<Results | StoredRun> {
+  if (!existsSync(from)) return readRun(store, from);
+  try {
+    return await readResults(from, { columns });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return readRun(store, from).catch(() => Promise.reject(error));
+  }
+}
+
+export function rerunName(run: string): string {
+  return `${run.slice(0, 94)}-rerun`;
+}
+
+export function rerunOf({ name, rows, notes }: StoredRun): Rerun {
+  return { name, rows, unfinished: whyUnfinished(notes, rows.length) };
+}
+
+export async function readRerun(store: string, run: string): Promise<Rerun | undefined> {
+  const name = rerunName(run);
+  return journalSize(journalPath(store, name)) === 0 ? undefined : rerunOf(await readRun(store, name));
+}
+
+/** Of several runs read together, only what makes a verdict harder is kept: the earliest look, and any missing trials. */
+export function strictestOf(runs: readonly Omit<Evidence, "rows">[]): Omit<Evidence, "rows"> {
+  const looks = runs.flatMap(({ notes }) => notes.look ?? []);
+  const notes: RunNotes = looks.length > 0 ? { look: Math.min(...looks) } : {};
+  return { notes, unfinished: runs.find((run) => run.unfinished)?.unfinished ?? null };
+}
+
+function factsOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow[]): RunFacts {
+  const [only] = runs;
+  const planned = new Set(only?.arms.map(armKey));
+  // Rows that were added to an export are no part of its run's question.
+  if (!only || runs.length > 1 || rows.some((row) => !planned.has(armKey(row))))
+    return { ...strictestOf(runs), seed: 0, arms: [] };
+  const { notes, unfinished, seed, arms, rerun } = only;
+  if (!rerun) return { notes, unfinished, seed, arms };
+  const fresh = rerun.trials.map(
+    ([task, harness, model, repeat, passed, reward]): TrialRow => ({
+      ...blankRow(task, harness, model),
+      repeat,
+      passed,
+      reward,
+    }),
+  );
+  return { notes, unfinished, seed, arms, rerun: { name: rerun.name, rows: fresh, unfinished: rerun.unfinished } };
+}
+
+/** The inverse of `factsOfExports`. Null for results that no run of ours made. */
+export function exportedRunOf({ context, rows, seed, arms, notes, unfinished, rerun }: Source): ExportedRun | null {
+  if (arms.length === 0 && !notes.look && !unfinished) return null;
+  const run = { run: context.source, seed, arms, notes, unfinished };
+  if (!rerun) return run;
+  const models = new Set(rows.map((row) => row.model));
+  const trials = rerun.rows
+    .filter((row) => models.has(row.model))
+    .map((row): NonNullable<ExportedRun["rerun"]>["trials"][number] => [
+      row.task,
+      row.harness,
+      row.model,
+      row.repeat,
+      row.passed,
+      row.reward,
+    ]);
+  return { ...run, rerun: { name: rerun.name, trials, unfinished: rerun.unfinished } };
+}
+
+function orderedRows(rows: TrialRow[], { arms }: RunFacts): TrialRow[] {
+  return arms.length > 0 ? inPlanOrder(rows, arms.map(armKey)) : rows;
+}
+
+export function runNotices({ notes, unfinished }: Omit<Evidence, "rows">): string[] {
+  return [...(unfinished ? [`Unfinished: ${unfinished}`] : []), ...(notes.notices ?? [])];
+}
+
+/** A stored run as questions read it. With `models`, only their rows. */
+export function sourceOfRun(run: StoredRun, models: readonly string[] = [], command?: string): Source {
+  const { notes, settings, arms } = run;
+  const facts: RunFacts =
+    run.kind === "import"
+      ? factsOfExports(exportedRunsIn(settings), run.rows)
+      : { notes, arms, seed: Number(settings.seed ?? 0), unfinished: whyUnfinished(notes, run.rows.length) };
+  const rows = selectModels(orderedRows(run.rows, facts), models);
+  const context = runProvenance(run, rows, command);
+  context.notices.push(...runNotices(facts));
+  return { ...facts, stored: run, rows, context };
+}
+
+/** Reads the rows that `from` names. It stores nothing. */
+export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
+  if (Array.isArray(from)) throw new InputError("This question reads one source. Only a leaderboard takes several.");
+  const { store, model } = settingsOf(options);
+  const results = await readFileOrRun(from, store, options.columns);
+  if ("kind" in results) {
+    const source = sourceOfRun(results, model, options.command);
+    if (existsSync(from))
+      source.context.notices.push(`./${from} cannot be read as results, so this is the stored run.`);
+    return results.kind === "run" ? { ...source, rerun: await readRerun(store, results.name) } : source;
+  }
+  const run = factsOfExports(results.exportedRuns ?? [], results.rows);
+  const rows = selectModels(orderedRows(results.rows, run), model);
+  const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
+  const { warnings } = results;
+  const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
+  const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MOST_WARNINGS), ...more];
+  return {
+    ...run,
+    results,
+    rows,
+    context: {
+      source: basename(resolve(from)),
+      notices,
+      facts,
+      arms: armsIn(run.arms.length > 0 ? run.arms : results.rows),
+    },
+  };
+}

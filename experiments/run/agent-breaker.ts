@@ -1,0 +1,30 @@
+import { isUndelivered } from "../../harness/cli-agents/delivery.js";
+import type { TrialRecord } from "../../store/journal/records.js";
+
+/** One task can be the cause. Two, with no trial graded, point to the harness. */
+const FAILING_TASKS = 2;
+
+/**
+ * Follows the trials of agent CLIs. The function that it returns takes each record, and gives the cause once a harness
+ * is seen not to work at all. `onNotice` hears, once each, of the texts that did not reach the model.
+ */
+export function watchAgents(onNotice: (notice: string) => void): (record: TrialRecord) => string | null {
+  const working = new Set<string>();
+  const failing = new Map<string, Set<string>>();
+  const undelivered = new Map<string, string[]>();
+  return (record) => {
+    if (record.type === "event" && isUndelivered(record.event))
+      undelivered.set(record.trial, [...(undelivered.get(record.trial) ?? []), record.event.output]);
+    if (record.type !== "result") return null;
+    const { trial, harness, task, outcome } = record;
+    if (outcome.reward !== null) {
+      working.add(harness);
+      for (const text of undelivered.get(trial) ?? []) onNotice(`In one or more trials of ${harness}, ${text}`);
+    }
+    undelivered.delete(trial);
+    if (outcome.fault !== "agent" || working.has(harness)) return null;
+    const tasks = (failing.get(harness) ?? new Set<string>()).add(task);
+    failing.set(harness, tasks);
+    return tasks.size >= FAILING_TASKS ? `${harness} does not work. ${outcome.error}` : null;
+  };
+}

@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Ground } from "../../benchmark/trial/work.js";
+import { canonicalJson, hashBytes } from "../../lib/hash.js";
+import { hashOnce } from "../../harness/loop/messages.js";
+import type { Charge, Completion, ModelRequest, Reply } from "../../harness/models/model.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { maskTestTimes } from "../../lib/text/test-times.js";
+import { type Replay, takeRecorded } from "./replay.js";
+
+/** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
+export interface SharedPast {
+  replies: Map<string, Reply>;
+  outputs: Map<string, string>;
+}
+
+export interface ForkListener {
+  /** Told of each request, in order. */
+  onRequest(key: string): void;
+  /** Both are called before the trial goes on, so that the journal never lacks what a model has seen. */
+  onReply(key: string, reply: Reply): void;
+  onOutput(key: string, text: string): void;
+  /** Told of a call that was paid for and gave no reply to share. */
+  onCharge(charge: Charge): void;
+}
+
+/** A request that was recorded and has no reply did not fit the model's context. */
+const OVERFLOW: Completion = { kind: "overflow", detail: "It did not fit in the earlier attempt.", durationMs: 0 };
+
+/** Everything that the server would see and that can differ between siblings. */
+function contentOf({ messages, tools, ...settings }: ModelRequest): string {
+  return hashOnce(tools) + canonicalJson(settings) + messages.map(hashOnce).join("");
+}
+
+/** Gives the same content a new key each time it recurs: asking twice must draw twice. */
+function occurrenceKeys(): (content: string) => string {
+  const counts = new Map<string, number>();
+  return (content) => {
+    const hash = hashBytes(content);
+    const count = (counts.get(hash) ?? 0) + 1;
+    counts.set(hash, count);
+    return `${hash}.${count}`;
+  };
+}
+
+/**
+ * Wraps one trial's model and tools, beneath all middleware. A request that its scope has made before gets the same
+ * reply and no call, so siblings are one trajectory until the harness change alters what the model sees. Tools always
+ * run, in the trial's own sandbox. Where `replay` has an earlier attempt's work, its replies come in order whatever the
+ * tools print, since a fresh reply would be a second chance.
+ */
+export function forked(
+  { model, runTool }: Ground,
+  sandbox: Sandbox,
+  past: SharedPast,
+  listener: ForkListener,
+  replay: () => Replay | undefined = () => undefined,
+): Ground {
+  const keyOf = occurrenceKeys();
+  let latestRequest = "";
+  return {
+    model: {
+      async complete(request, signal) {
+        const own = keyOf(contentOf(request));
+        const earlier = replay();
+        const key = earlier ? takeRecorded(earlier, own, past.replies) : own;
+        latestRequest = key;
+        listener.onRequest(key);
+        const shared = past.replies.get(key);
+        if (shared) {
+          // A server that the agent started had this long to come up in the sibling's sandbox.
+          if (await sandbox.hasBackground()) await sleep(shared.durationMs, undefined, { signal });
+          return { ...shared, shared: true };
+        }
+        if (earlier?.ending) return { ...OVERFLOW, shared: true };
+        const completion = await model.complete(request, signal);
+        if (completion.kind !== "reply") {
+          if (completion.charge) listener.onCharge(completion.charge);
+          return completion;
+        }
+        listener.onReply(key, completion);
+        past.replies.set(key, completion);
+        return completion;
+      },
+    },
+    async runTool(tool, input, signal) {
+      const result = await runTool(tool, input, signal);
+      // Only a command runs tests. In a file, the same line is content, and the model may need it exactly.
+      const masked = result.process ? maskTestTimes(result.text) : result.text;
+      if (masked === result.text) return result;
+      const key = keyOf(latestRequest + masked);
+      const shown = past.outputs.get(key);
+      if (shown !== undefined) return { ...result, text: shown };
+      listener.onOutput(key, result.text);
+      past.outputs.set(key, result.text);
+      return result;
+    },
+  };
+}
+
+/** The first step, from 1, that a trial shares with none of the others; null if one of them is the same throughout. */
+export function forkStep(own: readonly string[], others: readonly (readonly string[])[]): number | null {
+  let longest = 0;
+  for (const other of others) {
+    let common = 0;
+    while (common < own.length && own[common] === other[common]) common++;
+    if (common === own.length && common === other.length) return null;
+    longest = Math.max(longest, common);
+  }
+  return others.length > 0 ? longest + 1 : null;
+}

@@ -1,0 +1,168 @@
+import { randomBytes } from "node:crypto";
+import { listed, plural } from "../../lib/text/wording.js";
+import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
+import type { SkippedTask, Task } from "../../benchmark/task.js";
+import { componentsNeedingTests } from "../../harness/loop/build-agent.js";
+import { InputError } from "../../lib/errors.js";
+import { type Harness, withoutLooseFiles } from "../../harness/config/harness.js";
+import { hashJson } from "../../lib/hash.js";
+import { MOST } from "../../lib/input/limits.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
+import type { ModelSource } from "../../harness/models/model.js";
+import type { ResolveOptions } from "../../harness/models/resolve.js";
+import { modelResolver } from "../../harness/models/resolver.js";
+import { seededRandom, shuffled } from "../../lib/random.js";
+import { requireImagePrices } from "../../harness/tools/images.js";
+import { agentsOf } from "../../harness/workflow/config/assemble.js";
+import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { type Observers, type RunOptions, type Settings, settingsOf } from "../options.js";
+import { type ON_WORKERS, placeTasks, queueTasks } from "../tasks/place-tasks.js";
+import { reusableRun } from "./reuse.js";
+import { protocolsOf, type RunState, readState } from "./run-state.js";
+import { type Arm, type Group, makeGroup } from "./sibling-group.js";
+import { checkRunName, journalPath } from "../../store/paths.js";
+
+/** Everything checked that can be checked without a model call or a write. */
+export interface Plan {
+  name: string;
+  settings: Settings;
+  /** In seeded random order, so that any first part of them is a fair sample. */
+  tasks: Task[];
+  skipped: SkippedTask[];
+  arms: Arm[];
+  models: ModelSource[];
+  /** Those that roles name for themselves. */
+  roleModels: ModelSource[];
+  /** The same name gives the same source. */
+  sourceOf(name: string): ModelSource;
+  sandbox: SandboxChoice | typeof ON_WORKERS;
+  /** The run as it was stored when the plan was made. */
+  state: RunState;
+  /** Caveats for the report. */
+  notices: string[];
+}
+
+/** A part of a plan's trials. Each field defaults to the whole plan's. */
+export interface Batch {
+  tasks?: readonly Task[];
+  arms?: readonly Arm[];
+  repeats?: readonly number[];
+}
+
+export function warn(options: Observers, message: string): void {
+  options.onEvent?.({ kind: "warning", message });
+}
+
+function freshName(): string {
+  const time = new Date().toISOString().replace(/[-:]/g, "").replace("T", "-").slice(0, 15);
+  return `${time}-${randomBytes(2).toString("hex")}`;
+}
+
+function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): string[] {
+  const untested = tasks.flatMap((task) => (task.testCommand === null ? [task.name] : []));
+  const idle = [...new Set(harnesses.flatMap(({ content }) => componentsNeedingTests(content)))];
+  const unequal = new Set(harnesses.map(({ content }) => hashJson(content.limits))).size > 1;
+  return [
+    ...(untested.length > 0 && idle.length > 0
+      ? [`${listed(idle)} cannot act on ${plural(untested.length, "task")} with no test_command: ${listed(untested)}.`]
+      : []),
+    ...(unequal ? ["The harnesses have different limits, so a difference may come from those."] : []),
+  ];
+}
+
+/** A shipped CLI is laid over the task's image, so it needs Docker. */
+export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
+  const needy = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
+  if (!needy) return wanted;
+  if (wanted === undefined || wanted === "docker") return "docker";
+  throw new InputError(
+    `${needy.name} is installed into the task's image, which needs Docker, and the sandbox is ${wanted}. Use --sandbox docker, or run a copy of your own with "agent": { "command": ... }.`,
+  );
+}
+
+/** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
+export async function planRun(
+  wanted: readonly Harness[],
+  options: RunOptions & Pick<ResolveOptions, "protocols">,
+  unshared: readonly string[] = [],
+): Promise<Plan> {
+  const given = settingsOf(options);
+  const label = options.name === undefined ? options.reuse : undefined;
+  const name = checkRunName(options.name ?? freshName());
+  const onWarning = (message: string): void => warn(options, message);
+  const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
+  const state = await readState(journalPath(given.store, name));
+  const sourceOf = modelResolver({ ...given, protocols: options.protocols ?? protocolsOf(state), onWarning });
+  // A run from before such files were hashed goes on as it began.
+  const harnesses = state.header && !state.header.hashesFiles ? wanted.map(withoutLooseFiles) : wanted;
+  const models = names.map(sourceOf);
+  const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
+  // From the end, so that an ablation's refusal names the treatment and not a mixture.
+  for (const harness of harnesses.toReversed()) for (const model of models) checkCasting(harness, model, sourceOf);
+  for (const { content } of harnesses) {
+    if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
+  }
+  const began = state.header?.sandbox;
+  const resumed = given.sandbox ?? (began === "host" || began === "workers" ? undefined : began);
+  const settings = given.queue ? given : { ...given, sandbox: sandboxFor(harnesses, resumed) };
+  const ownCode = harnesses.every(({ shipped }) => shipped) && names.every(isBuiltin);
+  const search = { ...options, name: label === undefined ? name : undefined };
+  const { tasks, skipped, sandbox, notices } = await (given.queue
+    ? queueTasks(settings, search)
+    : placeTasks(settings, ownCode, search));
+  const arms = models.flatMap((model) =>
+    harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
+  );
+  const trials = tasks.length * arms.length * settings.repeats;
+  if (trials > MOST.trials)
+    throw new InputError(
+      `This plan has ${trials} trials, and a run holds ${MOST.trials} at most. Lower --repeats, or split the tasks between runs.`,
+    );
+  notices.push(...harnessNotices(harnesses, tasks));
+  options.onEvent?.({
+    kind: "sandbox",
+    sandbox: sandbox.kind,
+    why:
+      given.queue || given.sandbox || !settings.sandbox
+        ? sandbox.why
+        : resumed
+          ? "as the run began"
+          : "an agent CLI needs it",
+  });
+  for (const notice of notices) onWarning(notice);
+  const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));
+  const run =
+    label === undefined
+      ? { name, state }
+      : await reusableRun(label, { settings, arms, roleModels, tasks, sandbox: sandbox.kind });
+  const plan = { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
+  if (label !== undefined && countTrials(groupsOf(plan), plan.state).done === trials) {
+    // The scheduler is silent when it has nothing to do, and the caller has not been told which run this is.
+    options.onEvent?.({ kind: "start", run: plan.name, ...countTrials(groupsOf(plan), plan.state) });
+    options.onEvent?.({ kind: "end" });
+  }
+  return plan;
+}
+
+/** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */
+export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
+  const { tasks = plan.tasks, arms = plan.arms } = batch;
+  const repeats = batch.repeats ?? Array.from({ length: plan.settings.repeats }, (_, index) => index + 1);
+  const siblings = plan.models.map((model) => ({ model, arms: arms.filter((arm) => arm.model === model) }));
+  return repeats.flatMap((repeat) =>
+    tasks.flatMap((task) =>
+      siblings.flatMap((some) =>
+        some.arms.length > 0 ? [makeGroup(plan.name, task, some.model, repeat, some.arms)] : [],
+      ),
+    ),
+  );
+}
+
+export function countTrials(
+  groups: readonly Group[],
+  state: RunState,
+): { total: number; done: number; passed: number } {
+  const trials = groups.flatMap((group) => group.trials);
+  const graded = trials.map(({ id }) => state.trials.get(id)).filter((trial) => trial?.graded);
+  return { total: trials.length, done: graded.length, passed: graded.filter((trial) => trial?.passed).length };
+}

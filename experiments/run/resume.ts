@@ -1,0 +1,101 @@
+import { InputError } from "../../lib/errors.js";
+import { describeContent } from "../../harness/config/harness.js";
+import { canonicalJson, hashJson } from "../../lib/hash.js";
+import { packageVersion } from "../../lib/package-files.js";
+import { roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { describeMove, endpointsOf, movedModels } from "./endpoints.js";
+import type { Plan } from "./plan.js";
+import { type ArmRecord, JOURNAL_VERSION, type JournalRecord, type RunRecord, type TaskRecord } from "../../store/journal/records.js";
+import { armKey, type RunState } from "./run-state.js";
+import type { Arm } from "./sibling-group.js";
+
+function armRecord({ harness, model }: Arm, { sourceOf }: Plan): ArmRecord {
+  const roleModels = roleModelsOf(harness.content).map((name) => [name, sourceOf(name).settings]);
+  return {
+    type: "arm",
+    harness: harness.name,
+    model: model.name,
+    harnessHash: harness.hash,
+    modelHash: hashJson(model.settings),
+    limitsHash: hashJson(harness.content.limits),
+    content: describeContent(harness.content),
+    modelSettings: model.settings,
+    ...(roleModels.length > 0 && { roleModels: Object.fromEntries(roleModels) }),
+    notice: model.notice,
+  };
+}
+
+function differingKeys(a: Record<string, unknown>, b: Record<string, unknown>): string {
+  return [...new Set([...Object.keys(a), ...Object.keys(b)])]
+    .filter((key) => canonicalJson(a[key]) !== canonicalJson(b[key]))
+    .join(", ");
+}
+
+function armChanges(arm: ArmRecord, state: RunState): string[] {
+  return [...state.arms.values()].flatMap((stored) => [
+    ...(stored.harness === arm.harness && stored.harnessHash !== arm.harnessHash
+      ? [`the harness ${arm.harness} has changed (${differingKeys(stored.content, arm.content)})`]
+      : []),
+    ...(stored.model === arm.model && stored.modelHash !== arm.modelHash
+      ? [`the settings of ${arm.model} have changed (${differingKeys(stored.modelSettings, arm.modelSettings)})`]
+      : []),
+    ...Object.entries(arm.roleModels ?? {}).flatMap(([name, settings]) => {
+      const keys = differingKeys(stored.roleModels?.[name] ?? settings, settings);
+      return keys ? [`the settings of ${name} have changed (${keys})`] : [];
+    }),
+  ]);
+}
+
+function taskChanges(task: TaskRecord, stored: TaskRecord | undefined): string[] {
+  if (stored && stored.hash !== task.hash) return [`the task ${task.task} has changed`];
+  return stored?.image && task.image && stored.image !== task.image ? [`the image of ${task.task} has changed`] : [];
+}
+
+/**
+ * The records that a plan adds to its run: all of them for a new run, and for a resumed one its new arms and tasks.
+ * Throws if anything that the run holds has changed, since old results would then pass for current ones.
+ */
+export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<string, string | null>): JournalRecord[] {
+  const { seed, fork } = plan.settings;
+  const header: RunRecord = {
+    type: "run",
+    version: JOURNAL_VERSION,
+    run: plan.name,
+    seed,
+    fork,
+    sandbox: plan.sandbox.kind,
+    createdAt: new Date().toISOString(),
+    release: packageVersion(),
+    hashesFiles: true,
+  };
+  const stored = state.header ?? header;
+  const arms = plan.arms.map((arm) => armRecord(arm, plan));
+  const tasks = plan.tasks.map(
+    ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
+  );
+  // Each worker chooses its sandbox, and each of its results says which.
+  const samePlace = stored.sandbox === header.sandbox || [stored.sandbox, header.sandbox].includes("workers");
+  const models = [...plan.models, ...plan.roleModels];
+  const endpoints = { ...state.notes.endpoints, ...endpointsOf(models) };
+  const changes = [
+    ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
+    ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
+    ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
+    ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
+    ...(plan.settings.sameModel ? [] : movedModels(state.notes, models).map(describeMove)),
+    ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),
+  ];
+  if (changes.length > 0) {
+    const more = changes.length > 5 ? `; and ${changes.length - 5} more changes` : "";
+    throw new InputError(
+      `The run "${plan.name}" cannot be resumed: ${changes.slice(0, 5).join("; ")}${more}. Undo that, or choose another --name.`,
+    );
+  }
+  const hasNewEndpoint = canonicalJson(endpoints) !== canonicalJson(state.notes.endpoints ?? {});
+  return [
+    ...(state.header ? [] : [header]),
+    ...(hasNewEndpoint ? [{ type: "notes" as const, notes: { endpoints } }] : []),
+    ...arms.filter((arm) => !state.arms.has(armKey(arm))),
+    ...tasks.filter(({ task, image }) => !state.tasks.has(task) || (image && !state.tasks.get(task)?.image)),
+  ];
+}

@@ -1,0 +1,244 @@
+import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
+import { layerOf } from "../../benchmark/trial/layers.js";
+import { type ImageLayer, openSupply, type SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import type { Task } from "../../benchmark/task.js";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { isBuiltin } from "../../harness/models/builtin/variants.js";
+import type { Probe } from "../../harness/models/model.js";
+import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
+import { budgetSpent, checkCapsCanHold } from "./budget.js";
+import { withReplyModels } from "./endpoints.js";
+import type { Observers } from "../options.js";
+import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
+import type { JournalRecord, RunNotes } from "../../store/journal/records.js";
+import { declarePlan } from "./resume.js";
+import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
+import { type Ledger, localRunner, type Runner } from "./runner.js";
+import { defaultConcurrency, schedule } from "./scheduler.js";
+import { withDatabase } from "../../store/database/database.js";
+import { ingest, withCurrent } from "../../store/database/ingest.js";
+import { journalSize, openJournal } from "../../store/journal/journal.js";
+import { createStore, journalPath } from "../../store/paths.js";
+import { lockRun } from "../../store/journal/run-lock.js";
+import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
+
+/** A run that this process holds. */
+export interface OpenRun {
+  /** Runs those of the batch's trials that are not yet graded. */
+  execute(batch?: Batch): Promise<void>;
+  read(): Promise<StoredRun>;
+  note(notes: RunNotes): void;
+  /** Why trials were left out (the budget, a refused key), or null. */
+  readonly halted: string | null;
+  readonly spend: Spend;
+}
+
+/** Our own readers catch up from the journal, so this only serves other programs that open the file. */
+const BATCH_INTERVAL_MS = 10_000;
+
+export function supplyFor(
+  plan: Pick<Plan, "tasks" | "settings"> & { sandbox: SandboxChoice },
+  observers: Observers,
+  signal: AbortSignal,
+): Promise<SandboxSupply> {
+  const { image, network, store } = plan.settings;
+  return openSupply(plan.sandbox, plan.tasks, {
+    ...{ image, network, signal, hidden: [store] },
+    onProgress: (line) => observers.onEvent?.({ kind: "image", line }),
+    onWarning: (message) => warn(observers, message),
+  });
+}
+
+async function checkName({ name, settings }: Plan): Promise<void> {
+  const kind = (await withDatabase(settings.store, "read", runKinds)).get(name);
+  if (kind && (kind === "import" || journalSize(journalPath(settings.store, name)) === 0)) {
+    const why = kind === "import" ? "holds imported results" : "has lost its journal";
+    throw new InputError(`The run "${name}" ${why}, so no trial can be added to it. Choose another --name.`);
+  }
+}
+
+async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal): Promise<Map<string, Probe>> {
+  const probes = new Map<string, Probe>();
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  // A probe is a model call, and a run that is all stored must be readable with the endpoint gone.
+  if (done === total) return probes;
+  for (const model of new Set([...plan.models, ...plan.roleModels])) {
+    const needs = plan.arms.flatMap((arm) => modelNeedsOf(arm.harness.content, model, arm.model.name));
+    const probe = await probeForNeeds(model, needs, signal);
+    checkCapsCanHold(plan, model.name, probe);
+    if (probe.unreachable) warn(observers, probe.unreachable);
+    probes.set(model.name, probe);
+  }
+  return probes;
+}
+
+/** A task whose image cannot be had gives ungraded trials. If no task has one, there is nothing to run. */
+async function prepareImages(
+  tasks: readonly Task[],
+  supply: SandboxSupply,
+  observers: Observers,
+  layer?: ImageLayer,
+): Promise<Map<string, string | null>> {
+  const images = new Map<string, string | null>();
+  const problems = new Set<string>();
+  for (const task of tasks) {
+    const image = await supply.imageOf(task, layer).catch((error: unknown) => {
+      if (!(error instanceof InfrastructureError)) throw error;
+      problems.add(error.message);
+      return null;
+    });
+    images.set(task.name, image);
+  }
+  if ([...images.values()].every((image) => image === null))
+    throw new InfrastructureError("sandbox", [...problems].join("\n"));
+  for (const problem of problems) warn(observers, problem);
+  return images;
+}
+
+/** Before any trial, so that a CLI which can run nowhere costs nothing. It is likewise enough that one task takes it. */
+async function prepareLayers(
+  plan: Plan,
+  supply: SandboxSupply,
+  tasks: readonly Task[],
+  observers: Observers,
+): Promise<void> {
+  const layers = new Map(
+    plan.arms.flatMap(({ harness }) => layerOf(harness.content) ?? []).map((layer) => [layer.id, layer]),
+  );
+  for (const layer of layers.values()) await prepareImages(tasks, supply, observers, layer);
+}
+
+/** All that can be got ready before the run is locked. */
+interface Venue {
+  images: ReadonlyMap<string, string | null>;
+  open(ledger: Ledger): Promise<Runner>;
+  close(): void;
+}
+
+/** Workers go on when their coordinator dies, and what they finish waits in Redis. It must not be bought again. */
+function refuseUncollected(plan: Plan): void {
+  const { notes, letters, trials } = plan.state;
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  // A run without the note is judged by whether it was cut short.
+  const isOnQueue = notes.onQueue ?? (letters.size > 0 && [...trials.values()].some(({ underWay }) => underWay));
+  if (!isOnQueue || done === total) return;
+  throw new InputError(
+    `The run "${plan.name}" was cut short on a queue, where its workers may have finished more. Resume it with ` +
+      "--queue, which collects that. If its Redis is gone, use any other, with a worker.",
+  );
+}
+
+async function localVenue(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Venue> {
+  const signal = observers.signal ?? new AbortController().signal;
+  refuseUncollected(plan);
+  const probes = await probeModels(plan, observers, signal);
+  const supply = await supplyFor({ ...plan, sandbox }, observers, signal);
+  if (supply.notice && !plan.notices.includes(supply.notice)) plan.notices.push(supply.notice);
+  const images = await prepareImages(plan.tasks, supply, observers);
+  const imaged = plan.tasks.filter(({ name }) => images.get(name));
+  await prepareLayers(plan, supply, imaged, observers);
+  const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
+  return { images, open: async (ledger) => localRunner(plan, ledger, { supply, probes, width }), close() {} };
+}
+
+/** A run that is all stored must be readable with Redis gone. For any other, a wrong URL is found before any write. */
+async function queueVenue(plan: Plan, observers: Observers): Promise<Venue> {
+  const connect = async () => (await import("../queue/connection.js")).openLink(String(plan.settings.queue));
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  let link = done < total ? await connect() : null;
+  return {
+    images: new Map(),
+    async open(ledger) {
+      link ??= await connect();
+      return (await import("../queue/coordinator/coordinator.js")).queueRunner(link, plan, ledger, observers);
+    },
+    close: () => link?.close(),
+  };
+}
+
+/** Copies the journal into DuckDB now and then. A batch that fails loses nothing: the next one takes it over. */
+function ingestPeriodically({ name, settings }: Plan, state: RunState, observers: Observers): () => void {
+  let copied = 0;
+  let busy = false;
+  const timer = setInterval(async () => {
+    if (busy || state.length === copied) return;
+    [busy, copied] = [true, state.length];
+    await ingest(settings.store, [name]).catch((error: unknown) => warn(observers, messageOf(error)));
+    busy = false;
+  }, BATCH_INTERVAL_MS);
+  return () => clearInterval(timer);
+}
+
+/** Opens or resumes the plan's run for `work`. Whatever happens, what finished is stored and no sandbox is left. */
+export async function withRun<Value>(
+  plan: Plan,
+  observers: Observers,
+  work: (run: OpenRun) => Promise<Value>,
+): Promise<Value> {
+  const { sandbox } = plan;
+  await checkName(plan);
+  declarePlan(plan, plan.state, new Map());
+  const venue = await (sandbox.kind === "workers" ? queueVenue(plan, observers) : localVenue(plan, sandbox, observers));
+  try {
+    return await holdRun(plan, venue, observers, work);
+  } finally {
+    venue.close();
+  }
+}
+
+async function holdRun<Value>(
+  plan: Plan,
+  venue: Venue,
+  observers: Observers,
+  work: (run: OpenRun) => Promise<Value>,
+): Promise<Value> {
+  const { name, settings } = plan;
+  const path = journalPath(settings.store, name);
+  createStore(settings.store);
+  const release = lockRun(settings.store, name);
+  try {
+    // Another process may have written to the run between the plan and the lock.
+    const state = journalSize(path) === plan.state.length ? plan.state : await readState(path);
+    const declared = declarePlan(plan, state, venue.images);
+    // If the journal has lost its end, the tables must learn of it before it grows again.
+    if (state.header) await withCurrent(settings.store, name, async () => {});
+    const journal = openJournal(path, state.length);
+    const record = (made: JournalRecord): void => {
+      applyEntry(state, journal.append(made));
+      const replyModels = made.type === "result" && withReplyModels(state.notes, made);
+      if (replyModels) record({ type: "notes", notes: { replyModels } });
+    };
+    const stopIngesting = ingestPeriodically(plan, state, observers);
+    const ledger: Ledger = { state, record, recall: (group) => recallGroup(path, state, group) };
+    let runner = null as Runner | null;
+    let halted: string | null = null;
+    try {
+      for (const made of declared) record(made);
+      return await work({
+        async execute(batch) {
+          const groups = groupsOf(plan, batch);
+          const ids = groups.flatMap(({ trials }) => trials.map(({ id }) => id));
+          record({ type: "notes", notes: { planned: new Set([...state.trials.keys(), ...ids]).size } });
+          if (ids.every((id) => state.trials.get(id)?.graded)) return observers.onEvent?.({ kind: "end" });
+          runner ??= await venue.open(ledger);
+          halted ??= await schedule(groups, { plan, ledger, runner }, observers);
+          const { retries, repliesBoughtAgain } = state.spend;
+          if (retries) record({ type: "notes", notes: { retried: { retries, repliesBoughtAgain } } });
+        },
+        read: () => readRun(settings.store, name),
+        note: (notes) => record({ type: "notes", notes }),
+        get halted() {
+          const resumes = budgetSpent(settings, state.spend) ? "With a larger budget" : "Once that is mended";
+          return halted && `${halted.replace(/\.?$/, ".")} ${resumes}, --name ${name} resumes the run.`;
+        },
+        spend: state.spend,
+      });
+    } finally {
+      stopIngesting();
+      await runner?.close();
+      journal.close();
+    }
+  } finally {
+    release();
+  }
+}

@@ -1,0 +1,71 @@
+import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import { ungraded } from "../../benchmark/trial/trial.js";
+import type { InfrastructureError } from "../../lib/errors.js";
+import type { Probe } from "../../harness/models/model.js";
+import type { Plan } from "./plan.js";
+import type { JournalRecord, TrialRecord } from "../../store/journal/records.js";
+import type { RunState } from "./run-state.js";
+import { type Group, runGroup } from "./sibling-group.js";
+
+/** The run's journal. */
+export interface Ledger {
+  state: RunState;
+  recall(group: string): Promise<TrialRecord[]>;
+  record(record: JournalRecord): void;
+}
+
+/** The scheduler, as those who run its groups see it. Models go by name. */
+export interface Overseer {
+  /** Asked once there is room for the group. It waits out a pause, if one is due. */
+  mayStart(group: Group, signal: AbortSignal): Promise<boolean>;
+  /** Why nothing more may be bought, or null. */
+  refusal(): InfrastructureError | null;
+  /** Why the model's endpoint counts as down, or null. */
+  down(model: string): string | null;
+  replied(model: string): void;
+  record(record: TrialRecord): void;
+}
+
+/** Where groups run: in this process, or on a queue's workers. */
+export interface Runner {
+  /** How many groups it can be given at once. This may change. */
+  width(): number;
+  run(group: Group, overseer: Overseer, signal: AbortSignal): Promise<void>;
+  /** Ends a pass. Returns why some of its groups could run nowhere, or null. */
+  endPass(): string | null;
+  close(): Promise<void>;
+}
+
+export function unlessDown(down: string | null | undefined): ReturnType<typeof ungraded> | null {
+  return down ? ungraded("endpoint", `Not started, as the endpoint is down. ${down}`) : null;
+}
+
+export function localRunner(
+  plan: Plan,
+  ledger: Ledger,
+  { supply, probes, width }: { supply: SandboxSupply; probes: ReadonlyMap<string, Probe>; width: number },
+): Runner {
+  const { seed, fork } = plan.settings;
+  return {
+    width: () => width,
+    async run(group, overseer, signal) {
+      if (!(await overseer.mayStart(group, signal))) return;
+      await runGroup(group, {
+        ...{ seed, fork, supply, signal },
+        image: ledger.state.tasks.get(group.task.name)?.image ?? null,
+        windowOf: (model) => probes.get(model)?.contextWindow ?? null,
+        sourceOf: plan.sourceOf,
+        earlier: await ledger.recall(group.id),
+        admit() {
+          const refusal = overseer.refusal();
+          if (refusal) throw refusal;
+        },
+        replied: () => overseer.replied(group.model.name),
+        preempt: () => unlessDown(overseer.down(group.model.name)),
+        record: overseer.record,
+      });
+    },
+    endPass: () => null,
+    close: () => supply.close(),
+  };
+}

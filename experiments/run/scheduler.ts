@@ -1,0 +1,154 @@
+import { setMaxListeners } from "node:events";
+import { availableParallelism } from "node:os";
+import { type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import { watchAgents } from "./agent-breaker.js";
+import { budgetSpent } from "./budget.js";
+import { isFullDisk, isSandboxOutage, watchEndpoint } from "./endpoint-breaker.js";
+import type { Observers } from "../options.js";
+import { countTrials, type Plan, warn } from "./plan.js";
+import type { TrialRecord } from "../../store/journal/records.js";
+import type { Ledger, Overseer, Runner } from "./runner.js";
+import type { Group } from "./sibling-group.js";
+
+/** A width that can change is looked at this often. */
+const WIDEN_MS = 250;
+
+/** A hosted model's trials mostly wait. builtin's, and task checks, mostly compute. */
+export function defaultConcurrency(offline: boolean): number {
+  return offline ? Math.min(8, availableParallelism()) : 4;
+}
+
+/** Runs `work` on each item, a few at a time. After a throw it cancels the rest, waits for them, and throws that. */
+export async function eachConcurrently<Item>(
+  items: readonly Item[],
+  concurrency: number | (() => number),
+  outer: AbortSignal | undefined,
+  work: (item: Item, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const failure = new AbortController();
+  const signal = outer ? AbortSignal.any([outer, failure.signal]) : failure.signal;
+  setMaxListeners(0, signal);
+  const width = typeof concurrency === "number" ? () => concurrency : concurrency;
+  let [next, running] = [0, 0];
+  await new Promise<void>((finished) => {
+    const fill = (): void => {
+      for (const most = width(); next < items.length && running < most && !signal.aborted; running++) {
+        work(items[next++] as Item, signal)
+          .catch((error: unknown) => failure.abort(error))
+          .then(() => {
+            running--;
+            fill();
+          });
+      }
+      if (running > 0) return;
+      clearInterval(timer);
+      finished();
+    };
+    const timer = setInterval(fill, WIDEN_MS);
+    fill();
+  });
+  signal.throwIfAborted();
+}
+
+/**
+ * Runs the groups' missing trials. Ungraded ones are retried in later passes and not at once, by when an outage may be
+ * over. Returns why it had to stop short (the budget, a refused key, an outage, a broken CLI, no worker), or null.
+ */
+export async function schedule(
+  groups: readonly Group[],
+  { plan, ledger, runner }: { plan: Plan; ledger: Ledger; runner: Runner },
+  observers: Observers,
+): Promise<string | null> {
+  const { state } = ledger;
+  const { retries } = plan.settings;
+  const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
+  const watches = new Map(plan.models.map(({ name }) => [name, watchEndpoint(retries, onPause)]));
+  const sandboxes = watchEndpoint(retries, onPause);
+  const { total, done: stored, passed } = countTrials(groups, state);
+  let done = stored;
+  const metFullDisk = new Set<string>();
+  let lastPass = false;
+  let shortfall: string | null = null;
+  let halt: TrialOutcome | null = null;
+
+  const refusal = (): InfrastructureError | null => {
+    if (halt?.fault === "account") return new InfrastructureError("account", String(halt.error));
+    const spent = budgetSpent(plan.settings, state.spend);
+    return spent ? new InfrastructureError("budget", spent) : null;
+  };
+  const brokenAgent = watchAgents((notice) => {
+    if (plan.notices.includes(notice)) return;
+    plan.notices.push(notice);
+    warn(observers, notice);
+  });
+
+  const record = (made: TrialRecord): void => {
+    ledger.record(made);
+    const broken = brokenAgent(made);
+    if (broken) halt ??= ungraded("agent", broken);
+    if (made.type !== "result") return;
+    const { fault, error, reward } = made.outcome;
+    const watch = watches.get(made.model);
+    if (fault === "endpoint" && watch && !watch.down()) watch.failed(made.group, String(error));
+    if (isSandboxOutage(made.outcome)) sandboxes.failed(made.group, String(error));
+    else if (reward !== null) sandboxes.replied();
+    if (fault === "budget" || fault === "account") halt ??= ungraded(fault, String(error));
+    if (isFullDisk(made.outcome) && made.outcome.steps > 0) metFullDisk.add(made.group);
+    if (reward !== null || made.final || lastPass) done = Math.min(done + 1, total);
+    const { task, harness, model } = made;
+    observers.onEvent?.({
+      kind: "result",
+      trial: made.trial,
+      task,
+      harness,
+      model,
+      passed: reward === null ? null : reward >= 1,
+      done,
+      total,
+    });
+  };
+
+  const overseer: Overseer = {
+    async mayStart({ model }, signal) {
+      const watch = watches.get(model.name);
+      await watch?.ready(signal);
+      await sandboxes.ready(signal);
+      const spent = budgetSpent(plan.settings, state.spend);
+      if (spent) halt ??= ungraded("budget", spent);
+      return !halt && !sandboxes.down() && (lastPass || !watch?.down());
+    },
+    down: (model) => watches.get(model)?.down() ?? null,
+    replied: (model) => watches.get(model)?.replied(),
+    refusal,
+    record,
+  };
+
+  const attemptsOf = (group: Group): number =>
+    Math.max(...group.trials.map(({ id }) => state.trials.get(id)?.attempts ?? 0));
+  const isOpen = (trial: string): boolean => !(state.trials.get(trial)?.graded || state.trials.get(trial)?.final);
+  if (done < total) observers.onEvent?.({ kind: "start", run: plan.name, total, done, passed });
+  try {
+    for (let pass = 0; pass <= retries && !halt; pass++) {
+      const missing = groups.filter((group) => group.trials.some(({ id }) => isOpen(id)));
+      // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
+      if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
+      for (const watch of [...watches.values(), sandboxes]) watch.newPass();
+      lastPass = pass === retries;
+      const run = async (group: Group, signal: AbortSignal): Promise<void> => {
+        if (!halt) await runner.run(group, overseer, signal);
+      };
+      // Trials that filled a disk together cannot be told from those that only shared it, until each has it alone.
+      const alone = missing.filter(({ id }) => metFullDisk.has(id));
+      const together = missing.filter(({ id }) => !metFullDisk.has(id));
+      await eachConcurrently(together, runner.width, observers.signal, run);
+      await eachConcurrently(alone, 1, observers.signal, run);
+      shortfall = runner.endPass();
+    }
+  } finally {
+    observers.onEvent?.({ kind: "end" });
+  }
+  if (sandboxes.down()) shortfall ??= `No sandbox could be had. ${sandboxes.down()}`;
+  const down = [...watches.values()].map((watch) => watch.down()).find(Boolean);
+  return (halt as TrialOutcome | null)?.error ?? shortfall ?? (down ? `The endpoint stayed down. ${down}` : null);
+}

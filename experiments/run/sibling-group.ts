@@ -1,0 +1,237 @@
+import { layerOf } from "../../benchmark/trial/layers.js";
+import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import type { Task } from "../../benchmark/task.js";
+import { runTrial, type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
+import type { Harness } from "../../harness/config/harness.js";
+import { hashJson } from "../../lib/hash.js";
+import { type Charge, type Model, type ModelSource, type Reply, totalTokens } from "../../harness/models/model.js";
+import { seededRandom, seedFrom, shuffled } from "../../lib/random.js";
+import { roleModelsOf, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import { forked, forkStep, type SharedPast } from "./forking.js";
+import type { ResultRecord, TrialRecord, WorkRecord } from "../../store/journal/records.js";
+import { logWork } from "./replay.js";
+
+export interface Arm {
+  /** Its name is the arm's label in the run. */
+  harness: Harness;
+  model: ModelSource;
+  /** Takes no reply from a sibling and gives none, because it measures noise. */
+  unshared?: boolean;
+}
+
+/** The trials that share a task, a model and a repeat. */
+export interface Group {
+  id: string;
+  task: Task;
+  model: ModelSource;
+  repeat: number;
+  trials: PlannedTrial[];
+}
+
+export interface PlannedTrial {
+  id: string;
+  arm: Arm;
+}
+
+export interface GroupSetup {
+  seed: number;
+  fork: boolean;
+  supply: SandboxSupply;
+  image: string | null;
+  /** By the model's name. */
+  windowOf(model: string): number | null;
+  /** A model that a role or a tool names. */
+  sourceOf(name: string): ModelSource;
+  signal: AbortSignal;
+  /** What the journal already holds of this group. */
+  earlier: readonly TrialRecord[];
+  /** Called before each call that is really made. It throws if no more may be bought. */
+  admit(): void;
+  replied(): void;
+  /** Asked before each trial: null runs it, and an outcome is recorded in its place. */
+  preempt(): TrialOutcome | null;
+  record(record: TrialRecord): void;
+}
+
+const NO_SECOND_CHANCE =
+  "The agent had finished, and an agent CLI's work cannot be replayed, so it is not tried again.";
+
+export function makeGroup(run: string, task: Task, model: ModelSource, repeat: number, arms: readonly Arm[]): Group {
+  const id = hashJson([run, task.name, model.name, repeat]);
+  return { id, task, model, repeat, trials: arms.map((arm) => ({ id: hashJson([id, arm.harness.name]), arm })) };
+}
+
+/** What the group knows so far, folded from its records as they are read back or made. */
+function groupMemory() {
+  const pasts = new Map<string, SharedPast>();
+  const attempts = new Map<string, number>();
+  const bought = new Map<string, number | null>();
+  const graded = new Map<string, ResultRecord>();
+  const final = new Set<string>();
+  const works = new Map<string, WorkRecord[]>();
+  const pastOf = (scope: string): SharedPast => {
+    const past = pasts.get(scope) ?? { replies: new Map(), outputs: new Map() };
+    pasts.set(scope, past);
+    return past;
+  };
+  const learn = (record: TrialRecord): void => {
+    if (record.type === "start") attempts.set(record.trial, record.attempt);
+    if (record.type === "result" && record.outcome.reward !== null) graded.set(record.trial, record);
+    if (record.type === "result" && record.final) final.add(record.trial);
+    if (record.type === "work") {
+      const parts = works.get(record.trial) ?? [];
+      parts[record.part] = record;
+      works.set(record.trial, parts);
+    }
+    if (record.type === "output") pastOf(record.scope).outputs.set(record.key, record.text);
+    if (record.type === "reply") pastOf(record.scope).replies.set(record.key, record.reply);
+    if (record.type !== "reply" && record.type !== "charge") return;
+    const before = bought.get(record.trial);
+    const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
+    bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
+  };
+  return { pastOf, attempts, bought, graded, final, works, learn };
+}
+
+function guarded(model: Model, { admit, replied }: GroupSetup, onReply: (reply: Reply) => void): Model {
+  return {
+    async complete(request, signal) {
+      admit();
+      const completion = await model.complete(request, signal);
+      replied();
+      if (completion.kind === "reply") onReply(completion);
+      return completion;
+    },
+  };
+}
+
+async function attemptTrial(
+  group: Group,
+  { id: trial, arm }: PlannedTrial,
+  setup: GroupSetup,
+  memory: ReturnType<typeof groupMemory>,
+) {
+  const { task, model, repeat } = group;
+  const { supply, sourceOf, signal, record } = setup;
+  const of = { group: group.id, trial };
+  // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
+  const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
+  // A trial that shares with no sibling still replays its own earlier attempts: a fresh start would favour crashes.
+  const scope = shares ? group.id : trial;
+  const attempt = (memory.attempts.get(trial) ?? 0) + 1;
+  const startedAt = new Date().toISOString();
+  const requests: string[] = [];
+  let seq = 0;
+  let step = 0;
+  // An attempt that is cut short is counted when it is taken up again.
+  const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...of, detail }));
+  const onCharge = (charge: Charge): void => record({ type: "charge", ...of, charge });
+  const replyModels: Record<string, string[]> = {};
+  const noteModel = ({ name }: ModelSource, reply: Reply): void => {
+    if (reply.model) replyModels[name] = [...new Set([...(replyModels[name] ?? []), reply.model])];
+  };
+  const seatOf = (source: ModelSource): Seat => ({
+    model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup, (reply) =>
+      noteModel(source, reply),
+    ),
+    contextWindow: setup.windowOf(source.name),
+    access: {
+      source,
+      network: Boolean(task.spec.network),
+      admit: setup.admit,
+      onLost,
+      onReply(reply) {
+        setup.replied();
+        noteModel(source, reply);
+        record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
+      },
+    },
+  });
+  const isCli = Boolean(arm.harness.content.agent);
+  const works = (): WorkRecord[] => memory.works.get(trial) ?? [];
+  const log = logWork(works(), requests, (work) => record({ type: "work", ...of, ...work }));
+  const hasFinished = (part: number): boolean => isCli && Boolean(works()[part]?.ending);
+  const lastPart = (task.steps?.length ?? 1) - 1;
+  record({ type: "start", ...of, attempt });
+  const outcome =
+    (hasFinished(lastPart)
+      ? ungraded("sandbox", "The run was stopped while the trial was graded.")
+      : setup.preempt()) ??
+    (await runTrial({
+      ...seatOf(model),
+      task,
+      supply,
+      sourceOf,
+      signal,
+      onCharge,
+      harness: arm.harness.content,
+      seats: new Map(roleModelsOf(arm.harness.content).map((name) => [name, seatOf(sourceOf(name))])),
+      onEvent(event) {
+        if (event.kind === "model_call") step++;
+        record({ type: "event", ...of, attempt, seq: ++seq, step, event });
+      },
+      onWorkEnded: log.endStep,
+      intercept: (ground, sandbox) =>
+        forked(
+          ground,
+          sandbox,
+          memory.pastOf(scope),
+          {
+            onRequest: (key) => requests.push(key),
+            onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
+            onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
+            onCharge,
+          },
+          () => (isCli ? undefined : log.replay()),
+        ),
+    }));
+  // The agent may have had a part in the sandbox's failure, so it must come to the same point again.
+  if (outcome.fault === "sandbox") log.endStep(null);
+  const mayBeOwnFault = outcome.fault === "sandbox" || outcome.fault === "grader";
+  const isFinal = outcome.reward === null && hasFinished(mayBeOwnFault ? 0 : lastPart);
+  if (isFinal) outcome.error = `${outcome.error} ${NO_SECOND_CHANCE}`;
+  const bought = memory.bought.get(trial);
+  const layer = layerOf(arm.harness.content);
+  const image = layer && setup.image ? await supply.imageOf(task, layer).catch(() => null) : setup.image;
+  record({
+    ...{ type: "result", ...of, attempt, startedAt, repeat, outcome },
+    ...{ task: task.name, category: task.category, split: task.split, harness: arm.harness.name, model: model.name },
+    hashes: {
+      task: task.hash,
+      image,
+      harness: arm.harness.hash,
+      model: hashJson(model.settings),
+      limits: hashJson(arm.harness.content.limits),
+    },
+    tokensBought: bought === undefined ? 0 : bought,
+    requests: shares ? requests : null,
+    ...(isFinal && { final: true }),
+    ...(Object.keys(replyModels).length > 0 && { replyModels }),
+  });
+}
+
+/** Runs the group's trials that are not yet graded, one after another in seeded order, then records where they forked. */
+export async function runGroup(group: Group, given: GroupSetup): Promise<void> {
+  const memory = groupMemory();
+  for (const record of given.earlier) memory.learn(record);
+  const record = (made: TrialRecord): void => {
+    given.record(made);
+    memory.learn(made);
+  };
+  const order = shuffled(
+    group.trials,
+    seededRandom(given.seed, "arms", group.task.name, group.model.name, group.repeat),
+  );
+  for (const trial of order) {
+    if (memory.graded.has(trial.id) || memory.final.has(trial.id)) continue;
+    await attemptTrial(group, trial, { ...given, record }, memory);
+  }
+  const siblings = [...memory.graded.values()].flatMap(({ trial, requests }) =>
+    requests ? [{ trial, requests }] : [],
+  );
+  if (siblings.length < 2) return;
+  for (const { trial, requests } of siblings) {
+    const others = siblings.flatMap((sibling) => (sibling.trial === trial ? [] : [sibling.requests]));
+    record({ type: "fork", group: group.id, trial, step: forkStep(requests, others) });
+  }
+}

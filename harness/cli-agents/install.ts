@@ -1,0 +1,109 @@
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { createReadStream, createWriteStream, existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { promisify } from "node:util";
+import { createBrotliDecompress } from "node:zlib";
+import { codeOf, InfrastructureError, messageOf } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import type { ImageOptions } from "../sandboxes/docker/images.js";
+import type { Architecture, Origin } from "./adapter.js";
+
+/** A package on the host, laid out for Linux containers. None of it has run. */
+export interface Installed {
+  folder: string;
+  /** Of its files' names and bytes. */
+  digest: string;
+}
+
+export interface Platform {
+  architecture: Architecture;
+  /** The image's, such as 3.11. Only a PyPI package needs it. */
+  python?: string;
+}
+
+function cacheFolder(): string {
+  const { HARNESS_LAB_CACHE, XDG_CACHE_HOME } = process.env;
+  return join(HARNESS_LAB_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "harness-lab"), "agents");
+}
+
+/** Neither installer runs a package's code: npm's scripts are off, and pip takes wheels only. */
+function installer(origin: Origin, { architecture, python }: Platform, folder: string): [string, string[]] {
+  if (origin.registry === "npm") {
+    const platform = ["--os=linux", `--cpu=${architecture}`, "--libc=glibc"];
+    // Without --force, npm refuses a package that is for another system than the host's.
+    const quiet = ["--force", "--ignore-scripts", "--no-bin-links", "--no-save", "--no-audit", "--no-fund"];
+    return ["npm", ["install", "--prefix", folder, ...platform, ...quiet, "--loglevel=error", origin.spec]];
+  }
+  const machine = architecture === "x64" ? "x86_64" : "aarch64";
+  const tags = ["_2_28", "_2_27", "_2_24", "_2_17", "2014"].map((tag) => `--platform=manylinux${tag}_${machine}`);
+  const wheels = ["--only-binary=:all:", "--implementation=cp", `--python-version=${python}`, "--no-compile"];
+  return ["python3", ["-I", "-m", "pip", "install", "--quiet", "--target", folder, ...wheels, ...tags, origin.spec]];
+}
+
+/** The entry's path in the installed folder. */
+export function entryOf(origin: Origin & { registry: "npm" }): string {
+  return `node_modules/${origin.folder}/${origin.entry.replace(/\.br$/, "")}`;
+}
+
+/** A compressed binary is unpacked by its package's install script, which we do not run. */
+async function unpack(origin: Origin, folder: string): Promise<void> {
+  if (origin.registry !== "npm" || !origin.entry.endsWith(".br")) return;
+  const entry = join(folder, entryOf(origin));
+  await pipeline(createReadStream(`${entry}.br`), createBrotliDecompress(), createWriteStream(entry, { mode: 0o755 }));
+  await rm(`${entry}.br`);
+}
+
+/** In a fixed order. */
+export async function filesIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  return entries.flatMap((entry) => (entry.isFile() ? [join(entry.parentPath, entry.name)] : [])).sort();
+}
+
+async function digestOf(folder: string): Promise<string> {
+  const hash = createHash("sha256");
+  for (const path of await filesIn(folder)) {
+    hash.update(`\0${path.slice(folder.length)}\0`);
+    for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) hash.update(chunk);
+  }
+  return hash.digest("hex");
+}
+
+/** It appears whole or not at all, so processes can race for it. */
+async function fill(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
+  await mkdir(cacheFolder(), { recursive: true });
+  const draft = await mkdtemp(join(cacheFolder(), ".draft-"));
+  const files = join(draft, "files");
+  try {
+    await mkdir(files);
+    const [program, words] = installer(origin, platform, files);
+    await promisify(execFile)(program, words, { cwd: draft, signal, maxBuffer: 2 ** 26 }).catch((error: unknown) => {
+      if (codeOf(error) === "ENOENT") throw new Error(`${program} is not on PATH.`);
+      const said = String(Object(error).stderr || messageOf(error));
+      throw new Error(said.trim().split("\n").slice(0, 6).join("\n"));
+    });
+    await unpack(origin, files);
+    await writeFile(join(draft, "digest"), await digestOf(files));
+    await rename(draft, place).catch((error: unknown) => existsSync(join(place, "digest")) || Promise.reject(error));
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+/** Downloads the package unless the cache has it. */
+export async function install(origin: Origin, platform: Platform, options: ImageOptions): Promise<Installed> {
+  const place = join(cacheFolder(), `${origin.spec.replace(/[^\w.]+/g, "-").replace(/^-/, "")}-${hashJson(platform)}`);
+  try {
+    if (!existsSync(join(place, "digest"))) {
+      options.onProgress(`Downloading ${origin.spec}`);
+      await fill(place, origin, platform, options.signal);
+    }
+    return { folder: join(place, "files"), digest: await readFile(join(place, "digest"), "utf8") };
+  } catch (error) {
+    options.signal.throwIfAborted();
+    throw new InfrastructureError("sandbox", `${origin.spec} could not be installed: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,192 @@
+import { stripVTControlCharacters } from "node:util";
+import { claimsSuccess } from "../loop/claim.js";
+import { clip } from "../../lib/text/clip.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import type { EventBody, StopReason } from "../loop/events.js";
+import { type Gateway, openGateway } from "../gateway/gateway.js";
+import type { HarnessContent } from "../config/harness.js";
+import type { Meter } from "../loop/meter.js";
+import type { ModelSource, Reply } from "../models/model.js";
+import { afterWorkingTime, workingTime } from "../models/rate-limits/working-time.js";
+import { requireTransport } from "../models/transport/transport.js";
+import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
+import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
+import { deliveryOf, topInstructions } from "./delivery.js";
+import { type Command, nodeIn, prepareLaunch } from "./launch.js";
+import { protocolOf } from "./protocol.js";
+
+/** What the run gives a CLI in place of a `Model`. */
+export interface ModelAccess {
+  source: ModelSource;
+  /** Whether the task may use the network. */
+  network: boolean;
+  /** Removes from a request what the model must not be sent. */
+  conceal?<Body>(body: Body): Body;
+  /** Throws if no more may be bought. */
+  admit(): void;
+  onReply(reply: Reply): void;
+  onLost?(detail: string): void;
+}
+
+export interface CliParts {
+  sandbox: Sandbox;
+  instruction: string;
+  access: ModelAccess;
+  meter: Meter;
+  contextWindow: number | null;
+  signal: AbortSignal;
+  emit(event: EventBody): void;
+}
+
+interface Tally {
+  asked: number;
+  answered: number;
+  modelMs: number;
+  /** The last reply called a tool, so the model had not finished. */
+  midWork: boolean;
+  limit: StopReason | null;
+}
+
+const KEPT_OUTPUT = 4000;
+const QUOTED_OUTPUT = 500;
+
+function printed({ stdout, stderr }: ExecResult): string {
+  return stripVTControlCharacters(`${stdout.trim()}\n${stderr.trim()}`).trim();
+}
+
+async function openMetered(parts: CliParts, expected: Record<string, string>, tally: Tally): Promise<Gateway> {
+  const { sandbox, access, meter, signal } = parts;
+  return openGateway({
+    sandbox,
+    signal,
+    expected,
+    source: access.source,
+    network: access.network,
+    conceal: access.conceal,
+    node: await nodeIn(sandbox),
+    admit() {
+      tally.limit ??= meter.exceeded();
+      if (tally.limit) throw new Error("A limit was reached.");
+      access.admit();
+      tally.asked++;
+    },
+    onReply: access.onReply,
+    onLost: access.onLost,
+    onPromptCut() {
+      tally.limit = "context_overflow";
+    },
+    onEvent(event) {
+      if (event.kind === "tool_call") meter.countToolCall(false);
+      if (event.kind === "model_call") {
+        const { completion } = event;
+        meter.countStep(completion);
+        tally.answered++;
+        tally.modelMs += completion.durationMs;
+        tally.midWork = completion.kind === "reply" && completion.message.toolCalls.length > 0;
+      }
+      parts.emit(event);
+    },
+  });
+}
+
+/** A CLI that is refused would go on retrying, so it is ended. Then there is no result. */
+async function runUntilRefused(
+  { script, env }: Command,
+  gateway: Gateway,
+  { sandbox, meter, signal }: CliParts,
+): Promise<ExecResult | null> {
+  const end = new AbortController();
+  const abort = (): void => end.abort();
+  void gateway.refused.then(abort);
+  signal.throwIfAborted();
+  signal.addEventListener("abort", abort);
+  // The sandbox's own time-out would count waits for a lease. A command that we end gives no output, so some is kept.
+  const late: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
+  const onOutput = (stream: "stdout" | "stderr", bytes: Uint8Array): void => {
+    late[stream] = (late[stream] + Buffer.from(bytes.subarray(-KEPT_OUTPUT))).slice(-KEPT_OUTPUT);
+  };
+  const disarm = afterWorkingTime(signal, Math.max(1, meter.remainingMs()), () => end.abort(late));
+  try {
+    return await sandbox.exec(script, { env, signal: end.signal, onOutput, timeoutMs: Number.POSITIVE_INFINITY });
+  } catch (error) {
+    signal.throwIfAborted();
+    if (end.signal.aborted) return end.signal.reason === late ? late : null;
+    throw error;
+  } finally {
+    disarm();
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+/** Throws where the ending is not the agent's doing. */
+function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tally: Tally, meter: Meter): StopReason {
+  const fault = gateway.fault();
+  if (fault) throw fault;
+  if (tally.answered === 0 && tally.asked > 0 && ran.timedOut)
+    throw new InfrastructureError("endpoint", "The first model call got no reply in the trial's whole time.");
+  // A command may do its work without our model.
+  if (meter.read().steps === 0 && ("name" in agent || !(ran.exitCode === 0 || ran.timedOut))) {
+    const ending = ran.timedOut ? "ran out of time" : `ended with exit code ${ran.exitCode ?? "unknown"}`;
+    const words = clip(printed(ran), QUOTED_OUTPUT) || "nothing";
+    throw new InfrastructureError(
+      "agent",
+      `${agentLabel(agent)} ${ending} before any model reply. It printed: ${words}`,
+    );
+  }
+  if (ran.timedOut) return "time_limit";
+  const afterLastCall = gateway.stopReason();
+  if (afterLastCall) return afterLastCall;
+  // A CLI's own turn cap ends it before it asks again.
+  const limit = ran.exitCode !== 0 || tally.midWork ? meter.exceeded() : null;
+  return limit ?? (ran.exitCode === 0 ? "done" : "crashed");
+}
+
+/** Runs a CLI on one instruction, with a gateway as its only way to the model. */
+export async function runCli(
+  content: HarnessContent,
+  agent: AgentConfig,
+  parts: CliParts,
+): Promise<{ stopReason: StopReason; claimed: boolean; text: string }> {
+  const { sandbox, instruction, contextWindow, meter, emit } = parts;
+  const invocation = invocationOf(agent);
+  const delivery = deliveryOf(content, invocation.instructionFile);
+  const tally: Tally = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
+  const gateway = await openMetered(parts, delivery.expected, tally);
+  const refusals: unknown[] = [];
+  void gateway.refused.then((reason) => refusals.push(reason));
+  let ran: ExecResult | null;
+  let durationMs: number;
+  try {
+    const { url, token, model } = gateway;
+    const { network, source } = parts.access;
+    const { target } = requireTransport(source);
+    const protocol = protocolOf(agent, target) ?? target.protocol;
+    const maxOutputTokens = target.options.maxOutputTokens ?? null;
+    const instructions = topInstructions(content, invocation.instructionFile);
+    const launch = { url, token, model, protocol, network, contextWindow, maxOutputTokens, instructions, instruction };
+    const command = await prepareLaunch(sandbox, content, agent, launch);
+    const began = workingTime(parts.signal);
+    ran = await runUntilRefused(command, gateway, parts);
+    durationMs = workingTime(parts.signal) - began;
+  } finally {
+    await gateway.close();
+  }
+  // The meter has the model's share already. The rest is the CLI's and its tools'.
+  meter.countTime(Math.max(0, durationMs - tally.modelMs));
+  if (refusals.length > 0 && !tally.limit) throw refusals[0];
+  if (ran && ran.exitCode !== 0)
+    emit({ kind: "check", name: "agent", passed: false, output: clip(printed(ran), KEPT_OUTPUT), durationMs: 0 });
+  const stopReason = tally.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, tally, meter);
+
+  const { checks, lost } = delivery.judge(gateway.unseen());
+  for (const check of checks) emit(check);
+  if (lost.length > 0 && tally.answered > 0) {
+    throw new InfrastructureError(
+      "agent",
+      `${lost.join(" and ")} never reached the model, so the trial would not measure it. ${agentLabel(agent)} should read ${invocation.instructionFile}.`,
+    );
+  }
+  const claimed = stopReason === "done" && claimsSuccess(gateway.lastText());
+  // A command that calls no model of ours can answer only by printing.
+  return { stopReason, claimed, text: tally.answered > 0 ? gateway.lastText() : (ran?.stdout ?? "") };
+}

@@ -1,0 +1,29 @@
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { HARNESS_FILE } from "../config/find-harness.js";
+import { readBytes } from "../../lib/input/read-bytes.js";
+
+/** What lies beside a SKILL.md, such as scripts and references: base64 by relative path. */
+export type SkillFiles = Record<string, string>;
+
+/** Where our own loop puts a skill that has files, below the work directory. */
+export const SKILLS_FOLDER = ".agents/skills";
+
+const LITTER = /(^|\/)(\.DS_Store|\.git|__pycache__|node_modules)(\/|$)/;
+
+export function belongsToSkill(path: string): boolean {
+  return path !== "SKILL.md" && !LITTER.test(path);
+}
+
+/** Undefined for a skill that is a lone file. Links are left out, as they could point anywhere on the host. */
+export function filesBeside(skillFile: string): SkillFiles | undefined {
+  const folder = dirname(skillFile);
+  if (basename(skillFile) !== "SKILL.md" || existsSync(join(folder, HARNESS_FILE))) return undefined;
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .flatMap((entry) => (entry.isFile() ? [relative(folder, join(entry.parentPath, entry.name))] : []))
+    .filter(belongsToSkill);
+  if (paths.length === 0) return undefined;
+  return Object.fromEntries(
+    paths.map((path) => [path, readBytes(join(folder, path), { limit: "textFileBytes" }).toString("base64")]),
+  );
+}

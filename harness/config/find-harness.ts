@@ -1,0 +1,32 @@
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { InputError, suggest } from "../../lib/errors.js";
+import { packagePath } from "../../lib/package-files.js";
+
+export const HARNESS_FILE = "harness.json";
+
+export function libraryFolder(): string {
+  return packagePath("harness", "library");
+}
+
+export function harnessNamesIn(shelf: string): string[] {
+  return existsSync(shelf) ? readdirSync(shelf).filter((name) => existsSync(join(shelf, name, HARNESS_FILE))) : [];
+}
+
+/**
+ * The folder that a reference means. A bare name is looked for among the shipped harnesses, then on the other shelves,
+ * then as a path from `base`. Anything with a slash is a path.
+ */
+export function findHarness(reference: string, base: string, shelves: readonly string[]): string {
+  const everyShelf = [libraryFolder(), ...shelves];
+  const asPath = resolve(base, basename(reference) === HARNESS_FILE ? dirname(reference) : reference);
+  const isName = /^[^/\\.][^/\\]*$/.test(reference);
+  const places = [...(isName ? everyShelf.map((shelf) => join(shelf, reference)) : []), asPath];
+  const folder = places.find((place) => existsSync(join(place, HARNESS_FILE)));
+  if (folder) return folder;
+  if (existsSync(asPath))
+    throw new InputError(`${asPath} is not a harness: a harness is a folder with a ${HARNESS_FILE}.`);
+  if (!isName) throw new InputError(`There is no harness at ${asPath}: that folder does not exist.`);
+  const known = new Set(everyShelf.flatMap(harnessNamesIn));
+  throw new InputError(`There is no harness "${reference}". ${suggest(reference, known)}`);
+}

@@ -1,0 +1,102 @@
+import { realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { z } from "zod";
+import { filesBeside } from "../cli-agents/skill-files.js";
+import { equip, problemWith } from "../loop/build-agent.js";
+import { InputError } from "../../lib/errors.js";
+import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
+import { type Harness, type HarnessContent, type MiddlewareConfig, makeHarness, type ToolConfig } from "./harness.js";
+import { hookSchema, ownToolSchema } from "./harness-file.js";
+import { heldText, parseInput, readText } from "../../lib/input/input-files.js";
+import { type Merged, mergeChain, naming, type Table } from "./merge-layers.js";
+import { limitsSchema } from "../loop/meter.js";
+import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
+import type { Script } from "../tools/script.js";
+import { compileModule } from "./user-module.js";
+import { resolveWorkflow } from "../workflow/config/format.js";
+
+function readScript(config: { command?: string; script?: string; timeoutSeconds: number }, place: string): Script {
+  const { command, script, timeoutSeconds } = config;
+  if (command !== undefined && script !== undefined)
+    throw new InputError(`${place}: give "command" or "script", not both.`);
+  return { command: command ?? naming(place, () => readText(String(script))), timeoutSeconds };
+}
+
+async function resolveTool(name: string, config: Table, place: string): Promise<ToolConfig> {
+  const shipped = SHIPPED_TOOLS.get(name);
+  if (shipped && !(config.module || config.command || config.script)) {
+    const { description, ...settings } = config;
+    return { description: description as string | undefined, settings: parseInput(shipped.settings, settings, place) };
+  }
+  const { module, description, parameters, ...script } = parseInput(ownToolSchema, config, place);
+  if (module && (parameters || script.command || script.script)) {
+    throw new InputError(
+      `${place}: a "module" brings its own code and parameters. Remove it, or the script tool's keys.`,
+    );
+  }
+  if (module) return { description, module: await compileModule(module) };
+  if (!description) throw new InputError(`${place}: a script tool needs a "description" for the model.`);
+  if (parameters) naming(`${place}, "parameters"`, () => z.fromJSONSchema(parameters));
+  return { description, parameters, ...readScript(script, place) };
+}
+
+async function resolveMiddleware(name: string, config: Table): Promise<MiddlewareConfig> {
+  const shipped = SHIPPED_MIDDLEWARE.get(name);
+  return shipped
+    ? { settings: shipped.settings.parse(config) }
+    : { module: await compileModule(String(config.module)) };
+}
+
+async function resolveContent(merged: Merged, file: string): Promise<HarnessContent> {
+  const place = (key: string): string => `${file}, "${key}"`;
+  const read = (key: string, path: string): string => heldText(naming(place(key), () => readText(path)));
+  const limits = limitsSchema.parse(merged.limits);
+  const content: HarnessContent = { skills: {}, tools: {}, middleware: {}, hooks: {}, limits };
+  for (const key of ["prompt", "memory"] as const) if (merged[key]) content[key] = read(key, merged[key]);
+  for (const [name, path] of Object.entries(merged.skills)) {
+    if (!path) continue;
+    const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
+    const skillFile = isFolder ? join(path, "SKILL.md") : path;
+    content.skills[name] = read(`skills.${name}`, skillFile);
+    const files = naming(place(`skills.${name}`), () => filesBeside(skillFile));
+    if (files) content.skillFiles = { ...content.skillFiles, [name]: files };
+  }
+  if (merged.agent) content.agent = merged.agent;
+  if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
+  if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
+  if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
+  for (const [name, path] of Object.entries(merged.instructions)) {
+    const text = read(`instructions.${name}`, path);
+    if (text) content.instructions = { ...content.instructions, [name]: text };
+  }
+  for (const [name, config] of Object.entries(merged.tools)) {
+    content.tools[name] = await resolveTool(name, config, place(`tools.${name}`));
+  }
+  for (const [name, config] of Object.entries(merged.middleware)) {
+    content.middleware[name] = await resolveMiddleware(name, config);
+  }
+  for (const [name, config] of Object.entries(merged.hooks)) {
+    const { when, tools, attempts, ...script } = parseInput(hookSchema, config, place(`hooks.${name}`));
+    content.hooks[name] = { when, tools, attempts, ...readScript(script, place(`hooks.${name}`)) };
+  }
+  return content;
+}
+
+/** Loads a harness by name or path. `shelves` are further folders in which to look for a name. */
+export async function loadHarness(reference: string, shelves: readonly string[] = []): Promise<Harness> {
+  const folder = findHarness(reference, process.cwd(), shelves);
+  const file = join(folder, HARNESS_FILE);
+  const chain: string[] = [];
+  const content = await resolveContent(mergeChain(folder, shelves, chain), file);
+  const problem = problemWith(content);
+  if (problem) throw new InputError(`${file}: ${problem}.`);
+  // A module that exports the wrong thing fails here, before any trial is paid for.
+  const unfit = equip(content, true).specs.find(({ parameters }) => parameters.type !== "object");
+  if (unfit) throw new InputError(`${file}, "tools.${unfit.name}": its parameters must have the type "object".`);
+  const library = realpathSync(libraryFolder());
+  return makeHarness(
+    basename(folder),
+    content,
+    chain.every((layer) => dirname(layer) === library),
+  );
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { hashJson } from "../../../lib/hash.js";
+import { CHARACTERS_PER_TOKEN } from "../../loop/messages.js";
+import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
+import { queueing } from "./working-time.js";
+import type { Target } from "../target.js";
+
+// Calls are spread evenly, since providers enforce a minute's limit over far shorter spans. Each call books its share
+// of the minute in the model's calendar, and starts when that share does.
+
+/** Keeps a calendar for each model. All who share a pacer share the limits. */
+export interface Pacer {
+  /** Books the next free `ms`, and gives the milliseconds until they begin. */
+  book(key: string, ms: number, signal: AbortSignal): Promise<number>;
+  /** Lengthens or shortens what is booked. It never fails. */
+  amend(key: string, ms: number): void;
+}
+
+/** Waits until a request may be sent, and gives the function that takes the tokens that it turned out to use. */
+export type Pace = (request: () => string, signal: AbortSignal, tally: AbortSignal) => Promise<(used: number) => void>;
+
+const MINUTE_MS = 60_000;
+/** An image costs about this many characters' worth of tokens, however long its base64 is. */
+const IMAGE_CHARACTERS = 6000;
+
+const bookedUntil = new Map<string, number>();
+
+/** One for the process, because a command may resolve the same model many times. */
+export const localPacer: Pacer = {
+  async book(key, ms) {
+    const now = performance.now();
+    const start = Math.max(now, bookedUntil.get(key) ?? now);
+    bookedUntil.set(key, start + ms);
+    return start - now;
+  },
+  amend: (key, ms) => void bookedUntil.set(key, (bookedUntil.get(key) ?? performance.now()) + ms),
+};
+
+export function estimateTokens(request: string): number {
+  let characters = request.length;
+  for (const [run] of request.matchAll(/[A-Za-z0-9+/]+/g)) characters -= Math.max(0, run.length - IMAGE_CHARACTERS);
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
+}
+
+/** Rejects as soon as the signal aborts, whatever becomes of the work. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Undefined for a model with no limit. */
+export function paceOf({ baseUrl, model, options }: Target, pacer: Pacer = localPacer): Pace | undefined {
+  const { requestsPerMinute, tokensPerMinute } = options;
+  if (!requestsPerMinute && !tokensPerMinute) return undefined;
+  const key = hashJson([baseUrl.host.replace(/^localhost(?=:|$)/, "127.0.0.1"), model]);
+  const shareOf = (tokens: number): number =>
+    MINUTE_MS * Math.max(requestsPerMinute ? 1 / requestsPerMinute : 0, tokensPerMinute ? tokens / tokensPerMinute : 0);
+  // With one booking ahead at a time, processes take turns, and one that is killed leaves no long row of them behind.
+  const inOrder = pLimit(1);
+
+  async function wait(share: number, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const ms = await unlessAborted(pacer.book(key, share, signal), signal);
+    if (ms <= 0) return;
+    await sleep(Math.min(Math.ceil(ms), LONGEST_TIMER_MS), undefined, { signal }).catch(() => {
+      pacer.amend(key, -share);
+      signal.throwIfAborted();
+    });
+  }
+
+  return async (request, signal, tally) => {
+    signal.throwIfAborted();
+    const share = shareOf(tokensPerMinute ? estimateTokens(request()) : 0);
+    await queueing(tally, unlessAborted(inOrder(wait, share, signal), signal));
+    return (used) => {
+      if (shareOf(used) !== share) pacer.amend(key, shareOf(used) - share);
+    };
+  };
+}

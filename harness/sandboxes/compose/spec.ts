@@ -1,0 +1,50 @@
+// A task holds these, and the library's types must resolve without dockerode's.
+import type { FileEntry, ImageRecipe } from "../sandbox.js";
+
+export const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"] as const;
+export type Condition = (typeof CONDITIONS)[number];
+
+/** A recipe that may say more of its build than the context does. */
+export interface DockerRecipe extends ImageRecipe {
+  buildOptions?: { dockerfile: string; buildargs: Record<string, string>; target?: string };
+}
+
+/** In the engine's words. */
+export interface ServiceOptions {
+  Cmd?: string[];
+  Entrypoint?: string[];
+  User?: string;
+  WorkingDir?: string;
+  Hostname?: string;
+  Tty?: boolean;
+  OpenStdin?: boolean;
+  Healthcheck?: object;
+  HostConfig?: object;
+}
+
+export interface Service {
+  name: string;
+  /** Null means the task's image. */
+  image: DockerRecipe | null;
+  env: Record<string, string>;
+  /** The settings that are the same in every trial. */
+  options: ServiceOptions;
+  dependsOn: Record<string, Condition>;
+  /** The names that it answers to, on each network that it is on. */
+  networks: Record<string, string[]>;
+  volumes: { volume: string; target: string; readOnly: boolean }[];
+  /** Single files, by their path from the container's root. */
+  files(): readonly FileEntry[];
+}
+
+export interface Compose {
+  /** `main` is among them, and none depends on itself. */
+  services: Service[];
+  /** If so, all services share one loopback interface under these names, and are on no network. */
+  loopback: string[] | null;
+  /** The networks with no way out, even where the task has the network. */
+  internal: string[];
+  /** The volumes that stand in for a folder of the task, each with its content. */
+  folders: Map<string, () => readonly FileEntry[]>;
+  timeoutSeconds: number;
+}

@@ -1,0 +1,190 @@
+import { execFile, spawn } from "node:child_process";
+import { constants, existsSync, lstatSync, openSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { Socket } from "node:net";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
+import { assembleSandbox } from "../assemble.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "../sandbox.js";
+import { makeScratch, removeScratch } from "./scratch.js";
+import { SHELL_ARGUMENTS, type ShellStreams } from "../shell/shell.js";
+import { openPrivateNetwork, type PrivateNetwork } from "./slirp.js";
+import { hostToolchains } from "./toolchains.js";
+
+const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
+/** What toolchains read in /etc. The rest of it can hold secrets. */
+const SETTINGS =
+  /^(alternatives|ld\.so\..*|passwd|group|hosts|resolv\.conf|nsswitch\.conf|os-release|fonts|chromium\.d|python.*|java.*)$/;
+const CERTIFICATES = ["/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust"];
+const CHANNELS = "/run/channels";
+
+/** Process 1. Nothing can enter the namespaces later, so it starts each shell, on three named pipes. */
+const SUPERVISOR = `set -m; while read -r n; do
+${SHELL_ARGUMENTS.join(" ")} <${CHANNELS}/$n.0 >${CHANNELS}/$n.1 2>${CHANNELS}/$n.2 & done`;
+
+/** By the text alone, so that a relative entry of PATH is inside nothing. */
+function inside(path: string, folder: string): boolean {
+  return `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
+}
+
+/** The host's toolchains, read-only, and a PATH over them. */
+async function hostView(hidden: readonly string[], hasOwnResolver: boolean): Promise<string[]> {
+  const { binaries, prefixes, links, packageSettings } = await hostToolchains();
+  const system = SYSTEM_FOLDERS.filter((folder) => existsSync(folder));
+  // A toolchain installed straight into the home folder, or ~/.local, must not bring the rest of it along.
+  const own = [...prefixes, ...binaries].filter(
+    (folder) => !inside(join(homedir(), ".local"), folder) && !system.some((shown) => inside(folder, shown)),
+  );
+  const shown = [...system, ...own];
+  const isShown = (path: string): boolean => shown.some((folder) => inside(path, folder));
+  const settings = readdirSync("/etc")
+    .filter((name) => SETTINGS.test(name) && !(hasOwnResolver && name === "resolv.conf"))
+    .map((name) => `/etc/${name}`);
+  const masked = hidden.flatMap((path) => (existsSync(path) ? [realpathSync(path)] : [])).filter(isShown);
+  const path = [...binaries, ...(process.env.PATH ?? "").split(delimiter), "/usr/bin", "/bin"].filter(isShown);
+  return [
+    ...system.flatMap((folder) =>
+      lstatSync(folder).isSymbolicLink() ? ["--symlink", readlinkSync(folder), folder] : ["--ro-bind", folder, folder],
+    ),
+    ...[...own, ...settings, ...CERTIFICATES].flatMap((place) => ["--ro-bind-try", place, place]),
+    ...links.filter((link) => !isShown(link)).flatMap((link) => ["--symlink", realpathSync(link), link]),
+    ...packageSettings.filter(isShown).flatMap((file) => ["--dev-bind", "/dev/null", file]),
+    ...masked.flatMap((folder) => ["--tmpfs", folder]),
+    ...["--setenv", "PATH", [...new Set(path)].join(delimiter)],
+  ];
+}
+
+function mountOptions({ source, target, writable }: Mount): string[] {
+  if (source !== null) return [writable ? "--bind" : "--ro-bind", source, target];
+  return ["--tmpfs", target, ...(writable ? [] : ["--remount-ro", target])];
+}
+
+async function openPipes(stem: string): Promise<ShellStreams> {
+  await promisify(execFile)("mkfifo", [`${stem}.0`, `${stem}.1`, `${stem}.2`]);
+  const open = (suffix: number, flags: number): Socket => {
+    const readable = flags === constants.O_RDONLY;
+    return new Socket({
+      fd: openSync(`${stem}.${suffix}`, flags | constants.O_NONBLOCK),
+      readable,
+      writable: !readable,
+    });
+  };
+  // Opening a pipe for writing alone fails until its reader is there.
+  return { stdin: open(0, constants.O_RDWR), stdout: open(1, constants.O_RDONLY), stderr: open(2, constants.O_RDONLY) };
+}
+
+async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promise<Sandbox> {
+  const workdir = spec.workdir ?? DEFAULT_WORKDIR;
+  const view = await hostView(spec.hidden ?? [], network !== undefined);
+  const scratch = await makeScratch([`root${workdir}`, "root/tmp", "root/home/agent", "root/etc", "channels"]);
+  if (network) {
+    await writeFile(join(scratch, "root/etc/resolv.conf"), network.resolvConf).catch(async (error: unknown) => {
+      await removeScratch(scratch);
+      throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${scratch}: ${messageOf(error)}`);
+    });
+  }
+  // In the private network's user namespace we are root. The sandbox gets another, with no power over that network.
+  const identity = ["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())];
+  const options = [
+    ...["--unshare-all", ...(spec.network ? ["--share-net"] : []), "--hostname", "sandbox", "--cap-drop", "ALL"],
+    ...(network ? identity : []),
+    ...["--die-with-parent", "--new-session", "--as-pid-1"],
+    ...["--bind", join(scratch, "root"), "/", "--proc", "/proc", "--dev", "/dev", ...view],
+    ...(spec.mounts ?? []).flatMap(mountOptions),
+    ...["--ro-bind", join(scratch, "channels"), CHANNELS, "--chdir", workdir],
+  ];
+  const env = { PATH: process.env.PATH, HOME: "/home/agent", LANG: "C.UTF-8" };
+  const command = [...options, "bash", "--norc", "-c", SUPERVISOR];
+  const supervisor = network
+    ? spawn("nsenter", [...network.nsenterOptions, "bwrap", ...command], { env, detached: true })
+    : spawn("bwrap", command, { env, detached: true });
+  const opened: ShellStreams[] = [];
+  const opening: Promise<unknown>[] = [];
+  let complaint = "";
+  let running = true;
+  supervisor.stderr.on("data", (chunk: Buffer) => {
+    complaint = (complaint + chunk).slice(-500);
+  });
+  supervisor.stdout.resume();
+  supervisor.stdin.on("error", () => {});
+  supervisor.on("error", (error) => {
+    complaint = error.message;
+  });
+  const ended = new Promise<void>((resolve) => {
+    supervisor.on("close", () => {
+      running = false;
+      for (const streams of opened) {
+        streams.stderr.emit("data", Buffer.from(complaint));
+        streams.stdout.destroy();
+      }
+      resolve();
+    });
+  });
+  let count = 0;
+  return assembleSandbox(
+    {
+      kind: "bubblewrap",
+      workdir,
+      paths: FIXED_PATHS,
+      scratch,
+      async startShell() {
+        const number = ++count;
+        const pipes = openPipes(join(scratch, "channels", String(number)));
+        opening.push(pipes.then((streams) => opened.push(streams)).catch(() => {}));
+        const streams = await pipes;
+        if (!running) throw new Error(complaint.trim() || "bubblewrap has exited.");
+        supervisor.stdin.write(`${number}\n`);
+        return streams;
+      },
+      async stoppedFromOutside() {
+        // A shell's pipes can close a moment before bubblewrap is seen to end.
+        await Promise.race([ended, sleep(500)]);
+        // Nothing inside can signal bubblewrap, or send SIGKILL to its own process 1.
+        return supervisor.signalCode !== null || supervisor.exitCode === 137;
+      },
+      async remove() {
+        // When process 1 exits, the kernel ends all the others before bubblewrap returns.
+        supervisor.stdin.end();
+        const force = setTimeout(() => supervisor.kill("SIGKILL"), 2000);
+        await ended;
+        clearTimeout(force);
+        // Pipes that opened after this would keep our process alive for ever.
+        await Promise.all(opening);
+        for (const { stdin, stdout, stderr } of opened) for (const stream of [stdin, stdout, stderr]) stream.destroy();
+        await removeScratch(scratch);
+      },
+    },
+    spec,
+  );
+}
+
+/** Linux namespaces with no daemon. CPU and memory limits and `user` do not apply. */
+export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
+  if (spec.network === false || spec.network === "host") return startSandbox(spec);
+  if (spec.network !== true) throw new InputError(`The network "${spec.network}" needs Docker.`);
+  const network = await openPrivateNetwork();
+  const sandbox = await startSandbox(spec, network).catch(async (error: unknown) => {
+    await network.close();
+    throw error;
+  });
+  return {
+    ...sandbox,
+    async checkHealth() {
+      await sandbox.checkHealth();
+      network.checkHealth();
+    },
+    async diagnose() {
+      try {
+        network.checkHealth();
+      } catch {
+        // The program that carries its network runs outside it.
+        return "outage";
+      }
+      return sandbox.diagnose();
+    },
+    close: () => sandbox.close().finally(network.close),
+  };
+}

@@ -1,0 +1,50 @@
+import { InfrastructureError, messageOf } from "../../../lib/errors.js";
+import { quote } from "../../../lib/text/shell-quote.js";
+import type { Channel } from "../sandbox.js";
+import type { ShellStreams } from "./shell.js";
+
+const OPEN_TIMEOUT_MS = 60_000;
+
+/** Hands a new shell's streams over to a program, which takes the shell's place and so its process id. */
+export async function channelOver(
+  start: () => Promise<ShellStreams>,
+  command: readonly string[],
+): Promise<Channel & { pid: number }> {
+  const dead = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
+  const { stdin, stdout, stderr } = await start().catch((error: unknown) => Promise.reject(dead(messageOf(error))));
+  let complaint = "";
+  const close = (): void => {
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+  };
+  stderr.on("data", (chunk: Buffer) => {
+    complaint = (complaint + chunk).slice(-500);
+  });
+  for (const stream of [stdin, stdout, stderr]) stream.on("error", close);
+  const ended = new Promise<string>((resolve) => {
+    // What a program said as it died travels on another pipe, which can be a moment behind.
+    stdout.once("close", () => setTimeout(() => resolve(complaint.trim()), 20));
+  });
+  const deadline = setTimeout(close, OPEN_TIMEOUT_MS);
+  // The program waits for a line, so that none of its output can arrive with the process id.
+  stdin.write(`cd /; echo $$; read -r; exec ${command.map(quote).join(" ")}\n`);
+  const pid = await new Promise<number | null>((resolve) => {
+    stdout.once("data", (line: Buffer) => resolve(Number(line.toString())));
+    void ended.then(() => resolve(null));
+  });
+  clearTimeout(deadline);
+  if (pid === null) {
+    close();
+    throw dead(complaint.trim() || "bash did not start in it.");
+  }
+  return {
+    pid,
+    ended,
+    close,
+    start(onBytes) {
+      stdout.on("data", onBytes);
+      stdin.write("\n");
+    },
+    write: (bytes) => void (stdin.destroyed || stdin.write(bytes)),
+    backlog: () => stdin.writableLength,
+  };
+}

@@ -1,0 +1,95 @@
+import { MOST } from "../../../lib/input/limits.js";
+import { archiveOf } from "../docker/archive.js";
+import { type ExecOptions, type FileEntry, FileError, type Terminal } from "../sandbox.js";
+import type { RawResult, ShellPool } from "./shell-pool.js";
+
+/** For a sandbox whose paths are not what the model is told they are. */
+export interface Disguise {
+  toReal(text: string): string;
+  toShown(text: string): string;
+}
+
+const COMMAND_NOT_FOUND = 127;
+/** The shell takes its requests a byte at a time, so beyond this a pipe to `cat` is quicker. */
+const INLINE_WRITE_BYTES = 6000;
+
+/** `read` fails when it meets the end before a NUL or its limit: then it has the whole of a small text file. */
+const READ = `[ -e "$TARGET" ] || { echo "no such file" >&2; return 1; }
+[ -f "$TARGET" ] || { echo "not a regular file" >&2; return 1; }
+[ -r "$TARGET" ] || { echo "permission denied" >&2; return 1; }
+local LC_ALL=C content
+if ((BASH_VERSINFO < 5)) || IFS= read -r -d '' -n 65536 content <"$TARGET"; then head -c "$LIMIT" "$TARGET"
+else printf %s "$content"; fi`;
+const MAKE_ROOM = `{ [ -f "$TARGET" ] || [ ! -e "$TARGET" ] || ! echo "not a regular file" >&2; } &&
+{ [ -d "\${TARGET%/*}/" ] || mkdir -p "\${TARGET%/*}"; }`;
+const UNPACK = `[ -d "$TARGET" ] || mkdir -p "$TARGET" && exec tar -xof - -C "$TARGET"`;
+const PLACE = {
+  file: `${MAKE_ROOM} && cat >"$TARGET" && chmod "$MODE" "$TARGET"`,
+  directory: `mkdir -p "$TARGET"`,
+  link: `mkdir -p "\${TARGET%/*}" && ln -sfn "$(cat)" "$TARGET"`,
+};
+
+/** Bytes that any bash holds unchanged in a variable, in any locale. */
+function isSmallAscii(bytes: Uint8Array): boolean {
+  return bytes.length <= INLINE_WRITE_BYTES && bytes.every((byte) => byte > 8 && byte < 127);
+}
+
+/** `onLeftover` is told of each command that may have left a process running. */
+export function terminalOver(
+  pool: Pick<ShellPool, "run">,
+  disguise: Disguise | undefined,
+  onLeftover?: () => void,
+): Terminal {
+  const toReal = disguise?.toReal ?? String;
+  const toShown = disguise?.toShown ?? String;
+  const onFile = (script: string, path: string, options: ExecOptions): Promise<RawResult> => {
+    const TARGET = path.startsWith("/") ? toReal(path) : `./${path}`;
+    return pool.run(script, { ...options, env: { ...options.env, TARGET } });
+  };
+  const demand = (result: RawResult, path: string): void => {
+    if (result.exitCode === 0) return;
+    // A line number of the open shell's would mean nothing, and could differ between siblings.
+    const cause = toShown(result.stderr.text())
+      .replace(/^\S+: line \d+: /gm, "")
+      .trim();
+    throw new FileError(`${toShown(path)}: ${cause || "the transfer was cut short"}`);
+  };
+  const place = async ({ path, kind, bytes, executable }: FileEntry, directory: string): Promise<void> => {
+    const options = { stdin: bytes, env: { MODE: executable ? "755" : "644" } };
+    demand(await onFile(PLACE[kind], `${directory}/${path}`, options), path);
+  };
+  return {
+    async exec(command, options) {
+      const result = await pool.run(toReal(command), options).catch((error: unknown) => {
+        onLeftover?.();
+        throw error;
+      });
+      if (result.leftProcess) onLeftover?.();
+      const { stdout, stderr, exitCode, timedOut, durationMs } = result;
+      return { stdout: toShown(stdout.text()), stderr: toShown(stderr.text()), exitCode, timedOut, durationMs };
+    },
+    async readFile(path, maxBytes = MOST.sandboxFileBytes) {
+      const options = { env: { LIMIT: String(maxBytes + 1) }, maxBytes: maxBytes + 1, inline: true };
+      const result = await onFile(READ, path, options);
+      demand(result, path);
+      const bytes = result.stdout.bytes();
+      if (bytes.length > maxBytes) throw new FileError(`${toShown(path)}: larger than ${maxBytes} bytes`);
+      return bytes;
+    },
+    async writeFile(path, bytes) {
+      const result = isSmallAscii(bytes)
+        ? onFile(`${MAKE_ROOM} && printf %s "$TEXT" >"$TARGET"`, path, {
+            env: { TEXT: Buffer.from(bytes).toString() },
+            inline: true,
+          })
+        : onFile(`${MAKE_ROOM} && exec cat >"$TARGET"`, path, { stdin: bytes });
+      demand(await result, path);
+    },
+    async upload(files, directory) {
+      const result = await onFile(UNPACK, directory, { stdin: await archiveOf(files) });
+      if (result.exitCode !== COMMAND_NOT_FOUND) return demand(result, directory);
+      // Some minimal images have no tar.
+      for (const file of files) await place(file, directory);
+    },
+  };
+}

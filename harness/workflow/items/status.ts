@@ -1,0 +1,62 @@
+import { claimsSuccess } from "../../loop/claim.js";
+import { clip } from "../../../lib/text/clip.js";
+import { maskClockNoise } from "../../../lib/text/clock-noise.js";
+import type { StopReason } from "../../loop/events.js";
+import { notesOf } from "../roles/drafting.js";
+import { criteriaOf, type Item, makeItem } from "./item.js";
+import { type Attempt, type Closed, type Current, findingsOf, type Progress } from "./progress.js";
+
+export const FINAL_ID = "final";
+const UNFINISHED = "I could not finish: my turn ended with";
+const MOST_FILES = 50;
+const REPORT_CHARACTERS = 4000;
+
+/** Stands in for the closing message of a turn that broke off. */
+export const unfinishedReport = (stopReason: StopReason): string => `${UNFINISHED} ${stopReason}.`;
+export const isReport = (report: string): boolean => report.trim() !== "" && !report.startsWith(UNFINISHED);
+
+const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockNoise).sort().join("\n");
+
+/** Where an item stands after its latest attempt. With no check to say, the worker's own word decides. */
+export function standingOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
+  const [last, previous] = [attempts.at(-1), attempts.at(-2)];
+  if (!last) return "open";
+  if (last.judgements.length === 0) return claimsSuccess(last.report) ? "passed" : "spent";
+  if (last.judgements.every(({ result }) => result === "pass")) return "passed";
+  if (previous?.tree === last.tree && wording(previous) === wording(last)) return "stuck";
+  return attempts.length >= mostAttempts ? "spent" : "open";
+}
+
+export function closedOf({ item, attempts }: Current, passed: boolean, files: readonly string[]): Closed {
+  const last = attempts.at(-1) as Attempt;
+  const compromises = last.judgements.flatMap(({ compromise }) => compromise || []);
+  const advice = last.judgements.flatMap(({ advice }) => advice || []).join("\n");
+  return {
+    item,
+    outcome: !passed ? "failed" : compromises.length > 0 ? "compromise" : "accepted",
+    attempts: attempts.length,
+    report: clip(last.report, REPORT_CHARACTERS),
+    remarks: passed ? compromises : last.judgements.length > 0 ? findingsOf(last) : [clip(last.report, 500)],
+    advice: (passed && advice) || null,
+    files: files.slice(0, MOST_FILES),
+  };
+}
+
+/** The whole run as one item: every brief's criteria, and every accepted item's validation, which must still hold. */
+export function finalItem(prompt: string, progress: Progress): Item {
+  const { briefs, closed } = progress;
+  const stated = Object.values(briefs).flatMap(({ criteria }) => criteria);
+  const changes = closed.filter(({ item }) => item.kind === "change");
+  // A step may expect a failure that a later one mends, such as that of a test written first.
+  const lasting = changes.flatMap(({ item }) => item.validation.filter(({ exitCode }) => exitCode === 0));
+  const done = changes.slice(-MOST_FILES).map(({ item }) => `- ${item.title}`);
+  const compromises = closed.flatMap(({ item, remarks }) => remarks.map((remark) => `- ${item.id}: ${remark}`));
+  const accepted =
+    compromises.length > 0 ? `\n\nCompromises already accepted:\n${compromises.slice(-MOST_FILES).join("\n")}` : "";
+  return makeItem({
+    ...{ id: FINAL_ID, kind: "final", title: "The work as a whole" },
+    objective: [prompt || `These items, together:\n${done.join("\n")}`, ...notesOf(progress)].join("\n\n") + accepted,
+    criteria: criteriaOf(FINAL_ID, stated.length > 0 ? stated : ["All that was asked for is done."]),
+    validation: [...new Map(lasting.map((validation) => [validation.command, validation])).values()],
+  });
+}

@@ -1,0 +1,143 @@
+import { clip } from "../../../lib/text/clip.js";
+import type { StopReason } from "../../loop/events.js";
+import { type Message, type Part, textOf, textParts } from "../../loop/messages.js";
+import type { Meter } from "../../loop/meter.js";
+import { judgeReply } from "../../models/replies/finish-reason.js";
+import { fillPrompt } from "../../../lib/package-files.js";
+import { type Conversation, joinUserTurns } from "./conversation.js";
+import type { Ending, Question, Role } from "../parts.js";
+import type { Player, WorkflowParts } from "./role-agent.js";
+import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
+import { changesBetween, takeSnapshot } from "../tree.js";
+
+/** After an overflow, the question is cut to half its length this many times. */
+const HALVINGS = 3;
+const QUOTED_REPLY = 2000;
+
+const user = (text: string, more: readonly Part[] = []): Message => ({
+  role: "user",
+  content: [...textParts(text), ...more],
+});
+const assistant = (text: string): Message => ({ role: "assistant", content: textParts(text), toolCalls: [] });
+
+export function limitEnding(meter: Meter): Ending | null {
+  const limit: StopReason | null = meter.exceeded();
+  return limit && { ending: "limit", limit, why: `The ${limit.replace("_", " ")} was reached.` };
+}
+
+/** Asking again would be refused again, so a person has to look at the request. */
+export function refusalEnding(role: Role): Ending {
+  return { ending: "hold", refused: true, why: `The ${role}'s model, or its provider, refused the request.` };
+}
+
+/** Null is an overflow. */
+async function replyText(
+  player: Player,
+  messages: readonly Message[],
+  schema: { name: string; schema: Record<string, unknown> },
+): Promise<{ text: string; truncated: boolean } | "refusal" | null> {
+  if (player.config.agent) {
+    const { text, stopReason } = await player.work(messages);
+    if (stopReason === "refusal") return "refusal";
+    // What a CLI said before it broke off is not its answer.
+    return stopReason === "context_overflow" ? null : { text: stopReason === "done" ? text : "", truncated: false };
+  }
+  const completion = await player.reply({ messages, tools: [], schema });
+  if (completion.kind !== "reply") return null;
+  const verdict = judgeReply(completion);
+  if (verdict === "refusal") return "refusal";
+  return { text: verdict === "unusable" ? "" : textOf(completion.message), truncated: completion.truncated };
+}
+
+async function askWithRepairs<Value>(
+  { role, player, conversation }: Asked,
+  question: Question<Value>,
+  meter: Meter,
+): Promise<{ value: Value } | Ending> {
+  const schema = { name: question.name, schema: jsonSchemaOf(question) };
+  const format = fillPrompt("harness/prompts/workflow/answer.md", { schema: JSON.stringify(schema.schema) });
+  const say = (text: string): Message => {
+    const message = user(text);
+    if (!player.config.agent) player.emit({ kind: "message", message });
+    return message;
+  };
+
+  async function open(halvings: number): Promise<Message[]> {
+    const shorten = (text: string): string => clip(text, Math.ceil(text.length / 2 ** halvings));
+    // Images are evidence, and none is dropped to make room.
+    const aside = (question.aside ?? []).map((part) =>
+      part.type === "text" ? { ...part, text: shorten(part.text) } : part,
+    );
+    const closing = player.hasTools ? fillPrompt("harness/prompts/workflow/look-first.md") : format;
+    const messages = await conversation.start(
+      player,
+      user(shorten(question.text), [...aside, ...textParts(closing)]),
+      halvings > 0,
+    );
+    return player.hasTools ? [...messages, ...(await player.work(messages)).added, say(format)] : messages;
+  }
+
+  let [halvings, repairs] = [0, 0];
+  let opening = await open(halvings);
+  let repair: Message[] = [];
+  let lastReply: string | null = null;
+  for (;;) {
+    const limit = limitEnding(meter);
+    if (limit) return limit;
+    const reply = await replyText(player, joinUserTurns([...opening, ...repair]), schema);
+    if (reply === "refusal") return refusalEnding(role);
+    if (!reply) {
+      if (meter.exceeded()) continue;
+      if (repair.length === 0 && ++halvings > HALVINGS)
+        return { ending: "hold", why: `The ${role}'s context window is too small for what it must be shown.` };
+      if (repair.length === 0) opening = await open(halvings);
+      repair = [];
+      continue;
+    }
+    // Part of a reply can hold a whole object that is not the answer.
+    const read = reply.truncated
+      ? {
+          problems: [
+            "The reply was cut off at the output cap. Be much briefer: use fewer and shorter entries, and repeat none.",
+          ],
+        }
+      : readAnswer(reply.text, question);
+    if ("value" in read) {
+      conversation.keep([user(question.text), assistant(JSON.stringify(question.kept?.(read.value) ?? read.value))]);
+      return read;
+    }
+    const problems = read.problems.map((problem) => `- ${problem}`).join("\n");
+    player.emit({ kind: "check", name: "format", passed: false, output: problems, durationMs: 0 });
+    const repeated = reply.text === lastReply;
+    lastReply = reply.text;
+    // After a repeat that was not quoted, the next request would be the very one that has just failed.
+    if (++repairs > player.config.repairs || (repeated && repair.length === 1)) {
+      const why = `The ${role} gave no valid ${question.name} in ${repairs} ${repairs === 1 ? "try" : "tries"}:\n${problems}`;
+      return limitEnding(meter) ?? { ending: "hold", why };
+    }
+    // Only the latest bad reply is shown, so that repairs cannot fill the window.
+    const advice = fillPrompt("harness/prompts/workflow/repair.md", { problems });
+    // A model tends to copy what it is shown, so a reply that ran on or came back unchanged is left out.
+    repair = reply.truncated || repeated ? [say(advice)] : [assistant(clip(reply.text, QUOTED_REPLY)), say(advice)];
+  }
+}
+
+export interface Asked {
+  role: Role;
+  player: Player;
+  conversation: Conversation;
+}
+
+/** A role's answer in a fixed shape. Whoever judges or plans the work must not also do it, so that holds. */
+export async function ask<Value>(
+  asked: Asked,
+  question: Question<Value>,
+  { meter, workspace }: WorkflowParts,
+): Promise<{ value: Value } | Ending> {
+  const { role, player } = asked;
+  const before = (player.hasTools || player.config.agent) && (await takeSnapshot(workspace.sandbox));
+  const answer = await askWithRepairs(asked, question, meter);
+  const touched = before ? changesBetween(before, await takeSnapshot(workspace.sandbox)).paths : [];
+  if (touched.length === 0) return answer;
+  return { ending: "hold", why: `The ${role} changed files, which it must not: ${clip(touched.join(", "), 500)}` };
+}

@@ -1,0 +1,48 @@
+import type { AgentConfig } from "../../cli-agents/agent-config.js";
+import { protocolOf } from "../../cli-agents/protocol.js";
+import type { HarnessContent } from "../../config/harness.js";
+import { canonicalJson } from "../../../lib/hash.js";
+import type { ModelNeeds, ModelSource, Probe } from "../../models/model.js";
+import { requireTransport } from "../../models/transport/transport.js";
+import { assembleWorkflow } from "../config/assemble.js";
+import { isDoer } from "./role.js";
+
+/** Nothing is known of a command's requests, so only the key, the address and the model's name can be checked. */
+function needsOfCli(agent: AgentConfig, source: ModelSource): ModelNeeds {
+  const protocol = protocolOf(agent, requireTransport(source).target);
+  // Aider reads its edits from plain text.
+  return protocol && "name" in agent ? { protocol, tools: agent.name !== "aider" } : {};
+}
+
+/** What the roles of a harness will ask of one model. `usualModel` plays each role that names none. */
+export function modelNeedsOf(content: HarnessContent, source: ModelSource, usualModel: string): ModelNeeds[] {
+  const roles = [...assembleWorkflow(content).roles].filter(([, { model = usualModel }]) => model === source.name);
+  return roles.map(([role, { agent, tools, thinking, maxOutputTokens }]) => {
+    if (agent) return needsOfCli(agent, source);
+    const offered = tools ?? (isDoer(role) ? Object.keys(content.tools) : []);
+    return { tools: offered.length > 0 && !content.middleware["text-protocol"], thinking, maxOutputTokens };
+  });
+}
+
+/** Probes a model once for each kind of request. A kind that passes with a tool needs no probe without one. */
+export async function probeForNeeds(
+  source: ModelSource,
+  all: readonly ModelNeeds[],
+  signal: AbortSignal,
+): Promise<Probe> {
+  const kinds = new Map<string, ModelNeeds>();
+  for (const { tools, ...settings } of all) {
+    const kind = canonicalJson(settings);
+    kinds.set(kind, { ...settings, tools: tools || kinds.get(kind)?.tools });
+  }
+  const [first, ...others] = kinds.values();
+  const probe = await source.probe(signal, first);
+  for (const needs of others) {
+    if (probe.unreachable) break;
+    const { unreachable, reportsCost, reportsUsage } = await source.probe(signal, needs);
+    probe.unreachable = unreachable;
+    probe.reportsCost &&= reportsCost;
+    probe.reportsUsage &&= reportsUsage;
+  }
+  return probe;
+}

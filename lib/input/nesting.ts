@@ -1,0 +1,38 @@
+import { MOST } from "./limits.js";
+
+// Parsing takes any depth, but writing, hashing and checking a value recurse, and would overflow the stack later.
+export const TOO_DEEP = `it nests deeper than the limit of ${MOST.nesting} levels`;
+
+/** True of a value that holds itself, too. */
+export function isTooDeep(value: unknown, room: number = MOST.nesting): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
+}
+
+/** Where the string that opens at `start` closes, or the text's length. */
+function closingQuote(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (text[before] === "\\") before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+  return text.length;
+}
+
+/** From the text, since megabytes of brackets would fill the memory while they were parsed. */
+export function isTooDeepJson(text: string): boolean {
+  if (text.length <= MOST.nesting) return false;
+  for (let at = 0, depth = 0; at < text.length; at++) {
+    const sign = text[at];
+    if (sign === '"') at = closingQuote(text, at);
+    else if (sign === "]" || sign === "}") depth--;
+    else if ((sign === "[" || sign === "{") && ++depth > MOST.nesting) return true;
+  }
+  return false;
+}
+
+/** `JSON.parse` for text from outside. */
+export function parseBoundedJson(text: string): unknown {
+  if (isTooDeepJson(text)) throw new SyntaxError(TOO_DEEP);
+  return JSON.parse(text);
+}

@@ -1,0 +1,178 @@
+import type { Comparison } from "../../analysis/compare/compare.js";
+import type { ComparisonSet } from "../../analysis/compare/compare-several.js";
+import type { Verdict } from "../../analysis/stats/effect.js";
+import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../../analysis/stats/effect-wording.js";
+import { groupBy } from "../../lib/collections.js";
+import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
+import { type ArmColour, armColours, INK } from "../charts/theme.js";
+import { detailSections, outcomeTable, settlementText } from "./sections.js";
+import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "../sections/effects.js";
+import { leaderboardSection } from "../leaderboard/leaderboard.js";
+import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
+import {
+  type Block,
+  finishReport,
+  MOST_SUMMARY_ROWS,
+  type Report,
+  type ReportContext,
+  section,
+  type Table,
+  table,
+  withoutEmptyColumns,
+} from "../report.js";
+import { onModel } from "../text.js";
+
+/** More treatments than this get a row each, and no sections of their own. */
+const MOST_DETAILED = 4;
+/** Each treatment can bring warnings of its own, and those of 75 would bury the answer. */
+const MOST_WARNINGS = 8;
+
+function firstWarnings({ warnings }: Comparison): string[] {
+  const more = warnings.length - MOST_WARNINGS;
+  return more > 0
+    ? [...warnings.slice(0, MOST_WARNINGS), `The report lists ${plural(more, "more warning")}.`]
+    : warnings;
+}
+
+function furtherWarnings({ warnings }: Comparison): Block[] {
+  const items = warnings.slice(MOST_WARNINGS);
+  return section("Further warnings", items.length > 0 ? [{ kind: "list", items }] : []);
+}
+
+export function compareReport(finding: Comparison | ComparisonSet, context: ReportContext): Report {
+  const { comparisons, noiseFloor, leaderboard } =
+    "comparisons" in finding ? finding : { comparisons: [finding], noiseFloor: null, leaderboard: null };
+  const { control, treatment, model, metric } = finding;
+  const isSingle = comparisons.length === 1;
+  const harnesses = [control, ...comparisons.map((each) => each.treatment)];
+  const colourOf = armColours(context.arms ?? harnesses.map((harness) => ({ harness, model })));
+  const overview = overviewChart(finding, comparisons, noiseFloor, colourOf);
+  const several = treatmentTable(comparisons);
+  const blocks: Block[] = [
+    ...(isSingle
+      ? []
+      : section("Treatments", [
+          ...overview,
+          ...(comparisons.length > MOST_SUMMARY_ROWS ? table(several.headers, several.rows) : []),
+        ])),
+    ...(leaderboard ? leaderboardSection(leaderboard, metric, colourOf) : []),
+    ...(comparisons.length > MOST_DETAILED ? [] : comparisons).flatMap((each, at) =>
+      detailSections(each, colourOf(each.treatment), isSingle ? null : at + 1),
+    ),
+    ...(noiseFloor && isSingle ? section("Noise floor", overview) : []),
+    ...forkingBlocks(finding, comparisons),
+    ...furtherWarnings(finding),
+  ];
+  const notes = [
+    ...firstWarnings(finding),
+    isSingle ? settlementText(finding) : "",
+    noiseFloor ? noiseText(noiseFloor) : "",
+  ];
+  return finishReport(
+    {
+      title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
+      answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
+      summary: isSingle ? outcomeTable(finding) : several,
+      notes: notes.filter(Boolean),
+      blocks,
+      method: [
+        pairing(metric),
+        verdicts(finding),
+        isSingle ? "" : correction("treatments"),
+        "p comes from a sign-flip test over tasks, and decides nothing. Tokens, cost and time are compared as ratios of means.",
+        UNGRADED,
+      ],
+    },
+    context,
+  );
+}
+
+/** The short form, for a report that is mainly about something else. */
+export function verdictParts(finding: ComparisonSet, colourOf: ArmColour): Pick<Report, "answer" | "notes" | "blocks"> {
+  const { comparisons, control, noiseFloor } = finding;
+  const isSingle = comparisons.length === 1;
+  const { headers, rows } = isSingle ? outcomeTable(finding) : treatmentTable(comparisons);
+  return {
+    answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
+    notes: [...firstWarnings(finding), isSingle ? settlementText(finding) : ""].filter(Boolean),
+    blocks: [
+      ...section("Comparison", [...overviewChart(finding, comparisons, noiseFloor, colourOf), ...table(headers, rows)]),
+      ...forkingBlocks(finding, comparisons),
+      ...furtherWarnings(finding),
+    ],
+  };
+}
+
+function overviewChart(
+  first: Comparison,
+  comparisons: Comparison[],
+  noiseFloor: Comparison | null,
+  colourOf: ArmColour,
+): Block[] {
+  const rows = comparisons.map((each) => ({ ...each.effect, label: each.treatment, colour: colourOf(each.treatment) }));
+  const noise = noiseFloor
+    ? [{ ...noiseFloor.effect, label: `${first.control} again`, colour: INK, remark: "noise floor" }]
+    : [];
+  return effectChart({ name: "treatments", title: `Effect against ${first.control}` }, [...rows, ...noise], first);
+}
+
+function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Block[] {
+  return forkingSection([
+    forking ? tokenUseText(forking) : "",
+    ...comparisons.map((each) =>
+      each.forking ? `The change in ${each.treatment} acted in ${activityText(each.forking)}.` : "",
+    ),
+  ]);
+}
+
+function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
+  const figures = `${metricNoun(metric)} ${deltaText(effect.delta, metric)} on ${plural(tasks, "task")} (95% interval ${rangeText(effect, metric)})`;
+  if (effect.withheld)
+    return `It is inconclusive whether ${treatment} differs from ${control}, as ${WITHHELD[effect.withheld]}. The graded trials give ${figures}.`;
+  if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}: ${figures}.`;
+  if (verdict === "equivalent")
+    return `${treatment} is equivalent to ${control}, within ${sizeText(margin, metric)}: ${figures}.`;
+  return `${treatment} is ${verdict} than ${control}: ${figures}.`;
+}
+
+function answerForSeveral(comparisons: Comparison[], control: string): string {
+  const groups = groupBy(comparisons, (each) => each.verdict);
+  const order: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
+  const parts = order.flatMap((verdict) => {
+    const names = groups.get(verdict)?.map((each) => each.treatment);
+    return names
+      ? `${names.length > 3 ? plural(names.length, "arm") : listed(names)} ${names.length > 1 ? "are" : "is"} ${verdict}`
+      : [];
+  });
+  return `Against ${control}, ${parts.join("; ")}.`;
+}
+
+function treatmentTable(comparisons: Comparison[]): Table {
+  const [first] = comparisons;
+  return withoutEmptyColumns({
+    headers: [
+      "Treatment",
+      "Tasks",
+      capitalised(first ? metricNoun(first.metric) : ""),
+      "Change (95% interval)",
+      "p",
+      "Verdict",
+      "Tokens",
+      "Cost",
+    ],
+    rows: comparisons.map(({ treatment, tasks, effect, metric, tokens, cost }) => [
+      treatment,
+      whole(tasks),
+      levelText(effect.treatment, metric),
+      effectText(effect, metric),
+      pValue(effect.p),
+      verdictText(effect),
+      ...[tokens, cost].map((found) => (found && !found.unrecordedShare ? times(found.ratio) : UNKNOWN)),
+    ]),
+  });
+}
+
+function noiseText({ control, effect, metric, moved, tasks }: Comparison): string {
+  const changed = `${whole(moved.up + moved.down)} of ${plural(tasks, "task")} moved`;
+  return `Noise floor: a second, unshared run of ${control} differs from the first by ${effectText(effect, metric)}, and ${changed} with nothing changed.`;
+}

@@ -1,0 +1,160 @@
+import type { Comparison, ResourceRatio } from "../../analysis/compare/compare.js";
+import type { Effect } from "../../analysis/stats/effect.js";
+import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../../analysis/stats/effect-wording.js";
+import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../../analysis/metric.js";
+import { capitalised, plural, pValue, times, whole } from "../../lib/text/wording.js";
+import { intervalChart } from "../charts/intervals.js";
+import { effectCells, effectChart } from "../sections/effects.js";
+import { correction } from "../sections/method.js";
+import { type Block, paragraph, section, type Table, table } from "../report.js";
+
+const MOST_PLOTTED_GROUPS = 30;
+
+/** A smaller category's interval spans most of the axis, and would squeeze the ones that say something. */
+const FEWEST_PLOTTED_TASKS = 5;
+
+export function outcomeTable(comparison: Comparison): Table {
+  const { control, treatment, metric, effect, passRate } = comparison;
+  const outcomes = [
+    { kind: metric, found: effect },
+    { kind: PASSED, found: passRate },
+  ].filter(({ kind }, at) => at > 0 || (kind.scale === "absolute" && kind.name !== PASSED.name));
+  const levels = (kind: MetricKind, found: { control: number; treatment: number }): string[] => [
+    capitalised(metricNoun(kind)),
+    levelText(found.control, kind),
+    levelText(found.treatment, kind),
+  ];
+  return {
+    headers: ["Per trial", control, treatment, "Change", "95% interval", "p"],
+    rows: [
+      ...outcomes.map(({ kind, found }) => [
+        ...levels(kind, found),
+        deltaText(found.delta, kind),
+        rangeText(found, kind),
+        pValue(found.p),
+      ]),
+      ...resourcesOf(comparison).map(({ kind, found }) => [
+        ...levels(kind, found),
+        times(found.ratio),
+        ratioRange(found),
+        kind.name === metric.name ? pValue(effect.p) : "",
+      ]),
+    ],
+  };
+}
+
+export function settlementText({ toSettle, metric, margin }: Comparison): string {
+  if (!toSettle) return "";
+  const { aim, moreTasks, moreRepeats } = toSettle;
+  if (moreTasks === null) return "No practical number of trials is likely to settle it.";
+  const tasks = `about ${plural(Number(moreTasks.toPrecision(2)), "more task")}`;
+  const outcome = aim === "difference" ? "show it" : `show the arms to be within ${sizeText(margin, metric)}`;
+  const repeats = moreRepeats === null ? "" : ` So would about ${plural(moreRepeats, "more repeat")} of these tasks.`;
+  return `If the true effect is the one seen, ${tasks} would probably ${outcome}.${repeats}`;
+}
+
+/** `number` tells one treatment's headings and files from another's. */
+export function detailSections(comparison: Comparison, colour: string, number: number | null): Block[] {
+  const { control, treatment } = comparison;
+  const name = (base: string): string => (number === null ? base : `${base}-${number}`);
+  const heading = (text: string): string => (number === null ? text : `${text}: ${treatment}`);
+  const settlement = number === null ? "" : settlementText(comparison);
+  const ratios = resourcesOf(comparison).map(({ kind, found }) => ({
+    ...found,
+    label: `${capitalised(metricNoun(kind))}${found.tasks === comparison.tasks ? "" : ` (${plural(found.tasks, "task")})`}`,
+    value: found.ratio,
+    colour,
+    open: found.low <= 1 && found.high >= 1,
+    text: `${times(found.ratio)} (${ratioRange(found)})`,
+  }));
+  const ratioCaption = {
+    name: name("resources"),
+    title: `What ${treatment} uses, relative to ${control}`,
+    subtitle: "95% intervals. A solid point's interval excludes 1×.",
+  };
+  return [
+    ...section(heading("Effect"), [
+      ...effectBlocks(comparison, colour, name("effect")),
+      ...(settlement ? [paragraph(settlement)] : []),
+    ]),
+    ...section(
+      heading("Tokens, cost and time"),
+      intervalChart(ratioCaption, ratios, { scale: "ratio", title: "Ratio of means, lower is cheaper" }),
+    ),
+    ...section(heading("Tasks that moved most"), movedBlocks(comparison)),
+    ...section(heading("Ungraded trials"), ungradedBlocks(comparison)),
+  ];
+}
+
+function resourcesOf({ tokens, cost, latency, toolCalls }: Comparison): { kind: MetricKind; found: ResourceRatio }[] {
+  const all = [
+    [TOKENS, tokens],
+    [COST, cost],
+    [SECONDS, latency],
+    [TOOL_CALLS, toolCalls],
+  ] as const;
+  return all.flatMap(([kind, found]) => (found ? { kind, found } : []));
+}
+
+function ratioRange({ low, high }: ResourceRatio): string {
+  return `${times(low)} to ${times(high)}`;
+}
+
+function effectBlocks(comparison: Comparison, colour: string, name: string): Block[] {
+  const { control, treatment, metric, effect, holdout, categories } = comparison;
+  const groups: (Effect & { label: string })[] = [
+    { ...effect, label: "All tasks" },
+    ...(holdout ? [{ ...holdout, label: "Holdout" }] : []),
+    ...categories.toSorted((a, b) => b.tasks - a.tasks).map((each) => ({ ...each, label: each.category })),
+  ];
+  const plotted = groups
+    .filter((each, at) => at === 0 || each.tasks >= FEWEST_PLOTTED_TASKS)
+    .slice(0, MOST_PLOTTED_GROUPS)
+    .map((each) => ({ ...each, label: `${each.label} (${whole(each.tasks)})`, colour }));
+  const chart = effectChart({ name, title: `${treatment} against ${control}` }, plotted, comparison);
+  if (groups.length === 1) return chart;
+  return [
+    ...chart,
+    paragraph(
+      `The chart has the number of tasks in brackets, and leaves out the smallest groups. ${correction("groups")}`,
+    ),
+    ...table(
+      ["Group", "Tasks", control, treatment, "Change (95% interval)", "Verdict"],
+      groups.map((each) => effectCells(each, metric)),
+    ),
+  ];
+}
+
+function movedBlocks({ control, treatment, metric, moved, tasks }: Comparison): Block[] {
+  const counts = `${capitalised(metricNoun(metric))} rose on ${whole(moved.up)} and fell on ${whole(moved.down)} of ${plural(tasks, "task")}.`;
+  return [
+    paragraph(
+      moved.largest.length === 0
+        ? "No task moved."
+        : `${counts} Single tasks also move by luck, so these are places to read, not findings.`,
+    ),
+    ...table(
+      ["Task", control, treatment],
+      moved.largest.map((each) => [each.task, levelText(each.control, metric), levelText(each.treatment, metric)]),
+    ),
+  ];
+}
+
+function ungradedBlocks({ ungraded, effect, metric, treatment }: Comparison): Block[] {
+  const { countedFor, countedAgainst, asFailures } = ungraded;
+  if (!asFailures) return [];
+  const ways = [
+    ["Left out", effect],
+    [metric.scale === "absolute" ? "Counted as failures" : "Counted at the most that their task cost", asFailures],
+    [`Counted for ${treatment}`, countedFor],
+    [`Counted against ${treatment}`, countedAgainst],
+  ] as const;
+  return table(
+    [
+      ungraded.share > 0 ? plural(ungraded.control + ungraded.treatment, "ungraded trial") : "Tasks that one arm lacks",
+      "Tasks",
+      "Change (95% interval)",
+    ],
+    ways.flatMap(([way, found]) => (found ? [[way, whole(found.tasks), effectText(found, metric)]] : [])),
+  );
+}

@@ -1,0 +1,20 @@
+import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
+import type { MetricKind } from "../../analysis/metric.js";
+
+/** Sentences that the Method sections share, so that one idea has one wording. */
+
+export const UNGRADED =
+  "The figures leave out trials that got no grade. A verdict is given only if it also holds with those counted as failures.";
+
+export function pairing(metric: MetricKind): string {
+  const effect = metric.scale === "relative" ? "the ratio of their means" : "the mean of their differences";
+  return `Each arm's repeats of a task are averaged, and the arms are matched task by task. The change in ${metricNoun(metric)} is ${effect}. Its 95% interval treats the tasks as a sample of similar ones, and is widened when few of them moved.`;
+}
+
+export function verdicts({ metric, margin }: { metric: MetricKind; margin: number }): string {
+  return `Better or worse means that the interval excludes zero, and equivalent that it lies within ${sizeText(margin, metric)} of zero. Anything else is inconclusive.`;
+}
+
+export function correction(of: string): string {
+  return `The verdicts allow for the number of ${of}, by Holm's correction. The intervals do not.`;
+}

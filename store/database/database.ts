@@ -1,0 +1,131 @@
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { DuckDBConnection } from "@duckdb/node-api";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { createWhole } from "./create.js";
+import { fullStore } from "../full-disk.js";
+import { createStore, databasePath } from "../paths.js";
+import { MIGRATIONS } from "./schema.js";
+
+export type Connection = DuckDBConnection;
+
+/** Pinned, so that upgrading DuckDB does not by itself change what we write. */
+const STORAGE_VERSION = "v1.4.0";
+/** A checkpoint rewrites the last row group, so a small one keeps a batch's cost flat as the store grows. */
+const ROW_GROUP_SIZE = 8192;
+const LOCK_PATIENCE_MS = 120_000;
+
+/** The file lock belongs to the process, so users within it take turns here. */
+let turn: Promise<unknown> = Promise.resolve();
+
+export function sqlText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+async function attach(db: Connection, path: string, access: "read" | "write"): Promise<void> {
+  const options =
+    access === "read" ? "READ_ONLY" : `STORAGE_VERSION '${STORAGE_VERSION}', ROW_GROUP_SIZE ${ROW_GROUP_SIZE}`;
+  const deadline = Date.now() + LOCK_PATIENCE_MS;
+  for (;;) {
+    try {
+      await db.run(`ATTACH ${sqlText(path)} AS store (TYPE duckdb, ${options}); USE store`);
+      return;
+    } catch (error) {
+      const locked = /Could not set lock/.test(messageOf(error));
+      if (!locked || Date.now() > deadline) {
+        const mend = locked
+          ? "Close the program that holds it."
+          : "If it is damaged, move it away: runs are rebuilt from their journals.";
+        throw new InfrastructureError("store", `Cannot open ${path}: ${messageOf(error)} ${mend}`);
+      }
+      await sleep(20 + Math.random() * 80);
+    }
+  }
+}
+
+export class NewerStore extends InputError {}
+
+export async function versionOf(db: Connection, path: string, latest: number): Promise<number> {
+  const tables = await db.runAndReadAll(
+    "FROM duckdb_tables() WHERE database_name = 'store' AND table_name = 'store_version'",
+  );
+  if (tables.currentRowCount === 0) return 0;
+  const version = Number((await db.runAndReadAll("SELECT max(version) FROM store_version")).value(0, 0));
+  if (version <= latest) return version;
+  throw new NewerStore(
+    `${path} has format ${version}, and this harness-lab reads up to ${latest}. Upgrade it. The store is unchanged.`,
+  );
+}
+
+export async function inTransaction<Value>(db: Connection, work: () => Promise<Value>): Promise<Value> {
+  await db.run("BEGIN");
+  try {
+    const value = await work();
+    await db.run("COMMIT");
+    return value;
+  } catch (error) {
+    await db.run("ROLLBACK").catch(() => {});
+    throw error;
+  }
+}
+
+async function migrate(db: Connection, version: number, migrations: readonly string[]): Promise<void> {
+  if (version === migrations.length) return;
+  await inTransaction(db, async () => {
+    for (const step of migrations.slice(version)) await db.run(step);
+    await db.run(`CREATE OR REPLACE TABLE store_version AS SELECT ${migrations.length} AS version`);
+  });
+}
+
+/**
+ * Opens the store for one batch or one query, because a writer locks out every other process. Waits for the lock, and
+ * migrates an older store. A reader of a store that does not exist sees empty tables, and creates nothing.
+ */
+export function withDatabase<Value>(
+  store: string,
+  access: "read" | "write",
+  work: (db: Connection) => Promise<Value>,
+  migrations: readonly string[] = MIGRATIONS,
+): Promise<Value> {
+  const path = databasePath(store);
+  const use = async (): Promise<Value> => {
+    const { DuckDBInstance } = await import("@duckdb/node-api");
+    const instance = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false" });
+    const db = await instance.connect();
+    const reattach = async (mode: "read" | "write"): Promise<void> => {
+      await db.run("USE memory; DETACH store");
+      await attach(db, path, mode);
+    };
+    try {
+      if (access === "write") {
+        createStore(store);
+        await createWhole(path, (draft) => attach(db, draft, "write").then(() => db.run("USE memory; DETACH store")));
+      }
+      if (access === "read" && !existsSync(path)) {
+        await migrate(db, 0, migrations);
+        return await work(db);
+      }
+      await attach(db, path, access);
+      if ((await versionOf(db, path, migrations.length)) < migrations.length) {
+        if (access === "read") await reattach("write");
+        await migrate(db, await versionOf(db, path, migrations.length), migrations);
+        if (access === "read") await reattach("read");
+      }
+      return await work(db);
+    } catch (error) {
+      throw fullStore(path, error) ?? error;
+    } finally {
+      // Detaching frees the file at once; closing waits for results that have yet to be collected.
+      await db.run("USE memory; DETACH DATABASE IF EXISTS store").catch(() => {});
+      db.closeSync();
+      instance.closeSync();
+    }
+  };
+  return inTurn(use);
+}
+
+export function inTurn<Value>(use: () => Promise<Value>): Promise<Value> {
+  const result = turn.then(use);
+  turn = result.catch(() => {});
+  return result;
+}

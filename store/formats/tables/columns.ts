@@ -1,0 +1,117 @@
+import { InputError, nearestNames, suggest } from "../../../lib/errors.js";
+import type { ReadOptions } from "../results.js";
+
+/** Our name for each column, then the other names that it goes by, the likeliest first. */
+const OTHER_NAMES = {
+  task: "task_name task_id instance_id instance problem_id problem exercise sample_id test_case case_id",
+  harness: "harness_name agent agent_name scaffold arm variant treatment condition config system",
+  model: "model_name model_id llm model_name_or_path",
+  repeat: "repetition rep replicate attempt epoch",
+  passed: "pass resolved is_resolved success succeeded solved correct is_correct",
+  reward: "",
+  category: "task_category",
+  split: "",
+  tokens: "total_tokens tokens_total n_tokens token_count tokens_used",
+  cost_usd: "cost total_cost total_cost_usd usd",
+  seconds: "duration_seconds duration_sec duration_s duration latency_s elapsed_seconds elapsed_s wall_time time_s",
+  tool_calls: "n_tool_calls num_tool_calls tool_call_count",
+  error: "exception exception_type error_message",
+  claimed: "",
+  stop_reason: "exit_status",
+  task_hash: "task_checksum",
+  tokens_bought: "",
+  tests_passed: "",
+  tests_failed: "",
+  started_at: "start_time",
+  trial: "trial_id trial_name",
+  run: "",
+  status: "",
+  path: "",
+  fork_step: "",
+} as const;
+
+export type Field = keyof typeof OTHER_NAMES;
+const FIELDS = Object.keys(OTHER_NAMES) as Field[];
+
+/** Other tools mean other things by these words, so they have our meaning only in a table that we exported. */
+const OURS_ONLY: readonly Field[] = ["trial", "run", "status", "path", "fork_step"];
+
+export interface Columns {
+  headers: string[];
+  at: Partial<Record<Field, number>>;
+  extra: number[];
+}
+
+/** A header without its case, padding and punctuation: "Cost (USD)" and `costUsd` are both "costusd". */
+function keyOf(header: string): string {
+  return header.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "") || header.trim();
+}
+
+function namesOf(field: Field): string[] {
+  return OTHER_NAMES[field].split(" ").filter(Boolean);
+}
+
+/** How many of these cells are names of columns. The header is the line with the most. */
+export function countKnown(cells: string[], options: ReadOptions): number {
+  const known = [...FIELDS, ...FIELDS.flatMap(namesOf), "score", "result", ...Object.values(options.columns ?? {})];
+  const keys = new Set(cells.map(keyOf));
+  return new Set(known.map(keyOf).filter((key) => keys.has(key))).size;
+}
+
+export function findColumns(headers: string[], options: ReadOptions, file: string): Columns {
+  const keys = headers.map(keyOf);
+  const at: Columns["at"] = {};
+  const claim = (field: Field, names: string[]): void => {
+    for (const name of names) {
+      if (at[field] !== undefined) return;
+      const free = keys.flatMap((key, index) => (key === keyOf(name) && !isTaken(at, index) ? [index] : []));
+      const exact = free.filter((index) => headers[index] === name);
+      const found = exact.length === 1 ? exact : free;
+      if (found.length > 1) throw new InputError(`${file} has ${found.length} columns named "${name}". Rename one.`);
+      if (found[0] !== undefined) at[field] = found[0];
+    }
+  };
+
+  for (const [ours, theirs] of Object.entries(options.columns ?? {})) {
+    const field = FIELDS.find((name) => keyOf(name) === keyOf(ours));
+    if (!field) throw new InputError(`--column ${ours}=${theirs}: we have no "${ours}". ${suggest(ours, FIELDS)}`);
+    const index = headers.includes(theirs) ? headers.indexOf(theirs) : keys.indexOf(keyOf(theirs));
+    if (index < 0) throw new InputError(`${file} has no column "${theirs}". ${suggest(theirs, headers)}`);
+    at[field] = index;
+  }
+  const exported = ["run", "trial", "status", "passed"].every((key) => keys.includes(key));
+  for (const field of FIELDS) if (exported || !OURS_ONLY.includes(field)) claim(field, [field]);
+  for (const field of FIELDS) claim(field, namesOf(field));
+  const lacksOutcome = (): boolean => at.passed === undefined && at.reward === undefined;
+  if (lacksOutcome()) claim("passed", ["outcome", "result", "verdict"]);
+  const shared = { ...at };
+  if (lacksOutcome()) claim("reward", ["score"]);
+  // A score that stands in for the reward stays a metric under its own name too.
+  const score = at.reward === shared.reward ? undefined : at.reward;
+  if (lacksOutcome()) claim("passed", ["status"]);
+
+  if (at.task === undefined) throw missing("task", headers, file, "");
+  if (at.harness === undefined && !options.harness) {
+    throw missing("harness", headers, file, ", or label every row with import --harness NAME");
+  }
+  if (lacksOutcome()) throw missing("passed", headers, file, " or --column reward=HEADER");
+  const extra = keys.flatMap((key, index) => (key !== "" && (index === score || !isTaken(at, index)) ? [index] : []));
+  return { headers: distinct(headers), at, extra };
+}
+
+function isTaken(at: Columns["at"], index: number): boolean {
+  return Object.values(at).includes(index);
+}
+
+function distinct(headers: string[]): string[] {
+  return headers.map((header, index) => (headers.indexOf(header) === index ? header : `${header}_${index + 1}`));
+}
+
+function missing(field: Field, headers: string[], file: string, otherwise: string): InputError {
+  const named = headers.filter(Boolean);
+  const shown = named.slice(0, 20).map((header) => JSON.stringify(header.slice(0, 40)));
+  return new InputError(
+    `${file} has no "${field}" column. Its columns are ${shown.join(", ") || "unnamed"}. ` +
+      `Name the right one with --column ${field}=${nearestNames(field, named)[0] ?? "HEADER"}${otherwise}.`,
+  );
+}

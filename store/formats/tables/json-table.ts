@@ -1,0 +1,68 @@
+import { InputError } from "../../../lib/errors.js";
+import { isObject } from "../../../lib/is-object.js";
+import { checkRows } from "../files/bounds.js";
+import type { Cell } from "./cells.js";
+import { parseJson } from "../files/json.js";
+import type { SourceFile } from "../files/source-file.js";
+import type { Table } from "./table.js";
+import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
+
+/** Passes on each record, and returns warnings. */
+type Visit = (take: (record: unknown, row: number) => void) => Promise<string[]>;
+
+export async function openJsonLines(file: SourceFile): Promise<Table> {
+  const encoding = await encodingOf(file);
+  return tableOf("jsonl", "line", file.path, async (take) => {
+    let number = 0;
+    const line = (text: string): void => {
+      number += 1;
+      const record = text.trim();
+      if (record !== "") take(parseJson(record, `${file.path}, line ${number}`), number);
+    };
+    let rest = "";
+    for await (const chunk of textChunks(file, encoding)) {
+      const lines = chunk.split(/\n|\r(?=\{)/);
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      lines.forEach(line);
+    }
+    line(rest);
+    return encodingWarnings(file, encoding);
+  });
+}
+
+export function openJsonArray(records: unknown[], path: string): Promise<Table> {
+  return tableOf("json", "row", path, async (take) => {
+    for (const [index, record] of records.entries()) take(record, index + 1);
+    return [];
+  });
+}
+
+/** Any record may bring a new key, so a first pass gathers the headers. Nested objects give `outer.inner`. */
+async function tableOf(format: string, unit: Table["unit"], path: string, visit: Visit): Promise<Table> {
+  const positions = new Map<string, number>();
+  const fill = (cells: Cell[], record: Record<string, unknown>, prefix: string): Cell[] => {
+    for (const key in record) {
+      const value = record[key];
+      const header = prefix === "" ? key : prefix + key;
+      if (isObject(value)) {
+        if (prefix === "") fill(cells, value, `${key}.`);
+      } else if (!Array.isArray(value)) {
+        if (!positions.has(header)) positions.set(header, positions.size);
+        cells[positions.get(header) ?? 0] = value as Cell;
+      }
+    }
+    return cells;
+  };
+  const scan: Table["scan"] = (take) =>
+    visit((record, row) => {
+      if (!isObject(record)) {
+        throw new InputError(`${path}, ${unit} ${row} is not an object. Write {"task": …, "harness": …, "passed": …}.`);
+      }
+      checkRows(path, row);
+      take(fill([], record, ""), row);
+    });
+  await scan(() => {});
+  if (positions.size === 0) throw new InputError(`${path} has no rows.`);
+  return { format, path, headers: [...positions.keys()], delimiter: null, unit, scan };
+}

@@ -1,0 +1,27 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { InputError } from "../../lib/errors.js";
+import { JOURNAL_VERSION, type RunRecord } from "./records.js";
+
+const HEADER_BYTES = 16_384;
+
+function headerOf(path: string): Partial<RunRecord> | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    const bytes = Buffer.alloc(HEADER_BYTES);
+    const [line = ""] = bytes.toString("utf8", 0, readSync(descriptor, bytes)).split("\n");
+    return JSON.parse(line);
+  } catch {
+    // Whoever reads the journal says what is wrong with it.
+    return null;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** Only the first line has the version, and a reader that takes up where the tables end would never see it. */
+export function refuseNewerJournal(path: string): void {
+  const { version = 0, release } = headerOf(path) ?? {};
+  if (version > JOURNAL_VERSION)
+    throw new InputError(`${path} was written by a newer harness-lab (${release}). Upgrade to read it.`);
+}

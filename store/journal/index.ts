@@ -1,0 +1,148 @@
+import { createReadStream } from "node:fs";
+import { countOf, knownSum } from "../../lib/collections.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import { InputError } from "../../lib/errors.js";
+import type { TrajectoryEvent } from "../../harness/loop/events.js";
+import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
+import { resultRow } from "../database/cells.js";
+import { checkOpenLine, parseLine } from "./journal.js";
+import type { RunOverview } from "../database/read-only.js";
+import { componentColumns, type StoredRun } from "../stored-runs.js";
+
+export interface TrialDetail {
+  events: TrajectoryEvent[];
+  graderOutput: string | null;
+  forkStep: number | null;
+}
+
+/** A journal without its trajectories, and where in the file each of those lies. */
+export interface JournalIndex {
+  path: string;
+  /** How much has been read, without a torn line. */
+  length: number;
+  /** Counts the records that a reader of results would notice. */
+  revision: number;
+  header: RunRecord | null;
+  arms: ArmRecord[];
+  notes: RunNotes;
+  images: Set<string>;
+  starts: Map<string, number>;
+  forks: Map<string, number | null>;
+  /** Each trial's latest finished attempt. */
+  results: Map<string, { row: TrialRow; attempt: number; start: number; end: number }>;
+}
+
+const NEWLINE = 10;
+/** A record's type and trial come before any text of an agent's, so most of a journal need not be parsed. */
+const HEAD_BYTES = 160;
+const BULKY = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"type":"(?:event|reply|output)"/;
+const TRIAL = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"trial":"([\w-]+)"/;
+
+async function eachLine(
+  path: string,
+  from: number,
+  to: number,
+  take: (head: string, parse: () => JournalRecord, start: number, end: number) => void,
+): Promise<void> {
+  if (to <= from) return;
+  let start = from;
+  let pieces: Buffer[] = [];
+  const stream = createReadStream(path, { start: from, end: to - 1, highWaterMark: 2 ** 20 });
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    let offset = 0;
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, offset)) {
+      const tail = chunk.subarray(offset, at);
+      const line = pieces.length > 0 ? Buffer.concat([...pieces, tail]) : tail;
+      const end = start + line.length + 1;
+      take(line.toString("latin1", 0, HEAD_BYTES), () => parseLine(line, path, start), start, end);
+      [start, pieces, offset] = [end, [], at + 1];
+    }
+    pieces.push(chunk.subarray(offset));
+    checkOpenLine(pieces, path, start);
+  }
+}
+
+export function emptyIndex(path: string): JournalIndex {
+  const lookups = { images: new Set<string>(), starts: new Map(), forks: new Map(), results: new Map() };
+  return { path, length: 0, revision: 0, header: null, arms: [], notes: {}, ...lookups };
+}
+
+function apply(index: JournalIndex, record: JournalRecord, start: number, end: number): void {
+  if (record.type === "start") index.starts.set(record.trial, start);
+  else index.revision++;
+  if (record.type === "run") index.header = record;
+  else if (record.type === "arm") index.arms.push(record);
+  else if (record.type === "notes") index.notes = { ...index.notes, ...record.notes };
+  else if (record.type === "fork") index.forks.set(record.trial, record.step);
+  else if (record.type === "result") {
+    const { trial, attempt, hashes } = record;
+    index.results.set(trial, { row: resultRow(record), attempt, start: index.starts.get(trial) ?? start, end });
+    index.starts.delete(trial);
+    if (hashes.image) index.images.add(hashes.image);
+  }
+}
+
+/** Reads on to `size`. After a throw the index is as it was before the line at fault. */
+export function extendIndex(index: JournalIndex, size: number): Promise<void> {
+  return eachLine(index.path, index.length, size, (head, parse, start, end) => {
+    try {
+      if (!BULKY.test(head)) apply(index, parse(), start, end);
+    } catch (error) {
+      if (!(error instanceof TypeError)) throw error;
+      throw new InputError(`${index.path} has an incomplete record at byte ${start}. Remove that line.`);
+    }
+    index.length = end;
+  });
+}
+
+export function indexedOverview(name: string, { header, arms, notes, results }: JournalIndex): RunOverview {
+  const rows = Array.from(results.values(), ({ row }) => row);
+  return {
+    name,
+    kind: "run",
+    createdAt: header?.createdAt ?? null,
+    harnesses: [...new Set(arms.map(({ harness }) => harness))],
+    models: [...new Set(arms.map(({ model }) => model))],
+    tasks: new Set(rows.map(({ task }) => task)).size,
+    trials: rows.length,
+    planned: notes.planned ?? null,
+    passed: countOf(rows, ({ passed }) => passed === true),
+    ungraded: countOf(rows, ({ passed }) => passed === null),
+    tokens: knownSum(rows, ({ tokens }) => tokens),
+    costUsd: knownSum(rows, ({ costUsd }) => costUsd),
+  };
+}
+
+/** What `readRun` would give, once the tables had caught up. */
+export function indexedRun(name: string, { header, arms, notes, images, results }: JournalIndex): StoredRun {
+  const { type: _, run: __, createdAt: ___, ...settings } = header ?? ({} as Partial<RunRecord>);
+  const components = componentColumns(notes);
+  const rows = Array.from(results.values(), ({ row }) => {
+    const switches = components.get(row.harness);
+    return switches ? { ...row, extra: { ...row.extra, ...switches } } : row;
+  });
+  return {
+    name,
+    kind: "run",
+    settings,
+    arms: [...arms],
+    images: [...images].sort(),
+    notes,
+    rows,
+    trials: [...results.keys()],
+  };
+}
+
+export async function indexedDetail(index: JournalIndex, trial: string): Promise<TrialDetail> {
+  const detail: TrialDetail = { events: [], graderOutput: null, forkStep: index.forks.get(trial) ?? null };
+  const result = index.results.get(trial);
+  if (!result) return detail;
+  await eachLine(index.path, result.start, result.end, (head, parse) => {
+    if ((TRIAL.exec(head)?.[1] ?? trial) !== trial) return;
+    const record = parse();
+    if (!("attempt" in record) || record.trial !== trial || record.attempt !== result.attempt) return;
+    if (record.type === "event") detail.events.push(record.event);
+    if (record.type === "result") detail.graderOutput = record.outcome.graderOutput ?? null;
+  });
+  return detail;
+}

@@ -1,0 +1,47 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { CANDIDATE_FILES } from "../candidates/candidate.js";
+import { MANIFEST_VERSION } from "../candidates/manifest.js";
+import { InputError } from "../lib/errors.js";
+import { NewerStore } from "./database/database.js";
+import { refuseNewerJournal } from "./journal/header.js";
+import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
+import { peek } from "./database/read-only.js";
+
+/** The format of the files in `campaigns/`. */
+export const CAMPAIGN_VERSION = 1;
+
+function pathsIn(folder: string): string[] {
+  const isFolder = existsSync(folder) && statSync(folder).isDirectory();
+  return isFolder ? readdirSync(folder).map((name) => join(folder, name)) : [];
+}
+
+function refuseNewerFile(path: string, latest: number): void {
+  let version: unknown;
+  try {
+    version = JSON.parse(readFileSync(path, "utf8")).version;
+  } catch {
+    return;
+  }
+  if (typeof version === "number" && version > latest) {
+    throw new InputError(
+      `${path} has format ${version}, and this harness-lab reads up to ${latest}. Upgrade it. The store is unchanged.`,
+    );
+  }
+}
+
+/**
+ * Throws if any part of the store is in a later format, before anything can be written beside it. A part that is
+ * damaged or locked is left to its own reader, which checks the format again.
+ */
+export async function refuseNewerStore(store: string): Promise<void> {
+  for (const run of pathsIn(runsFolder(store))) refuseNewerJournal(join(run, "journal.jsonl"));
+  for (const folder of pathsIn(candidatePlaces(store).candidates)) {
+    for (const file of [CANDIDATE_FILES.manifest, CANDIDATE_FILES.acceptance])
+      refuseNewerFile(join(folder, file), MANIFEST_VERSION);
+  }
+  for (const path of pathsIn(dirname(campaignPath(store, "any")))) refuseNewerFile(path, CAMPAIGN_VERSION);
+  await peek(store, async () => null, 0).catch((error: unknown) => {
+    if (error instanceof NewerStore) throw error;
+  });
+}

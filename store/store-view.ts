@@ -1,0 +1,205 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import pLimit from "p-limit";
+import { byName } from "../lib/collections.js";
+import { type Candidate, readCandidates } from "../candidates/candidate.js";
+import type { Experience } from "../candidates/propose/experience.js";
+import { codeOf, InputError, messageOf, suggest } from "../lib/errors.js";
+import { hashJson } from "../lib/hash.js";
+import { experienceIn } from "./database/experience.js";
+import * as journals from "./journal/index.js";
+import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
+import * as tables from "./database/read-only.js";
+import { recent } from "./recent.js";
+import { lockHolder } from "./journal/run-lock.js";
+import type { StoredRun } from "./stored-runs.js";
+
+export interface ViewedRun extends StoredRun {
+  overview: tables.RunOverview;
+  running: boolean;
+  /** Changes whenever anything here does. */
+  stamp: string;
+  /** The trials that have a trajectory. */
+  traced: ReadonlySet<string>;
+}
+
+export type ViewedCandidate = Pick<Candidate, "id" | "status" | "manifest"> & { patch: string };
+
+/** The store as it is now, read with no write. Runs come from their journals, so one that is under way is current. */
+export interface StoreView {
+  /** Cheap, and opens no file. */
+  version(): string;
+  /** Newest first. */
+  runs(): Promise<{ runs: (tables.RunOverview & { running: boolean })[]; notices: string[] }>;
+  run(name: string): Promise<ViewedRun>;
+  /** The run that holds fresh trials for another, if there is one. */
+  journalled(name: string): Promise<ViewedRun | null>;
+  details(run: string, trials: readonly string[]): Promise<Map<string, journals.TrialDetail>>;
+  candidates(): { candidates: ViewedCandidate[]; notices: string[] };
+  experience(): Promise<Experience[]>;
+}
+
+interface Followed {
+  index: journals.JournalIndex;
+  /** Tells a journal from a later one of the same name. */
+  file: string;
+  run?: ViewedRun;
+}
+
+const MOST_ROWS_HELD = 500_000;
+const FIRST_PATIENCE_MS = 1000;
+/** A runner's batch is over well within this, and needs no notice. */
+const BUSY_GRACE_MS = 5000;
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return [];
+    throw new InputError(`Cannot read ${folder}: ${messageOf(error)}. Choose another store with --store.`);
+  }
+}
+
+function stampOf(path: string): string {
+  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  return stats?.size ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : "";
+}
+
+export function viewStore(store: string): StoreView {
+  const indexes = recent<Followed>(MOST_ROWS_HELD, ({ index }) => index.results.size + 100);
+  const imports = recent<ViewedRun>(MOST_ROWS_HELD, ({ rows }) => rows.length + 100);
+  const overviews = new Map<string, { stamp: string; overview: tables.RunOverview }>();
+  let catalogue: { stamp: string; runs: tables.TabledRun[] } | null = null;
+  let busySince: number | null = null;
+  // Requests overlap. An index must take each line once, and a table is worth reading only once.
+  const [journalTurn, catalogueTurn, importTurn] = [pLimit(1), pLimit(1), pLimit(1)];
+
+  const journalledNames = (): string[] =>
+    namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
+  const tablesStamp = (): string => ["", ".wal"].map((end) => stampOf(databasePath(store) + end)).join();
+  const isRunning = (name: string): boolean => {
+    try {
+      return lockHolder(dirname(journalPath(store, name))) !== null;
+    } catch {
+      return false;
+    }
+  };
+
+  function indexOf(name: string): Promise<Followed> {
+    return journalTurn(async () => {
+      const path = journalPath(store, name);
+      const { ino, birthtimeMs, size } = statSync(path);
+      const file = `${ino}:${birthtimeMs}`;
+      const held = indexes.get(name);
+      const entry =
+        held?.file === file && held.index.length <= size ? held : { index: journals.emptyIndex(path), file };
+      await journals.extendIndex(entry.index, size);
+      indexes.set(name, entry);
+      return entry;
+    });
+  }
+
+  async function tabled(): Promise<{ runs: tables.TabledRun[]; notices: string[] }> {
+    const names = journalledNames();
+    const stamp = hashJson([tablesStamp(), names]);
+    try {
+      const patience = catalogue || busySince ? 0 : FIRST_PATIENCE_MS;
+      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.tabledRuns(store, names, patience) };
+      busySince = null;
+      return { runs: catalogue.runs, notices: [] };
+    } catch (error) {
+      if (!(error instanceof tables.StoreBusy)) return { runs: [], notices: [messageOf(error)] };
+      busySince ??= Date.now();
+      const isBrief = catalogue && Date.now() - busySince < BUSY_GRACE_MS;
+      const runs = catalogue?.runs.filter(({ name }) => !names.includes(name)) ?? [];
+      return { runs, notices: isBrief ? [] : [error.message] };
+    }
+  }
+
+  async function overviewOf(name: string): Promise<tables.RunOverview> {
+    const stamp = stampOf(journalPath(store, name));
+    const known = overviews.get(name);
+    if (known?.stamp === stamp) return known.overview;
+    const overview = journals.indexedOverview(name, (await indexOf(name)).index);
+    overviews.set(name, { stamp, overview });
+    return overview;
+  }
+
+  async function journalled(name: string): Promise<ViewedRun | null> {
+    if (!journalledNames().includes(name)) return null;
+    // Asked first, so that a run which ends meanwhile is not called finished with its last trials missing.
+    const running = isRunning(name);
+    const followed = await indexOf(name);
+    const { index, file } = followed;
+    const stamp = `${file}:${index.revision}:${running}`;
+    if (followed.run?.stamp === stamp) return followed.run;
+    const run = journals.indexedRun(name, index);
+    const overview = journals.indexedOverview(name, index);
+    followed.run = { ...run, overview, running, stamp, traced: new Set(run.trials) };
+    return followed.run;
+  }
+
+  async function imported(name: string): Promise<ViewedRun> {
+    const { runs, notices } = await catalogueTurn(tabled);
+    const found = runs.find((run) => run.name === name);
+    if (!found) {
+      const known = [...journalledNames(), ...runs.map((run) => run.name)];
+      throw new InputError(notices[0] ?? `There is no run "${name}". ${suggest(name, known)}`);
+    }
+    const { settings, ...overview } = found;
+    const stamp = hashJson([settings, overview.trials, overview.createdAt]);
+    const held = imports.get(name);
+    if (held?.stamp === stamp) return held;
+    const [rows, traced] = [await tables.tabledRows(store, name), await tables.tabledTrajectories(store, name)];
+    const bare = { arms: [], images: [], notes: {}, running: false };
+    const run = { name, kind: found.kind, settings, overview, stamp, traced, ...bare, ...rows };
+    imports.set(name, run);
+    return run;
+  }
+
+  return {
+    journalled,
+    version() {
+      const { candidates } = candidatePlaces(store);
+      return hashJson([
+        tablesStamp(),
+        // Letting go of the lock changes no file, so while it is held the version keeps moving.
+        busySince && Math.floor(Date.now() / 2000),
+        journalledNames().map((name) => [name, stampOf(journalPath(store, name)), isRunning(name)]),
+        namesIn(candidates).map((id) => ["", "acceptance.json"].map((file) => stampOf(join(candidates, id, file)))),
+      ]);
+    },
+    async runs() {
+      const found = await catalogueTurn(tabled);
+      const runs = found.runs.map(({ settings: _, ...overview }) => ({ ...overview, running: false }));
+      const notices = [...found.notices];
+      for (const name of journalledNames()) {
+        try {
+          runs.push({ running: isRunning(name), ...(await overviewOf(name)) });
+        } catch (error) {
+          notices.push(`The run "${name}" cannot be read. ${messageOf(error)}`);
+        }
+      }
+      return { runs: runs.sort((a, b) => byName(b.createdAt ?? "", a.createdAt ?? "")), notices };
+    },
+    run: async (name) => (await journalled(name)) ?? importTurn(imported, name),
+    async details(run, trials) {
+      if (!journalledNames().includes(run)) return tables.tabledDetails(store, run, trials);
+      const { index } = await indexOf(run);
+      const details = new Map<string, journals.TrialDetail>();
+      for (const trial of trials) details.set(trial, await journals.indexedDetail(index, trial));
+      return details;
+    },
+    candidates() {
+      const notices: string[] = [];
+      const candidates = readCandidates(candidatePlaces(store), (message) => notices.push(message)).map(
+        ({ id, status, manifest, patchPath }) => {
+          if (!existsSync(patchPath)) notices.push(`The patch of ${id} is missing.`);
+          return { id, status, manifest, patch: existsSync(patchPath) ? readFileSync(patchPath, "utf8") : "" };
+        },
+      );
+      return { candidates, notices };
+    },
+    experience: async () => (await tables.peek(store, experienceIn, 0).catch(() => null)) ?? [],
+  };
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from "node:crypto";
+import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { staysInside } from "../../candidates/edit/layer.js";
+import { codeOf, InputError, messageOf } from "../../lib/errors.js";
+import { MOST } from "../../lib/input/limits.js";
+import { overLimit } from "../../lib/input/read-bytes.js";
+
+/** A model has written in the folder, so a link in it could lead anywhere on the host. */
+function using<Result>(folder: string, path: string, use: (file: string) => Result): Result {
+  const file = join(folder, path);
+  try {
+    if (staysInside(folder, path)) return use(file);
+  } catch (error) {
+    throw new InputError(`Cannot use ${file}: ${codeOf(error) === "EACCES" ? "permission denied" : messageOf(error)}.`);
+  }
+  throw new InputError(`Cannot use ${file}: it must be a plain file in plain folders. Links are never followed.`);
+}
+
+/** Null if there is no such file. */
+export function readProjectFile(folder: string, path: string): Buffer | null {
+  return using(folder, path, (file) => {
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    if (stats && stats.size > MOST.textFileBytes) throw new Error(overLimit("textFileBytes"));
+    return stats ? readFileSync(file) : null;
+  });
+}
+
+/** All at once, or not at all. A file that is replaced keeps its mode. */
+export function writeProjectFile(folder: string, path: string, bytes: string | Uint8Array, mode = 0o666): void {
+  using(folder, path, (file) => {
+    const draft = `${file}.${randomBytes(6).toString("hex")}`;
+    mkdirSync(dirname(file), { recursive: true });
+    try {
+      writeFileSync(draft, bytes, { flag: "wx", mode: lstatSync(file, { throwIfNoEntry: false })?.mode ?? mode });
+      renameSync(draft, file);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  });
+}
+
+export function demandFolder(directory: string): void {
+  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
+    throw new InputError(`${directory} is not a folder. Check the path, or make it with \`work init\`.`);
+}

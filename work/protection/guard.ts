@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { z } from "zod";
+import { InputError } from "../../lib/errors.js";
+import { mergeChain } from "../../harness/config/merge-layers.js";
+import { packagePath } from "../../lib/package-files.js";
+import { isWithin } from "../../lib/paths.js";
+import { harnessFolder } from "../../experiments/harnesses.js";
+import { CONFIG_FILE, harnessShelf } from "../../store/paths.js";
+import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, writeJson } from "../folder.js";
+import type { Repository } from "../git/repository.js";
+import { guardedListPath } from "./sandbox-times.js";
+import { innerRepositories } from "../git/staging.js";
+
+/** Those of the paths that a sandbox could write, relative to the folder. A link in it counts, wherever it leads. */
+function exposed(directory: string, paths: readonly string[]): string[] {
+  const inside = paths.flatMap((path) => [resolve(path), realPath(path)]).filter((path) => isWithin(path, directory));
+  const names = [...new Set(inside.map((path) => relative(directory, path)))];
+  return names.filter((name) => ![PRIVATE_FOLDER, ".git"].includes(name.split("/")[0] as string));
+}
+
+/** The folders of a harness and its parents, and the files that they name. It runs none of the harness's code. */
+export function harnessPaths(directory: string, reference: string, store: string): string[] {
+  const [folder, chain] = [harnessFolder(reference, store), [] as string[]];
+  const merged = mergeChain(folder, [harnessShelf(store)], chain);
+  const configs = [merged.tools, merged.middleware, merged.hooks, merged.workflow].flatMap(Object.values);
+  const named = (key: string): string[] =>
+    configs.flatMap((config) => (typeof config?.[key] === "string" ? [config[key]] : []));
+  const module = named("module").find((path) => isWithin(realPath(path), directory));
+  if (module) {
+    throw new InputError(
+      `${module} would run on this machine, and a model can write what it imports from ${directory}. Move the harness out of that folder.`,
+    );
+  }
+  if (chain.includes(directory))
+    throw new InputError(`${directory} is the harness itself, which a model must not change. Name another folder.`);
+  const texts = [merged.prompt, merged.memory, ...Object.values(merged.skills), ...Object.values(merged.instructions)];
+  const files = [...texts, ...named("script"), ...named("prompt")].flatMap((path) => path || []);
+  return [folder, ...chain, ...files];
+}
+
+/**
+ * A config file can send a key anywhere, and a harness can read any file. So one that lies in the folder is used only if
+ * no sandbox could ever write it, or if the user vouches for it. Returns all that must be read-only for that to last.
+ */
+export function vetSettings(directory: string, harness: readonly string[], trust: boolean): string[] {
+  const stored = readStored(guardedListPath(directory), z.array(z.string()));
+  const own = exposed(directory, [packagePath()]);
+  const used = exposed(
+    directory,
+    [CONFIG_FILE, ...harness].filter((path) => existsSync(path)),
+  ).filter((path) => !own.some((ours) => isWithin(path, ours)));
+  const guarded = (stored ?? [CONFIG_FILE]).filter((path) => existsSync(join(directory, path)));
+  const doubtful = used.find((path) => !guarded.some((safe) => isWithin(path, safe)));
+  if (stored && doubtful !== undefined && !trust) {
+    throw new InputError(
+      `A model could have written ${join(directory, doubtful)}, which decides where keys and files are sent. Read it, and if it is yours pass --trust once.`,
+    );
+  }
+  const all = [...new Set([...guarded, ...used])];
+  for (const path of all) refuseLinks(directory, path);
+  return all;
+}
+
+/** All that the sandbox may read but not write, beside .git. It notes that a sandbox has been opened. */
+export async function readOnlyPaths(repository: Repository, vetted: readonly string[]): Promise<string[]> {
+  const { directory, gitFolder, commonFolder, settingsPaths } = repository;
+  writeJson(guardedListPath(directory), vetted);
+  // Our own dependencies lie beside us.
+  const ours = realPath(packagePath()).replace(/(?<=\/node_modules)\/.*/, "");
+  const inner = await innerRepositories(repository);
+  const others = [ours, gitFolder, commonFolder, ...settingsPaths, ...inner].filter((path) => existsSync(path));
+  return [...new Set([...vetted, ...exposed(directory, others.map(realPath)).filter(Boolean)])];
+}

@@ -1,0 +1,156 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
+import { listed } from "../../lib/text/wording.js";
+import { InputError } from "../../lib/errors.js";
+import { isWithin } from "../../lib/paths.js";
+import type { Mount } from "../../harness/sandboxes/sandbox.js";
+import { backUp, keepOriginals } from "./backups.js";
+import { addExcludes, excludeLine } from "../git/excludes.js";
+import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "../folder.js";
+import { type GitView, holdsSecrets, openGitView } from "../git/git-view.js";
+import { readOnlyPaths } from "./guard.js";
+import { rememberIgnored } from "../git/ignored-files.js";
+import { inSandbox, mountsOf, type ProjectSandbox, type Site } from "../run/open-sandbox.js";
+import { asBytes, asText, type Repository } from "../git/repository.js";
+import { recordClosed, recordOpened } from "./sandbox-times.js";
+import { findSecrets, readSmall, type Secrets } from "./secrets.js";
+import { type Exclusions, heldByGit } from "../git/staging.js";
+import { placeOf, walkFolder } from "./walk.js";
+
+/** What keeps the user's secrets and data from a model, for one command. */
+export interface Protection extends Exclusions {
+  skipped: Set<string>;
+  /** Backs up what git does not hold, and opens a sandbox that shows no secret. The folder must have been staged. */
+  open(site: Site, vetted: readonly string[], overlay?: readonly Mount[]): Promise<ProjectSandbox>;
+  /** Lets the sandbox's git see a new commit. */
+  afterCommit(): Promise<void>;
+}
+
+interface Options {
+  expose?: readonly string[] | false;
+  warn(message: string): void;
+  signal?: AbortSignal;
+}
+
+const CACHE = /(^|\/)(__pycache__|\.pytest_cache)\//;
+
+/** `git clean` passes over a folder that looks like a repository, so it then leaves our state and backups alone. */
+function shieldState({ directory, commonFolder }: Repository): void {
+  addExcludes(commonFolder, [`/${PRIVATE_FOLDER}/work/`]);
+  const marker = join(stateFolder(directory), ".git");
+  for (const name of ["objects", "refs"]) mkdirSync(join(marker, name), { recursive: true });
+  writeFileSync(join(marker, "HEAD"), "ref: refs/heads/none\n");
+}
+
+/** The git folders of the inner repositories and submodules that track a hidden file, by the bytes of their index. */
+function innerHolders(directory: string, hidden: readonly string[]): string[] {
+  const holders = hidden.flatMap((path) =>
+    stepsOf(posix.dirname(path)).flatMap((folder) => {
+      const pointer = /^gitdir: (.*)/.exec(readSmall(placeOf(directory, `${folder}/.git`)) ?? "")?.[1];
+      const gitFolder = realPath(resolve(directory, asText(folder), asText(pointer ?? ".git")));
+      if (
+        folder === "." ||
+        gitFolder === directory ||
+        !isWithin(gitFolder, directory) ||
+        !existsSync(join(gitFolder, "index"))
+      )
+        return [];
+      const name = Buffer.from(`${path.slice(folder.length + 1)}\0`, "latin1");
+      const index = join(gitFolder, "index");
+      return lstatSync(index).isFile() && readFileSync(index).includes(name) ? [gitFolder] : [];
+    }),
+  );
+  return [...new Set(holders)].map((folder) => folder.slice(directory.length + 1));
+}
+
+function hidingMounts(directory: string, hidden: readonly string[], hasView: boolean): Mount[] {
+  const empty = join(stateFolder(directory), "empty");
+  writeFileSync(empty, "");
+  const folders = innerHolders(directory, hidden).filter((path) => !(hasView && isWithin(path, ".git")));
+  const files = hidden.map(asText).filter((path) => !folders.some((folder) => isWithin(path, folder)));
+  const unnamed = files.find((path) => !existsSync(join(directory, path)) && path.includes("\uFFFD"));
+  if (unnamed)
+    throw new InputError(`${unnamed} holds secrets, and cannot be hidden: its name is not UTF-8. Rename it.`);
+  return [
+    ...folders.map((path) => ({ source: null, target: inSandbox(path), writable: false })),
+    ...files
+      .filter((path) => existsSync(join(directory, path)))
+      .map((path) => ({ source: empty, target: inSandbox(path), writable: false })),
+  ];
+}
+
+/** A few folders stand for many files, since each read-only path takes a mount. */
+function fewestPaths(paths: readonly string[]): string[] {
+  let cover = [...new Set(paths)];
+  for (let depth = 8; cover.length > 100 && depth > 0; depth--)
+    cover = [...new Set(cover.map((path) => path.split("/").slice(0, depth).join("/")))];
+  return cover;
+}
+
+async function ignoreSecrets({ commonFolder, git }: Repository, secrets: Secrets): Promise<void> {
+  const paths = [...secrets.hidden, ...secrets.exposed];
+  const stdin = paths.map((path) => `./${path}\0`).join("");
+  const ignored = await git(["check-ignore", "-z", "--no-index", "--stdin"], { stdin }).catch(() => "");
+  const known = new Set(ignored.split("\0"));
+  addExcludes(
+    commonFolder,
+    paths.filter((path) => !known.has(`./${path}`) && !path.includes(".git/")).map(excludeLine),
+  );
+}
+
+/** Surveys the folder before anything is staged or any sandbox opens. */
+export async function protectFolder(repository: Repository, options: Options): Promise<Protection> {
+  const { directory } = repository;
+  const { warn, signal } = options;
+  shieldState(repository);
+  async function afterSandbox(): Promise<void> {
+    recordClosed(directory);
+    await keepOriginals(directory, warn);
+  }
+  // The last command may have been killed before it could do this.
+  await afterSandbox();
+  const listing = walkFolder(directory);
+  const secrets = await findSecrets(repository, listing, options.expose || []);
+  const skipped = new Set(await rememberIgnored(repository));
+  await ignoreSecrets(repository, secrets);
+  let view: GitView | null = null;
+
+  /** Returns the paths that have no backup, and so must be read-only. */
+  async function backUpRest(site: Site): Promise<string[]> {
+    const isHeld = await heldByGit(repository);
+    const unheld = new Map([...listing.files].filter(([path]) => !isHeld(path) && !CACHE.test(path)));
+    const failed = fewestPaths([...listing.closed, ...(await backUp(directory, unheld, signal))]).map(asText);
+    if (failed.length === 0) return [];
+    const problem = `No backup could be made of ${listed(failed, 5)}, for lack of room or of permission.`;
+    if (site.kind === "host") throw new InputError(`${problem} Mend that, or use Docker or bubblewrap.`);
+    warn(`${problem} The sandbox can only read there.`);
+    return failed;
+  }
+
+  async function open(site: Site, vetted: readonly string[], overlay: readonly Mount[] = []): Promise<ProjectSandbox> {
+    const readOnly = [...(await backUpRest(site)), ...(await readOnlyPaths(repository, vetted))];
+    const hidden = secrets.hidden.map(asText);
+    if (hidden.length > 0) {
+      const from = site.kind === "host" ? "the model's file tools, but not from its commands" : "the sandbox";
+      warn(`Hidden from ${from}: ${listed(hidden, 5)}. To hand one over, pass --expose PATH.`);
+    }
+    if (site.kind !== "host" && (await holdsSecrets(repository, secrets))) {
+      view = await openGitView(repository, secrets);
+      warn("The repository's history or settings hold secrets, so git in the sandbox shows no earlier commits.");
+    }
+    const hiding = site.kind === "host" ? [] : hidingMounts(directory, secrets.hidden, view !== null);
+    const mounts = [...mountsOf(repository, readOnly, view?.folder), ...overlay, ...hiding];
+    recordOpened(directory);
+    const sandbox = await site.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
+    return {
+      ...sandbox,
+      // Only on the host can a command copy a hidden file.
+      isHidden: (path) =>
+        isWithin(path, PRIVATE_FOLDER) ||
+        (site.kind === "host" ? secrets.isHidden(asBytes(path)) : hidden.includes(path)),
+      close: () => sandbox.close().finally(afterSandbox),
+    };
+  }
+
+  return { skipped, secrets, open, afterCommit: async () => view?.update() };
+}

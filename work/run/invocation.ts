@@ -1,0 +1,166 @@
+import { join } from "node:path";
+import type { TrajectoryEvent } from "../../harness/loop/events.js";
+import type { HarnessContent } from "../../harness/config/harness.js";
+import type { Meter } from "../../harness/loop/meter.js";
+import { type Model, totalTokens } from "../../harness/models/model.js";
+import { mapStrings } from "../../harness/models/transport/secrets.js";
+import { seedFrom } from "../../lib/random.js";
+import { FileError } from "../../harness/sandboxes/sandbox.js";
+import { runTool } from "../../harness/tools/dispatch.js";
+import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
+import { HARNESS_ROLE } from "../../harness/workflow/context.js";
+import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
+import { pinnedHead } from "../../harness/workflow/memory/history.js";
+import type { Ending, Host } from "../../harness/workflow/parts.js";
+import { advance, progressOf } from "../../harness/workflow/items/progress.js";
+import { roleModelsOf, routedModel, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import type { Cast } from "./role-models.js";
+import { messageFor } from "../git/commits.js";
+import { publish } from "./documents.js";
+import type { Heartbeat } from "./heartbeat.js";
+import type { ProjectSandbox } from "./open-sandbox.js";
+import type { Secrets } from "../protection/secrets.js";
+import type { WorkSettings } from "../settings.js";
+import * as state from "./state.js";
+import { openTranscript } from "./transcript.js";
+
+/** One process's share of a run. */
+export interface Sitting {
+  directory: string;
+  record: state.RunRecord;
+  content: HarnessContent;
+  settings: WorkSettings;
+  cast: Cast;
+  meter: Meter;
+  secrets: Secrets;
+  heartbeat: Heartbeat;
+  signal: AbortSignal;
+  warn(message: string): void;
+  /** Changes the record, and stores it. */
+  update(change: Partial<state.RunRecord>): void;
+  commit(subject: string, body?: string, always?: boolean): Promise<void>;
+}
+
+const GRACE_MS = 5000;
+
+const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
+
+function seatOf({ cast, heartbeat, record, settings, secrets }: Sitting, name: string): Seat {
+  /** A secret's value can also lie in a log or a source file, so every request is searched for it. */
+  const conceal = <Request>(request: Request): Request => mapStrings(request, secrets.forModel);
+  const source = cast.sourceOf(name);
+  const opened = source.open(seedFrom(settings.seed, record.run), (delta) =>
+    heartbeat.tell({ kind: "delta", role: record.role ?? HARNESS_ROLE, delta }),
+  );
+  const model: Model = {
+    complete(request, signal) {
+      heartbeat.awaiting(source);
+      return opened
+        .complete({ ...request, messages: conceal(request.messages) }, signal)
+        .finally(() => heartbeat.awaiting(null));
+    },
+  };
+  const access = {
+    source,
+    conceal,
+    network: Boolean(settings.network),
+    admit: () => heartbeat.awaiting(source),
+    onReply: () => heartbeat.awaiting(null),
+  };
+  return { model, access, contextWindow: cast.windows.get(name) ?? null };
+}
+
+/** Runs the workflow from where its facts leave off, and stores all that it does as it goes. */
+export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<Ending> {
+  const { directory, record, content, settings, cast, meter, heartbeat, signal, update } = sitting;
+  const folder = state.runFolder(directory, record.run);
+  const { agenda, history } = assembleWorkflow(content);
+  const transcript = openTranscript(folder);
+  state.mendLines(join(folder, "facts.jsonl"));
+  if (settings.resume !== undefined)
+    state.appendFact(folder, { kind: "resumed", note: (settings.resume !== true && settings.resume.trim()) || null });
+  const facts = state.readFacts(folder);
+  let progress = progressOf(facts);
+  const before = record.usage;
+
+  function emit(event: TrajectoryEvent): void {
+    if (signal.aborted) return;
+    transcript.add(event);
+    const { steps, usage, costUsd, durationMs } = meter.read();
+    const spent = { tokens: plus(before.tokens, totalTokens(usage)), costUsd: plus(before.costUsd, costUsd) };
+    update({ usage: { steps: before.steps + steps, ...spent, seconds: before.seconds + durationMs / 1000 } });
+    heartbeat.tell({ kind: "event", event });
+  }
+
+  const host: Host = {
+    facts,
+    history: state.readHistory(folder),
+    earlierRuns: state.earlierItems(directory, record.run),
+    mostItems: settings.maxRuns ?? agenda.itemsPerRun ?? Number.POSITIVE_INFINITY,
+    record(fact) {
+      // What was cut short must not be taken for a result.
+      signal.throwIfAborted();
+      state.appendFact(folder, fact);
+      progress = advance(progress, fact);
+      if (fact.kind === "closed") heartbeat.tell({ kind: "closed", closed: fact.closed });
+    },
+    keepHistory(kept) {
+      signal.throwIfAborted();
+      state.writeHistory(folder, kept);
+      transcript.setActive([...pinnedHead(record.prompt, progress, kept.summary), ...kept.messages]);
+    },
+    onTurn(role) {
+      signal.throwIfAborted();
+      const { current } = progress;
+      update({ role });
+      if (!history) transcript.setActive([]);
+      heartbeat.tell({
+        ...{ kind: "turn", role, model: cast.models[role] ?? settings.model },
+        item: current && { id: current.item.id, title: current.item.title },
+        attempt: current && current.attempts.length + 1,
+      });
+    },
+    async publish(file, text) {
+      try {
+        const path = await publish(directory, sandbox, file, text);
+        if (path.includes(".harness-lab")) sitting.warn(`${file} is the project's own, so ours is ${path}.`);
+      } catch (error) {
+        if (!(error instanceof FileError)) throw error;
+        sitting.warn(`${file} was not written: ${error.message}`);
+      }
+    },
+    async commit(closed) {
+      signal.throwIfAborted();
+      const { subject, body } = messageFor(closed);
+      await sandbox.handBack();
+      await sitting.commit(subject, body, closed.item.kind === "final");
+    },
+  };
+
+  const usual = seatOf(sitting, settings.model);
+  const seats = new Map(roleModelsOf(content).map((name) => [name, seatOf(sitting, name)]));
+  const workspace = {
+    sandbox,
+    testCommand: settings.testCommand ?? null,
+    isProtected: () => false,
+    sourceOf: cast.sourceOf,
+    onCharge: meter.countCharge,
+  };
+  signal.throwIfAborted();
+  // The workflow gets time to tidy up, but a user's own tool may ignore the signal.
+  const abandoned = new Promise<never>((_, reject) =>
+    signal.addEventListener("abort", () => setTimeout(reject, GRACE_MS, signal.reason).unref()),
+  );
+  const running = runWorkflow(content, {
+    ...{ ...usual, model: routedModel(usual.model, seats), seats, prompt: record.prompt },
+    ...{ workspace, meter, signal, host, emit },
+    async runTool(tool, input, callSignal) {
+      // Later steps cut long output, and half a value would no longer be found.
+      const result = await runTool(tool, input, { ...workspace, signal: callSignal });
+      return { ...result, text: sitting.secrets.forModel(result.text) };
+    },
+  });
+  const ending = await Promise.race([running, abandoned]);
+  emit({ kind: "finish", role: HARNESS_ROLE, stopReason: stopReasonOf(ending), claimed: ending.ending === "done" });
+  return ending;
+}

@@ -1,0 +1,167 @@
+import { join } from "node:path";
+import type Docker from "dockerode";
+import { z } from "zod";
+import { bubblewrapNetworkProblem, chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import type { ImageLayer } from "../../benchmark/trial/sandbox-provider.js";
+import { InputError } from "../../lib/errors.js";
+import { isWithin } from "../../lib/paths.js";
+import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
+import { sweepResources } from "../../harness/sandboxes/compose/resources.js";
+import { openDocker, sweepContainers } from "../../harness/sandboxes/docker/docker.js";
+import { connectDocker, engineAddress } from "../../harness/sandboxes/docker/engine.js";
+import { browserImage, ensureImage } from "../../harness/sandboxes/docker/images.js";
+import { openHost } from "../../harness/sandboxes/local/host.js";
+import { DEFAULT_WORKDIR, type Mount, type Sandbox, type SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
+import type { Observers } from "../../experiments/options.js";
+import { PRIVATE_FOLDER, stepsOf } from "../folder.js";
+import type { Repository } from "../git/repository.js";
+import type { WorkSettings } from "../settings.js";
+
+export interface ProjectSandbox extends Sandbox {
+  /** Gives the user the files that root has made. */
+  handBack(): Promise<void>;
+}
+
+export interface Site {
+  kind: SandboxKind;
+  open(mounts: readonly Mount[]): Promise<ProjectSandbox>;
+}
+
+const LOCAL_ENGINE = /^(unix|npipe):|^(\w+:\/\/)?(localhost|127\.0\.0\.1|\[::1\])(:|$)/;
+const HOME = "/home/agent";
+/** The folder's owner can look different in a container, and git would then refuse to read it. */
+const GIT_ENV = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "safe.directory", GIT_CONFIG_VALUE_0: "*" };
+
+export const inSandbox = (path: string): string => join(DEFAULT_WORKDIR, path);
+
+/** With `gitView`, that folder is shown in place of the repository's own files. */
+export function mountsOf(
+  { directory, gitFolder, commonFolder }: Repository,
+  readOnly: readonly string[],
+  gitView?: string,
+): Mount[] {
+  const bind = (path: string, writable: boolean): Mount => {
+    return { source: join(directory, path), target: inSandbox(path), writable };
+  };
+  const outermost = readOnly.filter((path) => !readOnly.some((other) => other !== path && isWithin(path, other)));
+  // A mount cannot be renamed, but a plain folder above it can, and another be put in its place.
+  const above = new Set(outermost.flatMap((path) => stepsOf(path).slice(0, -1)));
+  // A worktree's .git is a file that names these.
+  const elsewhere = [...new Set([commonFolder, gitFolder])].filter(
+    (folder) => !isWithin(folder, directory) && !isWithin(folder, DEFAULT_WORKDIR) && !isWithin(directory, folder),
+  );
+  const mounts = [
+    ...[".", ...above].map((path) => bind(path, true)),
+    ...[".git", ...outermost].map((path) => bind(path, false)),
+    { source: null, target: inSandbox(PRIVATE_FOLDER), writable: false },
+    ...elsewhere.map((folder) => ({ source: folder, target: folder, writable: false })),
+  ];
+  if (gitView === undefined) return mounts;
+  return mounts.flatMap((mount) => {
+    if (mount.source === gitFolder) return [{ ...mount, source: gitView }];
+    if (mount.source !== commonFolder) return [mount];
+    return elsewhere.includes(commonFolder) ? [] : [{ ...mount, source: null }];
+  });
+}
+
+async function checkNetwork(docker: Docker, network: string | true): Promise<void> {
+  const names = (await docker.listNetworks()).map(({ Name }) => Name);
+  if (names.includes(network === true ? "bridge" : network)) return;
+  const missing = network === true ? "default network" : `network "${network}"`;
+  throw new InputError(`Docker has no ${missing}. Pass --network with one of: ${names.join(", ")}.`);
+}
+
+/** Who the user is inside a container. A rootless engine maps them to root, and any other id to a stranger. */
+async function ownerIn(docker: Docker): Promise<string> {
+  const info = z.object({ SecurityOptions: z.array(z.string()) }).safeParse(await docker.info());
+  const isRootless = info.data?.SecurityOptions.some((option) => option.includes("rootless"));
+  return isRootless ? "0:0" : `${process.getuid?.() ?? 0}:${process.getgid?.() ?? 0}`;
+}
+
+/** Many programs fail for a user with no name or no home. */
+function enrolment(owner: string): string {
+  const [uid, gid] = owner.split(":");
+  return `mkdir -p ${HOME}; chown ${owner} ${HOME}
+grep -q '^[^:]*:[^:]*:${uid}:' /etc/passwd || echo 'agent:x:${owner}::${HOME}:/bin/bash' >>/etc/passwd
+grep -q '^[^:]*:[^:]*:${gid}:' /etc/group || echo 'agent:x:${gid}:' >>/etc/group`;
+}
+
+async function dockerSite(
+  settings: WorkSettings,
+  layer: ImageLayer | undefined,
+  observers: Required<Observers>,
+): Promise<Site> {
+  const { network = false, memoryMb } = settings;
+  const { signal, onEvent } = observers;
+  const docker = await connectDocker();
+  if (network) await checkNetwork(docker, network);
+  await sweepContainers(docker);
+  await sweepResources(docker);
+  const options = {
+    ...{ signal, hidden: [], network: typeof network === "string" ? network : undefined },
+    onProgress: (line: string) => onEvent({ kind: "image", line }),
+    onWarning: (message: string) => onEvent({ kind: "warning", message }),
+  };
+  const base = await ensureImage(docker, settings.image ? { name: settings.image } : browserImage(), options);
+  const image = layer ? await layer.over(base, options) : base;
+  const owner = await ownerIn(docker);
+  const user = settings.root ? "0:0" : owner;
+  const isRoot = user.startsWith("0:");
+
+  async function open(mounts: readonly Mount[]): Promise<ProjectSandbox> {
+    const env = { ...GIT_ENV, ...(!isRoot && { HOME }) };
+    const sandbox = await openDocker(docker, {
+      image,
+      user,
+      network,
+      memoryMb,
+      mounts,
+      env,
+      workdir: DEFAULT_WORKDIR,
+      imageOptions: options,
+    });
+    async function handBack(): Promise<void> {
+      if (user !== owner) await sandbox.exec(`find . -path ./.git -prune -o -user 0 -exec chown -h ${owner} {} +`);
+    }
+    try {
+      if (!isRoot) await sandbox.freshTerminal("0").exec(enrolment(owner));
+      // A run that was killed could not.
+      await handBack();
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+    const close = (): Promise<void> => handBack().then(sandbox.close, sandbox.close);
+    return { ...sandbox, handBack, close };
+  }
+  return { kind: "docker", open };
+}
+
+/** Chooses the sandbox, removes what a killed run left, and has the image ready. It does not touch the folder. */
+export async function prepareSite(
+  settings: WorkSettings,
+  layer: ImageLayer | undefined,
+  observers: Required<Observers>,
+): Promise<Site> {
+  const { image, network = false, root } = settings;
+  const { host } = settings.sandbox && settings.sandbox !== "docker" ? { host: "unix:" } : engineAddress();
+  if (!LOCAL_ENGINE.test(host)) {
+    throw new InputError(
+      `work mounts the folder, which the Docker engine at ${host} cannot see. Use an engine on this machine, or --sandbox bubblewrap.`,
+    );
+  }
+  const { kind, why } = await chooseSandbox([], { sandbox: settings.sandbox, image, trusted: false });
+  observers.onEvent({ kind: "sandbox", sandbox: kind, why });
+  if (kind === "docker") return dockerSite(settings, layer, observers);
+  const dockerOnly = root ? "--root" : typeof network === "string" && network !== "host" && `--network ${network}`;
+  if (dockerOnly) throw new InputError(`${dockerOnly} needs Docker, and the sandbox is ${kind}.`);
+  const problem = kind === "bubblewrap" && network === true && (await bubblewrapNetworkProblem());
+  if (problem) throw new InputError(`--network cannot be given. ${problem} Or share yours with --network host.`);
+  await sweepScratch();
+  const open = kind === "host" ? openHost : openBubblewrap;
+  return {
+    kind,
+    open: async (mounts) => ({ ...(await open({ network, mounts, env: GIT_ENV })), handBack: async () => {} }),
+  };
+}

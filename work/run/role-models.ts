@@ -1,0 +1,59 @@
+import { InfrastructureError, InputError } from "../../lib/errors.js";
+import type { Harness } from "../../harness/config/harness.js";
+import type { Limits } from "../../harness/loop/meter.js";
+import type { ModelSource } from "../../harness/models/model.js";
+import type { ResolveOptions } from "../../harness/models/resolve.js";
+import { modelResolver } from "../../harness/models/resolver.js";
+import { requireImagePrices } from "../../harness/tools/images.js";
+import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
+import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
+import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { USUAL, type WorkSettings } from "../settings.js";
+
+/** Who plays which role. */
+export interface Cast {
+  sourceOf(name: string): ModelSource;
+  /** Model names, by role. */
+  models: Record<string, string>;
+  /** Context windows, by model name. */
+  windows: Map<string, number | null>;
+}
+
+interface CastOptions extends Pick<ResolveOptions, "protocols"> {
+  limits: Limits;
+  signal: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Resolves and probes every model, so that a wrong name or key fails before the folder is touched. */
+export async function castRoles(
+  harness: Harness,
+  settings: WorkSettings,
+  { limits, protocols, signal, warn }: CastOptions,
+): Promise<Cast> {
+  const { profiles, baseUrl, apiKeyEnv, retries, silenceTimeout } = settings;
+  const timeout = (own: number | undefined): number => silenceTimeout ?? own ?? USUAL.silenceSeconds;
+  const sourceOf = modelResolver({ profiles, baseUrl, apiKeyEnv, retries, protocols, timeout, onWarning: warn });
+  checkCasting(harness, sourceOf(settings.model), sourceOf);
+  if (limits.costUsd !== null) requireImagePrices(harness.content, sourceOf);
+  const roles = [...assembleWorkflow(harness.content).roles];
+  const models = Object.fromEntries(roles.map(([role, { model }]) => [role, model ?? settings.model]));
+  const windows = new Map<string, number | null>();
+  for (const name of new Set([...Object.values(models), ...roleModelsOf(harness.content)])) {
+    const source = sourceOf(name);
+    const probe = await probeForNeeds(source, modelNeedsOf(harness.content, source, settings.model), signal);
+    if (source.notice) warn(source.notice);
+    const isCapped = limits.costUsd !== null || limits.tokens !== null;
+    if (probe.unreachable && isCapped) throw new InfrastructureError("endpoint", probe.unreachable);
+    if (probe.unreachable) warn(probe.unreachable);
+    if (limits.costUsd !== null && !probe.reportsCost) {
+      throw new InputError(
+        `A budget in dollars cannot be kept: the cost of ${name} is unknown. Set "prices" in its profile, or use --budget-tokens.`,
+      );
+    }
+    if (limits.tokens !== null && !probe.reportsUsage)
+      throw new InputError(`A budget in tokens cannot be kept: ${name} reports no token counts.`);
+    windows.set(name, probe.contextWindow);
+  }
+  return { sourceOf, models, windows };
+}

@@ -1,0 +1,183 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { layerOf } from "../benchmark/trial/layers.js";
+import { InputError, messageOf } from "../lib/errors.js";
+import { createMeter } from "../harness/loop/meter.js";
+import { protocolIn } from "../harness/models/resolve.js";
+import type { Ending } from "../harness/workflow/parts.js";
+import { progressOf } from "../harness/workflow/items/progress.js";
+import type { Observers } from "../experiments/options.js";
+import { CONFIG_FILE } from "../store/paths.js";
+import { castRoles } from "./run/role-models.js";
+import { type Chosen, chooseRun } from "./run/choose-run.js";
+import { committerOf } from "./git/commits.js";
+import { statusOf, type WorkStatus, watchForStop } from "./control.js";
+import { lockProject, projectFolder, writeWhole } from "./folder.js";
+import { startHeartbeat } from "./run/heartbeat.js";
+import { prepareSite } from "./run/open-sandbox.js";
+import { clearOverlay, layOverlay } from "./run/overlay.js";
+import { protectFolder } from "./protection/protection.js";
+import { ensureRepository, openRepository, refuseUnderWay } from "./git/repository.js";
+import { checkExposed } from "./protection/secrets.js";
+import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
+import { type Sitting, sit } from "./run/invocation.js";
+import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./run/state.js";
+import { summaryOf } from "./run/summary.js";
+
+type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Sitting, "warn">;
+
+function stateAfter(ending: Ending): RunRecord["state"] {
+  if (ending.ending !== "limit") return ending.ending;
+  return ending.limit === "round_limit" ? "done" : ending.limit === "item_limit" ? "paused" : "limit";
+}
+
+/** All that can be found wrong without the folder. */
+async function prepare({ harness, settings, record }: Chosen, watchers: Watchers) {
+  const limits = limitsFor(harness.content, settings);
+  const begun = Object.values(record.models).map((name) => [name, record.protocols?.[name] ?? "chat"] as const);
+  const cast = await castRoles(harness, settings, { ...watchers, limits, protocols: Object.fromEntries(begun) });
+  return { cast, meter: createMeter(limits), site: await prepareSite(settings, layerOf(harness.content), watchers) };
+}
+
+type Prepared = Awaited<ReturnType<typeof prepare>>;
+
+async function runLocked(
+  directory: string,
+  chosen: Chosen,
+  { cast, meter, site }: Prepared,
+  watchers: Watchers,
+): Promise<void> {
+  const { record, settings, vetted } = chosen;
+  const { signal, warn, onWork = () => {} } = watchers;
+  const commits = settings.commit !== false;
+  await ensureRepository(directory, warn);
+  const repository = await openRepository(directory);
+  if (commits) await refuseUnderWay(repository);
+  if (commits && !(await repository.git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
+    warn("HEAD is detached, so the commits will be on no branch. `git switch -c NAME` gives them one.");
+  clearOverlay(directory);
+  const protection = await protectFolder(repository, { expose: settings.expose, warn, signal });
+  const { secrets } = protection;
+  const committer = committerOf(repository, protection, warn);
+  if (chosen.unfinished)
+    warn(
+      `Run ${chosen.unfinished.run} of ${chosen.unfinished.harness.name} is left unfinished, and run ${record.run} starts from the files as they are.`,
+    );
+  const heartbeat = startHeartbeat(onWork);
+  const update: Sitting["update"] = (change) => saveRun(directory, Object.assign(record, change));
+
+  async function commitNow(subject: string, body?: string, always?: boolean): Promise<void> {
+    if (!commits) return committer.save(subject);
+    const commit = await committer.commit(subject, body, always);
+    if (!commit) return;
+    update({ commits: [...record.commits, { commit, subject }] });
+    heartbeat.tell({ kind: "commit", commit, subject });
+    await protection.afterCommit();
+  }
+
+  // A run that is stopped may be in the middle of a commit, and the two would share an index.
+  let committing = Promise.resolve();
+  const commit: Sitting["commit"] = (...message) => {
+    committing = commitNow(...message);
+    return committing;
+  };
+
+  try {
+    const { current, returned, start } = progressOf(readFacts(runFolder(directory, record.run)));
+    const isBetweenItems = !current && !returned && record.state === "paused";
+    const protocols = Object.values(cast.models).map(
+      (name) => [name, protocolIn(cast.sourceOf(name).settings)] as const,
+    );
+    update({ state: "running", why: null, role: null, models: cast.models, protocols: Object.fromEntries(protocols) });
+    if (!start) await commit(`Baseline before run ${record.run}`, "The folder as it was before a model worked in it.");
+    else if (isBetweenItems) await commit("Keep the changes made between runs");
+    else await committer.save(`Before run ${record.run} resumed`);
+    const content = contentForWork(chosen.harness.content, settings);
+    const overlay = layOverlay(directory, content, site.kind);
+    for (const path of overlay.made) protection.skipped.add(path);
+    const sandbox = await protection.open(site, vetted, overlay.mounts);
+    const sitting = {
+      directory,
+      record,
+      content,
+      settings,
+      cast,
+      meter,
+      heartbeat,
+      signal,
+      warn,
+      update,
+      commit,
+      secrets,
+    };
+    const ending = await sit(sitting, sandbox).finally(() => sandbox.close());
+    if (stateAfter(ending) === "done") await commit(`Finish run ${record.run}`, ending.why);
+    const outOfRounds = ending.ending === "limit" && ending.limit === "round_limit";
+    update({ state: stateAfter(ending), why: ending.why, outOfRounds: outOfRounds || undefined });
+  } catch (error) {
+    await committing.catch(() => {});
+    update(signal.aborted ? { state: "stopped", why: null } : { state: "error", why: messageOf(error) });
+    if (!signal.aborted) throw error;
+  } finally {
+    heartbeat.stop();
+    clearOverlay(directory);
+    await committer.save(`After run ${record.run} ended as ${record.state}`).catch((error) => warn(messageOf(error)));
+    if (record.state !== "error" || record.usage.steps > 0) writeSummary(directory, record);
+    if (existsSync(join(directory, CONFIG_FILE)) && !vetted.includes(CONFIG_FILE))
+      warn(
+        `A model may have written ${join(directory, CONFIG_FILE)}. No command uses it until you have read it and said that it is yours.`,
+      );
+  }
+}
+
+function writeSummary(directory: string, record: RunRecord): void {
+  const summary = summaryOf(statusOf(directory, record, null), record.prompt);
+  writeWhole(join(runFolder(directory, record.run), "summary.md"), summary);
+}
+
+/** Runs a harness on a folder, or resumes the run that is there. Whatever ends it, the same call goes on from there. */
+export async function work(given: string, options: WorkOptions = {}): Promise<WorkStatus> {
+  const directory = projectFolder(given);
+  const { onEvent = () => {}, onWork } = options;
+  const stop = new AbortController();
+  const signal = AbortSignal.any([stop.signal, ...(options.signal ? [options.signal] : [])]);
+  const warned = new Set<string>();
+  const warn = (message: string): void => {
+    if (!warned.has(message)) onEvent({ kind: "warning", message });
+    warned.add(message);
+  };
+  const watchers = { signal, onEvent, onWork, warn };
+  const seen = latestRun(directory)?.updatedAt;
+  const chosen = await chooseRun(directory, options);
+  if (options.expose) checkExposed(directory, options.expose);
+  if (chosen.record.state === "done") {
+    const { run, outOfRounds } = chosen.record;
+    warn(
+      outOfRounds
+        ? `Run ${run} has used its rounds. To go on with it, raise workflow.agenda.rounds and pass --resume.`
+        : `Run ${run} has done this already. Give another prompt, or pass --fresh to do it again.`,
+    );
+    return statusOf(directory, chosen.record, null);
+  }
+  const releases: (() => void)[] = [];
+  const lock = (): number =>
+    releases.push(
+      lockProject(directory),
+      watchForStop(directory, () => stop.abort()),
+    );
+  try {
+    // A first command that is wrong leaves no folder behind.
+    if (seen) lock();
+    const prepared = await prepare(chosen, watchers);
+    if (!seen) lock();
+    if (latestRun(directory)?.updatedAt !== seen)
+      throw new InputError(`Another command has worked in ${directory} meanwhile. Run this one again.`);
+    await runLocked(directory, chosen, prepared, watchers);
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+    chosen.record.state = "stopped";
+  } finally {
+    for (const release of releases) release();
+  }
+  return statusOf(directory, chosen.record, null);
+}
