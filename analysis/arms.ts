@@ -1,9 +1,9 @@
 import { mean } from "simple-statistics";
+import { byName, countOf, groupBy, knownSum } from "../lib/collections.js";
 import { countClaims } from "./compare/claims.js";
 import { recordedMean } from "./compare/completeness.js";
-import { byName, countOf, groupBy, knownSum } from "../lib/collections.js";
-import { type Interval, rateInterval } from "./stats/interval.js";
 import type { TrialRow } from "./rows.js";
+import { type Interval, rateInterval } from "./stats/interval.js";
 
 export interface PassRate extends Interval {
   /** The mean over tasks of each task's share of passes, so that every task weighs the same. */

@@ -1,13 +1,13 @@
 import { mean } from "simple-statistics";
+import { groupBy } from "../lib/collections.js";
 import { seededRandom } from "../lib/random.js";
 import { type Comparison, compareArms, type ResourceRatio } from "./compare/compare.js";
 import { isTooMany, missingShareOf } from "./compare/completeness.js";
-import { estimateEffect } from "./stats/effect.js";
-import { groupBy } from "../lib/collections.js";
-import { ROUNDING } from "./stats/interval.js";
-import { COST, type Metric, PASSED, TOKENS } from "./metric.js";
 import { type ArmNames, differencesOf, pairTasks, type Sample, sampleOf } from "./compare/pairs.js";
+import { COST, type Metric, PASSED, TOKENS } from "./metric.js";
 import type { TrialRow } from "./rows.js";
+import { estimateEffect } from "./stats/effect.js";
+import { ROUNDING } from "./stats/interval.js";
 import { sampleWithFailures } from "./stats/second-count.js";
 import { signFlipTest } from "./stats/sign-flip.js";
 

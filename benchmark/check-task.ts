@@ -1,10 +1,10 @@
-import { messageOf } from "../lib/errors.js";
 import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
-import { rootOf } from "./trial/setup-workspace.js";
-import type { SandboxSupply } from "./trial/sandbox-provider.js";
-import { type Attempt, attempt } from "./trial/steps.js";
+import { messageOf } from "../lib/errors.js";
 import type { Step, Task } from "./task.js";
+import type { SandboxSupply } from "./trial/sandbox-provider.js";
+import { rootOf } from "./trial/setup-workspace.js";
+import { type Attempt, attempt } from "./trial/steps.js";
 
 export interface TaskCheck {
   task: string;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 import { InputError } from "../lib/errors.js";
 import { hashJson } from "../lib/hash.js";
 import { readText } from "../lib/input/input-files.js";
-import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 import {
   baselineNetwork,
   type Environment,
@@ -13,8 +13,8 @@ import {
 } from "./load/environment.js";
 import { pinnedTree, withRunnableScripts } from "./load/file-tree.js";
 import { isSeparate, loadVerifier, type Verifier } from "./load/load-verifier.js";
-import { Refusal } from "./load/unsupported.js";
 import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./load/task-file.js";
+import { Refusal } from "./load/unsupported.js";
 
 export interface Task extends Environment {
   /** Its folder's name. */

@@ -27,7 +27,7 @@ if (name === undefined || name === "--help" || name === "-h") {
 } else if (Object.hasOwn(COMMANDS, name)) {
   await import(`../dist/scripts/${name}.js`);
 } else {
-  const { suggest } = await import("../dist/harness/errors.js");
+  const { suggest } = await import("../dist/lib/errors.js");
   const mend = name.startsWith("-") ? "The command comes before its flags." : suggest(name, Object.keys(COMMANDS));
   console.error(`There is no command "${name}". ${mend}`);
   process.exitCode = 2;

@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { listed } from "../lib/text/wording.js";
+import { loadHarness } from "../harness/config/load-harness.js";
 import { InputError } from "../lib/errors.js";
 import { hashBytes } from "../lib/hash.js";
-import { loadHarness } from "../harness/config/load-harness.js";
 import { packagePath } from "../lib/package-files.js";
+import { listed } from "../lib/text/wording.js";
 import { CANDIDATE_FILES, type Candidate, candidateHarness, lineageOf, type Places } from "./candidate.js";
 import { baseOf } from "./create.js";
 import { bytesAt, type Edit, editsFor, writeEdits } from "./edit/edits.js";

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, messageOf, suggest } from "../lib/errors.js";
 import type { Harness, HarnessContent } from "../harness/config/harness.js";
 import { loadHarness } from "../harness/config/load-harness.js";
+import { InputError, messageOf, suggest } from "../lib/errors.js";
 import { type Acceptance, acceptanceSchema, type Manifest, readManifest, readVersioned } from "./manifest.js";
 
 /** Absolute folders: of all candidates, of harnesses that are found by name, and of the fallback git repository. */

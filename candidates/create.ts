@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { InputError, suggest } from "../lib/errors.js";
 import { findHarness, libraryFolder } from "../harness/config/find-harness.js";
 import {
   describeContent,
@@ -10,8 +9,9 @@ import {
   makeHarness,
   mixContent,
 } from "../harness/config/harness.js";
-import { hashJson } from "../lib/hash.js";
 import { loadHarness } from "../harness/config/load-harness.js";
+import { InputError, suggest } from "../lib/errors.js";
+import { hashJson } from "../lib/hash.js";
 import {
   CANDIDATE_FILES,
   type Candidate,
@@ -21,10 +21,10 @@ import {
   readCandidate,
 } from "./candidate.js";
 import { editsFor, patchOf } from "./edit/edits.js";
+import { applyChanges, writeSnapshot } from "./edit/snapshot.js";
 import { headOf } from "./git.js";
 import { MANIFEST_VERSION, type Manifest } from "./manifest.js";
 import { stackPredictions } from "./propose/prediction.js";
-import { applyChanges, writeSnapshot } from "./edit/snapshot.js";
 
 /** The user's active harness. */
 export interface Base {

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isOnPath } from "../benchmark/trial/choose-sandbox.js";
-import { InputError, messageOf } from "../lib/errors.js";
 import { HARNESS_FILE } from "../harness/config/find-harness.js";
+import { InputError, messageOf } from "../lib/errors.js";
 
 const QUIET = { "core.hooksPath": "/dev/null", "core.fsmonitor": "false" };
 const STAND_IN = { "user.name": "harness-lab", "user.email": "harness-lab@localhost" };

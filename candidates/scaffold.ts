@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { invocationOf } from "../harness/cli-agents/agent-config.js";
-import { InputError, messageOf } from "../lib/errors.js";
 import { findHarness, HARNESS_FILE, harnessNamesIn, libraryFolder } from "../harness/config/find-harness.js";
 import { loadHarness } from "../harness/config/load-harness.js";
+import { InputError, messageOf } from "../lib/errors.js";
 import { packagePath } from "../lib/package-files.js";
 
 const TOOL_FILE = "count-lines.ts";

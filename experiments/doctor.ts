@@ -1,17 +1,17 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { plural } from "../lib/text/wording.js";
 import { bubblewrapNetworkProblem, bubblewrapProblem, isOnPath } from "../benchmark/trial/choose-sandbox.js";
-import { messageOf } from "../lib/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { connectDocker, engineAddress } from "../harness/sandboxes/docker/engine.js";
 import { defaultImage, findImage } from "../harness/sandboxes/docker/images.js";
-import { findTasks } from "./tasks/find-tasks.js";
-import { type RunOptions, type Settings, settingsOf } from "./options.js";
+import { messageOf } from "../lib/errors.js";
+import { plural } from "../lib/text/wording.js";
 import { withDatabase } from "../store/database/database.js";
 import { runKinds } from "../store/stored-runs.js";
+import { type RunOptions, type Settings, settingsOf } from "./options.js";
+import { findTasks } from "./tasks/find-tasks.js";
 
 /** `absent` is something optional that is not there. `broken` stops every run, or the one that was asked about. */
 export interface Diagnosis {

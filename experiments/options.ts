@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { isGitUrl } from "../benchmark/load/git-source.js";
-import { parseInput, readJson } from "../lib/input/input-files.js";
-import { MOST } from "../lib/input/limits.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS } from "../harness/sandboxes/sandbox.js";
+import { parseInput, readJson } from "../lib/input/input-files.js";
+import { MOST } from "../lib/input/limits.js";
 import type { Place } from "../store/journal/records.js";
 import { CONFIG_FILE, DEFAULT_STORE } from "../store/paths.js";
 

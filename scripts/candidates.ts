@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Argument } from "commander";
-import { listed, plural } from "../lib/text/wording.js";
 import type { Committed } from "../candidates/accept.js";
+import { listed, plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

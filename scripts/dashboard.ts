@@ -1,6 +1,6 @@
 import { Option } from "commander";
-import { plural } from "../lib/text/wording.js";
 import type { DashboardFileOptions } from "../index.js";
+import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, numberWhere, repeated } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

@@ -1,6 +1,6 @@
 import { Option } from "commander";
-import { plural } from "../lib/text/wording.js";
 import type { ExportOptions } from "../index.js";
+import { plural } from "../lib/text/wording.js";
 import { columnFlag, command, oneSource, repeated } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 

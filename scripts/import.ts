@@ -1,6 +1,6 @@
-import { plural } from "../lib/text/wording.js";
-import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 import type { ImportOptions } from "../index.js";
+import { quoteIfNeeded } from "../lib/text/shell-quote.js";
+import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

@@ -1,5 +1,5 @@
-import { plural } from "../lib/text/wording.js";
 import type { MadeTasks, MakeTasksOptions } from "../index.js";
+import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, repeated, sandboxFlags, wholeFrom } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

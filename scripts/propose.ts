@@ -1,5 +1,5 @@
-import { plural } from "../lib/text/wording.js";
 import type { ProposeOptions } from "../index.js";
+import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { columnFlag, command, embeddingFlags, filterFlags, oneSource, repeated, wholeFrom } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";

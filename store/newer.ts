@@ -4,9 +4,9 @@ import { CANDIDATE_FILES } from "../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../candidates/manifest.js";
 import { InputError } from "../lib/errors.js";
 import { NewerStore } from "./database/database.js";
+import { peek } from "./database/read-only.js";
 import { refuseNewerJournal } from "./journal/header.js";
 import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
-import { peek } from "./database/read-only.js";
 
 /** The format of the files in `campaigns/`. */
 export const CAMPAIGN_VERSION = 1;

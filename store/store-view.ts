@@ -1,17 +1,17 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pLimit from "p-limit";
-import { byName } from "../lib/collections.js";
 import { type Candidate, readCandidates } from "../candidates/candidate.js";
 import type { Experience } from "../candidates/propose/experience.js";
+import { byName } from "../lib/collections.js";
 import { codeOf, InputError, messageOf, suggest } from "../lib/errors.js";
 import { hashJson } from "../lib/hash.js";
 import { experienceIn } from "./database/experience.js";
-import * as journals from "./journal/index.js";
-import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
 import * as tables from "./database/read-only.js";
-import { recent } from "./recent.js";
+import * as journals from "./journal/index.js";
 import { lockHolder } from "./journal/run-lock.js";
+import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
+import { recent } from "./recent.js";
 import type { StoredRun } from "./stored-runs.js";
 
 export interface ViewedRun extends StoredRun {

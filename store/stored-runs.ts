@@ -1,11 +1,11 @@
 import type { TrialRow } from "../analysis/rows.js";
-import { InputError, suggest } from "../lib/errors.js";
 import type { TrajectoryEvent } from "../harness/loop/events.js";
-import type { RunNotes } from "./journal/records.js";
+import { InputError, suggest } from "../lib/errors.js";
 import { ROW_COLUMNS } from "./database/cells.js";
 import type { Connection } from "./database/database.js";
 import { withCurrent } from "./database/ingest.js";
 import type { Scalar } from "./database/parquet.js";
+import type { RunNotes } from "./journal/records.js";
 
 export interface StoredArm {
   harness: string;

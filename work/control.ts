@@ -1,8 +1,8 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InfrastructureError } from "../lib/errors.js";
 import { type Closed, progressOf } from "../harness/workflow/items/progress.js";
+import { InfrastructureError } from "../lib/errors.js";
 import { lockHolder } from "../store/journal/run-lock.js";
 import { existingFolder, stateFolder } from "./folder.js";
 import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder } from "./run/state.js";

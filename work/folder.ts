@@ -6,8 +6,8 @@ import { InputError, messageOf } from "../lib/errors.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
 import { packagePath } from "../lib/package-files.js";
 import { isWithin } from "../lib/paths.js";
-import { DEFAULT_STORE } from "../store/paths.js";
 import { lockFolder } from "../store/journal/run-lock.js";
+import { DEFAULT_STORE } from "../store/paths.js";
 
 /** The sandbox sees nothing of it, so a store that shares it is safe too. */
 export const PRIVATE_FOLDER = DEFAULT_STORE;

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { InputError } from "../lib/errors.js";
+import { type Observers, type Settings, type SettingsInput, settingsOf } from "../experiments/options.js";
 import type { HarnessContent } from "../harness/config/harness.js";
-import { parseInput, readText } from "../lib/input/input-files.js";
 import type { Limits } from "../harness/loop/meter.js";
 import { timeoutSettings } from "../harness/tools/commands.js";
 import { hasWorkflow } from "../harness/workflow/config/assemble.js";
 import { roleSchema } from "../harness/workflow/roles/role.js";
-import { type Observers, type Settings, type SettingsInput, settingsOf } from "../experiments/options.js";
+import { InputError } from "../lib/errors.js";
+import { parseInput, readText } from "../lib/input/input-files.js";
 import type { WorkEvent } from "./events.js";
 
 export const USUAL = { steps: 10_000, hours: 48, commandSeconds: 600, silenceSeconds: 3600, retries: 5 };

@@ -1,15 +1,16 @@
+import { groupBy } from "../../lib/collections.js";
+import { listed, percent, plural, whole as wholeNumber } from "../../lib/text/wording.js";
 import { type Claims, countClaims } from "../compare/claims.js";
 import type { VerdictOptions } from "../compare/compare.js";
 import { isTooMany, obstacleOf, type TaskList, taskWarnings } from "../compare/completeness.js";
-import { type AttributionMethod, type Contrast, type Design, designOf } from "./contrasts.js";
-import { checkedMargin, type Estimate, type Judgement, judgeTogether } from "../stats/effect.js";
 import { type Activity, activityOf, inactivityWarnings, type TokenUse, tokenUse } from "../compare/forking.js";
-import { groupBy } from "../../lib/collections.js";
-import { boundaryWarnings, zOf } from "../stats/looks.js";
-import { kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import { requireOneModel, type TaskPair } from "../compare/pairs.js";
+import { kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import { checkedMargin, type Estimate, type Judgement, judgeTogether } from "../stats/effect.js";
+import { boundaryWarnings, zOf } from "../stats/looks.js";
 import { agreed } from "../stats/second-count.js";
+import { type AttributionMethod, type Contrast, type Design, designOf } from "./contrasts.js";
 import { chooseSubset, type SubsetChoice } from "./smallest-subset.js";
 import {
   estimateContrast,
@@ -20,7 +21,6 @@ import {
   subsetOutcomes,
 } from "./subset-outcomes.js";
 import { bySize, type Mask, MOST_FOR_EVERY_SUBSET, namesOf, wholeMask } from "./subsets.js";
-import { listed, percent, plural, whole as wholeNumber } from "../../lib/text/wording.js";
 
 export interface MissingSubset {
   components: string[];

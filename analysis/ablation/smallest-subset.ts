@@ -1,7 +1,7 @@
 import { mean } from "simple-statistics";
+import { direction } from "../metric.js";
 import { holm, type Standard } from "../stats/effect.js";
 import type { Interval } from "../stats/interval.js";
-import { direction } from "../metric.js";
 import { normalCdf } from "../stats/normal.js";
 import { estimateChange, type SubsetMeans } from "./subset-outcomes.js";
 import { type Mask, namesOf, wholeMask } from "./subsets.js";

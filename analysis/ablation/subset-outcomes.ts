@@ -1,13 +1,13 @@
 import { mean } from "simple-statistics";
+import { countOf, groupBy, knownMean } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { hasSeveralVersions, missingShareOfArm, type TaskList, taskList } from "../compare/completeness.js";
-import type { Contrast } from "./contrasts.js";
-import { type Estimate, estimateEffect, estimateMean } from "../stats/effect.js";
-import { countOf, groupBy, knownMean } from "../../lib/collections.js";
-import { largestSize } from "../stats/interval.js";
 import { type Metric, PASSED } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import { type Estimate, estimateEffect, estimateMean } from "../stats/effect.js";
+import { largestSize } from "../stats/interval.js";
 import { failureValue, meanWithFailures } from "../stats/second-count.js";
+import type { Contrast } from "./contrasts.js";
 import { bySize, type Mask } from "./subsets.js";
 
 /** The subsets that can be analysed, on the tasks that all of them have. */

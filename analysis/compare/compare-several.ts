@@ -1,15 +1,15 @@
-import { InputError } from "../../lib/errors.js";
-import { type CompareOptions, type Comparison, comparePaired, requireEffect } from "./compare.js";
-import { holm } from "../stats/effect.js";
-import { tokenUse } from "./forking.js";
 import { groupBy } from "../../lib/collections.js";
+import { InputError } from "../../lib/errors.js";
 import { type Leaderboard, rankArms } from "../leaderboard/leaderboard.js";
-import { zOf } from "../stats/looks.js";
 import { resolveMetric } from "../metric.js";
-import { twoSidedP } from "../stats/normal.js";
-import { hasGradedPair, pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
 import type { TrialRow } from "../rows.js";
+import { holm } from "../stats/effect.js";
+import { zOf } from "../stats/looks.js";
+import { twoSidedP } from "../stats/normal.js";
 import { sampleWithFailures } from "../stats/second-count.js";
+import { type CompareOptions, type Comparison, comparePaired, requireEffect } from "./compare.js";
+import { tokenUse } from "./forking.js";
+import { hasGradedPair, pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
 
 export interface CompareSeveralOptions extends Omit<CompareOptions, "treatment"> {
   treatments: readonly string[];

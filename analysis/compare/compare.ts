@@ -1,13 +1,19 @@
+import { byName, countOf, groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { seededRandom } from "../../lib/random.js";
+import { capitalised, percent, plural } from "../../lib/text/wording.js";
 import {
-  type Completeness,
-  completenessOf,
-  completenessWarnings,
-  disagreementWarning,
-  isTooMany,
-  obstacleOf,
-} from "./completeness.js";
+  COST,
+  kindOf,
+  type Metric,
+  type MetricKind,
+  PASSED,
+  resolveMetric,
+  SECONDS,
+  TOKENS,
+  TOOL_CALLS,
+} from "../metric.js";
+import type { TrialRow } from "../rows.js";
 import {
   type ArmMeans,
   checkedMargin,
@@ -21,21 +27,20 @@ import {
   type Withheld,
 } from "../stats/effect.js";
 import { metricNoun } from "../stats/effect-wording.js";
-import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
-import { byName, countOf, groupBy } from "../../lib/collections.js";
 import { type Interval, ROUNDING } from "../stats/interval.js";
 import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
+import { type Settlement, settlementOf } from "../stats/power.js";
+import { agreed, hasMissing, sampleWithFailures } from "../stats/second-count.js";
+import { type SignFlip, signFlipTest } from "../stats/sign-flip.js";
 import {
-  COST,
-  kindOf,
-  type Metric,
-  type MetricKind,
-  PASSED,
-  resolveMetric,
-  SECONDS,
-  TOKENS,
-  TOOL_CALLS,
-} from "../metric.js";
+  type Completeness,
+  completenessOf,
+  completenessWarnings,
+  disagreementWarning,
+  isTooMany,
+  obstacleOf,
+} from "./completeness.js";
+import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
 import {
   type ArmNames,
   differencesOf,
@@ -46,11 +51,6 @@ import {
   selectArms,
   type TaskPair,
 } from "./pairs.js";
-import { type Settlement, settlementOf } from "../stats/power.js";
-import type { TrialRow } from "../rows.js";
-import { agreed, hasMissing, sampleWithFailures } from "../stats/second-count.js";
-import { type SignFlip, signFlipTest } from "../stats/sign-flip.js";
-import { capitalised, percent, plural } from "../../lib/text/wording.js";
 
 export interface VerdictOptions extends Boundary {
   /** `passed` by default. Or `reward`, an extra column, `tokens`, `cost_usd`, `seconds` or `tool_calls`. */

@@ -1,12 +1,12 @@
+import { byName, countOf, knownMean } from "../../lib/collections.js";
+import { listed, percent, plural, whole } from "../../lib/text/wording.js";
+import { type Metric, PASSED } from "../metric.js";
+import type { TrialRow } from "../rows.js";
 import { type Estimate, estimateEffect, type Withheld } from "../stats/effect.js";
 import { effectText } from "../stats/effect-wording.js";
-import { byName, countOf, knownMean } from "../../lib/collections.js";
 import { ROUNDING } from "../stats/interval.js";
-import { type Metric, PASSED } from "../metric.js";
-import { type ArmNames, type Pairing, type Sample, sampleOf, type TaskPair } from "./pairs.js";
-import type { TrialRow } from "../rows.js";
 import { hasMissing, sampleWithFailures } from "../stats/second-count.js";
-import { listed, percent, plural, whole } from "../../lib/text/wording.js";
+import { type ArmNames, type Pairing, type Sample, sampleOf, type TaskPair } from "./pairs.js";
 
 /** Beyond this share of an arm's trials, the missing outcomes could be the whole effect. */
 export const MOST_UNGRADED = 0.1;

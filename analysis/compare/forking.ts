@@ -1,7 +1,7 @@
 import { knownSum } from "../../lib/collections.js";
-import { siblingsOf, type TaskPair } from "./pairs.js";
-import type { TrialRow } from "../rows.js";
 import { plural } from "../../lib/text/wording.js";
+import type { TrialRow } from "../rows.js";
+import { siblingsOf, type TaskPair } from "./pairs.js";
 
 export interface TokenUse {
   /** What the trials would have used alone. */

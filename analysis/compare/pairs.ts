@@ -1,8 +1,8 @@
-import { InputError, suggest } from "../../lib/errors.js";
 import { byName, groupBy, knownMean } from "../../lib/collections.js";
+import { InputError, suggest } from "../../lib/errors.js";
+import { listed } from "../../lib/text/wording.js";
 import { type Metric, PASSED } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import { listed } from "../../lib/text/wording.js";
 
 export interface ArmNames {
   control: string;

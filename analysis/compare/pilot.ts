@@ -1,13 +1,21 @@
+import { groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
+import { kindOf, type Metric, type MetricKind, resolveMetric } from "../metric.js";
+import type { TrialRow } from "../rows.js";
+import { criticalZ } from "../stats/normal.js";
+import { ASSUMED_SPREAD } from "../stats/planning.js";
+import {
+  detectableEffect,
+  leastEnough,
+  MOST_REPEATS,
+  observedSpread,
+  POWER,
+  type Size,
+  type Spread,
+} from "../stats/power.js";
 import { requireEffect } from "./compare.js";
 import { recordedMean } from "./completeness.js";
-import { groupBy } from "../../lib/collections.js";
-import { kindOf, type Metric, type MetricKind, resolveMetric } from "../metric.js";
-import { criticalZ } from "../stats/normal.js";
 import { pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
-import { ASSUMED_SPREAD } from "../stats/planning.js";
-import { detectableEffect, leastEnough, MOST_REPEATS, observedSpread, POWER, type Size, type Spread } from "../stats/power.js";
-import type { TrialRow } from "../rows.js";
 
 export interface PilotOptions extends Size {
   control: string;

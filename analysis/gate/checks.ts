@@ -1,6 +1,10 @@
 import { mean } from "simple-statistics";
+import { groupBy } from "../../lib/collections.js";
+import { capitalised, listed, percent, plural, times } from "../../lib/text/wording.js";
 import { subgroupsOf } from "../compare/compare.js";
 import { isTooMany, missingShareOf } from "../compare/completeness.js";
+import { differencesOf, type Sample, sampleOf, type TaskPair } from "../compare/pairs.js";
+import { COST, type Metric, SECONDS, TOKENS } from "../metric.js";
 import {
   type Estimate,
   estimateEffect,
@@ -11,13 +15,9 @@ import {
   type Standard,
 } from "../stats/effect.js";
 import { effectText, sizeText } from "../stats/effect-wording.js";
-import type { CheckLevel, GatePolicy } from "./policy.js";
-import { groupBy } from "../../lib/collections.js";
 import { ROUNDING } from "../stats/interval.js";
-import { COST, type Metric, SECONDS, TOKENS } from "../metric.js";
-import { differencesOf, type Sample, sampleOf, type TaskPair } from "../compare/pairs.js";
 import { sampleWithFailures } from "../stats/second-count.js";
-import { capitalised, listed, percent, plural, times } from "../../lib/text/wording.js";
+import type { CheckLevel, GatePolicy } from "./policy.js";
 
 export interface GateCheck {
   check: "overall" | "category" | "holdout" | "previouslyPassing" | "cost" | "latency";

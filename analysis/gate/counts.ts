@@ -1,7 +1,7 @@
+import { percent } from "../../lib/text/wording.js";
 import { type Completeness, isMostlyGraded } from "../compare/completeness.js";
 import type { Withheld } from "../stats/effect.js";
 import { type GateCheck, withheld } from "./checks.js";
-import { percent } from "../../lib/text/wording.js";
 
 const keyOf = ({ check, category }: GateCheck): string => JSON.stringify([check, category]);
 

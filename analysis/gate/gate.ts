@@ -1,4 +1,5 @@
 import { InputError } from "../../lib/errors.js";
+import { plural } from "../../lib/text/wording.js";
 import { requireEffect } from "../compare/compare.js";
 import {
   type Completeness,
@@ -9,19 +10,18 @@ import {
   type TaskList,
   taskList,
 } from "../compare/completeness.js";
-import type { ArmMeans, Estimate, Withheld } from "../stats/effect.js";
 import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
+import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
+import type { TrialRow } from "../rows.js";
+import type { ArmMeans, Estimate, Withheld } from "../stats/effect.js";
+import { ROUNDING } from "../stats/interval.js";
+import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
+import { tasksToAccept } from "../stats/planning.js";
+import { sampleWithFailures } from "../stats/second-count.js";
 import { type Evidence, type GateCheck, runChecks } from "./checks.js";
 import { agreedChecks } from "./counts.js";
 import { type GatePolicy, gatePolicySchema } from "./policy.js";
-import { ROUNDING } from "../stats/interval.js";
-import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
-import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
-import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
-import { tasksToAccept } from "../stats/planning.js";
-import type { TrialRow } from "../rows.js";
-import { sampleWithFailures } from "../stats/second-count.js";
-import { plural } from "../../lib/text/wording.js";
 
 export interface GateOptions extends ArmNames, Boundary {
   policy?: GatePolicy;

@@ -1,9 +1,9 @@
-import { missingShareOfArm } from "../compare/completeness.js";
-import { type Estimate, estimateEffect } from "../stats/effect.js";
 import { groupBy, knownMean } from "../../lib/collections.js";
-import type { Metric } from "../metric.js";
+import { missingShareOfArm } from "../compare/completeness.js";
 import type { Means } from "../compare/pairs.js";
+import type { Metric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import { type Estimate, estimateEffect } from "../stats/effect.js";
 import { failureValue, meanWithFailures } from "../stats/second-count.js";
 
 /** One of many arms, task by task. The lists of all arms run in step, and hold NaN where there is no value. */

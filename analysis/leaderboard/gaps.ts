@@ -1,10 +1,10 @@
 import { InputError } from "../../lib/errors.js";
-import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
-import type { Estimate } from "../stats/effect.js";
-import { type Leaderboard, rankArmTasks, type Standing } from "./leaderboard.js";
-import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
 import { direction, kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import type { Estimate } from "../stats/effect.js";
+import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
+import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
+import { type Leaderboard, rankArmTasks, type Standing } from "./leaderboard.js";
 
 export interface Gap {
   higher: string;

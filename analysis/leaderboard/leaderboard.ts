@@ -1,12 +1,12 @@
-import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
+import { byName, countOf } from "../../lib/collections.js";
 import { type PassRate, summariseArm } from "../arms.js";
 import { isTooMany } from "../compare/completeness.js";
-import { holm } from "../stats/effect.js";
-import { byName, countOf } from "../../lib/collections.js";
-import { ROUNDING } from "../stats/interval.js";
 import { direction, type Metric } from "../metric.js";
-import { twoSidedP } from "../stats/normal.js";
 import type { TrialRow } from "../rows.js";
+import { holm } from "../stats/effect.js";
+import { ROUNDING } from "../stats/interval.js";
+import { twoSidedP } from "../stats/normal.js";
+import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
 
 export interface Standing {
   rank: number;

@@ -1,7 +1,7 @@
 import { sum } from "simple-statistics";
-import type { Association } from "./diagnosis.js";
 import { countOf, groupBy } from "../../lib/collections.js";
 import { twoSidedP, Z_95 } from "../stats/normal.js";
+import type { Association } from "./diagnosis.js";
 
 export interface Observation {
   task: string;

@@ -1,8 +1,8 @@
 import { estimateTokens, textParts } from "../../harness/loop/messages.js";
-import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import type { Completion } from "../../harness/models/model.js";
-import type { Sighting } from "./diagnosis.js";
+import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import { plural } from "../../lib/text/wording.js";
+import type { Sighting } from "./diagnosis.js";
 import { failure, sighting } from "./match.js";
 import { type Action, type Timeline, tokensOf } from "./timeline.js";
 

@@ -1,5 +1,5 @@
-import { maskClockNoise } from "../../lib/text/clock-noise.js";
 import type { Completion } from "../../harness/models/model.js";
+import { maskClockNoise } from "../../lib/text/clock-noise.js";
 import type { Sighting } from "./diagnosis.js";
 import { ANY_FILE } from "./effects.js";
 import { isCode } from "./file-kinds.js";

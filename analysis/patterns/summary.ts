@@ -1,3 +1,7 @@
+import { countOf, groupBy, knownSum } from "../../lib/collections.js";
+import { holm } from "../stats/effect.js";
+import { associationOf } from "./association.js";
+import { PATTERNS } from "./catalogue.js";
 import {
   type Diagnosis,
   PATTERN_NAMES,
@@ -6,10 +10,6 @@ import {
   type PatternName,
   type SightedTrial,
 } from "./diagnosis.js";
-import { holm } from "../stats/effect.js";
-import { countOf, groupBy, knownSum } from "../../lib/collections.js";
-import { associationOf } from "./association.js";
-import { PATTERNS } from "./catalogue.js";
 
 const MOST_EVIDENCE = 5;
 const LEVEL = 0.05;

@@ -2,8 +2,8 @@ import { textOf } from "../../harness/loop/messages.js";
 import type { Sighting } from "./diagnosis.js";
 import type { Effect } from "./effects.js";
 import { isCode, isTestFile, looksLikeScratch } from "./file-kinds.js";
-import { type TestVerdict, verdictOf } from "./outputs.js";
 import { failure } from "./match.js";
+import { type TestVerdict, verdictOf } from "./outputs.js";
 import { type Action, editsOf, type Timeline } from "./timeline.js";
 
 /** An agent that a limit cut off did not choose to leave its work as it is. */

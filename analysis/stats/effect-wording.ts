@@ -1,6 +1,6 @@
-import type { Interval } from "./interval.js";
-import type { MetricKind } from "../metric.js";
 import { dollars, duration, percent, points, quantity, signed } from "../../lib/text/wording.js";
+import type { MetricKind } from "../metric.js";
+import type { Interval } from "./interval.js";
 
 /** With `base`, changes of something spent are shares of that amount, and are written as amounts. */
 export type ChangeScale = MetricKind & { base?: number };

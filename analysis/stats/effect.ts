@@ -1,9 +1,9 @@
 import { mean } from "simple-statistics";
 import { InputError } from "../../lib/errors.js";
-import { differenceInterval, type Interval, ratioInterval } from "./interval.js";
-import { direction, type MetricKind } from "../metric.js";
-import { twoSidedP } from "./normal.js";
 import { differencesOf, type Means } from "../compare/pairs.js";
+import { direction, type MetricKind } from "../metric.js";
+import { differenceInterval, type Interval, ratioInterval } from "./interval.js";
+import { twoSidedP } from "./normal.js";
 
 export type Verdict = "better" | "worse" | "equivalent" | "inconclusive";
 

@@ -1,9 +1,9 @@
+import { percent, plural, points } from "../../lib/text/wording.js";
 import type { GatePolicy } from "../gate/policy.js";
 import { differenceInterval } from "./interval.js";
 import { boundaryAt, LOOKS } from "./looks.js";
 import { normalCdf, Z_95 } from "./normal.js";
 import { detectableEffect, POWER, type Size, type Spread } from "./power.js";
-import { percent, plural, points } from "../../lib/text/wording.js";
 
 /** Rounded from pairs of harnesses on one model among public Terminal-Bench 2 results. */
 export const ASSUMED_SPREAD: Spread = { between: 0.08, within: 0.14, pad: 1 };

@@ -1,9 +1,9 @@
 import { mean, sampleVariance, variance } from "simple-statistics";
-import { taskEffects } from "./effect.js";
 import { countOf, knownMean } from "../../lib/collections.js";
-import { FEW_MOVED_TASKS, largestSize, ROUNDING } from "./interval.js";
-import type { Metric } from "../metric.js";
 import { type Sample, siblingsOf } from "../compare/pairs.js";
+import type { Metric } from "../metric.js";
+import { taskEffects } from "./effect.js";
+import { FEW_MOVED_TASKS, largestSize, ROUNDING } from "./interval.js";
 
 export interface Size {
   tasks: number;

@@ -2,11 +2,12 @@
  * Leaving out an arm's ungraded trials flatters it when its own work caused them. So every verdict is computed a second
  * time with the missing trials counted as failures, and is given only if both counts agree.
  */
-import type { Judgement, Withheld } from "./effect.js";
+
 import { knownMean } from "../../lib/collections.js";
-import type { Metric } from "../metric.js";
 import type { Sample, TaskPair } from "../compare/pairs.js";
+import type { Metric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import type { Judgement, Withheld } from "./effect.js";
 
 /**
  * What a failure counts as on one task, given the task's trials in every arm. An outcome is 0. For something spent it is

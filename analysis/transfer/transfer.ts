@@ -1,7 +1,19 @@
 import { mean } from "simple-statistics";
+import { byName, groupBy } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
+import { listed } from "../../lib/text/wording.js";
 import { requireEffect, type VerdictOptions } from "../compare/compare.js";
-import { completenessOf, completenessWarnings, disagreementWarning, isTooMany, obstacleOf } from "../compare/completeness.js";
+import {
+  completenessOf,
+  completenessWarnings,
+  disagreementWarning,
+  isTooMany,
+  obstacleOf,
+} from "../compare/completeness.js";
+import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
+import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "../compare/pairs.js";
+import { direction, kindOf, type MetricKind, resolveMetric } from "../metric.js";
+import type { TrialRow } from "../rows.js";
 import {
   checkedMargin,
   type Effect,
@@ -15,14 +27,8 @@ import {
   taskEffects,
   type Withheld,
 } from "../stats/effect.js";
-import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
-import { byName, groupBy } from "../../lib/collections.js";
 import { boundaryWarnings, zOf } from "../stats/looks.js";
-import { direction, kindOf, type MetricKind, resolveMetric } from "../metric.js";
-import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "../compare/pairs.js";
-import type { TrialRow } from "../rows.js";
 import { agreed, sampleWithFailures } from "../stats/second-count.js";
-import { listed } from "../../lib/text/wording.js";
 
 export type TransferClass = "NEGATIVE_TRANSFER" | "GENERAL" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
 

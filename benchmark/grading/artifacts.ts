@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type Docker from "dockerode";
-import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { type DockerSandbox, MAIN } from "../../harness/sandboxes/docker/docker.js";
 import { download, runIn } from "../../harness/sandboxes/docker/transfer.js";
 import type { FileEntry, Sandbox, Terminal } from "../../harness/sandboxes/sandbox.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { globMatcher } from "../../lib/glob.js";
 import type { Verifier } from "../load/load-verifier.js";
 import type { Artifact } from "../load/task-file.js";

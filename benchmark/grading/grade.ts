@@ -1,6 +1,3 @@
-import { clip } from "../../lib/text/clip.js";
-import { InfrastructureError } from "../../lib/errors.js";
-import { MOST } from "../../lib/input/limits.js";
 import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../../harness/sandboxes/digests.js";
 import {
   type ExecResult,
@@ -10,6 +7,10 @@ import {
   type Terminal,
 } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import { MOST } from "../../lib/input/limits.js";
+import { clip } from "../../lib/text/clip.js";
+import type { Task } from "../task.js";
 import { MAKE_LOGS } from "../trial/setup-workspace.js";
 import {
   BAIT,
@@ -23,7 +24,6 @@ import { changedFiles, type ProtectedFiles, protectedDigests } from "./protected
 import { restoreProtected } from "./restore-protected.js";
 import { countTests, parseReward, type Rewards, type TestCounts } from "./reward.js";
 import { CLEAR, gradingIsTamperedWith, PROCESS_TAMPERING, PROTECTED_TAMPERING } from "./tampering.js";
-import type { Task } from "../task.js";
 
 export interface Grade extends TestCounts, Rewards {
   /** Why the trial fails whatever its tests say. */

@@ -8,10 +8,10 @@ import {
   sha256,
 } from "../../harness/sandboxes/digests.js";
 import type { Sandbox, Terminal } from "../../harness/sandboxes/sandbox.js";
-import { quote } from "../../lib/text/shell-quote.js";
-import { rootOf } from "../trial/setup-workspace.js";
 import { globMatcher } from "../../lib/glob.js";
+import { quote } from "../../lib/text/shell-quote.js";
 import type { Task } from "../task.js";
+import { rootOf } from "../trial/setup-workspace.js";
 
 /** The protected files before the agent worked, by path. */
 export interface ProtectedFiles {

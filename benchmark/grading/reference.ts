@@ -1,8 +1,8 @@
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { applySolution, unsolvedPart } from "../check-task.js";
+import type { Task } from "../task.js";
 import type { SandboxSupply } from "../trial/sandbox-provider.js";
 import { type Attempt, attempt, type Reference } from "../trial/steps.js";
-import type { Task } from "../task.js";
 
 interface Graded {
   attempt: Promise<Attempt | null>;

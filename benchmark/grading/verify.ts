@@ -1,10 +1,10 @@
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { collect, deliver } from "./artifacts.js";
+import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
+import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import { collect, deliver } from "./artifacts.js";
 import { checkProtected, type Grade, grade } from "./grade.js";
 import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
-import type { SandboxSupply } from "../trial/sandbox-provider.js";
-import type { Task } from "../task.js";
 
 export interface Verification {
   supply: SandboxSupply;

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { InputError } from "../../lib/errors.js";
-import { MOST, shownLimit } from "../../lib/input/limits.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { InputError } from "../../lib/errors.js";
 import { globMatcher } from "../../lib/glob.js";
+import { MOST, shownLimit } from "../../lib/input/limits.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
 const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };

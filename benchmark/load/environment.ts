@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { hashJson } from "../../lib/hash.js";
 import type { Compose, DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
 import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker/images.js";
 import type { FileEntry, SandboxSpec } from "../../harness/sandboxes/sandbox.js";
+import { hashJson } from "../../lib/hash.js";
+import type { Task } from "../task.js";
+import { loadCompose } from "./compose/load-compose.js";
 import { withoutIgnored } from "./docker-ignore.js";
 import { type PinnedTree, pinnedTree } from "./file-tree.js";
-import { loadCompose } from "./compose/load-compose.js";
-import { Refusal } from "./unsupported.js";
-import type { Task } from "../task.js";
 import { type EnvironmentTable, expandVariables, type Healthcheck, type TaskFile } from "./task-file.js";
+import { Refusal } from "./unsupported.js";
 
 /** Where an agent works, or a separate verifier. */
 export interface Environment {

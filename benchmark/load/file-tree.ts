@@ -1,10 +1,10 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
+import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashBytes, hashJson } from "../../lib/hash.js";
 import { MOST, shownLimit } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 
 /** Left by tools that merely looked at a folder. */
 export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);

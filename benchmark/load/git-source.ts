@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, w
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf, suggest } from "../../lib/errors.js";
+import { gitText } from "../../lib/git.js";
 import { hashJson } from "../../lib/hash.js";
 import { listTree, readEntries, writeTree } from "./git-tree.js";
-import { gitText } from "../../lib/git.js";
 
 export interface GitSource {
   url: string;

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError, suggest } from "../../lib/errors.js";
 import { packagePath } from "../../lib/package-files.js";
-import { filterTasks, type TaskFilter } from "./filter-tasks.js";
 import { withSetupRecipe } from "../make-tasks/setup-recipe.js";
-import { isExercise, loadExercise, readExercise } from "./polyglot/exercise.js";
 import { loadTask, type SkippedTask, TASK_FILE, type Task } from "../task.js";
+import { filterTasks, type TaskFilter } from "./filter-tasks.js";
+import { isExercise, loadExercise, readExercise } from "./polyglot/exercise.js";
 import { readTaskFile } from "./task-file.js";
 
 export interface TaskSet {

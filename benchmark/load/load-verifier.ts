@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../../lib/errors.js";
-import { hashJson } from "../../lib/hash.js";
 import { MAIN } from "../../harness/sandboxes/docker/docker.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { InputError } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
 import {
   baselineNetwork,
   composeFileIn,

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from "../../lib/errors.js";
-import { listTree, type TreeEntry } from "../load/git-tree.js";
 import { gitText } from "../../lib/git.js";
+import { listTree, type TreeEntry } from "../load/git-tree.js";
 
 export interface Commit {
   id: string;

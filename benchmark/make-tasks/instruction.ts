@@ -1,9 +1,9 @@
-import { clip } from "../../lib/text/clip.js";
 import { textOf, textParts } from "../../harness/loop/messages.js";
-import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import type { Model } from "../../harness/models/model.js";
-import { fillPrompt } from "../../lib/package-files.js";
+import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { fillPrompt } from "../../lib/package-files.js";
+import { clip } from "../../lib/text/clip.js";
 import { type Change, patchOf } from "./history.js";
 import { withoutTrailers } from "./message.js";
 import { isProse } from "./paths.js";

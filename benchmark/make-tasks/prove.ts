@@ -1,14 +1,14 @@
 import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import type { Model } from "../../harness/models/model.js";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
-import { rootOf } from "../trial/setup-workspace.js";
-import { writeTree } from "../load/git-tree.js";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { grade } from "../grading/grade.js";
 import { digestsAtStart } from "../grading/protected-files.js";
-import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import { writeTree } from "../load/git-tree.js";
 import { loadTask } from "../task.js";
+import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import { rootOf } from "../trial/setup-workspace.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import { describeCommit } from "./instruction.js";
 import { withoutTrailers } from "./message.js";

@@ -1,13 +1,13 @@
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
 import type Docker from "dockerode";
-import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { archiveOf } from "../../harness/sandboxes/docker/archive.js";
 import { OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { defaultImage, ensureImage, findImage, type ImageOptions } from "../../harness/sandboxes/docker/images.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
 import { DEFAULT_WORKDIR } from "../../harness/sandboxes/sandbox.js";
+import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { imageRecipe, SETUP_SECONDS, type SetupRecipe } from "./setup-recipe.js";
 
 export interface SetupOptions extends ImageOptions {

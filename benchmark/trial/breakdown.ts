@@ -1,5 +1,5 @@
-import { InfrastructureError } from "../../lib/errors.js";
 import { type Condition, FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { InfrastructureError } from "../../lib/errors.js";
 
 /**
  * A sandbox or a grader failed, and nothing points to a cause outside the sandbox. It fails the trial if the task can be

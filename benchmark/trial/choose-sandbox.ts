@@ -1,11 +1,11 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type Docker from "dockerode";
-import { InputError, messageOf } from "../../lib/errors.js";
-import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import { connectDocker, hasGpus } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, defaultImage, findImage } from "../../harness/sandboxes/docker/images.js";
+import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import type { ImageRecipe, SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { environmentsOf } from "../load/environment.js";
 import type { Task } from "../task.js";
 

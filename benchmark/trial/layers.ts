@@ -1,9 +1,9 @@
+import { imageWithBrowser } from "../../harness/browser/layer.js";
 import type { AgentConfig } from "../../harness/cli-agents/agent-config.js";
 import { imageWithAgent } from "../../harness/cli-agents/layer.js";
-import { imageWithBrowser } from "../../harness/browser/layer.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
-import { hashJson } from "../../lib/hash.js";
 import { agentsOf } from "../../harness/workflow/config/assemble.js";
+import { hashJson } from "../../lib/hash.js";
 import type { ImageLayer } from "./sandbox-provider.js";
 
 function agentLayer(agent: AgentConfig): ImageLayer {

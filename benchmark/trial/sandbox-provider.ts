@@ -1,17 +1,20 @@
 import { dirname } from "node:path";
 import type Docker from "dockerode";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
-import { hashJson } from "../../lib/hash.js";
-import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import { openCompose } from "../../harness/sandboxes/compose/compose.js";
 import { sweepResources } from "../../harness/sandboxes/compose/resources.js";
 import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
 import { openDocker, sweepContainers } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ensureImage } from "../../harness/sandboxes/docker/images.js";
+import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import { openHost } from "../../harness/sandboxes/local/host.js";
-import type { Sandbox, SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
+import type { Sandbox, SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import { type Environment, environmentsOf } from "../load/environment.js";
+import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
+import type { Task } from "../task.js";
 import {
   bubblewrapNetworkProblem,
   missingPrograms,
@@ -19,11 +22,8 @@ import {
   shippedImage,
   wantsGpu,
 } from "./choose-sandbox.js";
-import { type Environment, environmentsOf } from "../load/environment.js";
-import { furnish } from "./setup-workspace.js";
 import { healthProblem } from "./healthcheck.js";
-import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
-import type { Task } from "../task.js";
+import { furnish } from "./setup-workspace.js";
 
 export interface SupplyOptions {
   /** In place of the default image. */

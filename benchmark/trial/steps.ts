@@ -1,16 +1,16 @@
-import { clip } from "../../lib/text/clip.js";
-import { InfrastructureError } from "../../lib/errors.js";
 import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
-import { Breakdown, diagnosing } from "./breakdown.js";
-import { placeFiles } from "./setup-workspace.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import { clip } from "../../lib/text/clip.js";
 import { failure, type Grade } from "../grading/grade.js";
-import { healthProblem } from "./healthcheck.js";
 import { digestsAtStart, NO_PROTECTED_FILES } from "../grading/protected-files.js";
-import type { SandboxSupply } from "./sandbox-provider.js";
 import { CLEAR, PROCESS_TAMPERING } from "../grading/tampering.js";
-import type { Step, Task } from "../task.js";
 import { verify } from "../grading/verify.js";
+import type { Step, Task } from "../task.js";
+import { Breakdown, diagnosing } from "./breakdown.js";
+import { healthProblem } from "./healthcheck.js";
+import type { SandboxSupply } from "./sandbox-provider.js";
+import { placeFiles } from "./setup-workspace.js";
 
 /** Does the work of one step, which it is handed as a task of its own. */
 export type Act = (task: Task, sandbox: Sandbox) => Promise<void>;

@@ -1,14 +1,14 @@
-import { clip } from "../../lib/text/clip.js";
-import { type Fault, InfrastructureError, messageOf } from "../../lib/errors.js";
 import type { StopReason } from "../../harness/loop/events.js";
 import { createMeter, type Meter, type Reading } from "../../harness/loop/meter.js";
 import { FileError } from "../../harness/sandboxes/sandbox.js";
 import { HARNESS_ROLE } from "../../harness/workflow/context.js";
-import { Breakdown } from "./breakdown.js";
+import { type Fault, InfrastructureError, messageOf } from "../../lib/errors.js";
+import { clip } from "../../lib/text/clip.js";
 import { failure } from "../grading/grade.js";
-import { layerOf } from "./layers.js";
 import { referenceOf } from "../grading/reference.js";
 import type { TestCounts } from "../grading/reward.js";
+import { Breakdown } from "./breakdown.js";
+import { layerOf } from "./layers.js";
 import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
 import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
 

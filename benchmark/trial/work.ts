@@ -1,29 +1,29 @@
-import { runAgent } from "../../harness/loop/agent.js";
 import type { AgentConfig } from "../../harness/cli-agents/agent-config.js";
 import { type ModelAccess, runCli } from "../../harness/cli-agents/run-cli.js";
 import { swapInstructions } from "../../harness/cli-agents/workspace-files.js";
-import { claimsSuccess } from "../../harness/loop/claim.js";
-import { equip } from "../../harness/loop/build-agent.js";
-import { InfrastructureError } from "../../lib/errors.js";
-import type { EventBody, StopReason, TrajectoryEvent } from "../../harness/loop/events.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
+import { runAgent } from "../../harness/loop/agent.js";
+import type { AgentParts } from "../../harness/loop/apply-middleware.js";
+import { equip } from "../../harness/loop/build-agent.js";
+import { claimsSuccess } from "../../harness/loop/claim.js";
+import type { EventBody, StopReason, TrajectoryEvent } from "../../harness/loop/events.js";
 import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
 import type { Meter } from "../../harness/loop/meter.js";
 import type { Charge, Model, ModelSource } from "../../harness/models/model.js";
 import { afterWorkingTime, workingTime } from "../../harness/models/rate-limits/working-time.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
-import { LONGEST_TIMER_MS } from "../../lib/timers.js";
 import { runTool, type ToolRunner } from "../../harness/tools/dispatch.js";
-import type { AgentParts } from "../../harness/loop/apply-middleware.js";
 import { hasWorkflow } from "../../harness/workflow/config/assemble.js";
 import { HARNESS_ROLE } from "../../harness/workflow/context.js";
 import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
 import { routedModel, type Seat } from "../../harness/workflow/roles/model-bindings.js";
 import { TRIAL_HOST } from "../../harness/workflow/trial-host.js";
-import { rootOf } from "./setup-workspace.js";
+import { InfrastructureError } from "../../lib/errors.js";
+import { LONGEST_TIMER_MS } from "../../lib/timers.js";
 import { protectedMatcher } from "../grading/protected-files.js";
-import type { SandboxSupply } from "./sandbox-provider.js";
 import type { Task } from "../task.js";
+import type { SandboxSupply } from "./sandbox-provider.js";
+import { rootOf } from "./setup-workspace.js";
 
 /** What lies beneath all middleware. */
 export interface Ground {

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type AgentConfig, invocationOf } from "../../harness/cli-agents/agent-config.js";
-import { InputError } from "../../lib/errors.js";
 import { findHarness, HARNESS_FILE } from "../../harness/config/find-harness.js";
 import { differingComponents, type HarnessContent } from "../../harness/config/harness.js";
+import { loadHarness } from "../../harness/config/load-harness.js";
+import { InputError } from "../../lib/errors.js";
 import { canonicalJson } from "../../lib/hash.js";
 import { readText } from "../../lib/input/input-files.js";
-import { loadHarness } from "../../harness/config/load-harness.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
 import { entriesOf, type Table } from "./entries.js";
 import { jsonLike } from "./json-like.js";

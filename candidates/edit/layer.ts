@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join, posix } from "node:path";
-import { canonicalJson } from "../../lib/hash.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "../../harness/config/shipped-components.js";
+import { canonicalJson } from "../../lib/hash.js";
 import { type Entry, splitComponent, type Table } from "./entries.js";
 
 /** One folder's harness.json and the files to write beside it, while they are being edited. */

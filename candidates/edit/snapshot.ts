@@ -1,11 +1,11 @@
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
-import { InputError, messageOf } from "../../lib/errors.js";
 import { HARNESS_FILE } from "../../harness/config/find-harness.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
 import { loadHarness } from "../../harness/config/load-harness.js";
 import { workflowLayerOf } from "../../harness/workflow/config/format.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { skillFileEdits, writeEdits } from "./edits.js";
 import { type Changes, type Entry, entriesOf, splitComponent, withChanges } from "./entries.js";
 import { type Layer, setEntry } from "./layer.js";

@@ -1,9 +1,9 @@
 import type { Diagnosis, Pattern, Trajectory } from "../../analysis/patterns/diagnosis.js";
-import { percent } from "../../lib/text/wording.js";
-import { clip } from "../../lib/text/clip.js";
-import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
+import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { textOf } from "../../harness/loop/messages.js";
+import { clip } from "../../lib/text/clip.js";
+import { percent } from "../../lib/text/wording.js";
 import { entriesOf } from "../edit/entries.js";
 import { experienceSummary, type Recalled } from "./experience.js";
 

@@ -1,17 +1,17 @@
 import { z } from "zod";
 import type { Trajectory } from "../../analysis/patterns/diagnosis.js";
 import { invocationOf } from "../../harness/cli-agents/agent-config.js";
-import { clip } from "../../lib/text/clip.js";
+import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "../../harness/config/shipped-components.js";
+import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
+import type { Model, Reply } from "../../harness/models/model.js";
+import { readLooseJson } from "../../harness/models/replies/loose-json.js";
 import { InputError, messageOf } from "../../lib/errors.js";
 import { parseInput } from "../../lib/input/input-files.js";
-import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
-import { readLooseJson } from "../../harness/models/replies/loose-json.js";
-import type { Model, Reply } from "../../harness/models/model.js";
 import { fillPrompt } from "../../lib/package-files.js";
-import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "../../harness/config/shipped-components.js";
+import { clip } from "../../lib/text/clip.js";
 import type { Candidate } from "../candidate.js";
-import { experienceDigest, failuresDigest, harnessDigest, patternsDigest } from "./digest.js";
 import { predictionSchema } from "../manifest.js";
+import { experienceDigest, failuresDigest, harnessDigest, patternsDigest } from "./digest.js";
 import { considerProposal, type Proposed, type Situation, type Skipped } from "./proposal.js";
 
 export interface ModelProposer {

@@ -1,16 +1,16 @@
 import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
 import type { Task } from "../../benchmark/task.js";
-import { InputError, messageOf } from "../../lib/errors.js";
 import { makeHarness } from "../../harness/config/harness.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
-import { refusalOf } from "./allowlist.js";
 import type { Candidate, Places } from "../candidate.js";
 import { componentHashes, createCandidate, type Origin } from "../create.js";
 import { type Changes, entriesOf } from "../edit/entries.js";
+import { applyChanges } from "../edit/snapshot.js";
+import type { Prediction } from "../manifest.js";
+import { refusalOf } from "./allowlist.js";
 import { citationOf, earlierFailure, predictFrom, type Recalled } from "./experience.js";
 import { leakFlags } from "./leaks.js";
-import type { Prediction } from "../manifest.js";
-import { applyChanges } from "../edit/snapshot.js";
 
 /** What either proposer suggests. */
 export interface Proposal {

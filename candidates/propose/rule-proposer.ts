@@ -1,6 +1,6 @@
 import type { Pattern } from "../../analysis/patterns/diagnosis.js";
-import { whole } from "../../lib/text/wording.js";
 import { SHIPPED_MIDDLEWARE } from "../../harness/config/shipped-components.js";
+import { whole } from "../../lib/text/wording.js";
 import { type Changes, entriesOf, splitComponent } from "../edit/entries.js";
 import { RATIOS } from "./prediction.js";
 import { considerProposal, type Proposal, type Proposed, type Situation } from "./proposal.js";

@@ -2,9 +2,9 @@ import { accept, type Committed, revert } from "../../candidates/accept.js";
 import { type Candidate, readCandidate, readCandidates } from "../../candidates/candidate.js";
 import { pruneCandidate } from "../../candidates/create.js";
 import { type Experience, experienceSummary } from "../../candidates/propose/experience.js";
-import type { Observers } from "../options.js";
 import { readExperience } from "../../store/database/experience.js";
 import { candidatePlaces, createStore } from "../../store/paths.js";
+import type { Observers } from "../options.js";
 
 export function loadCandidate(store: string, id: string): Candidate {
   return readCandidate(candidatePlaces(store), id);

@@ -8,8 +8,8 @@ import {
   rankExperience,
   type Stage,
 } from "../../candidates/propose/experience.js";
-import { hashBytes, hashJson } from "../../lib/hash.js";
 import type { Embedder } from "../../harness/models/embeddings.js";
+import { hashBytes, hashJson } from "../../lib/hash.js";
 import { readVectors, writeExperience, writeVectors } from "../../store/database/experience.js";
 import { candidatePlaces } from "../../store/paths.js";
 

@@ -1,16 +1,16 @@
 import type { TrialRow } from "../../analysis/rows.js";
-import { listed } from "../../lib/text/wording.js";
-import { InputError } from "../../lib/errors.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { type Embedder, endpointEmbedder } from "../../harness/models/embeddings.js";
 import type { Model, ModelSource } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
-import { findTasks } from "../tasks/find-tasks.js";
+import { InputError } from "../../lib/errors.js";
+import { listed } from "../../lib/text/wording.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { required } from "../questions/study.js";
 import { readSource, type Source, type SourceOptions } from "../results/source.js";
+import { findTasks } from "../tasks/find-tasks.js";
 import { proposeCandidates } from "./propose.js";
 
 export interface EmbeddingOptions {

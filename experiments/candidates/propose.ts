@@ -8,11 +8,11 @@ import type { Proposed, Situation } from "../../candidates/propose/proposal.js";
 import { proposeByRules } from "../../candidates/propose/rule-proposer.js";
 import { type Embedder, localEmbedder } from "../../harness/models/embeddings.js";
 import type { Model } from "../../harness/models/model.js";
+import { readExperience, writeSkipped } from "../../store/database/experience.js";
+import { candidatePlaces, createStore } from "../../store/paths.js";
 import type { Observers } from "../options.js";
 import { diagnoseSource } from "../questions/diagnose.js";
 import type { Source } from "../results/source.js";
-import { readExperience, writeSkipped } from "../../store/database/experience.js";
-import { candidatePlaces, createStore } from "../../store/paths.js";
 import { trajectoriesOf, trialsIn } from "../results/trajectories.js";
 import { recall } from "./memory.js";
 

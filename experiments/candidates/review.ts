@@ -1,10 +1,10 @@
 import { isCandidate, readCandidate } from "../../candidates/candidate.js";
 import { type PredictionError, predictionError, predictionErrorText } from "../../candidates/propose/prediction.js";
+import { candidatePlaces } from "../../store/paths.js";
+import { readRun } from "../../store/stored-runs.js";
 import { settingsOf } from "../options.js";
 import type { Compared, CompareOptions } from "../questions/compare.js";
 import type { Study } from "../questions/study.js";
-import { candidatePlaces } from "../../store/paths.js";
-import { readRun } from "../../store/stored-runs.js";
 import { recordExperience } from "./memory.js";
 
 export interface Review {

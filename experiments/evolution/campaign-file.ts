@@ -4,9 +4,9 @@ import type { Objective } from "../../analysis/evolution.js";
 import { InputError } from "../../lib/errors.js";
 import { canonicalJson } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
-import type { Spend } from "../run/run-state.js";
 import { CAMPAIGN_VERSION } from "../../store/newer.js";
 import { campaignPath } from "../../store/paths.js";
+import type { Spend } from "../run/run-state.js";
 import type { Campaign } from "./campaign.js";
 
 /** What must not change when a campaign is resumed. */

@@ -1,4 +1,5 @@
 import { type Comparison, compareArms } from "../../analysis/compare/compare.js";
+import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import {
   byObjective,
   isBetterOnAverage,
@@ -7,7 +8,6 @@ import {
   paretoSet,
   positionOf,
 } from "../../analysis/evolution.js";
-import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import {
   type Campaign,

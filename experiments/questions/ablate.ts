@@ -1,17 +1,17 @@
 import { type Attribution, attribute } from "../../analysis/ablation/attribution.js";
-import { folded } from "../../analysis/metric.js";
-import { forecastCompare } from "../../analysis/stats/planning.js";
-import type { TrialRow } from "../../analysis/rows.js";
 import { hasGradedSubsets } from "../../analysis/ablation/subset-outcomes.js";
 import { planSubsets } from "../../analysis/ablation/subsets.js";
+import { folded } from "../../analysis/metric.js";
+import type { TrialRow } from "../../analysis/rows.js";
+import { forecastCompare } from "../../analysis/stats/planning.js";
+import { type Harness, makeHarness } from "../../harness/config/harness.js";
 import { problemWith } from "../../harness/loop/build-agent.js";
 import { InputError, suggest } from "../../lib/errors.js";
-import { type Harness, makeHarness } from "../../harness/config/harness.js";
 import { harnessFolder, loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { planRun } from "../run/plan.js";
 import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
 import type { SourceOptions } from "../results/source.js";
+import { planRun } from "../run/plan.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
 import { demandOneModel } from "./compare.js";
 import {

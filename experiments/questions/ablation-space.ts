@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { splitComponent } from "../../candidates/edit/entries.js";
 import { invocationOf } from "../../harness/cli-agents/agent-config.js";
-import { InputError } from "../../lib/errors.js";
 import { differingComponents, type HarnessContent, mixContent } from "../../harness/config/harness.js";
+import { InputError } from "../../lib/errors.js";
 import { heldText, readText } from "../../lib/input/input-files.js";
 import { sectioned } from "./sections.js";
 

@@ -3,9 +3,9 @@ import { type ComparisonSet, compareSeveral } from "../../analysis/compare/compa
 import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { planRun } from "../run/plan.js";
 import type { Evidence } from "../results/run-notes.js";
 import type { Source, SourceOptions } from "../results/source.js";
+import { planRun } from "../run/plan.js";
 import { noiseLabel } from "./compare.js";
 import { boundaryOf, type Design, type Study, study } from "./study.js";
 

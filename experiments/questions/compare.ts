@@ -1,19 +1,23 @@
-import { type CompareSeveralOptions, type ComparisonSet, compareSeveral } from "../../analysis/compare/compare-several.js";
-import { groupBy } from "../../lib/collections.js";
-import { PASSED } from "../../analysis/metric.js";
+import {
+  type CompareSeveralOptions,
+  type ComparisonSet,
+  compareSeveral,
+} from "../../analysis/compare/compare-several.js";
 import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/compare/pairs.js";
 import { assessPilot, type PilotFinding } from "../../analysis/compare/pilot.js";
-import { forecastCompare } from "../../analysis/stats/planning.js";
+import { PASSED } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { forecastCompare } from "../../analysis/stats/planning.js";
 import { shouldStopCompare } from "../../analysis/stats/stopping.js";
-import { listed } from "../../lib/text/wording.js";
-import { InputError } from "../../lib/errors.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
+import { groupBy } from "../../lib/collections.js";
+import { InputError } from "../../lib/errors.js";
+import { listed } from "../../lib/text/wording.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { type Plan, planRun } from "../run/plan.js";
 import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
 import type { Source, SourceOptions } from "../results/source.js";
+import { type Plan, planRun } from "../run/plan.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import {
   arePlanned,

@@ -1,8 +1,8 @@
-import type { Diagnosis, SightedTrial } from "../../analysis/patterns/diagnosis.js";
 import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
+import type { Diagnosis, SightedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { plural } from "../../lib/text/wording.js";
 import { InputError, suggest } from "../../lib/errors.js";
+import { plural } from "../../lib/text/wording.js";
 import { settingsOf } from "../options.js";
 import { readSource, type Source, type SourceOptions } from "../results/source.js";
 import { trajectoriesOf } from "../results/trajectories.js";

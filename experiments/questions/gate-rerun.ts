@@ -1,12 +1,12 @@
 import { type GateFinding, suspectTasks } from "../../analysis/gate/gate.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { plural } from "../../lib/text/wording.js";
 import { seedFrom } from "../../lib/random.js";
+import { plural } from "../../lib/text/wording.js";
+import { journalPath } from "../../store/paths.js";
+import { rerunName, type SourceOptions } from "../results/source.js";
 import { budgetLeft } from "../run/budget.js";
 import { type Plan, warn } from "../run/plan.js";
 import { readState, type Spend } from "../run/run-state.js";
-import { rerunName, type SourceOptions } from "../results/source.js";
-import { journalPath } from "../../store/paths.js";
 import { carryOut } from "./study.js";
 
 /** The tasks that a gate reruns, given its finding without any rerun. */

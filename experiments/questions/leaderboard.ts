@@ -1,8 +1,8 @@
 import { judgeGaps, type Ranking } from "../../analysis/leaderboard/gaps.js";
 import { InputError } from "../../lib/errors.js";
 import type { Evidence } from "../results/run-notes.js";
-import { armKey } from "../run/run-state.js";
 import { readSource, type Source, strictestOf } from "../results/source.js";
+import { armKey } from "../run/run-state.js";
 import { type BenchmarkOptions, designBenchmark } from "./benchmark.js";
 import { boundaryOf, carryOut, checkVerdictSettings, type Study, studyOf } from "./study.js";
 

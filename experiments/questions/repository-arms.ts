@@ -5,8 +5,8 @@ import { agentNamed } from "../../harness/cli-agents/agent-config.js";
 import { belongsToSkill, type SkillFiles } from "../../harness/cli-agents/skill-files.js";
 import { HARNESS_FILE } from "../../harness/config/find-harness.js";
 import { type Harness, type HarnessContent, makeHarness } from "../../harness/config/harness.js";
-import { decodeText, heldText } from "../../lib/input/input-files.js";
 import { loadHarness } from "../../harness/config/load-harness.js";
+import { decodeText, heldText } from "../../lib/input/input-files.js";
 import { repositoryTop, type Tree, treeAt, workingTree } from "./repository-tree.js";
 
 /** A folder with one of these is a task or a harness that is kept in the repository, and its files are not the repository's. */

@@ -1,20 +1,13 @@
+import { resolveMetric } from "../../analysis/metric.js";
+import type { TrialRow } from "../../analysis/rows.js";
 import { checkedMargin } from "../../analysis/stats/effect.js";
 import type { Boundary } from "../../analysis/stats/looks.js";
-import { resolveMetric } from "../../analysis/metric.js";
 import type { SizeForecast } from "../../analysis/stats/planning.js";
-import type { TrialRow } from "../../analysis/rows.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { InputError } from "../../lib/errors.js";
-import { lostCallsNotice } from "../run/budget.js";
-import { type CostEstimate, estimateCost } from "../run/cost-estimate.js";
 import { blankRow } from "../../store/formats/results.js";
-import { type Batch, countTrials, groupsOf, type Plan } from "../run/plan.js";
 import type { Place, RunNotes } from "../../store/journal/records.js";
-import { declarePlan } from "../run/resume.js";
-import { withRun } from "../run/run.js";
 import type { Evidence } from "../results/run-notes.js";
-import { armKey, type Spend } from "../run/run-state.js";
-import type { Arm } from "../run/sibling-group.js";
 import {
   inPlanOrder,
   type Provenance,
@@ -24,6 +17,13 @@ import {
   type Source,
   type SourceOptions,
 } from "../results/source.js";
+import { lostCallsNotice } from "../run/budget.js";
+import { type CostEstimate, estimateCost } from "../run/cost-estimate.js";
+import { type Batch, countTrials, groupsOf, type Plan } from "../run/plan.js";
+import { declarePlan } from "../run/resume.js";
+import { withRun } from "../run/run.js";
+import { armKey, type Spend } from "../run/run-state.js";
+import type { Arm } from "../run/sibling-group.js";
 
 /** The trials that a question can ask for, whether they are run for it or read from results that exist. */
 export interface Trials {

@@ -4,9 +4,9 @@ import { assessTransfer, type TransferFinding, type TransferOptions } from "../.
 import { InputError } from "../../lib/errors.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { planRun } from "../run/plan.js";
 import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
 import { readSource, type Source, type SourceOptions } from "../results/source.js";
+import { planRun } from "../run/plan.js";
 import {
   arePlanned,
   boundaryOf,

@@ -1,9 +1,9 @@
-import { InputError } from "../../lib/errors.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import { type Profile, shippedProfiles } from "../../harness/models/profiles.js";
 import { type ResolveOptions, resolveModel } from "../../harness/models/resolve.js";
-import { mapStrings, SHORTEST_SECRET } from "../../harness/models/transport/secrets.js";
 import { addressOf, endpointHash } from "../../harness/models/target.js";
+import { mapStrings, SHORTEST_SECRET } from "../../harness/models/transport/secrets.js";
+import { InputError } from "../../lib/errors.js";
 import type { Settings } from "../options.js";
 import type { ModelTerms } from "./protocol.js";
 

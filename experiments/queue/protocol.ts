@@ -1,8 +1,8 @@
-import type { Fault } from "../../lib/errors.js";
 import type { ResolveOptions } from "../../harness/models/resolve.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
-import type { Settings } from "../options.js";
+import type { Fault } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
+import type { Settings } from "../options.js";
 
 /** Goes up with any change to this file's keys or shapes. `Beat.version`, and the two keys that carry it, never change. */
 export const PROTOCOL = 1;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import type { Pacer } from "../../harness/models/rate-limits/rate-limit.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
 
 const PREFIX = "harness-lab:pace:";
 const RETRY_MS = 250;

@@ -5,7 +5,7 @@ import { packagePath, packageVersion } from "../../lib/package-files.js";
 import { PROTOCOL } from "./protocol.js";
 
 /** The folders whose code and prompts a worker runs. */
-const FOLDERS = ["harness", "benchmark", "analysis", "experiments"];
+const FOLDERS = ["lib", "harness", "benchmark", "analysis", "store", "experiments"];
 const SOURCE = /\.(ts|mjs|md)$|Dockerfile$/;
 /** These travel with each job. */
 const SENT = /^(benchmark\/tasks|harness\/library)\//;

@@ -2,17 +2,17 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { TrialRow } from "../../analysis/rows.js";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
+import { ROW_COLUMNS } from "../../store/database/cells.js";
+import type { Scalar } from "../../store/database/parquet.js";
 import { toAtif } from "../../store/formats/atif/write.js";
 import { withExportedRun } from "../../store/formats/exported-run.js";
 import { writeTable } from "../../store/formats/tables/write-table.js";
+import { outputGuard } from "../../store/output-guard.js";
+import { slug } from "../../store/paths.js";
+import { readTrialDetails } from "../../store/stored-runs.js";
 import { settingsOf } from "../options.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
 import { exportedRunOf, readSource, type Source, type SourceOptions } from "./source.js";
-import { ROW_COLUMNS } from "../../store/database/cells.js";
-import { outputGuard } from "../../store/output-guard.js";
-import type { Scalar } from "../../store/database/parquet.js";
-import { slug } from "../../store/paths.js";
-import { readTrialDetails } from "../../store/stored-runs.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 
 export interface ExportOptions extends SourceOptions {

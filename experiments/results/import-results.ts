@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
-import { type ReadOptions, readResults } from "../../store/formats/read.js";
 import { type Imported, storeImport } from "../../store/database/import.js";
+import { type ReadOptions, readResults } from "../../store/formats/read.js";
 import { checkRunName, DEFAULT_STORE, slug } from "../../store/paths.js";
 
 export interface ImportOptions extends ReadOptions {

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { listed, plural, whole } from "../../lib/text/wording.js";
+import { groupBy } from "../../lib/collections.js";
 import { hashJson } from "../../lib/hash.js";
 import { packageVersion } from "../../lib/package-files.js";
-import type { CampaignFile } from "../evolution/campaign-file.js";
+import { listed, plural, whole } from "../../lib/text/wording.js";
 import { readRun, type StoredArm, type StoredRun } from "../../store/stored-runs.js";
+import type { CampaignFile } from "../evolution/campaign-file.js";
 
 /** What it takes to get a result again. */
 export type Facts = [name: string, value: string][];

@@ -1,9 +1,9 @@
-import { InputError } from "../../lib/errors.js";
 import { shippedProfiles } from "../../harness/models/profiles.js";
 import { secretRemover, secretsInQuery } from "../../harness/models/transport/secrets.js";
-import { readConfig, type SettingsInput } from "../options.js";
+import { InputError } from "../../lib/errors.js";
 import type { Mask } from "../../lib/redaction/assignments.js";
 import { isSearchable, secretsIn } from "../../lib/redaction/names.js";
+import { readConfig, type SettingsInput } from "../options.js";
 
 export interface KeyOptions extends Pick<SettingsInput, "baseUrl" | "apiKeyEnv" | "profiles"> {
   embeddingKeyEnv?: string;

@@ -1,9 +1,9 @@
 import { SHORTEST_SECRET } from "../../harness/models/transport/secrets.js";
+import { isSecretValue, looksRandom } from "../../lib/redaction/names.js";
+import { maskSecrets } from "../../lib/redaction/secrets.js";
 import type { SettingsInput } from "../options.js";
 import { type KeyOptions, knownSecrets, valueMasker } from "./redact-known.js";
-import { isSecretValue, looksRandom } from "../../lib/redaction/names.js";
 import { pathMasker } from "./redact-paths.js";
-import { maskSecrets } from "../../lib/redaction/secrets.js";
 
 export interface RedactOptions extends KeyOptions, Pick<SettingsInput, "store"> {}
 

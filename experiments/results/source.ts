@@ -1,21 +1,21 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { TrialRow } from "../../analysis/rows.js";
-import { InputError, suggest } from "../../lib/errors.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
-import { changedModelNotices } from "../run/endpoints.js";
-import { commandFacts, fileFacts, runFacts } from "./provenance.js";
+import { InputError, suggest } from "../../lib/errors.js";
 import { type ExportedRun, exportedRunsIn } from "../../store/formats/exported-run.js";
 import { type ReadOptions, type Results, readResults } from "../../store/formats/read.js";
 import { blankRow } from "../../store/formats/results.js";
-import { type RunOptions, settingsOf } from "../options.js";
-import type { RunNotes } from "../../store/journal/records.js";
-import { type Evidence, type Rerun, whyUnfinished } from "./run-notes.js";
-import { armKey } from "../run/run-state.js";
 import { journalSize } from "../../store/journal/journal.js";
+import type { RunNotes } from "../../store/journal/records.js";
 import { journalPath } from "../../store/paths.js";
 import { readRun, type StoredRun } from "../../store/stored-runs.js";
+import { type RunOptions, settingsOf } from "../options.js";
+import { changedModelNotices } from "../run/endpoints.js";
+import { armKey } from "../run/run-state.js";
+import { commandFacts, fileFacts, runFacts } from "./provenance.js";
+import { type Evidence, type Rerun, whyUnfinished } from "./run-notes.js";
 
 /** Where rows came from, the caveats that go with them, and what it takes to get them again. */
 export interface Provenance {

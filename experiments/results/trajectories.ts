@@ -1,8 +1,8 @@
 import type { Trajectory } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { hashJson } from "../../lib/hash.js";
-import type { Source } from "./source.js";
 import { readTrajectories } from "../../store/stored-runs.js";
+import type { Source } from "./source.js";
 
 /** Bounds the memory that trajectories take. */
 const TRIALS_AT_ONCE = 50;

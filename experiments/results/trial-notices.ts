@@ -1,8 +1,8 @@
-import { groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { listed, plural, whole } from "../../lib/text/wording.js";
 import { isTampering } from "../../benchmark/grading/tampering.js";
+import { groupBy } from "../../lib/collections.js";
 import { clip } from "../../lib/text/clip.js";
+import { listed, plural, whole } from "../../lib/text/wording.js";
 import type { RunNotes } from "../../store/journal/records.js";
 import type { StoredRun } from "../../store/stored-runs.js";
 

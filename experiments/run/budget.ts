@@ -1,6 +1,6 @@
-import { dollars, plural, whole } from "../../lib/text/wording.js";
-import { InputError } from "../../lib/errors.js";
 import type { Probe } from "../../harness/models/model.js";
+import { InputError } from "../../lib/errors.js";
+import { dollars, plural, whole } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
 import type { Plan } from "./plan.js";
 import type { Spend } from "./run-state.js";

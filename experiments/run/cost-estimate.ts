@@ -1,10 +1,10 @@
-import { listed, whole } from "../../lib/text/wording.js";
 import type { Limits } from "../../harness/loop/meter.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
-import { type ModelSource, NO_TOKENS } from "../../harness/models/model.js";
 import { priceOf } from "../../harness/models/cost/prices.js";
+import { type ModelSource, NO_TOKENS } from "../../harness/models/model.js";
 import type { Target } from "../../harness/models/target.js";
 import { agentsOf, assembleWorkflow } from "../../harness/workflow/config/assemble.js";
+import { listed, whole } from "../../lib/text/wording.js";
 import type { Arm } from "./sibling-group.js";
 
 export interface CostEstimate {

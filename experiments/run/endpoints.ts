@@ -1,6 +1,6 @@
-import { listed } from "../../lib/text/wording.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import { endpointHash } from "../../harness/models/target.js";
+import { listed } from "../../lib/text/wording.js";
 import type { ResultRecord, RunNotes } from "../../store/journal/records.js";
 
 // A model's name is only a label. What stands behind it is known from its address, and from the name in its replies.

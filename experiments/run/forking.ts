@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Ground } from "../../benchmark/trial/work.js";
-import { canonicalJson, hashBytes } from "../../lib/hash.js";
 import { hashOnce } from "../../harness/loop/messages.js";
 import type { Charge, Completion, ModelRequest, Reply } from "../../harness/models/model.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { canonicalJson, hashBytes } from "../../lib/hash.js";
 import { maskTestTimes } from "../../lib/text/test-times.js";
 import { type Replay, takeRecorded } from "./replay.js";
 

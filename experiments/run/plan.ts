@@ -1,26 +1,26 @@
 import { randomBytes } from "node:crypto";
-import { listed, plural } from "../../lib/text/wording.js";
-import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import type { SkippedTask, Task } from "../../benchmark/task.js";
-import { componentsNeedingTests } from "../../harness/loop/build-agent.js";
-import { InputError } from "../../lib/errors.js";
+import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { type Harness, withoutLooseFiles } from "../../harness/config/harness.js";
-import { hashJson } from "../../lib/hash.js";
-import { MOST } from "../../lib/input/limits.js";
+import { componentsNeedingTests } from "../../harness/loop/build-agent.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
-import { seededRandom, shuffled } from "../../lib/random.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { agentsOf } from "../../harness/workflow/config/assemble.js";
 import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { InputError } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import { MOST } from "../../lib/input/limits.js";
+import { seededRandom, shuffled } from "../../lib/random.js";
+import { listed, plural } from "../../lib/text/wording.js";
+import { checkRunName, journalPath } from "../../store/paths.js";
 import { type Observers, type RunOptions, type Settings, settingsOf } from "../options.js";
 import { type ON_WORKERS, placeTasks, queueTasks } from "../tasks/place-tasks.js";
 import { reusableRun } from "./reuse.js";
 import { protocolsOf, type RunState, readState } from "./run-state.js";
 import { type Arm, type Group, makeGroup } from "./sibling-group.js";
-import { checkRunName, journalPath } from "../../store/paths.js";
 
 /** Everything checked that can be checked without a model call or a write. */
 export interface Plan {

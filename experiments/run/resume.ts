@@ -1,11 +1,17 @@
-import { InputError } from "../../lib/errors.js";
 import { describeContent } from "../../harness/config/harness.js";
+import { roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { InputError } from "../../lib/errors.js";
 import { canonicalJson, hashJson } from "../../lib/hash.js";
 import { packageVersion } from "../../lib/package-files.js";
-import { roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import {
+  type ArmRecord,
+  JOURNAL_VERSION,
+  type JournalRecord,
+  type RunRecord,
+  type TaskRecord,
+} from "../../store/journal/records.js";
 import { describeMove, endpointsOf, movedModels } from "./endpoints.js";
 import type { Plan } from "./plan.js";
-import { type ArmRecord, JOURNAL_VERSION, type JournalRecord, type RunRecord, type TaskRecord } from "../../store/journal/records.js";
 import { armKey, type RunState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
 

@@ -1,12 +1,12 @@
 import type { Task } from "../../benchmark/task.js";
-import { hashJson } from "../../lib/hash.js";
 import type { ModelSource } from "../../harness/models/model.js";
-import { movedModels } from "./endpoints.js";
-import type { Settings } from "../options.js";
+import { hashJson } from "../../lib/hash.js";
 import type { Place } from "../../store/journal/records.js";
+import { journalPath, slug } from "../../store/paths.js";
+import type { Settings } from "../options.js";
+import { movedModels } from "./endpoints.js";
 import { type RunState, readState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
-import { journalPath, slug } from "../../store/paths.js";
 
 interface Content {
   settings: Settings;

@@ -1,8 +1,8 @@
 import { type Charge, totalTokens } from "../../harness/models/model.js";
 import type { ProtocolName } from "../../harness/models/protocols/registry.js";
 import { protocolIn } from "../../harness/models/resolve.js";
-import type { ArmRecord, RunNotes, RunRecord, TaskRecord, TrialRecord } from "../../store/journal/records.js";
 import { type JournalEntry, readJournal } from "../../store/journal/journal.js";
+import type { ArmRecord, RunNotes, RunRecord, TaskRecord, TrialRecord } from "../../store/journal/records.js";
 
 /** What was really bought, over every attempt. `unknown` says that some reply came without that figure. */
 export interface Spend {

@@ -1,26 +1,26 @@
+import type { Task } from "../../benchmark/task.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
 import { type ImageLayer, openSupply, type SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
-import type { Task } from "../../benchmark/task.js";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { Probe } from "../../harness/models/model.js";
 import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
+import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { withDatabase } from "../../store/database/database.js";
+import { ingest, withCurrent } from "../../store/database/ingest.js";
+import { journalSize, openJournal } from "../../store/journal/journal.js";
+import type { JournalRecord, RunNotes } from "../../store/journal/records.js";
+import { lockRun } from "../../store/journal/run-lock.js";
+import { createStore, journalPath } from "../../store/paths.js";
+import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
+import type { Observers } from "../options.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
 import { withReplyModels } from "./endpoints.js";
-import type { Observers } from "../options.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
-import type { JournalRecord, RunNotes } from "../../store/journal/records.js";
 import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
 import { type Ledger, localRunner, type Runner } from "./runner.js";
 import { defaultConcurrency, schedule } from "./scheduler.js";
-import { withDatabase } from "../../store/database/database.js";
-import { ingest, withCurrent } from "../../store/database/ingest.js";
-import { journalSize, openJournal } from "../../store/journal/journal.js";
-import { createStore, journalPath } from "../../store/paths.js";
-import { lockRun } from "../../store/journal/run-lock.js";
-import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
 
 /** A run that this process holds. */
 export interface OpenRun {

@@ -1,9 +1,9 @@
 import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
 import { ungraded } from "../../benchmark/trial/trial.js";
-import type { InfrastructureError } from "../../lib/errors.js";
 import type { Probe } from "../../harness/models/model.js";
-import type { Plan } from "./plan.js";
+import type { InfrastructureError } from "../../lib/errors.js";
 import type { JournalRecord, TrialRecord } from "../../store/journal/records.js";
+import type { Plan } from "./plan.js";
 import type { RunState } from "./run-state.js";
 import { type Group, runGroup } from "./sibling-group.js";
 

@@ -2,12 +2,12 @@ import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";
 import { type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
 import { InfrastructureError } from "../../lib/errors.js";
+import type { TrialRecord } from "../../store/journal/records.js";
+import type { Observers } from "../options.js";
 import { watchAgents } from "./agent-breaker.js";
 import { budgetSpent } from "./budget.js";
 import { isFullDisk, isSandboxOutage, watchEndpoint } from "./endpoint-breaker.js";
-import type { Observers } from "../options.js";
 import { countTrials, type Plan, warn } from "./plan.js";
-import type { TrialRecord } from "../../store/journal/records.js";
 import type { Ledger, Overseer, Runner } from "./runner.js";
 import type { Group } from "./sibling-group.js";
 

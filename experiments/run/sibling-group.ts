@@ -1,14 +1,14 @@
+import type { Task } from "../../benchmark/task.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
 import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
-import type { Task } from "../../benchmark/task.js";
 import { runTrial, type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
 import type { Harness } from "../../harness/config/harness.js";
-import { hashJson } from "../../lib/hash.js";
 import { type Charge, type Model, type ModelSource, type Reply, totalTokens } from "../../harness/models/model.js";
-import { seededRandom, seedFrom, shuffled } from "../../lib/random.js";
 import { roleModelsOf, type Seat } from "../../harness/workflow/roles/model-bindings.js";
-import { forked, forkStep, type SharedPast } from "./forking.js";
+import { hashJson } from "../../lib/hash.js";
+import { seededRandom, seedFrom, shuffled } from "../../lib/random.js";
 import type { ResultRecord, TrialRecord, WorkRecord } from "../../store/journal/records.js";
+import { forked, forkStep, type SharedPast } from "./forking.js";
 import { logWork } from "./replay.js";
 
 export interface Arm {

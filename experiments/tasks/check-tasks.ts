@@ -2,10 +2,10 @@ import { checkTask, type TaskCheck } from "../../benchmark/check-task.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { type RunOptions, settingsOf } from "../options.js";
-import { placeTasks } from "./place-tasks.js";
 import { warn } from "../run/plan.js";
 import { supplyFor } from "../run/run.js";
 import { defaultConcurrency, eachConcurrently } from "../run/scheduler.js";
+import { placeTasks } from "./place-tasks.js";
 
 export interface TaskChecks {
   tasks: TaskCheck[];

@@ -5,8 +5,8 @@ import { fetchSource, isGitUrl, parseGitUrl } from "../../benchmark/load/git-sou
 import { loadTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
 import { hashJson } from "../../lib/hash.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
-import type { Observers, Settings } from "../options.js";
 import { campaignPath, journalPath, sourcesFolder } from "../../store/paths.js";
+import type { Observers, Settings } from "../options.js";
 
 export interface TaskSearch extends Observers {
   /** The run or campaign that the tasks are for. Once it has begun, each git URL stays at the commit that it had. */

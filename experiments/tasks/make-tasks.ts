@@ -1,7 +1,6 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
-import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { findRepository, listCommits } from "../../benchmark/make-tasks/history.js";
 import { openLedger } from "../../benchmark/make-tasks/ledger.js";
 import { subjectOf } from "../../benchmark/make-tasks/message.js";
@@ -11,17 +10,18 @@ import type { Drop } from "../../benchmark/make-tasks/screen.js";
 import { readSecrets, setupImages } from "../../benchmark/make-tasks/setup-image.js";
 import type { TaskDesign } from "../../benchmark/make-tasks/task-folder.js";
 import { walkHistory } from "../../benchmark/make-tasks/walk.js";
-import { InputError, messageOf } from "../../lib/errors.js";
-import { hashJson } from "../../lib/hash.js";
-import { parseInput } from "../../lib/input/input-files.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { InputError, messageOf } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import { parseInput } from "../../lib/input/input-files.js";
+import { outputGuard } from "../../store/output-guard.js";
 import { type RunOptions, type Settings, settingsOf } from "../options.js";
 import { warn } from "../run/plan.js";
 import { supplyFor } from "../run/run.js";
 import { defaultConcurrency } from "../run/scheduler.js";
-import { outputGuard } from "../../store/output-guard.js";
 
 const text = z.string().regex(/\S/, "it is empty");
 const optionsSchema = z.object({

@@ -1,12 +1,12 @@
-import { listed, plural } from "../../lib/text/wording.js";
-import { chooseSandbox, type SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { demandTasks, isBundled, type TaskSet } from "../../benchmark/load/load-tasks.js";
 import { withToolchains } from "../../benchmark/load/polyglot/toolchains.js";
-import { openSupply, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
-import type { SkippedTask } from "../../benchmark/task.js";
 import { SET_ELSEWHERE } from "../../benchmark/load/task-file.js";
-import { findTasks, type TaskSearch } from "./find-tasks.js";
+import type { SkippedTask } from "../../benchmark/task.js";
+import { chooseSandbox, type SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
+import { openSupply, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { listed, plural } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
+import { findTasks, type TaskSearch } from "./find-tasks.js";
 
 function skipNotices(skipped: readonly SkippedTask[]): string[] {
   return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {

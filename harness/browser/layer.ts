@@ -1,5 +1,5 @@
-import { imageWithNode } from "../cli-agents/layer.js";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { imageWithNode } from "../cli-agents/layer.js";
 import { openDocker } from "../sandboxes/docker/docker.js";
 import { connectDocker } from "../sandboxes/docker/engine.js";
 import { ensureImage, type ImageOptions, withChromium } from "../sandboxes/docker/images.js";

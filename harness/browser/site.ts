@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { Sandbox } from "../sandboxes/sandbox.js";
 import { quote } from "../../lib/text/shell-quote.js";
+import type { Sandbox } from "../sandboxes/sandbox.js";
 
 export interface StaticSite {
   root: string;

@@ -1,5 +1,5 @@
-import type { ProtocolName } from "../models/protocols/registry.js";
 import { quote } from "../../lib/text/shell-quote.js";
+import type { ProtocolName } from "../models/protocols/registry.js";
 import type { Adapter, Launch, Origin } from "./adapter.js";
 import { CUSTOM_PROVIDER, providerOf, versionedUrl } from "./providers.js";
 

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { HARNESS_FILE } from "../config/find-harness.js";
 import { hashBytes } from "../../lib/hash.js";
-import { isWithin } from "../../lib/paths.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
+import { isWithin } from "../../lib/paths.js";
+import { HARNESS_FILE } from "../config/find-harness.js";
 
 /** Hidden files, installed packages, and what a program writes as it runs. */
 const IGNORED_NAME = /^(\.|node_modules$|__pycache__$)|\.(log|jsonl|csv|pyc|tmp)$|~$/;

@@ -1,5 +1,5 @@
-import type { EventBody } from "../loop/events.js";
 import type { HarnessContent } from "../config/harness.js";
+import type { EventBody } from "../loop/events.js";
 import { parseSkill } from "../tools/skills.js";
 import { completeSkill } from "./workspace-files.js";
 

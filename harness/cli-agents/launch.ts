@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { InfrastructureError } from "../../lib/errors.js";
+import { quote } from "../../lib/text/shell-quote.js";
 import type { HarnessContent } from "../config/harness.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
-import { quote } from "../../lib/text/shell-quote.js";
 import type { Invocation, Launch } from "./adapter.js";
 import { type AgentConfig, invocationOf } from "./agent-config.js";
 import { cliPath, LAYER_NODE } from "./layer.js";

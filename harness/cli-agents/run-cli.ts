@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
-import { claimsSuccess } from "../loop/claim.js";
-import { clip } from "../../lib/text/clip.js";
 import { InfrastructureError } from "../../lib/errors.js";
-import type { EventBody, StopReason } from "../loop/events.js";
-import { type Gateway, openGateway } from "../gateway/gateway.js";
+import { clip } from "../../lib/text/clip.js";
 import type { HarnessContent } from "../config/harness.js";
+import { type Gateway, openGateway } from "../gateway/gateway.js";
+import { claimsSuccess } from "../loop/claim.js";
+import type { EventBody, StopReason } from "../loop/events.js";
 import type { Meter } from "../loop/meter.js";
 import type { ModelSource, Reply } from "../models/model.js";
 import { afterWorkingTime, workingTime } from "../models/rate-limits/working-time.js";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { HARNESS_FILE } from "../config/find-harness.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
+import { HARNESS_FILE } from "../config/find-harness.js";
 
 /** What lies beside a SKILL.md, such as scripts and references: base64 by relative path. */
 export type SkillFiles = Record<string, string>;

@@ -1,6 +1,6 @@
+import { quote } from "../../lib/text/shell-quote.js";
 import type { HarnessContent } from "../config/harness.js";
 import { type FileEntry, FileError, type Terminal } from "../sandboxes/sandbox.js";
-import { quote } from "../../lib/text/shell-quote.js";
 import { parseSkill } from "../tools/skills.js";
 import { invocationOf } from "./agent-config.js";
 import { SKILLS_FOLDER } from "./skill-files.js";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { agentSchema, workspacePath } from "../cli-agents/agent-config.js";
 import { limitsSchema } from "../loop/meter.js";
-import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
 import { workflowSchema } from "../workflow/config/format.js";
+import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
 
 const file = z.string().min(1);
 const off = z.literal(false);

@@ -1,6 +1,6 @@
+import { canonicalJson, hashJson } from "../../lib/hash.js";
 import type { AgentConfig } from "../cli-agents/agent-config.js";
 import type { SkillFiles } from "../cli-agents/skill-files.js";
-import { canonicalJson, hashJson } from "../../lib/hash.js";
 import type { Limits } from "../loop/meter.js";
 import type { Hook } from "../middleware/hooks.js";
 import type { Script } from "../tools/script.js";

@@ -1,19 +1,19 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
+import { InputError } from "../../lib/errors.js";
+import { heldText, parseInput, readText } from "../../lib/input/input-files.js";
 import { filesBeside } from "../cli-agents/skill-files.js";
 import { equip, problemWith } from "../loop/build-agent.js";
-import { InputError } from "../../lib/errors.js";
+import { limitsSchema } from "../loop/meter.js";
+import type { Script } from "../tools/script.js";
+import { resolveWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
 import { type Harness, type HarnessContent, type MiddlewareConfig, makeHarness, type ToolConfig } from "./harness.js";
 import { hookSchema, ownToolSchema } from "./harness-file.js";
-import { heldText, parseInput, readText } from "../../lib/input/input-files.js";
 import { type Merged, mergeChain, naming, type Table } from "./merge-layers.js";
-import { limitsSchema } from "../loop/meter.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
-import type { Script } from "../tools/script.js";
 import { compileModule } from "./user-module.js";
-import { resolveWorkflow } from "../workflow/config/format.js";
 
 function readScript(config: { command?: string; script?: string; timeoutSeconds: number }, place: string): Script {
   const { command, script, timeoutSeconds } = config;

@@ -1,16 +1,16 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import type { z } from "zod";
-import { type AgentConfig, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
-import { hashCommandFiles } from "../cli-agents/command-files.js";
 import { InputError, messageOf, nearestNames, suggest } from "../../lib/errors.js";
-import { findHarness, HARNESS_FILE } from "./find-harness.js";
-import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { MOST } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
-import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
+import { type AgentConfig, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
+import { hashCommandFiles } from "../cli-agents/command-files.js";
 import { mergeWorkflow } from "../workflow/config/format.js";
+import { findHarness, HARNESS_FILE } from "./find-harness.js";
+import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
+import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
 
 export type Table = Record<string, unknown>;
 

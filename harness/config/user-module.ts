@@ -4,10 +4,10 @@ import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import * as zod from "zod";
-import * as authoring from "../authoring.js";
 import { InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { readText } from "../../lib/input/input-files.js";
+import * as authoring from "../authoring.js";
 import type { Middleware } from "../middleware/middleware.js";
 import type { Tool } from "../tools/tool.js";
 

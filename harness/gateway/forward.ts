@@ -1,10 +1,10 @@
 import type { ServerResponse } from "node:http";
 import { z } from "zod";
 import { type Attempt, unfinishedReply } from "../models/calls/attempt.js";
-import { concealDraft, type Draft, emptyDraft } from "../models/replies/draft.js";
-import { type Failure, StatedError } from "../models/transport/failure.js";
 import { protocolAdvice } from "../models/probe/advice.js";
 import { PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
+import { concealDraft, type Draft, emptyDraft } from "../models/replies/draft.js";
+import { type Failure, StatedError } from "../models/transport/failure.js";
 import { errorIn, eventsOf, isEventStream, type ServerEvent } from "../models/transport/server-events.js";
 import type { HttpRequest, HttpResponse, Transport } from "../models/transport/transport.js";
 import { sendError } from "./requests.js";

@@ -1,17 +1,17 @@
 import type { InfrastructureError } from "../../lib/errors.js";
-import type { EventBody, StopReason } from "../loop/events.js";
 import { hashJson } from "../../lib/hash.js";
+import type { EventBody, StopReason } from "../loop/events.js";
 import { textOf } from "../loop/messages.js";
 import type { Attempt } from "../models/calls/attempt.js";
 import { completionFromError, replyFrom } from "../models/calls/completion.js";
-import type { Failure } from "../models/transport/failure.js";
-import { classifyFinish, judgeReply } from "../models/replies/finish-reason.js";
+import { toolsIn } from "../models/calls/request-body.js";
 import { type Completion, promptTokens, type Reply } from "../models/model.js";
-import { type PromptEntry, watchForCutPrompts } from "../models/replies/prompt-cut.js";
 import type { Body, Item } from "../models/protocols/protocol.js";
 import { PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
-import { toolsIn } from "../models/calls/request-body.js";
+import { classifyFinish, judgeReply } from "../models/replies/finish-reason.js";
+import { type PromptEntry, watchForCutPrompts } from "../models/replies/prompt-cut.js";
 import { faultOf, type Target } from "../models/target.js";
+import type { Failure } from "../models/transport/failure.js";
 import { createRecorder } from "./recorder.js";
 
 export interface Listeners {

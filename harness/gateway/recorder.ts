@@ -1,8 +1,8 @@
-import type { EventBody } from "../loop/events.js";
 import { hashBytes } from "../../lib/hash.js";
+import type { EventBody } from "../loop/events.js";
 import { type AssistantMessage, type Part, type ToolCall, textOf } from "../loop/messages.js";
-import { type Draft, messageFrom } from "../models/replies/draft.js";
 import type { Body, Item } from "../models/protocols/protocol.js";
+import { type Draft, messageFrom } from "../models/replies/draft.js";
 
 type Result = Extract<Item, { kind: "result" }>;
 /** How often each part of a message has come so far in one conversation. */

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { withModel, withSettings } from "../models/calls/request-body.js";
 import type { Body, Route } from "../models/protocols/protocol.js";
 import { PROTOCOL_NAMES, PROTOCOLS, type ProtocolName } from "../models/protocols/registry.js";
 import { asBody } from "../models/protocols/writing.js";
-import { withModel, withSettings } from "../models/calls/request-body.js";
 import type { Target } from "../models/target.js";
 import type { HttpRequest } from "../models/transport/transport.js";
 

@@ -1,8 +1,8 @@
+import { fillPrompt } from "../../lib/package-files.js";
+import { judgeReply } from "../models/replies/finish-reason.js";
+import { type AgentParts, type Equipment, wire } from "./apply-middleware.js";
 import type { StopReason } from "./events.js";
 import { type Message, textParts } from "./messages.js";
-import { judgeReply } from "../models/replies/finish-reason.js";
-import { fillPrompt } from "../../lib/package-files.js";
-import { type AgentParts, type Equipment, wire } from "./apply-middleware.js";
 
 export interface AgentOutcome {
   history: Message[];

@@ -1,11 +1,11 @@
-import type { EventBody } from "./events.js";
-import type { Message, ToolCall } from "./messages.js";
-import type { Meter } from "./meter.js";
 import type { Middleware, MiddlewareContext } from "../middleware/middleware.js";
 import type { Completion, Model, ModelRequest, ToolSpec } from "../models/model.js";
 import { afterWorkingTime, shareQueueTime, workingTime } from "../models/rate-limits/working-time.js";
 import { type ToolRunner, understand } from "../tools/dispatch.js";
 import { type Tool, type ToolResult, toolError, type Workspace } from "../tools/tool.js";
+import type { EventBody } from "./events.js";
+import type { Message, ToolCall } from "./messages.js";
+import type { Meter } from "./meter.js";
 
 /** What a harness gives the loop. */
 export interface Equipment {

@@ -1,11 +1,8 @@
 import { z } from "zod";
+import { fillPrompt } from "../../lib/package-files.js";
 import { agentProblem } from "../cli-agents/agent-config.js";
 import { SKILLS_FOLDER } from "../cli-agents/skill-files.js";
 import type { HarnessContent, ToolConfig } from "../config/harness.js";
-import { hookMiddleware } from "../middleware/hooks.js";
-import type { Middleware } from "../middleware/middleware.js";
-import type { ToolSpec } from "../models/model.js";
-import { fillPrompt } from "../../lib/package-files.js";
 import {
   INNER_MIDDLEWARE,
   OUTER_MIDDLEWARE,
@@ -13,13 +10,16 @@ import {
   SHIPPED_TOOLS,
   type Shipped,
 } from "../config/shipped-components.js";
+import { middlewareFrom, toolFrom } from "../config/user-module.js";
+import { hookMiddleware } from "../middleware/hooks.js";
+import type { Middleware } from "../middleware/middleware.js";
+import type { ToolSpec } from "../models/model.js";
 import { toolSpec } from "../tools/dispatch.js";
 import { scriptTool } from "../tools/script.js";
 import { parseSkill, readSkill } from "../tools/skills.js";
 import type { Tool } from "../tools/tool.js";
-import { middlewareFrom, toolFrom } from "../config/user-module.js";
-import type { Equipment } from "./apply-middleware.js";
 import { workflowProblem } from "../workflow/config/assemble.js";
+import type { Equipment } from "./apply-middleware.js";
 
 /** The order of keys in harness.json never matters. */
 function byName<Value>(table: Record<string, Value>): [string, Value][] {

@@ -1,6 +1,6 @@
-import type { Message, ToolCall } from "./messages.js";
 import type { Completion } from "../models/model.js";
 import type { ToolResult } from "../tools/tool.js";
+import type { Message, ToolCall } from "./messages.js";
 
 /** All of these are the agent's own outcome: the workspace is graded as it stands. */
 export type StopReason =

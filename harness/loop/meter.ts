@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { StopReason } from "./events.js";
 import { type Charge, type Completion, chargeOf, type Usage } from "../models/model.js";
+import type { StopReason } from "./events.js";
 
 export const limitsSchema = z.strictObject({
   steps: z.number().int().positive().nullable().default(100).describe("Model calls"),

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { fillPrompt } from "../../lib/package-files.js";
 import { clip } from "../../lib/text/clip.js";
 import { estimateTokens, type Message, textOf, textParts } from "../loop/messages.js";
 import { type Completion, type ModelRequest, promptTokens } from "../models/model.js";
-import { fillPrompt } from "../../lib/package-files.js";
 import type { Middleware } from "./middleware.js";
 import { type CallModel, summarise } from "./summarise.js";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { maskClockNoise } from "../../lib/text/clock-noise.js";
 import { hashJson } from "../../lib/hash.js";
 import { fillPrompt } from "../../lib/package-files.js";
+import { maskClockNoise } from "../../lib/text/clock-noise.js";
 import { type Middleware, withNote } from "./middleware.js";
 
 export const loopBreakerSettings = z.strictObject({

@@ -1,8 +1,8 @@
+import { fillPrompt } from "../../lib/package-files.js";
 import { clip } from "../../lib/text/clip.js";
 import { type Message, textOf, textParts } from "../loop/messages.js";
-import { judgeReply } from "../models/replies/finish-reason.js";
 import type { Completion, ModelRequest } from "../models/model.js";
-import { fillPrompt } from "../../lib/package-files.js";
+import { judgeReply } from "../models/replies/finish-reason.js";
 
 export type CallModel = (request: ModelRequest) => Promise<Completion>;
 

@@ -1,8 +1,8 @@
-import { type AssistantMessage, type Message, textOf, textParts } from "../loop/messages.js";
-import { freshCallIds } from "../models/replies/call-ids.js";
-import type { Completion, ModelRequest, ToolSpec } from "../models/model.js";
-import { isMalformed, parseTextCalls, renderTextCall } from "../models/replies/text-calls.js";
 import { fillPrompt } from "../../lib/package-files.js";
+import { type AssistantMessage, type Message, textOf, textParts } from "../loop/messages.js";
+import type { Completion, ModelRequest, ToolSpec } from "../models/model.js";
+import { freshCallIds } from "../models/replies/call-ids.js";
+import { isMalformed, parseTextCalls, renderTextCall } from "../models/replies/text-calls.js";
 
 const paragraphs = (texts: string[]): string => texts.filter((text) => text !== "").join("\n\n");
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { clip } from "../../lib/text/clip.js";
 import { fillPrompt } from "../../lib/package-files.js";
+import { clip } from "../../lib/text/clip.js";
 import { runTests } from "../tools/commands.js";
 import { type Middleware, type MiddlewareContext, withNote } from "./middleware.js";
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
-import type { Environment } from "./transport/proxy.js";
 import { retryOrThrow } from "./calls/retry.js";
 import { addressOf, readKey, type Target } from "./target.js";
+import type { Environment } from "./transport/proxy.js";
 import { openTransport } from "./transport/transport.js";
 
 export interface Embedder {

@@ -2,12 +2,12 @@ import { InputError, suggest } from "../../lib/errors.js";
 import { builtinSource } from "./builtin/source.js";
 import { isBuiltin } from "./builtin/variants.js";
 import type { ModelSource } from "./model.js";
-import type { Pacer } from "./rate-limits/rate-limit.js";
 import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import type { Environment } from "./transport/proxy.js";
+import type { Pacer } from "./rate-limits/rate-limit.js";
 import { endpointSource } from "./source.js";
 import { canonicalAddress, type Target } from "./target.js";
+import type { Environment } from "./transport/proxy.js";
 
 export interface ResolveOptions {
   /** The `profiles` table of harness-lab.config.json. */

@@ -2,18 +2,18 @@ import { memoised } from "../../lib/memoised.js";
 import { hashOnce, type Message, textOf } from "../loop/messages.js";
 import { type Caller, callerFor } from "./calls/caller.js";
 import { completionFromError, replyFrom } from "./calls/completion.js";
-import { classifyFinish } from "./replies/finish-reason.js";
-import { healthOf } from "./probe/health.js";
+import { withOrigin } from "./calls/provider-state.js";
 import { imageGenerator } from "./images/generate.js";
 import { type Completion, type ModelRequest, type ModelSource, promptTokens, type Reply } from "./model.js";
-import type { Pacer } from "./rate-limits/rate-limit.js";
+import { healthOf } from "./probe/health.js";
 import { probeModel } from "./probe/probe.js";
-import { type PromptEntry, watchForCutPrompts } from "./replies/prompt-cut.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import { withOrigin } from "./calls/provider-state.js";
+import type { Pacer } from "./rate-limits/rate-limit.js";
+import { classifyFinish } from "./replies/finish-reason.js";
+import { type PromptEntry, watchForCutPrompts } from "./replies/prompt-cut.js";
+import { faultOf, readKey, readProxy, type Target } from "./target.js";
 import type { Environment } from "./transport/proxy.js";
 import { keyOf, mapStrings, secretRemover } from "./transport/secrets.js";
-import { faultOf, readKey, readProxy, type Target } from "./target.js";
 import { openTransport } from "./transport/transport.js";
 
 export interface SourceOptions {

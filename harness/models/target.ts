@@ -1,8 +1,8 @@
 import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
-import type { Failure } from "./transport/failure.js";
 import type { ModelOptions } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
+import type { Failure } from "./transport/failure.js";
 import { type Environment, proxyFor } from "./transport/proxy.js";
 
 export const DEFAULT_TIMEOUT_SECONDS = 900;

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { channelOver } from "./shell/channel.js";
 import { type Disk, demandRoom, diskAt, diskInside, heldIn, NO_SPACE, type Room, tookTheRoom } from "./disk.js";
 import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
+import { channelOver } from "./shell/channel.js";
 import type { ShellStreams } from "./shell/shell.js";
 import { type RawResult, ShellPool } from "./shell/shell-pool.js";
 import { type Disguise, terminalOver } from "./shell/terminal.js";

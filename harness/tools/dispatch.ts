@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { InfrastructureError, messageOf, suggest } from "../../lib/errors.js";
+import { parseBoundedJson } from "../../lib/input/nesting.js";
 import type { ToolCall } from "../loop/messages.js";
 import type { ToolSpec } from "../models/model.js";
-import { parseBoundedJson } from "../../lib/input/nesting.js";
 import { type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
 
 /** Runs one tool on checked input. It lies beneath all middleware, which is where forking wraps it. */

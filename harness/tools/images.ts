@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
-import type { HarnessContent } from "../config/harness.js";
 import { MOST } from "../../lib/input/limits.js";
-import { imageHeader } from "../models/images/image-header.js";
+import type { HarnessContent } from "../config/harness.js";
 import { hasImagePrice } from "../models/images/generate.js";
+import { imageHeader } from "../models/images/image-header.js";
 import type { ModelSource, Picture } from "../models/model.js";
 import { MODEL_NAMES } from "../models/model-names.js";
 import { defineTool, type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";

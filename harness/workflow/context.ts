@@ -1,14 +1,14 @@
 import type { HarnessContent } from "../config/harness.js";
+import { runCheck } from "../loop/apply-middleware.js";
 import { type Message, type Part, textParts } from "../loop/messages.js";
 import { terminal } from "../tools/commands.js";
-import { runCheck } from "../loop/apply-middleware.js";
-import { ask } from "./roles/ask.js";
 import type { Workflow } from "./config/assemble.js";
-import { openConversation } from "./roles/conversation.js";
-import { type Desk, isEnding, type Role } from "./parts.js";
-import { type Player, playerOf, type Turn, type WorkflowParts } from "./roles/role-agent.js";
 import { advance, progressOf } from "./items/progress.js";
+import { type Desk, isEnding, type Role } from "./parts.js";
+import { ask } from "./roles/ask.js";
+import { openConversation } from "./roles/conversation.js";
 import { roleConfig } from "./roles/role.js";
+import { type Player, playerOf, type Turn, type WorkflowParts } from "./roles/role-agent.js";
 
 /** The role in the events of what the harness does by itself. */
 export const HARNESS_ROLE = "harness";

@@ -1,15 +1,15 @@
-import { clip } from "../../lib/text/clip.js";
-import type { StopReason } from "../loop/events.js";
-import type { HarnessContent } from "../config/harness.js";
 import { fillPrompt } from "../../lib/package-files.js";
-import { limitEnding, refusalEnding } from "./roles/ask.js";
+import { clip } from "../../lib/text/clip.js";
+import type { HarnessContent } from "../config/harness.js";
+import type { StopReason } from "../loop/events.js";
 import { assembleWorkflow, type Workflow } from "./config/assemble.js";
 import { type LoopDesk, openDesk } from "./context.js";
 import { describeItem, type Item } from "./items/item.js";
-import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
-import type { WorkflowParts } from "./roles/role-agent.js";
 import { type Current, findingsOf } from "./items/progress.js";
 import { closedOf, FINAL_ID, finalItem, standingOf, unfinishedReport } from "./items/status.js";
+import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
+import { limitEnding, refusalEnding } from "./roles/ask.js";
+import type { WorkflowParts } from "./roles/role-agent.js";
 import { changesBetween, takeSnapshot } from "./tree.js";
 
 interface Run extends Pick<WorkflowParts, "host" | "meter"> {

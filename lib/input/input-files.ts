@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
-import { declaredEncoding, decode } from "./decoding.js";
 import { InputError, messageOf, suggest } from "../errors.js";
+import { declaredEncoding, decode } from "./decoding.js";
 import { isTooDeepJson, TOO_DEEP } from "./nesting.js";
 import { type Reading, readBytes } from "./read-bytes.js";
 

@@ -10,6 +10,7 @@ import {
   sizeText,
 } from "../../analysis/stats/effect-wording.js";
 import { capitalised, listed, percent, plural, UNKNOWN, whole } from "../../lib/text/wording.js";
+import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import {
   activityText,
   effectChart,
@@ -20,7 +21,6 @@ import {
   WITHHELD,
 } from "../sections/effects.js";
 import { correction, UNGRADED, verdicts } from "../sections/method.js";
-import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import { onModel } from "../text.js";
 
 const MOST_PLOTTED_INTERACTIONS = 15;

@@ -1,24 +1,17 @@
-import { armTasksOf } from "../../analysis/leaderboard/arm-tasks.js";
 import { summariseArms } from "../../analysis/arms.js";
 import type { ComparisonSet } from "../../analysis/compare/compare-several.js";
 import { isTooMany } from "../../analysis/compare/completeness.js";
+import { armTasksOf } from "../../analysis/leaderboard/arm-tasks.js";
 import { PASSED } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { dollars, duration, listed, percent, plural, quantity, UNKNOWN, whole } from "../../lib/text/wording.js";
-import {
-  type Arm,
-  categoryBlocks,
-  passRateBlocks,
-  passRateMethod,
-  rateRange,
-  resourceBlocks,
-} from "./sections.js";
 import { armColours } from "../charts/theme.js";
 import { verdictParts } from "../compare/compare.js";
-import { pairing, UNGRADED, verdicts } from "../sections/method.js";
 import { finishReport, type Report, type ReportContext, section, withoutEmptyColumns } from "../report.js";
-import { onModel } from "../text.js";
+import { pairing, UNGRADED, verdicts } from "../sections/method.js";
 import { failedWithErrorSection, taskGridSection, ungradedSection } from "../sections/trials.js";
+import { onModel } from "../text.js";
+import { type Arm, categoryBlocks, passRateBlocks, passRateMethod, rateRange, resourceBlocks } from "./sections.js";
 
 /** What each arm scored and used. Only a paired comparison says which is better, so given one, its verdict follows. */
 export function benchmarkReport(

@@ -1,14 +1,18 @@
 import type { Comparison } from "../../analysis/compare/compare.js";
 import type { ComparisonSet } from "../../analysis/compare/compare-several.js";
 import type { Verdict } from "../../analysis/stats/effect.js";
-import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../../analysis/stats/effect-wording.js";
+import {
+  deltaText,
+  effectText,
+  levelText,
+  metricNoun,
+  rangeText,
+  sizeText,
+} from "../../analysis/stats/effect-wording.js";
 import { groupBy } from "../../lib/collections.js";
 import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { type ArmColour, armColours, INK } from "../charts/theme.js";
-import { detailSections, outcomeTable, settlementText } from "./sections.js";
-import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "../sections/effects.js";
 import { leaderboardSection } from "../leaderboard/leaderboard.js";
-import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
 import {
   type Block,
   finishReport,
@@ -20,7 +24,10 @@ import {
   table,
   withoutEmptyColumns,
 } from "../report.js";
+import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "../sections/effects.js";
+import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
 import { onModel } from "../text.js";
+import { detailSections, outcomeTable, settlementText } from "./sections.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MOST_DETAILED = 4;

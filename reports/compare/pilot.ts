@@ -1,5 +1,5 @@
-import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import type { PilotFinding, PricedSize } from "../../analysis/compare/pilot.js";
+import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import { dollars, duration, listed, percent, plural, quantity, whole } from "../../lib/text/wording.js";
 import { barChart } from "../charts/bars.js";
 import { INK } from "../charts/theme.js";

@@ -1,12 +1,19 @@
 import type { Comparison, ResourceRatio } from "../../analysis/compare/compare.js";
-import type { Effect } from "../../analysis/stats/effect.js";
-import { deltaText, effectText, levelText, metricNoun, rangeText, sizeText } from "../../analysis/stats/effect-wording.js";
 import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../../analysis/metric.js";
+import type { Effect } from "../../analysis/stats/effect.js";
+import {
+  deltaText,
+  effectText,
+  levelText,
+  metricNoun,
+  rangeText,
+  sizeText,
+} from "../../analysis/stats/effect-wording.js";
 import { capitalised, plural, pValue, times, whole } from "../../lib/text/wording.js";
 import { intervalChart } from "../charts/intervals.js";
+import { type Block, paragraph, section, type Table, table } from "../report.js";
 import { effectCells, effectChart } from "../sections/effects.js";
 import { correction } from "../sections/method.js";
-import { type Block, paragraph, section, type Table, table } from "../report.js";
 
 const MOST_PLOTTED_GROUPS = 30;
 

@@ -1,11 +1,11 @@
-import { byName } from "../../lib/collections.js";
 import { rerunName } from "../../experiments/results/source.js";
+import { MODEL_NAMES } from "../../harness/models/model-names.js";
+import { byName } from "../../lib/collections.js";
+import { InputError, messageOf, suggest } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
 import type { RunOverview } from "../../store/database/read-only.js";
 import { recent } from "../../store/recent.js";
 import type { StoreView } from "../../store/store-view.js";
-import { InputError, messageOf, suggest } from "../../lib/errors.js";
-import { hashJson } from "../../lib/hash.js";
-import { MODEL_NAMES } from "../../harness/models/model-names.js";
 import { chartSvg } from "../charts/svg.js";
 import type { Block } from "../report.js";
 import { candidatesPage } from "./candidates.js";

@@ -1,9 +1,9 @@
-import { groupBy } from "../../lib/collections.js";
 import { resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { SWITCH } from "../../experiments/questions/ablate.js";
 import { noiseLabel } from "../../experiments/questions/compare.js";
 import { askedOf, type Question } from "../../experiments/results/run-notes.js";
+import { groupBy } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { ArmInfo, ReportPage, RunPage } from "./pages.js";
 import type { Asking } from "./routes.js";

@@ -1,11 +1,11 @@
 import type { Attribution } from "../../analysis/ablation/attribution.js";
-import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
-import { type GateFinding, suspectTasks } from "../../analysis/gate/gate.js";
-import { groupBy, knownMean } from "../../lib/collections.js";
-import { COST, direction, type Metric, PASSED, resolveMetric, SECONDS, TOKENS } from "../../analysis/metric.js";
 import { type ArmNames, pairTasks, siblingsOf, type TaskPair } from "../../analysis/compare/pairs.js";
+import { type GateFinding, suspectTasks } from "../../analysis/gate/gate.js";
+import { COST, direction, type Metric, PASSED, resolveMetric, SECONDS, TOKENS } from "../../analysis/metric.js";
+import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
+import { groupBy, knownMean } from "../../lib/collections.js";
 import { capitalised, dollars, duration, quantity } from "../../lib/text/wording.js";
 import { switchOf } from "./choices.js";
 import type { Lead, LeadGroup } from "./pages.js";

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Redactor } from "../../experiments/results/redact.js";
 import { rerunName } from "../../experiments/results/source.js";
+import { InputError } from "../../lib/errors.js";
 import { recent } from "../../store/recent.js";
 import type { StoreView, ViewedRun } from "../../store/store-view.js";
-import { InputError } from "../../lib/errors.js";
 
 const MOST_ROWS_HELD = 500_000;
 

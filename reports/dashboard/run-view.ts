@@ -1,7 +1,7 @@
-import { groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import type { RunNotes } from "../../store/journal/records.js";
 import { type Source, sourceOfRun } from "../../experiments/results/source.js";
+import { groupBy } from "../../lib/collections.js";
+import type { RunNotes } from "../../store/journal/records.js";
 import type { ViewedRun } from "../../store/store-view.js";
 import { armColours } from "../charts/theme.js";
 import type { ArmInfo } from "./pages.js";

@@ -1,10 +1,10 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { DEFAULT_STORE, runsFolder } from "../../store/paths.js";
+import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { loadDuckDb } from "../../store/database/read-only.js";
+import { DEFAULT_STORE, runsFolder } from "../../store/paths.js";
 import { recent } from "../../store/recent.js";
 import { viewStore } from "../../store/store-view.js";
-import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { type AnswerSettings, createAnswerer } from "./answer.js";
 import { dashboardHtml } from "./bundle.js";
 import type { Version } from "./pages.js";

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { groupBy } from "../../lib/collections.js";
+import { InputError } from "../../lib/errors.js";
 import { plural, whole } from "../../lib/text/wording.js";
 import type { StoreView } from "../../store/store-view.js";
-import { InputError } from "../../lib/errors.js";
 import { createAnswerer } from "./answer.js";
 import type { CandidateInfo, LeadGroup, Pages, Reply } from "./pages.js";
 import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";

@@ -1,8 +1,8 @@
 /** Each view turns its menus into a question's options, and draws the answer that the command would give. */
-import type { SightedTrial } from "../../analysis/patterns/diagnosis.js";
+
 import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
+import type { SightedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { plural } from "../../lib/text/wording.js";
 import { answerAblation } from "../../experiments/questions/ablate.js";
 import { summariseSource } from "../../experiments/questions/benchmark.js";
 import { compareSource } from "../../experiments/questions/compare.js";
@@ -11,8 +11,9 @@ import { answerLeaderboard } from "../../experiments/questions/leaderboard.js";
 import { sweepSource } from "../../experiments/questions/sweep.js";
 import { askedOf } from "../../experiments/results/run-notes.js";
 import { rerunName, rerunOf, runProvenance, type Source } from "../../experiments/results/source.js";
-import type { StoreView } from "../../store/store-view.js";
 import { InputError } from "../../lib/errors.js";
+import { plural } from "../../lib/text/wording.js";
+import type { StoreView } from "../../store/store-view.js";
 import { attributionReport } from "../ablation/attribution.js";
 import { benchmarkReport } from "../benchmark/benchmark.js";
 import { INK } from "../charts/theme.js";

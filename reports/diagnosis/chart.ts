@@ -1,5 +1,5 @@
-import type { Pattern } from "../../analysis/patterns/diagnosis.js";
 import { PATTERNS } from "../../analysis/patterns/catalogue.js";
+import type { Pattern } from "../../analysis/patterns/diagnosis.js";
 import { percent, quantity } from "../../lib/text/wording.js";
 import { barChart } from "../charts/bars.js";
 import { chart, type Layer, layOutRows, literal, textLayer } from "../charts/frame.js";

@@ -1,10 +1,9 @@
+import { PATTERNS } from "../../analysis/patterns/catalogue.js";
 import type { Association, Diagnosis, Pattern } from "../../analysis/patterns/diagnosis.js";
 import { PATTERN_NAMES } from "../../analysis/patterns/diagnosis.js";
-import { PATTERNS } from "../../analysis/patterns/catalogue.js";
 import { goesWithFailure } from "../../analysis/patterns/summary.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { listed, percent, plural, pValue, quantity, signed, UNKNOWN, whole } from "../../lib/text/wording.js";
-import { frequencyChart, tokenChart } from "./chart.js";
 import {
   type Block,
   finishReport,
@@ -15,6 +14,7 @@ import {
   table,
   withoutEmptyColumns,
 } from "../report.js";
+import { frequencyChart, tokenChart } from "./chart.js";
 
 function gapOf({ delta, low, high }: Association): string {
   return `${signed(delta * 100, 0)} (${signed(low * 100, 0)} to ${signed(high * 100, 0)})`;

@@ -1,14 +1,14 @@
-import { effectText } from "../../analysis/stats/effect-wording.js";
 import { costOf } from "../../analysis/evolution.js";
 import { PASSED } from "../../analysis/metric.js";
-import { listed, percent, plural, points, pStatement, times, UNKNOWN } from "../../lib/text/wording.js";
+import { effectText } from "../../analysis/stats/effect-wording.js";
 import { MEASURE_NAMES, type Measure, measureText, type PredictionError } from "../../candidates/propose/prediction.js";
 import type { Verdict } from "../../experiments/evolution/campaign.js";
 import type { Evolution, Finalist, Tried } from "../../experiments/evolution/finding.js";
+import { listed, percent, plural, points, pStatement, times, UNKNOWN } from "../../lib/text/wording.js";
 import { type IntervalRow, intervalChart } from "../charts/intervals.js";
 import { BAD, GOOD, INK } from "../charts/theme.js";
-import { UNGRADED } from "../sections/method.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
+import { UNGRADED } from "../sections/method.js";
 import { onModel } from "../text.js";
 
 const OBSTACLES = {

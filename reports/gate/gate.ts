@@ -1,13 +1,13 @@
+import type { GateCheck } from "../../analysis/gate/checks.js";
+import type { GateFinding } from "../../analysis/gate/gate.js";
+import { COST } from "../../analysis/metric.js";
 import type { Verdict } from "../../analysis/stats/effect.js";
 import { effectText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
-import type { GateFinding } from "../../analysis/gate/gate.js";
-import type { GateCheck } from "../../analysis/gate/checks.js";
 import { ROUNDING } from "../../analysis/stats/interval.js";
-import { COST } from "../../analysis/metric.js";
 import { listed, plural, UNKNOWN } from "../../lib/text/wording.js";
+import { finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import { activityText, effectChart, forkingSection, tokenUseText, WITHHELD } from "../sections/effects.js";
 import { pairing, UNGRADED } from "../sections/method.js";
-import { finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import { onModel } from "../text.js";
 
 const CHECK_NAMES = {

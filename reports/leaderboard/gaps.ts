@@ -1,11 +1,11 @@
-import { effectText, levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
 import type { Gap, Ranking } from "../../analysis/leaderboard/gaps.js";
+import { effectText, levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
 import { capitalised, listed, plural, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { intervalChart } from "../charts/intervals.js";
 import { armColours, GOOD, INK } from "../charts/theme.js";
-import { leaderboardSection } from "./leaderboard.js";
-import { UNGRADED } from "../sections/method.js";
 import { type Block, type Draft, finishReport, type Report, type ReportContext, section, table } from "../report.js";
+import { UNGRADED } from "../sections/method.js";
+import { leaderboardSection } from "./leaderboard.js";
 
 const MOST_PLOTTED = 20;
 

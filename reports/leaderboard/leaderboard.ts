@@ -1,6 +1,6 @@
-import { levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
 import type { IncompleteArm, Leaderboard, Standing } from "../../analysis/leaderboard/leaderboard.js";
 import type { MetricKind } from "../../analysis/metric.js";
+import { levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
 import { capitalised, dollars, percent, plural, quantity, whole } from "../../lib/text/wording.js";
 import { paretoChart } from "../charts/pareto.js";
 import type { ArmColour } from "../charts/theme.js";

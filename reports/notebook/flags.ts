@@ -1,9 +1,9 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { overConfig, settingsOf } from "../../experiments/options.js";
 import type { SourceOptions } from "../../experiments/results/source.js";
-import { loadConfig } from "../../work/load-config.js";
-import { InputError } from "../../lib/errors.js";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
+import { InputError } from "../../lib/errors.js";
+import { loadConfig } from "../../work/load-config.js";
 
 /** A flag of one notebook. The key `sourceModel` gives `--source-model`. */
 export interface OwnFlag {

@@ -1,5 +1,5 @@
-import { plural } from "../../lib/text/wording.js";
 import type { Progress } from "../../experiments/options.js";
+import { plural } from "../../lib/text/wording.js";
 
 const INTERVAL_MS = 5000;
 

@@ -1,8 +1,8 @@
+import type { Activity, TokenUse } from "../../analysis/compare/forking.js";
+import type { MetricKind } from "../../analysis/metric.js";
 import type { Effect, Judgement, Verdict, Withheld } from "../../analysis/stats/effect.js";
 import { type ChangeScale, effectText, levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
-import type { Activity, TokenUse } from "../../analysis/compare/forking.js";
 import type { Interval } from "../../analysis/stats/interval.js";
-import type { MetricKind } from "../../analysis/metric.js";
 import { percent, plural, quantity, whole } from "../../lib/text/wording.js";
 import type { Caption } from "../charts/frame.js";
 import { intervalChart } from "../charts/intervals.js";

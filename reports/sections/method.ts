@@ -1,5 +1,5 @@
-import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import type { MetricKind } from "../../analysis/metric.js";
+import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 
 /** Sentences that the Method sections share, so that one idea has one wording. */
 

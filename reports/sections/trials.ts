@@ -1,5 +1,5 @@
-import { byName, countOf, groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { byName, countOf, groupBy } from "../../lib/collections.js";
 import { listed, whole } from "../../lib/text/wording.js";
 import { MOST_CHART_ROWS } from "../charts/frame.js";
 import { type GridCell, gridChart } from "../charts/grid.js";

@@ -1,20 +1,10 @@
-import { effectText, levelText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import { direction } from "../../analysis/metric.js";
+import { effectText, levelText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
 import { capitalised, listed, plural, whole } from "../../lib/text/wording.js";
 import { MOST_CHART_ROWS } from "../charts/frame.js";
 import { gridChart } from "../charts/grid.js";
 import { armColours } from "../charts/theme.js";
-import {
-  activityText,
-  effectCells,
-  effectChart,
-  forkingSection,
-  tokenUseText,
-  verdictText,
-  WITHHELD,
-} from "../sections/effects.js";
-import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
 import {
   type Block,
   finishReport,
@@ -25,6 +15,16 @@ import {
   section,
   table,
 } from "../report.js";
+import {
+  activityText,
+  effectCells,
+  effectChart,
+  forkingSection,
+  tokenUseText,
+  verdictText,
+  WITHHELD,
+} from "../sections/effects.js";
+import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
 
 export function transferReport(finding: TransferFinding, context: ReportContext): Report {
   const { control, treatment, metric, unseen, sourceMinusUnseen } = finding;

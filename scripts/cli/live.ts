@@ -1,11 +1,11 @@
-import { plural } from "../../lib/text/wording.js";
-import type { WorkEvent } from "../../work/events.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { type ToolCall, textOf } from "../../harness/loop/messages.js";
 import type { Completion, Delta } from "../../harness/models/model.js";
-import { parseBoundedJson } from "../../lib/input/nesting.js";
 import type { Closed } from "../../harness/workflow/items/progress.js";
+import { parseBoundedJson } from "../../lib/input/nesting.js";
+import { plural } from "../../lib/text/wording.js";
 import { shortened } from "../../reports/text.js";
+import type { WorkEvent } from "../../work/events.js";
 import { type Flow, openPage, type Tone } from "./live-page.js";
 
 /** Rows shown of each. */

@@ -1,6 +1,6 @@
-import { dollars, listed, plural } from "../../lib/text/wording.js";
-import { nearPath } from "../../lib/paths.js";
 import type { Answer, Preview } from "../../index.js";
+import { nearPath } from "../../lib/paths.js";
+import { dollars, listed, plural } from "../../lib/text/wording.js";
 import { EXIT } from "./main.js";
 import type { Terminal } from "./terminal.js";
 

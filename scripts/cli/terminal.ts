@@ -1,8 +1,8 @@
 import { SingleBar } from "cli-progress";
 import CliTable from "cli-table3";
 import { chalk } from "zx/core";
-import { plural } from "../../lib/text/wording.js";
 import type { Progress } from "../../index.js";
+import { plural } from "../../lib/text/wording.js";
 import { plainText } from "../../reports/text.js";
 import { startTally } from "./tally.js";
 

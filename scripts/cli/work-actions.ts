@@ -1,12 +1,12 @@
 import { delimiter, isAbsolute } from "node:path";
 import { chalk } from "zx/core";
-import { listed, plural } from "../../lib/text/wording.js";
-import { realPath } from "../../work/folder.js";
-import { STATE_WORDS, usageText } from "../../work/run/summary.js";
+import { InputError, type WorkOptions, type WorkStatus } from "../../index.js";
 import { suggest } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
 import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
-import { InputError, type WorkOptions, type WorkStatus } from "../../index.js";
+import { listed, plural } from "../../lib/text/wording.js";
+import { realPath } from "../../work/folder.js";
+import { STATE_WORDS, usageText } from "../../work/run/summary.js";
 import { invocation } from "./catalogue.js";
 import { openLiveView } from "./live.js";
 import { EXIT } from "./main.js";

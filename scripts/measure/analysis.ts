@@ -12,11 +12,11 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { summariseArms } from "../../analysis/arms.js";
-import { whole } from "../../lib/text/wording.js";
-import { readResults } from "../../store/formats/read.js";
 import { InputError } from "../../lib/errors.js";
 import { seededRandom } from "../../lib/random.js";
+import { whole } from "../../lib/text/wording.js";
 import { blockMarkdown } from "../../reports/markdown.js";
+import { readResults } from "../../store/formats/read.js";
 
 const ROWS = 1_000_000;
 const REPEATS = 5;

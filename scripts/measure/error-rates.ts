@@ -6,10 +6,10 @@
  * TABLE is an outcome table with at least four repeats of each task. Without it, only simulations run.
  */
 import { forecastCompare } from "../../analysis/stats/planning.js";
-import { percent, plural, signed } from "../../lib/text/wording.js";
-import { readResults } from "../../store/formats/read.js";
 import { InputError } from "../../lib/errors.js";
+import { percent, plural, signed } from "../../lib/text/wording.js";
 import { blockMarkdown } from "../../reports/markdown.js";
+import { readResults } from "../../store/formats/read.js";
 import { POPULATIONS, passRateCoverage, ratioCoverage, sizesOf } from "./error-rates/coverage.js";
 import { attributionRates, settlementRate, TRANSFER_CASES, transferRate } from "./error-rates/planted.js";
 import {

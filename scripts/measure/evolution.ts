@@ -1,8 +1,8 @@
 // How often evolve accepts, when the truth is known: npx tsx scripts/measure/evolution.ts [campaigns]
 import { mean } from "simple-statistics";
-import { percent, signed, UNKNOWN } from "../../lib/text/wording.js";
 import { type Campaign, screenedIn } from "../../experiments/evolution/campaign.js";
 import { deservesAcceptance } from "../../experiments/evolution/confirmation.js";
+import { percent, signed, UNKNOWN } from "../../lib/text/wording.js";
 import { type Scenario, simulateCampaign } from "./evolution/simulation.js";
 
 const count = Number(process.argv[2] ?? 2000);

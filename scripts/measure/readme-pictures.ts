@@ -11,8 +11,8 @@ import { delimiter, join } from "node:path";
 import { parseArgs } from "node:util";
 import { chromium } from "playwright-core";
 import { createRedactor } from "../../experiments/results/redact.js";
-import { packagePath } from "../../lib/package-files.js";
 import { compare, InputError, readSource, serveDashboard } from "../../index.js";
+import { packagePath } from "../../lib/package-files.js";
 import type { Reply, ReportPage } from "../../reports/dashboard/pages.js";
 import { linkTo, queryKey } from "../../reports/dashboard/routes.js";
 

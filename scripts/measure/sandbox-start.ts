@@ -1,8 +1,8 @@
 /** What a network of its own adds to a sandbox's start and removal. Usage: sandbox-start.ts [IMAGE] */
 import { median } from "simple-statistics";
-import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import { openDocker } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
+import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 
 const ROUNDS = 11;

@@ -1,9 +1,9 @@
 import { folded } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
-import { hashJson } from "../../lib/hash.js";
 import { textOf } from "../../harness/loop/messages.js";
 import { totalTokens } from "../../harness/models/model.js";
+import { hashJson } from "../../lib/hash.js";
 import type { ResultRecord } from "../journal/records.js";
 import type { Cells } from "./table-writer.js";
 

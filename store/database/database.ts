@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
-import { createWhole } from "./create.js";
 import { fullStore } from "../full-disk.js";
 import { createStore, databasePath } from "../paths.js";
+import { createWhole } from "./create.js";
 import { MIGRATIONS } from "./schema.js";
 
 export type Connection = DuckDBConnection;

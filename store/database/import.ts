@@ -5,11 +5,11 @@ import { hashJson } from "../../lib/hash.js";
 import { type ArmSetup, labelArms, setupKey } from "../formats/arm-labels.js";
 import { type ExportedRun, exportedRunsIn } from "../formats/exported-run.js";
 import type { Results } from "../formats/results.js";
-import { eventCells, rowCells } from "./cells.js";
-import { type Connection, inTransaction, withDatabase } from "./database.js";
 import { journalSize } from "../journal/journal.js";
 import { journalPath } from "../paths.js";
 import { readRows } from "../stored-runs.js";
+import { eventCells, rowCells } from "./cells.js";
+import { type Connection, inTransaction, withDatabase } from "./database.js";
 import { withWriters } from "./table-writer.js";
 
 export interface ImportTarget {

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
+import { refuseNewerJournal } from "../journal/header.js";
+import { journalSize, readJournal, syncJournal } from "../journal/journal.js";
+import { journalPath, runsFolder } from "../paths.js";
 import { eventCells, resultCells } from "./cells.js";
 import { type Connection, inTransaction, withDatabase } from "./database.js";
-import { journalSize, readJournal, syncJournal } from "../journal/journal.js";
-import { refuseNewerJournal } from "../journal/header.js";
-import { journalPath, runsFolder } from "../paths.js";
 import { withWriters } from "./table-writer.js";
 
 /** Bounds a transaction's memory when a long journal is read at once. */

@@ -3,12 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { TrialRow } from "../../analysis/rows.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { blankRow } from "../formats/results.js";
-import { ROW_COLUMNS } from "./cells.js";
-import { type Connection, inTurn, sqlText, versionOf } from "./database.js";
 import type { TrialDetail } from "../journal/index.js";
 import { databasePath } from "../paths.js";
-import { MIGRATIONS } from "./schema.js";
 import type { StoredRun } from "../stored-runs.js";
+import { ROW_COLUMNS } from "./cells.js";
+import { type Connection, inTurn, sqlText, versionOf } from "./database.js";
+import { MIGRATIONS } from "./schema.js";
 
 /** What a list of runs says of each. */
 export interface RunOverview {

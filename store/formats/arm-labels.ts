@@ -1,5 +1,5 @@
-import { groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { groupBy } from "../../lib/collections.js";
 import type { AgentSetup } from "./agent-setup.js";
 
 /** One set-up of an agent on one model. `label` is the harness that its rows have. */

@@ -1,16 +1,16 @@
 import { basename, relative, sep } from "node:path";
 import { InputError } from "../../lib/errors.js";
 import { readAtif } from "./atif/read.js";
-import { findColumns } from "./tables/columns.js";
-import { type Identified, identify } from "./identify.js";
-import { type InspectTrial, readInspectJson, readInspectZip } from "./tools/inspect.js";
 import { orWarn, readJson } from "./files/json.js";
-import { readMiniSweAgent } from "./tools/mini-swe-agent.js";
-import { type FileTrial, joinOutcomes, NO_LABEL, type Outcomes } from "./tables/outcomes.js";
-import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
 import type { Files, SourceFile } from "./files/source-file.js";
-import { readSweBenchReport, sweBenchLabels } from "./tools/swe-bench.js";
+import { type Identified, identify } from "./identify.js";
+import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
+import { findColumns } from "./tables/columns.js";
+import { type FileTrial, joinOutcomes, NO_LABEL, type Outcomes } from "./tables/outcomes.js";
 import { readTable } from "./tables/table.js";
+import { type InspectTrial, readInspectJson, readInspectZip } from "./tools/inspect.js";
+import { readMiniSweAgent } from "./tools/mini-swe-agent.js";
+import { readSweBenchReport, sweBenchLabels } from "./tools/swe-bench.js";
 import { distinctTerminalBenchTrials, readTerminalBench, type TerminalBenchTrial } from "./tools/terminal-bench.js";
 import type { Trajectory } from "./trajectory.js";
 

@@ -1,22 +1,22 @@
 import { InputError } from "../../lib/errors.js";
 import { isObject } from "../../lib/is-object.js";
 import { isAtif, refuseNewerAtif } from "./atif/read.js";
-import { openDelimited } from "./tables/delimited.js";
 import { isTar } from "./files/folder.js";
+import { readJson } from "./files/json.js";
+import { headOf, type SourceFile } from "./files/source-file.js";
+import { previewOf } from "./files/text.js";
+import { filesInZip, isZip } from "./files/zip.js";
+import type { ReadOptions } from "./results.js";
+import { openDelimited } from "./tables/delimited.js";
+import { openJsonArray, openJsonLines } from "./tables/json-table.js";
+import { isParquet, openParquet } from "./tables/parquet-table.js";
+import type { Table } from "./tables/table.js";
 import { isHarborResultFile } from "./tools/harbor.js";
 import { isHarborJob, isHarborTrial } from "./tools/harbor-result.js";
 import { inspectHeaderIn, isInspectJson } from "./tools/inspect.js";
-import { readJson } from "./files/json.js";
-import { openJsonArray, openJsonLines } from "./tables/json-table.js";
 import { isMiniSweAgent } from "./tools/mini-swe-agent.js";
-import { isParquet, openParquet } from "./tables/parquet-table.js";
-import type { ReadOptions } from "./results.js";
-import { headOf, type SourceFile } from "./files/source-file.js";
 import { isSweBenchReport } from "./tools/swe-bench.js";
-import type { Table } from "./tables/table.js";
 import { isTerminalBench } from "./tools/terminal-bench.js";
-import { previewOf } from "./files/text.js";
-import { filesInZip, isZip } from "./files/zip.js";
 
 export type Identified =
   | { kind: "table"; open(options: ReadOptions): Promise<Table> }

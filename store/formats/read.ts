@@ -5,12 +5,12 @@ import { labelArms } from "./arm-labels.js";
 import { collect, collectAmongOthers, emptyCollection, finishCollection } from "./collection.js";
 import { takeExportedRuns } from "./exported-run.js";
 import { filesIn, filesInTar, filesUnder, mayHoldResults } from "./files/folder.js";
-import { readHarbor } from "./tools/harbor.js";
+import type { Files, SourceFile } from "./files/source-file.js";
 import { type Identified, identify } from "./identify.js";
 import { numberRepeats } from "./repeats.js";
 import { type ReadOptions, type Results, resultsOf } from "./results.js";
-import type { Files, SourceFile } from "./files/source-file.js";
 import { readTable } from "./tables/table.js";
+import { readHarbor } from "./tools/harbor.js";
 import { isTerminalBenchSideFile, terminalBenchRunFolder } from "./tools/terminal-bench.js";
 
 export type { ReadOptions, Results, TrialDetails } from "./results.js";

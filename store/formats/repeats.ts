@@ -1,5 +1,5 @@
-import { groupBy } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { groupBy } from "../../lib/collections.js";
 import { UNNUMBERED } from "./results.js";
 
 /**

@@ -1,13 +1,13 @@
 import { createReadStream } from "node:fs";
-import { countOf, knownSum } from "../../lib/collections.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { InputError } from "../../lib/errors.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
-import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
+import { countOf, knownSum } from "../../lib/collections.js";
+import { InputError } from "../../lib/errors.js";
 import { resultRow } from "../database/cells.js";
-import { checkOpenLine, parseLine } from "./journal.js";
 import type { RunOverview } from "../database/read-only.js";
 import { componentColumns, type StoredRun } from "../stored-runs.js";
+import { checkOpenLine, parseLine } from "./journal.js";
+import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
 
 export interface TrialDetail {
   events: TrajectoryEvent[];

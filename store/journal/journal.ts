@@ -3,8 +3,8 @@ import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { MOST, shownLimit } from "../../lib/input/limits.js";
-import { JOURNAL_VERSION, type JournalRecord } from "./records.js";
 import { fullStore } from "../full-disk.js";
+import { JOURNAL_VERSION, type JournalRecord } from "./records.js";
 
 /** A record, and the bytes of the file that it lies in. */
 export interface JournalEntry {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, InputError } from "../../lib/errors.js";
 import { ownerState, ownerTag } from "../../harness/sandboxes/owner.js";
+import { codeOf, InputError } from "../../lib/errors.js";
 import { runsFolder } from "../paths.js";
 
 const PREFIX = "lock-";

@@ -1,20 +1,20 @@
 import { describe, expect, it } from "vitest";
-import { summariseArms } from "../../analysis/arms.js";
 import { attribute } from "../../analysis/ablation/attribution.js";
+import { summariseArms } from "../../analysis/arms.js";
 import { compareArms } from "../../analysis/compare/compare.js";
 import { compareSeveral } from "../../analysis/compare/compare-several.js";
 import { confirm, positionOf } from "../../analysis/evolution.js";
-import { judgeGaps } from "../../analysis/leaderboard/gaps.js";
 import { judgeGate } from "../../analysis/gate/gate.js";
+import { judgeGaps } from "../../analysis/leaderboard/gaps.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { assessTransfer } from "../../analysis/transfer/transfer.js";
 import { pStatement } from "../../lib/text/wording.js";
-import { ungradedRates } from "../../scripts/measure/error-rates/ungraded.js";
 import { attributionReport } from "../../reports/ablation/attribution.js";
 import { benchmarkReport } from "../../reports/benchmark/benchmark.js";
-import { gapsReport } from "../../reports/leaderboard/gaps.js";
 import { gateReport } from "../../reports/gate/gate.js";
+import { gapsReport } from "../../reports/leaderboard/gaps.js";
 import { startTally } from "../../scripts/cli/tally.js";
+import { ungradedRates } from "../../scripts/measure/error-rates/ungraded.js";
 import { ARMS, arm, many } from "./rows.js";
 
 const CONTEXT = { source: "test", notices: [], facts: [] };

@@ -1,6 +1,11 @@
 import { expect, it } from "vitest";
 import { POPULATIONS, passRateCoverage, ratioCoverage, sizesOf } from "../../scripts/measure/error-rates/coverage.js";
-import { attributionRates, settlementRate, TRANSFER_CASES, transferRate } from "../../scripts/measure/error-rates/planted.js";
+import {
+  attributionRates,
+  settlementRate,
+  TRANSFER_CASES,
+  transferRate,
+} from "../../scripts/measure/error-rates/planted.js";
 
 it.each(Object.entries(POPULATIONS))("intervals cover the truth: %s", (_name, population) => {
   for (const size of [...sizesOf([20, 50], [1, 5]), { tasks: 200, repeats: 1 }]) {

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { missingPrograms, shippedImage } from "../../benchmark/trial/choose-sandbox.js";
 import type { Task } from "../../benchmark/task.js";
+import { missingPrograms, shippedImage } from "../../benchmark/trial/choose-sandbox.js";
 import { browserImage, defaultImage } from "../../harness/sandboxes/docker/images.js";
 import { tempFolder } from "../support/files.js";
 

@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { interpolate, splitWords } from "../../benchmark/load/compose/variables.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { type Files, tempFolder, writeTask } from "../support/files.js";
 import { loaded, offline, taskWith } from "./trials.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { forked } from "../../experiments/run/forking.js";
-import { InputError } from "../../lib/errors.js";
 import type { Model } from "../../harness/models/model.js";
+import { InputError } from "../../lib/errors.js";
 import type { Files } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { offline, problemOf, scripted, taskWith, trial } from "./trials.js";

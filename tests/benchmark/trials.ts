@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { checkTask } from "../../benchmark/check-task.js";
-import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { environmentsOf } from "../../benchmark/load/environment.js";
-import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
 import { loadTask, type Task } from "../../benchmark/task.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
 import { runTrial, type TrialSetup } from "../../benchmark/trial/trial.js";
 import { loadHarness } from "../../harness/config/load-harness.js";
 import { textParts } from "../../harness/loop/messages.js";

@@ -6,10 +6,10 @@ import type { Candidate } from "../../candidates/candidate.js";
 import { createCandidate, originOf } from "../../candidates/create.js";
 import type { Changes } from "../../candidates/edit/entries.js";
 import { applyChanges } from "../../candidates/edit/snapshot.js";
-import { blankRow } from "../../store/formats/results.js";
 import type { Source } from "../../experiments/results/source.js";
-import { candidatePlaces } from "../../store/paths.js";
 import { textParts } from "../../harness/loop/messages.js";
+import { blankRow } from "../../store/formats/results.js";
+import { candidatePlaces } from "../../store/paths.js";
 import { type Files, tempFolder, writeFiles } from "../support/files.js";
 
 export const PREDICTION = { passRate: 0.1, tokens: 1.2, toolCalls: 1, latency: 1 };

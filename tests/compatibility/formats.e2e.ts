@@ -1,11 +1,11 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { withDatabase } from "../../store/database/database.js";
-import { journalPath } from "../../store/paths.js";
-import { MIGRATIONS } from "../../store/database/schema.js";
 import * as lab from "../../index.js";
 import { COMMANDS } from "../../scripts/cli/catalogue.js";
+import { withDatabase } from "../../store/database/database.js";
+import { MIGRATIONS } from "../../store/database/schema.js";
+import { journalPath } from "../../store/paths.js";
 import { needs } from "../support/services.js";
 import { runCommand, storeCommands, workCommands } from "./commands.js";
 import { contentsOf, fixturesOf, serve, unpack } from "./fixtures.js";

@@ -1,5 +1,5 @@
-import type { JournalRecord } from "../../store/journal/records.js";
 import type { Spend } from "../../experiments/run/run-state.js";
+import type { JournalRecord } from "../../store/journal/records.js";
 
 /** A whole reply, as the endpoint remembers it. `key` names the question, and the reply's text carries `serial`. */
 export interface Sale {

@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync, truncateSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { seededRandom, shuffled } from "../../lib/random.js";
 import { queryStore } from "../../index.js";
+import { seededRandom, shuffled } from "../../lib/random.js";
 import { fill, until } from "./machine.js";
 import { type Moment, says, sitting, TASKS_PER_FAULT } from "./moments.js";
 import { CONCURRENCY, type Rig } from "./rig.js";

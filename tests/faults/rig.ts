@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import type { JournalRecord } from "../../store/journal/records.js";
-import { journalPath } from "../../store/paths.js";
-import type { Random } from "../../lib/random.js";
 import { forceRemove, OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { queryStore } from "../../index.js";
+import type { Random } from "../../lib/random.js";
+import type { JournalRecord } from "../../store/journal/records.js";
+import { journalPath } from "../../store/paths.js";
 import { type Ended, startCli } from "../support/cli.js";
 import { writeFiles, writeTask } from "../support/files.js";
 import { startRedis } from "../support/redis.js";

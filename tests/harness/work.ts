@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import { loadHarness } from "../../harness/config/load-harness.js";
 import { runAgent } from "../../harness/loop/agent.js";
 import { equip } from "../../harness/loop/build-agent.js";
 import type { EventBody } from "../../harness/loop/events.js";
-import { loadHarness } from "../../harness/config/load-harness.js";
 import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
 import { createMeter } from "../../harness/loop/meter.js";
 import type { Completion, ModelRequest, Reply } from "../../harness/models/model.js";

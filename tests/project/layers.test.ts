@@ -2,12 +2,23 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 
-const LAYERS = ["harness", "benchmark", "analysis", "candidates", "experiments", "reports", "scripts"];
+const LAYERS = [
+  "lib",
+  "harness",
+  "benchmark",
+  "analysis",
+  "candidates",
+  "store",
+  "experiments",
+  "work",
+  "reports",
+  "scripts",
+];
 
 const sources = LAYERS.flatMap((layer) =>
   readdirSync(layer, { recursive: true }).map((path) => join(layer, String(path))),
 )
-  .filter((path) => path.endsWith(".ts") && !/^(benchmark\/tasks|candidates\/template)\//.test(path))
+  .filter((path) => /\.tsx?$/.test(path) && !/^(benchmark\/tasks|candidates\/template)\//.test(path))
   .map((path) => {
     const text = readFileSync(path, "utf8");
     const imports = [...text.matchAll(/(?:\bfrom |\bimport\()"([^"]+)"/g)].map(([, name]) =>
@@ -21,19 +32,28 @@ const rank = (path: string) => LAYERS.indexOf(path === "index.js" ? "scripts" : 
 const pathsWhere = (holds) => sources.filter(holds).map(({ path }) => path);
 
 describe("the layers", () => {
-  it("import one way only", () => {
+  it("import only from those above them, types included", () => {
     expect(sources.flatMap(({ imports }) => imports)).toContain("lib/errors.js");
     const upward = sources.flatMap(({ path, imports }) =>
       imports
-        .filter((name) => rank(name) > rank(path) || /^(tests|bench)\//.test(name))
+        // The measurements borrow the tests' scripted endpoint.
+        .filter(
+          (name) => rank(name) > rank(path) || (name.startsWith("tests/") && !path.startsWith("scripts/measure/")),
+        )
         .map((name) => `${path} → ${name}`),
     );
     expect(upward).toEqual([]);
   });
 
+  it("keep only a handful of files at their top", () => {
+    const loose = (layer: string) => pathsWhere(({ path }) => dirname(path) === layer).length;
+    // scripts/ has one file for each command.
+    expect(LAYERS.filter((layer) => layer !== "scripts" && loose(layer) > 12)).toEqual([]);
+  });
+
   it("touch DuckDB only in the store", () => {
     const folders = pathsWhere(({ imports }) => imports.includes("@duckdb/node-api")).map(dirname);
-    expect([...new Set(folders)]).toEqual(["experiments/store"]);
+    expect([...new Set(folders)]).toEqual(["store/database"]);
   });
 
   it("print and read the command line only in scripts", () => {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { WorkEvent } from "../../work/events.js";
 import { textParts } from "../../harness/loop/messages.js";
 import { makeItem } from "../../harness/workflow/items/item.js";
 import { openLiveView } from "../../scripts/cli/live.js";
+import type { WorkEvent } from "../../work/events.js";
 
 const role = "worker";
 const item = makeItem({ id: "S1", title: "Add the parser", objective: "" });

@@ -1,7 +1,7 @@
 import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { outputGuard } from "../../store/output-guard.js";
 import { exportResults, gate, makeTasks, writeDashboard } from "../../index.js";
+import { outputGuard } from "../../store/output-guard.js";
 import { folderOf } from "../store/formats/files.js";
 
 const TABLE = "task,harness,passed\na,old,1\na,new,1\nb,old,0\nb,new,1\n";

@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { queryStore } from "../../index.js";
 import { withDatabase } from "../../store/database/database.js";
 import { ingest } from "../../store/database/ingest.js";
-import { databasePath } from "../../store/paths.js";
 import { MIGRATIONS } from "../../store/database/schema.js";
-import { queryStore } from "../../index.js";
-import { tempFolder } from "../support/files.js";
+import { databasePath } from "../../store/paths.js";
 import { openLab, solver } from "../experiments/run/lab.js";
+import { tempFolder } from "../support/files.js";
 
 const LATER = [...MIGRATIONS, "ALTER TABLE runs ADD COLUMN remark VARCHAR DEFAULT 'migrated'"];
 

@@ -3,10 +3,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { BACKLOG, BACKLOG_ARCHIVE, PLANNING, QUESTION, RESPONSE } from "../../harness/workflow/backlog/layout.js";
+import { lastText, shell } from "../harness/workflow/studio.js";
 import { cli } from "../support/cli.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { tempFolder, writeFiles } from "../support/files.js";
-import { lastText, shell } from "../harness/workflow/studio.js";
 
 const ITEMS =
   "## High\n- [ ] Write a\n- [ ] Write b\n\n## Medium\n- [ ] Write c\n- [ ] Write d\n\n## Icebox\n- [ ] Write e\n";

@@ -1,11 +1,11 @@
 import { chmodSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { committerOf, SAVED_REF } from "../../work/git/commits.js";
 import { lockProject } from "../../work/folder.js";
-import { protectFolder } from "../../work/protection/protection.js";
+import { committerOf, SAVED_REF } from "../../work/git/commits.js";
 import { openRepository } from "../../work/git/repository.js";
 import { dirtyPaths, innerRepositories } from "../../work/git/staging.js";
+import { protectFolder } from "../../work/protection/protection.js";
 import { writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
 import { git, repositoryWith, subjects } from "./project.js";

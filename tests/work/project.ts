@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { shell } from "../harness/workflow/studio.js";
 import { type Script, startEndpoint } from "../support/endpoint.js";
 import { type Files, tempFolder, writeFiles } from "../support/files.js";
-import { shell } from "../harness/workflow/studio.js";
 
 const AS_USER = ["user.name=Ann", "user.email=ann@example.com", "commit.gpgsign=false", "safe.directory=*"];
 

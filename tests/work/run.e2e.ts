@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { earlierItems } from "../../work/run/state.js";
 import { work } from "../../work/work.js";
-import { tempFolder, writeFiles } from "../support/files.js";
-import { needs } from "../support/services.js";
 import { BARE_PLAN, lenientReview, plan, step } from "../harness/workflow/reviewed-script.js";
 import { allText, answer, byRole, shell } from "../harness/workflow/studio.js";
+import { tempFolder, writeFiles } from "../support/files.js";
+import { needs } from "../support/services.js";
 import { git, read, runs, serve, subjects } from "./project.js";
 
 const ON_HOST = { sandbox: "host", harness: "baseline", prompt: "Write a." } as const;

@@ -2,15 +2,15 @@ import { generateKeyPairSync } from "node:crypto";
 import { renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import type { WorkOptions } from "../../work/settings.js";
 import { projectHealth } from "../../work/project/commands.js";
+import type { WorkOptions } from "../../work/settings.js";
 import { work } from "../../work/work.js";
+import { BARE_PLAN, lenientReview, plan, step } from "../harness/workflow/reviewed-script.js";
+import { answer, byRole, lastText, shell } from "../harness/workflow/studio.js";
 import { cli } from "../support/cli.js";
 import type { Script, Scripted } from "../support/endpoint.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
-import { BARE_PLAN, lenientReview, plan, step } from "../harness/workflow/reviewed-script.js";
-import { answer, byRole, lastText, shell } from "../harness/workflow/studio.js";
 import { allObjects, git, read, repositoryWith, runs, serve } from "./project.js";
 
 const VALUE = "q7Zp2Lx9Vb4Nc8Rt";

@@ -1,15 +1,15 @@
 import { readdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { publish } from "../../work/run/documents.js";
-import type { WorkEvent } from "../../work/events.js";
-import { lockProject } from "../../work/folder.js";
-import { startHeartbeat } from "../../work/run/heartbeat.js";
-import { toRemember, workSettings } from "../../work/settings.js";
-import { appendFact, readFacts } from "../../work/run/state.js";
-import { openTranscript } from "../../work/run/transcript.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import { openHost } from "../../harness/sandboxes/local/host.js";
+import type { WorkEvent } from "../../work/events.js";
+import { lockProject } from "../../work/folder.js";
+import { publish } from "../../work/run/documents.js";
+import { startHeartbeat } from "../../work/run/heartbeat.js";
+import { appendFact, readFacts } from "../../work/run/state.js";
+import { openTranscript } from "../../work/run/transcript.js";
+import { toRemember, workSettings } from "../../work/settings.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { read } from "./project.js";
 

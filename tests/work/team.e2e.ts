@@ -1,13 +1,13 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { work } from "../../work/work.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, findImage } from "../../harness/sandboxes/docker/images.js";
-import { tempFolder } from "../support/files.js";
-import { needs, TEST_IMAGE } from "../support/services.js";
+import { work } from "../../work/work.js";
 import { byRole, lastText, shell } from "../harness/workflow/studio.js";
 import { ALL_DONE, review, task } from "../harness/workflow/team.js";
+import { tempFolder } from "../support/files.js";
+import { needs, TEST_IMAGE } from "../support/services.js";
 import { git, serve, subjects } from "./project.js";
 
 needs("browser");

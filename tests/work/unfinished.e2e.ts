@@ -3,10 +3,10 @@ import { describe, expect, it } from "vitest";
 import { workStatus } from "../../work/control.js";
 import { initProject } from "../../work/project/commands.js";
 import { work } from "../../work/work.js";
-import { tempFolder, writeFiles } from "../support/files.js";
-import { needs } from "../support/services.js";
 import { byRole, shell } from "../harness/workflow/studio.js";
 import { ALL_DONE, review, task } from "../harness/workflow/team.js";
+import { tempFolder, writeFiles } from "../support/files.js";
+import { needs } from "../support/services.js";
 import { runs, serve } from "./project.js";
 
 const sandbox = "host";

@@ -2,14 +2,14 @@ import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { loadConfig } from "../../work/load-config.js";
-import { work } from "../../work/work.js";
 import { OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
+import { loadConfig } from "../../work/load-config.js";
+import { work } from "../../work/work.js";
+import { lastText, shell } from "../harness/workflow/studio.js";
 import { cli, cliJson, startCli } from "../support/cli.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
-import { lastText, shell } from "../harness/workflow/studio.js";
 import { git, originals, read, repositoryWith, runs, serve, subjects } from "./project.js";
 
 const DOCKER = ["--sandbox", "docker", "--image", TEST_IMAGE];

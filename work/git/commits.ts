@@ -1,9 +1,9 @@
 import { constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listed } from "../../lib/text/wording.js";
-import { codeOf, InfrastructureError } from "../../lib/errors.js";
 import type { Closed } from "../../harness/workflow/items/progress.js";
+import { codeOf, InfrastructureError } from "../../lib/errors.js";
+import { listed } from "../../lib/text/wording.js";
 import { asBytes, asText, type Repository, refuseUnderWay } from "./repository.js";
 import { copyIndex, type Exclusions, type Staged, stageAll } from "./staging.js";
 

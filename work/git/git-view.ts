@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runGit } from "../../lib/git.js";
-import { excludeLine } from "./excludes.js";
 import { stateFolder } from "../folder.js";
-import type { Repository } from "./repository.js";
 import { hasSecretName, isSecretFile, secretValues } from "../protection/secret-files.js";
 import { readSmall, type Secrets } from "../protection/secrets.js";
 import { placeOf } from "../protection/walk.js";
+import { excludeLine } from "./excludes.js";
+import type { Repository } from "./repository.js";
 
 /** A repository that the sandbox gets in place of the real one. It has the last commit's files, without the secrets. */
 export interface GitView {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { innermost, LIST_IGNORED } from "./excludes.js";
 import { readStored, stateFolder, stepsOf, writeJson } from "../folder.js";
+import { innermost, LIST_IGNORED } from "./excludes.js";
 import { asText, type Repository } from "./repository.js";
 
 /**

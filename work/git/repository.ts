@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { gitText, runGit } from "../../lib/git.js";
 import { InputError, messageOf } from "../../lib/errors.js";
-import { addExcludes, inheritedExcludes } from "./excludes.js";
+import { gitText, runGit } from "../../lib/git.js";
 import { PRIVATE_FOLDER, realPath, refuseLinks } from "../folder.js";
+import { addExcludes, inheritedExcludes } from "./excludes.js";
 
 export interface GitCall {
   stdin?: string;

@@ -1,9 +1,9 @@
 import { accessSync, constants, copyFileSync, existsSync, lstatSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "../folder.js";
-import { asText, type Repository } from "./repository.js";
 import type { Secrets } from "../protection/secrets.js";
 import { placeOf } from "../protection/walk.js";
+import { asText, type Repository } from "./repository.js";
 
 /** What is never staged. */
 export interface Exclusions {

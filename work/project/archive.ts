@@ -1,9 +1,9 @@
-import { InputError } from "../../lib/errors.js";
-import { hashBytes } from "../../lib/hash.js";
 import { cutFinished } from "../../harness/workflow/backlog/edit.js";
 import { decodeExactly, encodeLike } from "../../harness/workflow/backlog/encoding.js";
 import { BACKLOG, BACKLOG_ARCHIVE } from "../../harness/workflow/backlog/layout.js";
 import { appendBlock } from "../../harness/workflow/backlog/markdown.js";
+import { InputError } from "../../lib/errors.js";
+import { hashBytes } from "../../lib/hash.js";
 import { demandFolder, readProjectFile, writeProjectFile } from "./project-files.js";
 
 /** Moves the sections whose items are all ticked to the archive. `archived` has their titles; `file` is in the folder. */

@@ -1,21 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../../lib/errors.js";
 import { endingOf, printed } from "../../harness/tools/commands.js";
-import { archiveBacklog } from "./archive.js";
-import { committerOf } from "../git/commits.js";
+import { InputError } from "../../lib/errors.js";
 import { existingFolder, lockProject, projectFolder } from "../folder.js";
+import { committerOf } from "../git/commits.js";
+import { ensureRepository, openRepository } from "../git/repository.js";
+import { dirtyPaths } from "../git/staging.js";
 import { vetSettings } from "../protection/guard.js";
-import { workHealth } from "./health.js";
-import { initWork } from "./init.js";
+import { protectFolder } from "../protection/protection.js";
+import { checkExposed } from "../protection/secrets.js";
 import { prepareSite } from "../run/open-sandbox.js";
 import { clearOverlay } from "../run/overlay.js";
-import { protectFolder } from "../protection/protection.js";
-import { ensureRepository, openRepository } from "../git/repository.js";
-import { checkExposed } from "../protection/secrets.js";
-import { USUAL, type WorkOptions, workSettings } from "../settings.js";
-import { dirtyPaths } from "../git/staging.js";
 import { latestRun, refuseNewerState } from "../run/state.js";
+import { USUAL, type WorkOptions, workSettings } from "../settings.js";
+import { archiveBacklog } from "./archive.js";
+import { workHealth } from "./health.js";
+import { initWork } from "./init.js";
 
 async function locked<Value>(directory: string, action: () => Promise<Value>): Promise<Value> {
   refuseNewerState(directory);

@@ -1,10 +1,10 @@
-import { clip } from "../../lib/text/clip.js";
-import { InputError } from "../../lib/errors.js";
 import { decodeExactly } from "../../harness/workflow/backlog/encoding.js";
 import { PLANNING, QUESTION, RESPONSE } from "../../harness/workflow/backlog/layout.js";
 import { firstLine } from "../../harness/workflow/backlog/markdown.js";
 import { verifyCommandOf } from "../../harness/workflow/backlog/planning.js";
 import { questionIn, saidIn } from "../../harness/workflow/backlog/question.js";
+import { InputError } from "../../lib/errors.js";
+import { clip } from "../../lib/text/clip.js";
 import { demandFolder, readProjectFile } from "./project-files.js";
 
 export interface HealthTools {

@@ -1,9 +1,9 @@
 import { mkdirSync, statSync } from "node:fs";
 import { posix, resolve } from "node:path";
-import { InputError, messageOf } from "../../lib/errors.js";
 import { decodeExactly } from "../../harness/workflow/backlog/encoding.js";
 import { PLANNING, scaffold, skillFile } from "../../harness/workflow/backlog/layout.js";
 import { skillName, skillsListed } from "../../harness/workflow/backlog/planning.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { readProjectFile, writeProjectFile } from "./project-files.js";
 import { findSkill } from "./skill-sources.js";
 

@@ -3,10 +3,10 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { staysInside } from "../../candidates/edit/layer.js";
 import { belongsToSkill } from "../../harness/cli-agents/skill-files.js";
-import { suggest } from "../../lib/errors.js";
-import { readBytes } from "../../lib/input/read-bytes.js";
 import { PLANNING, shippedSkills } from "../../harness/workflow/backlog/layout.js";
 import { skillName } from "../../harness/workflow/backlog/planning.js";
+import { suggest } from "../../lib/errors.js";
+import { readBytes } from "../../lib/input/read-bytes.js";
 
 export interface SkillFile {
   path: string;

@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
-import { InputError } from "../../lib/errors.js";
+import { harnessFolder } from "../../experiments/harnesses.js";
 import { mergeChain } from "../../harness/config/merge-layers.js";
+import { InputError } from "../../lib/errors.js";
 import { packagePath } from "../../lib/package-files.js";
 import { isWithin } from "../../lib/paths.js";
-import { harnessFolder } from "../../experiments/harnesses.js";
 import { CONFIG_FILE, harnessShelf } from "../../store/paths.js";
 import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, writeJson } from "../folder.js";
 import type { Repository } from "../git/repository.js";
-import { guardedListPath } from "./sandbox-times.js";
 import { innerRepositories } from "../git/staging.js";
+import { guardedListPath } from "./sandbox-times.js";
 
 /** Those of the paths that a sandbox could write, relative to the folder. A link in it counts, wherever it leads. */
 function exposed(directory: string, paths: readonly string[]): string[] {

@@ -1,20 +1,20 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
-import { listed } from "../../lib/text/wording.js";
+import type { Mount } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
-import type { Mount } from "../../harness/sandboxes/sandbox.js";
-import { backUp, keepOriginals } from "./backups.js";
-import { addExcludes, excludeLine } from "../git/excludes.js";
+import { listed } from "../../lib/text/wording.js";
 import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "../folder.js";
+import { addExcludes, excludeLine } from "../git/excludes.js";
 import { type GitView, holdsSecrets, openGitView } from "../git/git-view.js";
-import { readOnlyPaths } from "./guard.js";
 import { rememberIgnored } from "../git/ignored-files.js";
-import { inSandbox, mountsOf, type ProjectSandbox, type Site } from "../run/open-sandbox.js";
 import { asBytes, asText, type Repository } from "../git/repository.js";
+import { type Exclusions, heldByGit } from "../git/staging.js";
+import { inSandbox, mountsOf, type ProjectSandbox, type Site } from "../run/open-sandbox.js";
+import { backUp, keepOriginals } from "./backups.js";
+import { readOnlyPaths } from "./guard.js";
 import { recordClosed, recordOpened } from "./sandbox-times.js";
 import { findSecrets, readSmall, type Secrets } from "./secrets.js";
-import { type Exclusions, heldByGit } from "../git/staging.js";
 import { placeOf, walkFolder } from "./walk.js";
 
 /** What keeps the user's secrets and data from a model, for one command. */

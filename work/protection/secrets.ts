@@ -2,9 +2,9 @@ import { closeSync, constants, fstatSync, openSync, readFileSync, readSync, real
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
+import { secretRemover } from "../../harness/models/transport/secrets.js";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
-import { secretRemover } from "../../harness/models/transport/secrets.js";
 import { isWithin } from "../../lib/paths.js";
 import { readStored, stateFolder, stepsOf, writeJson } from "../folder.js";
 import { asBytes, asText, type Repository } from "../git/repository.js";

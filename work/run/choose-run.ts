@@ -1,8 +1,8 @@
-import { InputError } from "../../lib/errors.js";
+import { harnessFolder, loadHarnesses } from "../../experiments/harnesses.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
 import { progressOf } from "../../harness/workflow/items/progress.js";
-import { harnessFolder, loadHarnesses } from "../../experiments/harnesses.js";
+import { InputError } from "../../lib/errors.js";
 import { harnessPaths, vetSettings } from "../protection/guard.js";
 import { promptOf, toRemember, type WorkOptions, type WorkSettings, workSettings } from "../settings.js";
 import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder, STATE_VERSION } from "./state.js";

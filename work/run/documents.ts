@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import { z } from "zod";
-import { hashBytes } from "../../lib/hash.js";
 import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { hashBytes } from "../../lib/hash.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import { readStored, stateFolder, stepsOf, writeJson } from "../folder.js";
 

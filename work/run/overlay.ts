@@ -2,10 +2,10 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync,
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { filesOf } from "../../harness/cli-agents/workspace-files.js";
-import { InputError } from "../../lib/errors.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
-import { isWithin } from "../../lib/paths.js";
 import type { Mount, SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import { InputError } from "../../lib/errors.js";
+import { isWithin } from "../../lib/paths.js";
 import { readStored, realPath, refuseLinks, stateFolder, stepsOf, writeJson } from "../folder.js";
 import { inSandbox } from "./open-sandbox.js";
 

@@ -1,4 +1,3 @@
-import { InfrastructureError, InputError } from "../../lib/errors.js";
 import type { Harness } from "../../harness/config/harness.js";
 import type { Limits } from "../../harness/loop/meter.js";
 import type { ModelSource } from "../../harness/models/model.js";
@@ -6,8 +5,9 @@ import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
-import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
 import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
+import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { USUAL, type WorkSettings } from "../settings.js";
 
 /** Who plays which role. */

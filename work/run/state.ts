@@ -1,14 +1,14 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
+import { type Closed, type Fact, progressOf } from "../../harness/workflow/items/progress.js";
+import type { SharedHistory } from "../../harness/workflow/parts.js";
+import type { Snapshot } from "../../harness/workflow/tree.js";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
-import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
-import type { SharedHistory } from "../../harness/workflow/parts.js";
-import { type Closed, type Fact, progressOf } from "../../harness/workflow/items/progress.js";
-import type { Snapshot } from "../../harness/workflow/tree.js";
 import { readStored, stateFolder, writeJson, writeWhole } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 

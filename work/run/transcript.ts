@@ -2,8 +2,8 @@ import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
-import { hashBytes } from "../../lib/hash.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
+import { hashBytes } from "../../lib/hash.js";
 import { writeWhole } from "../folder.js";
 import { mendLines } from "./state.js";
 

@@ -1,10 +1,10 @@
 import { createRequire } from "node:module";
 import { z } from "zod";
+import { CONDITIONS } from "../../../harness/sandboxes/compose/spec.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
 import { readText, tooDeep } from "../../../lib/input/input-files.js";
 import { MOST } from "../../../lib/input/limits.js";
 import { isTooDeep } from "../../../lib/input/nesting.js";
-import { CONDITIONS } from "../../../harness/sandboxes/compose/spec.js";
 import { splitWords } from "./variables.js";
 
 const NANOSECONDS: Record<string, number> = { ns: 1, us: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 36e11 };

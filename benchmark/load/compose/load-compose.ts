@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import type { Compose, DockerRecipe, Service } from "../../../harness/sandboxes/compose/spec.js";
+import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
 import { InputError } from "../../../lib/errors.js";
 import { hashJson } from "../../../lib/hash.js";
 import { parseInput } from "../../../lib/input/input-files.js";
-import type { Compose, DockerRecipe, Service } from "../../../harness/sandboxes/compose/spec.js";
-import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
+import { type EnvironmentTable, missingVariable } from "../task-file.js";
+import { Refusal } from "../unsupported.js";
 import { type ComposeFile, composeSchema, expanded, readYaml, type ServiceEntry } from "./file.js";
 import { checkReferences, containerOptions, hasOwnNetworking, networksOf, refusedValues } from "./service.js";
 import { buildRecipe, HOST_LOGS, mountsOf, readEnvFile, type Sources } from "./sources.js";
 import { interpolate, type Lookup } from "./variables.js";
-import { Refusal } from "../unsupported.js";
-import { type EnvironmentTable, missingVariable } from "../task-file.js";
 
 export interface ComposeContext {
   /** The task's folder. */

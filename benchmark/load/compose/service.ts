@@ -1,7 +1,7 @@
 import type Docker from "dockerode";
-import { InputError, suggest } from "../../../lib/errors.js";
 import type { ServiceOptions } from "../../../harness/sandboxes/compose/spec.js";
 import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
+import { InputError, suggest } from "../../../lib/errors.js";
 import type { ComposeFile, ServiceEntry } from "./file.js";
 
 /** A command that only keeps `main` alive, which our own first shell does better. */

@@ -1,18 +1,18 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { InputError } from "../../../lib/errors.js";
-import { hashBytes, hashJson } from "../../../lib/hash.js";
-import { readText } from "../../../lib/input/input-files.js";
-import { isWithin } from "../../../lib/paths.js";
-import { readBytes } from "../../../lib/input/read-bytes.js";
 import type { DockerRecipe, Service } from "../../../harness/sandboxes/compose/spec.js";
 import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
-import type { ServiceEntry } from "./file.js";
+import { InputError } from "../../../lib/errors.js";
+import { hashBytes, hashJson } from "../../../lib/hash.js";
+import { readText } from "../../../lib/input/input-files.js";
+import { readBytes } from "../../../lib/input/read-bytes.js";
+import { isWithin } from "../../../lib/paths.js";
 import { withoutIgnored } from "../docker-ignore.js";
 import { pinnedTree } from "../file-tree.js";
 import { Refusal } from "../unsupported.js";
+import type { ServiceEntry } from "./file.js";
 
 /** Where a compose file may take files from, and a record of what it took. */
 export interface Sources {

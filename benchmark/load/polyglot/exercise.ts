@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { basename, extname, join, posix } from "node:path";
 import { z } from "zod";
+import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../../lib/errors.js";
 import { hashJson } from "../../../lib/hash.js";
 import { parseInput, readJson, readText } from "../../../lib/input/input-files.js";
 import { fillPrompt } from "../../../lib/package-files.js";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
+import type { SkippedTask, Task } from "../../task.js";
 import { hashTree, readTree } from "../file-tree.js";
 import { textFile, under } from "../git-tree.js";
-import type { SkippedTask, Task } from "../../task.js";
 import { countWritten, graderScript, SOLUTION_SCRIPT } from "./grader.js";
 import { LANGUAGES, type Language, type Toolchain } from "./languages.js";
 

@@ -1,6 +1,6 @@
-import type { TaskSet } from "../load-tasks.js";
-import type { SandboxSupply } from "../../trial/sandbox-provider.js";
 import type { Task } from "../../task.js";
+import type { SandboxSupply } from "../../trial/sandbox-provider.js";
+import type { TaskSet } from "../load-tasks.js";
 import type { ExerciseTask } from "./exercise.js";
 
 const PROBE_MS = 60_000;

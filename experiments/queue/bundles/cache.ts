@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { SkippedTask, Task } from "../../../benchmark/task.js";
-import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
 import type { Harness } from "../../../harness/config/harness.js";
 import { makeScratch, removeScratch, sweepScratch } from "../../../harness/sandboxes/local/scratch.js";
+import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
 import { unwrap } from "./format.js";
 import { unpackHarness } from "./harness.js";
 import { unpackTask } from "./task.js";

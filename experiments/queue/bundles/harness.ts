@@ -1,10 +1,10 @@
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { z } from "zod";
-import { equip } from "../../../harness/loop/build-agent.js";
-import { InputError, messageOf } from "../../../lib/errors.js";
 import { type Harness, type HarnessContent, makeHarness } from "../../../harness/config/harness.js";
 import type { UserModule } from "../../../harness/config/user-module.js";
+import { equip } from "../../../harness/loop/build-agent.js";
+import { InputError, messageOf } from "../../../lib/errors.js";
 import { type Parcel, wrap } from "./format.js";
 
 // A harness travels as its resolved content, so one that has no folder, such as an ablation's mixture, travels too.

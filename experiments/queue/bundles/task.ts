@@ -6,8 +6,8 @@ import { environmentsOf } from "../../../benchmark/load/environment.js";
 import { LITTER } from "../../../benchmark/load/file-tree.js";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { type SkippedTask, TASK_FILE, type Task } from "../../../benchmark/task.js";
-import { InputError, messageOf } from "../../../lib/errors.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
+import { InputError, messageOf } from "../../../lib/errors.js";
 import { LARGEST_PARCEL_BYTES, nameSchema, type Parcel, tooLarge, wrap, writeTree } from "./format.js";
 
 // A task travels as its files, and the worker loads them as any task is loaded. So its variables are the worker's.

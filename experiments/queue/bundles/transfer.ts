@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { InputError } from "../../../lib/errors.js";
 import { commit } from "../connection.js";
-import type { Parcel } from "./cache.js";
 import { KEYS, SHORT_LIFE_MS } from "../protocol.js";
+import type { Parcel } from "./cache.js";
 
 const ASK_MS = 100;
 /** About a minute of asking a Redis that answers. */

@@ -1,6 +1,6 @@
-import type { Member } from "./worker-pool.js";
 import type { Ending, Job } from "../protocol.js";
 import type { Sighting } from "../registry.js";
+import type { Member } from "./worker-pool.js";
 
 const ADD_AGAIN_MS = 2000;
 

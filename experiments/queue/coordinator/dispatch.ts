@@ -3,10 +3,10 @@ import { protocolIn } from "../../../harness/models/resolve.js";
 import { endpointsOf } from "../../run/endpoints.js";
 import type { Plan } from "../../run/plan.js";
 import type { Group } from "../../run/sibling-group.js";
+import { packHarness, packTask } from "../bundles/cache.js";
+import { openParcelPost, type ParcelPost } from "../bundles/transfer.js";
 import { commit, type Link } from "../connection.js";
 import { modelTerms } from "../model-settings.js";
-import { openParcelPost, type ParcelPost } from "../bundles/transfer.js";
-import { packHarness, packTask } from "../bundles/cache.js";
 import { type Job, PREFIX } from "../protocol.js";
 import { expireQueue } from "../registry.js";
 

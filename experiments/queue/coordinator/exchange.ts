@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError } from "../../../lib/errors.js";
 import { type Link, watchLink } from "../connection.js";
-import { acknowledge, type Batch, readLetters } from "./inbox.js";
 import { KEYS, type Letter, type Orders, SILENCE_MS } from "../protocol.js";
 import { readRoster, type Sighting } from "../registry.js";
+import { acknowledge, type Batch, readLetters } from "./inbox.js";
 
 const TICK_MS = 250;
 

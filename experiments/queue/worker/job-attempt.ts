@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import type { ModelSource } from "../../../harness/models/model.js";
-import { queueing } from "../../../harness/models/rate-limits/working-time.js";
 import type { Turn } from "../../../harness/models/rate-limits/permit.js";
+import { queueing } from "../../../harness/models/rate-limits/working-time.js";
+import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import type { ResultRecord, TrialRecord } from "../../../store/journal/records.js";
 import { unlessDown } from "../../run/runner.js";
 import { runGroup } from "../../run/sibling-group.js";
+import { type Ending, type Job, ORDERS_MS, type Orders, SCOPES } from "../protocol.js";
 import { type News, openOutbox } from "./outbox.js";
 import type { Outfit } from "./session.js";
-import { type Ending, type Job, ORDERS_MS, type Orders, SCOPES } from "../protocol.js";
 
 /** Within the 10 s that `docker stop` allows. */
 const LEAVING_MS = 7000;

@@ -1,20 +1,20 @@
-import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
 import { environmentsOf } from "../../../benchmark/load/environment.js";
-import { layerOf } from "../../../benchmark/trial/layers.js";
 import { withToolchains } from "../../../benchmark/load/polyglot/toolchains.js";
-import { openSupply, runnableIn, type SandboxSupply } from "../../../benchmark/trial/sandbox-provider.js";
 import type { Task } from "../../../benchmark/task.js";
-import { InputError, messageOf } from "../../../lib/errors.js";
+import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
+import { layerOf } from "../../../benchmark/trial/layers.js";
+import { openSupply, runnableIn, type SandboxSupply } from "../../../benchmark/trial/sandbox-provider.js";
 import type { ModelSource, Probe } from "../../../harness/models/model.js";
 import type { Pacer } from "../../../harness/models/rate-limits/rate-limit.js";
-import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
 import { roleModelsOf } from "../../../harness/workflow/roles/model-bindings.js";
-import { checkCapsCanHold } from "../../run/budget.js";
+import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
+import { InputError, messageOf } from "../../../lib/errors.js";
 import type { Observers, Settings } from "../../options.js";
+import { checkCapsCanHold } from "../../run/budget.js";
 import { sandboxFor, warn } from "../../run/plan.js";
 import type { Arm, Group, GroupSetup } from "../../run/sibling-group.js";
-import { type Grant, resolveGranted } from "../model-settings.js";
 import type { Shelf } from "../bundles/cache.js";
+import { type Grant, resolveGranted } from "../model-settings.js";
 import { type Job, type Refusal, SCOPES } from "../protocol.js";
 
 /** What a worker has, whatever the run. */

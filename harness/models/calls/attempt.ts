@@ -1,12 +1,12 @@
 import { isTooDeep, TOO_DEEP } from "../../../lib/input/nesting.js";
-import { untagging } from "../replies/deltas.js";
-import { concealDraft, type Draft, emptyDraft } from "../replies/draft.js";
-import type { Failure } from "../transport/failure.js";
-import { classifyFinish } from "../replies/finish-reason.js";
 import type { Delta } from "../model.js";
 import type { Body } from "../protocols/protocol.js";
 import { PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
 import { encodeBody } from "../protocols/writing.js";
+import { untagging } from "../replies/deltas.js";
+import { concealDraft, type Draft, emptyDraft } from "../replies/draft.js";
+import { classifyFinish } from "../replies/finish-reason.js";
+import type { Failure } from "../transport/failure.js";
 import { withoutSecrets } from "../transport/secrets.js";
 import { errorIn, eventsOf, isEventStream } from "../transport/server-events.js";
 import { type HttpResponse, readDocument, type Transport } from "../transport/transport.js";

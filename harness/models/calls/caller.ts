@@ -1,15 +1,15 @@
-import { type Attempt, attemptCall, type Call } from "./attempt.js";
-import { emptyDraft } from "../replies/draft.js";
-import type { Failure } from "../transport/failure.js";
 import type { Delta, ModelRequest } from "../model.js";
-import { optionalFieldsFor } from "./optional-fields.js";
 import type { Body } from "../protocols/protocol.js";
 import { PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
+import { inTurn } from "../rate-limits/permit.js";
+import { emptyDraft } from "../replies/draft.js";
+import type { Failure } from "../transport/failure.js";
+import type { Transport } from "../transport/transport.js";
+import { type Attempt, attemptCall, type Call } from "./attempt.js";
+import { optionalFieldsFor } from "./optional-fields.js";
 import { withValidState } from "./provider-state.js";
 import { withSettings } from "./request-body.js";
 import { retryOrThrow } from "./retry.js";
-import type { Transport } from "../transport/transport.js";
-import { inTurn } from "../rate-limits/permit.js";
 
 export interface CallOptions {
   signal: AbortSignal;

@@ -1,10 +1,10 @@
 import type { Message } from "../../loop/messages.js";
-import type { Attempt } from "./attempt.js";
+import { chargeFor } from "../cost/prices.js";
+import { type Completion, NO_TOKENS, type Reply } from "../model.js";
 import { messageFrom } from "../replies/draft.js";
 import { classifyFinish } from "../replies/finish-reason.js";
-import { type Completion, NO_TOKENS, type Reply } from "../model.js";
-import { chargeFor } from "../cost/prices.js";
 import type { Target } from "../target.js";
+import type { Attempt } from "./attempt.js";
 
 /** The reply that an attempt gave, as far as it arrived. */
 export function replyFrom({ draft, durationMs }: Attempt, history: readonly Message[], target: Target): Reply {

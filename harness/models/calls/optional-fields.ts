@@ -1,8 +1,8 @@
 import { hashJson } from "../../../lib/hash.js";
-import type { Failure } from "../transport/failure.js";
 import type { ModelRequest, Thinking } from "../model.js";
 import type { Body, Client, Protocol } from "../protocols/protocol.js";
 import type { Target } from "../target.js";
+import type { Failure } from "../transport/failure.js";
 
 /** One call's fields for thinking and for its schema, which servers take in different forms or not at all. */
 export interface OptionalFields {

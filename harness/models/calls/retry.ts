@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError } from "../../../lib/errors.js";
-import type { Failure } from "../transport/failure.js";
 import { addressOf, faultOf, type Target } from "../target.js";
+import type { Failure } from "../transport/failure.js";
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;

@@ -1,15 +1,15 @@
 import { z } from "zod";
 import { MOST, shownLimit } from "../../../lib/input/limits.js";
-import type { Failure } from "../transport/failure.js";
-import { imageHeader } from "./image-header.js";
-import { type Charge, type ImageRequest, type ModelSource, NO_TOKENS, type Picture } from "../model.js";
-import { chargeFor, priceOf } from "../cost/prices.js";
-import { count, maybe } from "../protocols/lenient.js";
 import { retryOrThrow } from "../calls/retry.js";
-import type { Target } from "../target.js";
-import type { HttpRequest, Transport } from "../transport/transport.js";
-import { inTurn } from "../rate-limits/permit.js";
+import { chargeFor, priceOf } from "../cost/prices.js";
 import { costSchema, reportedCost, unlessZero } from "../cost/usage.js";
+import { type Charge, type ImageRequest, type ModelSource, NO_TOKENS, type Picture } from "../model.js";
+import { count, maybe } from "../protocols/lenient.js";
+import { inTurn } from "../rate-limits/permit.js";
+import type { Target } from "../target.js";
+import type { Failure } from "../transport/failure.js";
+import type { HttpRequest, Transport } from "../transport/transport.js";
+import { imageHeader } from "./image-header.js";
 
 const answerSchema = z.object({
   data: z.array(z.object({ b64_json: z.string().nullish(), url: z.string().nullish() })),

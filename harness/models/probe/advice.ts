@@ -1,8 +1,8 @@
-import type { Failure } from "../transport/failure.js";
 import type { ModelNeeds } from "../model.js";
 import { MODEL_NAMES } from "../model-names.js";
 import { LOOP_PROTOCOLS, PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
 import { CERTIFICATE_ADVICE, type Target } from "../target.js";
+import type { Failure } from "../transport/failure.js";
 
 const UNKNOWN_MODEL =
   /model.{0,120}(not.found|not exist|retired|deprecated|shut ?down|decommissioned|no longer)|(unknown|invalid|no such|not a valid) model|^HTTP 404: model\b/i;

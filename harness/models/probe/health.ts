@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { messageOf } from "../../../lib/errors.js";
-import type { Failure } from "../transport/failure.js";
 import type { Health } from "../model.js";
+import type { Failure } from "../transport/failure.js";
 import type { Document, Transport } from "../transport/transport.js";
 
 type Answer = Document | Failure;

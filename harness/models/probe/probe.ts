@@ -2,15 +2,15 @@ import { InputError } from "../../../lib/errors.js";
 import { textParts } from "../../loop/messages.js";
 import type { Attempt } from "../calls/attempt.js";
 import type { Caller } from "../calls/caller.js";
-import { statedContextWindow } from "./context-window.js";
-import type { Draft } from "../replies/draft.js";
-import { type ModelNeeds, NO_TOKENS, type Probe, promptTokens, type ToolSpec } from "../model.js";
 import { chargeFor, listedContextWindow, priceOf } from "../cost/prices.js";
-import { adviceFor, TEXT_PROTOCOL_ADVICE } from "./advice.js";
+import { type ModelNeeds, NO_TOKENS, type Probe, promptTokens, type ToolSpec } from "../model.js";
 import type { ProtocolName } from "../protocols/registry.js";
-import { addressOf } from "../target.js";
+import type { Draft } from "../replies/draft.js";
 import { parseTextCalls } from "../replies/text-calls.js";
+import { addressOf } from "../target.js";
 import type { Transport } from "../transport/transport.js";
+import { adviceFor, TEXT_PROTOCOL_ADVICE } from "./advice.js";
+import { statedContextWindow } from "./context-window.js";
 
 export interface Probing {
   transport: Transport;

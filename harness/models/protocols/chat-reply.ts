@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { addCall, addReasoning, type Draft, type DraftCall } from "../replies/draft.js";
-import { classifyFinish } from "../replies/finish-reason.js";
+import { costSchema, type ReportedUsage, reportedCost, separateCounts } from "../cost/usage.js";
 import type { Delta } from "../model.js";
 import type { Quirks } from "../profiles.js";
-import { costSchema, type ReportedUsage, reportedCost, separateCounts } from "../cost/usage.js";
+import { addCall, addReasoning, type Draft, type DraftCall } from "../replies/draft.js";
+import { classifyFinish } from "../replies/finish-reason.js";
 import { count, jsonIn, maybe } from "./lenient.js";
 
 const text = z.string().nullish();

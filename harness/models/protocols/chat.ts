@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { memoised } from "../../../lib/memoised.js";
 import { type AssistantMessage, type Message, type Part, textOf } from "../../loop/messages.js";
-import type { ToolSpec } from "../model.js";
 import { stateOf } from "../calls/provider-state.js";
 import { replySchema } from "../calls/reply-schema.js";
 import { chatThinkingFields } from "../calls/thinking.js";
+import type { ToolSpec } from "../model.js";
 import { readChatReply } from "./chat-reply.js";
 import { listOf, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";

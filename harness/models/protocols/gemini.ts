@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { textOf } from "../../loop/messages.js";
-import { addCall, addReasoning } from "../replies/draft.js";
 import { separateCounts } from "../cost/usage.js";
+import { addCall, addReasoning } from "../replies/draft.js";
 import { count, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
 import { asBody, lowestCap } from "./writing.js";

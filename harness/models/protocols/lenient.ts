@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type Part, textParts } from "../../loop/messages.js";
 import { parseBoundedJson } from "../../../lib/input/nesting.js";
+import { type Part, textParts } from "../../loop/messages.js";
 
 // Providers add kinds of content all the time. One that is unknown must not hide the rest, least of all the usage.
 export const text = z.string().catch("");

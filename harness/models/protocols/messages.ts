@@ -6,16 +6,16 @@ import type {
 } from "@anthropic-ai/sdk/resources/messages";
 import { z } from "zod";
 import { memoised } from "../../../lib/memoised.js";
-import type { AssistantMessage, Message, Part } from "../../loop/messages.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
-import { addCall, addReasoning, type Draft } from "../replies/draft.js";
-import { StatedError } from "../transport/failure.js";
+import type { AssistantMessage, Message, Part } from "../../loop/messages.js";
 import { stateOf } from "../calls/provider-state.js";
 import { replySchema } from "../calls/reply-schema.js";
-import { isEventStream } from "../transport/server-events.js";
 import { claudeThinkingFields } from "../calls/thinking.js";
-import type { HttpResponse } from "../transport/transport.js";
 import { costSchema, type ReportedUsage, reportedCost, unlessZero } from "../cost/usage.js";
+import { addCall, addReasoning, type Draft } from "../replies/draft.js";
+import { StatedError } from "../transport/failure.js";
+import { isEventStream } from "../transport/server-events.js";
+import type { HttpResponse } from "../transport/transport.js";
 import { count, jsonIn, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
 import {

@@ -1,9 +1,9 @@
 import type { Part } from "../../loop/messages.js";
-import type { Draft } from "../replies/draft.js";
-import type { Failure } from "../transport/failure.js";
 import type { Delta, ModelRequest, Thinking } from "../model.js";
 import type { Quirks } from "../profiles.js";
+import type { Draft } from "../replies/draft.js";
 import type { Target } from "../target.js";
+import type { Failure } from "../transport/failure.js";
 import type { HttpResponse } from "../transport/transport.js";
 
 /** A JSON object on the wire: a request's body, or a part of one. */

@@ -2,12 +2,12 @@ import type { FunctionTool, ResponseInputContent, ResponseInputItem } from "open
 import { z } from "zod";
 import { memoised } from "../../../lib/memoised.js";
 import { type AssistantMessage, type Message, type Part, textOf } from "../../loop/messages.js";
-import { addCall, addReasoning, type Draft } from "../replies/draft.js";
-import type { Delta, ToolSpec } from "../model.js";
 import { stateOf } from "../calls/provider-state.js";
 import { replySchema } from "../calls/reply-schema.js";
 import { effortOf } from "../calls/thinking.js";
 import { costSchema, type ReportedUsage, reportedCost, separateCounts } from "../cost/usage.js";
+import type { Delta, ToolSpec } from "../model.js";
+import { addCall, addReasoning, type Draft } from "../replies/draft.js";
 import { count, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
 import {

@@ -1,8 +1,8 @@
-import { leaseNamed } from "./lease.js";
 import { totalTokens, type Usage } from "../model.js";
-import { type Pacer, paceOf } from "./rate-limit.js";
-import type { Environment } from "../transport/proxy.js";
 import type { Target } from "../target.js";
+import type { Environment } from "../transport/proxy.js";
+import { leaseNamed } from "./lease.js";
+import { type Pacer, paceOf } from "./rate-limit.js";
 
 /** Ends a call's turn. With no usage, the estimate of its request stands. */
 export type EndTurn = (usage?: Usage | null) => void;

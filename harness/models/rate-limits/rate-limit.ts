@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { hashJson } from "../../../lib/hash.js";
-import { CHARACTERS_PER_TOKEN } from "../../loop/messages.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
-import { queueing } from "./working-time.js";
+import { CHARACTERS_PER_TOKEN } from "../../loop/messages.js";
 import type { Target } from "../target.js";
+import { queueing } from "./working-time.js";
 
 // Calls are spread evenly, since providers enforce a minute's limit over far shorter spans. Each call books its share
 // of the minute in the model's calendar, and starts when that share does.

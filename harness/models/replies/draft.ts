@@ -1,9 +1,9 @@
 import { MOST, shownLimit } from "../../../lib/input/limits.js";
 import { type AssistantMessage, type Message, type ToolCall, textParts } from "../../loop/messages.js";
-import { freshCallIds } from "./call-ids.js";
 import type { ProviderState } from "../calls/provider-state.js";
-import { mapStrings } from "../transport/secrets.js";
 import type { ReportedUsage } from "../cost/usage.js";
+import { mapStrings } from "../transport/secrets.js";
+import { freshCallIds } from "./call-ids.js";
 
 export interface DraftCall extends ToolCall {
   /** Where the stream places it, so that its later fragments can find it. */

@@ -1,7 +1,7 @@
 import { isObject } from "../../../lib/is-object.js";
 import type { ToolCall } from "../../loop/messages.js";
-import { readLooseJson } from "./loose-json.js";
 import type { ToolSpec } from "../model.js";
+import { readLooseJson } from "./loose-json.js";
 
 export type WrittenCall = Omit<ToolCall, "id">;
 

@@ -1,6 +1,6 @@
 import type { Delta } from "../model.js";
-import type { Environment } from "./proxy.js";
 import type { Target } from "../target.js";
+import type { Environment } from "./proxy.js";
 
 /** Local servers are given keys such as "none", and a reply that happens to hold that word must not be changed. */
 export const SHORTEST_SECRET = 12;

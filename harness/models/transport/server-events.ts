@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
-import { StatedError } from "./failure.js";
 import { jsonIn, maybe } from "../protocols/lenient.js";
+import { StatedError } from "./failure.js";
 import type { HttpResponse } from "./transport.js";
 
 const EVENT_END = /\r?\n\r?\n/g;

@@ -1,15 +1,15 @@
 import type { Dispatcher } from "undici";
 import { codeOf, InputError } from "../../../lib/errors.js";
 import { MOST, shownLimit } from "../../../lib/input/limits.js";
-import { type Failure, failureFrom, StatedError } from "./failure.js";
 import type { ModelSource } from "../model.js";
-import type { Pacer } from "../rate-limits/rate-limit.js";
 import { jsonIn } from "../protocols/lenient.js";
 import { PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
+import { type Turn, turnOf } from "../rate-limits/permit.js";
+import type { Pacer } from "../rate-limits/rate-limit.js";
+import { DEFAULT_TIMEOUT_SECONDS, readKey, readProxy, type Target } from "../target.js";
+import { type Failure, failureFrom, StatedError } from "./failure.js";
 import type { Environment } from "./proxy.js";
 import { SHORTEST_SECRET, secretRemover, secretsOf } from "./secrets.js";
-import { DEFAULT_TIMEOUT_SECONDS, readKey, readProxy, type Target } from "../target.js";
-import { type Turn, turnOf } from "../rate-limits/permit.js";
 
 export interface HttpRequest {
   /** Relative to the base URL. */

@@ -2,19 +2,18 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 import { archiveOf } from "../docker/archive.js";
+import { watchingServices } from "../docker/diagnosis.js";
+import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "../docker/docker.js";
 import {
-  createLoopback,
-  createNetwork,
-  createVolume,
-  fillVolume,
-  ownLabels,
-  removeResources,
-} from "./resources.js";
+  type Endpoint,
+  holdNetwork,
+  joinNetworks,
+  type NetworkHolder,
+  WITHOUT_RAW_SOCKETS,
+} from "../docker/network.js";
+import { createLoopback, createNetwork, createVolume, fillVolume, ownLabels, removeResources } from "./resources.js";
 import type { Compose, Service } from "./spec.js";
 import { reach } from "./wait.js";
-import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "../docker/docker.js";
-import { watchingServices } from "../docker/diagnosis.js";
-import { type Endpoint, holdNetwork, joinNetworks, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "../docker/network.js";
 
 /** The engine's names for the networks and volumes of one trial, and its containers. */
 interface Made {

@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
-import { statusOf } from "./engine.js";
 import type { Mount, SandboxSpec } from "../sandbox.js";
+import { statusOf } from "./engine.js";
 
 export const OWNER_LABEL = "harness-lab.owner";
 

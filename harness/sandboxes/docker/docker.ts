@@ -4,14 +4,14 @@ import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { quote } from "../../../lib/text/shell-quote.js";
 import { assembleSandbox } from "../assemble.js";
 import { createNetwork, removeResources } from "../compose/resources.js";
+import { ownerState, ownerTag } from "../owner.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
+import { SHELL_ARGUMENTS } from "../shell/shell.js";
 import { attachToContainer, type ContainerSpec, forceRemove, hostConfig, OWNER_LABEL } from "./container.js";
 import { heldBy, stoppedFromOutside } from "./diagnosis.js";
 import type { ImageOptions } from "./images.js";
 import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
 import { demultiplex } from "./stream.js";
-import { ownerState, ownerTag } from "../owner.js";
-import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
-import { SHELL_ARGUMENTS } from "../shell/shell.js";
 
 export { forceRemove, hostConfig, OWNER_LABEL };
 

@@ -4,10 +4,10 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { hashBytes } from "../../../lib/hash.js";
 import { packagePath } from "../../../lib/package-files.js";
-import { archiveOf } from "./archive.js";
 import type { DockerRecipe } from "../compose/spec.js";
-import { statusOf } from "./engine.js";
 import type { FileEntry, ImageRecipe } from "../sandbox.js";
+import { archiveOf } from "./archive.js";
+import { statusOf } from "./engine.js";
 
 export interface ImageOptions {
   signal: AbortSignal;

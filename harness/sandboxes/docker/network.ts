@@ -2,11 +2,11 @@ import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { ownLabels } from "../compose/resources.js";
+import { HOLD_NETWORK, untilReady } from "../network-rules.js";
 import { attachToContainer, forceRemove, hostConfig } from "./container.js";
 import { statusOf } from "./engine.js";
 import { DEFAULT_BASE_IMAGE, ensureImage, type ImageOptions } from "./images.js";
 import { demultiplex } from "./stream.js";
-import { HOLD_NETWORK, untilReady } from "../network-rules.js";
 
 /** A network, and the names that a container answers to on it. */
 export interface Endpoint {

@@ -3,8 +3,8 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import { MOST } from "../../../lib/input/limits.js";
-import { statusOf } from "./engine.js";
 import { type FileEntry, FileError } from "../sandbox.js";
+import { statusOf } from "./engine.js";
 
 const POLL_MS = 50;
 

@@ -9,8 +9,8 @@ import { promisify } from "node:util";
 import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
 import { assembleSandbox } from "../assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "../sandbox.js";
-import { makeScratch, removeScratch } from "./scratch.js";
 import { SHELL_ARGUMENTS, type ShellStreams } from "../shell/shell.js";
+import { makeScratch, removeScratch } from "./scratch.js";
 import { openPrivateNetwork, type PrivateNetwork } from "./slirp.js";
 import { hostToolchains } from "./toolchains.js";
 

@@ -4,9 +4,9 @@ import { symlink } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "../assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
-import { killProcessesOf, makeScratch, processesOf, removeScratch } from "./scratch.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
 import type { Disguise } from "../shell/terminal.js";
+import { killProcessesOf, makeScratch, processesOf, removeScratch } from "./scratch.js";
 import { hostToolchains } from "./toolchains.js";
 
 /** Node gives a child sockets, on which `> /dev/stderr` fails. The two `cat`s turn them into pipes. */

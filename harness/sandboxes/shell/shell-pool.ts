@@ -1,8 +1,8 @@
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { MOST } from "../../../lib/input/limits.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
-import { BoundedOutput } from "./bounded-output.js";
 import type { ExecOptions } from "../sandbox.js";
+import { BoundedOutput } from "./bounded-output.js";
 import { Shell, type ShellStreams } from "./shell.js";
 
 export interface RawResult {

@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { background, distinct, notesOf, orElse, words } from "../roles/drafting.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../items/item.js";
-import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
 import type { Closed } from "../items/progress.js";
-import { describeTree, takeSnapshot } from "../tree.js";
 import { commandProblems } from "../items/validation.js";
+import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { background, distinct, notesOf, orElse, words } from "../roles/drafting.js";
+import { describeTree, takeSnapshot } from "../tree.js";
 
 const architectSettings = z.strictObject({
   rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),

@@ -2,9 +2,9 @@ import { dirname } from "node:path/posix";
 import { z } from "zod";
 import { fillPrompt } from "../../../lib/package-files.js";
 import type { Workspace } from "../../tools/tool.js";
-import { distinct, documentSetting, orElse, words } from "../roles/drafting.js";
 import { criteriaOf, type Item, makeItem } from "../items/item.js";
 import { commandProblems } from "../items/validation.js";
+import { distinct, documentSetting, orElse, words } from "../roles/drafting.js";
 
 export const planSettings = z.strictObject({
   planRounds: z

@@ -1,7 +1,7 @@
 import { NO_REAL_CHANGE } from "../checks/real-change.js";
-import { bullets } from "../roles/drafting.js";
 import type { Item } from "../items/item.js";
 import type { Closed } from "../items/progress.js";
+import { bullets } from "../roles/drafting.js";
 
 export interface StepStatus {
   item: Item;

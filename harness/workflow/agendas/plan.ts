@@ -1,9 +1,9 @@
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
 import { describeItem, type Item } from "../items/item.js";
 import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { describeTree } from "../tree.js";
 import {

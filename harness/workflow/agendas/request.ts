@@ -1,7 +1,7 @@
-import { notesOf } from "../roles/drafting.js";
 import { criteriaOf, makeItem } from "../items/item.js";
-import type { Agenda, Desk } from "../parts.js";
 import type { Closed } from "../items/progress.js";
+import type { Agenda, Desk } from "../parts.js";
+import { notesOf } from "../roles/drafting.js";
 
 const ID = "R1";
 

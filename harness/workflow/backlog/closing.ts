@@ -1,6 +1,6 @@
 import { hashBytes } from "../../../lib/hash.js";
-import type { Desk } from "../parts.js";
 import type { Closed, Current } from "../items/progress.js";
+import type { Desk } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 import { tick } from "./edit.js";
 import { BACKLOG, HANDOVER, PROGRESS, STATE } from "./layout.js";

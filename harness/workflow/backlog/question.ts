@@ -1,5 +1,5 @@
-import { clip } from "../../../lib/text/clip.js";
 import { hashBytes } from "../../../lib/hash.js";
+import { clip } from "../../../lib/text/clip.js";
 import type { Ending } from "../parts.js";
 import { ARCHIVE, PLANNING, QUESTION, RESPONSE } from "./layout.js";
 import { linesOf, wordsOf } from "./markdown.js";

@@ -1,5 +1,5 @@
-import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
 import { quote } from "../../../lib/text/shell-quote.js";
+import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
 import type { Desk } from "../parts.js";
 import { decodeExactly, encodeLike } from "./encoding.js";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { textParts } from "../../loop/messages.js";
 import { fillPrompt } from "../../../lib/package-files.js";
-import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../roles/drafting.js";
+import { textParts } from "../../loop/messages.js";
 import { type Briefing, isEnding, offer } from "../parts.js";
+import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../roles/drafting.js";
 import { describeTree } from "../tree.js";
 
 const requirementsSettings = z.strictObject({

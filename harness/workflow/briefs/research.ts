@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { clip } from "../../../lib/text/clip.js";
 import { fillPrompt } from "../../../lib/package-files.js";
+import { clip } from "../../../lib/text/clip.js";
 import { allowSchema } from "../../web/allow.js";
-import { dossier, shownUrl } from "../../web/research-context.js";
 import type { Page } from "../../web/page.js";
 import { asksForResearch, urlsIn } from "../../web/requests.js";
-import { documentSetting } from "../roles/drafting.js";
-import { type Briefing, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { dossier, shownUrl } from "../../web/research-context.js";
 import type { Brief } from "../items/progress.js";
+import { type Briefing, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { documentSetting } from "../roles/drafting.js";
 
 const PROMPT_CHARACTERS = 8000;
 const QUERY_CHARACTERS = 200;

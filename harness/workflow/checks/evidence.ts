@@ -1,14 +1,14 @@
 import { z } from "zod";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { words } from "../roles/drafting.js";
 import { describeItem, type Item, type Validation } from "../items/item.js";
-import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
 import { isReport } from "../items/status.js";
+import { commandProblems } from "../items/validation.js";
+import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
+import { words } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
-import { commandProblems } from "../items/validation.js";
 import { gitStatus, pictures, testReports } from "./attachments.js";
 import { hasRealChange, leftBehind, NO_REAL_CHANGE, workersOwn } from "./real-change.js";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
-import { fillPrompt } from "../../../lib/package-files.js";
 import { criteriaOf, describeItem, type Item } from "../items/item.js";
 import { type Check, type Desk, isEnding, offer, type Submission } from "../parts.js";
 import { describeChanges, describeTree } from "../tree.js";

@@ -1,10 +1,10 @@
 import type { AgentConfig } from "../../cli-agents/agent-config.js";
 import type { HarnessContent } from "../../config/harness.js";
 import { requestAgenda } from "../agendas/request.js";
-import { AGENDAS, BRIEFS, CHECKS, MEMORIES } from "./catalogue.js";
 import type { HistorySettings } from "../memory/history.js";
 import type { Agenda, Briefing, Check, Ledger, Offered, Role } from "../parts.js";
 import { isDoer, type RoleConfig, roleConfig } from "../roles/role.js";
+import { AGENDAS, BRIEFS, CHECKS, MEMORIES } from "./catalogue.js";
 
 /** A harness's workflow, ready to run. A harness that has none gets one item, one worker and no check. */
 export interface Workflow {

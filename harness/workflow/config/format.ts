@@ -1,11 +1,11 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { type AgentConfig, mergeAgent } from "../../cli-agents/agent-config.js";
 import { InputError, suggest } from "../../../lib/errors.js";
 import { parseInput } from "../../../lib/input/input-files.js";
-import { AGENDAS, GROUPS } from "./catalogue.js";
+import { type AgentConfig, mergeAgent } from "../../cli-agents/agent-config.js";
 import { type Offered, ROLES } from "../parts.js";
 import { type RoleConfig, roleSchema } from "../roles/role.js";
+import { AGENDAS, GROUPS } from "./catalogue.js";
 
 type Table = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
-import type { Item } from "./item.js";
 import type { Snapshot } from "../tree.js";
+import type { Item } from "./item.js";
 
 /** What a check found. */
 export interface Judgement {

@@ -1,6 +1,6 @@
-import { claimsSuccess } from "../../loop/claim.js";
 import { clip } from "../../../lib/text/clip.js";
 import { maskClockNoise } from "../../../lib/text/clock-noise.js";
+import { claimsSuccess } from "../../loop/claim.js";
 import type { StopReason } from "../../loop/events.js";
 import { notesOf } from "../roles/drafting.js";
 import { criteriaOf, type Item, makeItem } from "./item.js";

@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { estimateTokens, type Message, textParts } from "../../loop/messages.js";
 import { type CallModel, summarise } from "../../middleware/summarise.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { offer, type SharedHistory } from "../parts.js";
 import type { Progress } from "../items/progress.js";
+import { offer, type SharedHistory } from "../parts.js";
 
 const historySettings = z.strictObject({
   share: z.number().gt(0).max(1).default(0.5).describe("The share of the context window that a turn may start with"),

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type Ledger, offer } from "../parts.js";
 import type { Closed } from "../items/progress.js";
+import { type Ledger, offer } from "../parts.js";
 
 /** Room for a heading, the counts and one title. */
 const LEAST_CHARACTERS = 400;

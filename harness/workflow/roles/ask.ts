@@ -1,14 +1,14 @@
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import type { StopReason } from "../../loop/events.js";
 import { type Message, type Part, textOf, textParts } from "../../loop/messages.js";
 import type { Meter } from "../../loop/meter.js";
 import { judgeReply } from "../../models/replies/finish-reason.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { type Conversation, joinUserTurns } from "./conversation.js";
 import type { Ending, Question, Role } from "../parts.js";
-import type { Player, WorkflowParts } from "./role-agent.js";
-import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
+import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
+import { type Conversation, joinUserTurns } from "./conversation.js";
+import type { Player, WorkflowParts } from "./role-agent.js";
 
 /** After an overflow, the question is cut to half its length this many times. */
 const HALVINGS = 3;

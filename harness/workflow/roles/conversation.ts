@@ -1,8 +1,8 @@
 import { estimateTokens, type Message } from "../../loop/messages.js";
 import { ASSUMED_WINDOW } from "../../middleware/compaction.js";
+import type { Progress } from "../items/progress.js";
 import { compactHistory, type HistorySettings, NO_HISTORY, pinnedHead } from "../memory/history.js";
 import type { Player, WorkflowParts } from "./role-agent.js";
-import type { Progress } from "../items/progress.js";
 
 /** What a role is shown before its turn's own message: nothing but its system prompt, unless roles share a history. */
 export interface Conversation {

@@ -1,11 +1,11 @@
 import { isAbsolute } from "node:path/posix";
 import { z } from "zod";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
-import { fillPrompt } from "../../../lib/package-files.js";
+import type { Progress } from "../items/progress.js";
 import { pinnedHead } from "../memory/history.js";
 import { type Desk, type Ending, isEnding, type Question, type Role } from "../parts.js";
-import type { Progress } from "../items/progress.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 
 const BRIEF_CHARACTERS = 12_000;

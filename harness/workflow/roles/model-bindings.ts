@@ -1,5 +1,5 @@
-import type { ModelAccess } from "../../cli-agents/run-cli.js";
 import { InputError } from "../../../lib/errors.js";
+import type { ModelAccess } from "../../cli-agents/run-cli.js";
 import type { Harness, HarnessContent } from "../../config/harness.js";
 import { isBuiltin } from "../../models/builtin/variants.js";
 import type { Model, ModelSource } from "../../models/model.js";

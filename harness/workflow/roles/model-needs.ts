@@ -1,7 +1,7 @@
+import { canonicalJson } from "../../../lib/hash.js";
 import type { AgentConfig } from "../../cli-agents/agent-config.js";
 import { protocolOf } from "../../cli-agents/protocol.js";
 import type { HarnessContent } from "../../config/harness.js";
-import { canonicalJson } from "../../../lib/hash.js";
 import type { ModelNeeds, ModelSource, Probe } from "../../models/model.js";
 import { requireTransport } from "../../models/transport/transport.js";
 import { assembleWorkflow } from "../config/assemble.js";

@@ -1,20 +1,20 @@
-import { runAgent } from "../../loop/agent.js";
-import { runCli } from "../../cli-agents/run-cli.js";
+import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
+import { runCli } from "../../cli-agents/run-cli.js";
+import type { HarnessContent } from "../../config/harness.js";
+import { runAgent } from "../../loop/agent.js";
+import { type AgentParts, wire } from "../../loop/apply-middleware.js";
 import { equip } from "../../loop/build-agent.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../../loop/events.js";
-import type { HarnessContent } from "../../config/harness.js";
 import { type Message, textOf, textParts } from "../../loop/messages.js";
 import type { Meter } from "../../loop/meter.js";
 import { compactionSettings } from "../../middleware/compaction.js";
 import { textProtocol } from "../../middleware/text-protocol.js";
 import type { Completion, Model, ModelRequest } from "../../models/model.js";
-import { fillPrompt } from "../../../lib/package-files.js";
-import { type AgentParts, wire } from "../../loop/apply-middleware.js";
 import type { HistorySettings } from "../memory/history.js";
 import type { Host, Role } from "../parts.js";
-import { isDoer, type RoleConfig } from "./role.js";
 import type { Seat } from "./model-bindings.js";
+import { isDoer, type RoleConfig } from "./role.js";
 
 /** What a trial, or `work`, gives a workflow. `model` is routed, and `contextWindow` and `access` are the arm's. */
 export interface WorkflowParts extends Omit<AgentParts, "emit">, Pick<Seat, "access"> {

@@ -1,5 +1,5 @@
-import { isObject } from "../../../lib/is-object.js";
 import { parseBoundedJson } from "../../../lib/input/nesting.js";
+import { isObject } from "../../../lib/is-object.js";
 import type { Passage } from "./steps.js";
 
 const SUBJECTS = ["path", "file_path", "filePath", "notebook_path", "absolute_path"];

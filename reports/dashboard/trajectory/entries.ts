@@ -1,12 +1,12 @@
 import { unpacked } from "../../../analysis/patterns/outputs.js";
 import { meaningOf } from "../../../analysis/patterns/tool-effects.js";
-import { maskClockNoise } from "../../../lib/text/clock-noise.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
-import { hashBytes } from "../../../lib/hash.js";
 import { type Part, type ToolCall, textOf } from "../../../harness/loop/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
-import { parseBoundedJson } from "../../../lib/input/nesting.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
+import { hashBytes } from "../../../lib/hash.js";
+import { parseBoundedJson } from "../../../lib/input/nesting.js";
+import { maskClockNoise } from "../../../lib/text/clock-noise.js";
 import { readableArguments } from "./arguments.js";
 import { harmless, harmlessLine, imageAddress, type Trimming } from "./harmless.js";
 import type { Entry, Passage } from "./steps.js";

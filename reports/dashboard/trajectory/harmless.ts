@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
-import { clip } from "../../../lib/text/clip.js";
 import type { Part } from "../../../harness/loop/messages.js";
 import { imageHeader } from "../../../harness/models/images/image-header.js";
+import { clip } from "../../../lib/text/clip.js";
 
 /** How much of each text a page keeps, and whether it keeps images. */
 export interface Trimming {

@@ -1,13 +1,13 @@
-import type { Sighting } from "../../../analysis/patterns/diagnosis.js";
-import { groupBy } from "../../../lib/collections.js";
 import { PATTERNS } from "../../../analysis/patterns/catalogue.js";
 import { hasSteps, sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import type { Sighting } from "../../../analysis/patterns/diagnosis.js";
 import { tokensOf } from "../../../analysis/patterns/timeline.js";
 import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
-import { hashJson } from "../../../lib/hash.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
+import { groupBy } from "../../../lib/collections.js";
+import { hashJson } from "../../../lib/hash.js";
 import type { ArmInfo } from "../pages.js";
 import { callDraft, type Draft, entryOf, eventDrafts, replyDrafts } from "./entries.js";
 import { harmless, harmlessLine, type Trimming } from "./harmless.js";

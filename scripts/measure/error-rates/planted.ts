@@ -1,6 +1,6 @@
 import { attribute } from "../../../analysis/ablation/attribution.js";
-import { compareArms } from "../../../analysis/compare/compare.js";
 import { planSubsets } from "../../../analysis/ablation/subsets.js";
+import { compareArms } from "../../../analysis/compare/compare.js";
 import { assessTransfer, type TransferClass } from "../../../analysis/transfer/transfer.js";
 import { seededRandom } from "../../../lib/random.js";
 import { ARMS, averageOver, covers, simulateArm } from "./trials.js";

@@ -1,14 +1,14 @@
 import { compareArms } from "../../../analysis/compare/compare.js";
 import { MOST_UNGRADED } from "../../../analysis/compare/completeness.js";
+import { pairTasks, sampleOf } from "../../../analysis/compare/pairs.js";
 import { judgeGate, suspectTasks } from "../../../analysis/gate/gate.js";
 import { gatePolicySchema } from "../../../analysis/gate/policy.js";
-import { countOf, groupBy, knownMean } from "../../../lib/collections.js";
-import { lookSizes } from "../../../analysis/stats/looks.js";
 import { PASSED } from "../../../analysis/metric.js";
-import { pairTasks, sampleOf } from "../../../analysis/compare/pairs.js";
-import { observedSpread } from "../../../analysis/stats/power.js";
 import type { TrialRow } from "../../../analysis/rows.js";
+import { lookSizes } from "../../../analysis/stats/looks.js";
+import { observedSpread } from "../../../analysis/stats/power.js";
 import { shouldStopCompare, shouldStopGate } from "../../../analysis/stats/stopping.js";
+import { countOf, groupBy, knownMean } from "../../../lib/collections.js";
 import { type Random, seededRandom, shuffled } from "../../../lib/random.js";
 import { ARMS, averageOver, trial } from "./trials.js";
 

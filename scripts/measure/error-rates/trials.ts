@@ -1,6 +1,6 @@
 import type { TrialRow } from "../../../analysis/rows.js";
-import { blankRow } from "../../../store/formats/results.js";
 import type { Random } from "../../../lib/random.js";
+import { blankRow } from "../../../store/formats/results.js";
 
 export const ARMS = { control: "control", treatment: "treatment" };
 

@@ -4,8 +4,8 @@ import type { TrialRow } from "../../../analysis/rows.js";
 import type { Campaign, Contender, Version, Workshop } from "../../../experiments/evolution/campaign.js";
 import { confirmFinalist } from "../../../experiments/evolution/confirmation.js";
 import { search } from "../../../experiments/evolution/search.js";
-import { blankRow } from "../../../store/formats/results.js";
 import { seededRandom } from "../../../lib/random.js";
+import { blankRow } from "../../../store/formats/results.js";
 
 /** Trials are drawn, not run. The search, the pruning, the confirmation and the gate are the real ones. */
 export interface Scenario {

@@ -1,9 +1,9 @@
 import { cpus, loadavg, totalmem } from "node:os";
 import { InvalidArgumentError } from "commander";
 import type Docker from "dockerode";
-import { InputError, messageOf } from "../../../lib/errors.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
 import { findImage } from "../../../harness/sandboxes/docker/images.js";
+import { InputError, messageOf } from "../../../lib/errors.js";
 import { blockMarkdown } from "../../../reports/markdown.js";
 
 export function whole(text: string): number {

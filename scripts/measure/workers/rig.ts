@@ -50,7 +50,9 @@ export interface Outcome {
 }
 
 function textOf(folder: string, extension: string): string {
-  const names = readdirSync(packagePath(folder)).filter((name) => name.endsWith(extension));
+  const names = readdirSync(packagePath(folder), { recursive: true, encoding: "utf8" }).filter((name) =>
+    name.endsWith(extension),
+  );
   return names.map((name) => readFileSync(packagePath(folder, name), "utf8")).join("");
 }
 

@@ -2,14 +2,14 @@ import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { agentSetup } from "../agent-setup.js";
+import { checked, orWarn, readJson } from "../files/json.js";
+import { type Files, findFile, type SourceFile } from "../files/source-file.js";
+import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
+import { isoTime, secondsBetween } from "../tables/times.js";
+import { factsOf, type Trajectory } from "../trajectory.js";
 import { restoreTrajectory } from "./restore.js";
 import { type Atif, atifSchema, OURS } from "./schema.js";
 import { eventsOfSteps } from "./steps.js";
-import { checked, orWarn, readJson } from "../files/json.js";
-import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
-import { type Files, findFile, type SourceFile } from "../files/source-file.js";
-import { isoTime, secondsBetween } from "../tables/times.js";
-import { factsOf, type Trajectory } from "../trajectory.js";
 
 export function isAtif(value: unknown): boolean {
   return isObject(value) && /^ATIF/i.test(String(value.schema_version));

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type { TrialRow } from "../../../analysis/rows.js";
-import { InputError } from "../../../lib/errors.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
-import { type Atif, type AtifResult, type AtifStep, OURS } from "./schema.js";
-import { callsOfStep } from "./steps.js";
+import { InputError } from "../../../lib/errors.js";
 import { checked } from "../files/json.js";
 import { partsOf, resultOf, type Trajectory } from "../trajectory.js";
+import { type Atif, type AtifResult, type AtifStep, OURS } from "./schema.js";
+import { callsOfStep } from "./steps.js";
 
 const WHAT = "a trajectory as harness-lab exports it";
 

@@ -2,9 +2,8 @@ import { z } from "zod";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { Usage } from "../../../harness/models/model.js";
-import { parseBoundedJson } from "../../../lib/input/nesting.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
-import type { AtifResult, AtifStep } from "./schema.js";
+import { parseBoundedJson } from "../../../lib/input/nesting.js";
 import {
   finishEvent,
   messageEvent,
@@ -15,6 +14,7 @@ import {
   usageFromPrompt,
   withProcess,
 } from "../trajectory.js";
+import type { AtifResult, AtifStep } from "./schema.js";
 
 const SHELL_TOOL = /bash|shell|terminal|exec|command/i;
 const FINISH_TOOL = /^(finish|submit|mark_task_complete|task_complete|attempt_completion)$/;

@@ -1,11 +1,11 @@
 import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
-import { isObject } from "../../../lib/is-object.js";
 import type { Part, ToolCall } from "../../../harness/loop/messages.js";
 import type { Reply, Usage } from "../../../harness/models/model.js";
 import { parseBoundedJson } from "../../../lib/input/nesting.js";
-import { OURS } from "./schema.js";
+import { isObject } from "../../../lib/is-object.js";
 import type { TrialDetails } from "../results.js";
+import { OURS } from "./schema.js";
 
 interface Step {
   source: "system" | "user" | "agent";

@@ -1,5 +1,5 @@
-import { chunkDecoder, declaredEncoding, decode, type Encoding } from "../../../lib/input/decoding.js";
 import { InputError } from "../../../lib/errors.js";
+import { chunkDecoder, declaredEncoding, decode, type Encoding } from "../../../lib/input/decoding.js";
 import { withBoundedLines } from "./bounds.js";
 import { bytesOf, chunksOf, headOf, type SourceFile } from "./source-file.js";
 

@@ -5,11 +5,11 @@ import { parse as parseAll } from "csv-parse/sync";
 import { InputError } from "../../../lib/errors.js";
 import { MOST } from "../../../lib/input/limits.js";
 import { checkRows } from "../files/bounds.js";
-import { countKnown } from "./columns.js";
-import { listSome, type ReadOptions } from "../results.js";
 import type { SourceFile } from "../files/source-file.js";
-import type { Table } from "./table.js";
 import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
+import { listSome, type ReadOptions } from "../results.js";
+import { countKnown } from "./columns.js";
+import type { Table } from "./table.js";
 import { unguardText } from "./text-guard.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];

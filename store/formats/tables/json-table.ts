@@ -1,11 +1,11 @@
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { checkRows } from "../files/bounds.js";
-import type { Cell } from "./cells.js";
 import { parseJson } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
-import type { Table } from "./table.js";
 import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
+import type { Cell } from "./cells.js";
+import type { Table } from "./table.js";
 
 /** Passes on each record, and returns warnings. */
 type Visit = (take: (record: unknown, row: number) => void) => Promise<string[]>;

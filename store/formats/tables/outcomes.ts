@@ -1,8 +1,8 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import type { TrialRow } from "../../../analysis/rows.js";
 import { isWithin } from "../../../lib/paths.js";
-import { discardedScores, isInfrastructureException, markUngraded } from "../tools/infrastructure-errors.js";
 import { extraOf, listSome, type Trial, withFallback } from "../results.js";
+import { discardedScores, isInfrastructureException, markUngraded } from "../tools/infrastructure-errors.js";
 
 /** Stands for a label that an outcomes file lacks, until a trajectory or a default gives it. */
 export const NO_LABEL = "\0";

@@ -2,12 +2,12 @@ import type { TrialRow } from "../../../analysis/rows.js";
 import { InputError } from "../../../lib/errors.js";
 import { agentSetup } from "../agent-setup.js";
 import { armSetups } from "../arm-labels.js";
+import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
+import { discardedScores, isInfrastructureError, markUngraded } from "../tools/infrastructure-errors.js";
+import { doubtsAbout } from "../warnings.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
 import { type Columns, type Field, findColumns } from "./columns.js";
-import { doubtsAbout } from "../warnings.js";
-import { discardedScores, isInfrastructureError, markUngraded } from "../tools/infrastructure-errors.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
-import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
 import { isoTime } from "./times.js";
 
 /** A table in any format. */

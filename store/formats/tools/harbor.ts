@@ -1,21 +1,12 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { groupBy } from "../../../lib/collections.js";
 import type { TrialRow } from "../../../analysis/rows.js";
 import { ctrfSchema } from "../../../benchmark/grading/reward.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
+import { groupBy } from "../../../lib/collections.js";
 import { agentSetup, statedVersion } from "../agent-setup.js";
 import { readAtif } from "../atif/read.js";
-import {
-  type HarborResult,
-  invalidatingException,
-  isHarborTrial,
-  isRewardValid,
-  resultSchema,
-  type Spending,
-  settingsOf,
-} from "./harbor-result.js";
-import { discardedScores, markUngraded } from "./infrastructure-errors.js";
 import { checked, orWarn, readJson } from "../files/json.js";
+import { type Files, findFile, type SourceFile } from "../files/source-file.js";
 import {
   blankRow,
   extraOf,
@@ -27,9 +18,18 @@ import {
   UNKNOWN_MODEL,
   withFallback,
 } from "../results.js";
-import { type Files, findFile, type SourceFile } from "../files/source-file.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
 import { factsOf } from "../trajectory.js";
+import {
+  type HarborResult,
+  invalidatingException,
+  isHarborTrial,
+  isRewardValid,
+  resultSchema,
+  type Spending,
+  settingsOf,
+} from "./harbor-result.js";
+import { discardedScores, markUngraded } from "./infrastructure-errors.js";
 
 interface HarborTrial extends Trial {
   startedAt: string;

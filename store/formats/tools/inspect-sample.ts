@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
-import { isObject } from "../../../lib/is-object.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
+import { isObject } from "../../../lib/is-object.js";
 import { checked } from "../files/json.js";
 import {
   contentSchema,

@@ -2,13 +2,13 @@ import { z } from "zod";
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { type AgentSetup, agentSetup, withoutSettings } from "../agent-setup.js";
-import { discardedScores, isInfrastructureError, markUngraded } from "./infrastructure-errors.js";
-import { eventsOfSample, parseSample, type Sample } from "./inspect-sample.js";
 import { checked, orWarn, readJson } from "../files/json.js";
-import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "../results.js";
 import type { SourceFile } from "../files/source-file.js";
+import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "../results.js";
 import { isoTime } from "../tables/times.js";
 import { factsOf } from "../trajectory.js";
+import { discardedScores, isInfrastructureError, markUngraded } from "./infrastructure-errors.js";
+import { eventsOfSample, parseSample, type Sample } from "./inspect-sample.js";
 
 const text = z.string().nullish();
 const settings = z.record(z.string(), z.unknown()).nullish();

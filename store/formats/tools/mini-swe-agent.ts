@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
-import { isObject } from "../../../lib/is-object.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { Usage } from "../../../harness/models/model.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
+import { isObject } from "../../../lib/is-object.js";
 import { type AgentSetup, agentSetup, withoutSettings } from "../agent-setup.js";
 import { checked } from "../files/json.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";

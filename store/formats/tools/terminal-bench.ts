@@ -5,8 +5,8 @@ import { hashJson } from "../../../lib/hash.js";
 import { isObject } from "../../../lib/is-object.js";
 import { agentSetup, statedVersion, withoutSettings } from "../agent-setup.js";
 import { checked, readJson } from "../files/json.js";
-import { blankRow, isPooledByName, type ReadOptions, type Trial, UNKNOWN_MODEL } from "../results.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
+import { blankRow, isPooledByName, type ReadOptions, type Trial, UNKNOWN_MODEL } from "../results.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
 
 const text = z.string().nullish();

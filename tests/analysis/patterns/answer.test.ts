@@ -2,10 +2,10 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { toAtif } from "../../../store/formats/atif/write.js";
-import { importResults } from "../../../experiments/results/import-results.js";
 import { studyDiagnosis } from "../../../experiments/questions/diagnose.js";
+import { importResults } from "../../../experiments/results/import-results.js";
 import { diagnose } from "../../../reports/answers.js";
+import { toAtif } from "../../../store/formats/atif/write.js";
 import { change, runTests, trajectory } from "./scripted.js";
 
 let root: string;

@@ -1,10 +1,10 @@
-import type { PatternName, Trajectory } from "../../../analysis/patterns/diagnosis.js";
 import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import type { PatternName, Trajectory } from "../../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../../analysis/rows.js";
-import { blankRow } from "../../../store/formats/results.js";
-import { finishEvent, replyEvent, toolEvent, withProcess } from "../../../store/formats/trajectory.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import type { ToolResult } from "../../../harness/tools/tool.js";
+import { blankRow } from "../../../store/formats/results.js";
+import { finishEvent, replyEvent, toolEvent, withProcess } from "../../../store/formats/trajectory.js";
 
 export type Step = TrajectoryEvent[];
 

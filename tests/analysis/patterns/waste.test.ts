@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
-import { messageEvent } from "../../../store/formats/trajectory.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { toolError } from "../../../harness/tools/tool.js";
+import { messageEvent } from "../../../store/formats/trajectory.js";
 import { call, change, read, runTests, STEP_TOKENS, type Step, seen, shell, trajectory } from "./scripted.js";
 
 const lines = (from: number, to: number): string =>

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { studyEvolution } from "../../../experiments/questions/evolve.js";
 import { preview } from "../../../index.js";
-import { openLab, shell, stepOf } from "../run/lab.js";
 import { cliJson } from "../../support/cli.js";
 import { wireText } from "../../support/endpoint.js";
 import { writeFiles, writeTask } from "../../support/files.js";
 import { needs } from "../../support/services.js";
+import { openLab, shell, stepOf } from "../run/lab.js";
 
 const HELD_OUT = '[metadata]\nsplit = "holdout"\ntest_command = "grep -x 42 answer.txt"\n';
 const PREDICTION = { passRate: 0.3, tokens: 1.2, toolCalls: 1, latency: 1 };

@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { confirm, paretoSet, passRateWithRetries } from "../../../analysis/evolution.js";
-import { simulateCampaign } from "../../../scripts/measure/evolution/simulation.js";
 import { screenedIn } from "../../../experiments/evolution/campaign.js";
 import { deservesAcceptance } from "../../../experiments/evolution/confirmation.js";
 import { enterUse, errorSpent, splitTasks } from "../../../experiments/evolution/holdout.js";
+import { simulateCampaign } from "../../../scripts/measure/evolution/simulation.js";
 import { blankRow } from "../../../store/formats/results.js";
 import { tempFolder } from "../../support/files.js";
 

@@ -1,7 +1,16 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { ablate, compare, exportResults, gate, importResults, readSource, runBenchmark, sweep } from "../../../index.js";
+import {
+  ablate,
+  compare,
+  exportResults,
+  gate,
+  importResults,
+  readSource,
+  runBenchmark,
+  sweep,
+} from "../../../index.js";
 import { writeFiles } from "../../support/files.js";
 import { liveSetting, REFUSED, storedTrials, tableSetting } from "./setting.js";
 

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { journalPath } from "../../../store/paths.js";
-import { viewStore } from "../../../store/store-view.js";
 import { compare, exportResults, gate, importResults } from "../../../index.js";
 import { createAnswerer } from "../../../reports/dashboard/answer.js";
 import type { Query } from "../../../reports/dashboard/routes.js";
+import { journalPath } from "../../../store/paths.js";
+import { viewStore } from "../../../store/store-view.js";
 import { cli } from "../../support/cli.js";
 import { liveSetting, TOKENS_PER_CALL, tableSetting } from "./setting.js";
 

@@ -4,12 +4,18 @@ import { gunzipSync } from "node:zlib";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import type { Task } from "../../../benchmark/task.js";
-import { openShelf, type Parcel, packHarness, packTask, type ShelfOptions } from "../../../experiments/queue/bundles/cache.js";
+import {
+  openShelf,
+  type Parcel,
+  packHarness,
+  packTask,
+  type ShelfOptions,
+} from "../../../experiments/queue/bundles/cache.js";
 import { wrap } from "../../../experiments/queue/bundles/format.js";
-import { equip } from "../../../harness/loop/build-agent.js";
 import { libraryFolder } from "../../../harness/config/find-harness.js";
 import { makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
+import { equip } from "../../../harness/loop/build-agent.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { type Files, tempFolder, writeFiles, writeTask } from "../../support/files.js";
 

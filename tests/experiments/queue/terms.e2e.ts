@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { endpointsOf } from "../../../experiments/run/endpoints.js";
 import { settingsOf } from "../../../experiments/options.js";
 import { admissible } from "../../../experiments/queue/coordinator/inbox.js";
 import { grantsOf, modelTerms, resolveGranted } from "../../../experiments/queue/model-settings.js";
+import { endpointsOf } from "../../../experiments/run/endpoints.js";
 import { applyEntry, readState } from "../../../experiments/run/run-state.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
 import { tempFolder } from "../../support/files.js";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { ablateIn, compareIn } from "../../../scripts/measure/forking/experiments.js";
-import { forkStep } from "../../../experiments/run/forking.js";
 import { studyCompare } from "../../../experiments/questions/compare.js";
+import { forkStep } from "../../../experiments/run/forking.js";
+import { ablateIn, compareIn } from "../../../scripts/measure/forking/experiments.js";
 import { wireText } from "../../support/endpoint.js";
 import { writeFiles } from "../../support/files.js";
 import { openLab, shell, stepOf } from "./lab.js";

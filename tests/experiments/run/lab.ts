@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { studyBenchmark } from "../../../experiments/questions/benchmark.js";
-import { journalPath } from "../../../store/paths.js";
 import { queryStore } from "../../../index.js";
+import { journalPath } from "../../../store/paths.js";
 import { type ChatRequest, type EndpointOptions, type Script, startEndpoint } from "../../support/endpoint.js";
 import { tempFolder, writeTasks } from "../../support/files.js";
 

@@ -6,8 +6,8 @@ import { terminal } from "../../../harness/tools/commands.js";
 import { runTool } from "../../../harness/tools/dispatch.js";
 import { screenshotsCheck } from "../../../harness/workflow/checks/screenshots.js";
 import { type Item, makeItem } from "../../../harness/workflow/items/item.js";
-import type { Desk, Submission, Verdict } from "../../../harness/workflow/parts.js";
 import { NO_PROGRESS } from "../../../harness/workflow/items/progress.js";
+import type { Desk, Submission, Verdict } from "../../../harness/workflow/parts.js";
 
 export const page = (body: string): string =>
   `<!doctype html><meta name="viewport" content="width=device-width"><style>body{margin:0}</style>${body}`;

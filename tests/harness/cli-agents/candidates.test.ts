@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { refusalOf } from "../../../candidates/propose/allowlist.js";
 import { editsFor, writeEdits } from "../../../candidates/edit/edits.js";
 import { entriesOf } from "../../../candidates/edit/entries.js";
+import { refusalOf } from "../../../candidates/propose/allowlist.js";
 import { proposeCandidates } from "../../../experiments/candidates/propose.js";
 import { loadHarnesses, newHarness } from "../../../experiments/harnesses.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { studyBenchmark } from "../../../experiments/questions/benchmark.js";
-import { quote } from "../../../lib/text/shell-quote.js";
 import { queryStore } from "../../../index.js";
+import { quote } from "../../../lib/text/shell-quote.js";
 import { type Files, tempFolder, writeFiles, writeTasks } from "../../support/files.js";
 import { startProtocolEndpoint, type TurnScript } from "../../support/protocols.js";
 

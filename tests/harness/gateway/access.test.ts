@@ -3,8 +3,8 @@ import { Socket } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readBody } from "../../../harness/gateway/requests.js";
 import { MOST } from "../../../lib/input/limits.js";
-import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import { type RawReply, startProtocolEndpoint } from "../../support/protocols.js";
+import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import { gatewayOn, KEY, requestIn } from "./rig.js";
 
 const sandbox = sharedSandbox("host");

@@ -2,8 +2,8 @@ import { describe, expect, it } from "vitest";
 import { MOST_CALLS_AT_ONCE } from "../../../harness/gateway/gateway.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { PROTOCOL_NAMES } from "../../../harness/models/protocols/registry.js";
-import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import type { RawReply, TurnReply } from "../../support/protocols.js";
+import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import { CALL, gatewayOn, KEY, latch, requestIn } from "./rig.js";
 
 const sandbox = sharedSandbox("host");

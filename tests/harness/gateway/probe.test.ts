@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { InputError } from "../../../lib/errors.js";
 import { PROTOCOL_NAMES } from "../../../harness/models/protocols/registry.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
 import { requireTransport } from "../../../harness/models/transport/transport.js";
+import { InputError } from "../../../lib/errors.js";
 import { startProtocolEndpoint } from "../../support/protocols.js";
 import { sourceAt } from "./rig.js";
 

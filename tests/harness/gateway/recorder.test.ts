@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { EventBody } from "../../../harness/loop/events.js";
 import { createRecorder } from "../../../harness/gateway/recorder.js";
+import type { EventBody } from "../../../harness/loop/events.js";
 import { textOf } from "../../../harness/loop/messages.js";
-import { emptyDraft } from "../../../harness/models/replies/draft.js";
 import type { Body } from "../../../harness/models/protocols/protocol.js";
 import { PROTOCOL_NAMES, PROTOCOLS, type ProtocolName } from "../../../harness/models/protocols/registry.js";
+import { emptyDraft } from "../../../harness/models/replies/draft.js";
 import { eventsOf } from "../../../harness/models/transport/server-events.js";
 
 /** `step` takes a request, and a reply that runs each command, under the given id. */

@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import type { EventBody } from "../../../harness/loop/events.js";
 import { type GatewayOptions, openGateway } from "../../../harness/gateway/gateway.js";
+import type { EventBody } from "../../../harness/loop/events.js";
 import { createMeter, limitsSchema } from "../../../harness/loop/meter.js";
 import type { Reply } from "../../../harness/models/model.js";
 import type { Profile } from "../../../harness/models/profiles.js";

@@ -5,8 +5,8 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { WINDOW_BYTES } from "../../../harness/gateway/relay.js";
 import { openTunnel } from "../../../harness/gateway/tunnel.js";
 import { SANDBOX_KINDS, type Sandbox } from "../../../harness/sandboxes/sandbox.js";
-import { containerOf, ownSandbox, sharedSandbox } from "../sandboxes/sandboxes.js";
 import { needs } from "../../support/services.js";
+import { containerOf, ownSandbox, sharedSandbox } from "../sandboxes/sandboxes.js";
 import { gatewayOn, KEY } from "./rig.js";
 
 /** Sends `SIZE` letters, and prints how many came back. */

@@ -4,9 +4,9 @@ import type { AddressInfo } from "node:net";
 import { inspect } from "node:util";
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { expect, onTestFinished, test } from "vitest";
+import { backoffMs } from "../../../harness/models/calls/retry.js";
 import { failureFrom, StatedError } from "../../../harness/models/transport/failure.js";
 import { proxyFor } from "../../../harness/models/transport/proxy.js";
-import { backoffMs } from "../../../harness/models/calls/retry.js";
 import type { Scripted } from "../../support/endpoint.js";
 import { apiError, delta, served } from "./served.js";
 

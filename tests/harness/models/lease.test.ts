@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { leaseNamed } from "../../../harness/models/rate-limits/lease.js";
-import { afterWorkingTime, workingTime } from "../../../harness/models/rate-limits/working-time.js";
 import { inTurn } from "../../../harness/models/rate-limits/permit.js";
+import { afterWorkingTime, workingTime } from "../../../harness/models/rate-limits/working-time.js";
 import { gatewayOn, requestIn } from "../gateway/rig.js";
 import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import { leaseFolder, served, signal } from "./served.js";

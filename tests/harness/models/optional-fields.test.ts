@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { replySchema } from "../../../harness/models/calls/reply-schema.js";
 import type { Delta } from "../../../harness/models/model.js";
 import { profileSchema } from "../../../harness/models/profiles.js";
-import { replySchema } from "../../../harness/models/calls/reply-schema.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
 import type { Script } from "../../support/endpoint.js";
 import { apiError, delta, served, signal, user } from "./served.js";

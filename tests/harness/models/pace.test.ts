@@ -1,6 +1,6 @@
 import { expect, it, vi } from "vitest";
-import { estimateTokens, localPacer, type Pacer } from "../../../harness/models/rate-limits/rate-limit.js";
 import { profileSchema } from "../../../harness/models/profiles.js";
+import { estimateTokens, localPacer, type Pacer } from "../../../harness/models/rate-limits/rate-limit.js";
 import { workingTime } from "../../../harness/models/rate-limits/working-time.js";
 import { gatewayOn, requestIn } from "../gateway/rig.js";
 import { sharedSandbox } from "../sandboxes/sandboxes.js";

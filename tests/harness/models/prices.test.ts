@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
+import { chargeFor, listedContextWindow, priceOf } from "../../../harness/models/cost/prices.js";
 import type { Usage } from "../../../harness/models/model.js";
 import { MODEL_NAMES } from "../../../harness/models/model-names.js";
-import { chargeFor, listedContextWindow, priceOf } from "../../../harness/models/cost/prices.js";
 import { type ResolveOptions, resolveModel } from "../../../harness/models/resolve.js";
 import { preview } from "../../../index.js";
 import { CLAUDE, GPT, hosted, shell } from "./hosted.js";

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { InputError } from "../../../lib/errors.js";
 import { optionsFor, profileSchema, shippedProfiles } from "../../../harness/models/profiles.js";
 import { type ResolveOptions, resolveModel } from "../../../harness/models/resolve.js";
+import { InputError } from "../../../lib/errors.js";
 import { apiError, served, signal } from "./served.js";
 
 const resolve = (name: string, options: Partial<ResolveOptions> = {}) =>

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { journalPath } from "../../../store/paths.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
 import { secretRemover } from "../../../harness/models/transport/secrets.js";
+import { journalPath } from "../../../store/paths.js";
 import { hosted, KEY, MODELS, shell } from "./hosted.js";
 import { apiError, served, signal, user } from "./served.js";
 

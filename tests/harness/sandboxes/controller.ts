@@ -9,8 +9,8 @@ const DIST = fileURLToPath(new URL("../../../dist/harness/sandboxes", import.met
 
 const PROGRAM = `const { folder, kind, spec, command, uid } = JSON.parse(process.argv[1]);
 const load = (name) => import(folder + "/" + name + ".js");
-const { openHost, openBubblewrap, openDocker } = await load(kind);
-const docker = openDocker && (await (await load("docker-engine")).connectDocker());
+const { openHost, openBubblewrap, openDocker } = await load(kind === "docker" ? "docker/docker" : "local/" + kind);
+const docker = openDocker && (await (await load("docker/engine")).connectDocker());
 if (uid) { process.setgid(uid); process.setuid(uid); }
 const sandbox = await (docker ? openDocker(docker, spec) : (openHost ?? openBubblewrap)(spec));
 console.log(JSON.stringify(await sandbox.exec(command)));

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, onTestFinished } from "vitest";
-import { openBubblewrap } from "../../../harness/sandboxes/local/bubblewrap.js";
 import { openDocker } from "../../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
+import { openBubblewrap } from "../../../harness/sandboxes/local/bubblewrap.js";
 import { openHost } from "../../../harness/sandboxes/local/host.js";
 import type { FileEntry, Sandbox, SandboxKind, SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
 import { TEST_IMAGE } from "../../support/services.js";

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { tempFolder, writeFiles } from "../../support/files.js";
 import { needs } from "../../support/services.js";
 
-const DIST = new URL("../../../dist/harness/sandboxes/", import.meta.url);
+const DIST = new URL("../../../dist/harness/sandboxes/local/", import.meta.url);
 const PROGRAM = `const [module, command] = process.argv.slice(1);
 const { openHost, openBubblewrap } = await import(module);
 const sandbox = await (openHost ?? openBubblewrap)({ network: false });

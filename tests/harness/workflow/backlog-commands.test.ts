@@ -2,10 +2,10 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { BACKLOG, BACKLOG_ARCHIVE, PLANNING, QUESTION, RESPONSE } from "../../../harness/workflow/backlog/layout.js";
 import { archiveBacklog } from "../../../work/project/archive.js";
 import { workHealth } from "../../../work/project/health.js";
 import { initWork } from "../../../work/project/init.js";
-import { BACKLOG, BACKLOG_ARCHIVE, PLANNING, QUESTION, RESPONSE } from "../../../harness/workflow/backlog/layout.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
 
 const read = (folder: string, path: string) => readFileSync(join(folder, path), "utf8");

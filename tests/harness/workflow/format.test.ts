@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { problemWith } from "../../../harness/loop/build-agent.js";
 import { differingComponents, makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
+import { problemWith } from "../../../harness/loop/build-agent.js";
 import { load } from "../work.js";
 
 const componentsOf = async (harness: object, files = {}) => (await load(harness, files)).content.workflow ?? {};

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { makeItem } from "../../../harness/workflow/items/item.js";
-import { ledgerMemory } from "../../../harness/workflow/memory/ledger.js";
 import { type Closed, NO_PROGRESS } from "../../../harness/workflow/items/progress.js";
+import { ledgerMemory } from "../../../harness/workflow/memory/ledger.js";
 
 function closedItem(n: number, more: Partial<Closed> = {}, title = `Title ${n}`): Closed {
   const item = makeItem({ id: `T${n}`, title, objective: "", scope: [`Scope ${n}`] });

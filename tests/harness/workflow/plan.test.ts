@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { planSchema, planSettings, protectedPlaces } from "../../../harness/workflow/agendas/plan-draft.js";
-import { jsonSchemaOf } from "../../../harness/workflow/roles/answer-schema.js";
 import { commandProblem } from "../../../harness/workflow/items/validation.js";
+import { jsonSchemaOf } from "../../../harness/workflow/roles/answer-schema.js";
 import { BARE_PLAN, CHECK, plan, step } from "./reviewed-script.js";
 import { allText, byRole, lastText, openStudio, shell } from "./studio.js";
 

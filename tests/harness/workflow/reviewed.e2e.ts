@@ -3,10 +3,10 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { findingsOf } from "../../../harness/workflow/items/progress.js";
 import { changesBetween, describeChanges, takeSnapshot } from "../../../harness/workflow/tree.js";
 import { ablate } from "../../../index.js";
-import { ownSandbox } from "../sandboxes/sandboxes.js";
 import { type Script, type Scripted, startEndpoint } from "../../support/endpoint.js";
 import { tempFolder, writeTasks } from "../../support/files.js";
 import { needs } from "../../support/services.js";
+import { ownSandbox } from "../sandboxes/sandboxes.js";
 import { lenientReview, plan, step } from "./reviewed-script.js";
 import { answer, byRole, lastText, openStudio, roleOf, shell } from "./studio.js";
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { ablate, runBenchmark } from "../../../index.js";
-import { TINY_CLI } from "../cli-agents/lab.js";
 import { openLab } from "../../experiments/run/lab.js";
 import type { Script } from "../../support/endpoint.js";
 import { writeFiles } from "../../support/files.js";
+import { TINY_CLI } from "../cli-agents/lab.js";
 import { PASS } from "./reviews.js";
 import { allText, shell } from "./studio.js";
 

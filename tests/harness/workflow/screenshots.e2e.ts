@@ -1,14 +1,14 @@
 import { describe, expect, it } from "vitest";
 import { imageWithBrowser } from "../../../harness/browser/layer.js";
-import { InfrastructureError } from "../../../lib/errors.js";
 import { textOf } from "../../../harness/loop/messages.js";
-import { openBubblewrap } from "../../../harness/sandboxes/local/bubblewrap.js";
 import { openDocker } from "../../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
 import { browserImage, ensureImage } from "../../../harness/sandboxes/docker/images.js";
+import { openBubblewrap } from "../../../harness/sandboxes/local/bubblewrap.js";
 import { openHost } from "../../../harness/sandboxes/local/host.js";
-import { imagesOf, leftEdgeOf, looking, page, sizeOf } from "../browser/looking.js";
+import { InfrastructureError } from "../../../lib/errors.js";
 import { needs } from "../../support/services.js";
+import { imagesOf, leftEdgeOf, looking, page, sizeOf } from "../browser/looking.js";
 
 let image: Promise<string> | undefined;
 

@@ -5,13 +5,13 @@ import { resolveModel } from "../../../harness/models/resolve.js";
 import { openHost } from "../../../harness/sandboxes/local/host.js";
 import type { Sandbox } from "../../../harness/sandboxes/sandbox.js";
 import { runTool } from "../../../harness/tools/dispatch.js";
+import { type Closed, type Fact, progressOf } from "../../../harness/workflow/items/progress.js";
 import { runWorkflow } from "../../../harness/workflow/loop.js";
 import type { Host } from "../../../harness/workflow/parts.js";
-import { type Closed, type Fact, progressOf } from "../../../harness/workflow/items/progress.js";
 import { TRIAL_HOST } from "../../../harness/workflow/trial-host.js";
-import { load } from "../work.js";
 import { type ChatRequest, type Script, type Scripted, startEndpoint, wireText } from "../../support/endpoint.js";
 import type { Files } from "../../support/files.js";
+import { load } from "../work.js";
 
 export const answer = (value: object): Scripted => ({ text: JSON.stringify(value) });
 export const shell = (command: string): Scripted => ({ calls: [{ name: "terminal", arguments: { command } }] });

@@ -2,9 +2,9 @@ import { describe, expect, it } from "vitest";
 import { imageWithBrowser } from "../../../harness/browser/layer.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
 import { browserImage, findImage } from "../../../harness/sandboxes/docker/images.js";
-import { ownSandbox } from "../sandboxes/sandboxes.js";
 import type { ChatRequest } from "../../support/endpoint.js";
 import { needs, TEST_IMAGE } from "../../support/services.js";
+import { ownSandbox } from "../sandboxes/sandboxes.js";
 import { allText, byRole, lastText, openStudio, roleOf, shell } from "./studio.js";
 import { ALL_DONE, review, task } from "./team.js";
 

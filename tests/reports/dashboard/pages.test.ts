@@ -2,12 +2,12 @@ import { appendFileSync, cpSync, existsSync, readFileSync, rmSync, symlinkSync }
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { journalPath } from "../../../store/paths.js";
-import { viewStore } from "../../../store/store-view.js";
-import { readRun, readTrajectories } from "../../../store/stored-runs.js";
 import { importResults, writeDashboard } from "../../../index.js";
 import { createAnswerer } from "../../../reports/dashboard/answer.js";
 import { type Query, queryKey } from "../../../reports/dashboard/routes.js";
+import { journalPath } from "../../../store/paths.js";
+import { viewStore } from "../../../store/store-view.js";
+import { readRun, readTrajectories } from "../../../store/stored-runs.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
 import { fillStore, SECRET } from "./store.js";
 

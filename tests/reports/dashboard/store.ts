@@ -4,8 +4,8 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createCandidate, originOf } from "../../../candidates/create.js";
 import { applyChanges } from "../../../candidates/edit/snapshot.js";
-import { candidatePlaces } from "../../../store/paths.js";
 import { ablate, compare, diagnose, gate, importResults, sweep } from "../../../index.js";
+import { candidatePlaces } from "../../../store/paths.js";
 import { type ChatRequest, type Scripted, startEndpoint, wireText } from "../../support/endpoint.js";
 import { writeFiles, writeTask } from "../../support/files.js";
 

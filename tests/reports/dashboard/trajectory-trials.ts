@@ -1,7 +1,7 @@
-import { messageEvent, replyEvent, toolEvent, withProcess } from "../../../store/formats/trajectory.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { type StoredTrial, type Trimming, trialPage } from "../../../reports/dashboard/trajectory/page.js";
+import { messageEvent, replyEvent, toolEvent, withProcess } from "../../../store/formats/trajectory.js";
 
 export const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { forkStep } from "../../../experiments/run/forking.js";
-import { finishEvent, messageEvent, replyEvent } from "../../../store/formats/trajectory.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { align } from "../../../reports/dashboard/trajectory/align.js";
 import { differences } from "../../../reports/dashboard/trajectory/differences.js";
 import { explain } from "../../../reports/dashboard/trajectory/explain.js";
 import { rowsBeside } from "../../../reports/dashboard/trajectory/rows.js";
+import { finishEvent, messageEvent, replyEvent } from "../../../store/formats/trajectory.js";
 import { called, checked, PNG, pageOf, ran, said, told } from "./trajectory-trials.js";
 
 const sentence = (a, b) => explain(a, b, align(a, b));

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { judgeGaps } from "../../../analysis/leaderboard/gaps.js";
-import { blankRow } from "../../../store/formats/results.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
 import { notebookCommand } from "../../../reports/notebook/flags.js";
 import { command, questionFlags } from "../../../scripts/cli/flags.js";
+import { blankRow } from "../../../store/formats/results.js";
 
 const notebooks = readdirSync("scripts/notebooks").filter((file) => file.endsWith(".ts"));
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { readResults } from "../../../store/formats/read.js";
-import { withDatabase } from "../../../store/database/database.js";
 import { importResults, readSource } from "../../../index.js";
+import { withDatabase } from "../../../store/database/database.js";
+import { readResults } from "../../../store/formats/read.js";
 import { type Content, folderOf, read } from "./files.js";
 
 function harbor(name: string, version: string, changes: object = {}): object {

@@ -5,10 +5,10 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { TrialRow } from "../../../analysis/rows.js";
+import { InputError } from "../../../lib/errors.js";
 import { readResults } from "../../../store/formats/read.js";
 import { blankRow } from "../../../store/formats/results.js";
 import { writeTable } from "../../../store/formats/tables/write-table.js";
-import { InputError } from "../../../lib/errors.js";
 import { folderOf } from "./files.js";
 
 const awkward = fc.constantFrom(..."=+-@'\",;|\t\n\r a1.é😀", "<script>", "NA");

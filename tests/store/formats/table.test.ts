@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { readResults } from "../../../store/formats/read.js";
 import { InputError } from "../../../lib/errors.js";
+import { readResults } from "../../../store/formats/read.js";
 import { zipOf } from "./archives.js";
 import { type Content, folderOf, read } from "./files.js";
 

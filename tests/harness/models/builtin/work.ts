@@ -1,6 +1,6 @@
+import { loadHarness } from "../../../../harness/config/load-harness.js";
 import { runAgent } from "../../../../harness/loop/agent.js";
 import { equip } from "../../../../harness/loop/build-agent.js";
-import { loadHarness } from "../../../../harness/config/load-harness.js";
 import { type Message, textOf, textParts } from "../../../../harness/loop/messages.js";
 import { createMeter } from "../../../../harness/loop/meter.js";
 import type { Middleware } from "../../../../harness/middleware/middleware.js";

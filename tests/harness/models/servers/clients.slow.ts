@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { z } from "zod";
 import { textOf } from "../../../../harness/loop/messages.js";
-import { judgeReply } from "../../../../harness/models/replies/finish-reason.js";
 import type { ModelRequest, Reply } from "../../../../harness/models/model.js";
 import { LOOP_PROTOCOLS } from "../../../../harness/models/protocols/registry.js";
+import { judgeReply } from "../../../../harness/models/replies/finish-reason.js";
 import { resolveModel } from "../../../../harness/models/resolve.js";
 import { result, signal, user } from "../served.js";
 import { CONTEXT_WINDOW, type Server, startLiteLlm, startLlamaCpp } from "./servers.js";
