@@ -69,7 +69,8 @@ export function isNoWorseOnAverage({ gain, costRatio }: Position, objective: Obj
 /** Sorts the best on the objective first, with the other measure breaking ties. */
 export function byObjective(objective: Objective): (a: Position, b: Position) => number {
   return (a, b) => {
-    const [higher, cheaper] = [b.gain - a.gain, (a.costRatio ?? 1) - (b.costRatio ?? 1)];
+    const higher = b.gain - a.gain;
+    const cheaper = (a.costRatio ?? 1) - (b.costRatio ?? 1);
     const [first, second] = objective === "pass-rate" ? [higher, cheaper] : [cheaper, higher];
     return Math.abs(first) > ROUNDING ? first : second;
   };
@@ -137,9 +138,11 @@ export function passRateWithRetries(rows: readonly TrialRow[], ratio: number): n
       unsolved: 1,
     };
   });
-  let [rate, budget] = [0, Number.NaN];
+  let rate = 0;
+  let budget = Number.NaN;
   for (let tried = 0; tasks.some(({ count }) => count > tried); tried++) {
-    let [gained, spent] = [0, 0];
+    let gained = 0;
+    let spent = 0;
     for (const task of tasks.filter(({ count }) => count > tried)) {
       const fails = Math.max(0, task.failures - tried) / (task.count - tried);
       gained += (task.unsolved * (1 - fails)) / tasks.length;

@@ -154,7 +154,12 @@ export async function pruneCandidate(places: Places, whole: Candidate, kept: rea
   // A part may not stand alone, such as a hook without the tool that it follows.
   const target = await applyChanges(mixed, {});
   return createCandidate(places, { base, parent: null, harness: base.harness }, target, {
-    ...{ proposer, evidence, tasksRead, prediction, citations, flags },
+    proposer,
+    evidence,
+    tasksRead,
+    prediction,
+    citations,
+    flags,
     rationale: `${whole.id}, pruned to ${kept.toSorted().join(", ")}.`,
     prunedFrom: whole.id,
   });

@@ -72,7 +72,9 @@ export function viewStore(store: string): StoreView {
   let catalogue: { stamp: string; runs: tables.TabledRun[] } | null = null;
   let busySince: number | null = null;
   // Requests overlap. An index must take each line once, and a table is worth reading only once.
-  const [journalTurn, catalogueTurn, importTurn] = [pLimit(1), pLimit(1), pLimit(1)];
+  const journalTurn = pLimit(1);
+  const catalogueTurn = pLimit(1);
+  const importTurn = pLimit(1);
 
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
@@ -150,7 +152,8 @@ export function viewStore(store: string): StoreView {
     const stamp = hashJson([settings, overview.trials, overview.createdAt]);
     const held = imports.get(name);
     if (held?.stamp === stamp) return held;
-    const [rows, traced] = [await tables.tabledRows(store, name), await tables.tabledTrajectories(store, name)];
+    const rows = await tables.tabledRows(store, name);
+    const traced = await tables.tabledTrajectories(store, name);
     const bare = { arms: [], images: [], notes: {}, running: false };
     const run = { name, kind: found.kind, settings, overview, stamp, traced, ...bare, ...rows };
     imports.set(name, run);

@@ -34,7 +34,11 @@ export function statusOf(directory: string, record: RunRecord | null, pid: numbe
   const { run = null, role = null, models = {}, usage = NO_USAGE, commits = [], updatedAt = null } = record ?? {};
   const isBusy = pid !== null || left === "killed";
   return {
-    ...{ directory, state: pid === null ? left : "running", run, pid, harness: record?.harness.name ?? null },
+    directory,
+    state: pid === null ? left : "running",
+    run,
+    pid,
+    harness: record?.harness.name ?? null,
     why: pid === null ? (record?.why ?? null) : null,
     role: isBusy ? role : null,
     item: current && { id: current.item.id, title: current.item.title },
@@ -47,7 +51,11 @@ export function statusOf(directory: string, record: RunRecord | null, pid: numbe
       attempts,
       remarks,
     })),
-    ...{ models, usage, commits, updatedAt, records },
+    models,
+    usage,
+    commits,
+    updatedAt,
+    records,
   };
 }
 

@@ -17,7 +17,11 @@ const seconds = z.number().positive().max(86_400);
 /** What a run keeps for the commands that resume it. */
 export const rememberedSchema = z
   .object({
-    ...{ model: text, baseUrl: text, apiKeyEnv: text, image: text, testCommand: text },
+    model: text,
+    baseUrl: text,
+    apiKeyEnv: text,
+    image: text,
+    testCommand: text,
     sandbox: z.enum(["docker", "bubblewrap"]),
     network: z.union([z.boolean(), text]),
     root: z.boolean(),
@@ -33,7 +37,9 @@ export type Remembered = z.output<typeof rememberedSchema>;
 
 const ownSchema = rememberedSchema
   .extend({
-    ...{ harness: text, prompt: z.string(), promptFile: text },
+    harness: text,
+    prompt: z.string(),
+    promptFile: text,
     sandbox: z.enum(["docker", "bubblewrap", "host"]),
     maxRuns: z.int().positive(),
     maxSteps: z.int().positive(),
@@ -82,7 +88,10 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
   const endpoint = endpointOver(remembered.model ? remembered : configured, own);
   const network = own.network ?? remembered.network ?? false;
   return {
-    ...{ ...config, ...remembered, ...own, ...endpoint },
+    ...config,
+    ...remembered,
+    ...own,
+    ...endpoint,
     model: endpoint.model ?? "builtin",
     sandbox: own.sandbox ?? remembered.sandbox ?? (config.sandbox === "host" ? undefined : config.sandbox),
     // The config file's network is the one for those who ask, as it is for tasks.

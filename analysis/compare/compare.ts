@@ -243,7 +243,8 @@ function movedTasks(sample: Sample): Comparison["moved"] {
     [...differences.keys()]
       .filter((at) => sign * (differences[at] ?? 0) > ROUNDING)
       .sort((a, b) => sign * ((differences[b] ?? 0) - (differences[a] ?? 0)));
-  const [up, down] = [towards(1), towards(-1)];
+  const up = towards(1);
+  const down = towards(-1);
   const largest = [...up.slice(0, MOST_MOVED_EACH_WAY), ...down.slice(0, MOST_MOVED_EACH_WAY)].map((at) => ({
     task: sample.pairs[at]?.task ?? "",
     control: sample.control[at] ?? 0,

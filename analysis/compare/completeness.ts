@@ -117,7 +117,8 @@ function ungradedOf({ pairs, all }: Pairing, metric: Metric, z: number): Ungrade
     const count = pairs.reduce((total, pair) => total + countOf(pair[arm], (row) => metric.read(row) === null), 0);
     return { count, share: count / pairs.reduce((total, pair) => total + pair[arm].length, 0) };
   };
-  const [control, treatment] = [inArm("control"), inArm("treatment")];
+  const control = inArm("control");
+  const treatment = inArm("treatment");
   const share = Math.max(control.share, treatment.share);
   const favouring = (arm: "control" | "treatment"): Estimate | null => {
     if (share === 0 || metric.scale === "relative") return null;

@@ -104,6 +104,7 @@ export function rankArmTasks(all: readonly ArmTasks[], metric: Metric, z: number
 
 function dominates(a: Pick<Standing, "cost" | "passRate">, b: Pick<Standing, "cost" | "passRate">): boolean {
   if (a.cost === null || b.cost === null || !a.passRate || !b.passRate) return false;
-  const [gain, saving] = [a.passRate.rate - b.passRate.rate, b.cost - a.cost];
+  const gain = a.passRate.rate - b.passRate.rate;
+  const saving = b.cost - a.cost;
   return gain >= -ROUNDING && saving >= 0 && (gain > ROUNDING || saving > 0);
 }

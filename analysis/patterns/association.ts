@@ -38,7 +38,8 @@ export function associationOf(observations: readonly Observation[]): Association
   const failures = observations.filter(({ passed }) => !passed);
   const passes = observations.filter(({ passed }) => passed);
   if (failures.length === 0 || passes.length === 0) return null;
-  const [failed, passed] = [sideOf(failures), sideOf(passes)];
+  const failed = sideOf(failures);
+  const passed = sideOf(passes);
   const tasks = [...new Set(observations.map(({ task }) => task))];
   const squares = tasks.map((task) => ((failed.pulls.get(task) ?? 0) - (passed.pulls.get(task) ?? 0)) ** 2);
   const error = Math.sqrt(sum(squares) + failed.padding + passed.padding);

@@ -15,7 +15,8 @@ function replacementsIn(code: string): { removed: string; added: string }[] {
     (/^\w+$/.test(term) ? variables.get(term) : term)?.replace(/^r?("""|'{3}|"|')([\s\S]*)\1$/, "$2");
   const plain = (text: string): string => text.replaceAll("\\n", "\n").replaceAll("\\", "");
   return [...code.matchAll(REPLACEMENT)].flatMap((match) => {
-    const [removed, added] = [textOf(match[1]), textOf(match[2])];
+    const removed = textOf(match[1]);
+    const added = textOf(match[2]);
     // A reference to a group puts back some of what was matched.
     if (removed === undefined || added === undefined || /\\(\d|g<)/.test(added)) return [];
     return [{ removed: plain(removed), added: plain(added) }];

@@ -56,7 +56,8 @@ function inPlaceEdits(args: readonly string[]): Edit[] {
 function interpreterEffects(args: readonly string[], input: string, hidesExit: boolean): Effect[] {
   const after = (flag: RegExp): string | undefined => args.find((_, at) => flag.test(args[at - 1] ?? ""));
   const start = args.findIndex((arg, at) => !arg.startsWith("-") && !/^-[WX]$/.test(args[at - 1] ?? ""));
-  const [flag, operand] = [args[start - 1] ?? "", args[start]];
+  const flag = args[start - 1] ?? "";
+  const operand = args[start];
   const module = flag === "-m" ? operand : undefined;
   if (module === "pip") return [{ kind: "install" }];
   if (/^(py_compile|compileall)$/.test(module ?? "") || /^--(version|check)$/.test(args[0] ?? "")) return [];

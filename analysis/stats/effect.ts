@@ -67,7 +67,8 @@ export function estimateMean(differences: number[], z: number, bound = 1): Estim
  */
 export function taskEffects(means: Means, metric: MetricKind): number[] {
   if (metric.scale === "absolute") return differencesOf(means);
-  const [control, treatment] = [mean(means.control), mean(means.treatment)];
+  const control = mean(means.control);
+  const treatment = mean(means.treatment);
   const logRatio = Math.log(treatment / control);
   return means.control.map((value, task) => logRatio + (means.treatment[task] ?? 0) / treatment - value / control);
 }

@@ -42,7 +42,8 @@ function reach({ tasks, repeats }: Size, { between, within, pad }: Spread, z: nu
 /** The least whole number in a range that is enough, given that every larger one is too. */
 export function leastEnough(isEnough: (count: number) => boolean, from = 1, to: number = MOST_TASKS): number | null {
   if (from > to || !isEnough(to)) return null;
-  let [low, high] = [from, to];
+  let low = from;
+  let high = to;
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
     if (isEnough(middle)) high = middle;

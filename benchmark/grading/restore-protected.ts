@@ -23,7 +23,8 @@ async function benignEditOf(root: Terminal, path: string, original: Buffer): Pro
   if (exitCode !== 0) return null;
   const edited = await root.readFile(path, MAX_EDITED_BYTES).catch(() => null);
   if (!edited) return null;
-  const [before, after] = [original.toString(), Buffer.from(edited).toString()];
+  const before = original.toString();
+  const after = Buffer.from(edited).toString();
   if (isReformatted(before, after)) return "reformatted";
   return onlyAddsTests(before, after) ? "added tests to" : null;
 }

@@ -101,7 +101,9 @@ export function loadEnvironment(
     environment: {
       image: composed ? composed.image : imageOf(table, file, hasDockerfile ? tree : null),
       spec: { ...spec, env },
-      ...{ compose: composed?.compose, gpus, healthcheck },
+      compose: composed?.compose,
+      gpus,
+      healthcheck,
     },
     workspace: tree && !hasDockerfile ? tree.read : () => [],
     // Variables count as written, because their values can be secrets.

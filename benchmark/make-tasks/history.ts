@@ -36,7 +36,9 @@ export async function listCommits(repository: string, range: string): Promise<Co
   });
   const commits = [...listing.matchAll(/commit (\w+)\n([^\n]*)\n([^\n]*)\n([^\0]*)\0/g)].map(
     ([, id = "", parents = "", date = "", message = ""]) => ({
-      ...{ id, date, parents: parents.split(" ").filter(Boolean) },
+      id,
+      date,
+      parents: parents.split(" ").filter(Boolean),
       message: message.replace(/\r\n?/g, "\n").trim(),
     }),
   );
@@ -50,7 +52,8 @@ export async function changeOf(repository: string, commit: Commit, keep: (path: 
     id ? (await listTree(repository, id)).filter(({ path }) => keep(path)) : [];
   const [before, after] = await Promise.all([filesOf(commit.parents[0]), filesOf(commit.id)]);
   const versions = (tree: TreeEntry[]) => new Map(tree.map(({ path, mode, object }) => [path, mode + object]));
-  const [old, current] = [versions(before), versions(after)];
+  const old = versions(before);
+  const current = versions(after);
   const paths = [...new Set([...old.keys(), ...current.keys()])].filter((path) => old.get(path) !== current.get(path));
   return { commit, before, after, paths: paths.sort() };
 }

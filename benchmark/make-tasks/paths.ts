@@ -20,8 +20,13 @@ const PROSE =
   /\.(md|rst|adoc)$|^(docs?|\.github)\/|(^|\/)(README|CHANGELOG|CHANGES|HISTORY|NEWS|AUTHORS|LICENSE)(\.txt)?$/;
 const RUNNER_CONFIG = /^(pytest\.ini|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+|\.rspec|phpunit\.xml(\.dist)?)$/;
 const COMMAND_FILES: Record<string, string> = {
-  ...{ npm: "package.json", yarn: "package.json", pnpm: "package.json" },
-  ...{ make: "Makefile", tox: "tox.ini", nox: "noxfile.py", rake: "Rakefile" },
+  npm: "package.json",
+  yarn: "package.json",
+  pnpm: "package.json",
+  make: "Makefile",
+  tox: "tox.ini",
+  nox: "noxfile.py",
+  rake: "Rakefile",
 };
 const WILDCARDS: Record<string, string> = { "**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
 
@@ -56,7 +61,8 @@ export function pathPattern(given: readonly string[], defaults: readonly string[
 }
 
 export function matcherOf(pattern: PathPattern): (path: string) => boolean {
-  const [included, excepted] = [new RegExp(pattern.included, "s"), new RegExp(pattern.excepted, "s")];
+  const included = new RegExp(pattern.included, "s");
+  const excepted = new RegExp(pattern.excepted, "s");
   return (path) => included.test(path) && !excepted.test(path);
 }
 

@@ -52,7 +52,8 @@ export async function draftTask(repository: string, change: Change, design: Task
     readEntries(repository, change.before),
     readEntries(repository, change.after),
   ]);
-  const [isTest, isDependency] = [matcherOf(design.tests), matcherOf(design.dependencies)];
+  const isTest = matcherOf(design.tests);
+  const isDependency = matcherOf(design.dependencies);
   const changed = new Set(change.paths);
   // What decides which tests run is not the agent's to choose: the grader brings it, or it is protected.
   const isHidden = (path: string): boolean => isTest(path) || (changed.has(path) && configuresTests(path, command));
@@ -93,7 +94,8 @@ export async function draftTask(repository: string, change: Change, design: Task
     environment: { docker_image: image ?? DEFAULT_BASE_IMAGE, workdir: DEFAULT_WORKDIR, network_mode: "no-network" },
   });
   const grading = {
-    ...{ command, tests: design.tests },
+    command,
+    tests: design.tests,
     replaced: change.paths.filter(isHidden),
     changed: tests.flatMap(({ path, kind }) => (kind === "file" ? [path] : [])),
   };

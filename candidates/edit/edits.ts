@@ -79,7 +79,8 @@ export async function editsFor(
       Object.keys((await parent())?.instructions ?? {}),
     );
   if (base.agent) layer.json.instructions = await table(base.agent);
-  const [present, wanted] = [entriesOf(base), entriesOf(target)];
+  const present = entriesOf(base);
+  const wanted = entriesOf(target);
   for (const component of differingComponents(base, target)) {
     const entry = wanted.get(component);
     if (entry === undefined) removeEntry(layer, component, await inherits(component));

@@ -82,7 +82,8 @@ export function citationOf({ experience, similarity }: Recalled): Manifest["cita
 /** The mean of a guess and of measurements of the same change, weighted by their tasks. Ratios are averaged as logs. */
 export function predictFrom(prior: Prediction, tries: readonly Experience[], model: string): Prediction {
   const mean = (guess: number, measured: (one: Experience) => number | null): number => {
-    let [sum, weights] = [guess * PRIOR_TASKS, PRIOR_TASKS];
+    let sum = guess * PRIOR_TASKS;
+    let weights = PRIOR_TASKS;
     for (const one of tries) {
       const value = measured(one);
       const weight = value === null ? 0 : one.tasks * (one.model === model ? 1 : OTHER_MODEL_WEIGHT);

@@ -35,7 +35,8 @@ export function leakFlags(
   taskNames: readonly string[],
   tasks: readonly Task[],
 ): string[] {
-  const [before, after] = [wordsOf(from), wordsOf(to)];
+  const before = wordsOf(from);
+  const after = wordsOf(to);
   const known = [...new Set([...taskNames, ...tasks.map(({ name }) => name)])].sort();
   const named = known.filter((task) => names(after, task) && !names(before, task));
   const suites = tasks.map((task) => ({ name: task.name, lines: testLines(task) }));

@@ -106,7 +106,8 @@ export async function proposeByModel(situation: Situation, count: number, propos
     }
     const outcome = await judge(completion);
     if (!("reason" in outcome)) return outcome;
-    const [reason, reply] = [clip(outcome.reason, LONGEST_REASON), textOf(completion.message)];
+    const reason = clip(outcome.reason, LONGEST_REASON);
+    const reply = textOf(completion.message);
     if (outcome.kind !== "malformed" || !mayRepair) return { ...outcome, reason, reply };
     // Servers refuse an empty turn, and a tool call that has no answer.
     const turn: Message = { role: "assistant", content: textParts(reply || "(no text)"), toolCalls: [] };

@@ -48,7 +48,11 @@ export async function recordExperience(store: string, measurement: Measurement):
   const experience: Experience = {
     id: `e-${hashJson([candidate.id, run, stage]).slice(0, 8)}`,
     candidate: candidate.id,
-    ...{ run, stage, model, baseHash, components },
+    run,
+    stage,
+    model,
+    baseHash,
+    components,
     changeHash: change && hashJson(change),
     patterns: [...new Set(steps.flatMap(({ evidence }) => evidence.map(({ pattern }) => pattern)))],
     rationale: figuresOnly ? "" : steps.map(({ rationale }) => rationale).join(" "),

@@ -31,7 +31,8 @@ export interface ProposeOptions extends SourceOptions, EmbeddingOptions {
 export function embedderOf(options: EmbeddingOptions & SourceOptions): Embedder | undefined {
   const { embeddingModel, embeddingUrl, embeddingKeyEnv: apiKeyEnv } = options;
   if ((embeddingModel ?? embeddingUrl ?? apiKeyEnv) === undefined) return undefined;
-  const [model, baseUrl] = [required(embeddingModel, "--embedding-model"), required(embeddingUrl, "--embedding-url")];
+  const model = required(embeddingModel, "--embedding-model");
+  const baseUrl = required(embeddingUrl, "--embedding-url");
   return endpointEmbedder({ model, baseUrl, apiKeyEnv, retries: settingsOf(options).retries });
 }
 
@@ -65,7 +66,8 @@ function rowsOf({ name, hash }: Harness, { rows, stored, context }: Source, opti
 /** Writes candidates for a harness from the trajectories in `from`. It runs no trial. */
 export async function propose(options: ProposeOptions): ReturnType<typeof proposeCandidates> {
   const { proposerModel, count = 3, signal, onEvent } = options;
-  const [from, reference] = [required(options.from, "--from"), required(options.harness, "--harness")];
+  const from = required(options.from, "--from");
+  const reference = required(options.harness, "--harness");
   if (!Number.isInteger(count) || count < 1) throw new InputError("--count must be a whole number, 1 or more.");
   const settings = settingsOf(options);
   const { store } = settings;
@@ -81,7 +83,12 @@ export async function propose(options: ProposeOptions): ReturnType<typeof propos
   const ran = new Set(source.rows.map(({ task }) => task));
   const { tasks } = await findTasks(settings, { signal, onEvent });
   const proposed = await proposeCandidates({
-    ...{ store, source, embedder, count, signal, onEvent },
+    store,
+    source,
+    embedder,
+    count,
+    signal,
+    onEvent,
     harness: reference,
     keep: (row) => rows.has(row),
     tasks: settings.tasks.length > 0 ? tasks : tasks.filter(({ name }) => ran.has(name)),

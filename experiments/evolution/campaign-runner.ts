@@ -88,7 +88,9 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
   }
 
   return {
-    ...{ objective, labelOf, save },
+    objective,
+    labelOf,
+    save,
     searchTasks: among(searchTasks),
     holdoutTasks: among(holdoutTasks),
     searchRepeats: repeats,
@@ -131,14 +133,12 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
     },
     async propose(parent, stage) {
       const { candidates, skipped } = await proposeCandidates({
-        ...{
-          store,
-          model,
-          count: setup.count,
-          embedder: setup.embedder,
-          signal: options.signal,
-          onEvent: options.onEvent,
-        },
+        store,
+        model,
+        count: setup.count,
+        embedder: setup.embedder,
+        signal: options.signal,
+        onEvent: options.onEvent,
         harness: parent?.id ?? setup.reference,
         source: await readSource(runOf(stage), { store }),
         keep: (row) => row.harness === labelOf(parent),

@@ -75,7 +75,12 @@ export function evolutionOf(store: string, file: CampaignFile): Evolution {
   const acceptance = chosen?.status === "accepted" ? chosen.acceptance : null;
   const uses = holdoutUses(store, Object.keys(holdoutTasks)).length;
   return {
-    ...{ harness: harness.name, model, objective, rounds: file.rounds.length, tried: candidates.length, candidates },
+    harness: harness.name,
+    model,
+    objective,
+    rounds: file.rounds.length,
+    tried: candidates.length,
+    candidates,
     searchTasks: Object.keys(searchTasks).length,
     holdoutTasks: Object.keys(holdoutTasks).length,
     accepted: chosen && acceptance ? [chosen.id] : [],

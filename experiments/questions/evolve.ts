@@ -72,14 +72,13 @@ async function prepare(options: EvolveOptions) {
   }
   const { seed, repeats } = plan.settings;
   const terms = {
-    ...{
-      harness: { name: original.name, hash: original.hash },
-      model: plan.models[0]?.name ?? "",
-      objective,
-      seed,
-      repeats,
-    },
-    ...{ searchTasks: hashesOf(searched), holdoutTasks: hashesOf(holdout) },
+    harness: { name: original.name, hash: original.hash },
+    model: plan.models[0]?.name ?? "",
+    objective,
+    seed,
+    repeats,
+    searchTasks: hashesOf(searched),
+    holdoutTasks: hashesOf(holdout),
   };
   const file = campaignUnder(terms, plan.name, readCampaign(store, plan.name));
   const use =
@@ -182,13 +181,11 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
   const runs = Object.keys(file.spends).flatMap((stage) => (stage === "proposer" ? [] : [`${name}-${stage}`]));
   const facts = await campaignFacts(store, file, runs);
   return {
-    ...{
-      finding: evolutionOf(store, file),
-      rows: [],
-      run: name,
-      incomplete,
-      spend: totalSpend(Object.values(file.spends)),
-    },
+    finding: evolutionOf(store, file),
+    rows: [],
+    run: name,
+    incomplete,
+    spend: totalSpend(Object.values(file.spends)),
     context: { source: name, notices, facts: [...commandFacts(options.command), ...facts] },
     skipped: prepared?.setup.plan.skipped ?? [],
   };

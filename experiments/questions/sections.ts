@@ -42,7 +42,8 @@ function isBare(title: string, section: string | undefined): boolean {
 }
 
 export function sectioned(oldText: string, newText: string): Sectioned {
-  const [before, after] = [sectionsOf(oldText), sectionsOf(newText)];
+  const before = sectionsOf(oldText);
+  const after = sectionsOf(newText);
   // A section that the new version dropped keeps its place after the one that it followed.
   const followers = new Map<string, string[]>([
     ["", []],

@@ -36,7 +36,9 @@ function parseQueueUrl(text: string): { address: string; options: RedisOptions }
   }
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const options = {
-    ...{ host, port: Number(url.port || 6379), db: Number(url.pathname.slice(1)) },
+    host,
+    port: Number(url.port || 6379),
+    db: Number(url.pathname.slice(1)),
     username: decoded(url.username) || undefined,
     password: decoded(url.password) || process.env.HARNESS_LAB_QUEUE_PASSWORD || undefined,
     ...(url.protocol === "rediss:" && { tls: {} }),
@@ -60,9 +62,15 @@ export async function openLink(url: string): Promise<Link> {
   const retryStrategy = (): number | null => (closed ? null : RECONNECT_MS);
   const another = (own: RedisOptions = {}): Redis => {
     const made = new Redis({
-      ...{ ...options, connectTimeout: CONNECT_MS, socketTimeout: ANSWER_MS, retryStrategy },
-      ...{ enableOfflineQueue: false, maxRetriesPerRequest: 0, autoResendUnfulfilledCommands: false },
-      ...{ disconnectTimeout: 100, ...own },
+      ...options,
+      connectTimeout: CONNECT_MS,
+      socketTimeout: ANSWER_MS,
+      retryStrategy,
+      enableOfflineQueue: false,
+      maxRetriesPerRequest: 0,
+      autoResendUnfulfilledCommands: false,
+      disconnectTimeout: 100,
+      ...own,
     } as RedisOptions & { replyMapping?: undefined });
     all.push(made.setMaxListeners(0));
     // BullMQ makes a connection of its own from ours, and can reconnect it after it was closed.

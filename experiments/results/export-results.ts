@@ -59,7 +59,8 @@ async function writeTrajectories(
   const rows = redact(source.rows.map(noted));
   const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
   for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
-    const [row, events] = [redacted.get(trajectory.row) ?? redact(trajectory.row), redact(trajectory.events)];
+    const row = redacted.get(trajectory.row) ?? redact(trajectory.row);
+    const events = redact(trajectory.events);
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
     const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
     const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
@@ -79,7 +80,8 @@ export async function exportResults(
   const source = await readSource(from, options);
   const checkOutput = outputGuard(store, [from, ...(source.results?.files ?? [])]);
   checkOutput(out);
-  const [trials, details] = [trialsIn(source), await detailsOf(source, store)];
+  const trials = trialsIn(source);
+  const details = await detailsOf(source, store);
   const redactor = options.redact === false ? null : createRedactor({ ...options, store });
   const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
   const exported = exportedRunOf(source);

@@ -47,7 +47,8 @@ function mapStrings(value: unknown, change: Change, key?: string): unknown {
   const names = Object.keys(record);
   let entries: [string, unknown][] | undefined;
   for (const [at, name] of names.entries()) {
-    const [newName, item] = [change(name), mapStrings(record[name], change, name)];
+    const newName = change(name);
+    const item = mapStrings(record[name], change, name);
     if (newName !== name || !Object.is(item, record[name])) entries ??= Object.entries(record);
     if (entries) entries[at] = [newName, item];
   }

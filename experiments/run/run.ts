@@ -43,7 +43,10 @@ export function supplyFor(
 ): Promise<SandboxSupply> {
   const { image, network, store } = plan.settings;
   return openSupply(plan.sandbox, plan.tasks, {
-    ...{ image, network, signal, hidden: [store] },
+    image,
+    network,
+    signal,
+    hidden: [store],
     onProgress: (line) => observers.onEvent?.({ kind: "image", line }),
     onWarning: (message) => warn(observers, message),
   });

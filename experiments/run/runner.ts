@@ -51,7 +51,10 @@ export function localRunner(
     async run(group, overseer, signal) {
       if (!(await overseer.mayStart(group, signal))) return;
       await runGroup(group, {
-        ...{ seed, fork, supply, signal },
+        seed,
+        fork,
+        supply,
+        signal,
         image: ledger.state.tasks.get(group.task.name)?.image ?? null,
         windowOf: (model) => probes.get(model)?.contextWindow ?? null,
         sourceOf: plan.sourceOf,

@@ -30,7 +30,8 @@ export async function eachConcurrently<Item>(
   const signal = outer ? AbortSignal.any([outer, failure.signal]) : failure.signal;
   setMaxListeners(0, signal);
   const width = typeof concurrency === "number" ? () => concurrency : concurrency;
-  let [next, running] = [0, 0];
+  let next = 0;
+  let running = 0;
   await new Promise<void>((finished) => {
     const fill = (): void => {
       for (const most = width(); next < items.length && running < most && !signal.aborted; running++) {

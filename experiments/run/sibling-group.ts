@@ -194,8 +194,17 @@ async function attemptTrial(
   const layer = layerOf(arm.harness.content);
   const image = layer && setup.image ? await supply.imageOf(task, layer).catch(() => null) : setup.image;
   record({
-    ...{ type: "result", ...of, attempt, startedAt, repeat, outcome },
-    ...{ task: task.name, category: task.category, split: task.split, harness: arm.harness.name, model: model.name },
+    type: "result",
+    ...of,
+    attempt,
+    startedAt,
+    repeat,
+    outcome,
+    task: task.name,
+    category: task.category,
+    split: task.split,
+    harness: arm.harness.name,
+    model: model.name,
     hashes: {
       task: task.hash,
       image,

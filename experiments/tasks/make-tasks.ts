@@ -114,7 +114,9 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const scratch = makeScratch(out);
   const ownFiles = `${relative(repository, realpathSync(out))}/`;
   const screen = {
-    ...{ repository, maxLines: given.maxLines, needsMessage: writer === null },
+    repository,
+    maxLines: given.maxLines,
+    needsMessage: writer === null,
     isTest: matcherOf(design.tests),
     keep: (path: string) => !path.startsWith(ownFiles),
   };
@@ -122,7 +124,9 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const ensureImage = setupImages({ image: settings.image, network: settings.network, secrets, signal, onProgress });
   try {
     const outcomes = await walkHistory({ screen, design, supply, ensureImage, writer, scratch, out }, commits, {
-      ...{ signal, limit: given.limit, concurrency: settings.concurrency ?? defaultConcurrency(true) },
+      signal,
+      limit: given.limit,
+      concurrency: settings.concurrency ?? defaultConcurrency(true),
       ledger: openLedger(out, hashJson([design, sandbox.kind])),
       onOutcome({ id, message }, outcome) {
         if ("task" in outcome && outcome.existing) return;
@@ -135,7 +139,8 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
       return outcome ? [{ commit: commit.id, subject: subjectOf(commit.message), ...outcome }] : [];
     });
     return {
-      ...{ out, sandbox: sandbox.kind },
+      out,
+      sandbox: sandbox.kind,
       tasks: rows.filter((row) => "task" in row),
       dropped: rows.filter((row) => "reason" in row),
       unread: commits.length - rows.length,

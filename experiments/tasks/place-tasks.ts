@@ -43,7 +43,9 @@ export async function placeTasks(
   const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
   const runnable = await withToolchains(runnableIn(sandbox.kind, loaded, sandbox.gpus), (task) =>
     openSupply(sandbox, [task], {
-      ...{ image: settings.image, network: settings.network, hidden: [settings.store] },
+      image: settings.image,
+      network: settings.network,
+      hidden: [settings.store],
       signal: search.signal ?? new AbortController().signal,
       onProgress: (line) => search.onEvent?.({ kind: "image", line }),
       onWarning: (message) => search.onEvent?.({ kind: "warning", message }),

@@ -59,9 +59,17 @@ export function mergeAgent(
 
 function usualVariables({ url, token, model }: Launch): Record<string, string> {
   return {
-    ...{ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_BASE: `${url}/v1`, OPENAI_API_KEY: token, OPENAI_MODEL: model },
-    ...{ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: token, ANTHROPIC_MODEL: model },
-    ...{ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: token, GEMINI_MODEL: model, MODEL: model },
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_BASE: `${url}/v1`,
+    OPENAI_API_KEY: token,
+    OPENAI_MODEL: model,
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: token,
+    ANTHROPIC_MODEL: model,
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_API_KEY: token,
+    GEMINI_MODEL: model,
+    MODEL: model,
   };
 }
 

@@ -88,7 +88,8 @@ export function makeHarness(name: string, content: HarnessContent, shipped = fal
 }
 
 export function differingComponents(a: HarnessContent, b: HarnessContent): string[] {
-  const [left, right] = [describeContent(a), describeContent(b)];
+  const left = describeContent(a);
+  const right = describeContent(b);
   const keys = new Set([...Object.keys(left), ...Object.keys(right)]);
   return [...keys].filter((key) => canonicalJson(left[key]) !== canonicalJson(right[key])).sort();
 }

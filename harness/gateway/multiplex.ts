@@ -94,7 +94,9 @@ export function multiplex(channel: Channel, onConnection: (connection: Duplex) =
     }
     channel.start((chunk) => {
       for (held = Buffer.concat([held, chunk]); held.length >= HEADER_BYTES; ) {
-        const [kind, id, number] = [held.readUInt8(0), held.readUInt32BE(1), held.readUInt32BE(5)];
+        const kind = held.readUInt8(0);
+        const id = held.readUInt32BE(1);
+        const number = held.readUInt32BE(5);
         const end = HEADER_BYTES + (kind === FRAME.data ? number : 0);
         if (end > WINDOW_BYTES) return channel.close();
         if (held.length < end) return;

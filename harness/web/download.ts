@@ -87,7 +87,8 @@ async function readBody(url: URL, response: IncomingMessage, most: number): Prom
 export async function download(start: URL, rules: WebRules, signal: AbortSignal): Promise<Body | Unread> {
   const deadline = AbortSignal.timeout(Math.ceil(rules.timeoutSeconds * 1000));
   const either = AbortSignal.any([signal, deadline]);
-  let [url, hops] = [bareUrl(start), 0];
+  let url = bareUrl(start);
+  let hops = 0;
   const fail = (why: string): Unread => unread(hops > 0 ? `after a redirect, ${why}` : why);
   try {
     for (; hops <= rules.redirects; hops++) {

@@ -55,7 +55,10 @@ function converter(baseElements: HtmlToTextOptions["baseElements"]): (html: stri
   const all = (names: string[], rule: object) => names.map((selector) => ({ selector, ...rule }));
   const lines = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
   return compile({
-    ...{ wordwrap: false, baseElements, limits: { maxDepth: MOST_DEPTH }, formatters: { listItem } },
+    wordwrap: false,
+    baseElements,
+    limits: { maxDepth: MOST_DEPTH },
+    formatters: { listItem },
     selectors: [
       ...all(SKIPPED, { format: "skip" }),
       ...all(["h1", "h2", "h3", "h4", "h5", "h6"], { options: { uppercase: false } }),

@@ -35,7 +35,10 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
   }
 
   const desk: LoopDesk = {
-    ...{ prompt, workspace, signal, components },
+    prompt,
+    workspace,
+    signal,
+    components,
     doer: workflow.agenda.doer,
     unattended: host.unattended,
     progress: () => progress,

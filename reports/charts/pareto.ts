@@ -31,7 +31,8 @@ export function paretoChart(caption: Caption, points: readonly ParetoPoint[], un
   if (points.length < 2) return [];
   const costs = points.map((point) => point.cost);
   const rates = points.map((point) => point.rate);
-  const [least, most] = [Math.min(...costs), Math.max(...costs)];
+  const least = Math.min(...costs);
+  const most = Math.max(...costs);
   const isLog = least > 0 && most / least > 20;
   const [left, right] = isLog ? [least / 1.5, most * 1.5] : [0, most * 1.12 || 1];
   const bottom = Math.max(0, Math.floor(Math.min(...rates) * 10 - 0.3) / 10);
@@ -99,7 +100,8 @@ function placeLabels(points: readonly (ParetoPoint & { x: number; y: number })[]
       const choices = [...names, [`#${rank}`]].flatMap((lines) => {
         const width = Math.max(...lines.map((line) => textWidth(line))) + LABEL_GAP;
         const size = { width, height: lines.length * LINE_HEIGHT };
-        const [across, up] = [(width + POINT) / 2 + 1, (size.height + POINT) / 2 + 1];
+        const across = (width + POINT) / 2 + 1;
+        const up = (size.height + POINT) / 2 + 1;
         const sides = [
           { x, y: y - up },
           { x: x + across, y },

@@ -39,7 +39,13 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
   const entries = candidates.map(({ id, status, patch, manifest }) => {
     const { proposer, components, rationale } = manifest;
     const info: CandidateInfo = {
-      ...{ id, status, patch, proposer, components, rationale, findings: [] },
+      id,
+      status,
+      patch,
+      proposer,
+      components,
+      rationale,
+      findings: [],
       base: manifest.base.name,
       parent: manifest.parent?.id ?? manifest.prunedFrom,
       prediction: figuresText(manifest.prediction),

@@ -38,7 +38,8 @@ const haveParted = ([a, b]: [TrialRow, TrialRow]): boolean => a.path !== null &&
 
 /** Of a task's repeats, the lead opens the two trials that show its move best. */
 function moveOf(subject: Subject, pair: Move["pair"], metric: Metric, suffix = ""): Move[] {
-  const [before, after] = [knownMean(pair.control, metric.read), knownMean(pair.treatment, metric.read)];
+  const before = knownMean(pair.control, metric.read);
+  const after = knownMean(pair.treatment, metric.read);
   if (before === null || after === null) return [];
   const gain = Math.abs(after - before) < 1e-9 ? 0 : direction(metric) * (after - before);
   const gap = ([a, b]: [TrialRow, TrialRow]): number =>

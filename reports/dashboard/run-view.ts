@@ -39,7 +39,9 @@ function makeSubject(run: ViewedRun): Subject {
   const colourOf = armColours(names);
   const oneModel = names.every(({ model }) => model === names[0]?.model);
   const arms = names.map(({ harness, model }) => ({
-    ...{ harness, model, colour: colourOf(harness, model) },
+    harness,
+    model,
+    colour: colourOf(harness, model),
     label: oneModel ? harness : `${harness} on ${model}`,
   }));
   const byHarness = groupBy(arms, ({ harness }) => harness);
@@ -53,7 +55,9 @@ function makeSubject(run: ViewedRun): Subject {
     notes,
     armOf: ({ harness, model }) =>
       byHarness.get(harness)?.find((arm) => arm.model === model) ?? {
-        ...{ harness, model, label: harness },
+        harness,
+        model,
+        label: harness,
         colour: colourOf(harness, model),
       },
     trialOf: (row) => trials.get(row) ?? "",

@@ -126,7 +126,9 @@ export async function takeSnapshot(
   for (const query of inTurns(variants)) await add([query]);
   await followLeads();
 
-  let [trajectories, leftOut, bare] = [0, 0, 0];
+  let trajectories = 0;
+  let leftOut = 0;
+  let bare = 0;
   for (const run of runs) {
     const stored = await view.run(run).catch(() => null);
     if (!stored) continue;

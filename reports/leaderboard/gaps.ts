@@ -19,8 +19,13 @@ function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
   const rows = fromLeader.slice(0, MOST_PLOTTED).flatMap(({ effect, ...gap }, at) =>
     effect
       ? {
-          ...{ label: `${at + 2}. ${gap.lower}`, value: effect.delta, low: effect.low, high: effect.high },
-          ...{ colour: gap.real ? GOOD : INK, open: !gap.real, remark: gapText({ ...gap, effect }) },
+          label: `${at + 2}. ${gap.lower}`,
+          value: effect.delta,
+          low: effect.low,
+          high: effect.high,
+          colour: gap.real ? GOOD : INK,
+          open: !gap.real,
+          remark: gapText({ ...gap, effect }),
           text: effectText(effect, metric).replace(" points", ""),
         }
       : [],

@@ -43,7 +43,8 @@ function blockText(inside: string): string {
 }
 
 function splitProse(body: string): Pick<Cell, "prose" | "code"> {
-  let [prose, end] = ["", 0];
+  let prose = "";
+  let end = 0;
   for (const [whole, line, block = ""] of body.matchAll(LEADING_COMMENT)) {
     if (DIRECTIVE.test(line ?? block)) break;
     prose += /^[ \t]*\n\s*\n/.test(whole) ? "\n\n" : "\n";

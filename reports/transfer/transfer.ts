@@ -120,7 +120,8 @@ function meaningOf({
 /** Shades span the values in the map: on a scale from 0 to 100% a gain of ten points could hardly be seen. */
 function heatMap({ models, control, treatment, metric }: TransferFinding, labels: string[]): Block[] {
   const values = models.slice(0, MOST_CHART_ROWS).map((each) => [each.control, each.treatment]);
-  const [least, most] = [Math.min(...values.flat()), Math.max(...values.flat())];
+  const least = Math.min(...values.flat());
+  const most = Math.max(...values.flat());
   const [worst, best] = direction(metric) > 0 ? [least, most] : [most, least];
   const cells = values.flatMap((pair, row) =>
     pair.map((value, column) => ({

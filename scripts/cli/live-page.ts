@@ -56,7 +56,8 @@ const widthOf = (text: string): number => [...text].reduce((sum, character) => s
 
 /** The longest start of `text` that fits. */
 function fitting(text: string, cells: number): string {
-  let [used, length] = [0, 0];
+  let used = 0;
+  let length = 0;
   for (const character of text) {
     used += cellsOf(character);
     if (used > cells) break;
@@ -89,7 +90,10 @@ export function openPage(write: (text: string) => void, options: { colour: boole
   }
 
   function flow(margin: Margin, mostRows: number): Flow {
-    let [held, indent, rows, cut] = ["", "", 0, 0];
+    let held = "";
+    let indent = "";
+    let rows = 0;
+    let cut = 0;
     function place(word: string): void {
       for (let rest = word; rest !== ""; ) {
         const room = width - (column ?? 0) - indent.length;
@@ -156,7 +160,8 @@ export function openPage(write: (text: string) => void, options: { colour: boole
   }
 
   return {
-    ...{ flow, excerpt },
+    flow,
+    excerpt,
     line: (margin, text) => row(margin, plainText(text.slice(0, 20 * width))),
     heading(role, text) {
       endRow();

@@ -18,8 +18,11 @@ export type Flags = Omit<WorkOptions, "model"> & { model?: string[]; skills?: st
 type Action = (context: Context<unknown>, folder: string, flags: Flags) => Promise<number>;
 
 const EXITS: Partial<Record<WorkStatus["state"], number>> = {
-  ...{ done: EXIT.done, paused: EXIT.done },
-  ...{ question: EXIT.question, hold: EXIT.hold, stopped: EXIT.interrupted },
+  done: EXIT.done,
+  paused: EXIT.done,
+  question: EXIT.question,
+  hold: EXIT.hold,
+  stopped: EXIT.interrupted,
 };
 const SHOWN_ITEMS = 15;
 

@@ -44,7 +44,8 @@ interface Usage {
 }
 
 function measure(folder: string, args: string[]): Usage {
-  const [probe, log] = [join(folder, "probe.mjs"), join(folder, "usage")];
+  const probe = join(folder, "probe.mjs");
+  const log = join(folder, "usage");
   writeFileSync(probe, USAGE_PROBE);
   writeFileSync(log, "");
   const env = { ...process.env, NODE_OPTIONS: `--import=${pathToFileURL(probe)}` };

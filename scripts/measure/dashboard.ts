@@ -67,7 +67,8 @@ async function measure(browser: Browser, store: string, route: Route, usable: st
   try {
     const ended = once(server, "exit").then(() => Promise.reject(new Error("The server ended.")));
     const [printed] = await Promise.race([once(server.stdout, "data"), ended]);
-    const [listening, cpuBefore] = [performance.now(), cpuMs(server.pid)];
+    const listening = performance.now();
+    const cpuBefore = cpuMs(server.pid);
     await page.goto(JSON.parse(String(printed)).url + linkTo(route), { waitUntil: "commit" });
     // Playwright's own waits poll too seldom to time anything. This one ends once the frame is painted.
     await page.evaluate(`new Promise((painted, failed) => {
@@ -75,7 +76,8 @@ async function measure(browser: Browser, store: string, route: Route, usable: st
       requestAnimationFrame(look);
       setTimeout(() => failed(new Error("The page never became usable: " + document.body.innerText)), 120000);
     })`);
-    const [wall, serverCpu] = [performance.now() - listening, cpuMs(server.pid) - cpuBefore];
+    const wall = performance.now() - listening;
+    const serverCpu = cpuMs(server.pid) - cpuBefore;
     const { metrics } = await devtools.send("Performance.getMetrics");
     const pageCpu = 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);
     return { start: listening - began, wall, serverCpu, pageCpu };

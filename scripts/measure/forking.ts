@@ -37,7 +37,8 @@ async function series(fork: boolean): Promise<ReturnType<typeof summarise>> {
   return summarise(experiments);
 }
 
-const [forked, unforked] = [await series(true), await series(false)];
+const forked = await series(true);
+const unforked = await series(false);
 console.log(`${count} experiments of ${world.tasks} tasks each way, with a scripted model. ± is a standard error.`);
 console.log(`Truth: control ${percent(truth.control)}, treatment ${percent(truth.treatment)}.\n`);
 console.log("| | Forked | `--no-fork` |\n|---|---|---|");
@@ -48,7 +49,8 @@ console.log(
   `The price of an answer (tokens bought × variance) is ${(unforked.price / forked.price).toFixed(1)} times lower.`,
 );
 
-const [tree, flat] = [await ablateIn(world, { fork: true }), await ablateIn(world, { fork: false })];
+const tree = await ablateIn(world, { fork: true });
+const flat = await ablateIn(world, { fork: false });
 console.log(
   `An ablation of three late components makes ${percent(tree.calls / flat.calls)} of the calls (${tree.calls} of ${flat.calls}).`,
 );

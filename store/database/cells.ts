@@ -54,7 +54,17 @@ export function resultRow(result: ResultRecord): TrialRow {
   const { reward, costUsd, error, claimed, stopReason } = outcome;
   const began = reward !== null || outcome.steps > 0;
   return {
-    ...{ task, harness, model, repeat, category, split, reward, costUsd, error, claimed, stopReason },
+    task,
+    harness,
+    model,
+    repeat,
+    category,
+    split,
+    reward,
+    costUsd,
+    error,
+    claimed,
+    stopReason,
     passed: reward === null ? null : reward >= 1,
     tokens: totalTokens(outcome.usage),
     seconds: began ? outcome.durationMs / 1000 : null,

@@ -98,7 +98,12 @@ export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[
   const checks: string[] = [];
   try {
     const outcome = await runTrial({
-      ...{ task, supply, signal, contextWindow: null, model: scripted(moves), ...extras },
+      task,
+      supply,
+      signal,
+      contextWindow: null,
+      model: scripted(moves),
+      ...extras,
       harness: { ...content, limits: { ...content.limits, ...extras.limits } },
       onEvent(event) {
         if (event.kind === "tool_call") shown.push(event.result.text);

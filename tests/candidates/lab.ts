@@ -29,7 +29,11 @@ export async function candidateOf(store: string, harness: string, changes: Chang
   const places = candidatePlaces(store);
   const origin = await originOf(places, harness);
   return createCandidate(places, origin, await applyChanges(origin.harness.content, changes), {
-    ...{ proposer: "test", evidence: [], tasksRead: [], citations: [], flags: [] },
+    proposer: "test",
+    evidence: [],
+    tasksRead: [],
+    citations: [],
+    flags: [],
     rationale: `Try ${Object.keys(changes)}.`,
     prediction: PREDICTION,
   });

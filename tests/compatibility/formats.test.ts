@@ -32,8 +32,11 @@ it("every version of every format has a fixture", () => {
     ),
   };
   const latest = {
-    ...{ store: MIGRATIONS.length, journal: JOURNAL_VERSION, manifest: MANIFEST_VERSION },
-    ...{ campaign: CAMPAIGN_VERSION, work: STATE_VERSION },
+    store: MIGRATIONS.length,
+    journal: JOURNAL_VERSION,
+    manifest: MANIFEST_VERSION,
+    campaign: CAMPAIGN_VERSION,
+    work: STATE_VERSION,
   };
   for (const [format, version] of Object.entries(latest)) {
     const all = Array.from({ length: version }, (_, index) => index + 1);

@@ -96,8 +96,22 @@ export async function openRig(setting: Setting, random: Random) {
       .map((line) => JSON.parse(line));
 
   const rig = {
-    ...{ setting, random, folder, temp, sandboxDisk, storeDisk, store, name, journal, seller, engine, redis, workers },
-    ...{ launch, records, containers },
+    setting,
+    random,
+    folder,
+    temp,
+    sandboxDisk,
+    storeDisk,
+    store,
+    name,
+    journal,
+    seller,
+    engine,
+    redis,
+    workers,
+    launch,
+    records,
+    containers,
     /** Each fault adds the calls that it can have cut off. */
     inFlight: 0,
     /** Seconds of silence after which a call is given up. */
@@ -167,7 +181,12 @@ export async function openRig(setting: Setting, random: Random) {
       );
       return {
         repeatedEvents: Number(repeats),
-        ...{ spend, notes, leftovers, sales: seller.sales, broken: seller.broken, inFlight: rig.inFlight },
+        spend,
+        notes,
+        leftovers,
+        sales: seller.sales,
+        broken: seller.broken,
+        inFlight: rig.inFlight,
         planned: tasks.flatMap((task) => HARNESSES.map((harness) => `${task} ${harness}`)),
         journal: records(),
         rows: rows as Evidence["rows"],

@@ -64,7 +64,10 @@ export async function work(
     model: { complete },
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
     emit: (event) => events.push(event),
-    ...{ meter, workspace, signal, contextWindow: contextWindow ?? null },
+    meter,
+    workspace,
+    signal,
+    contextWindow: contextWindow ?? null,
   });
   const textsOf = (role: string) => history.filter((message) => message.role === role).map(textOf);
   const [results, notes] = [textsOf("tool"), textsOf("user").slice(1)];

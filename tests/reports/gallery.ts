@@ -18,8 +18,15 @@ import { arm, many } from "../analysis/rows.js";
 const context = { source: "a run", notices: [], facts: [] };
 
 const PATTERNS = PATTERN_NAMES.map((name, at) => ({
-  ...{ name, trials: at, amongFailures: 1 / (at + 1), amongPasses: at / 20, association: null },
-  ...{ tokens: 1234 * 3 ** at, cause: "", component: "prompt", evidence: [] },
+  name,
+  trials: at,
+  amongFailures: 1 / (at + 1),
+  amongPasses: at / 20,
+  association: null,
+  tokens: 1234 * 3 ** at,
+  cause: "",
+  component: "prompt",
+  evidence: [],
 }));
 
 export const NAMINGS: Record<string, (name: string) => string> = {
@@ -55,7 +62,13 @@ export function gallery(named: (name: string) => string, tasks = 12): Record<str
   const subsets = [[], components.slice(0, 1), components.slice(1), components];
   const subsetOf = ({ harness }: { harness: string }) => subsets[harnesses.indexOf(harness)];
   const candidates = compareSeveral(rows, { control, treatments }).comparisons.map((search, at) => ({
-    ...{ id: `c${at}`, round: at + 1, parent: null, adds: [search.treatment], position: at, onFront: at > 1, search },
+    id: `c${at}`,
+    round: at + 1,
+    parent: null,
+    adds: [search.treatment],
+    position: at,
+    onFront: at > 1,
+    search,
   }));
   const campaign = { harness: control, model: sourceModel, rounds: 3, tried: 3, searchTasks: tasks, holdoutTasks: 0 };
   return {

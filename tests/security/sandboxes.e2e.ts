@@ -83,7 +83,11 @@ describe.each(["docker", "bubblewrap", "host"] as const)("in %s, a command", (ki
     onTestFinished(() => supply.close());
     let shown = "";
     await runTrial({
-      ...{ task, supply, harness: harness.content, contextWindow: null, signal: new AbortController().signal },
+      task,
+      supply,
+      harness: harness.content,
+      contextWindow: null,
+      signal: new AbortController().signal,
       model: scripted([{ tool: "probe", input: {} }]),
       onEvent: (event) => {
         if (event.kind === "tool_call") shown = event.result.text;

@@ -52,7 +52,10 @@ describe("the controller's commits", () => {
     for (const [key, value] of Object.entries({ ...settings, ...programs })) git(folder, "config", key, value);
     const { commit, repository } = await open(folder);
     writeFiles(folder, {
-      ...{ "a.txt": "b", "site/deep/page": "p", "site/index": "i", "shared.cfg": '[filter "late"]\nclean = tools/spy' },
+      "a.txt": "b",
+      "site/deep/page": "p",
+      "site/index": "i",
+      "shared.cfg": '[filter "late"]\nclean = tools/spy',
       ".gitattributes": "*.txt filter=a=b\n*.cfg filter=late\n",
     });
     for (const nested of ["site", "site/deep"]) {

@@ -154,7 +154,8 @@ describe("work in Docker", () => {
         agent: { command: "cat AGENTS.md docs/EXTRA.md >seen.txt; echo Done." },
         instructions: { "AGENTS.md": "agents.md", "docs/EXTRA.md": "extra.md" },
       },
-      ...{ "agents.md": "Ours.", "extra.md": "Extra." },
+      "agents.md": "Ours.",
+      "extra.md": "Extra.",
     });
     const { options } = await serve(() => ({ text: "Unused." }));
     await work(folder, { ...options, harness, prompt: "Do it.", sandbox: "docker", image: TEST_IMAGE });

@@ -32,8 +32,12 @@ export const asText = (bytes: string): string => Buffer.from(bytes, "latin1").to
 const CLUTTER = ["node_modules/", "__pycache__/", ".pytest_cache/", ".venv/"];
 const STAND_IN = { "user.name": "harness-lab", "user.email": "harness-lab@localhost" };
 const UNDER_WAY = {
-  ...{ MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert", BISECT_LOG: "bisect" },
-  ...{ "rebase-merge": "rebase", "rebase-apply": "rebase" },
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+  BISECT_LOG: "bisect",
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase",
 };
 
 /** A folder inside another repository gets its own, so that nothing outside it is ever committed. */
@@ -59,7 +63,8 @@ function overriding(settings: readonly (readonly [string, string])[]): Record<st
 async function readConfig(directory: string, place: readonly string[]) {
   const listed = (await runGit(directory, [...place, "config", "--list", "--show-origin", "-z"])).toString();
   return [...listed.matchAll(/([^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g)].map(([, origin = "", key = "", value = ""]) => ({
-    ...{ key, value },
+    key,
+    value,
     file: origin.startsWith("file:") ? resolve(directory, origin.slice("file:".length)) : null,
   }));
 }
@@ -107,7 +112,11 @@ export async function openRepository(directory: string): Promise<Repository> {
   }
   const hooks = config.flatMap(({ key, value }) => (key === "core.hookspath" ? [resolve(directory, value)] : []));
   return {
-    ...{ directory, gitFolder, commonFolder, git, list },
+    directory,
+    gitFolder,
+    commonFolder,
+    git,
+    list,
     requiredFilters: filtersOf(config.filter(({ key, value }) => key.endsWith(".required") && value !== "false")),
     settingsPaths: [...new Set([...hooks, ...config.flatMap(({ file }) => file ?? [])])],
   };

@@ -74,8 +74,11 @@ export function findSkill(project: string, listed: string, folders: readonly str
     const rule = `Give a folder that holds a ${MAIN}, or a markdown file in the project. Links are not followed.`;
     return file ? skillAt(file) : `${PLANNING} lists the skill "${listed}", and there is none at that path. ${rule}`;
   }
-  const [name, own, shipped] = [skillName(listed), skillsIn(project, folders), shippedSkills()];
-  const [file, text] = [own.get(name), shipped.get(name)];
+  const name = skillName(listed);
+  const own = skillsIn(project, folders);
+  const shipped = shippedSkills();
+  const file = own.get(name);
+  const text = shipped.get(name);
   if (file) return skillAt(file);
   if (text) return [{ path: MAIN, bytes: Buffer.from(text), mode: 0o666 }];
   return `${PLANNING} lists the unknown skill "${listed}". ${suggest(name, new Set([...own.keys(), ...shipped.keys()]))}`;

@@ -21,7 +21,8 @@ function exposed(directory: string, paths: readonly string[]): string[] {
 
 /** The folders of a harness and its parents, and the files that they name. It runs none of the harness's code. */
 export function harnessPaths(directory: string, reference: string, store: string): string[] {
-  const [folder, chain] = [harnessFolder(reference, store), [] as string[]];
+  const folder = harnessFolder(reference, store);
+  const chain = [] as string[];
   const merged = mergeChain(folder, [harnessShelf(store)], chain);
   const configs = [merged.tools, merged.middleware, merged.hooks, merged.workflow].flatMap(Object.values);
   const named = (key: string): string[] =>

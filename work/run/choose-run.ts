@@ -26,7 +26,8 @@ function continues(
   { resume }: WorkSettings,
   endless: boolean,
 ): boolean {
-  const [samePrompt, sameHarness] = [last.prompt === wanted.prompt, last.harness.hash === wanted.harness.hash];
+  const samePrompt = last.prompt === wanted.prompt;
+  const sameHarness = last.harness.hash === wanted.harness.hash;
   if (last.state === "done" && resume === undefined) return samePrompt && sameHarness && !endless;
   if (samePrompt && (sameHarness || (resume !== undefined && last.harness.agenda === wanted.harness.agenda)))
     return true;
@@ -67,14 +68,24 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
     throw new InputError(`${harness.name} must be told what to do. Pass --prompt TEXT or --prompt-file FILE.`);
   const now = new Date().toISOString();
   const wanted: RunRecord = {
-    ...{ version: STATE_VERSION, run: (last?.run ?? 0) + 1, prompt },
+    version: STATE_VERSION,
+    run: (last?.run ?? 0) + 1,
+    prompt,
     harness: {
-      ...{ name: harness.name, hash: harness.hash },
+      name: harness.name,
+      hash: harness.hash,
       reference: harness.shipped ? harness.name : harnessFolder(reference, typed.store),
       agenda: (harness.content.workflow?.agenda as { kind: string } | undefined)?.kind ?? null,
     },
-    ...{ settings: {}, state: "running", why: null, role: null, models: {}, usage: NO_USAGE, commits: [] },
-    ...{ startedAt: now, updatedAt: now },
+    settings: {},
+    state: "running",
+    why: null,
+    role: null,
+    models: {},
+    usage: NO_USAGE,
+    commits: [],
+    startedAt: now,
+    updatedAt: now,
   };
   const kept = last && !typed.fresh && continues(directory, last, wanted, typed, endless) ? last : null;
   // A command that names no harness repeats the last one. One that starts a run says all that it wants.

@@ -14,7 +14,8 @@ export interface Heartbeat {
 /** Tells of each long silence, with what the endpoint says of itself. */
 export function startHeartbeat(onWork: (event: WorkEvent) => void, beatMs = BEAT_MS): Heartbeat {
   const stopping = new AbortController();
-  let [role, since] = ["harness", performance.now()];
+  let role = "harness";
+  let since = performance.now();
   let awaited: ModelSource | null = null;
   const timer = setInterval(async () => {
     const silence = since;

@@ -115,7 +115,9 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
       update({ role });
       if (!history) transcript.setActive([]);
       heartbeat.tell({
-        ...{ kind: "turn", role, model: cast.models[role] ?? settings.model },
+        kind: "turn",
+        role,
+        model: cast.models[role] ?? settings.model,
         item: current && { id: current.item.id, title: current.item.title },
         attempt: current && current.attempts.length + 1,
       });
@@ -152,8 +154,15 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
     signal.addEventListener("abort", () => setTimeout(reject, GRACE_MS, signal.reason).unref()),
   );
   const running = runWorkflow(content, {
-    ...{ ...usual, model: routedModel(usual.model, seats), seats, prompt: record.prompt },
-    ...{ workspace, meter, signal, host, emit },
+    ...usual,
+    model: routedModel(usual.model, seats),
+    seats,
+    prompt: record.prompt,
+    workspace,
+    meter,
+    signal,
+    host,
+    emit,
     async runTool(tool, input, callSignal) {
       // Later steps cut long output, and half a value would no longer be found.
       const result = await runTool(tool, input, { ...workspace, signal: callSignal });

@@ -99,7 +99,9 @@ async function dockerSite(
   await sweepContainers(docker);
   await sweepResources(docker);
   const options = {
-    ...{ signal, hidden: [], network: typeof network === "string" ? network : undefined },
+    signal,
+    hidden: [],
+    network: typeof network === "string" ? network : undefined,
     onProgress: (line: string) => onEvent({ kind: "image", line }),
     onWarning: (message: string) => onEvent({ kind: "warning", message }),
   };

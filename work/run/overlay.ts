@@ -51,7 +51,8 @@ export function layOverlay(
   const made = placed.flatMap(({ path }) => (missing.includes(path) ? [path] : []));
   const mounts = new Map<string, Mount>();
   for (const { path, bytes, executable, isInstruction } of placed) {
-    const [theirs, source] = [join(directory, path), join(stateFolder(directory), "overlay", path)];
+    const theirs = join(directory, path);
+    const source = join(stateFolder(directory), "overlay", path);
     for (const file of [theirs, source]) mkdirSync(dirname(file), { recursive: true });
     if (!existsSync(theirs)) writeFileSync(theirs, "", { flag: "wx" });
     const before = isInstruction ? readFileSync(mounts.has(path) ? source : theirs) : Buffer.alloc(0);

@@ -82,7 +82,8 @@ export function openTranscript(folder: string): Transcript {
   const markdown = (blocks: readonly string[]): string => blocks.map((block) => `${block}\n\n`).join("");
   return {
     add(event) {
-      const [line, text] = [jsonLine({ at: new Date().toISOString(), ...event }), markdown(eventBlocks(event))];
+      const line = jsonLine({ at: new Date().toISOString(), ...event });
+      const text = markdown(eventBlocks(event));
       for (const name of ["transcript", "active-transcript"]) {
         appendFileSync(join(folder, `${name}.jsonl`), line);
         appendFileSync(join(folder, `${name}.md`), text);

@@ -99,7 +99,10 @@ export function composeSchema() {
     healthcheck: z
       .strictObject({
         test: fromText((line) => ["CMD-SHELL", line], z.array(z.string())).optional(),
-        ...{ interval: duration, timeout: duration, start_period: duration, start_interval: duration },
+        interval: duration,
+        timeout: duration,
+        start_period: duration,
+        start_interval: duration,
         retries: amount,
         disable: flag,
       })
@@ -113,10 +116,21 @@ export function composeSchema() {
       .regex(/^(no|always|unless-stopped|on-failure(:\d+)?)$/, "not a restart policy")
       .default("no"),
     deploy: table({ resources: table({ limits, reservations: limits }) }),
-    ...{ cpus: amount, mem_limit: size, shm_size: size, cap_drop: list },
-    ...{ init: flag, tty: flag, stdin_open: flag, privileged: flag },
-    ...{ ports: inert, expose: inert, labels: inert, logging: inert, pull_policy: inert },
-    ...{ stop_signal: inert, stop_grace_period: inert },
+    cpus: amount,
+    mem_limit: size,
+    shm_size: size,
+    cap_drop: list,
+    init: flag,
+    tty: flag,
+    stdin_open: flag,
+    privileged: flag,
+    ports: inert,
+    expose: inert,
+    labels: inert,
+    logging: inert,
+    pull_policy: inert,
+    stop_signal: inert,
+    stop_grace_period: inert,
   });
   return table({
     services: z.preprocess(

@@ -9,7 +9,8 @@ const KEEP_ALIVE = /^((\/bin\/)?(ba)?sh -c )?(sleep infinity|tail -f \/dev\/null
 
 function hostOptions(entry: ServiceEntry): Docker.HostConfig {
   const { limits, reservations } = entry.deploy.resources;
-  const [memory, cpus] = [limits.memory ?? entry.mem_limit, limits.cpus ?? entry.cpus];
+  const memory = limits.memory ?? entry.mem_limit;
+  const cpus = limits.cpus ?? entry.cpus;
   const [Name = "no", tries = 0] = entry.restart.split(":");
   return {
     ...(memory ? { Memory: memory, MemorySwap: memory } : {}),
@@ -39,8 +40,11 @@ export function containerOptions(name: string, entry: ServiceEntry): ServiceOpti
     OpenStdin: entry.stdin_open,
     Healthcheck: check && {
       Test: check.disable ? ["NONE"] : check.test,
-      ...{ Interval: check.interval, Timeout: check.timeout, Retries: check.retries },
-      ...{ StartPeriod: check.start_period, StartInterval: check.start_interval },
+      Interval: check.interval,
+      Timeout: check.timeout,
+      Retries: check.retries,
+      StartPeriod: check.start_period,
+      StartInterval: check.start_interval,
     },
     HostConfig: hostOptions(entry),
   };

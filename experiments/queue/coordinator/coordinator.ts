@@ -34,7 +34,8 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   const { redis } = link;
   const { state } = ledger;
   const run = hashJson([realpathSync(journalPath(plan.settings.store, plan.name)), state.header?.createdAt]);
-  const [sitting, version] = [randomId(), ownVersion()];
+  const sitting = randomId();
+  const version = ownVersion();
   const patienceMs = 1000 * (Number(process.env.HARNESS_LAB_QUEUE_PATIENCE) || PATIENCE_SECONDS);
   const said = new Set<string>();
   const say = (message: string): void => warn(observers, message);
@@ -128,7 +129,12 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   async function assign(group: Group, { member, insist, adopted }: Seat, signal: AbortSignal): Promise<Outcome> {
     const delivery = adopted ?? randomId();
     const assignment: Assignment = {
-      ...{ delivery, group: group.id, model: group.model.name, member, adopted: adopted !== undefined, addedAt: 0 },
+      delivery,
+      group: group.id,
+      model: group.model.name,
+      member,
+      adopted: adopted !== undefined,
+      addedAt: 0,
     };
     // First, so that the group's records stand still while they are read.
     const outcome = assignments.open(assignment);

@@ -55,11 +55,18 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
     async describe({ id, task, model, repeat, trials }) {
       const parcel = await parcels.send(`the task ${task.name}`, () => packTask(task));
       const described = trials.map(async ({ id, arm: { harness, unshared = false } }) => ({
-        ...{ id, harness: harness.name, unshared },
+        id,
+        harness: harness.name,
+        unshared,
         parcel: await parcels.send(`the harness ${harness.name} (${harness.hash})`, () => packHarness(harness)),
       }));
       return {
-        ...{ name: plan.name, group: id, task: { name: task.name, parcel }, model: model.name, repeat, settings },
+        name: plan.name,
+        group: id,
+        task: { name: task.name, parcel },
+        model: model.name,
+        repeat,
+        settings,
         trials: await Promise.all(described),
       };
     },

@@ -37,8 +37,11 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
   const outage = watchLink(link, party.say);
   const nothing: Batch = { ids: [], letters: [] };
   const owed = new Map<string, number>();
-  let [stopped, holding] = [false, false];
-  let [steadySince, answeredAt, lookedAt] = [performance.now(), performance.now(), Number.NEGATIVE_INFINITY];
+  let stopped = false;
+  let holding = false;
+  let steadySince = performance.now();
+  let answeredAt = performance.now();
+  let lookedAt = Number.NEGATIVE_INFINITY;
   let onCaughtUp = (): void => {};
 
   /** Null if Redis failed. */

@@ -126,7 +126,13 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
     await runGroup(
       { ...ready.group, model: gated(ready.group.model, enter) },
       {
-        ...{ ...ready, seed: job.settings.seed, fork: job.settings.fork, earlier: job.earlier, signal, admit, record },
+        ...ready,
+        seed: job.settings.seed,
+        fork: job.settings.fork,
+        earlier: job.earlier,
+        signal,
+        admit,
+        record,
         sourceOf: (name) => gated(ready.sourceOf(name), enter),
         replied() {},
         preempt: () => unlessDown(orders?.down[job.model]),

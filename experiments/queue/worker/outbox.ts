@@ -52,12 +52,18 @@ export interface Outbox {
 
 export function openOutbox(redis: Redis, job: Job, onNews: (news: News) => void, gone: AbortSignal): Outbox {
   const { delivery, run } = job;
-  const [posted, exchanged] = [makeBell(), makeBell()];
+  const posted = makeBell();
+  const exchanged = makeBell();
   /** The letters after the last that was acknowledged. */
   const kept: string[] = [];
-  let [sent, acked, begun, completed, waiting] = [0, 0, 0, 0, 0];
+  let sent = 0;
+  let acked = 0;
+  let begun = 0;
+  let completed = 0;
+  let waiting = 0;
   let heldAt = performance.now();
-  let [ended, open] = [false, true];
+  let ended = false;
+  let open = true;
 
   function unsent(): string[] {
     let bytes = 0;
@@ -109,7 +115,8 @@ export function openOutbox(redis: Redis, job: Job, onNews: (news: News) => void,
       return letter.number;
     },
     async reach(place, signal) {
-      const [last, turn] = [acked + kept.length, begun + 1];
+      const last = acked + kept.length;
+      const turn = begun + 1;
       waiting++;
       posted.ring();
       while (open && !signal?.aborted && (completed < turn || (place === "redis" ? sent : acked) < last)) {

@@ -70,7 +70,10 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
     const networked = environmentsOf(task).filter(({ spec }) => spec.network);
     return once(supplies, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
       openSupply(sandbox, [task], {
-        ...{ image: settings.image, network: settings.network, signal, hidden: [shelf.folder, settings.store] },
+        image: settings.image,
+        network: settings.network,
+        signal,
+        hidden: [shelf.folder, settings.store],
         onProgress: (line) => station.onEvent?.({ kind: "image", line }),
         onWarning: (message) => warn(station, message),
       }),

@@ -35,7 +35,8 @@ export async function serve(
   const { redis } = link;
   const { settings, sandbox } = given;
   const id = `${hostname().replace(/[^\w.-]/g, "")}-${process.pid}-${randomBytes(2).toString("hex")}`;
-  const [version, build] = [ownVersion(), ownBuild()];
+  const version = ownVersion();
+  const build = ownBuild();
   const concurrency = settings.concurrency ?? defaultConcurrency(false);
   const summary = { worker: id, version, sandbox: sandbox.kind, concurrency, groups: 0, trials: 0 };
   const gone = new AbortController();
@@ -123,7 +124,9 @@ export async function serve(
     taken.add(job.delivery);
     if (taken.size > MOST_REMEMBERED) taken.delete(taken.values().next().value as string);
     const { ended, closed } = deliver(job, outfitFor(job), {
-      ...{ redis, gone: gone.signal, worker: { id, sandbox: sandbox.kind, build } },
+      redis,
+      gone: gone.signal,
+      worker: { id, sandbox: sandbox.kind, build },
       leaving: suspect ? AbortSignal.abort() : leaving,
       announced: Promise.resolve().then(beat),
       onRecord: (record) => onRecord(job, record),
@@ -141,9 +144,14 @@ export async function serve(
     autoResendUnfulfilledCommands: true,
   });
   const worker = new Worker<Job>(id, ({ data }) => take(data), {
-    ...{ connection, prefix: PREFIX, concurrency, drainDelay: 2, runRetryDelay: BEAT_MS },
+    connection,
+    prefix: PREFIX,
+    concurrency,
+    drainDelay: 2,
+    runRetryDelay: BEAT_MS,
     // The coordinator takes groups from a silent worker. BullMQ could only give them to the same one again.
-    ...{ skipStalledCheck: true, lockDuration: SHORT_LIFE_MS },
+    skipStalledCheck: true,
+    lockDuration: SHORT_LIFE_MS,
   });
   // These are lost connections, which the beat reports, and jobs that an emptied Redis no longer knows.
   worker.on("error", () => {});

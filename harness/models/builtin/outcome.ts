@@ -50,7 +50,8 @@ function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
   }
   const share = /\b(\d+)(?:\/| of | out of )(\d+) (?:\w+ )?(pass|fail)/i.exec(text);
   if (share) {
-    const [part, total] = [Number(share[1]), Number(share[2])];
+    const part = Number(share[1]);
+    const total = Number(share[2]);
     return { failures: share[3]?.toLowerCase() === "fail" ? part : total - part, total };
   }
   const count = (stem: string): number | null =>
@@ -60,7 +61,8 @@ function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
       new RegExp(`\\b${stem}(?:ed|ures|es)[:=] ?(\\d+)`, "gi"),
       new RegExp(`(?:^ *|[,=:] +)(\\d+) (?:\\w+(?:\\(s\\))? )?${stem}(?:ed|ing|ure)`, "gim"),
     );
-  const [failures, passes] = [count("fail"), count("pass")];
+  const failures = count("fail");
+  const passes = count("pass");
   return { failures, total: failures === null ? null : failures + (passes ?? 0) };
 }
 
@@ -107,7 +109,8 @@ function gotFurther(next: Outcome, base: Outcome): boolean {
     const inTests = frames.filter(({ path }) => isTestPath(path.split("/").slice(-2).join("/")));
     return [...new Set(inTests.map(({ line }) => line))].sort((a, b) => a - b);
   };
-  const [now, before] = [linesOf(next), linesOf(base)];
+  const now = linesOf(next);
+  const before = linesOf(base);
   const gains = now.map((line, index) => line - (before[index] ?? 0));
   return now.length === before.length && gains.every((gain) => gain >= 0) && gains.some((gain) => gain > 0);
 }

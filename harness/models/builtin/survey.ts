@@ -63,7 +63,9 @@ export function readFiles(state: State): Move | null {
     text: `Reading ${reads.map(({ path }) => path).join(", ")}.`,
     calls: reads.map(({ call }) => call),
     learn(resultOf) {
-      const [asked, files, partial] = [new Set(state.asked), new Map(state.files), new Set(state.partial)];
+      const asked = new Set(state.asked);
+      const files = new Map(state.files);
+      const partial = new Set(state.partial);
       for (const { path, call } of reads) {
         asked.add(path);
         if (callFailed(call, resultOf(call))) continue;

@@ -79,7 +79,8 @@ function blockScores(program: Program, outcome: Outcome, instruction: string): R
   const mentioned = reachFrom(blocks, instruction.match(/(?<![\w$])[\w$]+(?=[(`])|\b\w+[A-Z_]\w+/g) ?? []);
   const sum = (reaches: Reach[], block: Block): number => reaches.reduce((all, one) => all + (one.get(block) ?? 0), 0);
   const scores = blocks.map((block): [Block, number] => {
-    const [failed, passed] = [sum(failing, block), sum(passing, block)];
+    const failed = sum(failing, block);
+    const passed = sum(passing, block);
     // Ochiai's coefficient, softened: a passing test may call a function and miss its faulty branch.
     const ochiai = failed === 0 ? 0 : (failed / failing.length) * (failed / (failed + passed)) ** 0.25;
     return [block, (failing.length === 0 ? 1 : Math.max(UNREACHED, ochiai)) * (1 + 0.5 * (mentioned.get(block) ?? 0))];

@@ -64,7 +64,8 @@ export function testCall(tools: Toolbox, command: string | null, seconds: number
 
 /** The fewest whole lines that name the change in each version and do not occur in the other. */
 function excerpts(from: string, to: string): [string, string] {
-  const [old, next] = [from.split(/(?<=\n)/), to.split(/(?<=\n)/)];
+  const old = from.split(/(?<=\n)/);
+  const next = to.split(/(?<=\n)/);
   let head = 0;
   let tail = 0;
   while (head < old.length && old[head] === next[head]) head++;
@@ -72,10 +73,8 @@ function excerpts(from: string, to: string): [string, string] {
   const marks = (part: string, own: string, other: string): boolean =>
     own.indexOf(part) === own.lastIndexOf(part) && !other.includes(part);
   for (;;) {
-    const [oldText, newText] = [
-      old.slice(head, old.length - tail).join(""),
-      next.slice(head, next.length - tail).join(""),
-    ];
+    const oldText = old.slice(head, old.length - tail).join("");
+    const newText = next.slice(head, next.length - tail).join("");
     if ((marks(oldText, from, to) && marks(newText, to, from)) || head + tail === 0) return [oldText, newText];
     [head, tail] = [Math.max(0, head - 1), Math.max(0, tail - 1)];
   }

@@ -1,6 +1,7 @@
 import type { Delta } from "../model.js";
 
-const [OPEN, CLOSE] = ["<think>", "</think>"];
+const OPEN = "<think>";
+const CLOSE = "</think>";
 
 /** How many characters at the end of a text could be the start of a tag. */
 function partialTag(text: string, tag: string): number {

@@ -47,7 +47,10 @@ export async function createNetwork(docker: Docker, internal: boolean): Promise<
 export function createLoopback(docker: Docker, image: string, names: readonly string[]): Promise<Docker.Container> {
   const ExtraHosts = [...new Set(["sandbox", ...names])].map((name) => `${name}:127.0.0.1`);
   return docker.createContainer({
-    ...{ Image: image, Entrypoint: ["sleep"], Cmd: ["infinity"], Healthcheck: { Test: ["NONE"] } },
+    Image: image,
+    Entrypoint: ["sleep"],
+    Cmd: ["infinity"],
+    Healthcheck: { Test: ["NONE"] },
     Hostname: "sandbox",
     Labels: ownLabels(),
     HostConfig: { ...hostConfig({ network: false }), ExtraHosts },

@@ -62,7 +62,8 @@ async function findItem(desk: Desk, id: string | undefined): Promise<{ item: Ite
   const entry = open.find((one) => one.id === id) ?? open[0];
   const mentions = passedOver(backlog);
   if (!entry) return { item: null, mentions };
-  const [named, { testCommand }] = [verifyCommandOf((await files.read(PLANNING)) ?? ""), desk.workspace];
+  const named = verifyCommandOf((await files.read(PLANNING)) ?? "");
+  const { testCommand } = desk.workspace;
   const verify = desk.unattended ? (testCommand ?? named) : (named ?? testCommand);
   const stated = isRequest(entry) ? Object.values(desk.progress().briefs).flatMap(({ criteria }) => criteria) : [];
   return { item: itemOf(backlog, entry, verify, stated), mentions };
@@ -122,7 +123,11 @@ async function interrupt(desk: Desk): Promise<Ending | null> {
 export const backlogAgenda = offer(
   settings,
   ({ documentCharacters }): Agenda => ({
-    ...{ roles: [], doer: "worker", afterFailure: "hold", itemsPerRun: 1, needsNoPrompt: true },
+    roles: [],
+    doer: "worker",
+    afterFailure: "hold",
+    itemsPerRun: 1,
+    needsNoPrompt: true,
     open: (desk) => open(desk).catch(holdFor),
     next: (desk) => next(desk).catch(holdFor),
     brief: (item, desk) => briefOf(item, desk, documentCharacters),

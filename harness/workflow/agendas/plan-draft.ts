@@ -121,7 +121,10 @@ export function itemsOf(drafted: readonly Step[], settings: PlanSettings, worksp
       timeoutSeconds: seconds && seconds > 0 ? Math.min(seconds, settings.maxTimeoutSeconds) : null,
     }));
     return makeItem({
-      ...{ id, objective, title: title.replace(/\s+/g, " "), criteria: criteriaOf(id, distinct(criteria)) },
+      id,
+      objective,
+      title: title.replace(/\s+/g, " "),
+      criteria: criteriaOf(id, distinct(criteria)),
       kind: kind === "study" ? "study" : "change",
       scope: files.map((file) => relative(file, workspace)),
       // Before any change, a command that fails is a fact about the project, which a study could never mend.

@@ -53,7 +53,9 @@ async function makePlan(settings: PlanSettings, desk: Desk, earlier: readonly It
   const rules = Object.entries(wanted).flatMap(([name, on]) => (on ? [prompt(`plan-${name}`)] : []));
   const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
   const answer = await draftAndRevise(desk, "planner", {
-    ...{ name: "plan", schema: planSchema(settings), rounds: settings.planRounds },
+    name: "plan",
+    schema: planSchema(settings),
+    rounds: settings.planRounds,
     text: [...stuckPlan(earlier, desk), ...notesOf(desk.progress()), [task, ...rules].join("\n")].join("\n\n"),
     aside: textParts(await surroundings(desk)),
     problems: ({ steps }) => planProblems(steps, desk.workspace),

@@ -75,9 +75,11 @@ function isFinished({ entries, sections, unboxed }: Backlog, section: Section): 
 export function cutFinished(text: string): { rest: string; finished: Finished[] } {
   const backlog = parseBacklog(text);
   const finished: Finished[] = [];
-  let [rest, copied] = ["", 0];
+  let rest = "";
+  let copied = 0;
   for (const [at, section] of backlog.sections.entries()) {
-    const [start, end] = [offsetOf(backlog, section.line), offsetOf(backlog, section.end)];
+    const start = offsetOf(backlog, section.line);
+    const end = offsetOf(backlog, section.end);
     if (start < copied || !isFinished(backlog, section)) continue;
     const stays = isOurs(section.named ?? "other") || (at === 0 && section.level === 1);
     const below = backlog.lines.slice(section.body, section.end);

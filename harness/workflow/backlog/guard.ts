@@ -39,7 +39,8 @@ function compareBacklogs(earlier: string, later: string) {
   const after = parseBacklog(unticked);
   const wordings = new Map(after.entries.map((entry) => [entry.id, wordingOf(after, entry)]));
   return {
-    ...{ ticked, unticked },
+    ticked,
+    unticked,
     iceboxChanged: iceboxOf(before) !== iceboxOf(after),
     itemsChanged: before.entries.some((entry) => wordings.get(entry.id) !== wordingOf(before, entry)),
   };
@@ -93,7 +94,8 @@ export async function watchTurn(desk: Desk): Promise<() => Promise<void>> {
   if (!desk.unattended) await files.write(BEFORE_TURN, JSON.stringify(before));
   return async () => {
     const undone = await restore(files, before);
-    const [asked, response] = [await files.read(QUESTION), await files.read(RESPONSE)];
+    const asked = await files.read(QUESTION);
+    const response = await files.read(RESPONSE);
     if (asked !== null && !questionIn(asked)) await files.remove(QUESTION);
     if (response && saidIn(response)) {
       undone.push(`Only a person answers, so ${RESPONSE} was moved to ${await setAside(files, "response", response)}.`);

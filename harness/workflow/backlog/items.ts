@@ -29,7 +29,9 @@ export function itemOf(backlog: Backlog, entry: Entry, verify: string | null, st
   const own = parts.slice(0, MOST_CRITERIA - 1).map(({ title }) => firstLine(title, 300));
   const whole = own.length === 0 || own.length < parts.length ? ["All that the item asks for is done."] : [];
   return makeItem({
-    ...{ id: entry.id, title: firstLine(entry.title, 72), objective: objectiveOf(backlog, entry) },
+    id: entry.id,
+    title: firstLine(entry.title, 72),
+    objective: objectiveOf(backlog, entry),
     criteria: criteriaOf(entry.id, stated.length > 0 ? stated : [...own, ...whole]),
     validation: verify ? [{ command: verify, exitCode: 0, timeoutSeconds: null }] : [],
   });

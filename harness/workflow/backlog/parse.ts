@@ -100,7 +100,9 @@ function endOf(lines: readonly Line[], at: number, limit: number): number {
 export function parseBacklog(text: string): Backlog {
   const lines = linesOf(text);
   const sections = sectionsOf(lines);
-  const [entries, unboxed, seen] = [[] as Entry[], [] as number[], new Map<string, number>()];
+  const entries = [] as Entry[];
+  const unboxed = [] as number[];
+  const seen = new Map<string, number>();
   let following = 0;
   for (const [line, { shown, start, kind }] of lines.entries()) {
     if (sections[following]?.line === line) following++;
@@ -125,7 +127,13 @@ export function parseBacklog(text: string): Backlog {
     seen.set(base, copy);
     const from = start + lead.length + 1;
     entries.push({
-      ...{ id: copy > 1 ? `${base}-${copy}` : base, title, priority, section, parent, line, end },
+      id: copy > 1 ? `${base}-${copy}` : base,
+      title,
+      priority,
+      section,
+      parent,
+      line,
+      end,
       done: /[xX✓✔✅-]/u.test(mark) || /^~~[^~]+~~$/.test(title),
       mark: [from, from + mark.length],
     });

@@ -35,8 +35,10 @@ export const waitingFor = (question: string): Ending => ({
 
 /** Files an answered question away, or says that it waits. Names come from content, so any step can be done twice. */
 export async function settleQuestion(files: StateFiles): Promise<Ending | null> {
-  const [asked, response] = [await files.read(QUESTION), await files.read(RESPONSE)];
-  const [question, answer] = [questionIn(asked), saidIn(response)];
+  const asked = await files.read(QUESTION);
+  const response = await files.read(RESPONSE);
+  const question = questionIn(asked);
+  const answer = saidIn(response);
   if (question && !answer) return waitingFor(question);
   if (!answer) return null;
   const name = `tbd-${hashBytes(`${question}\0${answer}`).slice(0, 8)}`;

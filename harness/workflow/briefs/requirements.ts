@@ -26,13 +26,16 @@ export const requirementsBrief = offer(
       // An agenda that lives in the folder comes with no request to refine.
       if (!desk.prompt.trim()) return { text: "", criteria: [] };
       const answer = await draftAndRevise(desk, "analyst", {
-        ...{ name: "requirements", schema: requirementsSchema, rounds },
+        name: "requirements",
+        schema: requirementsSchema,
+        rounds,
         text: [...notesOf(desk.progress()), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
         aside: textParts(`The project:\n${await describeTree(desk.workspace.sandbox, TREE_CHARACTERS)}`),
         revision: () => fillPrompt("harness/prompts/workflow/requirements-revise.md"),
       });
       if (isEnding(answer)) return answer;
-      const [criteria, assumptions] = [distinct(answer.value.requirements), distinct(answer.value.assumptions)];
+      const criteria = distinct(answer.value.requirements);
+      const assumptions = distinct(answer.value.assumptions);
       const text = `# Requirements\n\n${bullets(criteria)}\n\n## Assumptions\n\n${bullets(assumptions) || "None."}`;
       await desk.publish(file, `${text}\n`);
       return { text, criteria };

@@ -60,7 +60,8 @@ async function readSearched(settings: Settings, desk: Desk): Promise<Findings | 
   });
   if (isEnding(answer)) return answer;
   const { search } = await import("../../web/search.js");
-  const [lists, notes] = [[] as URL[][], [] as string[]];
+  const lists = [] as URL[][];
+  const notes = [] as string[];
   for (const query of new Set(answer.value.queries.flatMap((query) => query.trim() || []))) {
     const found = await search(searchUrl, query, settings, desk.signal);
     const outcome = Array.isArray(found) ? (found.length > 0 ? "" : ": nothing found") : `, which failed: ${found.why}`;
@@ -75,7 +76,8 @@ async function readSearched(settings: Settings, desk: Desk): Promise<Findings | 
 }
 
 async function prepare(settings: Settings, desk: Desk): Promise<Brief | Ending> {
-  const [urls, asked] = [urlsIn(desk.prompt), asksForResearch(desk.prompt)];
+  const urls = urlsIn(desk.prompt);
+  const asked = asksForResearch(desk.prompt);
   if (urls.length === 0 && !asked) return { text: "", criteria: [] };
   const { pages, notes, untried } = await read(urls, settings, desk);
   if (untried > 0) notes.push(`The request has ${untried} more addresses than the ${settings.pages} that were tried`);

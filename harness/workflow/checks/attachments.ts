@@ -34,7 +34,8 @@ async function read(sandbox: Sandbox, path: string, maxBytes: number): Promise<B
 
 /** By content, since a server refuses the whole request over an image that is none. */
 function mediaTypeOf(bytes: Buffer): string | null {
-  const [head, tail] = [bytes.toString("latin1", 0, 12), bytes.subarray(-12).toString("latin1")];
+  const head = bytes.toString("latin1", 0, 12);
+  const tail = bytes.subarray(-12).toString("latin1");
   if (head.startsWith("\x89PNG\r\n") && tail.includes("IEND")) return "image/png";
   if (head.startsWith("\xff\xd8\xff") && tail.includes("\xff\xd9")) return "image/jpeg";
   return head.startsWith("RIFF") && head.endsWith("WEBP") ? "image/webp" : null;

@@ -66,7 +66,8 @@ async function askForValidation({ item, changes }: Submission, desk: Desk): Prom
 }
 
 async function rerun(validation: readonly Validation[], settings: Settings, desk: Desk) {
-  const [shown, findings] = [[] as string[], [] as string[]];
+  const shown = [] as string[];
+  const findings = [] as string[];
   for (const { command, exitCode, timeoutSeconds } of validation) {
     const seconds = Math.min(timeoutSeconds ?? settings.timeoutSeconds, settings.maxTimeoutSeconds);
     const { text, process } = await desk.run("validation", command, seconds);
@@ -87,7 +88,8 @@ async function exhibits(
   desk: Desk,
 ): Promise<Part[]> {
   const { sandbox } = desk.workspace;
-  const [status, reports] = [await gitStatus(sandbox), await testReports(sandbox, produced)];
+  const status = await gitStatus(sandbox);
+  const reports = await testReports(sandbox, produced);
   const work = { ...changes, paths: changes.paths.filter((path) => !reports.has(path)) };
   const commands = clip(shareRoom(shown, settings.outputCharacters).join("\n\n"), settings.outputCharacters);
   const sections = [

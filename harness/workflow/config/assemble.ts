@@ -34,13 +34,16 @@ export function assembleWorkflow({ workflow: components = {}, agent }: HarnessCo
     );
   const kind = (components.agenda as { kind: keyof typeof AGENDAS } | undefined)?.kind;
   const agenda = (kind && make("agenda", AGENDAS[kind])) ?? requestAgenda;
-  const [briefs, checks] = [makeAll("briefs", BRIEFS), makeAll("checks", CHECKS)];
+  const briefs = makeAll("briefs", BRIEFS);
+  const checks = makeAll("checks", CHECKS);
   const names = [...briefs.values(), agenda, { roles: [agenda.doer] }, ...checks.values()].flatMap(
     ({ roles }) => roles,
   );
   const configOf = (role: Role): RoleConfig => ({ ...(isDoer(role) && { agent }), ...roleConfig(components, role) });
   return {
-    ...{ briefs, agenda, checks },
+    briefs,
+    agenda,
+    checks,
     history: make("memory.history", MEMORIES.history),
     ledger: make("memory.ledger", MEMORIES.ledger),
     attempts: Number(components.attempts ?? USUAL_ATTEMPTS),

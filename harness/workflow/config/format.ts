@@ -75,7 +75,8 @@ export function mergeWorkflow(parent: WorkflowComponents, layer: WorkflowLayer |
   for (const [group, members = {}] of Object.entries(groups)) {
     for (const [name, value] of Object.entries(members) as [string, boolean | Table][]) {
       const key = `${group}.${name}`;
-      const [inherited, own] = [parent[key] as Table | undefined, typeof value === "boolean" ? {} : value];
+      const inherited = parent[key] as Table | undefined;
+      const own = typeof value === "boolean" ? {} : value;
       merged[key] = value && (group === "roles" ? mergeRole(inherited, own, file) : { ...inherited, ...own });
     }
   }

@@ -81,8 +81,14 @@ export interface Progress {
 }
 
 export const NO_PROGRESS: Progress = {
-  ...{ start: null, briefs: {}, plan: null, current: null, returned: null },
-  ...{ closed: [], notes: [], planInDoubt: false },
+  start: null,
+  briefs: {},
+  plan: null,
+  current: null,
+  returned: null,
+  closed: [],
+  notes: [],
+  planInDoubt: false,
 };
 
 export const findingsOf = (attempt: Attempt | undefined): string[] =>

@@ -19,7 +19,8 @@ const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockN
 
 /** Where an item stands after its latest attempt. With no check to say, the worker's own word decides. */
 export function standingOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
-  const [last, previous] = [attempts.at(-1), attempts.at(-2)];
+  const last = attempts.at(-1);
+  const previous = attempts.at(-2);
   if (!last) return "open";
   if (last.judgements.length === 0) return claimsSuccess(last.report) ? "passed" : "spent";
   if (last.judgements.every(({ result }) => result === "pass")) return "passed";
@@ -54,7 +55,9 @@ export function finalItem(prompt: string, progress: Progress): Item {
   const accepted =
     compromises.length > 0 ? `\n\nCompromises already accepted:\n${compromises.slice(-MOST_FILES).join("\n")}` : "";
   return makeItem({
-    ...{ id: FINAL_ID, kind: "final", title: "The work as a whole" },
+    id: FINAL_ID,
+    kind: "final",
+    title: "The work as a whole",
     objective: [prompt || `These items, together:\n${done.join("\n")}`, ...notesOf(progress)].join("\n\n") + accepted,
     criteria: criteriaOf(FINAL_ID, stated.length > 0 ? stated : ["All that was asked for is done."]),
     validation: [...new Map(lasting.map((validation) => [validation.command, validation])).values()],

@@ -56,7 +56,8 @@ export function commandProblem(script: string): string | null {
       ? "only starts something in the background. Check its result too"
       : "checks nothing. Use a command that fails when the work is wrong";
   }
-  const [last, previous] = [commands.at(-1), commands.at(-2)];
+  const last = commands.at(-1);
+  const previous = commands.at(-2);
   const canStop = commands.some((command) => leaves(command) || /^set -\w*e/.test(lineOf(command)));
   if (last && previous?.next === "||" && isIdle(last) && !canStop) return "hides its own failure. Drop the || part";
   return null;

@@ -43,7 +43,8 @@ function fold(heading: string, closed: readonly Closed[], characters: number): s
   const unlisted = (count: number): string => `- ${count} older, not listed`;
   const room = characters - SEPARATOR.length - `${head}\n${unlisted(closed.length)}`.length;
   const lines: string[] = [];
-  let [used, inFull] = [0, true];
+  let used = 0;
+  let inFull = true;
   for (const one of closed.toReversed()) {
     inFull &&= used + entryOf(one).length < room / 2;
     const line = inFull ? entryOf(one) : titleOf(one);

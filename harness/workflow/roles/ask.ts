@@ -77,7 +77,8 @@ async function askWithRepairs<Value>(
     return player.hasTools ? [...messages, ...(await player.work(messages)).added, say(format)] : messages;
   }
 
-  let [halvings, repairs] = [0, 0];
+  let halvings = 0;
+  let repairs = 0;
   let opening = await open(halvings);
   let repair: Message[] = [];
   let lastReply: string | null = null;

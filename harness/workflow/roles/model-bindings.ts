@@ -31,7 +31,8 @@ export function routedModel(usual: Model, seats: ReadonlyMap<string, Seat>): Mod
 /** Throws if a role would fall to a model that cannot play it. */
 export function checkCasting(harness: Harness, usual: ModelSource, sourceOf: (name: string) => ModelSource): void {
   const roles = [...assembleWorkflow(harness.content).roles].map(([role, { model, agent }]) => ({
-    ...{ role, agent },
+    role,
+    agent,
     source: model === undefined ? usual : sourceOf(model),
   }));
   const unfit = roles.flatMap(({ role, source }) => (isBuiltin(source.name) && !isDoer(role) ? [role] : []));

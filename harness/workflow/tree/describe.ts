@@ -33,7 +33,8 @@ function linesWithin(lines: readonly string[], characters: number): string {
 
 /** Short texts stay whole, and the long ones share what is left. */
 export function shareRoom(texts: readonly string[], characters: number): string[] {
-  let [room, waiting] = [characters, texts.length];
+  let room = characters;
+  let waiting = texts.length;
   for (const length of texts.map((text) => text.length + NOTICE).sort((a, b) => a - b)) {
     if (length * waiting > room) break;
     room -= length;

@@ -33,6 +33,7 @@ export async function readEdits(sandbox: Sandbox, changes: Changes, paths: reado
       return { hash: version.hash, marks: version.marks, binary, text: bytes && !binary ? bytes.toString() : null };
     });
   }
-  const [before, after] = [await sides(changes.before), await sides(changes.after)];
+  const before = await sides(changes.before);
+  const after = await sides(changes.after);
   return paths.map((path, index) => ({ path, before: before[index] ?? null, after: after[index] ?? null }));
 }

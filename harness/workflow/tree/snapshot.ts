@@ -50,7 +50,8 @@ export function foldEntries(entries: readonly Entry[], most = MOST_FILES, crowd 
   const isCrowded = (folders: string[]): boolean => (counts.get(folders.at(-1)) ?? 0) > crowd;
   const depths = placed.flatMap(({ folders }) => (isCrowded(folders) ? [] : [folders.length])).sort((a, b) => a - b);
   const tooDeep = depths[most] ?? Number.POSITIVE_INFINITY;
-  const [single, folded] = [[] as Entry[], new Map<string, Entry[]>()];
+  const single = [] as Entry[];
+  const folded = new Map<string, Entry[]>();
   for (const { entry, folders } of placed) {
     if (!isCrowded(folders) && folders.length < tooDeep) single.push(entry);
     else {

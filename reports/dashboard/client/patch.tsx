@@ -4,7 +4,8 @@ type LineKind = "file" | "hunk" | "added" | "removed" | "context";
 
 /** Counts a hunk's lines, since a removed line that starts with `--` looks just like a file's header. */
 function classified(patch: string): { kind: LineKind; line: string }[] {
-  let [before, after] = [0, 0];
+  let before = 0;
+  let after = 0;
   const kindOf = (line: string): LineKind => {
     const hunk = line.match(/^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/);
     if (hunk) [before, after] = [Number(hunk[1] ?? 1), Number(hunk[2] ?? 1)];

@@ -37,7 +37,8 @@ function forkOf(a: TrialPage, b: TrialPage, forked: boolean): Alignment["fork"] 
   // A trial that shares a step with no sibling does not share it with this one.
   const latest = Math.min(a.forkStep ?? Number.POSITIVE_INFINITY, b.forkStep ?? Number.POSITIVE_INFINITY);
   for (let step = 1; step < Math.max(a.steps.length, b.steps.length); step++) {
-    const [left, right] = [a.steps[step], b.steps[step]];
+    const left = a.steps[step];
+    const right = b.steps[step];
     if (digests(a.steps[step - 1], isInput) !== digests(b.steps[step - 1], isInput)) return { step, cause: "input" };
     if (!left || !right) return { step, cause: "stop" };
     if (forked && (step >= latest || !isOnePurchase(left, right))) return { step, cause: "request" };

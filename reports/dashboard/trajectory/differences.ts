@@ -23,7 +23,8 @@ function refined(left: string, right: string): [Span[], Span[]] {
 
 /** Both texts, each ending in a line break, in spans that say what the other lacks. */
 export function differences(left: string, right: string): [Span[], Span[]] {
-  const [before, after] = [left && `${left}\n`, right && `${right}\n`];
+  const before = left && `${left}\n`;
+  const after = right && `${right}\n`;
   const lines = diffLines(before, after, { maxEditLength: MOST_LINE_EDITS });
   const sides: [Span[], Span[]] = [[], []];
   let [removed, added] = lines ? ["", ""] : [before, after];
@@ -48,11 +49,13 @@ export function differences(left: string, right: string): [Span[], Span[]] {
 export function counterparts(left: Entry[], right: Entry[]): Map<Entry, Entry> {
   const keys = (entries: Entry[]): string[] => entries.map(({ kind, name }) => `${kind} ${name}`);
   const pairs = new Map<Entry, Entry>();
-  let [from, to] = [0, 0];
+  let from = 0;
+  let to = 0;
   for (const { added, removed, count } of diffArrays(keys(left), keys(right), { maxEditLength: MOST_LINE_EDITS }) ??
     []) {
     for (let at = 0; at < count && !added && !removed; at++) {
-      const [a, b] = [left[from + at], right[to + at]];
+      const a = left[from + at];
+      const b = right[to + at];
       if (a && b) pairs.set(a, b).set(b, a);
     }
     if (!added) from += count;

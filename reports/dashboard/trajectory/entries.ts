@@ -41,7 +41,8 @@ export function replyDrafts(completion: Completion): Draft[] {
     return [{ kind: "overflow", content: [], failed: true, passages: prose(completion.detail) }];
   }
   const { message, truncated } = completion;
-  const [thought, text] = [message.reasoning?.text ?? "", textOf(message)];
+  const thought = message.reasoning?.text ?? "";
+  const text = textOf(message);
   const drafts: Draft[] = thought.trim() ? [{ kind: "thinking", content: [thought], passages: prose(thought) }] : [];
   const hasImage = message.content.some(({ type }) => type === "image");
   if (text.trim() || hasImage || truncated || message.toolCalls.length === 0) {

@@ -11,7 +11,8 @@ export function attributionRates(components: string[], tasks: number, repeats: n
   return averageOver(draws, (seed) => {
     const base = Array.from({ length: tasks }, () => 0.6 * random());
     const rows = planSubsets(components, { seed }).subsets.flatMap((subset) => {
-      const [a, b] = [Number(subset.includes("a")), Number(subset.includes("b"))];
+      const a = Number(subset.includes("a"));
+      const b = Number(subset.includes("b"));
       const chances = base.map((chance) => chance + 0.15 * a + 0.05 * b + 0.2 * a * b);
       return simulateArm(chances, repeats, { harness: subset.join("+") }, random);
     });

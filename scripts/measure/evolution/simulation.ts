@@ -40,7 +40,8 @@ export async function simulateCampaign(scenario: Scenario): Promise<Simulated> {
   const random = seededRandom("campaign", seed);
   const names = (split: string, count: number): string[] =>
     Array.from({ length: count }, (_, index) => `${split}-${index}`);
-  const [searchTasks, holdout] = [names("search", SEARCH_TASKS), names("holdout", holdoutTasks)];
+  const searchTasks = names("search", SEARCH_TASKS);
+  const holdout = names("holdout", holdoutTasks);
   const chances = new Map([...searchTasks, ...holdout].map((task) => [task, 0.1 + 0.5 * random()]));
   const drawn = new Map<string, TrialRow>();
   const draw = (stage: string, contender: Contender, task: string, repeat: number): TrialRow => {
@@ -59,7 +60,11 @@ export async function simulateCampaign(scenario: Scenario): Promise<Simulated> {
   const simulated: Simulated = { campaign: { rounds: [] }, stages: [] };
   let offered = 0;
   const shop: Workshop = {
-    ...{ objective, searchTasks, holdoutTasks: holdout, searchRepeats: 1, labelOf },
+    objective,
+    searchTasks,
+    holdoutTasks: holdout,
+    searchRepeats: 1,
+    labelOf,
     async trials(stage, contenders, tasks, repeats) {
       simulated.stages.push({ stage, labels: contenders.map(labelOf), tasks });
       const numbers = Array.from({ length: repeats }, (_, index) => index + 1);

@@ -16,7 +16,8 @@ export async function withEndpoint<Value>(
     const value = await work(await receive<string>());
     child.send("tally");
     const tally = await receive<Tally>();
-    const [calls, commands] = [trials * (setup.commands + 1), trials * setup.commands];
+    const calls = trials * (setup.commands + 1);
+    const commands = trials * setup.commands;
     if (tally.calls === calls && tally.receipts === commands && tally.endingsMs.length === trials) {
       return { value, tally };
     }

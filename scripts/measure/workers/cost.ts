@@ -15,9 +15,12 @@ async function ingestCost(journal: string, store: string): Promise<{ bytes: numb
   createStore(store);
   await ingest(store, []);
   cpSync(journal, journalPath(store, RUN));
-  const [empty, cpu, began] = [statSync(databasePath(store)).size, process.cpuUsage(), performance.now()];
+  const empty = statSync(databasePath(store)).size;
+  const cpu = process.cpuUsage();
+  const began = performance.now();
   await ingest(store, [RUN]);
-  const [wallMs, { user, system }] = [performance.now() - began, process.cpuUsage(cpu)];
+  const wallMs = performance.now() - began;
+  const { user, system } = process.cpuUsage(cpu);
   return { bytes: statSync(databasePath(store)).size - empty, cpuMs: (user + system) / 1000, wallMs };
 }
 

@@ -35,7 +35,8 @@ export function watch(words: readonly string[], folder: string): Watched {
   const { program, args } = installed(words, ["--expose-gc", "--require", join(folder, "probe.cjs")]);
   const env = { PATH: process.env.PATH, HOME: folder };
   const child = spawn(program, args, { cwd: folder, env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
-  let [stdout, stderr] = ["", ""];
+  let stdout = "";
+  let stderr = "";
   child.stdout?.on("data", (chunk) => {
     stdout += chunk;
   });

@@ -8,7 +8,9 @@ import { MOST, shownLimit } from "../../../lib/input/limits.js";
 import { checkExpansion, checkSize } from "./bounds.js";
 import { bytesOf, type SourceFile, startsPlainlyWith } from "./source-file.js";
 
-const [STORED, DEFLATE, ZSTD] = [0, 8, 93];
+const STORED = 0;
+const DEFLATE = 8;
+const ZSTD = 93;
 const UNDERSTATED = "it is larger than the archive says";
 
 export function isZip(head: Buffer): boolean {

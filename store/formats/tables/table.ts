@@ -147,13 +147,24 @@ function rowReader(
   options: ReadOptions,
   place: (row: number) => string,
 ): FromCells<TrialRow> {
-  const [task, harness, model] = [bind("task", label), bind("harness", label), bind("model", label)];
-  const [category, split, status] = [bind("category", label), bind("split", splitName), bind("status", label)];
-  const [error, stopReason] = [bind("error", label), bind("stop_reason", label)];
-  const [taskHash, path] = [bind("task_hash", label), bind("path", label)];
-  const [tokens, bought, cost] = [bind("tokens", amount), bind("tokens_bought", amount), bind("cost_usd", amount)];
-  const [seconds, toolCalls] = [bind("seconds", amount), bind("tool_calls", amount)];
-  const [passed, claimed, repeat] = [bind("passed", truth), bind("claimed", truth), bind("repeat", repeatNumber)];
+  const task = bind("task", label);
+  const harness = bind("harness", label);
+  const model = bind("model", label);
+  const category = bind("category", label);
+  const split = bind("split", splitName);
+  const status = bind("status", label);
+  const error = bind("error", label);
+  const stopReason = bind("stop_reason", label);
+  const taskHash = bind("task_hash", label);
+  const path = bind("path", label);
+  const tokens = bind("tokens", amount);
+  const bought = bind("tokens_bought", amount);
+  const cost = bind("cost_usd", amount);
+  const seconds = bind("seconds", amount);
+  const toolCalls = bind("tool_calls", amount);
+  const passed = bind("passed", truth);
+  const claimed = bind("claimed", truth);
+  const repeat = bind("repeat", repeatNumber);
   const rewardOf = bind("reward", (reader, cell, row) => reader.number(cell, row));
   const empty = (field: Field, row: number): never => {
     throw new InputError(`${place(row)}, column "${field}": the cell is empty. Fill it in, or remove the row.`);

@@ -40,7 +40,11 @@ async function project() {
   const marker = randomUUID();
   const make = (setup: string, secret: string[] = []) =>
     repository.make({
-      ...{ sandbox: "docker", image: TEST_IMAGE, network: "none", secret, setup: `${setup} # ${marker}` },
+      sandbox: "docker",
+      image: TEST_IMAGE,
+      network: "none",
+      secret,
+      setup: `${setup} # ${marker}`,
       onEvent(event) {
         log.push(JSON.stringify(event));
         if (event.kind === "image" && event.line.startsWith("Building ")) images.add(event.line.slice(9));

@@ -89,7 +89,9 @@ it("an exercise travels", async () => {
   const folder = writeFiles(join(tempFolder(), "twice"), {
     ".meta/config.json": { files: { solution: ["twice.py"], test: ["twice_test.py"] } },
     ".docs/instructions.md": "Double it.",
-    ...{ "twice.py": "", "twice_test.py": "", "node_modules/left/over.js": "" },
+    "twice.py": "",
+    "twice_test.py": "",
+    "node_modules/left/over.js": "",
   });
   expect(await expectToTravel(folder)).toMatchObject({ name: "python-twice", toolchains: [{ name: "python3" }] });
 });
@@ -176,7 +178,8 @@ it("a full shelf drops the task that is longest out of use, and never one in use
 it("every shipped harness, a mixture and a skill's files arrive the same, in the same order", async () => {
   const skilled = writeFiles(tempFolder(), {
     "harness.json": { extends: "codex", skills: { sums: "sums" } },
-    ...{ "sums/SKILL.md": "---\nname: sums\ndescription: Adds.\n---\nAdd.", "sums/table.bin": Uint8Array.of(0, 255) },
+    "sums/SKILL.md": "---\nname: sums\ndescription: Adds.\n---\nAdd.",
+    "sums/table.bin": Uint8Array.of(0, 255),
   });
   const harnesses = await Promise.all([skilled, ...readdirSync(libraryFolder())].map((name) => loadHarness(name)));
   const [base, other] = [await loadHarness("baseline"), await loadHarness("loop-breaker")];

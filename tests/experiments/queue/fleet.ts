@@ -41,7 +41,11 @@ export async function openFleet(tasks: number, script: Script = solve) {
   writeTasks(join(home, "tasks"), tasks);
   const plan = ["--tasks", "tasks", "--model", "scripted", "--base-url", endpoint.url, "--json"];
   return {
-    ...{ server, endpoint, redis, home, plan },
+    server,
+    endpoint,
+    redis,
+    home,
+    plan,
     run: (args: string[], env = {}) =>
       follow(startCli(["run-benchmark", ...plan, "--queue", server.url, "--name", "queued", ...args], home, env)),
     async worker(args: string[] = [], env = {}) {

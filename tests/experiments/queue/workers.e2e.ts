@@ -15,7 +15,13 @@ function outcomes(journal) {
   const forks = new Map(ofType(journal, "fork").map(({ trial, step }) => [trial, step]));
   return ofType(journal, "result")
     .map(({ trial, task, harness, attempt, hashes, tokensBought, requests, outcome }) => ({
-      ...{ task, harness, attempt, hashes, tokensBought, requests, fork: forks.get(trial) },
+      task,
+      harness,
+      attempt,
+      hashes,
+      tokensBought,
+      requests,
+      fork: forks.get(trial),
       outcome: { ...outcome, durationMs: 0 },
     }))
     .sort((a, b) => (a.task + a.harness).localeCompare(b.task + b.harness));

@@ -16,10 +16,29 @@ describe("a run", () => {
     await lab.run(alone);
     const [trial] = await lab.query("FROM trials");
     expect(trial).toMatchObject({
-      ...{ run: "trial-run", task: "task-1", harness: "baseline", model: "scripted", repeat: 1, status: "graded" },
-      ...{ passed: true, reward: 1, claimed: true, stop_reason: "done", error: null, category: null, split: null },
-      ...{ tokens: 200, input_tokens: 120, cache_read_tokens: 60, output_tokens: 20, cost_usd: 0.02, tool_calls: 1 },
-      ...{ tests_passed: null, tests_failed: null, seconds: expect.any(Number), image_hash: "host" },
+      run: "trial-run",
+      task: "task-1",
+      harness: "baseline",
+      model: "scripted",
+      repeat: 1,
+      status: "graded",
+      passed: true,
+      reward: 1,
+      claimed: true,
+      stop_reason: "done",
+      error: null,
+      category: null,
+      split: null,
+      tokens: 200,
+      input_tokens: 120,
+      cache_read_tokens: 60,
+      output_tokens: 20,
+      cost_usd: 0.02,
+      tool_calls: 1,
+      tests_passed: null,
+      tests_failed: null,
+      seconds: expect.any(Number),
+      image_hash: "host",
     });
     expect(Math.abs(Date.now() - Date.parse(String(trial.started_at)))).toBeLessThan(600_000);
     const events = await lab.query(

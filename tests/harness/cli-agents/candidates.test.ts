@@ -12,7 +12,9 @@ import { writeFiles } from "../../support/files.js";
 
 const CODEX = {
   "harness.json": { extends: "codex", instructions: "rules.md", skills: ["lint"], flags: { fast: ["-c", "x=1"] } },
-  ...{ "rules.md": "Be brief.\n", "lint/SKILL.md": "Lint.", "lint/logo.png": new Uint8Array([0, 255]) },
+  "rules.md": "Be brief.\n",
+  "lint/SKILL.md": "Lint.",
+  "lint/logo.png": new Uint8Array([0, 255]),
 };
 
 describe("candidates of a CLI", () => {

@@ -21,12 +21,10 @@ describe("a harness with an agent", () => {
   it("has a component for the agent, each file, each skill and each flag", async () => {
     const own = await load(
       {
-        ...{
-          extends: "codex",
-          agent: { version: "1.2.3" },
-          skills: ["lint"],
-          flags: { effort: ["-c", "effort=high"] },
-        },
+        extends: "codex",
+        agent: { version: "1.2.3" },
+        skills: ["lint"],
+        flags: { effort: ["-c", "effort=high"] },
         instructions: { "AGENTS.md": "rules.md", "src/AGENTS.md": "rules.md" },
       },
       { "lint/SKILL.md": "Lint.", "lint/run.sh": "#!/bin/sh" },

@@ -38,12 +38,21 @@ export async function openLab(script: TurnScript, { harness, files, task, tasks 
   });
   const warnings: string[] = [];
   const options = {
-    ...{ store, name: "run", model: "scripted", baseUrl: endpoint.url, sandbox: "host" as const, retries: 0 },
+    store,
+    name: "run",
+    model: "scripted",
+    baseUrl: endpoint.url,
+    sandbox: "host" as const,
+    retries: 0,
     tasks: writeTasks(join(folder, "tasks"), tasks, task),
     onEvent: (event) => event.kind === "warning" && warnings.push(event.message),
   };
   return {
-    ...{ folder, endpoint, tiny, options, warnings },
+    folder,
+    endpoint,
+    tiny,
+    options,
+    warnings,
     run: (more: object = {}) => studyBenchmark({ ...options, harness: [tiny], ...more }),
     query: (sql: string) => queryStore(store, sql),
   };

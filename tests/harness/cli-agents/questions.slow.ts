@@ -18,7 +18,8 @@ describe("longer questions about a CLI", () => {
 
   it("evolve its instruction file, and commit the change", async () => {
     const { options, tiny, folder } = await openLab(hasty, {
-      ...{ harness: { instructions: "AGENTS.md" }, tasks: 2 },
+      harness: { instructions: "AGENTS.md" },
+      tasks: 2,
       files: { "AGENTS.md": "Be brief in all that you write.\n" },
     });
     for (const number of [1, 2, 3, 4, 5])
@@ -62,7 +63,8 @@ describe("longer questions about a CLI", () => {
     const { options, tiny, folder } = await openLab(
       (turn) => (turn.model === "deaf" ? { text: "Done." } : hasty(turn)),
       {
-        ...{ harness: { instructions: "AGENTS.md" }, files: { "AGENTS.md": `Always ${ADVICE}.` } },
+        harness: { instructions: "AGENTS.md" },
+        files: { "AGENTS.md": `Always ${ADVICE}.` },
       },
     );
     const control = writeFiles(join(folder, "bare"), { "harness.json": { agent: { command: TINY_CLI } } });

@@ -27,8 +27,11 @@ describe("arms from a repository", () => {
 
   it("have its files at the base and in the working tree, but not those of its tasks", async () => {
     const folder = repository({
-      ...{ "AGENTS.md": "Old.\r\n", "src/AGENTS.md": "Gone.", "CLAUDE.md": "Not Codex's." },
-      ...{ "tasks/one/task.toml": "", "tasks/one/environment/AGENTS.md": "A task's." },
+      "AGENTS.md": "Old.\r\n",
+      "src/AGENTS.md": "Gone.",
+      "CLAUDE.md": "Not Codex's.",
+      "tasks/one/task.toml": "",
+      "tasks/one/environment/AGENTS.md": "A task's.",
     });
     rmSync(join(folder, "src/AGENTS.md"));
     writeFiles(folder, {

@@ -7,11 +7,9 @@ const THEIRS = "The task's own rules, which no arm has.";
 const withRules = { harness: { instructions: "rules.md" }, files: { "rules.md": RULES } };
 const guarded = {
   "task.toml": '[metadata]\nprotected = ["AGENTS.md", "src", ".agents"]\n[environment]\nnetwork_mode = "no-network"\n',
-  ...{
-    "environment/AGENTS.md": THEIRS,
-    "environment/src/AGENTS.md": THEIRS,
-    "environment/.agents/skills/old/SKILL.md": THEIRS,
-  },
+  "environment/AGENTS.md": THEIRS,
+  "environment/src/AGENTS.md": THEIRS,
+  "environment/.agents/skills/old/SKILL.md": THEIRS,
 };
 
 describe.each(["host", "bubblewrap", "docker"] as const)("a command in the %s sandbox", (sandbox) => {

@@ -63,8 +63,11 @@ describe("reading a page", () => {
   it("checks each redirect, and follows only so many", async () => {
     const inner = await startSite({ "/": hello });
     const { url, host, seen } = await startSite({
-      ...{ "/number": redirect(inner.url), "/name": redirect(`http://inner.test:${inner.port}`) },
-      ...{ "/ftp": redirect(`ftp://${inner.host}/`), "/loop": redirect("/loop"), "/bad": redirect("http://") },
+      "/number": redirect(inner.url),
+      "/name": redirect(`http://inner.test:${inner.port}`),
+      "/ftp": redirect(`ftp://${inner.host}/`),
+      "/loop": redirect("/loop"),
+      "/bad": redirect("http://"),
     });
     const allow = [host];
     expect(await read(`${url}/loop`, { allow })).toEqual(unread("more than 3 times"));
@@ -85,8 +88,10 @@ describe("reading a page", () => {
   it("decompresses, and stops at its cap on bytes or time", async () => {
     const packed = (encoding: string, body: Buffer) => serve("text/plain", body, { "content-encoding": encoding });
     const { url } = await startSite({
-      ...{ "/gzip": packed("gzip", gzipSync("hello")), "/br": packed("br", brotliCompressSync("hello")) },
-      ...{ "/deflate": packed("deflate", deflateSync("hello")), "/broken": packed("gzip", Buffer.from("hello")) },
+      "/gzip": packed("gzip", gzipSync("hello")),
+      "/br": packed("br", brotliCompressSync("hello")),
+      "/deflate": packed("deflate", deflateSync("hello")),
+      "/broken": packed("gzip", Buffer.from("hello")),
       "/bomb": packed("gzip", gzipSync("é".repeat(1_000_000))),
       "/endless": (response) => response.writeHead(200).write("a".repeat(5000)),
       "/pdf": (response) => response.writeHead(200, { "content-type": "application/pdf" }).write("never ends"),

@@ -20,11 +20,17 @@ it("freezes each task, and shows the worker nothing else", async () => {
   const old: Closed = { item, outcome: "accepted", attempts: 1, report: "", remarks: [], advice: "Stale.", files: [] };
   const architect = [task(1, { id: "mine", visual: true }), task(2), ALL_DONE];
   const studio = await openStudio(byRole({ architect, worker, reviewer }), {
-    ...{ harness: team(), prompt: "A bakery's site.", host: { earlierRuns: [old] } },
+    harness: team(),
+    prompt: "A bakery's site.",
+    host: { earlierRuns: [old] },
   });
   expect(await studio.run()).toMatchObject({ ending: "done" });
   expect(studio.commits[0]?.item).toMatchObject({
-    ...{ id: "T1", revision: 1, objective: "Objective 1.", visual: true, validation: [] },
+    id: "T1",
+    revision: 1,
+    objective: "Objective 1.",
+    visual: true,
+    validation: [],
     scope: ["First change 1.", "Second change 1."],
     criteria: [{ id: "T1.1", text: "First criterion 1." }, { id: "T1.2" }],
   });
@@ -46,7 +52,8 @@ it.each([
 ])("uses each handoff once, across a restart, with %s", async (_, memory, hasLedger) => {
   const architect = [task(1), task(2), ALL_DONE];
   const studio = await openStudio(byRole({ architect, worker, reviewer }), {
-    ...{ harness: team({ memory }), host: { mostItems: 1 } },
+    harness: team({ memory }),
+    host: { mostItems: 1 },
   });
   for (const ending of ["limit", "limit", "done"]) expect(await studio.run()).toMatchObject({ ending });
   const asked = studio.requestsOf("architect");
@@ -84,7 +91,8 @@ it("sends back answers that are no task, holds, and goes on with a person's note
     ALL_DONE,
   ];
   const studio = await openStudio(byRole({ architect, worker, reviewer }), {
-    ...{ harness: team({ roles: { architect: { repairs: 4 } } }), files: { ".gitignore": "*.log\n" } },
+    harness: team({ roles: { architect: { repairs: 4 } } }),
+    files: { ".gitignore": "*.log\n" },
   });
   expect(await studio.run()).toMatchObject({ ending: "hold", why: expect.stringContaining("there must be a task") });
   expect(studio.requestsOf("architect").slice(1).map(lastText)).toEqual(

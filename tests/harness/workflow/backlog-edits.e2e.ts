@@ -106,7 +106,8 @@ it("goes with a reviewer, a final review and a shared history", async () => {
     reviewer: (request, turn) => review(request, turn === 0 ? "FAIL" : "PASS"),
   });
   const { run, commits } = await openStudio(script, {
-    ...{ harness: { extends: "backlog", workflow }, prompt: "" },
+    harness: { extends: "backlog", workflow },
+    prompt: "",
     files: { [BACKLOG]: "## High\n- [ ] Write a\n  - [ ] In capitals\n", [PLANNING]: PLAN },
   });
   expect((await run()).ending).toBe("done");

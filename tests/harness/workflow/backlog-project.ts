@@ -13,7 +13,8 @@ export async function project(
   { prompt = "", host = {} as Partial<Host>, files = {} } = {},
 ) {
   const studio = await openStudio(Array.isArray(worker) ? byRole({ worker }) : worker, {
-    ...{ harness: { extends: "backlog" }, prompt },
+    harness: { extends: "backlog" },
+    prompt,
     files: { [BACKLOG]: LIST, [PLANNING]: PLAN, ...files },
     host: { mostItems: 1, unattended: false, ...host },
   });

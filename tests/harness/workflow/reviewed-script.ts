@@ -4,8 +4,13 @@ import { answer, lastText } from "./studio.js";
 export const CHECK = "grep -x 42 answer.txt";
 
 export const step = (given: object = {}) => ({
-  ...{ title: "Write the answer", kind: "code", objective: "Put 42 in answer.txt.", files: ["answer.txt"] },
-  ...{ criteria: ["It holds 42."], validation: [{ command: CHECK, exitCode: 0, timeoutSeconds: null }], dependsOn: [] },
+  title: "Write the answer",
+  kind: "code",
+  objective: "Put 42 in answer.txt.",
+  files: ["answer.txt"],
+  criteria: ["It holds 42."],
+  validation: [{ command: CHECK, exitCode: 0, timeoutSeconds: null }],
+  dependsOn: [],
   ...given,
 });
 

@@ -90,8 +90,14 @@ it("ablates from baseline to reviewed: only the arms without evidence claim fals
   onTestFinished(() => endpoint.close());
   const folder = tempFolder();
   const { finding } = await ablate({
-    ...{ control: "baseline", treatment: "reviewed", model: "scripted", baseUrl: endpoint.url },
-    ...{ tasks: writeTasks(join(folder, "tasks"), 1), sandbox: "host", store: join(folder, "store"), repeats: 1 },
+    control: "baseline",
+    treatment: "reviewed",
+    model: "scripted",
+    baseUrl: endpoint.url,
+    tasks: writeTasks(join(folder, "tasks"), 1),
+    sandbox: "host",
+    store: join(folder, "store"),
+    repeats: 1,
   });
   const EVIDENCE = "workflow.checks.evidence";
   expect(finding?.components).toHaveLength(6);

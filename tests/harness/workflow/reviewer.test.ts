@@ -147,7 +147,8 @@ it("joins the backlog with no new code, and issues a criterion for a line that h
     review(request, turn === 0 ? "FAIL" : "PASS", "No greeting.");
   const studio = await openStudio(byRole({ worker, reviewer }), {
     harness: { extends: "backlog", workflow: { checks: { reviewer: true } } },
-    ...{ prompt: "", testCommand: "true" },
+    prompt: "",
+    testCommand: "true",
     files: { "docs/planning.md": "# Plan\n", "docs/state/backlog.md": "## High\n\n- [ ] Greet the user\n" },
   });
   expect(await studio.run()).toMatchObject({ ending: "done" });

@@ -23,7 +23,8 @@ const serving: Script = async (request, index) => {
   const reply = await obliging(request, index);
   if (request.stream) return reply;
   const tool_calls = reply.calls?.map(({ name, arguments: input }) => ({
-    ...{ id: "call", type: "function" },
+    id: "call",
+    type: "function",
     function: { name, arguments: JSON.stringify(input) },
   }));
   const message = { role: "assistant", content: reply.text ?? null, tool_calls };

@@ -70,7 +70,9 @@ export async function openStudio(script: Script, setup: StudioSetup) {
 
   function run(signal = new AbortController().signal) {
     const host: Host = {
-      ...{ ...TRIAL_HOST, facts: [...facts], history },
+      ...TRIAL_HOST,
+      facts: [...facts],
+      history,
       record: (fact) => void facts.push(JSON.parse(JSON.stringify(fact))),
       keepHistory(kept) {
         history = kept;
@@ -80,7 +82,11 @@ export async function openStudio(script: Script, setup: StudioSetup) {
       ...setup.host,
     };
     return runWorkflow(content, {
-      ...{ workspace, signal, host, seats: new Map(), meter: createMeter(content.limits) },
+      workspace,
+      signal,
+      host,
+      seats: new Map(),
+      meter: createMeter(content.limits),
       prompt: setup.prompt ?? "Write 42 to answer.txt.",
       contextWindow: setup.contextWindow ?? null,
       model: source.open(0),
@@ -91,7 +97,13 @@ export async function openStudio(script: Script, setup: StudioSetup) {
   }
 
   return {
-    ...{ run, endpoint, sandbox, facts, events, commits, documents },
+    run,
+    endpoint,
+    sandbox,
+    facts,
+    events,
+    commits,
+    documents,
     progress: () => progressOf(facts),
     /** As a person lifts a hold. */
     resume(note: string | null = null) {

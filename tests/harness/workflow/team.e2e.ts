@@ -32,7 +32,9 @@ describe("in a browser", () => {
     };
     const architect = [task(1, { visual: true, criteria: ["The page fits a phone's width."] }), ALL_DONE];
     const studio = await openStudio(byRole({ architect, worker, reviewer }), {
-      ...{ harness: { extends: "team" }, prompt: "A bakery's site.", sandbox: await ownSandbox("docker", { image }) },
+      harness: { extends: "team" },
+      prompt: "A bakery's site.",
+      sandbox: await ownSandbox("docker", { image }),
     });
     expect(await studio.run()).toMatchObject({ ending: "done" });
     const verdicts = studio.facts.flatMap((fact) => (fact.kind === "judged" ? [fact.attempt.judgements.at(-1)] : []));

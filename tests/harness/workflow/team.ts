@@ -4,7 +4,9 @@ import { answer, lastText } from "./studio.js";
 /** The architect's reply for its nth task. */
 export function task(n: number, more: object = {}): Scripted {
   const given = {
-    ...{ title: `Title ${n}.`, objective: `Objective ${n}.`, visual: false },
+    title: `Title ${n}.`,
+    objective: `Objective ${n}.`,
+    visual: false,
     changes: [`First change ${n}.`, `Second change ${n}.`],
     criteria: [`First criterion ${n}.`, `Second criterion ${n}.`],
   };

@@ -34,7 +34,9 @@ function reply({ messages, model }: ChatRequest): Scripted {
   const task = TASKS.findIndex((name) => text.includes(`This is ${name}.`));
   const step = messages.filter(({ role }) => role === "assistant").length;
   const says = (words: string, ...calls: { name: string; arguments: object }[]): Scripted => ({
-    ...{ text: words, calls, usage: usage(step) },
+    text: words,
+    calls,
+    usage: usage(step),
     cost: (model === "small" ? 0.0002 : 0.001) * (step + 1),
   });
   const right = task === 2 || task === 3 || (task === 4 && text.includes("Think twice."));
@@ -112,8 +114,14 @@ export async function openProject(store: string, before: (request: ChatRequest) 
   };
   const endpoint = await startEndpoint(script, { keepRequests: false, probe: { text: "OK", cost: 0 } });
   const options = {
-    ...{ store, tasks: join(folder, "tasks"), sandbox: "host" as const, retries: 0, model: "large" },
-    ...{ baseUrl: endpoint.url, control: join(folder, "plain"), treatment: join(folder, "checked") },
+    store,
+    tasks: join(folder, "tasks"),
+    sandbox: "host" as const,
+    retries: 0,
+    model: "large",
+    baseUrl: endpoint.url,
+    control: join(folder, "plain"),
+    treatment: join(folder, "checked"),
   };
   const close = async (): Promise<void> => {
     await endpoint.close();

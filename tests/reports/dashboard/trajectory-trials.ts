@@ -21,8 +21,12 @@ export const ran = (command: string, text: string, exitCode: number | null = 0) 
   called("terminal", { command }, withProcess({ text }, exitCode));
 
 export const checked = (name: string, passed: boolean, output = ""): TrajectoryEvent => ({
-  ...{ kind: "check", role: "agent", durationMs: 5 },
-  ...{ name, passed, output },
+  kind: "check",
+  role: "agent",
+  durationMs: 5,
+  name,
+  passed,
+  output,
 });
 
 /** A trial whose siblings are all the other letters from a to d. It is forked if its row has a `path`. */
@@ -42,7 +46,12 @@ export function pageOf(
   const blank = Object.fromEntries(unknown.split(" ").map((field) => [field, null]));
   return trialPage(
     {
-      ...{ run: "run", trial, arm: armOf(trial), events, graderOutput: null, forkStep: null },
+      run: "run",
+      trial,
+      arm: armOf(trial),
+      events,
+      graderOutput: null,
+      forkStep: null,
       row: { ...blank, task: "task", harness: trial, model: "m", repeat: 1, passed: false, extra: {}, ...row },
       siblings: [..."abcd"].flatMap((name) => (name === trial ? [] : { ...armOf(name), trial: name, passed: false })),
       ...more,

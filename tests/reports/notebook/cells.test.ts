@@ -38,7 +38,10 @@ describe("a notebook's cells", () => {
         const [, ...found] = await parseCells((bom ? "\uFEFF" : "") + texts.join("").replaceAll("\n", ending));
         expect(found).toEqual(
           cells.map(({ title, prose, code }, at) => ({
-            ...{ kind: prose === null ? "code" : "markdown", title, prose: prose ?? "", code },
+            kind: prose === null ? "code" : "markdown",
+            title,
+            prose: prose ?? "",
+            code,
             line: texts.slice(0, at).join("").split("\n").length,
           })),
         );

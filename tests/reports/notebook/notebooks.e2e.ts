@@ -58,7 +58,9 @@ describe.concurrent("the shipped notebooks", () => {
     const table = (harness: string, passes: number) =>
       `task,harness,passed\n${Array.from({ length: 30 }, (_, at) => `t${at},${harness},${Number(at < passes)}\n`).join("")}`;
     const folder = writeFiles(project(onTestFinished), {
-      ...{ "a.csv": table("top", 26), "b.csv": table("close", 25), "c.csv": table("far", 4) },
+      "a.csv": table("top", 26),
+      "b.csv": table("close", 25),
+      "c.csv": table("far", 4),
       "gaps.ts": readFileSync(shipped("leaderboard-gaps"), "utf8"),
     });
     const { page } = await run("gaps.ts", ["--from", "a.csv", "--from", "b.csv", "--from", "c.csv"], folder);

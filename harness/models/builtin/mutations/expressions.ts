@@ -35,7 +35,8 @@ export const swapArguments: Operator = (code, at) => {
 export const swapOperands: Operator = (code, at) => {
   const text = textAt(code, at);
   if (!/^(-|\/\/?|%|\*\*|\+|,)$/.test(text) || !isBinary(code, at)) return [];
-  const [left, right] = [operandTo(code, at - 1), operandFrom(code, at + 1)];
+  const left = operandTo(code, at - 1);
+  const right = operandFrom(code, at + 1);
   if (text === ",") return /^(return|=|for)$/.test(textAt(code, left[0] - 1)) ? [exchange(code, left, right, 0.3)] : [];
   const hasNumber = [at - 1, at + 1].some((side) => code.tokens[side]?.kind === "number");
   return [exchange(code, left, right, (text === "+" ? 0.1 : 0.5) * (hasNumber ? 0.15 : 1))];

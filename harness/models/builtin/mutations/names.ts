@@ -28,7 +28,8 @@ export const swapSibling: Operator = (code, at) => {
 };
 
 function isDeclared(code: Code, at: number): boolean {
-  const [before, after] = [textAt(code, at - 1), textAt(code, at + 1)];
+  const before = textAt(code, at - 1);
+  const after = textAt(code, at + 1);
   if (/^(const|let|var|for|as|lambda)$/.test(before) || after === "=>") return true;
   const open = enclosing(code, at);
   if (before !== "." && before !== "=" && before !== ":" && opensParameters(code, open)) return true;
@@ -41,7 +42,8 @@ function isDeclared(code: Code, at: number): boolean {
 }
 
 function areAlike(one: string, other: string): boolean {
-  const [these, those] = [wordsOf(one), wordsOf(other)];
+  const these = wordsOf(one);
+  const those = wordsOf(other);
   if (these.some((word) => those.includes(word))) return true;
   return OPPOSITES.split(/,\s+/).some((pair) => {
     const [left = "", right = ""] = wordsOf(pair);
@@ -54,7 +56,8 @@ function usesOf(name: string, scope: readonly Token[]): Set<string> {
   const shape = (text = ""): string => (/^([-+*/%]+=?|[<>]=?)$/.test(text) ? "number" : text);
   const uses = scope.flatMap((token, index) => {
     if (token.text !== name) return [];
-    const [before, after] = [shape(scope[index - 1]?.text), shape(scope[index + 1]?.text)];
+    const before = shape(scope[index - 1]?.text);
+    const after = shape(scope[index + 1]?.text);
     return [before, after].filter((side, which) => side === "number" || (which === 1 && /^[.[(]$/.test(side)));
   });
   return new Set(uses);
@@ -84,7 +87,8 @@ export function wrongNameOperator(code: Code): (at: number) => Mutation[] {
     const token = code.tokens[at];
     const block = token && blockAt(code, token.line);
     if (token?.kind !== "name" || block === undefined || declared.has(token)) return [];
-    const [before, after] = [textAt(code, at - 1), textAt(code, at + 1)];
+    const before = textAt(code, at - 1);
+    const after = textAt(code, at + 1);
     if (before === ".") {
       const isMember = (other: Token, index: number): boolean =>
         other.kind === "name" &&

@@ -78,7 +78,8 @@ export function Text({ passage, search, spans }: { passage: Passage; search: Reg
   const { style, text } = passage;
   const body = spans?.map((span, at) => {
     if (span.change === "none") {
-      const [head, tail] = [at === 0 ? 1 : 2, at === spans.length - 1 ? 0 : 3];
+      const head = at === 0 ? 1 : 2;
+      const tail = at === spans.length - 1 ? 0 : 3;
       return <Folded key={at} text={span.text} search={search} head={head} tail={tail} />;
     }
     return (
