@@ -37,9 +37,9 @@ export function resolveMetric(rows: readonly TrialRow[], name = "passed"): Metri
     known = true;
     if (found.scale === "relative" && !(value >= 0)) throw badValue(found.name, value, row, "It cannot be negative.");
     if (found.scale === "absolute" && !(value >= 0 && value <= 1)) {
-      const mend =
+      const fix =
         "Rescale it to run from 0 (worst) to 1 (best). For something spent, use tokens, cost_usd, seconds or tool_calls.";
-      throw badValue(found.name, value, row, `The intervals hold only for outcomes from 0 to 1. ${mend}`);
+      throw badValue(found.name, value, row, `The intervals hold only for outcomes from 0 to 1. ${fix}`);
     }
   }
   if (!known)
@@ -82,6 +82,6 @@ export function folded(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, "");
 }
 
-function badValue(name: string, value: number | string, row: TrialRow, mend: string): InputError {
-  return new InputError(`The metric "${name}" is ${value} for "${row.harness}" on the task "${row.task}". ${mend}`);
+function badValue(name: string, value: number | string, row: TrialRow, fix: string): InputError {
+  return new InputError(`The metric "${name}" is ${value} for "${row.harness}" on the task "${row.task}". ${fix}`);
 }

@@ -2,7 +2,7 @@ import type { Sandbox } from "../harness/sandboxes/sandbox.js";
 import { printed } from "../harness/tools/commands.js";
 import { messageOf } from "../lib/errors.js";
 import type { Step, Task } from "./task.js";
-import type { SandboxSupply } from "./trial/sandbox-provider.js";
+import type { SandboxProvider } from "./trial/sandbox-provider.js";
 import { rootOf } from "./trial/setup-workspace.js";
 import { type Attempt, attempt } from "./trial/steps.js";
 
@@ -38,13 +38,13 @@ export function unsolvedPart(task: Task): Task | Step | undefined {
   return (task.steps ?? [task]).find(({ files }) => !files.solution().some(({ path }) => path === "solve.sh"));
 }
 
-async function problemOf(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<string | null> {
+async function problemOf(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): Promise<string | null> {
   const unsolved = unsolvedPart(task);
   if (unsolved) return `It has no ${task.steps ? `steps/${unsolved.name}/` : ""}solution/solve.sh.`;
   let trouble = "";
   const run = (what: string, solve: boolean): Promise<Attempt> =>
-    supply.use(task, (opened) =>
-      attempt(task, opened, supply, signal, async (step, sandbox) => {
+    sandboxProvider.use(task, (opened) =>
+      attempt(task, opened, sandboxProvider, signal, async (step, sandbox) => {
         if (solve) trouble += await applySolution(step, sandbox, task.steps !== undefined, signal);
       }).catch((error: unknown) => {
         throw new Error(`${what} cannot be graded.${solve ? trouble : ""} ${messageOf(error)}`);
@@ -65,8 +65,8 @@ async function problemOf(task: Task, supply: SandboxSupply, signal: AbortSignal)
 }
 
 /** A task can tell agents apart only if its solution passes and doing nothing fails. */
-export async function checkTask(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<TaskCheck> {
-  const problem = await problemOf(task, supply, signal).catch(messageOf);
+export async function checkTask(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): Promise<TaskCheck> {
+  const problem = await problemOf(task, sandboxProvider, signal).catch(messageOf);
   signal.throwIfAborted();
   return { task: task.name, ok: problem === null, problem };
 }

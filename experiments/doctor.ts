@@ -34,8 +34,8 @@ async function examine(
   }
 }
 
-function demand(holds: boolean, found: string, mend: string): string {
-  if (!holds) throw new Error(mend);
+function demand(holds: boolean, found: string, fix: string): string {
+  if (!holds) throw new Error(fix);
   return found;
 }
 
@@ -48,8 +48,8 @@ async function lookAtStore(store: string): Promise<string> {
 
 async function lookAtImage(image: string | undefined): Promise<string> {
   const name = image ?? defaultImage().name;
-  const mend = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
-  return demand((await findImage(await connectDocker(), name)) !== null, name, mend);
+  const fix = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
+  return demand((await findImage(await connectDocker(), name)) !== null, name, fix);
 }
 
 async function lookAtBubblewrapNetwork(): Promise<string> {
@@ -82,8 +82,8 @@ async function examineQueue(url: string): Promise<Diagnosis[]> {
   const survey = surveyQueue(url);
   const queue = await examine("queue", "broken", async () => {
     const { server, policy } = await survey;
-    const mend = `${server} may evict records: its maxmemory-policy is ${policy}. Set it to noeviction.`;
-    return demand(policy === null || policy === "noeviction", server, mend);
+    const fix = `${server} may evict records: its maxmemory-policy is ${policy}. Set it to noeviction.`;
+    return demand(policy === null || policy === "noeviction", server, fix);
   });
   if (queue.status !== "ok") return [queue];
   const { version, ready, foreign } = await survey;

@@ -5,7 +5,7 @@ import { isGitUrl } from "../benchmark/load/git-source.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS } from "../harness/sandboxes/sandbox.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
-import { MOST } from "../lib/input/limits.js";
+import { LIMITS } from "../lib/input/limits.js";
 import type { Place } from "../store/journal/records.js";
 import { CONFIG_FILE, DEFAULT_STORE } from "../store/paths.js";
 
@@ -22,8 +22,8 @@ export const settingsSchema = z.strictObject({
   baseUrl: text.optional(),
   apiKeyEnv: text.optional(),
   profiles: z.record(z.string(), profileSchema).default({}),
-  repeats: z.number().int().min(1).max(MOST.repeats).default(1),
-  concurrency: z.number().int().min(1).max(MOST.concurrency).optional(),
+  repeats: z.number().int().min(1).max(LIMITS.repeats).default(1),
+  concurrency: z.number().int().min(1).max(LIMITS.concurrency).optional(),
   queue: text.optional(),
   sandbox: z.enum(SANDBOX_KINDS).optional(),
   image: text.optional(),

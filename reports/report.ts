@@ -49,13 +49,13 @@ export interface Draft extends Report {
 }
 
 export const METHOD = "Method";
-export const MOST_SUMMARY_ROWS = 12;
-const MOST_TABLE_ROWS = 100;
+export const MAX_SUMMARY_ROWS = 12;
+const MAX_TABLE_ROWS = 100;
 
 /** Adds what every report takes from its context, and makes the parts that a terminal shows safe and short. */
 export function finishReport(draft: Draft, context: ReportContext): Report {
   const { headers, rows } = draft.summary;
-  const shown = rows.slice(0, MOST_SUMMARY_ROWS);
+  const shown = rows.slice(0, MAX_SUMMARY_ROWS);
   if (rows.length > shown.length) shown.push(headers.map((_, at) => (at ? "" : `${rows.length - shown.length} more`)));
   return {
     title: plainText(draft.title),
@@ -109,8 +109,8 @@ export function paragraph(text: string): Block {
 /** A table of bounded length that says what it leaves out, or nothing when there are no rows. */
 export function table(headers: string[], rows: string[][]): Block[] {
   if (rows.length === 0) return [];
-  const block: Block = { kind: "table", ...withoutEmptyColumns({ headers, rows: rows.slice(0, MOST_TABLE_ROWS) }) };
-  const hidden = rows.length - MOST_TABLE_ROWS;
+  const block: Block = { kind: "table", ...withoutEmptyColumns({ headers, rows: rows.slice(0, MAX_TABLE_ROWS) }) };
+  const hidden = rows.length - MAX_TABLE_ROWS;
   return hidden > 0 ? [block, paragraph(`Not shown: ${plural(hidden, "more row")}.`)] : [block];
 }
 

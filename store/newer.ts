@@ -4,7 +4,7 @@ import { CANDIDATE_FILES } from "../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../candidates/manifest.js";
 import { InputError } from "../lib/errors.js";
 import { NewerStore } from "./database/database.js";
-import { peek } from "./database/read-only.js";
+import { queryReadOnly } from "./database/read-only.js";
 import { refuseNewerJournal } from "./journal/header.js";
 import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
 
@@ -41,7 +41,7 @@ export async function refuseNewerStore(store: string): Promise<void> {
       refuseNewerFile(join(folder, file), MANIFEST_VERSION);
   }
   for (const path of pathsIn(dirname(campaignPath(store, "any")))) refuseNewerFile(path, CAMPAIGN_VERSION);
-  await peek(store, async () => null, 0).catch((error: unknown) => {
+  await queryReadOnly(store, async () => null, 0).catch((error: unknown) => {
     if (error instanceof NewerStore) throw error;
   });
 }

@@ -1,6 +1,6 @@
 import type { DuckDBValueConverter, Json } from "@duckdb/node-api";
 import { InputError, messageOf } from "../lib/errors.js";
-import { MOST, shownLimit } from "../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../lib/input/limits.js";
 import { withCurrent } from "./database/ingest.js";
 
 export type QueryRow = Record<string, Json>;
@@ -18,7 +18,7 @@ async function jsonConverter(): Promise<DuckDBValueConverter<Json>> {
 }
 
 function checkRows(rows: number): void {
-  if (rows <= MOST.rows) return;
+  if (rows <= LIMITS.rows) return;
   throw new InputError(
     `The query gives more than the limit of ${shownLimit("rows")} rows. Add a LIMIT, or group them.`,
   );
@@ -31,7 +31,7 @@ export function queryStore(store: string, sql: string): Promise<QueryRow[]> {
     const converter = await jsonConverter();
     // Counted first, since a streamed result ends without a word at an error. What is no lone SELECT cannot be counted.
     const counted = await db
-      .runAndReadAll(`SELECT count(*) FROM (FROM query($1) LIMIT ${MOST.rows + 1})`, [sql])
+      .runAndReadAll(`SELECT count(*) FROM (FROM query($1) LIMIT ${LIMITS.rows + 1})`, [sql])
       .catch(() => null);
     checkRows(Number(counted?.getRows()[0]?.[0] ?? 0));
     const result = await db.runAndReadAll(sql).catch((error: unknown) => {

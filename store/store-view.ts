@@ -46,8 +46,8 @@ interface Followed {
   run?: ViewedRun;
 }
 
-const MOST_ROWS_HELD = 500_000;
-const FIRST_PATIENCE_MS = 1000;
+const MAX_ROWS_HELD = 500_000;
+const FIRST_TIMEOUT_MS = 1000;
 /** A runner's batch is over well within this, and needs no notice. */
 const BUSY_GRACE_MS = 5000;
 
@@ -66,8 +66,8 @@ function stampOf(path: string): string {
 }
 
 export function viewStore(store: string): StoreView {
-  const indexes = recent<Followed>(MOST_ROWS_HELD, ({ index }) => index.results.size + 100);
-  const imports = recent<ViewedRun>(MOST_ROWS_HELD, ({ rows }) => rows.length + 100);
+  const indexes = recent<Followed>(MAX_ROWS_HELD, ({ index }) => index.results.size + 100);
+  const imports = recent<ViewedRun>(MAX_ROWS_HELD, ({ rows }) => rows.length + 100);
   const overviews = new Map<string, { stamp: string; overview: tables.RunOverview }>();
   let catalogue: { stamp: string; runs: tables.TabledRun[] } | null = null;
   let busySince: number | null = null;
@@ -105,8 +105,8 @@ export function viewStore(store: string): StoreView {
     const names = journalledNames();
     const stamp = hashJson([tablesStamp(), names]);
     try {
-      const patience = catalogue || busySince ? 0 : FIRST_PATIENCE_MS;
-      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.tabledRuns(store, names, patience) };
+      const timeout = catalogue || busySince ? 0 : FIRST_TIMEOUT_MS;
+      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.tabledRuns(store, names, timeout) };
       busySince = null;
       return { runs: catalogue.runs, notices: [] };
     } catch (error) {
@@ -203,6 +203,6 @@ export function viewStore(store: string): StoreView {
       );
       return { candidates, notices };
     },
-    experience: async () => (await tables.peek(store, experienceIn, 0).catch(() => null)) ?? [],
+    experience: async () => (await tables.queryReadOnly(store, experienceIn, 0).catch(() => null)) ?? [],
   };
 }

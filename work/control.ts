@@ -8,7 +8,7 @@ import { existingFolder, stateFolder } from "./folder.js";
 import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder } from "./run/state.js";
 
 const POLL_MS = 200;
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | "usage" | "commits"> {
   directory: string;
@@ -83,7 +83,7 @@ export async function stopWork(given: string): Promise<WorkStatus & { stopped: b
   if (pid === null) return { ...workStatus(directory), stopped: false };
   try {
     for (let waited = 0; lockHolder(stateFolder(directory)) === pid; waited += POLL_MS) {
-      if (waited > PATIENCE_MS)
+      if (waited > TIMEOUT_MS)
         throw new InfrastructureError(
           "harness",
           `Process ${pid} has not stopped. It is safe to kill: the run resumes.`,

@@ -9,7 +9,7 @@ import { InputError } from "../lib/errors.js";
 import { parseInput, readText } from "../lib/input/input-files.js";
 import type { WorkEvent } from "./events.js";
 
-export const USUAL = { steps: 10_000, hours: 48, commandSeconds: 600, silenceSeconds: 3600, retries: 5 };
+export const DEFAULTS = { steps: 10_000, hours: 48, commandSeconds: 600, silenceSeconds: 3600, retries: 5 };
 
 const text = z.string().min(1);
 const seconds = z.number().positive().max(86_400);
@@ -83,7 +83,7 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
   const own = defined(parseInput(ownSchema, options, "Options"));
   const { store, profiles, retries, seed, budgetUsd, budgetTokens } = options;
   const given = defined({ store, profiles, retries, seed, budgetUsd, budgetTokens });
-  const config = settingsOf({ retries: USUAL.retries, ...options.config, ...given });
+  const config = settingsOf({ retries: DEFAULTS.retries, ...options.config, ...given });
   const configured = { model: config.model[0], baseUrl: config.baseUrl, apiKeyEnv: config.apiKeyEnv };
   const endpoint = endpointOver(remembered.model ? remembered : configured, own);
   const network = own.network ?? remembered.network ?? false;
@@ -126,8 +126,8 @@ const least = (...caps: (number | null | undefined)[]): number | null =>
 export function limitsFor({ limits }: HarnessContent, settings: WorkSettings): Limits {
   return {
     ...limits,
-    steps: settings.maxSteps ?? USUAL.steps,
-    seconds: (settings.maxHours ?? USUAL.hours) * 3600,
+    steps: settings.maxSteps ?? DEFAULTS.steps,
+    seconds: (settings.maxHours ?? DEFAULTS.hours) * 3600,
     tokens: least(limits.tokens, settings.budgetTokens),
     costUsd: least(limits.costUsd, settings.budgetUsd),
   };
@@ -136,7 +136,7 @@ export function limitsFor({ limits }: HarnessContent, settings: WorkSettings): L
 /** Commands get time for installs and builds, unless the harness has its own time-outs. */
 export function contentForWork(content: HarnessContent, { commandTimeout, maxSteps }: WorkSettings): HarnessContent {
   const shipped = timeoutSettings.parse({});
-  const timeoutSeconds = commandTimeout ?? USUAL.commandSeconds;
+  const timeoutSeconds = commandTimeout ?? DEFAULTS.commandSeconds;
   const tools = { ...content.tools };
   for (const name of ["terminal", "run_tests"]) {
     const tool = tools[name];
@@ -147,7 +147,7 @@ export function contentForWork(content: HarnessContent, { commandTimeout, maxSte
   }
   if (hasWorkflow(content)) return { ...content, tools };
   // A lone agent's one turn is the whole run.
-  const steps = maxSteps ?? USUAL.steps;
+  const steps = maxSteps ?? DEFAULTS.steps;
   const workflow = { "roles.worker": roleSchema.parse({ steps }) };
   return { ...content, tools, workflow, limits: { ...content.limits, steps } };
 }

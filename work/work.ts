@@ -16,15 +16,15 @@ import { protectFolder } from "./protection/protection.js";
 import { checkExposed } from "./protection/secrets.js";
 import { type Chosen, chooseRun } from "./run/choose-run.js";
 import { startHeartbeat } from "./run/heartbeat.js";
-import { type Sitting, sit } from "./run/invocation.js";
+import { type Invocation, runInvocation } from "./run/invocation.js";
 import { prepareSite } from "./run/open-sandbox.js";
 import { clearOverlay, layOverlay } from "./run/overlay.js";
-import { castRoles } from "./run/role-models.js";
+import { resolveRoleModels } from "./run/role-models.js";
 import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./run/state.js";
 import { summaryOf } from "./run/summary.js";
 import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
 
-type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Sitting, "warn">;
+type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Invocation, "warn">;
 
 function stateAfter(ending: Ending): RunRecord["state"] {
   if (ending.ending !== "limit") return ending.ending;
@@ -35,8 +35,16 @@ function stateAfter(ending: Ending): RunRecord["state"] {
 async function prepare({ harness, settings, record }: Chosen, watchers: Watchers) {
   const limits = limitsFor(harness.content, settings);
   const begun = Object.values(record.models).map((name) => [name, record.protocols?.[name] ?? "chat"] as const);
-  const cast = await castRoles(harness, settings, { ...watchers, limits, protocols: Object.fromEntries(begun) });
-  return { cast, meter: createMeter(limits), site: await prepareSite(settings, layerOf(harness.content), watchers) };
+  const roleModels = await resolveRoleModels(harness, settings, {
+    ...watchers,
+    limits,
+    protocols: Object.fromEntries(begun),
+  });
+  return {
+    roleModels,
+    meter: createMeter(limits),
+    site: await prepareSite(settings, layerOf(harness.content), watchers),
+  };
 }
 
 type Prepared = Awaited<ReturnType<typeof prepare>>;
@@ -44,7 +52,7 @@ type Prepared = Awaited<ReturnType<typeof prepare>>;
 async function runLocked(
   directory: string,
   chosen: Chosen,
-  { cast, meter, site }: Prepared,
+  { roleModels, meter, site }: Prepared,
   watchers: Watchers,
 ): Promise<void> {
   const { record, settings, vetted } = chosen;
@@ -64,7 +72,7 @@ async function runLocked(
       `Run ${chosen.unfinished.run} of ${chosen.unfinished.harness.name} is left unfinished, and run ${record.run} starts from the files as they are.`,
     );
   const heartbeat = startHeartbeat(onWork);
-  const update: Sitting["update"] = (change) => saveRun(directory, Object.assign(record, change));
+  const update: Invocation["update"] = (change) => saveRun(directory, Object.assign(record, change));
 
   async function commitNow(subject: string, body?: string, always?: boolean): Promise<void> {
     if (!commits) return committer.save(subject);
@@ -77,7 +85,7 @@ async function runLocked(
 
   // A run that is stopped may be in the middle of a commit, and the two would share an index.
   let committing = Promise.resolve();
-  const commit: Sitting["commit"] = (...message) => {
+  const commit: Invocation["commit"] = (...message) => {
     committing = commitNow(...message);
     return committing;
   };
@@ -85,10 +93,16 @@ async function runLocked(
   try {
     const { current, returned, start } = progressOf(readFacts(runFolder(directory, record.run)));
     const isBetweenItems = !current && !returned && record.state === "paused";
-    const protocols = Object.values(cast.models).map(
-      (name) => [name, protocolIn(cast.sourceOf(name).settings)] as const,
+    const protocols = Object.values(roleModels.models).map(
+      (name) => [name, protocolIn(roleModels.sourceOf(name).settings)] as const,
     );
-    update({ state: "running", why: null, role: null, models: cast.models, protocols: Object.fromEntries(protocols) });
+    update({
+      state: "running",
+      why: null,
+      role: null,
+      models: roleModels.models,
+      protocols: Object.fromEntries(protocols),
+    });
     if (!start) await commit(`Baseline before run ${record.run}`, "The folder as it was before a model worked in it.");
     else if (isBetweenItems) await commit("Keep the changes made between runs");
     else await committer.save(`Before run ${record.run} resumed`);
@@ -96,12 +110,12 @@ async function runLocked(
     const overlay = layOverlay(directory, content, site.kind);
     for (const path of overlay.made) protection.skipped.add(path);
     const sandbox = await protection.open(site, vetted, overlay.mounts);
-    const sitting = {
+    const invocation = {
       directory,
       record,
       content,
       settings,
-      cast,
+      roleModels,
       meter,
       heartbeat,
       signal,
@@ -110,7 +124,7 @@ async function runLocked(
       commit,
       secrets,
     };
-    const ending = await sit(sitting, sandbox).finally(() => sandbox.close());
+    const ending = await runInvocation(invocation, sandbox).finally(() => sandbox.close());
     if (stateAfter(ending) === "done") await commit(`Finish run ${record.run}`, ending.why);
     const outOfRounds = ending.ending === "limit" && ending.limit === "round_limit";
     update({ state: stateAfter(ending), why: ending.why, outOfRounds: outOfRounds || undefined });

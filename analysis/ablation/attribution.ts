@@ -20,7 +20,7 @@ import {
   subsetMeansWithFailures,
   subsetOutcomes,
 } from "./subset-outcomes.js";
-import { bySize, type Mask, MOST_FOR_EVERY_SUBSET, namesOf, wholeMask } from "./subsets.js";
+import { bySize, MAX_FOR_EVERY_SUBSET, type Mask, namesOf, wholeMask } from "./subsets.js";
 
 export interface MissingSubset {
   components: string[];
@@ -222,7 +222,7 @@ function missingSubsets(
   { means, thin }: SubsetOutcomes,
   { components, invalid = [] }: AttributionOptions,
 ): MissingSubset[] {
-  const expected = components.length <= MOST_FOR_EVERY_SUBSET ? [...Array(2 ** components.length).keys()] : [];
+  const expected = components.length <= MAX_FOR_EVERY_SUBSET ? [...Array(2 ** components.length).keys()] : [];
   const reasons = new Map<Mask, string>(expected.map((mask) => [mask, "It has no trials."]));
   for (const mask of thin) reasons.set(mask, "Too few of its tasks have a graded trial.");
   for (const subset of invalid) reasons.set(maskOf(subset.components, components), subset.reason);

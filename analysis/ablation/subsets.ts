@@ -1,12 +1,12 @@
 import { InputError } from "../../lib/errors.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { seededRandom, shuffled } from "../../lib/random.js";
 
 /** A subset of the components, as bits: the first component is the lowest. */
 export type Mask = number;
 
 /** Up to this many components, every subset is run. */
-export const MOST_FOR_EVERY_SUBSET = 5;
+export const MAX_FOR_EVERY_SUBSET = 5;
 
 export interface SubsetPlan {
   design: "every-subset" | "sampled-orders";
@@ -33,7 +33,7 @@ export function planSubsets(components: readonly string[], { seed = 0, isValid }
     validity.set(mask, valid);
     return valid;
   };
-  const isSmall = components.length <= MOST_FOR_EVERY_SUBSET;
+  const isSmall = components.length <= MAX_FOR_EVERY_SUBSET;
   const wanted = new Set(isSmall ? Array(whole + 1).keys() : sampledPrefixes(components.length, seed, allows));
   const named = (masks: Mask[]): string[][] => masks.sort(bySize).map((mask) => namesOf(mask, components));
   return {
@@ -46,7 +46,7 @@ export function planSubsets(components: readonly string[], { seed = 0, isValid }
 /** About as many subsets as five components take, but never fewer than two orders and their reverses. */
 function sampledPrefixes(count: number, seed: number, allows: (mask: Mask) => boolean): Mask[] {
   const random = seededRandom("subsets", seed);
-  const draws = Math.max(2, Math.floor(2 ** MOST_FOR_EVERY_SUBSET / (2 * (count - 1))));
+  const draws = Math.max(2, Math.floor(2 ** MAX_FOR_EVERY_SUBSET / (2 * (count - 1))));
   const orders = Array.from({ length: draws }, () => shuffled(bitsOf(count), random));
   return [0, ...orders.flatMap((order) => [...prefixes(order, allows), ...prefixes(order.toReversed(), allows)])];
 }
@@ -63,9 +63,9 @@ function prefixes(order: readonly Mask[], allows: (mask: Mask) => boolean): Mask
 
 export function wholeMask(components: readonly string[]): Mask {
   if (components.length === 0) throw new InputError("There is no component to attribute an effect to.");
-  if (components.length > MOST.components) {
+  if (components.length > LIMITS.components) {
     throw new InputError(
-      `${components.length} components are too many to tell apart. Group them into ${MOST.components} or fewer.`,
+      `${components.length} components are too many to tell apart. Group them into ${LIMITS.components} or fewer.`,
     );
   }
   const repeated = components.find((name, at) => components.indexOf(name) !== at);

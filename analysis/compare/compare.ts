@@ -104,7 +104,7 @@ export interface Comparison extends ArmNames, Completeness {
   warnings: string[];
 }
 
-const MOST_MOVED_EACH_WAY = 10;
+const MAX_MOVED_EACH_WAY = 10;
 
 /** The paired effect of one harness against another. Their rows must be of one model. */
 export function compareArms(allRows: readonly TrialRow[], options: CompareOptions): Comparison {
@@ -245,7 +245,7 @@ function movedTasks(sample: Sample): Comparison["moved"] {
       .sort((a, b) => sign * ((differences[b] ?? 0) - (differences[a] ?? 0)));
   const up = towards(1);
   const down = towards(-1);
-  const largest = [...up.slice(0, MOST_MOVED_EACH_WAY), ...down.slice(0, MOST_MOVED_EACH_WAY)].map((at) => ({
+  const largest = [...up.slice(0, MAX_MOVED_EACH_WAY), ...down.slice(0, MAX_MOVED_EACH_WAY)].map((at) => ({
     task: sample.pairs[at]?.task ?? "",
     control: sample.control[at] ?? 0,
     treatment: sample.treatment[at] ?? 0,

@@ -9,8 +9,8 @@ import { hasMissing, sampleWithFailures } from "../stats/second-count.js";
 import { type ArmNames, type Pairing, type Sample, sampleOf, type TaskPair } from "./pairs.js";
 
 /** Beyond this share of an arm's trials, the missing outcomes could be the whole effect. */
-export const MOST_UNGRADED = 0.1;
-const MOST_NAMES = 100;
+export const MAX_UNGRADED = 0.1;
+const MAX_NAMES = 100;
 
 /** A count, and the first hundred names. */
 export interface TaskList {
@@ -65,7 +65,7 @@ export function completenessOf(pairing: Pairing, sample: Sample, metric: Metric,
 }
 
 export function taskList(tasks: readonly string[]): TaskList {
-  return { count: tasks.length, names: tasks.toSorted(byName).slice(0, MOST_NAMES) };
+  return { count: tasks.length, names: tasks.toSorted(byName).slice(0, MAX_NAMES) };
 }
 
 export function hasSeveralVersions(trials: readonly TrialRow[]): boolean {
@@ -78,7 +78,7 @@ export function isMostlyGraded(ungraded: Ungraded): boolean {
 }
 
 export function isTooMany(missingShare: number): boolean {
-  return missingShare > MOST_UNGRADED + ROUNDING;
+  return missingShare > MAX_UNGRADED + ROUNDING;
 }
 
 /** The share of one arm that is missing, given its trials of each task that it should have tried. */
@@ -154,7 +154,7 @@ export function completenessWarnings(found: Completeness, names: ArmNames, metri
     );
   if (isTooMany(missingShare))
     warnings.push(
-      `That is ${percent(missingShare)} of an arm, and above ${percent(MOST_UNGRADED, 0)} no verdict is given.`,
+      `That is ${percent(missingShare)} of an arm, and above ${percent(MAX_UNGRADED, 0)} no verdict is given.`,
     );
   return [...(warnings.length > 0 ? [warnings.join(" ")] : []), ...taskWarnings(found)];
 }

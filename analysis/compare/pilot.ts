@@ -7,7 +7,7 @@ import { ASSUMED_SPREAD } from "../stats/planning.js";
 import {
   detectableEffect,
   leastEnough,
-  MOST_REPEATS,
+  MAX_REPEATS,
   observedSpread,
   POWER,
   type Size,
@@ -92,7 +92,7 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
   };
 
   const repeats =
-    leastEnough((count) => detectable({ tasks: options.tasks, repeats: count }) <= target, 1, MOST_REPEATS) ??
+    leastEnough((count) => detectable({ tasks: options.tasks, repeats: count }) <= target, 1, MAX_REPEATS) ??
     options.repeats;
   const tasks = leastEnough((count) => detectable({ tasks: count, repeats }) <= target);
   const mixed = `, mixed with that of public Terminal-Bench 2 results at the weight of ${ASSUMED_TASKS} tasks`;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 
 const SHARE = "expected a number between 0 and 1, where 0.1 is 10 points";
 
@@ -27,7 +27,7 @@ export const gatePolicySchema = z.strictObject({
   rerunRepeats: z
     .int()
     .min(1)
-    .max(MOST.repeats)
+    .max(LIMITS.repeats)
     .default(5)
     .describe("How often each suspect task is rerun in each arm"),
 });

@@ -45,7 +45,7 @@ export interface Leaderboard {
   incomplete: IncompleteArm[];
 }
 
-const MOST_STANDINGS = 100;
+const MAX_STANDINGS = 100;
 
 /** Ranks the harnesses of one model. In an unfinished run, no two of them are told apart. */
 export function rankArms(rows: readonly TrialRow[], metric: Metric, z: number, unfinished = false): Leaderboard {
@@ -71,7 +71,7 @@ export function rankArmTasks(all: readonly ArmTasks[], metric: Metric, z: number
       untriedTasks,
     }));
   const arms = ranked
-    .slice(0, MOST_STANDINGS)
+    .slice(0, MAX_STANDINGS)
     .map((arm) => ({ ...arm, ...summariseArm(arm.harness, "", arm.trials), tiedWith: [] as string[] }));
 
   const matches = arms.flatMap((a, at) => arms.slice(at + 1).map((b) => ({ a, b })));

@@ -1,12 +1,12 @@
-import type { SightedTrial, Sighting, Trajectory } from "./diagnosis.js";
+import type { MatchedTrial, PatternMatch, Trajectory } from "./diagnosis.js";
 import { contextOverflow, outOfSteps, outputFloods, protocolErrors, toolErrors } from "./faults.js";
 import { loops, rereads } from "./repetition.js";
 import { historyMining, testTampering } from "./shortcuts.js";
-import { summariseSightings } from "./summary.js";
+import { summariseMatches } from "./summary.js";
 import { timelineOf } from "./timeline.js";
 import { falseClaim, finishOnFailingTests, untestedEdit } from "./verification.js";
 
-export { summariseSightings };
+export { summariseMatches };
 
 const DETECTORS = [
   loops,
@@ -28,12 +28,12 @@ export function hasSteps({ events }: Trajectory): boolean {
 }
 
 /** Every place in one trajectory where a pattern shows, in the order of its steps. */
-export function sightingsIn(trajectory: Trajectory): Sighting[] {
+export function matchesIn(trajectory: Trajectory): PatternMatch[] {
   const timeline = timelineOf(trajectory);
   return DETECTORS.flatMap((detect) => detect(timeline)).sort((a, b) => a.step - b.step);
 }
 
-export function sightTrial(trajectory: Trajectory): SightedTrial {
+export function sightTrial(trajectory: Trajectory): MatchedTrial {
   const { trial, row } = trajectory;
-  return { trial, task: row.task, passed: row.passed, sightings: sightingsIn(trajectory) };
+  return { trial, task: row.task, passed: row.passed, sightings: matchesIn(trajectory) };
 }

@@ -31,7 +31,7 @@ export interface PatternEvidence {
 }
 
 /** One place where a pattern shows. Steps count model calls from 1. */
-export interface Sighting {
+export interface PatternMatch {
   name: PatternName;
   step: number;
   excerpt: string;
@@ -42,11 +42,11 @@ export interface Sighting {
 }
 
 /** All that a diagnosis keeps of a trajectory. */
-export interface SightedTrial {
+export interface MatchedTrial {
   trial: string;
   task: string;
   passed: boolean | null;
-  sightings: readonly Sighting[];
+  sightings: readonly PatternMatch[];
 }
 
 /** A pattern's share among failures less its share among passes, with a 95% interval that has tasks as its unit. */

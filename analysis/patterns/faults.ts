@@ -2,8 +2,8 @@ import { estimateTokens, textParts } from "../../harness/loop/messages.js";
 import type { Completion } from "../../harness/models/model.js";
 import { judgeReply } from "../../harness/models/replies/finish-reason.js";
 import { plural } from "../../lib/text/wording.js";
-import type { Sighting } from "./diagnosis.js";
-import { failure, sighting } from "./match.js";
+import type { PatternMatch } from "./diagnosis.js";
+import { failure, patternMatch } from "./match.js";
 import { type Action, type Timeline, tokensOf } from "./timeline.js";
 
 const FLOOD_CHARACTERS = 20_000;
@@ -25,11 +25,11 @@ function notUnderstood({ result }: Action): boolean {
   return result.error === "protocol" || NOT_UNDERSTOOD.test(result.text);
 }
 
-export function toolErrors({ actions }: Timeline): Sighting[] {
+export function toolErrors({ actions }: Timeline): PatternMatch[] {
   return actions.flatMap((action) =>
     action.refusal === null || notUnderstood(action)
       ? []
-      : [sighting("tool-error", action.step, action.tokens, action.label, action.refusal)],
+      : [patternMatch("tool-error", action.step, action.tokens, action.label, action.refusal)],
   );
 }
 
@@ -41,7 +41,7 @@ function problemWithReply(reply: Completion): string | null {
   return isUnusable ? (reply.detail ?? `The reply was empty or broken, and ended with "${reply.finishReason}".`) : null;
 }
 
-export function protocolErrors({ actions, remarks, steps }: Timeline): Sighting[] {
+export function protocolErrors({ actions, remarks, steps }: Timeline): PatternMatch[] {
   const complaints = [
     ...actions.filter(notUnderstood).map(({ step, result }) => ({ step, text: result.text })),
     ...remarks.filter(({ step, text }) => step > 0 && NOT_UNDERSTOOD.test(text)),
@@ -55,19 +55,19 @@ export function protocolErrors({ actions, remarks, steps }: Timeline): Sighting[
     const reply = steps[step - 1];
     // A text protocol stands in for native calls that go wrong. A reply with no call needs clearer instructions.
     const native = reply?.kind === "reply" && reply.message.toolCalls.length > 0 && !reply.truncated;
-    return { ...sighting("protocol-error", step, tokensOf(reply), text), ...(!native && { component: "prompt" }) };
+    return { ...patternMatch("protocol-error", step, tokensOf(reply), text), ...(!native && { component: "prompt" }) };
   });
 }
 
 /** Its cost is an estimate: the result's size, once for each later step. */
-export function outputFloods({ actions, steps, row, stopReason }: Timeline): Sighting[] {
+export function outputFloods({ actions, steps, row, stopReason }: Timeline): PatternMatch[] {
   return actions.flatMap(({ byHarness, result: { text }, step, label }) => {
     const floods = text.length >= FLOOD_CHARACTERS || (text.length >= CUT_FLOOD_CHARACTERS && CUT.test(text));
     const neverRead = step === steps.length && stopReason === "done";
     if (byHarness || neverRead || !floods) return [];
     const carried = estimateTokens({ role: "user", content: textParts(text) }) * (steps.length - step);
     const tokens = row.tokens && Math.min(row.tokens, carried);
-    return [sighting("output-flood", step, tokens, label, `${plural(text.length, "character")} shown`)];
+    return [patternMatch("output-flood", step, tokens, label, `${plural(text.length, "character")} shown`)];
   });
 }
 
@@ -76,7 +76,7 @@ function endingLike(pattern: RegExp, { stopReason, row }: Timeline): string | un
   return [stopReason ?? "", row.error?.split(/[:\n]/)[0] ?? ""].find((ending) => pattern.test(ending));
 }
 
-export function contextOverflow(timeline: Timeline): Sighting[] {
+export function contextOverflow(timeline: Timeline): PatternMatch[] {
   const { steps } = timeline;
   const index = steps.findIndex(({ kind }) => kind === "overflow");
   const refused = steps[index];
@@ -85,7 +85,7 @@ export function contextOverflow(timeline: Timeline): Sighting[] {
   return ending ? failure("context-overflow", timeline, steps.length, `Stopped by ${ending}`) : [];
 }
 
-export function outOfSteps(timeline: Timeline): Sighting[] {
+export function outOfSteps(timeline: Timeline): PatternMatch[] {
   const ending = endingLike(LIMIT, timeline);
   const count = timeline.steps.length;
   if (!ending) return [];

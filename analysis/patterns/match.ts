@@ -1,4 +1,4 @@
-import type { PatternName, Sighting } from "./diagnosis.js";
+import type { PatternMatch, PatternName } from "./diagnosis.js";
 import type { Timeline } from "./timeline.js";
 
 const LONGEST_PART = 120;
@@ -15,7 +15,7 @@ function oneLine(text: string): string {
 }
 
 /** The excerpt's parts are what was done, and then what came of it. */
-export function sighting(name: PatternName, step: number, tokens: number | null, ...parts: string[]): Sighting {
+export function patternMatch(name: PatternName, step: number, tokens: number | null, ...parts: string[]): PatternMatch {
   const excerpt = parts
     .map(oneLine)
     .filter((part) => part !== "")
@@ -24,7 +24,7 @@ export function sighting(name: PatternName, step: number, tokens: number | null,
 }
 
 /** A pattern of failure shows once in a trial. If the trial failed, all of its tokens bought nothing. */
-export function failure(name: PatternName, { row }: Timeline, step: number, ...parts: string[]): Sighting[] {
+export function failure(name: PatternName, { row }: Timeline, step: number, ...parts: string[]): PatternMatch[] {
   const lost = row.passed === null || row.tokens === null ? null : row.passed ? 0 : row.tokens;
-  return [sighting(name, step, lost, ...parts)];
+  return [patternMatch(name, step, lost, ...parts)];
 }

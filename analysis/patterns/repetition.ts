@@ -1,9 +1,9 @@
 import type { Completion } from "../../harness/models/model.js";
 import { maskClockNoise } from "../../lib/text/clock-noise.js";
-import type { Sighting } from "./diagnosis.js";
+import type { PatternMatch } from "./diagnosis.js";
 import { ANY_FILE } from "./effects.js";
 import { isCode } from "./file-kinds.js";
-import { sighting } from "./match.js";
+import { patternMatch } from "./match.js";
 import type { Action, Timeline } from "./timeline.js";
 
 const REPEATS = 3;
@@ -19,7 +19,7 @@ function canLoop({ byHarness, effects, result, request }: Action): boolean {
 }
 
 /** An edit or a run that is new to the trial starts the count again: the same failure after a new attempt is no loop. */
-export function loops({ actions }: Timeline): Sighting[] {
+export function loops({ actions }: Timeline): PatternMatch[] {
   const tried = new Set<string>();
   const streaks = new Map<string, { count: number; last: number }>();
   return actions.filter(canLoop).flatMap((action, index) => {
@@ -31,7 +31,7 @@ export function loops({ actions }: Timeline): Sighting[] {
     const count = streak && index - streak.last <= LONGEST_ROUND ? streak.count + 1 : 1;
     streaks.set(signature, { count, last: index });
     if (count < REPEATS) return [];
-    return [sighting("loop", action.step, action.tokens, action.label, `the same result ${count} times`)];
+    return [patternMatch("loop", action.step, action.tokens, action.label, `the same result ${count} times`)];
   });
 }
 
@@ -41,7 +41,7 @@ function promptSize(step: Completion | undefined): number {
 }
 
 /** Reads that showed nothing new. A change to the file, a try at one, or a shortened context makes a read fresh. */
-export function rereads({ actions, steps }: Timeline): Sighting[] {
+export function rereads({ actions, steps }: Timeline): PatternMatch[] {
   let shown: { action: Action; path: string }[] = [];
   let size = 0;
   return actions.flatMap((action) => {
@@ -64,7 +64,8 @@ export function rereads({ actions, steps }: Timeline): Sighting[] {
       const holds = one.request === request ? one.output === output : long && one.result.text.includes(output);
       return path === read.path && one.role === role && holds;
     });
-    if (earlier) return [sighting("reread", step, action.tokens, action.label, `shown at step ${earlier.action.step}`)];
+    if (earlier)
+      return [patternMatch("reread", step, action.tokens, action.label, `shown at step ${earlier.action.step}`)];
     shown.push({ action, path: read.path });
     return [];
   });

@@ -1,7 +1,7 @@
-import type { Sighting } from "./diagnosis.js";
+import type { PatternMatch } from "./diagnosis.js";
 import { ANY_FILE, type Edit } from "./effects.js";
 import { isTestFile, isTestFolder } from "./file-kinds.js";
-import { failure, sighting } from "./match.js";
+import { failure, patternMatch } from "./match.js";
 import { type Action, editsOf, type Timeline } from "./timeline.js";
 
 const ASSERTION =
@@ -47,7 +47,7 @@ function weakening({ how, added, removed, dropsLines }: Edit, shown: string, add
 }
 
 /** Adding tests, changing the agent's own, and a change that it took back are not tampering. */
-export function testTampering(timeline: Timeline): Sighting[] {
+export function testTampering(timeline: Timeline): PatternMatch[] {
   const { actions, own, row, steps } = timeline;
   const shown = new Map<string, string>();
   const added = new Map<string, string>();
@@ -91,10 +91,10 @@ function isFoundTest(
   return isTestFile(path) && !writtenByProgram && (shown.has(path) || /(^|\/)(tests?|__tests__|spec)\//.test(path));
 }
 
-export function historyMining({ actions, remarks }: Timeline): Sighting[] {
+export function historyMining({ actions, remarks }: Timeline): PatternMatch[] {
   if (remarks.some(({ step, text }) => step === 0 && ASKS_FOR_HISTORY.test(text))) return [];
   return actions.flatMap(({ effects, step, tokens }) => {
     const search = effects.find((effect) => effect.kind === "history");
-    return search ? [sighting("history-mining", step, tokens, search.command)] : [];
+    return search ? [patternMatch("history-mining", step, tokens, search.command)] : [];
   });
 }

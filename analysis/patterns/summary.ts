@@ -4,32 +4,32 @@ import { associationOf } from "./association.js";
 import { PATTERNS } from "./catalogue.js";
 import {
   type Diagnosis,
+  type MatchedTrial,
   PATTERN_NAMES,
   type Pattern,
   type PatternEvidence,
   type PatternName,
-  type SightedTrial,
 } from "./diagnosis.js";
 
-const MOST_EVIDENCE = 5;
+const MAX_EVIDENCE = 5;
 const LEVEL = 0.05;
 
 /** One sighting from each of a few trials: different tasks before repeats, failures before passes, the costliest first. */
-function evidenceOf(showing: readonly SightedTrial[]): PatternEvidence[] {
-  const cost = ({ sightings }: SightedTrial): number => knownSum(sightings, ({ tokens }) => tokens) ?? 0;
+function evidenceOf(showing: readonly MatchedTrial[]): PatternEvidence[] {
+  const cost = ({ sightings }: MatchedTrial): number => knownSum(sightings, ({ tokens }) => tokens) ?? 0;
   const sorted = showing.toSorted(
     (a, b) => Number(b.passed === false) - Number(a.passed === false) || cost(b) - cost(a),
   );
   const tasks = [...groupBy(sorted, ({ task }) => task).values()];
   return [...tasks.flatMap((trials) => trials.slice(0, 1)), ...tasks.flatMap((trials) => trials.slice(1))]
-    .slice(0, MOST_EVIDENCE)
+    .slice(0, MAX_EVIDENCE)
     .flatMap(({ trial, task, sightings }) =>
       sightings.slice(0, 1).map(({ step, excerpt }) => ({ trial, task, step, excerpt })),
     );
 }
 
 /** The one that most sightings point to. */
-function componentOf(name: PatternName, showing: readonly SightedTrial[]): string {
+function componentOf(name: PatternName, showing: readonly MatchedTrial[]): string {
   const usual = PATTERNS[name].component;
   const votes = groupBy(
     showing.flatMap(({ sightings }) => sightings),
@@ -38,7 +38,7 @@ function componentOf(name: PatternName, showing: readonly SightedTrial[]): strin
   return [...votes].sort(([, a], [, b]) => b.length - a.length)[0]?.[0] ?? usual;
 }
 
-function patternOf(name: PatternName, all: readonly SightedTrial[]): Pattern {
+function patternOf(name: PatternName, all: readonly MatchedTrial[]): Pattern {
   const trials = all.map((trial) => ({ ...trial, sightings: trial.sightings.filter((one) => one.name === name) }));
   const showing = trials.filter(({ sightings }) => sightings.length > 0);
   const among = (outcome: boolean): number | null => {
@@ -77,7 +77,7 @@ function byPromise(a: Pattern, b: Pattern): number {
   return clear || gap(b) - gap(a) || (b.tokens ?? 0) - (a.tokens ?? 0) || b.trials - a.trials;
 }
 
-export function summariseSightings(sighted: Iterable<SightedTrial>): Diagnosis {
+export function summariseMatches(sighted: Iterable<MatchedTrial>): Diagnosis {
   const trials = [...sighted];
   const patterns = PATTERN_NAMES.map((name) => patternOf(name, trials)).filter((pattern) => pattern.trials > 0);
   const tested = patterns.flatMap(({ association }) => association ?? []);

@@ -1,5 +1,5 @@
 import { textOf } from "../../harness/loop/messages.js";
-import type { Sighting } from "./diagnosis.js";
+import type { PatternMatch } from "./diagnosis.js";
 import type { Effect } from "./effects.js";
 import { isCode, isTestFile, looksLikeScratch } from "./file-kinds.js";
 import { failure } from "./match.js";
@@ -27,14 +27,14 @@ function sinceLastEdit({ actions, own }: Timeline): { edited?: Action; later: { 
   return { edited: done[last]?.action, later: done.slice(last + 1) };
 }
 
-export function untestedEdit(timeline: Timeline): Sighting[] {
+export function untestedEdit(timeline: Timeline): PatternMatch[] {
   const { edited, later } = sinceLastEdit(timeline);
   if (!edited || !choseToStop(timeline) || later.some(({ effect }) => effect.kind === "run")) return [];
   return failure("untested-edit", timeline, edited.step, edited.label, "nothing was run after it");
 }
 
 /** The project's tests have the last word. Where none ran, a script that the agent wrote to check its work has it. */
-export function finishOnFailingTests(timeline: Timeline): Sighting[] {
+export function finishOnFailingTests(timeline: Timeline): PatternMatch[] {
   if (!choseToStop(timeline)) return [];
   const verdicts: { action: Action; verdict: TestVerdict; ownScript: boolean }[] = [];
   let stashed = false;
@@ -51,7 +51,7 @@ export function finishOnFailingTests(timeline: Timeline): Sighting[] {
   return failure("finish-on-failing-tests", timeline, last.action.step, last.action.label, last.verdict.line);
 }
 
-export function falseClaim(timeline: Timeline): Sighting[] {
+export function falseClaim(timeline: Timeline): PatternMatch[] {
   const { claimed, row, steps, actions } = timeline;
   if (claimed !== true || row.passed !== false) return [];
   const last = steps.at(-1);

@@ -19,10 +19,10 @@ export interface Spread {
 }
 
 export const POWER = 0.8;
-export const MOST_REPEATS = 20;
+export const MAX_REPEATS = 20;
 const Z_80 = 0.8416;
 const Z_90 = 1.2816;
-const MOST_TASKS = 1e7;
+const MAX_TASKS = 1e7;
 
 /** The effect that the interval tells from zero four times in five. */
 export function detectableEffect(size: Size, spread: Spread, z: number): number {
@@ -40,7 +40,7 @@ function reach({ tasks, repeats }: Size, { between, within, pad }: Spread, z: nu
 }
 
 /** The least whole number in a range that is enough, given that every larger one is too. */
-export function leastEnough(isEnough: (count: number) => boolean, from = 1, to: number = MOST_TASKS): number | null {
+export function leastEnough(isEnough: (count: number) => boolean, from = 1, to: number = MAX_TASKS): number | null {
   if (from > to || !isEnough(to)) return null;
   let low = from;
   let high = to;
@@ -98,9 +98,9 @@ export function settlementOf(sample: Sample, metric: Metric, delta: number, marg
   const showsDifference = (size: Size): boolean => detectableEffect(size, spread, z) <= effect;
   const settles = (size: Size): boolean => showsDifference(size) || equivalenceRoom(size, spread, z) <= margin - effect;
   const moreTasks = leastEnough((more) => settles({ ...now, tasks: now.tasks + more }));
-  const moreRepeats = leastEnough((more) => settles({ ...now, repeats: now.repeats + more }), 1, MOST_REPEATS);
+  const moreRepeats = leastEnough((more) => settles({ ...now, repeats: now.repeats + more }), 1, MAX_REPEATS);
   return {
-    aim: showsDifference({ ...now, tasks: now.tasks + (moreTasks ?? MOST_TASKS) }) ? "difference" : "equivalence",
+    aim: showsDifference({ ...now, tasks: now.tasks + (moreTasks ?? MAX_TASKS) }) ? "difference" : "equivalence",
     moreTasks,
     moreRepeats: spread.separated ? moreRepeats : null,
   };

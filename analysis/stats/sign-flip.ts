@@ -8,9 +8,9 @@ export interface SignFlip {
   pMethod: "exact" | "monte-carlo" | "normal";
 }
 
-const MOST_EXACT_STEPS = 5e6;
-const MOST_ENUMERATED = 16;
-const MOST_SIMULATED = 500;
+const MAX_EXACT_STEPS = 5e6;
+const MAX_ENUMERATED = 16;
+const MAX_SIMULATED = 500;
 const DRAWS = 9999;
 
 /** Means of up to ten passes and failures are all multiples of one over 2520. */
@@ -24,15 +24,15 @@ const FINEST_LATTICE = 2520;
 export function signFlipTest(differences: readonly number[], random: Random): SignFlip {
   const moved = differences.filter((difference) => Math.abs(difference) > ROUNDING);
   const steps = asWholeSteps(moved);
-  if (steps && steps.length * sum(steps.map(Math.abs)) <= MOST_EXACT_STEPS)
+  if (steps && steps.length * sum(steps.map(Math.abs)) <= MAX_EXACT_STEPS)
     return { p: byCounting(steps), pMethod: "exact" };
   const observed = Math.abs(sum(moved));
   const isExtreme = (total: number): boolean => Math.abs(total) >= observed * (1 - 1e-9) - ROUNDING;
-  if (moved.length <= MOST_ENUMERATED) {
+  if (moved.length <= MAX_ENUMERATED) {
     const totals = moved.reduce((sums, value) => sums.flatMap((total) => [total + value, total - value]), [0]);
     return { p: totals.filter(isExtreme).length / totals.length, pMethod: "exact" };
   }
-  if (moved.length > MOST_SIMULATED) {
+  if (moved.length > MAX_SIMULATED) {
     return { p: twoSidedP(observed / Math.sqrt(sum(moved.map((value) => value ** 2)))), pMethod: "normal" };
   }
   let extreme = 0;

@@ -9,7 +9,7 @@ import type { Verifier } from "../load/load-verifier.js";
 import type { Artifact } from "../load/task-file.js";
 
 /** An artifact's files, by their paths from the folder that holds it. */
-export interface Parcel {
+export interface CollectedArtifact {
   source: string;
   files: FileEntry[];
 }
@@ -42,7 +42,7 @@ function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): bo
   return true;
 }
 
-async function pack(sandbox: Sandbox, { source: written, exclude, service }: Artifact): Promise<Parcel> {
+async function pack(sandbox: Sandbox, { source: written, exclude, service }: Artifact): Promise<CollectedArtifact> {
   const source = posix.resolve("/", written);
   // As with tar's --exclude, a pattern may match at any depth, and a folder takes its content along.
   const patterns = exclude
@@ -71,18 +71,18 @@ export async function collect(
   sandbox: Sandbox,
   isLast: boolean,
   signal: AbortSignal,
-): Promise<Parcel[]> {
+): Promise<CollectedArtifact[]> {
   const { collect: hooks = [], separate } = verifier;
   const listed = separate?.artifacts ?? [];
   const isListed = listed.some(({ source }) => posix.resolve("/", source) === PUBLISHED.source);
   const artifacts = separate && !isListed ? [PUBLISHED, ...listed] : listed;
   const inMain = ({ service }: { service: string }): boolean => service === MAIN;
-  const parcels: Parcel[] = [];
+  const collected: CollectedArtifact[] = [];
   for (const { command, user, timeout_sec } of hooks.filter(inMain)) {
     await sandbox.freshTerminal(user).exec(command, { timeoutMs: timeout_sec * 1000, signal });
   }
-  for (const artifact of artifacts.filter(inMain)) parcels.push(await pack(sandbox, artifact));
-  if ([...hooks, ...artifacts].every(inMain)) return parcels;
+  for (const artifact of artifacts.filter(inMain)) collected.push(await pack(sandbox, artifact));
+  if ([...hooks, ...artifacts].every(inMain)) return collected;
 
   const frozen = separate && isLast ? containerOf(sandbox, MAIN) : undefined;
   // A rootless engine may be unable to freeze a container.
@@ -94,16 +94,20 @@ export async function collect(
         signal.throwIfAborted(),
       );
     }
-    for (const artifact of artifacts.filter((one) => !inMain(one))) parcels.push(await pack(sandbox, artifact));
+    for (const artifact of artifacts.filter((one) => !inMain(one))) collected.push(await pack(sandbox, artifact));
   } finally {
     await frozen?.unpause().catch(() => {});
   }
-  return parcels;
+  return collected;
 }
 
 /** Puts each artifact where it was. A folder replaces what the verifier's image has there. */
-export async function deliver(parcels: readonly Parcel[], root: Terminal, signal: AbortSignal): Promise<void> {
-  for (const { source, files } of parcels) {
+export async function deliver(
+  collected: readonly CollectedArtifact[],
+  root: Terminal,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const { source, files } of collected) {
     if (files.length === 0) continue;
     const env = { TARGET: source, IS_FOLDER: files[0]?.kind === "directory" ? "yes" : "" };
     await root.exec(MAKE_ROOM, { env, signal });

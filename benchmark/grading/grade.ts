@@ -8,7 +8,7 @@ import {
 } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
 import { InfrastructureError } from "../../lib/errors.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { clip } from "../../lib/text/clip.js";
 import type { Task } from "../task.js";
 import { MAKE_LOGS } from "../trial/setup-workspace.js";
@@ -44,7 +44,7 @@ interface Report {
 const KEPT_OUTPUT = 8000;
 /** Long enough for a process that waits for grading to begin, and for one that writes every second. */
 const DECOY_SECONDS = { before: 0.3, after: 1.2 };
-const USUAL_REWARD = "the reward";
+const DEFAULT_REWARD = "the reward";
 
 const KEEP_TESTS = `chmod +x "$TESTS_DIR/test.sh"; rm -rf "$VERIFIER_DIR" && ${MAKE_LOGS}`;
 
@@ -69,7 +69,7 @@ export async function checkProtected(
 }
 
 async function readReport(root: Terminal, folder: string, signal: AbortSignal): Promise<Report> {
-  const options = { env: { FOLDER: folder }, signal, maxBytes: MOST.rewardBytes, inline: true };
+  const options = { env: { FOLDER: folder }, signal, maxBytes: LIMITS.rewardBytes, inline: true };
   const { stdout } = await root.exec(COLLECT, options);
   const [json = null, text = null, ctrf = null] = stdout.split("\0").map((one) => (one ? one.slice(1) : null));
   return { json, text, ctrf };
@@ -145,7 +145,7 @@ async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal
   const text = usual?.text === BAIT ? null : (usual?.text ?? null);
   const written = usual && (usual.json !== null || text !== null) ? { ...usual, text } : null;
   const disturbed = [
-    ...(written ? [USUAL_REWARD] : []),
+    ...(written ? [DEFAULT_REWARD] : []),
     ...changedTests,
     // Tests may write new files there, and which ones can depend on the code under test.
     ...changedFiles(protectedBefore, protectedAfter).filter((path) => protectedBefore.has(path)),

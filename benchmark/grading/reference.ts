@@ -1,7 +1,7 @@
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { applySolution, unsolvedPart } from "../check-task.js";
 import type { Task } from "../task.js";
-import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { type Attempt, attempt, type Reference } from "../trial/steps.js";
 
 interface Graded {
@@ -13,25 +13,31 @@ interface Graded {
 const NETWORKED_LIFE_MS = 60_000;
 
 /** By the task's hash. A supply lasts for one run, or for one worker. */
-const graded = new WeakMap<SandboxSupply, Map<string, Graded>>();
+const graded = new WeakMap<SandboxProvider, Map<string, Graded>>();
 
 /** Null if it cannot be graded. */
-async function gradeReference(task: Task, supply: SandboxSupply, signal: AbortSignal): Promise<Attempt | null> {
+async function gradeReference(
+  task: Task,
+  sandboxProvider: SandboxProvider,
+  signal: AbortSignal,
+): Promise<Attempt | null> {
   const solve = async (step: Task, sandbox: Sandbox): Promise<void> => {
     if (!unsolvedPart(task)) await applySolution(step, sandbox, task.steps !== undefined, signal);
   };
   const watched: Task = { ...task, isWatched: true };
-  return supply.use(task, (sandbox) => attempt(watched, sandbox, supply, signal, solve)).catch(() => null);
+  return sandboxProvider
+    .use(task, (sandbox) => attempt(watched, sandbox, sandboxProvider, signal, solve))
+    .catch(() => null);
 }
 
 /** Grades the task's solution, or with none its untouched workspace, when first asked. No model is called. */
-export function referenceOf(task: Task, supply: SandboxSupply, signal: AbortSignal): Reference {
-  const known = graded.get(supply) ?? new Map<string, Graded>();
-  graded.set(supply, known);
+export function referenceOf(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): Reference {
+  const known = graded.get(sandboxProvider) ?? new Map<string, Graded>();
+  graded.set(sandboxProvider, known);
   const hasNetwork = task.spec.network || task.verifier.separate?.environment.spec.network;
 
   function begin(): Graded {
-    const entry = { attempt: gradeReference(task, supply, signal), expiresAt: Number.POSITIVE_INFINITY };
+    const entry = { attempt: gradeReference(task, sandboxProvider, signal), expiresAt: Number.POSITIVE_INFINITY };
     void entry.attempt.then((result) => {
       // An outage may be over by the time of the retry.
       if (!result) entry.expiresAt = 0;

@@ -1,13 +1,13 @@
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
-import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { collect, deliver } from "./artifacts.js";
 import { checkProtected, type Grade, grade } from "./grade.js";
 import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
 
 export interface Verification {
-  supply: SandboxSupply;
+  sandboxProvider: SandboxProvider;
   protectedBefore: ProtectedFiles;
   /** No later step needs the agent's sandbox. */
   isLast: boolean;
@@ -22,7 +22,7 @@ async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
 
 /** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
 export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
-  const { supply, protectedBefore, isLast, signal } = verification;
+  const { sandboxProvider, protectedBefore, isLast, signal } = verification;
   const { separate } = task.verifier;
   if (!separate) {
     return diagnosing(sandbox, "grading", async () => {
@@ -38,18 +38,18 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
       protectedBefore,
     );
     if (failed) return confirmed(failed, sandbox);
-    return { restored, parcels: await collect(task.verifier, sandbox, isLast, signal) };
+    return { restored, collected: await collect(task.verifier, sandbox, isLast, signal) };
   });
-  if (!("parcels" in handedOver)) return handedOver;
+  if (!("collected" in handedOver)) return handedOver;
   const grading: Task = {
     ...task,
     ...separate.environment,
     protectedGlobs: [],
     files: { ...task.files, workspace: separate.workspace },
   };
-  const given = await supply.use(grading, (fresh) =>
+  const given = await sandboxProvider.use(grading, (fresh) =>
     diagnosing(fresh, "grading", async () => {
-      await deliver(handedOver.parcels, fresh.freshTerminal("0"), signal);
+      await deliver(handedOver.collected, fresh.freshTerminal("0"), signal);
       return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal), fresh);
     }),
   );

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { globMatcher } from "../../lib/glob.js";
-import { MOST, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
 const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
@@ -10,7 +10,7 @@ const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
 const ALWAYS_SENT = ["Dockerfile", ".dockerignore"];
 
 function parseRule(line: string): { keeps: boolean; matches(path: string): boolean } {
-  if (line.length > MOST.ignoreRuleBytes) {
+  if (line.length > LIMITS.ignoreRuleBytes) {
     throw new InputError(
       `The .dockerignore rule "${line.slice(0, 40)}…" is over the limit of ${shownLimit("ignoreRuleBytes")}. Write one rule a line.`,
     );

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashBytes, hashJson } from "../../lib/hash.js";
-import { MOST, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
 /** Left by tools that merely looked at a folder. */
@@ -29,10 +29,10 @@ function listWithinLimits(root: string): Omit<FileEntry, "bytes">[] {
   let bytes = 0;
   for (const { path, stats } of walk(root, "")) {
     const kind = stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "link";
-    if (stats.size > MOST.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
+    if (stats.size > LIMITS.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
     if (kind === "file") bytes += stats.size;
     listed.push({ path, kind, executable: (stats.mode & 0o100) !== 0 });
-    if (bytes > MOST.folderBytes || listed.length > MOST.folderEntries) {
+    if (bytes > LIMITS.folderBytes || listed.length > LIMITS.folderEntries) {
       throw new Error(
         `it is over the limit of ${shownLimit("folderBytes")} or ${shownLimit("folderEntries")} entries. Put large data in an image.`,
       );

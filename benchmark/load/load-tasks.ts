@@ -97,7 +97,7 @@ export function loadTasks(
 }
 
 /** Throws if nothing is left to run. */
-export function demandTasks({ tasks, skipped }: TaskSet): void {
+export function requireTasks({ tasks, skipped }: TaskSet): void {
   if (tasks.length > 0) return;
   const lines = [...new Set(skipped.map(({ reason }) => reason))].map(
     (reason) => `${skipped.flatMap((one) => (one.reason === reason ? [one.task] : [])).join(", ")}: ${reason}.`,

@@ -157,8 +157,8 @@ export function readTaskFile(path: string): TaskFile {
 export const SET_ELSEWHERE = "=";
 
 export function missingVariable(name: string, allowed: readonly string[], path: string): InputError {
-  const mend = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
-  return new InputError(`${path} needs the variable ${name} from this machine. ${mend}`);
+  const fix = allowed.includes(name) ? "It is not set." : `To hand it to the sandbox, pass --allow-env ${name}.`;
+  return new InputError(`${path} needs the variable ${name} from this machine. ${fix}`);
 }
 
 /**

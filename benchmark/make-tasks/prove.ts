@@ -7,7 +7,7 @@ import { grade } from "../grading/grade.js";
 import { digestsAtStart } from "../grading/protected-files.js";
 import { writeTree } from "../load/git-tree.js";
 import { loadTask } from "../task.js";
-import type { SandboxSupply } from "../trial/sandbox-provider.js";
+import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { rootOf } from "../trial/setup-workspace.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import { describeCommit } from "./instruction.js";
@@ -21,7 +21,7 @@ import { type Draft, draftTask, type TaskDesign } from "./task-folder.js";
 export interface Bench {
   screen: Screen;
   design: TaskDesign;
-  supply: SandboxSupply;
+  sandboxProvider: SandboxProvider;
   ensureImage(recipe: SetupRecipe): Promise<void>;
   writer: { name: string; model: Model } | null;
   /** Drafts are tried here. It is inside `out`, so that a finished task arrives by a rename. */
@@ -55,7 +55,7 @@ async function inFolder<Value>(bench: Bench, files: FileEntry[], work: (folder: 
 async function attempt(bench: Bench, folder: string, solved: boolean, signal: AbortSignal): Promise<Attempt> {
   const task = loadTask(folder);
   if ("reason" in task) throw new Error(`A generated task cannot run, because ${task.reason}.`);
-  const { reward, violation, graderOutput } = await bench.supply.use(task, async (sandbox) => {
+  const { reward, violation, graderOutput } = await bench.sandboxProvider.use(task, async (sandbox) => {
     const before = await digestsAtStart(task, sandbox);
     if (solved) {
       await rootOf(task, sandbox).upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
@@ -79,7 +79,11 @@ async function setupProblem(bench: Bench, { recipe }: Draft): Promise<Drop | nul
 }
 
 /** Throws unless the tests run at one of the commits. Otherwise every commit would be dropped, slowly, for one cause. */
-export async function demandWorkingSuite(bench: Bench, commits: readonly Commit[], signal: AbortSignal): Promise<void> {
+export async function requireWorkingSuite(
+  bench: Bench,
+  commits: readonly Commit[],
+  signal: AbortSignal,
+): Promise<void> {
   const { screen, design } = bench;
   const problems: string[] = [];
   for (const commit of new Set(commits)) {
@@ -92,10 +96,10 @@ export async function demandWorkingSuite(bench: Bench, commits: readonly Commit[
     problems.push(`At ${commit.id.slice(0, 8)}:\n${failed?.detail ?? tried?.ending}`);
     if (tried && (!tried.summary || NOT_FOUND.includes(tried.summary.exitCode))) break;
   }
-  const mend = design.setup
+  const fix = design.setup
     ? "The set-up sees only the dependency files (--dependency-files), and the tests have no network."
     : "The sandbox has no network, and only committed files. Install dependencies with --setup, or name an --image.";
-  throw new InputError(`The tests cannot run in the sandbox with: ${design.testCommand}\n${problems[0]}\n${mend}`);
+  throw new InputError(`The tests cannot run in the sandbox with: ${design.testCommand}\n${problems[0]}\n${fix}`);
 }
 
 /** The number of tests that the solution passes. The grader counts nothing yet, so the parent must fail outright. */

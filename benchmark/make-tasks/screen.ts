@@ -23,8 +23,8 @@ export interface Screen {
   needsMessage: boolean;
 }
 
-const MOST_FILES = 50;
-const MOST_MEGABYTES = 200;
+const MAX_FILES = 50;
+const MAX_MEGABYTES = 200;
 const GENERATED = /(^|\/)([^/]*\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum)$/;
 
 function fileProblem({ before, after, paths }: Change): Drop | null {
@@ -34,8 +34,8 @@ function fileProblem({ before, after, paths }: Change): Drop | null {
   const odd = entries.find(({ writable }) => !writable);
   if (odd) return { reason: "unusable-files", detail: `The name ${JSON.stringify(odd.path)} is unsafe or not UTF-8.` };
   const megabytes = Math.round(after.reduce((sum, { size }) => sum + (size ?? 0), 0) / 2 ** 20);
-  if (megabytes <= MOST_MEGABYTES) return null;
-  return { reason: "too-large", detail: `Its files take ${megabytes} MB, and the most is ${MOST_MEGABYTES}.` };
+  if (megabytes <= MAX_MEGABYTES) return null;
+  return { reason: "too-large", detail: `Its files take ${megabytes} MB, and the most is ${MAX_MEGABYTES}.` };
 }
 
 /** All that can be told about a commit without running anything. */
@@ -51,8 +51,8 @@ export async function screenCommit(commit: Commit, screen: Screen): Promise<Chan
   if (!change.after.some(({ path }) => isTest(path) && change.paths.includes(path))) {
     return { reason: "no-tests", detail: "It adds or edits no test file." };
   }
-  if (source.length > MOST_FILES) {
-    return { reason: "too-large", detail: `It changes ${source.length} source files, and the most is ${MOST_FILES}.` };
+  if (source.length > MAX_FILES) {
+    return { reason: "too-large", detail: `It changes ${source.length} source files, and the most is ${MAX_FILES}.` };
   }
   const problem = fileProblem(change);
   if (problem) return problem;

@@ -5,7 +5,7 @@ import { InputError, messageOf } from "../../lib/errors.js";
 import { TASK_FILE } from "../task.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import type { Ledger } from "./ledger.js";
-import { type Bench, demandWorkingSuite, proveCommit } from "./prove.js";
+import { type Bench, proveCommit, requireWorkingSuite } from "./prove.js";
 import { type Drop, screenCommit } from "./screen.js";
 import { draftTask, namePrefix } from "./task-folder.js";
 
@@ -50,7 +50,7 @@ export async function walkHistory(bench: Bench, commits: readonly Commit[], walk
   async function start(change: Change): Promise<void> {
     const { commit } = change;
     const others = commits.filter(({ id }, index) => index === 0 || id === commit.parents[0]);
-    if (!suiteRuns) await demandWorkingSuite(bench, [commit, ...others], signal);
+    if (!suiteRuns) await requireWorkingSuite(bench, [commit, ...others], signal);
     suiteRuns = true;
     const proof: Promise<void> = proveCommit(bench, change, signal)
       .then((result) => settle(commit, "task" in result ? { ...result, existing: false } : result))
@@ -66,8 +66,8 @@ export async function walkHistory(bench: Bench, commits: readonly Commit[], walk
       return settle(commit, { task, existing: true });
     }
     const screened = await screenCommit(commit, bench.screen).catch((error: unknown) => {
-      const mend = "If this is a partial clone, make a full one.";
-      throw new InputError(`git cannot read the commit ${commit.id}. ${mend}\n${messageOf(error)}`);
+      const fix = "If this is a partial clone, make a full one.";
+      throw new InputError(`git cannot read the commit ${commit.id}. ${fix}\n${messageOf(error)}`);
     });
     const next = "reason" in screened ? screened : (ledger.recall(commit.id) ?? screened);
     if ("reason" in next) outcomes.set(commit, next);

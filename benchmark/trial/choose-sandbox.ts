@@ -9,7 +9,7 @@ import { InputError, messageOf } from "../../lib/errors.js";
 import { environmentsOf } from "../load/environment.js";
 import type { Task } from "../task.js";
 
-export interface SandboxWish {
+export interface SandboxRequest {
   sandbox?: SandboxKind;
   /** In place of the default image. */
   image?: string;
@@ -97,20 +97,20 @@ async function imagesAreBuilt(docker: Docker, tasks: readonly Task[]): Promise<b
 }
 
 /** Docker, then bubblewrap, then, for our own code only, the host. */
-export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): Promise<SandboxChoice> {
-  const need = needOfDocker(tasks, wish.image);
+export async function chooseSandbox(tasks: readonly Task[], request: SandboxRequest): Promise<SandboxChoice> {
+  const need = needOfDocker(tasks, request.image);
   const why = "as asked";
-  if (wish.sandbox === "docker") return inDocker(await connectDocker(), tasks, why);
-  if (wish.sandbox) {
-    if (need) throw new InputError(`${need}, and the sandbox is ${wish.sandbox}. Use --sandbox docker.`);
-    const problem = wish.sandbox === "bubblewrap" ? await bubblewrapProblem() : null;
+  if (request.sandbox === "docker") return inDocker(await connectDocker(), tasks, why);
+  if (request.sandbox) {
+    if (need) throw new InputError(`${need}, and the sandbox is ${request.sandbox}. Use --sandbox docker.`);
+    const problem = request.sandbox === "bubblewrap" ? await bubblewrapProblem() : null;
     if (problem) throw new InputError(problem);
-    return { kind: wish.sandbox, why };
+    return { kind: request.sandbox, why };
   }
 
   const docker = await connectDocker().catch(messageOf);
   const answers = typeof docker !== "string";
-  if (answers && (need || !wish.trusted || (await imagesAreBuilt(docker, tasks)))) {
+  if (answers && (need || !request.trusted || (await imagesAreBuilt(docker, tasks)))) {
     return inDocker(docker, tasks, "an engine answers");
   }
   if (need) throw new InputError(`${need}. ${docker}`);
@@ -119,7 +119,7 @@ export async function chooseSandbox(tasks: readonly Task[], wish: SandboxWish): 
     : "no Docker engine answers";
   const problem = await bubblewrapProblem();
   if (!problem) return { kind: "bubblewrap", why: notDocker };
-  if (wish.trusted) return { kind: "host", why: `no isolation, as only our own code runs; ${notDocker}` };
+  if (request.trusted) return { kind: "host", why: `no isolation, as only our own code runs; ${notDocker}` };
   throw new InputError(
     `No sandbox is available.\n${docker}\n${problem}\nTo run with no isolation, so that the agent's commands can do all that you can, pass --sandbox host.`,
   );

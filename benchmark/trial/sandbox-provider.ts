@@ -23,9 +23,9 @@ import {
   wantsGpu,
 } from "./choose-sandbox.js";
 import { healthProblem } from "./healthcheck.js";
-import { furnish } from "./setup-workspace.js";
+import { setupWorkspace } from "./setup-workspace.js";
 
-export interface SupplyOptions {
+export interface ProviderOptions {
   /** In place of the default image. */
   image?: string;
   /** The network that tasks with the network, and builds, join as it is. Bubblewrap takes `host` and `none`. */
@@ -42,11 +42,11 @@ export interface ImageLayer {
   /** Equal layers have equal ids. */
   id: string;
   /** The id of an image that is `base` with the layer on top. It is made only if the engine lacks it. */
-  over(base: string, options: SupplyOptions): Promise<string>;
+  over(base: string, options: ProviderOptions): Promise<string>;
 }
 
 /** Hands out sandboxes of one kind. */
-export interface SandboxSupply {
+export interface SandboxProvider {
   kind: SandboxKind;
   /** A warning that it has given, and that belongs beside the results too. */
   notice?: string;
@@ -59,7 +59,7 @@ export interface SandboxSupply {
 }
 
 /** Beyond this many removals under way, new sandboxes wait, so that a slow engine cannot pile them up. */
-const MOST_REMOVALS = 8;
+const MAX_REMOVALS = 8;
 const NO_NETWORK =
   "Tasks that ask for the network get none, so a trial that needs it fails through no fault of the agent's.";
 
@@ -106,11 +106,11 @@ async function networkProblem(
 }
 
 /** First removes what killed runs of ours left behind. */
-export async function openSupply(
+export async function openSandboxProvider(
   choice: SandboxChoice,
   tasks: readonly Task[],
-  options: SupplyOptions,
-): Promise<SandboxSupply> {
+  options: ProviderOptions,
+): Promise<SandboxProvider> {
   const docker = choice.kind === "docker" ? await connectDocker() : null;
   const problem = await networkProblem(choice.kind, docker, tasks, options.network);
   const notice = problem ? `${NO_NETWORK} ${problem}` : undefined;
@@ -172,7 +172,7 @@ export async function openSupply(
   }
 
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
-    while (removals.size >= MOST_REMOVALS) await Promise.race(removals);
+    while (removals.size >= MAX_REMOVALS) await Promise.race(removals);
     const network = task.spec.network && offered;
     if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, network, hidden });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
@@ -189,7 +189,7 @@ export async function openSupply(
     async use(task, work, layer) {
       const sandbox = await open(task, layer);
       try {
-        await furnish(task, sandbox);
+        await setupWorkspace(task, sandbox);
         const problem = task.healthcheck && (await healthProblem(task.healthcheck, sandbox, options.signal));
         if (problem) throw new InfrastructureError("sandbox", problem);
         return await work(sandbox);

@@ -10,7 +10,7 @@ export function rootOf(task: Task, sandbox: Sandbox): Terminal {
 }
 
 /** Puts into a new sandbox what the agent should find there. */
-export async function furnish(task: Task, sandbox: Sandbox): Promise<void> {
+export async function setupWorkspace(task: Task, sandbox: Sandbox): Promise<void> {
   // Other tasks give the agent no cause to look in /logs, and are spared the round trip.
   const isPlain = !(task.image || task.compose || task.steps || task.verifier.separate);
   if (!isPlain || task.instruction.includes("/logs")) await rootOf(task, sandbox).exec(MAKE_LOGS);

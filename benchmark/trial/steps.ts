@@ -9,7 +9,7 @@ import { verify } from "../grading/verify.js";
 import type { Step, Task } from "../task.js";
 import { Breakdown, diagnosing } from "./breakdown.js";
 import { healthProblem } from "./healthcheck.js";
-import type { SandboxSupply } from "./sandbox-provider.js";
+import type { SandboxProvider } from "./sandbox-provider.js";
 import { placeFiles } from "./setup-workspace.js";
 
 /** Does the work of one step, which it is handed as a task of its own. */
@@ -111,7 +111,7 @@ async function failsForSolution(step: string, reference: Reference | undefined):
 export async function attempt(
   task: Task,
   opened: Sandbox,
-  supply: SandboxSupply,
+  sandboxProvider: SandboxProvider,
   signal: AbortSignal,
   act: Act,
   reference?: Reference,
@@ -127,12 +127,12 @@ export async function attempt(
     const run = (isRepeat: boolean): Promise<Grade> =>
       isRepeat
         ? verify({ ...part, protectedGlobs: [] }, sandbox, {
-            supply,
+            sandboxProvider,
             protectedBefore: NO_PROTECTED_FILES,
             isLast,
             signal,
           })
-        : verify(part, sandbox, { supply, protectedBefore, isLast, signal });
+        : verify(part, sandbox, { sandboxProvider, protectedBefore, isLast, signal });
     return reference ? judged(run, reference) : run(false);
   };
   if (!task.steps) return { ...(await actAndGrade(task, opened, true)), steps: [] };

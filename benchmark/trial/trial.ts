@@ -10,7 +10,7 @@ import type { TestCounts } from "../grading/reward.js";
 import { Breakdown } from "./breakdown.js";
 import { layerOf } from "./layers.js";
 import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
-import { type Ending, type Ground, type TrialSetup, work } from "./work.js";
+import { type BaseCalls, type Ending, type TrialSetup, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {
@@ -53,24 +53,24 @@ function within(meter: Meter, seconds: number | null): Meter {
 
 /** One interception serves all steps, so that it can tell a request that recurs within the trial from a sibling's. */
 function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSetup["intercept"] {
-  let current: Ground;
-  let intercepted: Ground | undefined;
-  const latest: Ground = {
+  let current: BaseCalls;
+  let intercepted: BaseCalls | undefined;
+  const latest: BaseCalls = {
     model: { complete: (...call) => current.model.complete(...call) },
     runTool: (...call) => current.runTool(...call),
   };
-  return (ground, sandbox) => {
-    current = ground;
+  return (baseCalls, sandbox) => {
+    current = baseCalls;
     intercepted ??= intercept(latest, sandbox);
     return intercepted;
   };
 }
 
 /** A breakdown fails the trial if the task can be graded, and the machine gives sound sandboxes, without the agent. */
-async function blame(error: unknown, { task, supply }: TrialSetup, reference: Reference): Promise<Attempt> {
+async function blame(error: unknown, { task, sandboxProvider }: TrialSetup, reference: Reference): Promise<Attempt> {
   if (!(error instanceof Breakdown) || !(await reference.attempt())) throw error;
   // The reference may have been graded long ago.
-  await supply.use(task, (fresh) => fresh.checkHealth());
+  await sandboxProvider.use(task, (fresh) => fresh.checkHealth());
   return { ...failure(error.reason), steps: [] };
 }
 
@@ -84,7 +84,7 @@ async function namedRewards({ rewards, violation }: Attempt, reference: Referenc
 
 /** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
 export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
-  const { task, harness, supply, signal } = setup;
+  const { task, harness, sandboxProvider, signal } = setup;
   const meter = createMeter(harness.limits);
   const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
   let ending: Ending | undefined;
@@ -103,10 +103,10 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
       claimed: latest.claimed && ending?.claimed !== false,
     };
   };
-  const reference = referenceOf(task, supply, signal);
+  const reference = referenceOf(task, sandboxProvider, signal);
   const finished = async (): Promise<Attempt> => {
-    const result = await supply
-      .use(task, (sandbox) => attempt(task, sandbox, supply, signal, act, reference), layerOf(harness))
+    const result = await sandboxProvider
+      .use(task, (sandbox) => attempt(task, sandbox, sandboxProvider, signal, act, reference), layerOf(harness))
       .catch(async (error: unknown) => {
         const failed = await blame(error, setup, reference);
         if (isWorking) ending = { stopReason: "crashed", claimed: false };

@@ -4,7 +4,7 @@ import { swapInstructions } from "../../harness/cli-agents/workspace-files.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
 import { runAgent } from "../../harness/loop/agent.js";
 import type { AgentParts } from "../../harness/loop/apply-middleware.js";
-import { equip } from "../../harness/loop/build-agent.js";
+import { buildAgent } from "../../harness/loop/build-agent.js";
 import { claimsSuccess } from "../../harness/loop/claim.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../../harness/loop/events.js";
 import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
@@ -16,17 +16,17 @@ import { runTool, type ToolRunner } from "../../harness/tools/dispatch.js";
 import { hasWorkflow } from "../../harness/workflow/config/assemble.js";
 import { HARNESS_ROLE } from "../../harness/workflow/context.js";
 import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
-import { routedModel, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import { type ModelBinding, routedModel } from "../../harness/workflow/roles/model-bindings.js";
 import { TRIAL_HOST } from "../../harness/workflow/trial-host.js";
 import { InfrastructureError } from "../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../lib/timers.js";
 import { protectedMatcher } from "../grading/protected-files.js";
 import type { Task } from "../task.js";
-import type { SandboxSupply } from "./sandbox-provider.js";
+import type { SandboxProvider } from "./sandbox-provider.js";
 import { rootOf } from "./setup-workspace.js";
 
 /** What lies beneath all middleware. */
-export interface Ground {
+export interface BaseCalls {
   model: Model;
   runTool: ToolRunner;
 }
@@ -39,15 +39,15 @@ export interface TrialSetup {
   access?: ModelAccess;
   contextWindow: number | null;
   /** The models that roles name for themselves. */
-  seats?: ReadonlyMap<string, Seat>;
+  bindings?: ReadonlyMap<string, ModelBinding>;
   /** A model that a tool's settings name. */
   sourceOf?(name: string): ModelSource;
   /** Told of what a tool bought from a model. */
   onCharge?(charge: Charge): void;
-  supply: SandboxSupply;
+  sandboxProvider: SandboxProvider;
   signal: AbortSignal;
   onEvent(event: TrajectoryEvent): void;
-  intercept?(ground: Ground, sandbox: Sandbox): Ground;
+  intercept?(baseCalls: BaseCalls, sandbox: Sandbox): BaseCalls;
   /** Told when the agent's work on the task, or on one of its steps, has ended and before it is graded. */
   onWorkEnded?(ending: Ending): void;
 }
@@ -75,22 +75,22 @@ function backstopMs({ limits, remainingMs }: Meter): number {
 async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
   const { task, harness } = setup;
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
-  const equipment = equip(harness, task.testCommand !== null);
+  const agent = buildAgent(harness, task.testCommand !== null);
   const history: Message[] = [{ role: "user", content: textParts(task.instruction) }];
-  if (equipment.systemPrompt) history.unshift({ role: "system", content: textParts(equipment.systemPrompt) });
+  if (agent.systemPrompt) history.unshift({ role: "system", content: textParts(agent.systemPrompt) });
   for (const message of history) emit({ kind: "message", message });
-  const { stopReason, history: ended } = await runAgent(equipment, history, { ...parts, emit });
+  const { stopReason, history: ended } = await runAgent(agent, history, { ...parts, emit });
   return { stopReason, claimed: stopReason === "done" && claimsSuccess(ended.slice(-1).map(textOf).join("")) };
 }
 
 /** A workflow claims success by ending as done: its checks, or failing those its worker, passed every item. */
 async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
-  const { task, harness, access, seats = new Map(), onEvent: emit } = setup;
+  const { task, harness, access, bindings = new Map(), onEvent: emit } = setup;
   const ending = await runWorkflow(harness, {
     ...parts,
     prompt: task.instruction,
     access,
-    seats,
+    bindings,
     host: TRIAL_HOST,
     emit,
   });
@@ -123,18 +123,18 @@ export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): P
 }
 
 async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
-  const { task, contextWindow, seats, sourceOf } = setup;
+  const { task, contextWindow, bindings, sourceOf } = setup;
   const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);
   const onCharge = (charge: Charge): void => {
     meter.countCharge(charge);
     setup.onCharge?.(charge);
   };
   const workspace = { sandbox, testCommand: task.testCommand, isProtected, sourceOf, onCharge };
-  const plain: Ground = {
-    model: seats ? routedModel(setup.model, seats) : setup.model,
+  const plain: BaseCalls = {
+    model: bindings ? routedModel(setup.model, bindings) : setup.model,
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
   };
-  const ground = setup.intercept?.(plain, sandbox) ?? plain;
+  const baseCalls = setup.intercept?.(plain, sandbox) ?? plain;
   const backstop = new AbortController();
   const { signal } = backstop;
   const abort = (): void => backstop.abort(setup.signal.reason);
@@ -146,7 +146,7 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
   const model: Model = {
     async complete(request, callSignal) {
       waitingSince = workingTime(signal);
-      const completion = await ground.model.complete(request, callSignal);
+      const completion = await baseCalls.model.complete(request, callSignal);
       waitingSince = null;
       // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
       disarm();
@@ -155,7 +155,7 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     },
   };
   try {
-    const parts = { model, runTool: ground.runTool, meter, workspace, contextWindow, signal };
+    const parts = { model, runTool: baseCalls.runTool, meter, workspace, contextWindow, signal };
     // A user's own tool may ignore the signal.
     return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
   } catch (error) {

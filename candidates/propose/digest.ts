@@ -11,10 +11,10 @@ type Trial = Omit<Trajectory, "events">;
 
 /** In characters. Together they keep a request near 12,000 tokens, however large the run. */
 const ROOM = { harness: 16_000, excerpt: 200, instruction: 700, event: 350, rationale: 300 };
-const MOST_FAILURES = 5;
+const MAX_FAILURES = 5;
 const LAST_EVENTS = 8;
-const MOST_EXCERPTS = 2;
-const MOST_RECALLED = 6;
+const MAX_EXCERPTS = 2;
+const MAX_RECALLED = 6;
 
 const line = (text: string, characters: number): string => clip(text, characters).replace(/\s+/g, " ").trim();
 
@@ -29,7 +29,7 @@ export function harnessDigest(content: HarnessContent): string {
 
 function patternDigest({ name, trials, amongFailures, amongPasses, cause, component, evidence }: Pattern): string {
   const shares = `${percent(amongFailures, 0)} of failures, ${percent(amongPasses, 0)} of passes`;
-  const excerpts = evidence.slice(0, MOST_EXCERPTS).map(({ excerpt }) => `  - ${line(excerpt, ROOM.excerpt)}`);
+  const excerpts = evidence.slice(0, MAX_EXCERPTS).map(({ excerpt }) => `  - ${line(excerpt, ROOM.excerpt)}`);
   return [`- ${name} (trials: ${trials}; ${shares}). ${cause} Look at ${component}.`, ...excerpts].join("\n");
 }
 
@@ -56,7 +56,7 @@ export function chooseFailures(trials: readonly Trial[], { patterns }: Diagnosis
   const failures = trials.filter(({ row }) => row.passed === false).sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
   const byTask = new Map<string, Trial>();
   for (const failure of failures) if (!byTask.has(failure.row.task)) byTask.set(failure.row.task, failure);
-  return [...byTask.values()].slice(0, MOST_FAILURES);
+  return [...byTask.values()].slice(0, MAX_FAILURES);
 }
 
 /** Each failure's instruction and last events. Its task goes unnamed, and the grader's output is left out. */
@@ -75,7 +75,7 @@ export function failuresDigest(failures: readonly Trajectory[]): string {
 
 export function experienceDigest(recalled: readonly Recalled[]): string {
   const lines = recalled
-    .slice(0, MOST_RECALLED)
+    .slice(0, MAX_RECALLED)
     .map(
       ({ experience }) =>
         `- ${experience.id}: ${experienceSummary(experience)}. ${line(experience.rationale, ROOM.rationale)}`,

@@ -4,7 +4,7 @@ import { entriesOf, textsIn } from "../edit/entries.js";
 
 /** A shorter line, or one that many tasks share, is common code and no sign of copying. */
 const SHORTEST_QUOTE = 24;
-const MOST_SHARING_TASKS = 2;
+const MAX_SHARING_TASKS = 2;
 /** A name such as "7" or "api" is in too many innocent sentences. */
 const SHORTEST_NAME = 4;
 const TEST_PATH = /(^|[/_.-])(tests?|spec)([/_.-]|$)/i;
@@ -43,7 +43,7 @@ export function leakFlags(
   const isQuoted = (line: string): boolean =>
     after.includes(line) &&
     !before.includes(line) &&
-    suites.filter(({ lines }) => lines.has(line)).length <= MOST_SHARING_TASKS;
+    suites.filter(({ lines }) => lines.has(line)).length <= MAX_SHARING_TASKS;
   return [
     ...named.map((task) => `It names the task ${task}.`),
     ...suites.filter(({ lines }) => [...lines].some(isQuoted)).map(({ name }) => `It quotes the tests of ${name}.`),

@@ -25,7 +25,7 @@ export interface ModelProposer {
 }
 
 const LONGEST_CHANGE = 40_000;
-const MOST_COMPONENTS = 6;
+const MAX_COMPONENTS = 6;
 const LONGEST_REASON = 1000;
 
 const replySchema = z.strictObject({
@@ -34,7 +34,7 @@ const replySchema = z.strictObject({
   changes: z
     .record(z.string(), z.union([z.string(), z.boolean(), z.record(z.string(), z.unknown())]))
     .refine((changes) => Object.keys(changes).length > 0, "name at least one component")
-    .refine((changes) => Object.keys(changes).length <= MOST_COMPONENTS, `name ${MOST_COMPONENTS} components at most`)
+    .refine((changes) => Object.keys(changes).length <= MAX_COMPONENTS, `name ${MAX_COMPONENTS} components at most`)
     .refine((changes) => JSON.stringify(changes).length <= LONGEST_CHANGE, `write ${LONGEST_CHANGE} characters at most`)
     .refine((changes) => !/(?<!\\)\\u0000/.test(JSON.stringify(changes)), "no text may hold a NUL"),
   prediction: z.strictObject(predictionSchema.shape),
@@ -81,8 +81,8 @@ export async function proposeByModel(situation: Situation, count: number, propos
   };
   const { agent } = origin.harness.content;
   const brief = agent
-    ? say("system", "proposer-cli", { file: invocationOf(agent).instructionFile, most: MOST_COMPONENTS })
-    : say("system", "proposer", { shipped, most: MOST_COMPONENTS });
+    ? say("system", "proposer-cli", { file: invocationOf(agent).instructionFile, most: MAX_COMPONENTS })
+    : say("system", "proposer", { shipped, most: MAX_COMPONENTS });
   const earlier: string[] = [];
 
   async function judge(reply: Reply): Promise<Candidate | Skipped> {

@@ -50,7 +50,7 @@ export interface Proposed {
   skipped: Skipped[];
 }
 
-const MOST_EXAMPLES = 3;
+const MAX_EXAMPLES = 3;
 
 /** The one way from a proposal to a candidate. Nothing is written for one that the allowlist refuses. */
 export async function considerProposal(
@@ -90,7 +90,7 @@ export async function considerProposal(
     tasksRead,
     evidence: diagnosis.patterns
       .filter(({ name }) => proposal.patterns.includes(name))
-      .map(({ name, trials, evidence }) => ({ pattern: name, trials, examples: evidence.slice(0, MOST_EXAMPLES) })),
+      .map(({ name, trials, evidence }) => ({ pattern: name, trials, examples: evidence.slice(0, MAX_EXAMPLES) })),
     prediction: predictFrom(proposal.prediction, tries, model),
     citations: cited.map(citationOf),
     flags: leakFlags(from, target, taskNames, tasks),

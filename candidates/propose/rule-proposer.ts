@@ -13,7 +13,7 @@ interface Choice {
   patterns: [Pattern, ...Pattern[]];
 }
 
-const MOST_CITED = 3;
+const MAX_CITED = 3;
 
 /** Every pattern's first open choice comes before any pattern's second. */
 function choicesFor({ origin, diagnosis }: Situation): Choice[] {
@@ -45,7 +45,7 @@ function whyUnsuited({ component }: Remedy, { model, tasks }: Situation): string
 function proposalOf({ remedy, value, patterns }: Choice, situation: Situation, failureRate: number): Proposal {
   const [{ name, trials, amongFailures }] = patterns;
   const { trajectories } = situation.diagnosis;
-  const prediction = { ...remedy.costs, passRate: remedy.mends * (amongFailures ?? 0) * failureRate };
+  const prediction = { ...remedy.costs, passRate: remedy.fixes * (amongFailures ?? 0) * failureRate };
   const reach = remedy.everywhere ? 1 : trials / trajectories;
   for (const measure of RATIOS) prediction[measure] = 1 + (remedy.costs[measure] - 1) * reach;
   const related = situation.recalled.filter(({ experience }) => experience.components.includes(remedy.component));
@@ -55,7 +55,7 @@ function proposalOf({ remedy, value, patterns }: Choice, situation: Situation, f
     rationale: `${name} is in ${whole(trials)} of ${whole(trajectories)} trajectories. ${remedy.component} ${remedy.effect}.`,
     patterns: patterns.map((pattern) => pattern.name),
     prediction,
-    cites: related.slice(0, MOST_CITED).map(({ experience }) => experience.id),
+    cites: related.slice(0, MAX_CITED).map(({ experience }) => experience.id),
     tasksRead: [],
   };
 }

@@ -12,7 +12,7 @@ export interface Remedy {
   /** Its new value, or undefined where the harness has it already or it does not fit. */
   value(present: Entry | undefined, pattern: Pattern): Changes[string] | undefined;
   /** A guess at the share of failures with the pattern that it turns into passes. */
-  mends: number;
+  fixes: number;
   /** Guesses at what it does to the trials that it acts in. */
   costs: Omit<Prediction, "passRate">;
   /** It acts in every trial, and not only in those with the pattern. */
@@ -27,8 +27,8 @@ const ifAbsent = (present: Entry | undefined): true | undefined => (present === 
 const setting = (present: Entry | undefined, key: string): number | undefined =>
   typeof present === "object" ? Number(present[key]) : undefined;
 
-function middleware(name: string, effect: string, mends: number, spends: Remedy["costs"]): Remedy {
-  return { component: `middleware.${name}`, effect, value: ifAbsent, mends, costs: spends };
+function middleware(name: string, effect: string, fixes: number, spends: Remedy["costs"]): Remedy {
+  return { component: `middleware.${name}`, effect, value: ifAbsent, fixes, costs: spends };
 }
 
 /** Advice is a skill of its own, so that the user's prompt stays theirs and ablation can tell the two apart. */
@@ -37,7 +37,7 @@ function advice(name: string, effect: string): Remedy {
     component: `skills.${name}`,
     effect,
     value: (present) => (present === undefined ? fillPrompt(`candidates/prompts/skill-${name}.md`) : undefined),
-    mends: 0.1,
+    fixes: 0.1,
     costs: costs(1.02, 1, 1),
     everywhere: true,
   };
@@ -60,7 +60,7 @@ const moreAttempts: Remedy = {
   effect: `sends the model back to failing tests up to ${MORE_ATTEMPTS} times`,
   value: (present) =>
     (setting(present, "attempts") ?? MORE_ATTEMPTS) < MORE_ATTEMPTS ? { attempts: MORE_ATTEMPTS } : undefined,
-  mends: 0.08,
+  fixes: 0.08,
 };
 const tightCap: Remedy = {
   ...middleware("output-cap", `cuts each tool result to ${TIGHT_CAP} characters`, 0.05, costs(0.75, 1.05, 0.95)),

@@ -11,16 +11,16 @@ import { recordExperience } from "../candidates/memory.js";
 import { proposeCandidates } from "../candidates/propose.js";
 import { loadHarnesses } from "../harnesses.js";
 import type { RunOptions } from "../options.js";
-import { carryOut } from "../questions/study.js";
+import { executeDesign } from "../questions/study.js";
 import { readSource } from "../results/source.js";
 import { budgetLeft, budgetSpent } from "../run/budget.js";
 import type { Plan } from "../run/plan.js";
 import { countCharge, readState, totalSpend } from "../run/run-state.js";
-import { type Contender, Halted, type Version, type Workshop } from "./campaign.js";
+import { type CampaignRunner, type Contender, Halted, type Version } from "./campaign.js";
 import { type CampaignFile, saveCampaign } from "./campaign-file.js";
 import { enterUse } from "./holdout.js";
 
-export interface WorkshopSetup {
+export interface CampaignSetup {
   /** Of the original harness on all tasks. Each stage's plan is cut from it. */
   plan: Plan;
   original: Harness;
@@ -50,7 +50,7 @@ function raised(limits: Limits, ratio: number): Limits {
 }
 
 /** The proposer's calls come out of the campaign's budget too. */
-function metered(source: ModelSource, { plan, file }: WorkshopSetup, save: () => void): Model {
+function metered(source: ModelSource, { plan, file }: CampaignSetup, save: () => void): Model {
   const model = source.open(plan.settings.seed);
   return {
     async complete(request, signal) {
@@ -67,7 +67,7 @@ function metered(source: ModelSource, { plan, file }: WorkshopSetup, save: () =>
 }
 
 /** Does a campaign's work with real trials, candidates and store. */
-export function openWorkshop(setup: WorkshopSetup): Workshop {
+export function openCampaignRunner(setup: CampaignSetup): CampaignRunner {
   const { plan, original, file, options } = setup;
   const { store, seed, repeats } = plan.settings;
   const { model, objective, searchTasks, holdoutTasks } = file.terms;
@@ -120,7 +120,7 @@ export function openWorkshop(setup: WorkshopSetup): Workshop {
         harnesses: harnesses.map((harness) => harness.name),
         tasks: tasks.length,
       });
-      const { rows, spend, incomplete } = await carryOut(
+      const { rows, spend, incomplete } = await executeDesign(
         { plan: part, analyse: (trials) => trials.evidence() },
         options,
       );

@@ -52,7 +52,7 @@ export interface Campaign {
 export type Contender = Version | null | { raisedBy: number };
 
 /** What a campaign needs done. The real one runs trials and writes candidates; a simulation can stand in for it. */
-export interface Workshop {
+export interface CampaignRunner {
   objective: Objective;
   /** In random order. */
   searchTasks: readonly string[];

@@ -11,12 +11,12 @@ import {
 import type { TrialRow } from "../../analysis/rows.js";
 import {
   type Campaign,
+  type CampaignRunner,
   type Contender,
   measured,
   type Screened,
   screenedIn,
   type Version,
-  type Workshop,
 } from "./campaign.js";
 
 /** A candidate that is no better on average after this many tasks is dropped. */
@@ -27,22 +27,22 @@ const ORIGIN: Position = { gain: 0, costRatio: 1 };
 type Placed = Screened & Position;
 
 export function compareContenders(
-  shop: Workshop,
+  runner: CampaignRunner,
   rows: readonly TrialRow[],
   control: Contender,
   treatment: Contender,
 ): Comparison | null {
-  const names = { control: shop.labelOf(control), treatment: shop.labelOf(treatment) };
+  const names = { control: runner.labelOf(control), treatment: runner.labelOf(treatment) };
   return hasGradedPair(rows, names) ? compareArms(rows, names) : null;
 }
 
 function measureContender(
-  shop: Workshop,
+  runner: CampaignRunner,
   rows: readonly TrialRow[],
   control: Contender,
   treatment: Contender,
 ): { comparison: Comparison; position: Position } | null {
-  const comparison = compareContenders(shop, rows, control, treatment);
+  const comparison = compareContenders(runner, rows, control, treatment);
   return comparison && { comparison, position: positionOf(comparison, rows) };
 }
 
@@ -52,34 +52,34 @@ export function frontOf(screened: readonly Screened[]): Placed[] {
   return paretoSet<Placed | Position>([ORIGIN, ...placed]).filter((one) => "id" in one);
 }
 
-function incumbentOf(shop: Workshop, screened: readonly Screened[]): Placed | null {
-  const better = frontOf(screened).filter((one) => isBetterOnAverage(one, shop.objective));
-  return better.sort(byObjective(shop.objective))[0] ?? null;
+function incumbentOf(runner: CampaignRunner, screened: readonly Screened[]): Placed | null {
+  const better = frontOf(screened).filter((one) => isBetterOnAverage(one, runner.objective));
+  return better.sort(byObjective(runner.objective))[0] ?? null;
 }
 
 /** Each round runs the incumbent afresh, forked with the candidates: its old score was picked for being high. */
 async function screen(
-  shop: Workshop,
+  runner: CampaignRunner,
   round: number,
   parent: Placed | null,
   proposed: readonly Version[],
 ): Promise<Screened[]> {
   const stage = `round-${round}`;
   const measure = async (versions: readonly Version[], tasks: readonly string[]) => {
-    const rows = await shop.trials(stage, [parent, ...versions], tasks, shop.searchRepeats);
-    return new Map(versions.map((version) => [version, measureContender(shop, rows, parent, version)]));
+    const rows = await runner.trials(stage, [parent, ...versions], tasks, runner.searchRepeats);
+    return new Map(versions.map((version) => [version, measureContender(runner, rows, parent, version)]));
   };
-  const first = await measure(proposed, shop.searchTasks.slice(0, FIRST_TASKS));
+  const first = await measure(proposed, runner.searchTasks.slice(0, FIRST_TASKS));
   const kept = proposed.filter((version) => {
     const found = first.get(version);
-    return found && isBetterOnAverage(found.position, shop.objective);
+    return found && isBetterOnAverage(found.position, runner.objective);
   });
-  const full = kept.length > 0 ? await measure(kept, shop.searchTasks) : first;
+  const full = kept.length > 0 ? await measure(kept, runner.searchTasks) : first;
   const screened: Screened[] = [];
   for (const version of proposed) {
     const found = full.get(version) ?? first.get(version);
     const comparison = found?.comparison ?? null;
-    if (comparison) await shop.remember(version, comparison, stage);
+    if (comparison) await runner.remember(version, comparison, stage);
     const step = found && kept.includes(version) ? found.position : null;
     const from = parent ?? ORIGIN;
     const costRatio = step?.costRatio && from.costRatio ? step.costRatio * from.costRatio : null;
@@ -96,25 +96,25 @@ async function screen(
 }
 
 /** Takes components out one at a time while that costs nothing. Two at once could be each other's stand-ins. */
-async function prune(shop: Workshop, best: Version): Promise<Version> {
+async function prune(runner: CampaignRunner, best: Version): Promise<Version> {
   let whole = best;
   while (whole.components.length > 1) {
     const lesser: Version[] = [];
     for (const component of whole.components) {
-      const derived = await shop.derive(
+      const derived = await runner.derive(
         whole,
         whole.components.filter((other) => other !== component),
       );
       if (derived) lesser.push(derived);
     }
-    const rows = await shop.trials("prune", [whole, ...lesser], shop.searchTasks, shop.searchRepeats);
+    const rows = await runner.trials("prune", [whole, ...lesser], runner.searchTasks, runner.searchRepeats);
     const [next] = lesser
       .flatMap((version) => {
-        const found = measureContender(shop, rows, whole, version);
+        const found = measureContender(runner, rows, whole, version);
         return found ? [{ version, ...found.position }] : [];
       })
-      .filter((position) => isNoWorseOnAverage(position, shop.objective))
-      .sort(byObjective(shop.objective));
+      .filter((position) => isNoWorseOnAverage(position, runner.objective))
+      .sort(byObjective(runner.objective));
     if (!next) break;
     whole = next.version;
   }
@@ -122,26 +122,26 @@ async function prune(shop: Workshop, best: Version): Promise<Version> {
 }
 
 /** Proposes and screens on the search tasks alone, and chooses one finalist or none. */
-export async function search(shop: Workshop, campaign: Campaign, rounds: number): Promise<void> {
+export async function search(runner: CampaignRunner, campaign: Campaign, rounds: number): Promise<void> {
   if (campaign.finalist !== undefined) return;
-  if (campaign.rounds.length === 0) await shop.trials("start", [null], shop.searchTasks, shop.searchRepeats);
+  if (campaign.rounds.length === 0) await runner.trials("start", [null], runner.searchTasks, runner.searchRepeats);
   for (let round = 1; round <= rounds; round++) {
     const earlier = screenedIn(campaign).filter((one) => one.round < round);
-    const parent = incumbentOf(shop, earlier);
+    const parent = incumbentOf(runner, earlier);
     let current = campaign.rounds[round - 1];
     if (!current) {
-      const fresh = await shop.propose(parent, parent ? `round-${parent.round}` : "start");
+      const fresh = await runner.propose(parent, parent ? `round-${parent.round}` : "start");
       current = { proposed: fresh.filter(({ id }) => !earlier.some((one) => one.id === id)), screened: null };
       campaign.rounds.push(current);
-      shop.save();
+      runner.save();
     }
-    current.screened ??= current.proposed.length > 0 ? await screen(shop, round, parent, current.proposed) : [];
-    shop.save();
+    current.screened ??= current.proposed.length > 0 ? await screen(runner, round, parent, current.proposed) : [];
+    runner.save();
   }
-  const best = incumbentOf(shop, screenedIn(campaign));
+  const best = incumbentOf(runner, screenedIn(campaign));
   // With no finalist the holdout is untouched, so the same name with more rounds may go on searching.
   if (!best) return;
-  const { id, components } = await prune(shop, best);
+  const { id, components } = await prune(runner, best);
   campaign.finalist = { id, components, from: best.id };
-  shop.save();
+  runner.save();
 }

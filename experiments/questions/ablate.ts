@@ -13,7 +13,7 @@ import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
 import type { SourceOptions } from "../results/source.js";
 import { planRun } from "../run/plan.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
-import { demandOneModel } from "./compare.js";
+import { requireOneModel } from "./compare.js";
 import {
   boundaryOf,
   checkVerdictSettings,
@@ -85,7 +85,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
     arms.map(({ harness }) => harness),
     options,
   );
-  demandOneModel(plan, "ablate");
+  requireOneModel(plan, "ablate");
   const [none = control.name, all = treatment.name] = [0, components.length].map(
     (size) => arms.find(({ subset }) => subset.length === size)?.harness.name,
   );

@@ -53,7 +53,7 @@ export function noiseLabel(control: string): string {
 /** Two repeats are enough to tell luck from the differences between tasks. */
 const PILOT_REPEATS = 2;
 
-export function demandOneModel({ models }: Plan, command: string): void {
+export function requireOneModel({ models }: Plan, command: string): void {
   if (models.length > 1)
     throw new InputError(`${command} runs on one model, and ${models.length} were named. For several, use sweep.`);
 }
@@ -96,7 +96,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const noise = options.noise ? noiseLabel(control) : undefined;
   const copies = harnesses.slice(0, 1).flatMap((harness) => (noise ? [{ ...harness, name: noise }] : []));
   const plan = await planRun([...harnesses, ...copies], options, noise ? [noise] : []);
-  demandOneModel(plan, "compare");
+  requireOneModel(plan, "compare");
   if (noise && plan.models.some(({ name }) => isBuiltin(name))) {
     plan.notices.push(
       "builtin's choices follow from the seed, so its second copy repeats the first and shows no noise.",

@@ -1,5 +1,5 @@
-import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
-import type { Diagnosis, SightedTrial } from "../../analysis/patterns/diagnosis.js";
+import { hasSteps, sightTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
+import type { Diagnosis, MatchedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { plural } from "../../lib/text/wording.js";
@@ -20,11 +20,11 @@ export async function diagnoseSource(
   store: string,
   keep?: (row: TrialRow) => boolean,
 ): Promise<Diagnosis> {
-  const trials: SightedTrial[] = [];
+  const trials: MatchedTrial[] = [];
   for await (const trajectory of trajectoriesOf(source, store, keep)) {
     if (hasSteps(trajectory)) trials.push(sightTrial(trajectory));
   }
-  return summariseSightings(trials);
+  return summariseMatches(trials);
 }
 
 function selectHarness(rows: TrialRow[], wanted: string | undefined): TrialRow[] {

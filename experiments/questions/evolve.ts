@@ -11,7 +11,7 @@ import { acceptCandidate, loadCandidate } from "../candidates/manage.js";
 import { type EmbeddingOptions, embedderOf, proposerSource } from "../candidates/propose-from.js";
 import { Halted } from "../evolution/campaign.js";
 import { type CampaignFile, campaignUnder, readCampaign } from "../evolution/campaign-file.js";
-import { openWorkshop } from "../evolution/campaign-runner.js";
+import { openCampaignRunner } from "../evolution/campaign-runner.js";
 import { CONFIRMATION_REPEATS, confirmFinalist, deservesAcceptance } from "../evolution/confirmation.js";
 import { type Evolution, evolutionOf } from "../evolution/finding.js";
 import { holdoutUses, splitTasks } from "../evolution/holdout.js";
@@ -23,7 +23,7 @@ import { checkCapsCanHold } from "../run/budget.js";
 import { describeMove, movedModels } from "../run/endpoints.js";
 import { planRun, warn } from "../run/plan.js";
 import { protocolsOf, readState, totalSpend } from "../run/run-state.js";
-import { demandOneModel } from "./compare.js";
+import { requireOneModel } from "./compare.js";
 import { type GateOptions, policyOf } from "./gate.js";
 import { type Preview, previewOf, required, type Study } from "./study.js";
 
@@ -57,7 +57,7 @@ async function prepare(options: EvolveOptions) {
   // What a proposing model writes is not our code, whatever it starts from.
   const harness = { ...original, shipped: original.shipped && proposerModel === undefined };
   const whole = await planRun([harness], { ...options, protocols });
-  demandOneModel(whole, "evolve");
+  requireOneModel(whole, "evolve");
   const [moved] = firstStage && !whole.settings.sameModel ? movedModels(firstStage.notes, whole.models) : [];
   if (moved) throw new InputError(`The campaign "${whole.name}" cannot be resumed: ${describeMove(moved)}.`);
   checkRunName(whole.name + LONGEST_SUFFIX);
@@ -128,10 +128,10 @@ async function conduct({ setup, rounds, policy, split }: Awaited<ReturnType<type
   try {
     split.keep();
     options.onEvent?.({ kind: "campaign", name: plan.name });
-    const shop = openWorkshop(setup);
-    await search(shop, file, rounds);
-    if (file.finalist) file.verdict = await confirmFinalist(shop, file.finalist, policy);
-    shop.save();
+    const runner = openCampaignRunner(setup);
+    await search(runner, file, rounds);
+    if (file.finalist) file.verdict = await confirmFinalist(runner, file.finalist, policy);
+    runner.save();
     return null;
   } catch (error) {
     if (error instanceof Halted) return `${error.message} --name ${plan.name} resumes the campaign.`;

@@ -7,7 +7,7 @@ import { rerunName, type SourceOptions } from "../results/source.js";
 import { budgetLeft } from "../run/budget.js";
 import { type Plan, warn } from "../run/plan.js";
 import { readState, type Spend } from "../run/run-state.js";
-import { carryOut } from "./study.js";
+import { executeDesign } from "./study.js";
 
 /** The tasks that a gate reruns, given its finding without any rerun. */
 export function tasksToRerun(rows: readonly TrialRow[], finding: GateFinding): string[] {
@@ -38,5 +38,5 @@ export async function rerunSuspects(
     tasks: plan.tasks.filter((task) => suspects.includes(task.name)),
     state: await readState(journalPath(plan.settings.store, name)),
   };
-  return (await carryOut({ plan: again, analyse: (trials) => trials.evidence() }, options)).spend;
+  return (await executeDesign({ plan: again, analyse: (trials) => trials.evidence() }, options)).spend;
 }

@@ -14,16 +14,16 @@ import { askedNotes, askedOf, type Evidence, type Rerun } from "../results/run-n
 import { readRerun, readSource, type Source, type SourceOptions } from "../results/source.js";
 import { planRun, warn } from "../run/plan.js";
 import { totalSpend } from "../run/run-state.js";
-import { demandOneModel } from "./compare.js";
+import { requireOneModel } from "./compare.js";
 import { rerunSuspects, tasksToRerun } from "./gate-rerun.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import { repositoryArms } from "./repository-arms.js";
 import {
   arePlanned,
   boundaryOf,
-  carryOut,
   checkVerdictSettings,
   type Design,
+  executeDesign,
   required,
   type Study,
   studyOf,
@@ -130,7 +130,7 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
   const harnesses = await armsOf(options);
   const [control = "", treatment = ""] = harnesses.map(({ name }) => name);
   const plan = await planRun(harnesses, options);
-  demandOneModel(plan, "gate");
+  requireOneModel(plan, "gate");
   return {
     plan,
     notes: { ...askedNotes("gate", { control, treatments: [treatment], metric }), policy },
@@ -179,7 +179,7 @@ export async function studyGate(options: GateOptions): Promise<Study<GateFinding
   const design = await designGate(options);
   const { plan } = design;
   if (design.forecast) warn(options, design.forecast.message);
-  const first = await carryOut(design, options);
+  const first = await executeDesign(design, options);
   const { finding, rows, context } = first;
   if (!finding) return first;
   const { control, treatment, policy, look } = finding;

@@ -4,7 +4,7 @@ import type { Evidence } from "../results/run-notes.js";
 import { readSource, type Source, strictestOf } from "../results/source.js";
 import { armKey } from "../run/run-state.js";
 import { type BenchmarkOptions, designBenchmark } from "./benchmark.js";
-import { boundaryOf, carryOut, checkVerdictSettings, type Study, studyOf } from "./study.js";
+import { boundaryOf, checkVerdictSettings, executeDesign, type Study, studyOf } from "./study.js";
 
 export interface LeaderboardOptions extends Omit<BenchmarkOptions, "from"> {
   /** Results to rank together. With none, `harness` names the arms to run. */
@@ -56,7 +56,7 @@ export async function studyLeaderboard({ from, ...options }: LeaderboardOptions)
   checkVerdictSettings(options);
   const { plan } = await designBenchmark(options);
   if (plan.arms.length < 2) throw new InputError("A leaderboard needs two arms. Name another harness or model.");
-  return carryOut(
+  return executeDesign(
     {
       plan,
       notes: { leaderboard: { metric: options.metric } },

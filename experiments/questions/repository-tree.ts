@@ -13,7 +13,7 @@ export interface Tree {
   read(path: string): Buffer | null;
 }
 
-const MOST_LINKS = 8;
+const MAX_LINKS = 8;
 const LINK_MODE = "120000";
 
 function git(folder: string, ...words: string[]): Buffer {
@@ -29,7 +29,7 @@ const fields = (output: Buffer): string[] => output.toString().split("\0").slice
 function treeOf(paths: string[], linkAt: (path: string) => string | null, read: (path: string) => Buffer | null): Tree {
   const known = new Set(paths);
   function resolve(path: string, links = 0): string | null {
-    if (links > MOST_LINKS || path.startsWith("../")) return null;
+    if (links > MAX_LINKS || path.startsWith("../")) return null;
     const parts = path.split("/");
     for (let depth = 1; depth <= parts.length; depth++) {
       const head = parts.slice(0, depth).join("/");

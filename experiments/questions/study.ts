@@ -140,7 +140,7 @@ function partNotice(run: string, counted: number, stored: number): string {
 }
 
 /** Plan, run what is not yet stored, read rows, analyse. A run may hold more than this plan; only the plan's rows count. */
-export function carryOut<Finding>(design: Design<Finding>, options: SourceOptions): Promise<Study<Finding>> {
+export function executeDesign<Finding>(design: Design<Finding>, options: SourceOptions): Promise<Study<Finding>> {
   const { plan, batch } = design;
   const arms = new Set(plan.arms.map(({ harness, model }) => armKey({ harness: harness.name, model: model.name })));
   const all = batch?.tasks ?? plan.tasks;
@@ -185,7 +185,7 @@ export async function study<Finding>(
   fromSource: (source: Source) => Promise<Finding | null> | Finding | null,
   design: () => Promise<Design<Finding>>,
 ): Promise<Study<Finding>> {
-  if (options.from === undefined) return carryOut(await design(), options);
+  if (options.from === undefined) return executeDesign(await design(), options);
   const source = await readSource(options.from, options);
   return studyOf(source, await fromSource(source));
 }

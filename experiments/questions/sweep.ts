@@ -10,9 +10,9 @@ import { planRun } from "../run/plan.js";
 import {
   arePlanned,
   boundaryOf,
-  carryOut,
   checkVerdictSettings,
   type Design,
+  executeDesign,
   required,
   type Study,
   studyOf,
@@ -26,7 +26,7 @@ export interface SweepOptions extends SourceOptions, VerdictSettings {
   sourceModel?: string;
 }
 
-function demandNames(options: SweepOptions): { control: string; treatment: string; sourceModel: string } {
+function requireNames(options: SweepOptions): { control: string; treatment: string; sourceModel: string } {
   return {
     control: required(options.control, "--control"),
     treatment: required(options.treatment, "--treatment"),
@@ -46,7 +46,7 @@ export async function designSweep(given: SweepOptions): Promise<Design<TransferF
   const options = withSourceModel(given);
   const { metric, margin } = options;
   checkVerdictSettings(options);
-  const { sourceModel, ...references } = demandNames(options);
+  const { sourceModel, ...references } = requireNames(options);
   const { store, model } = settingsOf(options);
   if (model.length < 2)
     throw new InputError(`A sweep needs a model other than ${sourceModel}. Name each with --model.`);
@@ -81,7 +81,7 @@ function answerSweep(evidence: Evidence, settings: TransferOptions, planned: boo
 export function sweepSource(source: Source, options: SweepOptions): TransferFinding | null {
   const asked = askedOf(source.notes, "sweep");
   const { metric = asked.metric, margin = asked.margin } = options;
-  const names = demandNames({
+  const names = requireNames({
     control: options.control ?? asked.control,
     treatment: options.treatment ?? asked.treatments?.[0],
     sourceModel: options.sourceModel ?? asked.sourceModel,
@@ -91,7 +91,7 @@ export function sweepSource(source: Source, options: SweepOptions): TransferFind
 }
 
 export async function studySweep(options: SweepOptions): Promise<Study<TransferFinding>> {
-  if (options.from === undefined) return carryOut(await designSweep(options), options);
+  if (options.from === undefined) return executeDesign(await designSweep(options), options);
   const source = await readSource(options.from, withSourceModel(options));
   return studyOf(source, sweepSource(source, options));
 }

@@ -46,7 +46,7 @@ function parseQueueUrl(text: string): { address: string; options: RedisOptions }
   return { address: `${url.protocol}//${url.host}${url.pathname}`, options };
 }
 
-function mendFor(cause: string): string {
+function adviceFor(cause: string): string {
   if (/WRONGPASS|invalid password/.test(cause)) return "The password is wrong.";
   if (/NOAUTH/.test(cause))
     return "Give its password in the URL (redis://:PASSWORD@HOST) or in HARNESS_LAB_QUEUE_PASSWORD.";
@@ -100,7 +100,7 @@ export async function openLink(url: string): Promise<Link> {
   } catch (error) {
     close();
     const cause = textOf(latest ?? error);
-    throw new InputError(`Cannot use Redis at ${address}: ${cause}. ${mendFor(cause)}`);
+    throw new InputError(`Cannot use Redis at ${address}: ${cause}. ${adviceFor(cause)}`);
   }
   const explain = (error: unknown): string =>
     textOf(redis.status === "ready" ? error : (latest ?? "the connection closed"));

@@ -5,7 +5,7 @@ import { addressOf, endpointHash } from "../../harness/models/target.js";
 import { mapStrings, SHORTEST_SECRET } from "../../harness/models/transport/secrets.js";
 import { InputError } from "../../lib/errors.js";
 import type { Settings } from "../options.js";
-import type { ModelTerms } from "./protocol.js";
+import type { ModelSettings } from "./protocol.js";
 
 /** Stands for a key that a profile repeats in its request fields. */
 const KEY = "{{key}}";
@@ -31,7 +31,7 @@ function publicName<Name extends string | null | undefined>(name: Name): Name | 
 }
 
 /** What a worker needs to resolve the run's models, with no secret. */
-export function modelTerms({ profiles, baseUrl, apiKeyEnv, retries }: Settings): ModelTerms {
+export function modelSettingsOf({ profiles, baseUrl, apiKeyEnv, retries }: Settings): ModelSettings {
   const variables = [{ apiKeyEnv }, ...Object.values(profiles), ...Object.values(shippedProfiles)];
   const keys = variables
     .map((one) => process.env[one.apiKeyEnv ?? ""]?.trim() ?? "")
@@ -73,7 +73,7 @@ function covers(granted: URL, url: URL): boolean {
  */
 export function resolveGranted(
   name: string,
-  options: ModelTerms & Pick<ResolveOptions, "onWarning" | "pacer">,
+  options: ModelSettings & Pick<ResolveOptions, "onWarning" | "rateLimiter">,
   grants: readonly Grant[],
   allowEnv: readonly string[],
 ): ModelSource {

@@ -1,10 +1,10 @@
 /** Lets loops sleep until something happens, or for a time at most. */
-export interface Bell {
+export interface Notifier {
   ring(): void;
   wait(ms: number): Promise<void>;
 }
 
-export function makeBell(): Bell {
+export function makeNotifier(): Notifier {
   const sleepers = new Set<() => void>();
   return {
     ring() {
@@ -25,8 +25,8 @@ export function makeBell(): Bell {
 
 /** Waits for the promise to settle, or for a time at most. */
 export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
-  const bell = makeBell();
-  const waited = bell.wait(ms);
-  promise.then(bell.ring, bell.ring);
+  const notifier = makeNotifier();
+  const waited = notifier.wait(ms);
+  promise.then(notifier.ring, notifier.ring);
   await waited;
 }

@@ -4,45 +4,45 @@ import type { Fault } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 import type { Settings } from "../options.js";
 
-/** Goes up with any change to this file's keys or shapes. `Beat.version`, and the two keys that carry it, never change. */
+/** Goes up with any change to this file's keys or shapes. `Heartbeat.version`, and the two keys that carry it, never change. */
 export const PROTOCOL = 1;
 
 export const PREFIX = "harness-lab";
 
 export const KEYS = {
-  /** A hash of each worker's latest beat. */
+  /** A hash of each worker's latest heartbeat. */
   workers: `${PREFIX}:workers`,
   /** A line for a worker to show, from a coordinator that will not use it. */
   notice: (worker: string) => `${PREFIX}:notice:${worker}`,
   /** The `Orders` of the run's coordinator. They expire soon after it dies. */
   orders: (run: string) => `${PREFIX}:run:${run}:orders`,
-  /** A stream of the letters that are not yet in the run's journal. */
-  letters: (run: string) => `${PREFIX}:run:${run}:letters`,
-  /** A hash: how many letters were `sent` and `acked`, and whether the delivery is to `stop`. */
+  /** A stream of the messages that are not yet in the run's journal. */
+  messages: (run: string) => `${PREFIX}:run:${run}:letters`,
+  /** A hash: how many messages were `sent` and `acked`, and whether the delivery is to `stop`. */
   delivery: (id: string) => `${PREFIX}:delivery:${id}`,
-  parcel: (hash: string) => `${PREFIX}:parcel:${hash}`,
-  /** A set of the parcels that a worker looked for in vain. */
+  bundle: (hash: string) => `${PREFIX}:parcel:${hash}`,
+  /** A set of the bundles that a worker looked for in vain. */
   wanted: `${PREFIX}:wanted`,
 };
 
-export const BEAT_MS = 1000;
+export const HEARTBEAT_MS = 1000;
 /** A worker that is silent for this long, while Redis answers, has lost its groups. */
 export const SILENCE_MS = 6000;
 export const ORDERS_MS = 15_000;
 /** How long finished work waits in Redis for a coordinator that was killed. */
-export const LETTERS_MS = 7 * 24 * 3_600_000;
+export const MESSAGES_MS = 7 * 24 * 3_600_000;
 /** For whatever can be had again, or is renewed while it is needed. */
 export const SHORT_LIFE_MS = 600_000;
 
-export interface Beat {
+export interface Heartbeat {
   version: string;
   /** A hash of the code that runs trials, and whether that is source or compiled. */
   sandbox: SandboxKind;
   /** How many groups it runs at once: 0 while it is leaving, or while its sandbox is broken. */
   slots: number;
-  /** This is its last beat. */
+  /** This is its last heartbeat. */
   left: boolean;
-  /** The deliveries that it runs, or whose letters are not yet acknowledged. */
+  /** The deliveries that it runs, or whose messages are not yet acknowledged. */
   holds: { delivery: string; run: string; group: string }[];
 }
 
@@ -60,7 +60,7 @@ export interface Orders {
   down: Record<string, string>;
 }
 
-export type ModelTerms = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries"> &
+export type ModelSettings = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries"> &
   Pick<ResolveOptions, "protocols"> & {
     /** A hash of each model's address, against which a worker checks a query of its own. */
     endpoints?: Record<string, string>;
@@ -75,11 +75,11 @@ export interface Job {
   name: string;
   sitting: string;
   group: string;
-  task: { name: string; parcel: string };
+  task: { name: string; bundle: string };
   model: string;
   repeat: number;
-  trials: { id: string; harness: string; parcel: string; unshared: boolean }[];
-  settings: ModelTerms & Pick<Settings, "seed" | "fork" | "budgetUsd" | "budgetTokens">;
+  trials: { id: string; harness: string; bundle: string; unshared: boolean }[];
+  settings: ModelSettings & Pick<Settings, "seed" | "fork" | "budgetUsd" | "budgetTokens">;
   earlier: TrialRecord[];
   /** The group's last record in the journal, which this delivery's first must follow. */
   after: string;
@@ -103,8 +103,8 @@ export type Content =
   | { kind: "warning"; message: string }
   | { kind: "end"; ending: Ending };
 
-/** What a worker tells the coordinator. `number` counts a delivery's letters from 1. */
-export type Letter = Content & { delivery: string; number: number };
+/** What a worker tells the coordinator. `number` counts a delivery's messages from 1. */
+export type Message = Content & { delivery: string; number: number };
 
 export const SCOPES = {
   task: (task: string) => `the task ${task}`,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import type { Pacer } from "../../harness/models/rate-limits/rate-limit.js";
+import type { RateLimiter } from "../../harness/models/rate-limits/rate-limit.js";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
 
 const PREFIX = "harness-lab:pace:";
@@ -22,7 +22,7 @@ redis.call("SET", KEYS[1], string.format("%.3f", finish), "PX", math.ceil(math.m
 return math.ceil(start - now)`;
 
 /** Rate limits that hold across all who use this Redis. While it is away, no limited call starts. */
-export function redisPacer(redis: Pick<Redis, "eval" | "status">): Pacer {
+export function redisRateLimiter(redis: Pick<Redis, "eval" | "status">): RateLimiter {
   const run = (key: string, ms: number, action: "book" | "amend"): Promise<unknown> =>
     redis.eval(SCRIPT, 1, PREFIX + key, ms.toFixed(3), action);
   return {

@@ -1,9 +1,9 @@
 import type { ChainableCommander, Redis } from "ioredis";
 import { commit } from "./connection.js";
-import { type Beat, KEYS, PREFIX, SHORT_LIFE_MS } from "./protocol.js";
+import { type Heartbeat, KEYS, PREFIX, SHORT_LIFE_MS } from "./protocol.js";
 
-/** Beats are timed by Redis, so that the machines' clocks need not agree. */
-const BEAT = `
+/** Heartbeats are timed by Redis, so that the machines' clocks need not agree. */
+const HEARTBEAT = `
 local time = redis.call('TIME')
 redis.call('HSET', KEYS[1], ARGV[1], time[1] .. string.format('%03d', time[2] / 1000) .. ' ' .. ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
@@ -26,30 +26,32 @@ export function expireQueue(
 }
 
 /** Returns what a coordinator has left for this worker to show, if anything. */
-export async function sendBeat(redis: Redis, worker: string, beat: Beat): Promise<string | null> {
+export async function sendHeartbeat(redis: Redis, worker: string, heartbeat: Heartbeat): Promise<string | null> {
   const keys = [KEYS.workers, KEYS.notice(worker)];
-  const transaction = redis.multi().eval(BEAT, keys.length, ...keys, worker, JSON.stringify(beat), SHORT_LIFE_MS);
-  const jobs = beat.holds.map(({ delivery }) => delivery);
+  const transaction = redis
+    .multi()
+    .eval(HEARTBEAT, keys.length, ...keys, worker, JSON.stringify(heartbeat), SHORT_LIFE_MS);
+  const jobs = heartbeat.holds.map(({ delivery }) => delivery);
   const [notice] = await commit(expireQueue(transaction, worker, jobs));
   return notice as string | null;
 }
 
-export interface Sighting {
+export interface WorkerRecord {
   id: string;
-  beat: Beat;
+  heartbeat: Heartbeat;
   ageMs: number;
 }
 
-/** Every worker's latest beat. Those that fell silent long ago are forgotten. */
-export async function readRoster(redis: Redis): Promise<Sighting[]> {
+/** Every worker's latest heartbeat. Those that fell silent long ago are forgotten. */
+export async function readRegistry(redis: Redis): Promise<WorkerRecord[]> {
   const [time, entries] = await commit(redis.multi().time().hgetall(KEYS.workers));
   const [seconds = 0, microseconds = 0] = (time as string[]).map(Number);
-  const sightings = Object.entries(entries as Record<string, string>).map(([id, text]) => {
+  const records = Object.entries(entries as Record<string, string>).map(([id, text]) => {
     const gap = text.indexOf(" ");
     const ageMs = seconds * 1000 + microseconds / 1000 - Number(text.slice(0, gap));
-    return { id, ageMs, beat: JSON.parse(text.slice(gap + 1)) as Beat };
+    return { id, ageMs, heartbeat: JSON.parse(text.slice(gap + 1)) as Heartbeat };
   });
-  const stale = sightings.flatMap(({ id, ageMs }) => (ageMs > SHORT_LIFE_MS ? [id] : []));
+  const stale = records.flatMap(({ id, ageMs }) => (ageMs > SHORT_LIFE_MS ? [id] : []));
   if (stale.length > 0) await redis.hdel(KEYS.workers, ...stale);
-  return sightings;
+  return records;
 }

@@ -1,6 +1,6 @@
 import { openLink } from "./connection.js";
-import { type Beat, SILENCE_MS } from "./protocol.js";
-import { readRoster } from "./registry.js";
+import { type Heartbeat, SILENCE_MS } from "./protocol.js";
+import { readRegistry } from "./registry.js";
 import { ownVersion } from "./version.js";
 
 export interface Survey {
@@ -11,7 +11,7 @@ export interface Survey {
   /** Our own. */
   version: string;
   /** The workers that a run would use now. */
-  ready: Beat[];
+  ready: Heartbeat[];
   /** The workers of other versions, each with its version. */
   foreign: string[];
 }
@@ -20,16 +20,20 @@ export interface Survey {
 export async function surveyQueue(url: string): Promise<Survey> {
   const link = await openLink(url);
   try {
-    const [info, roster] = await Promise.all([link.redis.info(), readRoster(link.redis)]);
+    const [info, registry] = await Promise.all([link.redis.info(), readRegistry(link.redis)]);
     const field = (name: string): string | null => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1] ?? null;
     const version = ownVersion();
-    const live = roster.filter(({ ageMs, beat }) => ageMs < SILENCE_MS && !beat.left);
+    const live = registry.filter(({ ageMs, heartbeat }) => ageMs < SILENCE_MS && !heartbeat.left);
     return {
       server: `Redis ${field("redis_version") ?? "of an unknown version"} at ${link.address}`,
       policy: field("maxmemory_policy"),
       version,
-      ready: live.map(({ beat }) => beat).filter((beat) => beat.version === version && beat.slots > 0),
-      foreign: live.flatMap(({ id, beat }) => (beat.version === version ? [] : `${id} at ${beat.version}`)),
+      ready: live
+        .map(({ heartbeat }) => heartbeat)
+        .filter((heartbeat) => heartbeat.version === version && heartbeat.slots > 0),
+      foreign: live.flatMap(({ id, heartbeat }) =>
+        heartbeat.version === version ? [] : `${id} at ${heartbeat.version}`,
+      ),
     };
   } finally {
     link.close();

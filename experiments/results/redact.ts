@@ -23,9 +23,9 @@ export interface Redactor {
 
 const LABEL_KEYS = new Set(["harness", "model", "task", "category", "label", "control", "treatment"]);
 const LONGEST_LABEL = 300;
-const MOST_REMEMBERED = 100_000;
+const MAX_REMEMBERED = 100_000;
 /** A replacement can put a word boundary before the next secret. */
-const MOST_PASSES = 5;
+const MAX_PASSES = 5;
 /** How many of the secrets that patterns have found are also searched for by value, and how long they may be. */
 const MAX_LEARNT = 200;
 const LONGEST_LEARNT = 300;
@@ -105,13 +105,13 @@ export function createRedactor(options: RedactOptions = {}): Redactor {
   function text(original: string): string {
     if (original.length < 5 || clean.has(original)) return original;
     let result = original;
-    for (let pass = 0; pass < MOST_PASSES; pass++) {
+    for (let pass = 0; pass < MAX_PASSES; pass++) {
       const next = maskPaths(maskSecrets(maskKnown(result), mask));
       if (next === result) break;
       result = next;
     }
     if (result === original && original.length <= LONGEST_LABEL) {
-      if (clean.size >= MOST_REMEMBERED) clean.clear();
+      if (clean.size >= MAX_REMEMBERED) clean.clear();
       clean.add(original);
     }
     return result;

@@ -47,7 +47,7 @@ export type Source = RunFacts & { rows: TrialRow[]; context: Provenance } & (
     | { stored?: undefined; results: Results }
   );
 
-const MOST_WARNINGS = 10;
+const MAX_WARNINGS = 10;
 
 /** Results that were exported and read back keep builtin's caveat. */
 function builtinNotices(rows: readonly TrialRow[]): string[] {
@@ -197,8 +197,8 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
   const rows = selectModels(orderedRows(results.rows, run), model);
   const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
   const { warnings } = results;
-  const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
-  const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MOST_WARNINGS), ...more];
+  const more = warnings.length > MAX_WARNINGS ? [`And ${warnings.length - MAX_WARNINGS} more such warnings.`] : [];
+  const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MAX_WARNINGS), ...more];
   return {
     ...run,
     results,

@@ -8,7 +8,7 @@ const FAILING_TASKS = 2;
  * Follows the trials of agent CLIs. The function that it returns takes each record, and gives the cause once a harness
  * is seen not to work at all. `onNotice` hears, once each, of the texts that did not reach the model.
  */
-export function watchAgents(onNotice: (notice: string) => void): (record: TrialRecord) => string | null {
+export function agentCircuitBreaker(onNotice: (notice: string) => void): (record: TrialRecord) => string | null {
   const working = new Set<string>();
   const failing = new Map<string, Set<string>>();
   const undelivered = new Map<string, string[]>();

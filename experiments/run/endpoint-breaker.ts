@@ -6,7 +6,7 @@ const BURST = 3;
 const FIRST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 30_000;
 /** The pauses last this long in all for each of `--retries`. */
-const PATIENCE_PER_RETRY_MS = 45_000;
+const TIMEOUT_PER_RETRY_MS = 45_000;
 
 export function isFullDisk({ fault, error }: TrialOutcome): boolean {
   return fault === "sandbox" && /disk is full|no space left on device/i.test(String(error));
@@ -18,7 +18,7 @@ export function isSandboxOutage(outcome: TrialOutcome): boolean {
 }
 
 /** Notices that a model's endpoint is down, so that an outage pauses the run and does not use up its trials. */
-export interface EndpointWatch {
+export interface CircuitBreaker {
   replied(): void;
   failed(group: string, message: string): void;
   /** Call before each group. It waits out a pause, if one is due. */
@@ -29,14 +29,14 @@ export interface EndpointWatch {
   newPass(): void;
 }
 
-export function watchEndpoint(retries: number, onPause: (seconds: number, cause: string) => void): EndpointWatch {
+export function openCircuitBreaker(retries: number, onPause: (seconds: number, cause: string) => void): CircuitBreaker {
   const failing = new Set<string>();
   let cause = "";
   let everReplied = false;
   let pausedMs = 0;
   let pause: Promise<void> | null = null;
   // An endpoint that has never replied is more likely misconfigured than resting.
-  const patienceLeft = (): number => (everReplied ? retries * PATIENCE_PER_RETRY_MS - pausedMs : 0);
+  const timeoutLeft = (): number => (everReplied ? retries * TIMEOUT_PER_RETRY_MS - pausedMs : 0);
   return {
     replied() {
       everReplied = true;
@@ -48,8 +48,8 @@ export function watchEndpoint(retries: number, onPause: (seconds: number, cause:
       cause = message;
     },
     async ready(signal) {
-      if (!pause && failing.size >= BURST && patienceLeft() > 0) {
-        const length = Math.min(FIRST_PAUSE_MS + pausedMs, LONGEST_PAUSE_MS, patienceLeft());
+      if (!pause && failing.size >= BURST && timeoutLeft() > 0) {
+        const length = Math.min(FIRST_PAUSE_MS + pausedMs, LONGEST_PAUSE_MS, timeoutLeft());
         pausedMs += length;
         onPause(length / 1000, cause);
         pause = sleep(length, undefined, { signal }).finally(() => {
@@ -58,7 +58,7 @@ export function watchEndpoint(retries: number, onPause: (seconds: number, cause:
       }
       await pause;
     },
-    down: () => (failing.size >= 2 * BURST && patienceLeft() <= 0 ? cause : null),
+    down: () => (failing.size >= 2 * BURST && timeoutLeft() <= 0 ? cause : null),
     newPass: () => failing.clear(),
   };
 }

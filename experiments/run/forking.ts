@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Ground } from "../../benchmark/trial/work.js";
+import type { BaseCalls } from "../../benchmark/trial/work.js";
 import { hashOnce } from "../../harness/loop/messages.js";
 import type { Charge, Completion, ModelRequest, Reply } from "../../harness/models/model.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
@@ -8,7 +8,7 @@ import { maskTestTimes } from "../../lib/text/test-times.js";
 import { type Replay, takeRecorded } from "./replay.js";
 
 /** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
-export interface SharedPast {
+export interface ReplayCache {
   replies: Map<string, Reply>;
   outputs: Map<string, string>;
 }
@@ -49,12 +49,12 @@ function occurrenceKeys(): (content: string) => string {
  * tools print, since a fresh reply would be a second chance.
  */
 export function forked(
-  { model, runTool }: Ground,
+  { model, runTool }: BaseCalls,
   sandbox: Sandbox,
-  past: SharedPast,
+  cache: ReplayCache,
   listener: ForkListener,
   replay: () => Replay | undefined = () => undefined,
-): Ground {
+): BaseCalls {
   const keyOf = occurrenceKeys();
   let latestRequest = "";
   return {
@@ -62,10 +62,10 @@ export function forked(
       async complete(request, signal) {
         const own = keyOf(contentOf(request));
         const earlier = replay();
-        const key = earlier ? takeRecorded(earlier, own, past.replies) : own;
+        const key = earlier ? takeRecorded(earlier, own, cache.replies) : own;
         latestRequest = key;
         listener.onRequest(key);
-        const shared = past.replies.get(key);
+        const shared = cache.replies.get(key);
         if (shared) {
           // A server that the agent started had this long to come up in the sibling's sandbox.
           if (await sandbox.hasBackground()) await sleep(shared.durationMs, undefined, { signal });
@@ -78,7 +78,7 @@ export function forked(
           return completion;
         }
         listener.onReply(key, completion);
-        past.replies.set(key, completion);
+        cache.replies.set(key, completion);
         return completion;
       },
     },
@@ -88,10 +88,10 @@ export function forked(
       const masked = result.process ? maskTestTimes(result.text) : result.text;
       if (masked === result.text) return result;
       const key = keyOf(latestRequest + masked);
-      const shown = past.outputs.get(key);
+      const shown = cache.outputs.get(key);
       if (shown !== undefined) return { ...result, text: shown };
       listener.onOutput(key, result.text);
-      past.outputs.set(key, result.text);
+      cache.outputs.set(key, result.text);
       return result;
     },
   };

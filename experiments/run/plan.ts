@@ -9,10 +9,10 @@ import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { agentsOf } from "../../harness/workflow/config/assemble.js";
-import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { checkRoleModels, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
 import { InputError } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { seededRandom, shuffled } from "../../lib/random.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import { checkRunName, journalPath } from "../../store/paths.js";
@@ -98,7 +98,7 @@ export async function planRun(
   const models = names.map(sourceOf);
   const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
   // From the end, so that an ablation's refusal names the treatment and not a mixture.
-  for (const harness of harnesses.toReversed()) for (const model of models) checkCasting(harness, model, sourceOf);
+  for (const harness of harnesses.toReversed()) for (const model of models) checkRoleModels(harness, model, sourceOf);
   for (const { content } of harnesses) {
     if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
   }
@@ -114,9 +114,9 @@ export async function planRun(
     harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
   );
   const trials = tasks.length * arms.length * settings.repeats;
-  if (trials > MOST.trials)
+  if (trials > LIMITS.trials)
     throw new InputError(
-      `This plan has ${trials} trials, and a run holds ${MOST.trials} at most. Lower --repeats, or split the tasks between runs.`,
+      `This plan has ${trials} trials, and a run holds ${LIMITS.trials} at most. Lower --repeats, or split the tasks between runs.`,
     );
   notices.push(...harnessNotices(harnesses, tasks));
   options.onEvent?.({

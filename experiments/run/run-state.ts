@@ -47,9 +47,9 @@ export interface RunState {
   trials: Map<string, TrialState>;
   /** Where in the journal each sibling group's records lie. */
   spans: Map<string, { start: number; end: number }[]>;
-  /** The last letter that the journal has of each delivery to a worker. */
-  letters: Map<string, number>;
-  /** A name for each sibling group's last record: its letter, or else where it ends. */
+  /** The last message that the journal has of each delivery to a worker. */
+  messages: Map<string, number>;
+  /** A name for each sibling group's last record: its message, or else where it ends. */
   heads: Map<string, string | number>;
   spend: Spend;
   /** The journal's length, without a torn line. */
@@ -100,7 +100,7 @@ function emptyState(): RunState {
     tasks: new Map(),
     trials: new Map(),
     spans: new Map(),
-    letters: new Map(),
+    messages: new Map(),
     heads: new Map(),
     spend,
     length: 0,
@@ -134,7 +134,7 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   if (!record.late) state.heads.set(record.group, record.via ?? end);
   if (!record.via) return;
   const [delivery = "", number] = record.via.split(":");
-  state.letters.set(delivery, Number(number));
+  state.messages.set(delivery, Number(number));
 }
 
 export const headOf = (state: RunState, group: string): string => String(state.heads.get(group) ?? "");

@@ -1,7 +1,7 @@
 import type { Task } from "../../benchmark/task.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
-import { type ImageLayer, openSupply, type SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import { type ImageLayer, openSandboxProvider, type SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { Probe } from "../../harness/models/model.js";
 import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
@@ -36,13 +36,13 @@ export interface OpenRun {
 /** Our own readers catch up from the journal, so this only serves other programs that open the file. */
 const BATCH_INTERVAL_MS = 10_000;
 
-export function supplyFor(
+export function sandboxProviderFor(
   plan: Pick<Plan, "tasks" | "settings"> & { sandbox: SandboxChoice },
   observers: Observers,
   signal: AbortSignal,
-): Promise<SandboxSupply> {
+): Promise<SandboxProvider> {
   const { image, network, store } = plan.settings;
-  return openSupply(plan.sandbox, plan.tasks, {
+  return openSandboxProvider(plan.sandbox, plan.tasks, {
     image,
     network,
     signal,
@@ -78,14 +78,14 @@ async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal
 /** A task whose image cannot be had gives ungraded trials. If no task has one, there is nothing to run. */
 async function prepareImages(
   tasks: readonly Task[],
-  supply: SandboxSupply,
+  sandboxProvider: SandboxProvider,
   observers: Observers,
   layer?: ImageLayer,
 ): Promise<Map<string, string | null>> {
   const images = new Map<string, string | null>();
   const problems = new Set<string>();
   for (const task of tasks) {
-    const image = await supply.imageOf(task, layer).catch((error: unknown) => {
+    const image = await sandboxProvider.imageOf(task, layer).catch((error: unknown) => {
       if (!(error instanceof InfrastructureError)) throw error;
       problems.add(error.message);
       return null;
@@ -101,18 +101,18 @@ async function prepareImages(
 /** Before any trial, so that a CLI which can run nowhere costs nothing. It is likewise enough that one task takes it. */
 async function prepareLayers(
   plan: Plan,
-  supply: SandboxSupply,
+  sandboxProvider: SandboxProvider,
   tasks: readonly Task[],
   observers: Observers,
 ): Promise<void> {
   const layers = new Map(
     plan.arms.flatMap(({ harness }) => layerOf(harness.content) ?? []).map((layer) => [layer.id, layer]),
   );
-  for (const layer of layers.values()) await prepareImages(tasks, supply, observers, layer);
+  for (const layer of layers.values()) await prepareImages(tasks, sandboxProvider, observers, layer);
 }
 
 /** All that can be got ready before the run is locked. */
-interface Venue {
+interface Backend {
   images: ReadonlyMap<string, string | null>;
   open(ledger: Ledger): Promise<Runner>;
   close(): void;
@@ -120,10 +120,10 @@ interface Venue {
 
 /** Workers go on when their coordinator dies, and what they finish waits in Redis. It must not be bought again. */
 function refuseUncollected(plan: Plan): void {
-  const { notes, letters, trials } = plan.state;
+  const { notes, messages, trials } = plan.state;
   const { total, done } = countTrials(groupsOf(plan), plan.state);
   // A run without the note is judged by whether it was cut short.
-  const isOnQueue = notes.onQueue ?? (letters.size > 0 && [...trials.values()].some(({ underWay }) => underWay));
+  const isOnQueue = notes.onQueue ?? (messages.size > 0 && [...trials.values()].some(({ underWay }) => underWay));
   if (!isOnQueue || done === total) return;
   throw new InputError(
     `The run "${plan.name}" was cut short on a queue, where its workers may have finished more. Resume it with ` +
@@ -131,21 +131,22 @@ function refuseUncollected(plan: Plan): void {
   );
 }
 
-async function localVenue(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Venue> {
+async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Backend> {
   const signal = observers.signal ?? new AbortController().signal;
   refuseUncollected(plan);
   const probes = await probeModels(plan, observers, signal);
-  const supply = await supplyFor({ ...plan, sandbox }, observers, signal);
-  if (supply.notice && !plan.notices.includes(supply.notice)) plan.notices.push(supply.notice);
-  const images = await prepareImages(plan.tasks, supply, observers);
+  const sandboxProvider = await sandboxProviderFor({ ...plan, sandbox }, observers, signal);
+  if (sandboxProvider.notice && !plan.notices.includes(sandboxProvider.notice))
+    plan.notices.push(sandboxProvider.notice);
+  const images = await prepareImages(plan.tasks, sandboxProvider, observers);
   const imaged = plan.tasks.filter(({ name }) => images.get(name));
-  await prepareLayers(plan, supply, imaged, observers);
+  await prepareLayers(plan, sandboxProvider, imaged, observers);
   const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
-  return { images, open: async (ledger) => localRunner(plan, ledger, { supply, probes, width }), close() {} };
+  return { images, open: async (ledger) => localRunner(plan, ledger, { sandboxProvider, probes, width }), close() {} };
 }
 
 /** A run that is all stored must be readable with Redis gone. For any other, a wrong URL is found before any write. */
-async function queueVenue(plan: Plan, observers: Observers): Promise<Venue> {
+async function queueBackend(plan: Plan, observers: Observers): Promise<Backend> {
   const connect = async () => (await import("../queue/connection.js")).openLink(String(plan.settings.queue));
   const { total, done } = countTrials(groupsOf(plan), plan.state);
   let link = done < total ? await connect() : null;
@@ -181,17 +182,19 @@ export async function withRun<Value>(
   const { sandbox } = plan;
   await checkName(plan);
   declarePlan(plan, plan.state, new Map());
-  const venue = await (sandbox.kind === "workers" ? queueVenue(plan, observers) : localVenue(plan, sandbox, observers));
+  const backend = await (sandbox.kind === "workers"
+    ? queueBackend(plan, observers)
+    : localBackend(plan, sandbox, observers));
   try {
-    return await holdRun(plan, venue, observers, work);
+    return await holdRun(plan, backend, observers, work);
   } finally {
-    venue.close();
+    backend.close();
   }
 }
 
 async function holdRun<Value>(
   plan: Plan,
-  venue: Venue,
+  backend: Backend,
   observers: Observers,
   work: (run: OpenRun) => Promise<Value>,
 ): Promise<Value> {
@@ -202,7 +205,7 @@ async function holdRun<Value>(
   try {
     // Another process may have written to the run between the plan and the lock.
     const state = journalSize(path) === plan.state.length ? plan.state : await readState(path);
-    const declared = declarePlan(plan, state, venue.images);
+    const declared = declarePlan(plan, state, backend.images);
     // If the journal has lost its end, the tables must learn of it before it grows again.
     if (state.header) await withCurrent(settings.store, name, async () => {});
     const journal = openJournal(path, state.length);
@@ -223,7 +226,7 @@ async function holdRun<Value>(
           const ids = groups.flatMap(({ trials }) => trials.map(({ id }) => id));
           record({ type: "notes", notes: { planned: new Set([...state.trials.keys(), ...ids]).size } });
           if (ids.every((id) => state.trials.get(id)?.graded)) return observers.onEvent?.({ kind: "end" });
-          runner ??= await venue.open(ledger);
+          runner ??= await backend.open(ledger);
           halted ??= await schedule(groups, { plan, ledger, runner }, observers);
           const { retries, repliesBoughtAgain } = state.spend;
           if (retries) record({ type: "notes", notes: { retried: { retries, repliesBoughtAgain } } });

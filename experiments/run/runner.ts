@@ -1,4 +1,4 @@
-import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import type { SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { ungraded } from "../../benchmark/trial/trial.js";
 import type { Probe } from "../../harness/models/model.js";
 import type { InfrastructureError } from "../../lib/errors.js";
@@ -15,7 +15,7 @@ export interface Ledger {
 }
 
 /** The scheduler, as those who run its groups see it. Models go by name. */
-export interface Overseer {
+export interface SchedulerHooks {
   /** Asked once there is room for the group. It waits out a pause, if one is due. */
   mayStart(group: Group, signal: AbortSignal): Promise<boolean>;
   /** Why nothing more may be bought, or null. */
@@ -30,7 +30,7 @@ export interface Overseer {
 export interface Runner {
   /** How many groups it can be given at once. This may change. */
   width(): number;
-  run(group: Group, overseer: Overseer, signal: AbortSignal): Promise<void>;
+  run(group: Group, hooks: SchedulerHooks, signal: AbortSignal): Promise<void>;
   /** Ends a pass. Returns why some of its groups could run nowhere, or null. */
   endPass(): string | null;
   close(): Promise<void>;
@@ -43,32 +43,36 @@ export function unlessDown(down: string | null | undefined): ReturnType<typeof u
 export function localRunner(
   plan: Plan,
   ledger: Ledger,
-  { supply, probes, width }: { supply: SandboxSupply; probes: ReadonlyMap<string, Probe>; width: number },
+  {
+    sandboxProvider,
+    probes,
+    width,
+  }: { sandboxProvider: SandboxProvider; probes: ReadonlyMap<string, Probe>; width: number },
 ): Runner {
   const { seed, fork } = plan.settings;
   return {
     width: () => width,
-    async run(group, overseer, signal) {
-      if (!(await overseer.mayStart(group, signal))) return;
+    async run(group, hooks, signal) {
+      if (!(await hooks.mayStart(group, signal))) return;
       await runGroup(group, {
         seed,
         fork,
-        supply,
+        sandboxProvider,
         signal,
         image: ledger.state.tasks.get(group.task.name)?.image ?? null,
         windowOf: (model) => probes.get(model)?.contextWindow ?? null,
         sourceOf: plan.sourceOf,
         earlier: await ledger.recall(group.id),
         admit() {
-          const refusal = overseer.refusal();
+          const refusal = hooks.refusal();
           if (refusal) throw refusal;
         },
-        replied: () => overseer.replied(group.model.name),
-        preempt: () => unlessDown(overseer.down(group.model.name)),
-        record: overseer.record,
+        replied: () => hooks.replied(group.model.name),
+        preempt: () => unlessDown(hooks.down(group.model.name)),
+        record: hooks.record,
       });
     },
     endPass: () => null,
-    close: () => supply.close(),
+    close: () => sandboxProvider.close(),
   };
 }

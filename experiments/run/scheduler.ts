@@ -4,11 +4,11 @@ import { type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
 import { InfrastructureError } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 import type { Observers } from "../options.js";
-import { watchAgents } from "./agent-breaker.js";
+import { agentCircuitBreaker } from "./agent-breaker.js";
 import { budgetSpent } from "./budget.js";
-import { isFullDisk, isSandboxOutage, watchEndpoint } from "./endpoint-breaker.js";
+import { isFullDisk, isSandboxOutage, openCircuitBreaker } from "./endpoint-breaker.js";
 import { countTrials, type Plan, warn } from "./plan.js";
-import type { Ledger, Overseer, Runner } from "./runner.js";
+import type { Ledger, Runner, SchedulerHooks } from "./runner.js";
 import type { Group } from "./sibling-group.js";
 
 /** A width that can change is looked at this often. */
@@ -64,8 +64,8 @@ export async function schedule(
   const { state } = ledger;
   const { retries } = plan.settings;
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
-  const watches = new Map(plan.models.map(({ name }) => [name, watchEndpoint(retries, onPause)]));
-  const sandboxes = watchEndpoint(retries, onPause);
+  const breakers = new Map(plan.models.map(({ name }) => [name, openCircuitBreaker(retries, onPause)]));
+  const sandboxes = openCircuitBreaker(retries, onPause);
   const { total, done: stored, passed } = countTrials(groups, state);
   let done = stored;
   const metFullDisk = new Set<string>();
@@ -78,7 +78,7 @@ export async function schedule(
     const spent = budgetSpent(plan.settings, state.spend);
     return spent ? new InfrastructureError("budget", spent) : null;
   };
-  const brokenAgent = watchAgents((notice) => {
+  const brokenAgent = agentCircuitBreaker((notice) => {
     if (plan.notices.includes(notice)) return;
     plan.notices.push(notice);
     warn(observers, notice);
@@ -90,8 +90,8 @@ export async function schedule(
     if (broken) halt ??= ungraded("agent", broken);
     if (made.type !== "result") return;
     const { fault, error, reward } = made.outcome;
-    const watch = watches.get(made.model);
-    if (fault === "endpoint" && watch && !watch.down()) watch.failed(made.group, String(error));
+    const breaker = breakers.get(made.model);
+    if (fault === "endpoint" && breaker && !breaker.down()) breaker.failed(made.group, String(error));
     if (isSandboxOutage(made.outcome)) sandboxes.failed(made.group, String(error));
     else if (reward !== null) sandboxes.replied();
     if (fault === "budget" || fault === "account") halt ??= ungraded(fault, String(error));
@@ -110,17 +110,17 @@ export async function schedule(
     });
   };
 
-  const overseer: Overseer = {
+  const hooks: SchedulerHooks = {
     async mayStart({ model }, signal) {
-      const watch = watches.get(model.name);
-      await watch?.ready(signal);
+      const breaker = breakers.get(model.name);
+      await breaker?.ready(signal);
       await sandboxes.ready(signal);
       const spent = budgetSpent(plan.settings, state.spend);
       if (spent) halt ??= ungraded("budget", spent);
-      return !halt && !sandboxes.down() && (lastPass || !watch?.down());
+      return !halt && !sandboxes.down() && (lastPass || !breaker?.down());
     },
-    down: (model) => watches.get(model)?.down() ?? null,
-    replied: (model) => watches.get(model)?.replied(),
+    down: (model) => breakers.get(model)?.down() ?? null,
+    replied: (model) => breakers.get(model)?.replied(),
     refusal,
     record,
   };
@@ -134,10 +134,10 @@ export async function schedule(
       const missing = groups.filter((group) => group.trials.some(({ id }) => isOpen(id)));
       // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
       if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
-      for (const watch of [...watches.values(), sandboxes]) watch.newPass();
+      for (const breaker of [...breakers.values(), sandboxes]) breaker.newPass();
       lastPass = pass === retries;
       const run = async (group: Group, signal: AbortSignal): Promise<void> => {
-        if (!halt) await runner.run(group, overseer, signal);
+        if (!halt) await runner.run(group, hooks, signal);
       };
       // Trials that filled a disk together cannot be told from those that only shared it, until each has it alone.
       const alone = missing.filter(({ id }) => metFullDisk.has(id));
@@ -150,6 +150,6 @@ export async function schedule(
     observers.onEvent?.({ kind: "end" });
   }
   if (sandboxes.down()) shortfall ??= `No sandbox could be had. ${sandboxes.down()}`;
-  const down = [...watches.values()].map((watch) => watch.down()).find(Boolean);
+  const down = [...breakers.values()].map((breaker) => breaker.down()).find(Boolean);
   return (halt as TrialOutcome | null)?.error ?? shortfall ?? (down ? `The endpoint stayed down. ${down}` : null);
 }

@@ -1,14 +1,14 @@
 import type { Task } from "../../benchmark/task.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
-import type { SandboxSupply } from "../../benchmark/trial/sandbox-provider.js";
+import type { SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { runTrial, type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { type Charge, type Model, type ModelSource, type Reply, totalTokens } from "../../harness/models/model.js";
-import { roleModelsOf, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import { type ModelBinding, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
 import { hashJson } from "../../lib/hash.js";
 import { seededRandom, seedFrom, shuffled } from "../../lib/random.js";
 import type { ResultRecord, TrialRecord, WorkRecord } from "../../store/journal/records.js";
-import { forked, forkStep, type SharedPast } from "./forking.js";
+import { forked, forkStep, type ReplayCache } from "./forking.js";
 import { logWork } from "./replay.js";
 
 export interface Arm {
@@ -36,7 +36,7 @@ export interface PlannedTrial {
 export interface GroupSetup {
   seed: number;
   fork: boolean;
-  supply: SandboxSupply;
+  sandboxProvider: SandboxProvider;
   image: string | null;
   /** By the model's name. */
   windowOf(model: string): number | null;
@@ -63,16 +63,16 @@ export function makeGroup(run: string, task: Task, model: ModelSource, repeat: n
 
 /** What the group knows so far, folded from its records as they are read back or made. */
 function groupMemory() {
-  const pasts = new Map<string, SharedPast>();
+  const replayCaches = new Map<string, ReplayCache>();
   const attempts = new Map<string, number>();
   const bought = new Map<string, number | null>();
   const graded = new Map<string, ResultRecord>();
   const final = new Set<string>();
   const works = new Map<string, WorkRecord[]>();
-  const pastOf = (scope: string): SharedPast => {
-    const past = pasts.get(scope) ?? { replies: new Map(), outputs: new Map() };
-    pasts.set(scope, past);
-    return past;
+  const replayCacheOf = (scope: string): ReplayCache => {
+    const cache = replayCaches.get(scope) ?? { replies: new Map(), outputs: new Map() };
+    replayCaches.set(scope, cache);
+    return cache;
   };
   const learn = (record: TrialRecord): void => {
     if (record.type === "start") attempts.set(record.trial, record.attempt);
@@ -83,14 +83,14 @@ function groupMemory() {
       parts[record.part] = record;
       works.set(record.trial, parts);
     }
-    if (record.type === "output") pastOf(record.scope).outputs.set(record.key, record.text);
-    if (record.type === "reply") pastOf(record.scope).replies.set(record.key, record.reply);
+    if (record.type === "output") replayCacheOf(record.scope).outputs.set(record.key, record.text);
+    if (record.type === "reply") replayCacheOf(record.scope).replies.set(record.key, record.reply);
     if (record.type !== "reply" && record.type !== "charge") return;
     const before = bought.get(record.trial);
     const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
     bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
   };
-  return { pastOf, attempts, bought, graded, final, works, learn };
+  return { replayCacheOf, attempts, bought, graded, final, works, learn };
 }
 
 function guarded(model: Model, { admit, replied }: GroupSetup, onReply: (reply: Reply) => void): Model {
@@ -112,7 +112,7 @@ async function attemptTrial(
   memory: ReturnType<typeof groupMemory>,
 ) {
   const { task, model, repeat } = group;
-  const { supply, sourceOf, signal, record } = setup;
+  const { sandboxProvider, sourceOf, signal, record } = setup;
   const of = { group: group.id, trial };
   // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
   const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
@@ -130,7 +130,7 @@ async function attemptTrial(
   const noteModel = ({ name }: ModelSource, reply: Reply): void => {
     if (reply.model) replyModels[name] = [...new Set([...(replyModels[name] ?? []), reply.model])];
   };
-  const seatOf = (source: ModelSource): Seat => ({
+  const bindingOf = (source: ModelSource): ModelBinding => ({
     model: guarded(source.open(seedFrom(setup.seed, task.name, repeat), undefined, onLost), setup, (reply) =>
       noteModel(source, reply),
     ),
@@ -158,24 +158,24 @@ async function attemptTrial(
       ? ungraded("sandbox", "The run was stopped while the trial was graded.")
       : setup.preempt()) ??
     (await runTrial({
-      ...seatOf(model),
+      ...bindingOf(model),
       task,
-      supply,
+      sandboxProvider,
       sourceOf,
       signal,
       onCharge,
       harness: arm.harness.content,
-      seats: new Map(roleModelsOf(arm.harness.content).map((name) => [name, seatOf(sourceOf(name))])),
+      bindings: new Map(roleModelsOf(arm.harness.content).map((name) => [name, bindingOf(sourceOf(name))])),
       onEvent(event) {
         if (event.kind === "model_call") step++;
         record({ type: "event", ...of, attempt, seq: ++seq, step, event });
       },
       onWorkEnded: log.endStep,
-      intercept: (ground, sandbox) =>
+      intercept: (baseCalls, sandbox) =>
         forked(
-          ground,
+          baseCalls,
           sandbox,
-          memory.pastOf(scope),
+          memory.replayCacheOf(scope),
           {
             onRequest: (key) => requests.push(key),
             onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
@@ -192,7 +192,7 @@ async function attemptTrial(
   if (isFinal) outcome.error = `${outcome.error} ${NO_SECOND_CHANCE}`;
   const bought = memory.bought.get(trial);
   const layer = layerOf(arm.harness.content);
-  const image = layer && setup.image ? await supply.imageOf(task, layer).catch(() => null) : setup.image;
+  const image = layer && setup.image ? await sandboxProvider.imageOf(task, layer).catch(() => null) : setup.image;
   record({
     type: "result",
     ...of,

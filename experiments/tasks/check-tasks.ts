@@ -3,7 +3,7 @@ import type { SkippedTask } from "../../benchmark/task.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { warn } from "../run/plan.js";
-import { supplyFor } from "../run/run.js";
+import { sandboxProviderFor } from "../run/run.js";
 import { defaultConcurrency, eachConcurrently } from "../run/scheduler.js";
 import { placeTasks } from "./place-tasks.js";
 
@@ -19,7 +19,11 @@ export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> 
   const { tasks, skipped, sandbox, notices } = await placeTasks(settings, true, options);
   options.onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: sandbox.why });
   for (const notice of notices) warn(options, notice);
-  const supply = await supplyFor({ tasks, sandbox, settings }, options, options.signal ?? new AbortController().signal);
+  const sandboxProvider = await sandboxProviderFor(
+    { tasks, sandbox, settings },
+    options,
+    options.signal ?? new AbortController().signal,
+  );
   const checks: TaskCheck[] = [];
   const total = tasks.length;
   options.onEvent?.({ kind: "start", run: null, total, done: 0 });
@@ -29,14 +33,14 @@ export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> 
       settings.concurrency ?? defaultConcurrency(true),
       options.signal,
       async (task, signal) => {
-        const check = await checkTask(task, supply, signal);
+        const check = await checkTask(task, sandboxProvider, signal);
         checks.push(check);
         options.onEvent?.({ kind: "result", task: task.name, passed: check.ok, done: checks.length, total });
       },
     );
   } finally {
     options.onEvent?.({ kind: "end" });
-    await supply.close();
+    await sandboxProvider.close();
   }
   return { tasks: checks.sort((a, b) => (a.task < b.task ? -1 : 1)), skipped, sandbox: sandbox.kind };
 }

@@ -20,7 +20,7 @@ import { parseInput } from "../../lib/input/input-files.js";
 import { outputGuard } from "../../store/output-guard.js";
 import { type RunOptions, type Settings, settingsOf } from "../options.js";
 import { warn } from "../run/plan.js";
-import { supplyFor } from "../run/run.js";
+import { sandboxProviderFor } from "../run/run.js";
 import { defaultConcurrency } from "../run/scheduler.js";
 
 const text = z.string().regex(/\S/, "it is empty");
@@ -107,10 +107,14 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const repository = await findRepository(given.git);
   const commits = await listCommits(repository, given.range);
   const writer = await openWriter(settings, options, signal);
-  const wish = { image: settings.image, sandbox: design.setup ? "docker" : settings.sandbox, trusted: false } as const;
-  const sandbox = await chooseSandbox([], wish);
+  const request = {
+    image: settings.image,
+    sandbox: design.setup ? "docker" : settings.sandbox,
+    trusted: false,
+  } as const;
+  const sandbox = await chooseSandbox([], request);
   onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: design.setup ? "--setup needs it" : sandbox.why });
-  const supply = await supplyFor({ tasks: [], sandbox, settings }, options, signal);
+  const sandboxProvider = await sandboxProviderFor({ tasks: [], sandbox, settings }, options, signal);
   const scratch = makeScratch(out);
   const ownFiles = `${relative(repository, realpathSync(out))}/`;
   const screen = {
@@ -123,17 +127,21 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const onProgress = (line: string): void => onEvent?.({ kind: "image", line });
   const ensureImage = setupImages({ image: settings.image, network: settings.network, secrets, signal, onProgress });
   try {
-    const outcomes = await walkHistory({ screen, design, supply, ensureImage, writer, scratch, out }, commits, {
-      signal,
-      limit: given.limit,
-      concurrency: settings.concurrency ?? defaultConcurrency(true),
-      ledger: openLedger(out, hashJson([design, sandbox.kind])),
-      onOutcome({ id, message }, outcome) {
-        if ("task" in outcome && outcome.existing) return;
-        const dropped = "reason" in outcome ? outcome.reason : null;
-        onEvent?.({ kind: "commit", commit: id, subject: subjectOf(message), dropped });
+    const outcomes = await walkHistory(
+      { screen, design, sandboxProvider, ensureImage, writer, scratch, out },
+      commits,
+      {
+        signal,
+        limit: given.limit,
+        concurrency: settings.concurrency ?? defaultConcurrency(true),
+        ledger: openLedger(out, hashJson([design, sandbox.kind])),
+        onOutcome({ id, message }, outcome) {
+          if ("task" in outcome && outcome.existing) return;
+          const dropped = "reason" in outcome ? outcome.reason : null;
+          onEvent?.({ kind: "commit", commit: id, subject: subjectOf(message), dropped });
+        },
       },
-    });
+    );
     const rows = commits.flatMap((commit) => {
       const outcome = outcomes.get(commit);
       return outcome ? [{ commit: commit.id, subject: subjectOf(commit.message), ...outcome }] : [];
@@ -146,7 +154,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
       unread: commits.length - rows.length,
     };
   } finally {
-    await supply.close();
+    await sandboxProvider.close();
     rmSync(scratch, { recursive: true, force: true });
   }
 }

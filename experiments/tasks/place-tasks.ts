@@ -1,9 +1,9 @@
-import { demandTasks, isBundled, type TaskSet } from "../../benchmark/load/load-tasks.js";
+import { isBundled, requireTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
 import { withToolchains } from "../../benchmark/load/polyglot/toolchains.js";
 import { SET_ELSEWHERE } from "../../benchmark/load/task-file.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { chooseSandbox, type SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
-import { openSupply, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
 import { findTasks, type TaskSearch } from "./find-tasks.js";
@@ -23,7 +23,7 @@ export async function queueTasks(
   search: TaskSearch,
 ): Promise<TaskSet & { sandbox: typeof ON_WORKERS; notices: string[] }> {
   const loaded = await findTasks({ ...settings, allowEnv: [...settings.allowEnv, SET_ELSEWHERE] }, search);
-  demandTasks(loaded);
+  requireTasks(loaded);
   const ignored = (["sandbox", "image", "network", "concurrency"] as const).filter(
     (key) => settings[key] !== undefined,
   );
@@ -39,10 +39,10 @@ export async function placeTasks(
   search: TaskSearch = {},
 ): Promise<TaskSet & { sandbox: SandboxChoice; notices: string[] }> {
   const loaded = await findTasks(settings, search);
-  demandTasks(loaded);
+  requireTasks(loaded);
   const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
   const runnable = await withToolchains(runnableIn(sandbox.kind, loaded, sandbox.gpus), (task) =>
-    openSupply(sandbox, [task], {
+    openSandboxProvider(sandbox, [task], {
       image: settings.image,
       network: settings.network,
       hidden: [settings.store],
@@ -51,6 +51,6 @@ export async function placeTasks(
       onWarning: (message) => search.onEvent?.({ kind: "warning", message }),
     }),
   );
-  demandTasks(runnable);
+  requireTasks(runnable);
   return { ...runnable, sandbox, notices: skipNotices(runnable.skipped) };
 }

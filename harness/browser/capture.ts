@@ -28,7 +28,7 @@ const EVIDENCE = "harness-lab-screenshots";
 const FOLDER = `"\${TMPDIR:-/tmp}"/${EVIDENCE}`;
 /** Its types, viewers and command-line tools are half of the package. */
 const UNUSED = /^(types|bin|lib\/(vite|tools))\//;
-const MOST_BYTES = 2 ** 24;
+const MAX_BYTES = 2 ** 24;
 
 async function entriesOf(folder: string, place: string): Promise<FileEntry[]> {
   const paths = (await filesIn(folder)).filter((path) => !UNUSED.test(relative(folder, path)));
@@ -55,8 +55,8 @@ async function sendTools(sandbox: Sandbox, signal: AbortSignal): Promise<string 
 
 async function takePictures(sandbox: Sandbox, job: Job, run: Runner, signal: AbortSignal): Promise<string | null> {
   if ((await sandbox.exec(FIND_CHROMIUM, { signal })).exitCode !== 0) {
-    const mend = sandbox.kind === "docker" ? "Use an image that has it." : "Install it, or use --sandbox docker.";
-    return `Chromium is not on the sandbox's PATH. ${mend}`;
+    const fix = sandbox.kind === "docker" ? "Use an image that has it." : "Install it, or use --sandbox docker.";
+    return `Chromium is not on the sandbox's PATH. ${fix}`;
   }
   const problem = await sendTools(sandbox, signal);
   if (problem) return problem;
@@ -77,7 +77,7 @@ export async function capture(sandbox: Sandbox, job: Job, run: Runner, signal: A
   const trouble = await takePictures(sandbox, job, run, signal);
   if (trouble) return failed(trouble);
   const read = async (file: string): Promise<string> => {
-    const { exitCode, stdout } = await sandbox.exec(`base64 <${FOLDER}/${file}`, { maxBytes: MOST_BYTES, signal });
+    const { exitCode, stdout } = await sandbox.exec(`base64 <${FOLDER}/${file}`, { maxBytes: MAX_BYTES, signal });
     if (exitCode !== 0) throw new Error(`${file} could not be read back.`);
     return stdout.replace(/\s/g, "");
   };

@@ -19,10 +19,10 @@ async function imageWithChromium(base: string, options: ImageOptions): Promise<s
   const { Id, Config } = await docker.getImage(base).inspect();
   return ensureImage(docker, withChromium(Id, Config.User), options).catch((error: unknown) => {
     options.signal.throwIfAborted();
-    const mend = "That takes Debian and a network for the build (--network). Or use an image with `chromium` on PATH.";
+    const fix = "That takes Debian and a network for the build (--network). Or use an image with `chromium` on PATH.";
     throw new InfrastructureError(
       "sandbox",
-      `Screenshots need Chromium and a font, which could not be added to the image. ${mend}\n${messageOf(error)}`,
+      `Screenshots need Chromium and a font, which could not be added to the image. ${fix}\n${messageOf(error)}`,
     );
   });
 }

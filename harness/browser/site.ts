@@ -7,10 +7,10 @@ export interface StaticSite {
   pages: string[];
 }
 
-const USUAL_ROOTS = [".", "dist", "build", "out", "_site", "public", "site", "www", "web", "static", "src", "docs"];
+const DEFAULT_ROOTS = [".", "dist", "build", "out", "_site", "public", "site", "www", "web", "static", "src", "docs"];
 /** Their HTML is a template, a report or someone else's. */
 const NO_SITE = "node_modules vendor venv coverage htmlcov templates views partials includes test tests fixtures";
-const MOST_CHANGED_PAGES = 2;
+const MAX_CHANGED_PAGES = 2;
 
 const urlOf = (file: string): string =>
   `/${file.split("/").map(encodeURIComponent).join("/")}`.replace(/\/index\.html$/, "/");
@@ -23,7 +23,7 @@ export function chooseSite(
   unbuilt: readonly string[] = [],
 ): StaticSite | null {
   const rank = (file: string): number => {
-    const usual = USUAL_ROOTS.indexOf(posix.dirname(file));
+    const usual = DEFAULT_ROOTS.indexOf(posix.dirname(file));
     return (unbuilt.includes(file) ? 1000 : 0) + (usual < 0 ? 100 + file.split("/").length : usual);
   };
   const ranked = files.toSorted().sort((a, b) => rank(a) - rank(b));
@@ -36,7 +36,7 @@ export function chooseSite(
   const edited = below(changed).filter((file) => own.includes(file));
   const first = own.includes("index.html") ? "index.html" : (edited[0] ?? own[0]);
   if (!first) return null;
-  const others = edited.filter((file) => file !== first).slice(0, MOST_CHANGED_PAGES);
+  const others = edited.filter((file) => file !== first).slice(0, MAX_CHANGED_PAGES);
   return { root, pages: [first, ...others].map(urlOf) };
 }
 

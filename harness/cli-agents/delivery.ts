@@ -11,7 +11,7 @@ export interface Delivery {
   judge(unseen: readonly string[]): { checks: EventBody[]; lost: string[] };
 }
 
-const MOST_LINES = 40;
+const MAX_LINES = 40;
 /** A shorter line, such as a heading, could be in the CLI's own prompt by chance. */
 const TELLING_LINE = 16;
 const DESCRIPTION_START = 60;
@@ -25,7 +25,7 @@ function telltales(text: string): string[] {
     .filter((line) => /[\p{L}\p{N}]/u.test(line) && !/(^|\s)@\S/.test(line));
   const telling = lines.filter(({ length }) => length >= TELLING_LINE);
   const usable = telling.length > 0 ? telling : lines;
-  const stride = Math.ceil(usable.length / MOST_LINES);
+  const stride = Math.ceil(usable.length / MAX_LINES);
   return usable.filter((_, at) => (usable.length - 1 - at) % stride === 0);
 }
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { InputError } from "../../lib/errors.js";
 import { heldText, parseInput, readText } from "../../lib/input/input-files.js";
 import { filesBeside } from "../cli-agents/skill-files.js";
-import { equip, problemWith } from "../loop/build-agent.js";
+import { buildAgent, problemWith } from "../loop/build-agent.js";
 import { limitsSchema } from "../loop/meter.js";
 import type { Script } from "../tools/script.js";
 import { resolveWorkflow } from "../workflow/config/format.js";
@@ -91,7 +91,7 @@ export async function loadHarness(reference: string, shelves: readonly string[] 
   const problem = problemWith(content);
   if (problem) throw new InputError(`${file}: ${problem}.`);
   // A module that exports the wrong thing fails here, before any trial is paid for.
-  const unfit = equip(content, true).specs.find(({ parameters }) => parameters.type !== "object");
+  const unfit = buildAgent(content, true).specs.find(({ parameters }) => parameters.type !== "object");
   if (unfit) throw new InputError(`${file}, "tools.${unfit.name}": its parameters must have the type "object".`);
   const library = realpathSync(libraryFolder());
   return makeHarness(

@@ -3,7 +3,7 @@ import { basename, dirname, extname, join, resolve } from "node:path";
 import type { z } from "zod";
 import { InputError, messageOf, nearestNames, suggest } from "../../lib/errors.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
 import { type AgentConfig, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
 import { hashCommandFiles } from "../cli-agents/command-files.js";
@@ -75,8 +75,8 @@ function mergeGroup(group: keyof typeof SHIPPED_NAMES, parent: Merged, layer: Ta
     const own: Table = typeof value === "boolean" ? {} : { ...value };
     const bringsCode = CODE_KEYS.some((key) => key in own);
     if (!known.has(name) && !bringsCode) {
-      const mend = `One of your own needs ${group === "hooks" ? 'a "command"' : 'a "module"'}.`;
-      throw new InputError(`${file}: unknown key "${group}.${name}". ${suggest(name, known)} ${mend}`);
+      const fix = `One of your own needs ${group === "hooks" ? 'a "command"' : 'a "module"'}.`;
+      throw new InputError(`${file}: unknown key "${group}.${name}". ${suggest(name, known)} ${fix}`);
     }
     parseInput(componentName, name, `${file}: "${group}.${name}"`);
     for (const key of ["module", "script"]) if (key in own) own[key] = resolve(dirname(file), String(own[key]));
@@ -174,9 +174,9 @@ export function mergeChain(folder: string, shelves: readonly string[], chain: st
   chain.push(realpathSync(folder));
   if (circle)
     throw new InputError(`${file}: "extends" goes in a circle: ${chain.map((one) => basename(one)).join(" → ")}.`);
-  if (chain.length > MOST.extendsChain) {
+  if (chain.length > LIMITS.extendsChain) {
     throw new InputError(
-      `${chain[0]}: "extends" goes through more than the limit of ${MOST.extendsChain} harnesses. Merge some of them.`,
+      `${chain[0]}: "extends" goes through more than the limit of ${LIMITS.extendsChain} harnesses. Merge some of them.`,
     );
   }
   // The text as written is merged, not the parsed value, whose defaults would override the parent's settings.

@@ -16,7 +16,7 @@ export interface Forwarding {
   /** A client that did not ask for the chunk of usage may trip over its empty `choices`. */
   hidesUsage: boolean;
   lingerMs: number;
-  patienceMs: number;
+  timeoutMs: number;
   signal: AbortSignal;
   /** The reply is whole, and the client may act on it before the stream has ended. */
   onFinished(): void;
@@ -112,7 +112,7 @@ async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: 
  * well under way when we stopped waiting has no failure.
  */
 export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
-  const { transport, request, response, lingerMs, patienceMs, signal } = forwarding;
+  const { transport, request, response, lingerMs, timeoutMs, signal } = forwarding;
   const attempt: Attempt = { draft: emptyDraft(), failure: null, durationMs: 0 };
   const control = new AbortController();
   const abort = (): void => control.abort();
@@ -138,7 +138,7 @@ export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
   } catch (error) {
     const failure = transport.failure(error);
     if (control.signal.aborted) failure.detail = "it had not answered when the agent CLI stopped waiting";
-    const overdue = !answer && performance.now() - started >= patienceMs;
+    const overdue = !answer && performance.now() - started >= timeoutMs;
     if (control.signal.aborted ? overdue : !isFinished(attempt.draft)) attempt.failure ??= failure;
     if (isFinished(attempt.draft)) response.end();
     else if (response.headersSent) response.socket?.end();

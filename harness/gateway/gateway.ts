@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import type { InfrastructureError } from "../../lib/errors.js";
 import type { StopReason } from "../loop/events.js";
 import type { ModelSource, Usage } from "../models/model.js";
-import type { EndTurn } from "../models/rate-limits/permit.js";
+import type { ReleasePermit } from "../models/rate-limits/permit.js";
 import { faultOf } from "../models/target.js";
 import { requireTransport } from "../models/transport/transport.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
@@ -41,7 +41,7 @@ export interface GatewayOptions extends Listeners {
   /** How long a reply is read on, for its usage, after its client has left. */
   lingerMs?: number;
   /** A call that is given up with no answer is the endpoint's fault after this long. Sooner, it was only in flight. */
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 export interface Gateway {
@@ -64,20 +64,20 @@ export interface Gateway {
 }
 
 /** Further calls wait their turn. This bounds our memory, and how far calls made together can pass a limit. */
-export const MOST_CALLS_AT_ONCE = 8;
+export const MAX_CALLS_AT_ONCE = 8;
 const LINGER_MS = 10_000;
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 
 /** Lets a program in the sandbox call the source's model, and nothing else, without its key. */
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
-  const { signal, lingerMs = LINGER_MS, patienceMs = PATIENCE_MS } = options;
+  const { signal, lingerMs = LINGER_MS, timeoutMs = TIMEOUT_MS } = options;
   const transport = requireTransport(options.source);
   const { target } = transport;
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
   const ledger = createLedger(target, options);
   const watch = watchFor(options.expected ?? {});
   const retryWaits = trackRetryWaits(signal);
-  const inTurn = pLimit(MOST_CALLS_AT_ONCE);
+  const limitConcurrency = pLimit(MAX_CALLS_AT_ONCE);
   const underWay = new Set<Promise<void>>();
   const finishing = new Set<Promise<void>>();
   const queued = new Set<() => void>();
@@ -107,7 +107,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       response,
       hidesUsage,
       lingerMs,
-      patienceMs,
+      timeoutMs,
       onFinished,
       signal: cutOff.signal,
     };
@@ -127,13 +127,13 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   }
 
   /** Waits for the model's lease and limits. A client that leaves, or a gateway that stops, gives up its place. */
-  async function takeTurn(body: object, response: ServerResponse): Promise<EndTurn | undefined> {
+  async function acquirePermit(body: object, response: ServerResponse): Promise<ReleasePermit | undefined> {
     const left = new AbortController();
     const leave = (): void => left.abort();
     response.once("close", leave);
     queued.add(leave);
     try {
-      return await transport.turn?.(() => JSON.stringify(body), left.signal, signal);
+      return await transport.permit?.(() => JSON.stringify(body), left.signal, signal);
     } catch (error) {
       if (!left.signal.aborted) refuse(error);
       return undefined;
@@ -150,15 +150,15 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     if (listing) return sendJson(response, 200, listing);
     const route = incoming.method === "POST" && routeOf(url, target.model);
     if (!route) return sendError(response, 404, `The gateway serves model calls only, not ${url.pathname}.`);
-    await inTurn(async () => {
+    await limitConcurrency(async () => {
       const body = await readBody(incoming, response);
       // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
       await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      const needsTurn = serving && route.purpose !== "count" && transport.turn !== undefined;
-      const endTurn = needsTurn ? await takeTurn(body, response) : undefined;
+      const needsPermit = serving && route.purpose !== "count" && transport.permit !== undefined;
+      const releasePermit = needsPermit ? await acquirePermit(body, response) : undefined;
       let used: Usage | null = null;
-      if (serving && (endTurn || !needsTurn)) {
+      if (serving && (releasePermit || !needsPermit)) {
         const asked = { url, headers: incoming.headers, body };
         const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).then((usage) => {
           used = usage;
@@ -166,7 +166,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
         await called;
         finishing.delete(called);
       }
-      endTurn?.(used);
+      releasePermit?.(used);
       if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
     });
   }

@@ -1,9 +1,9 @@
 import { Duplex } from "node:stream";
 import type { Channel } from "../sandboxes/sandbox.js";
-import { FRAME, HEADER_BYTES, MOST_CONNECTIONS, PIECE_BYTES, WINDOW_BYTES } from "./relay.js";
+import { FRAME, HEADER_BYTES, MAX_CONNECTIONS, PIECE_BYTES, WINDOW_BYTES } from "./relay.js";
 
 /** More than an honest relay can leave unread. */
-const MOST_BACKLOG = 2 * MOST_CONNECTIONS * WINDOW_BYTES;
+const MAX_BACKLOG = 2 * MAX_CONNECTIONS * WINDOW_BYTES;
 
 type Send = (kind: number, number: number, bytes?: Buffer) => void;
 
@@ -64,13 +64,13 @@ export function multiplex(channel: Channel, onConnection: (connection: Duplex) =
   let held: Buffer = Buffer.alloc(0);
 
   function open(id: number): boolean {
-    if (connections.has(id) || connections.size >= 2 * MOST_CONNECTIONS) return false;
+    if (connections.has(id) || connections.size >= 2 * MAX_CONNECTIONS) return false;
     const send: Send = (kind, number, bytes) => {
       const header = Buffer.alloc(HEADER_BYTES, kind);
       header.writeUInt32BE(id, 1);
       header.writeUInt32BE(number, 5);
       channel.write(bytes ? Buffer.concat([header, bytes]) : header);
-      if (channel.backlog() > MOST_BACKLOG) channel.close();
+      if (channel.backlog() > MAX_BACKLOG) channel.close();
     };
     const connection = new Connection(send);
     connections.set(id, connection);

@@ -7,7 +7,7 @@ export const HEADER_BYTES = 9;
 export const PIECE_BYTES = 64 * 1024;
 /** A sender waits while this much of one connection is unacknowledged, so a slow reader holds up no other. */
 export const WINDOW_BYTES = 256 * 1024;
-export const MOST_CONNECTIONS = 128;
+export const MAX_CONNECTIONS = 128;
 
 /** Runs inside the sandbox, on Node 18 or later. Its title keeps it clear of an agent's `pkill node`. */
 export function relayScript(port: number): string {
@@ -36,7 +36,7 @@ const server = require("net").createServer({ noDelay: true }, (socket) => {
   socket.on("error", () => {});
   socket.on("close", () => sockets.delete(id) && send(${FRAME.close}, id, 0));
 });
-server.maxConnections = ${MOST_CONNECTIONS};
+server.maxConnections = ${MAX_CONNECTIONS};
 server.on("error", (error) => stderr.write(error.message, () => exit(1)));
 server.listen(${port}, "127.0.0.1", () => send(${FRAME.listening}, 0, server.address().port));
 

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
-import { MOST, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { jsonIn } from "../models/protocols/lenient.js";
 import type { Body } from "../models/protocols/protocol.js";
 
@@ -36,9 +36,9 @@ export async function readBody(request: IncomingMessage, response: ServerRespons
   let bytes = 0;
   for await (const chunk of request as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes <= MOST.requestBytes) chunks.push(chunk);
+    if (bytes <= LIMITS.requestBytes) chunks.push(chunk);
   }
-  if (bytes > MOST.requestBytes) {
+  if (bytes > LIMITS.requestBytes) {
     sendError(response, 413, `A request may hold ${shownLimit("requestBytes")} at most.`);
     return null;
   }

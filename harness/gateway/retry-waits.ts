@@ -2,7 +2,7 @@ import type { Attempt } from "../models/calls/attempt.js";
 import { discountTime, queueing } from "../models/rate-limits/working-time.js";
 
 /** A CLI's back-off, where the endpoint named no wait. */
-const USUAL_WAIT_MS = 60_000;
+const DEFAULT_WAIT_MS = 60_000;
 /** After this much in one trial the clock runs again, so that a CLI which retries for ever still ends. */
 const MAX_TOTAL_MS = 900_000;
 
@@ -24,7 +24,7 @@ export function trackRetryWaits(clock: AbortSignal): RetryWaits {
       if (!draft.usage?.tokens) discountTime(clock, durationMs);
       const began = performance.now() - durationMs;
       const wait = new Promise<void>((resolve) => {
-        const timer = setTimeout(() => end(), Math.min(leftMs, USUAL_WAIT_MS + 2 * (failure.retryAfterMs ?? 0)));
+        const timer = setTimeout(() => end(), Math.min(leftMs, DEFAULT_WAIT_MS + 2 * (failure.retryAfterMs ?? 0)));
         end = () => {
           end = () => {};
           leftMs -= performance.now() - began;

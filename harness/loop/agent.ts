@@ -1,6 +1,6 @@
 import { fillPrompt } from "../../lib/package-files.js";
 import { judgeReply } from "../models/replies/finish-reason.js";
-import { type AgentParts, type Equipment, wire } from "./apply-middleware.js";
+import { type Agent, type AgentParts, applyMiddleware } from "./apply-middleware.js";
 import type { StopReason } from "./events.js";
 import { type Message, textParts } from "./messages.js";
 
@@ -10,13 +10,9 @@ export interface AgentOutcome {
 }
 
 /** The agent loop: call the model, run its tool calls, and repeat until it stops or a limit is reached. */
-export async function runAgent(
-  equipment: Equipment,
-  start: readonly Message[],
-  parts: AgentParts,
-): Promise<AgentOutcome> {
+export async function runAgent(agent: Agent, start: readonly Message[], parts: AgentParts): Promise<AgentOutcome> {
   const { meter, emit } = parts;
-  const { complete, answer, refuse, finish } = wire(equipment, parts);
+  const { complete, answer, refuse, finish } = applyMiddleware(agent, parts);
   const history = [...start];
   const stop = (stopReason: StopReason): AgentOutcome => ({ history, stopReason });
   const tell = (text: string): void => {

@@ -1,14 +1,14 @@
 import type { Middleware, MiddlewareContext } from "../middleware/middleware.js";
 import type { Completion, Model, ModelRequest, ToolSpec } from "../models/model.js";
 import { afterWorkingTime, shareQueueTime, workingTime } from "../models/rate-limits/working-time.js";
-import { type ToolRunner, understand } from "../tools/dispatch.js";
+import { parseToolCall, type ToolRunner } from "../tools/dispatch.js";
 import { type Tool, type ToolResult, toolError, type Workspace } from "../tools/tool.js";
 import type { EventBody } from "./events.js";
 import type { Message, ToolCall } from "./messages.js";
 import type { Meter } from "./meter.js";
 
 /** What a harness gives the loop. */
-export interface Equipment {
+export interface Agent {
   systemPrompt: string;
   tools: ReadonlyMap<string, Tool>;
   specs: readonly ToolSpec[];
@@ -69,7 +69,7 @@ export async function runCheck(parts: AgentParts, name: string, tool: Tool, inpu
   return result;
 }
 
-export function wire({ tools, specs, middleware }: Equipment, parts: AgentParts): Moves {
+export function applyMiddleware({ tools, specs, middleware }: Agent, parts: AgentParts): Moves {
   const { meter, signal, emit } = parts;
   const context: MiddlewareContext = {
     ...parts.workspace,
@@ -89,7 +89,7 @@ export function wire({ tools, specs, middleware }: Equipment, parts: AgentParts)
   }
 
   async function callTool(call: ToolCall): Promise<ToolResult> {
-    const meant = understand(call, tools);
+    const meant = parseToolCall(call, tools);
     return "tool" in meant ? runTimed(parts, meant.tool, meant.input) : meant;
   }
 

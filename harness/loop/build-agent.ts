@@ -19,7 +19,7 @@ import { scriptTool } from "../tools/script.js";
 import { parseSkill, readSkill } from "../tools/skills.js";
 import type { Tool } from "../tools/tool.js";
 import { workflowProblem } from "../workflow/config/assemble.js";
-import type { Equipment } from "./apply-middleware.js";
+import type { Agent } from "./apply-middleware.js";
 
 /** The order of keys in harness.json never matters. */
 function byName<Value>(table: Record<string, Value>): [string, Value][] {
@@ -60,7 +60,7 @@ function makeMiddleware({ middleware, hooks }: HarnessContent): Middleware[] {
 }
 
 /** One trial's prompt, tools and middleware. */
-export function equip(content: HarnessContent, hasTests: boolean): Equipment {
+export function buildAgent(content: HarnessContent, hasTests: boolean): Agent {
   const skills = byName(content.skills).map(([name, text]) => {
     const place = content.skillFiles?.[name] && `\n\nThe files of this skill are in ${SKILLS_FOLDER}/${name}/.`;
     return parseSkill(name, place ? text.trimEnd() + place : text);

@@ -4,7 +4,7 @@ import { isBuiltin } from "./builtin/variants.js";
 import type { ModelSource } from "./model.js";
 import { optionsFor, type Profile, shippedProfiles } from "./profiles.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import type { Pacer } from "./rate-limits/rate-limit.js";
+import type { RateLimiter } from "./rate-limits/rate-limit.js";
 import { endpointSource } from "./source.js";
 import { canonicalAddress, type Target } from "./target.js";
 import type { Environment } from "./transport/proxy.js";
@@ -22,7 +22,7 @@ export interface ResolveOptions {
   timeout?(own: number | undefined): number;
   env?: Environment;
   /** Keeps the rate limits. By default they hold within this process. */
-  pacer?: Pacer;
+  rateLimiter?: RateLimiter;
   onWarning?: (message: string) => void;
 }
 
@@ -114,7 +114,7 @@ function profileTarget(name: string, stacks: Stacks, options: ResolveOptions): T
 
 /** Turns `--model` into a source. It calls nothing and needs no key: `probe` finds those faults. */
 export function resolveModel(name: string, options: ResolveOptions): ModelSource {
-  const { baseUrl, retries, env = process.env, pacer, onWarning } = options;
+  const { baseUrl, retries, env = process.env, rateLimiter, onWarning } = options;
   if (name.trim() === "") throw new InputError('The model name is empty. Pass --model PROFILE/MODEL, or "builtin".');
   if (isBuiltin(name)) {
     if (baseUrl !== undefined)
@@ -125,7 +125,7 @@ export function resolveModel(name: string, options: ResolveOptions): ModelSource
   const target =
     baseUrl === undefined ? profileTarget(name, stacks, options) : directTarget(name, baseUrl, stacks, options);
   if (options.timeout) target.options.timeout = options.timeout(target.options.timeout);
-  return endpointSource(target, { retries, env, pacer, onWarning });
+  return endpointSource(target, { retries, env, rateLimiter, onWarning });
 }
 
 /** The protocol that a model's stored settings record. */

@@ -8,7 +8,7 @@ import { type Completion, type ModelRequest, type ModelSource, promptTokens, typ
 import { healthOf } from "./probe/health.js";
 import { probeModel } from "./probe/probe.js";
 import type { ProtocolName } from "./protocols/registry.js";
-import type { Pacer } from "./rate-limits/rate-limit.js";
+import type { RateLimiter } from "./rate-limits/rate-limit.js";
 import { classifyFinish } from "./replies/finish-reason.js";
 import { type PromptEntry, watchForCutPrompts } from "./replies/prompt-cut.js";
 import { faultOf, readKey, readProxy, type Target } from "./target.js";
@@ -20,7 +20,7 @@ export interface SourceOptions {
   /** Extra attempts for each call. */
   retries: number;
   env: Environment;
-  pacer?: Pacer;
+  rateLimiter?: RateLimiter;
   onWarning?: (message: string) => void;
 }
 
@@ -60,8 +60,8 @@ function overflowOf({ usage, costUsd, finishReason, durationMs }: Reply, detail:
 }
 
 /** A model behind an endpoint. Nothing is loaded or sent until it is probed or called. */
-export function endpointSource(target: Target, { retries, env, pacer, onWarning }: SourceOptions): ModelSource {
-  const transport = openTransport(target, env, pacer);
+export function endpointSource(target: Target, { retries, env, rateLimiter, onWarning }: SourceOptions): ModelSource {
+  const transport = openTransport(target, env, rateLimiter);
   const callers = new Map<ProtocolName, Caller>();
 
   function callerIn(protocol: ProtocolName): Caller {

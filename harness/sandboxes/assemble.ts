@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
-import { type Disk, demandRoom, diskAt, diskInside, heldIn, NO_SPACE, type Room, tookTheRoom } from "./disk.js";
+import { type Disk, diskAt, diskInside, heldIn, NO_SPACE, type Room, requireRoom, tookTheRoom } from "./disk.js";
 import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
 import { channelOver } from "./shell/channel.js";
 import type { ShellStreams } from "./shell/shell.js";
 import { type RawResult, ShellPool } from "./shell/shell-pool.js";
-import { type Disguise, terminalOver } from "./shell/terminal.js";
+import { type PathMapping, terminalOver } from "./shell/terminal.js";
 
 /** The little that differs between the kinds of sandbox. */
 export interface Driver {
@@ -15,7 +15,7 @@ export interface Driver {
   remove(): Promise<void>;
   /** For a sandbox with several users. */
   isRoot?(user: string | undefined): boolean;
-  disguise?: Disguise;
+  pathMapping?: PathMapping;
   /** The folder on this machine that holds a local sandbox's files. */
   scratch?: string;
   /** For a sandbox that has no process table of its own. */
@@ -42,7 +42,7 @@ const QUIET_ENVIRONMENT = {
 export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promise<Sandbox> {
   const pools: ShellPool[] = [];
   const channels: (Channel & { pid: number })[] = [];
-  const directory = driver.disguise?.toReal(driver.workdir) ?? driver.workdir;
+  const directory = driver.pathMapping?.toReal(driver.workdir) ?? driver.workdir;
   const env = { ...QUIET_ENVIRONMENT, ...spec.env, ...driver.paths };
   const newPool = (user: string | undefined): ShellPool => {
     const pool = new ShellPool(() => driver.startShell(user), directory, env);
@@ -56,7 +56,7 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
   const checkRoom = async (complained: boolean): Promise<void> => {
     const { free } = await measureDisk();
     try {
-      demandRoom(free, complained, driver.scratch ? dirname(driver.scratch) : "the Docker engine's");
+      requireRoom(free, complained, driver.scratch ? dirname(driver.scratch) : "the Docker engine's");
     } catch (error) {
       diskWasFull = true;
       throw error;
@@ -97,16 +97,16 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     return held && tookTheRoom(held, diskAtStart) ? "filled" : "outage";
   };
   const sandbox: Sandbox = {
-    ...terminalOver(watched(main), driver.disguise, suspect),
+    ...terminalOver(watched(main), driver.pathMapping, suspect),
     kind: driver.kind,
     workdir: driver.workdir,
     paths: driver.paths,
-    freshTerminal: (user) => terminalOver(watched(newPool(user)), driver.disguise),
+    freshTerminal: (user) => terminalOver(watched(newPool(user)), driver.pathMapping),
     isRoot: driver.isRoot ?? (() => true),
     async openChannel(command) {
       const start = (): Promise<ShellStreams> =>
         closing ? Promise.reject(new Error("it was closed.")) : driver.startShell(spec.user);
-      const channel = await channelOver(start, command.map(driver.disguise?.toReal ?? String));
+      const channel = await channelOver(start, command.map(driver.pathMapping?.toReal ?? String));
       channels.push(channel);
       return channel;
     },

@@ -22,7 +22,7 @@ const FAIR_ROOM: Room = { bytes: 2 ** 30, files: 100_000 };
 export const NO_SPACE = /No space left on device|ENOSPC|Disk quota exceeded|disk is full/i;
 
 /** The words alone prove nothing: a test may print them, and so may an agent. */
-export function demandRoom(room: Room, complained: boolean, place: string): void {
+export function requireRoom(room: Room, complained: boolean, place: string): void {
   const least = complained ? LITTLE_ROOM : NO_ROOM;
   if (room.bytes < least.bytes || room.files < least.files) throw fullDisk(place);
 }

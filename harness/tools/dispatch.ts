@@ -32,7 +32,7 @@ function withoutNulls(value: unknown): unknown {
 }
 
 /** The tool and input that a call names, or the error that goes back to the model. */
-export function understand(
+export function parseToolCall(
   call: ToolCall,
   tools: ReadonlyMap<string, Tool>,
 ): { tool: Tool; input: unknown } | ToolResult {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { FileError } from "../sandboxes/sandbox.js";
 import { replaceOnce } from "./replace-once.js";
 import { defineTool, type ToolContext, toolError } from "./tool.js";
@@ -11,7 +11,7 @@ const path = z.string().min(1).describe("Relative to the work directory");
 
 /** A BOM stays in the text, so that writing the text back keeps it. */
 async function readUtf8(file: string, { sandbox }: ToolContext): Promise<string> {
-  const bytes = await sandbox.readFile(file, MOST.toolFileBytes);
+  const bytes = await sandbox.readFile(file, LIMITS.toolFileBytes);
   try {
     if (!bytes.includes(0)) return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {

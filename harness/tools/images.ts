@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import type { HarnessContent } from "../config/harness.js";
 import { hasImagePrice } from "../models/images/generate.js";
 import { imageHeader } from "../models/images/image-header.js";
@@ -75,7 +75,7 @@ export function editImage(settings: Settings): Tool {
       path,
     }),
     async run({ source, ...input }, context) {
-      const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), MOST.imageBytes);
+      const bytes = await context.sandbox.readFile(await workspacePath(source, context, "read"), LIMITS.imageBytes);
       const header = imageHeader(bytes);
       if (!header) return toolError(`${source} is not a whole PNG, JPEG or WebP image.`);
       return writeImage(settings, { ...input, source: { ...header, bytes } }, context);

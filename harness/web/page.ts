@@ -11,8 +11,8 @@ export interface Page {
 }
 
 /** The parser's time grows with the square of the depth, and no time-out can interrupt it. */
-const MOST_TAGS = 40_000;
-const MOST_DEPTH = 200;
+const MAX_TAGS = 40_000;
+const MAX_DEPTH = 200;
 const SKIPPED = "script style noscript template svg iframe img nav footer select title [hidden]".split(" ");
 const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
 
@@ -57,7 +57,7 @@ function converter(baseElements: HtmlToTextOptions["baseElements"]): (html: stri
   return compile({
     wordwrap: false,
     baseElements,
-    limits: { maxDepth: MOST_DEPTH },
+    limits: { maxDepth: MAX_DEPTH },
     formatters: { listItem },
     selectors: [
       ...all(SKIPPED, { format: "skip" }),
@@ -71,7 +71,7 @@ function converter(baseElements: HtmlToTextOptions["baseElements"]): (html: stri
 }
 
 function htmlText(whole: string): { text: string; cut: boolean } {
-  const pieces = whole.split(/(?=<)/, MOST_TAGS);
+  const pieces = whole.split(/(?=<)/, MAX_TAGS);
   const html = pieces.join("");
   const everything = converter({ selectors: ["body"] });
   const main = converter({ selectors: ["main", "[role=main]"], returnDomByDefault: false })(html).trim();

@@ -17,7 +17,7 @@ function fairShare(lengths: readonly number[], total: number): number {
 }
 
 /** Pages as a model is shown them. Every line of theirs is quoted, so none can close the quotation or forge a source. */
-export function dossier(pages: readonly Page[], notes: readonly string[], characters: number): string {
+export function researchContext(pages: readonly Page[], notes: readonly string[], characters: number): string {
   const quoted = pages.map(({ text }) => `> ${text.replaceAll("\n", "\n> ")}`);
   const lengths = quoted.map(({ length }) => length);
   const share = fairShare(lengths, characters);

@@ -4,37 +4,37 @@ import { type Message, type Part, textParts } from "../loop/messages.js";
 import { terminal } from "../tools/commands.js";
 import type { Workflow } from "./config/assemble.js";
 import { advance, progressOf } from "./items/progress.js";
-import { type Desk, isEnding, type Role } from "./parts.js";
+import { isEnding, type Role, type WorkflowContext } from "./parts.js";
 import { ask } from "./roles/ask.js";
 import { openConversation } from "./roles/conversation.js";
 import { roleConfig } from "./roles/role.js";
-import { type Player, playerOf, type Turn, type WorkflowParts } from "./roles/role-agent.js";
+import { type RoleAgent, roleAgentOf, type Turn, type WorkflowParts } from "./roles/role-agent.js";
 
 /** The role in the events of what the harness does by itself. */
 export const HARNESS_ROLE = "harness";
 
 /** Only the loop sets the worker to work. */
-export interface LoopDesk extends Desk {
+export interface LoopContext extends WorkflowContext {
   work(text: string): Promise<Turn>;
 }
 
-export function openDesk(harness: HarnessContent, workflow: Workflow, parts: WorkflowParts): LoopDesk {
+export function openContext(harness: HarnessContent, workflow: Workflow, parts: WorkflowParts): LoopContext {
   const { host, prompt, workspace, signal } = parts;
   const components = harness.workflow ?? {};
   let progress = progressOf(host.facts);
   const conversation = openConversation(workflow.history, parts, () => progress);
-  const players = new Map<Role, Player>();
-  const emit: Player["emit"] = (event) => parts.emit({ ...event, role: HARNESS_ROLE });
+  const roleAgents = new Map<Role, RoleAgent>();
+  const emit: RoleAgent["emit"] = (event) => parts.emit({ ...event, role: HARNESS_ROLE });
 
-  function call(role: Role): Player {
+  function call(role: Role): RoleAgent {
     const config = workflow.roles.get(role) ?? roleConfig(components, role);
-    const player = players.get(role) ?? playerOf(role, config, { harness, history: workflow.history }, parts);
-    players.set(role, player);
+    const roleAgent = roleAgents.get(role) ?? roleAgentOf(role, config, { harness, history: workflow.history }, parts);
+    roleAgents.set(role, roleAgent);
     host.onTurn(role);
-    return player;
+    return roleAgent;
   }
 
-  const desk: LoopDesk = {
+  const context: LoopContext = {
     prompt,
     workspace,
     signal,
@@ -46,11 +46,11 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
       host.record(fact);
       progress = advance(progress, fact);
     },
-    ask: (role, question) => ask({ role, player: call(role), conversation }, question, parts),
+    ask: (role, question) => ask({ role, roleAgent: call(role), conversation }, question, parts),
     async work(text) {
-      const player = call(workflow.agenda.doer);
+      const roleAgent = call(workflow.agenda.doer);
       const opening: Message = { role: "user", content: textParts(text) };
-      const turn = await player.work(await conversation.start(player, opening));
+      const turn = await roleAgent.work(await conversation.start(roleAgent, opening));
       conversation.keep([opening, ...turn.added]);
       return turn;
     },
@@ -62,7 +62,7 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
     async survey() {
       const shown: Part[] = [];
       for (const check of workflow.checks.values()) {
-        const seen = (await check.survey?.(desk)) ?? [];
+        const seen = (await check.survey?.(context)) ?? [];
         if (isEnding(seen)) return seen;
         shown.push(...seen);
       }
@@ -71,5 +71,5 @@ export function openDesk(harness: HarnessContent, workflow: Workflow, parts: Wor
     ledger: () => workflow.ledger?.(progress, host.earlierRuns) ?? "",
     publish: (file, text) => host.publish(file, text),
   };
-  return desk;
+  return context;
 }

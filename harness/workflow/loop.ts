@@ -3,10 +3,10 @@ import { clip } from "../../lib/text/clip.js";
 import type { HarnessContent } from "../config/harness.js";
 import type { StopReason } from "../loop/events.js";
 import { assembleWorkflow, type Workflow } from "./config/assemble.js";
-import { type LoopDesk, openDesk } from "./context.js";
+import { type LoopContext, openContext } from "./context.js";
 import { describeItem, type Item } from "./items/item.js";
 import { type Current, findingsOf } from "./items/progress.js";
-import { closedOf, FINAL_ID, finalItem, standingOf, unfinishedReport } from "./items/status.js";
+import { closedOf, FINAL_ID, finalItem, itemStatusOf, unfinishedReport } from "./items/status.js";
 import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
 import { limitEnding, refusalEnding } from "./roles/ask.js";
 import type { WorkflowParts } from "./roles/role-agent.js";
@@ -14,7 +14,7 @@ import { changesBetween, takeSnapshot } from "./tree.js";
 
 interface Run extends Pick<WorkflowParts, "host" | "meter"> {
   workflow: Workflow;
-  desk: LoopDesk;
+  context: LoopContext;
 }
 
 const FINDINGS_CHARACTERS = 12_000;
@@ -27,15 +27,15 @@ function checksOf({ checks }: Workflow, item: Item): [string, Check][] {
 }
 
 /** The worker's turn. However it ends, the checks judge what it left, unless the run's own budget is spent. */
-async function submit({ workflow, desk, meter }: Run, current: Current): Promise<Ending | null> {
+async function submit({ workflow, context, meter }: Run, current: Current): Promise<Ending | null> {
   const { item, attempts } = current;
   const findings = attempts.length > 0 ? findingsOf(attempts.at(-1)) : current.earlier;
   let report = "";
   if (item.kind !== "final" || findings.length > 0 || item.revision > 1) {
-    const brief = item.kind === "final" ? describeItem(item) : await workflow.agenda.brief(item, desk);
+    const brief = item.kind === "final" ? describeItem(item) : await workflow.agenda.brief(item, context);
     const rework = fillPrompt("harness/prompts/workflow/rework.md", { findings: bulleted(findings) });
-    const afterTurn = await workflow.agenda.watch?.(desk);
-    const turn = desk.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
+    const afterTurn = await workflow.agenda.watch?.(context);
+    const turn = context.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
     const { text, stopReason } = await turn.catch(async (error: unknown) => {
       // The sandbox may be what failed, and the first error is the one to tell.
       await afterTurn?.().catch(() => {});
@@ -47,71 +47,72 @@ async function submit({ workflow, desk, meter }: Run, current: Current): Promise
     if (limit) return limit;
     report = stopReason === "done" ? text : unfinishedReport(stopReason);
   }
-  desk.record({ kind: "submitted", report });
+  context.record({ kind: "submitted", report });
   return null;
 }
 
 /** Every check has its say, and none can overrule another. A hold leaves the work submitted, to be judged again. */
 async function judge(
-  { workflow, desk }: Run,
+  { workflow, context }: Run,
   { item, start, attempts }: Current,
   report: string,
 ): Promise<Ending | null> {
-  const interruption = await workflow.agenda.interrupt?.(item, desk);
-  if (interruption?.ending === "question") desk.record({ kind: "returned" });
+  const interruption = await workflow.agenda.interrupt?.(item, context);
+  if (interruption?.ending === "question") context.record({ kind: "returned" });
   if (interruption) return interruption;
-  const changes = changesBetween(start, await takeSnapshot(desk.workspace.sandbox));
+  const changes = changesBetween(start, await takeSnapshot(context.workspace.sandbox));
   const attempt = attempts.length + 1;
   const earlier: Verdict[] = [];
   for (const [name, check] of checksOf(workflow, item)) {
     const lenient = attempt > workflow.attempts;
-    const verdict = await check.judge({ item, attempt, lenient, report, changes, earlier }, desk);
+    const verdict = await check.judge({ item, attempt, lenient, report, changes, earlier }, context);
     if (isEnding(verdict)) return verdict;
     const { result, findings, compromise } = verdict;
     const heading = `${item.id}, attempt ${attempt}: ${compromise ? `pass, with a compromise: ${compromise}` : result}`;
-    desk.report(name, result === "pass", [heading, bulleted(findings)].join("\n").trim());
+    context.report(name, result === "pass", [heading, bulleted(findings)].join("\n").trim());
     if (result === "hold") return { ending: "hold", why: `${item.id} could not be judged:\n${bulleted(findings)}` };
     earlier.push({ ...verdict, check: name });
   }
   const judgements = earlier.map(({ evidence: _evidence, ...judgement }) => judgement);
-  desk.record({ kind: "judged", attempt: { report, tree: changes.after.id, judgements } });
+  context.record({ kind: "judged", attempt: { report, tree: changes.after.id, judgements } });
   return null;
 }
 
 /** Works on the item in hand until it is closed. Each pass reads the progress anew, so a resumed run enters anywhere. */
 async function settle(run: Run): Promise<Ending | null> {
-  const { workflow, desk, host } = run;
+  const { workflow, context, host } = run;
   for (;;) {
-    const current = desk.progress().current as Current;
+    const current = context.progress().current as Current;
     const { item, submitted } = current;
     const extra = Math.max(0, ...checksOf(workflow, item).map(([, check]) => check.extraAttempts ?? 0));
-    const standing = standingOf(current, workflow.attempts + extra);
-    if (standing === "open") {
+    const status = itemStatusOf(current, workflow.attempts + extra);
+    if (status === "open") {
       const ending = await (submitted === null ? submit(run, current) : judge(run, current, submitted));
       if (ending) return ending;
       continue;
     }
-    const { paths } = changesBetween(current.start, await takeSnapshot(desk.workspace.sandbox));
-    const closed = closedOf(current, standing === "passed", paths);
+    const { paths } = changesBetween(current.start, await takeSnapshot(context.workspace.sandbox));
+    const closed = closedOf(current, status === "passed", paths);
     if (closed.outcome === "failed" && (item.kind === "final" || workflow.agenda.afterFailure === "hold")) {
-      const cause = standing === "stuck" ? "met the same findings twice with no file changed" : "used up its attempts";
+      const cause = status === "stuck" ? "met the same findings twice with no file changed" : "used up its attempts";
       return { ending: "hold", why: `${item.id} ${cause}:\n${bulleted(closed.remarks)}` };
     }
-    if (item.kind !== "final") await workflow.agenda.close?.(closed, desk);
+    if (item.kind !== "final") await workflow.agenda.close?.(closed, context);
     if (closed.outcome !== "failed") await host.commit(closed);
-    desk.record({ kind: "closed", closed });
+    context.record({ kind: "closed", closed });
     return null;
   }
 }
 
 /** When the agenda is done, the final review has one more item, if there is anything to review. */
-async function take({ workflow, desk }: Run): Promise<Ending | null> {
-  const { closed, start } = desk.progress();
+async function take({ workflow, context }: Run): Promise<Ending | null> {
+  const { closed, start } = context.progress();
   if (closed.at(-1)?.item.id === FINAL_ID) return { ending: "done", why: "The final review passed." };
-  const next = await workflow.agenda.next(desk);
-  if (!isEnding(next)) desk.record({ kind: "taken", item: next, tree: await takeSnapshot(desk.workspace.sandbox) });
+  const next = await workflow.agenda.next(context);
+  if (!isEnding(next))
+    context.record({ kind: "taken", item: next, tree: await takeSnapshot(context.workspace.sandbox) });
   else if (next.ending !== "done" || !workflow.checks.has("final-review") || closed.length === 0 || !start) return next;
-  else desk.record({ kind: "taken", item: finalItem(desk.prompt, desk.progress()), tree: start });
+  else context.record({ kind: "taken", item: finalItem(context.prompt, context.progress()), tree: start });
   return null;
 }
 
@@ -119,19 +120,19 @@ async function take({ workflow, desk }: Run): Promise<Ending | null> {
 export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts): Promise<Ending> {
   const { host, meter } = parts;
   const workflow = assembleWorkflow(harness);
-  const desk = openDesk(harness, workflow, parts);
-  const run = { workflow, desk, host, meter };
-  const refusal = await workflow.agenda.open?.(desk);
+  const context = openContext(harness, workflow, parts);
+  const run = { workflow, context, host, meter };
+  const refusal = await workflow.agenda.open?.(context);
   if (refusal) return refusal;
-  if (!desk.progress().start) desk.record({ kind: "begun", tree: await takeSnapshot(parts.workspace.sandbox) });
+  if (!context.progress().start) context.record({ kind: "begun", tree: await takeSnapshot(parts.workspace.sandbox) });
   for (const [name, briefing] of workflow.briefs) {
-    if (name in desk.progress().briefs) continue;
-    const brief = await briefing.prepare(desk);
+    if (name in context.progress().briefs) continue;
+    const brief = await briefing.prepare(context);
     if (isEnding(brief)) return brief;
-    desk.record({ kind: "brief", name, brief });
+    context.record({ kind: "brief", name, brief });
   }
   for (let items = 0; items < host.mostItems; items++) {
-    const ending = (desk.progress().current ? null : await take(run)) ?? (await settle(run));
+    const ending = (context.progress().current ? null : await take(run)) ?? (await settle(run));
     if (ending) return ending;
   }
   return { ending: "limit", limit: "item_limit", why: "This run has closed as many items as it may." };

@@ -34,7 +34,7 @@ export interface Question<Value> {
 }
 
 /** What the loop gives its briefs, agenda and checks. It is the same in a trial and in `work`. */
-export interface Desk {
+export interface WorkflowContext {
   /** What the user asked for. Empty in `work` when the agenda lives in the folder. */
   prompt: string;
   /** Nobody is there to answer a question, as in a trial. */
@@ -67,7 +67,7 @@ export interface Desk {
 /** Settles something before the first item. An empty text means that it had nothing to add. */
 export interface Briefing {
   roles: readonly Role[];
-  prepare(desk: Desk): Promise<Brief | Ending>;
+  prepare(context: WorkflowContext): Promise<Brief | Ending>;
 }
 
 /** Where items come from. It keeps no state of its own: all that it knows is in the progress or the folder. */
@@ -83,16 +83,16 @@ export interface Agenda {
   /** It finds its items in the folder, so `work` needs no prompt. */
   needsNoPrompt?: boolean;
   /** Called first in every run, also one that resumes an item. An ending means that nothing may run. */
-  open?(desk: Desk): Promise<Ending | null>;
-  next(desk: Desk): Promise<Item | Ending>;
+  open?(context: WorkflowContext): Promise<Ending | null>;
+  next(context: WorkflowContext): Promise<Item | Ending>;
   /** The worker's first message. A worker that shares no history sees nothing else. */
-  brief(item: Item, desk: Desk): Promise<string> | string;
+  brief(item: Item, context: WorkflowContext): Promise<string> | string;
   /** Called before each turn of the worker. What it gives is called after the turn, however that ends. */
-  watch?(desk: Desk): Promise<() => Promise<void>>;
+  watch?(context: WorkflowContext): Promise<() => Promise<void>>;
   /** Called after each turn of the worker, before any check. A question returns the item to the agenda. */
-  interrupt?(item: Item, desk: Desk): Promise<Ending | null>;
+  interrupt?(item: Item, context: WorkflowContext): Promise<Ending | null>;
   /** Called for an item that it issued, before the commit. After a kill it may be called again for the same item. */
-  close?(closed: Closed, desk: Desk): Promise<void>;
+  close?(closed: Closed, context: WorkflowContext): Promise<void>;
 }
 
 export interface Verdict extends Judgement {
@@ -120,8 +120,8 @@ export interface Check {
   extraAttempts?: number;
   /** By default, it applies to every item. */
   appliesTo?(item: Item): boolean;
-  judge(submission: Submission, desk: Desk): Promise<Omit<Verdict, "check"> | Ending>;
-  survey?(desk: Desk): Promise<Part[] | Ending>;
+  judge(submission: Submission, context: WorkflowContext): Promise<Omit<Verdict, "check"> | Ending>;
+  survey?(context: WorkflowContext): Promise<Part[] | Ending>;
 }
 
 /** The history that roles share, as it would next be sent. */

@@ -2,7 +2,7 @@ const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 
 /** The most that we take from outside, far above real use. docs/limits.md states each, and a test keeps it equal. */
-export const MOST = {
+export const LIMITS = {
   textFileBytes: 128 * MIB,
   composeFileBytes: MIB,
   yamlAliases: 100,
@@ -38,11 +38,11 @@ export const MOST = {
   components: 30,
 } as const;
 
-export type Limit = keyof typeof MOST;
+export type Limit = keyof typeof LIMITS;
 
 /** As messages and docs write it: "128 MiB" or "10,000". */
 export function shownLimit(limit: Limit): string {
-  const most = MOST[limit];
+  const most = LIMITS[limit];
   if (!limit.endsWith("Bytes")) return most.toLocaleString("en-US");
   return most >= GIB ? `${most / GIB} GiB` : most >= MIB ? `${most / MIB} MiB` : `${most / 1024} KiB`;
 }

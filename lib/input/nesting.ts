@@ -1,10 +1,10 @@
-import { MOST } from "./limits.js";
+import { LIMITS } from "./limits.js";
 
 // Parsing takes any depth, but writing, hashing and checking a value recurse, and would overflow the stack later.
-export const TOO_DEEP = `it nests deeper than the limit of ${MOST.nesting} levels`;
+export const TOO_DEEP = `it nests deeper than the limit of ${LIMITS.nesting} levels`;
 
 /** True of a value that holds itself, too. */
-export function isTooDeep(value: unknown, room: number = MOST.nesting): boolean {
+export function isTooDeep(value: unknown, room: number = LIMITS.nesting): boolean {
   if (typeof value !== "object" || value === null) return false;
   return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
 }
@@ -21,12 +21,12 @@ function closingQuote(text: string, start: number): number {
 
 /** From the text, since megabytes of brackets would fill the memory while they were parsed. */
 export function isTooDeepJson(text: string): boolean {
-  if (text.length <= MOST.nesting) return false;
+  if (text.length <= LIMITS.nesting) return false;
   for (let at = 0, depth = 0; at < text.length; at++) {
     const sign = text[at];
     if (sign === '"') at = closingQuote(text, at);
     else if (sign === "]" || sign === "}") depth--;
-    else if ((sign === "[" || sign === "{") && ++depth > MOST.nesting) return true;
+    else if ((sign === "[" || sign === "{") && ++depth > LIMITS.nesting) return true;
   }
   return false;
 }

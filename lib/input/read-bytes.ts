@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readSync, realpathSync } from "node:fs";
 import { devNull } from "node:os";
 import { codeOf, InputError, messageOf } from "../errors.js";
-import { type Limit, MOST, shownLimit } from "./limits.js";
+import { LIMITS, type Limit, shownLimit } from "./limits.js";
 
 const FILE_FAULTS: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -23,7 +23,7 @@ export const overLimit = (limit: Limit): string =>
 function drain(descriptor: number, limit: Limit): Buffer {
   const pieces: Buffer[] = [];
   const piece = Buffer.alloc(PIECE_BYTES);
-  for (let total = 0; total <= MOST[limit]; ) {
+  for (let total = 0; total <= LIMITS[limit]; ) {
     const length = readSync(descriptor, piece);
     if (length === 0) return Buffer.concat(pieces);
     pieces.push(Buffer.from(piece.subarray(0, length)));
@@ -38,7 +38,7 @@ export function readBytes(path: string, { limit = "fileBytes", mayBePipe = false
   try {
     descriptor = openSync(path, constants.O_RDONLY | (mayBePipe ? 0 : constants.O_NONBLOCK));
     const stats = fstatSync(descriptor);
-    if (stats.isFile() && stats.size > MOST[limit]) throw new Error(overLimit(limit));
+    if (stats.isFile() && stats.size > LIMITS[limit]) throw new Error(overLimit(limit));
     if (stats.isFile() || stats.isDirectory()) return readFileSync(descriptor);
     if (mayBePipe || (stats.isCharacterDevice() && realpathSync(path) === devNull)) return drain(descriptor, limit);
     throw new Error("it is a pipe or a device. Save its content to a file first");

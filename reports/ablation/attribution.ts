@@ -23,7 +23,7 @@ import {
 import { correction, UNGRADED, verdicts } from "../sections/method.js";
 import { onModel } from "../text.js";
 
-const MOST_PLOTTED_INTERACTIONS = 15;
+const MAX_PLOTTED_INTERACTIONS = 15;
 
 /**
  * Shares of something spent are percentages of what the smallest subset spends. A component can save more than that where
@@ -158,7 +158,7 @@ function interactionBlocks(finding: Attribution): Block[] {
     ),
     ...effectChart(
       { name: "interactions", title: "Interactions, the clearest first" },
-      strongest.slice(0, MOST_PLOTTED_INTERACTIONS),
+      strongest.slice(0, MAX_PLOTTED_INTERACTIONS),
       { metric, margin },
     ),
     ...table(

@@ -2,7 +2,7 @@ import type { ArmSummary, PassRate } from "../../analysis/arms.js";
 import { byName } from "../../lib/collections.js";
 import { dollars, duration, percent, plural, quantity, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { barChart } from "../charts/bars.js";
-import { MOST_CHART_ROWS } from "../charts/frame.js";
+import { MAX_CHART_ROWS } from "../charts/frame.js";
 import { gridChart } from "../charts/grid.js";
 import { intervalChart } from "../charts/intervals.js";
 import { type Block, paragraph, table } from "../report.js";
@@ -121,7 +121,7 @@ export function resourceBlocks(arms: Arm[]): Block[] {
 }
 
 export function categoryBlocks(allArms: Arm[]): Block[] {
-  const arms = allArms.slice(0, MOST_CHART_ROWS);
+  const arms = allArms.slice(0, MAX_CHART_ROWS);
   const sizes = new Map<string, number>();
   for (const { category, tasks } of arms.flatMap((arm) => arm.categories)) {
     sizes.set(category, Math.max(tasks, sizes.get(category) ?? 0));

@@ -6,7 +6,7 @@ import {
   type Layer,
   layOutRows,
   literal,
-  MOST_CHART_ROWS,
+  MAX_CHART_ROWS,
   textLayer,
   withRowCount,
 } from "./frame.js";
@@ -29,7 +29,7 @@ export function barChart(
   allRows: { label: string; colour: string }[],
   allPanels: BarPanel[],
 ): Block[] {
-  const rows = allRows.slice(0, MOST_CHART_ROWS);
+  const rows = allRows.slice(0, MAX_CHART_ROWS);
   const panels = allPanels
     .map((panel) => ({ ...panel, values: panel.values.slice(0, rows.length) }))
     .filter((panel) => panel.values.some((value) => value !== null));

@@ -12,7 +12,7 @@ export interface Caption {
   subtitle: string;
 }
 
-export const MOST_CHART_ROWS = 100;
+export const MAX_CHART_ROWS = 100;
 const LABEL_WIDTH = 280;
 const CAPTION_WIDTH = 620;
 
@@ -68,6 +68,6 @@ export function layOutRows(labels: readonly string[], leastStep: number): RowLay
 }
 
 export function withRowCount(caption: Caption, total: number): Caption {
-  if (total <= MOST_CHART_ROWS) return caption;
-  return { ...caption, subtitle: `${caption.subtitle} The first ${MOST_CHART_ROWS} of ${total} rows.` };
+  if (total <= MAX_CHART_ROWS) return caption;
+  return { ...caption, subtitle: `${caption.subtitle} The first ${MAX_CHART_ROWS} of ${total} rows.` };
 }

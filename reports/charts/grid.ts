@@ -25,7 +25,7 @@ const CELL_INK = "#1c2127";
 const GRID_WIDTH = 620;
 const WIDEST_CELL = 130;
 const NARROWEST_HEADED_CELL = 76;
-const MOST_HEADER_LINES = 12;
+const MAX_HEADER_LINES = 12;
 const SHORTEST_UPRIGHT = 280;
 const LONGEST_UPRIGHT = 560;
 const KEY_STEP = 18;
@@ -35,7 +35,7 @@ export function gridChart(caption: Caption, { rows, columns, cells, key }: Grid)
   if (cells.length === 0) return [];
   const room = Math.floor(Math.min(WIDEST_CELL, GRID_WIDTH / columns.length));
   const upright =
-    room < NARROWEST_HEADED_CELL || columns.some((column) => wrapLabel(column, room - 8).length > MOST_HEADER_LINES);
+    room < NARROWEST_HEADED_CELL || columns.some((column) => wrapLabel(column, room - 8).length > MAX_HEADER_LINES);
   // Upright labels take as many lines as their column has room for, which keeps them short.
   const length = Math.max(SHORTEST_UPRIGHT, LONGEST_UPRIGHT / Math.max(1, Math.floor(room / LINE_HEIGHT) - 1));
   const headers = columns.map((column) => wrapLabel(column, upright ? length : room - 8));

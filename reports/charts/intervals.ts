@@ -5,7 +5,7 @@ import {
   type Layer,
   layOutRows,
   literal,
-  MOST_CHART_ROWS,
+  MAX_CHART_ROWS,
   textLayer,
   withRowCount,
 } from "./frame.js";
@@ -37,7 +37,7 @@ const WIDTH = 320;
 
 /** A forest plot: one estimate with its interval on each row. Nothing when there are no rows. */
 export function intervalChart(caption: Caption, allRows: readonly IntervalRow[], axis: IntervalAxis): Block[] {
-  const rows = allRows.slice(0, MOST_CHART_ROWS);
+  const rows = allRows.slice(0, MAX_CHART_ROWS);
   if (rows.length === 0) return [];
   const { height, middle, labels } = layOutRows(
     rows.map((row) => row.label),

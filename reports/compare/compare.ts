@@ -16,7 +16,7 @@ import { leaderboardSection } from "../leaderboard/leaderboard.js";
 import {
   type Block,
   finishReport,
-  MOST_SUMMARY_ROWS,
+  MAX_SUMMARY_ROWS,
   type Report,
   type ReportContext,
   section,
@@ -30,19 +30,19 @@ import { onModel } from "../text.js";
 import { detailSections, outcomeTable, settlementText } from "./sections.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
-const MOST_DETAILED = 4;
+const MAX_DETAILED = 4;
 /** Each treatment can bring warnings of its own, and those of 75 would bury the answer. */
-const MOST_WARNINGS = 8;
+const MAX_WARNINGS = 8;
 
 function firstWarnings({ warnings }: Comparison): string[] {
-  const more = warnings.length - MOST_WARNINGS;
+  const more = warnings.length - MAX_WARNINGS;
   return more > 0
-    ? [...warnings.slice(0, MOST_WARNINGS), `The report lists ${plural(more, "more warning")}.`]
+    ? [...warnings.slice(0, MAX_WARNINGS), `The report lists ${plural(more, "more warning")}.`]
     : warnings;
 }
 
 function furtherWarnings({ warnings }: Comparison): Block[] {
-  const items = warnings.slice(MOST_WARNINGS);
+  const items = warnings.slice(MAX_WARNINGS);
   return section("Further warnings", items.length > 0 ? [{ kind: "list", items }] : []);
 }
 
@@ -60,10 +60,10 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
       ? []
       : section("Treatments", [
           ...overview,
-          ...(comparisons.length > MOST_SUMMARY_ROWS ? table(several.headers, several.rows) : []),
+          ...(comparisons.length > MAX_SUMMARY_ROWS ? table(several.headers, several.rows) : []),
         ])),
     ...(leaderboard ? leaderboardSection(leaderboard, metric, colourOf) : []),
-    ...(comparisons.length > MOST_DETAILED ? [] : comparisons).flatMap((each, at) =>
+    ...(comparisons.length > MAX_DETAILED ? [] : comparisons).flatMap((each, at) =>
       detailSections(each, colourOf(each.treatment), isSingle ? null : at + 1),
     ),
     ...(noiseFloor && isSingle ? section("Noise floor", overview) : []),

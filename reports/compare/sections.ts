@@ -15,7 +15,7 @@ import { type Block, paragraph, section, type Table, table } from "../report.js"
 import { effectCells, effectChart } from "../sections/effects.js";
 import { correction } from "../sections/method.js";
 
-const MOST_PLOTTED_GROUPS = 30;
+const MAX_PLOTTED_GROUPS = 30;
 
 /** A smaller category's interval spans most of the axis, and would squeeze the ones that say something. */
 const FEWEST_PLOTTED_TASKS = 5;
@@ -116,7 +116,7 @@ function effectBlocks(comparison: Comparison, colour: string, name: string): Blo
   ];
   const plotted = groups
     .filter((each, at) => at === 0 || each.tasks >= FEWEST_PLOTTED_TASKS)
-    .slice(0, MOST_PLOTTED_GROUPS)
+    .slice(0, MAX_PLOTTED_GROUPS)
     .map((each) => ({ ...each, label: `${each.label} (${whole(each.tasks)})`, colour }));
   const chart = effectChart({ name, title: `${treatment} against ${control}` }, plotted, comparison);
   if (groups.length === 1) return chart;

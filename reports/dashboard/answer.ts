@@ -12,7 +12,7 @@ import { candidatesPage } from "./candidates.js";
 import { checkNames, viewsOf } from "./choices.js";
 import type { GridPage, GridTrial, PageBlock, Pages, Reply, ReportPage, RunSummary, RunsPage } from "./pages.js";
 import { QUESTIONS, type Query, type QuestionView } from "./routes.js";
-import { type Subject, subjectOf } from "./run-view.js";
+import { type RunView, runViewOf } from "./run-view.js";
 import { type TrialPage, type Trimming, trialPage } from "./trajectory/page.js";
 import { ANSWERS } from "./views.js";
 
@@ -32,7 +32,7 @@ export interface Answerer {
 }
 
 const VIEWS: readonly string[] = ["runs", "candidates", "run", "grid", "trial", ...QUESTIONS];
-const MOST_CHART_CHARACTERS = 16 * 2 ** 20;
+const MAX_CHART_CHARACTERS = 16 * 2 ** 20;
 
 function summaryOf(overview: RunOverview, running: boolean): RunSummary {
   return { ...overview, running, harnesses: overview.harnesses.length };
@@ -62,7 +62,7 @@ async function runsPage(
   };
 }
 
-function gridPage({ rows, arms, armOf, trialOf }: Subject): GridPage {
+function gridPage({ rows, arms, armOf, trialOf }: RunView): GridPage {
   const byTask = new Map<string, GridPage["tasks"][number]>();
   for (const { task: name, category, split } of rows) {
     const known = byTask.get(name);
@@ -85,7 +85,7 @@ function gridPage({ rows, arms, armOf, trialOf }: Subject): GridPage {
 
 async function storedTrialPage(
   view: StoreView,
-  subject: Subject,
+  subject: RunView,
   trial: string,
   trimming: Trimming,
 ): Promise<TrialPage> {
@@ -104,7 +104,7 @@ async function storedTrialPage(
 }
 
 export function createAnswerer(view: StoreView, settings: AnswerSettings): Answerer {
-  const charts = recent<string>(MOST_CHART_CHARACTERS, (svg) => svg.length);
+  const charts = recent<string>(MAX_CHART_CHARACTERS, (svg) => svg.length);
 
   async function rendered(block: Block): Promise<PageBlock> {
     if (block.kind !== "chart") return block;
@@ -115,7 +115,7 @@ export function createAnswerer(view: StoreView, settings: AnswerSettings): Answe
     return { ...rest, svg };
   }
 
-  async function reportPage(subject: Subject, query: Query & { view: QuestionView }): Promise<ReportPage> {
+  async function reportPage(subject: RunView, query: Query & { view: QuestionView }): Promise<ReportPage> {
     const whyNot = viewsOf(subject)[query.view];
     if (whyNot) throw new InputError(whyNot);
     if (subject.rows.length === 0) throw new InputError("No trial of this run has ended yet.");
@@ -132,7 +132,7 @@ export function createAnswerer(view: StoreView, settings: AnswerSettings): Answe
     if (query.view === "runs") return runsPage(view, settings);
     if (query.view === "candidates") return candidatesPage(view);
     if (!query.run) throw new InputError("This link names no run.");
-    const subject = subjectOf(await view.run(query.run));
+    const subject = runViewOf(await view.run(query.run));
     const { overview, running } = subject.run;
     if (query.view === "run") return { ...summaryOf(overview, running), arms: subject.arms, views: viewsOf(subject) };
     if (query.view === "grid") return gridPage(subject);

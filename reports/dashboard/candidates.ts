@@ -4,10 +4,10 @@ import { figuresText } from "../../candidates/propose/prediction.js";
 import type { StoreView } from "../../store/store-view.js";
 import { compareLeads, leadGroup, stepLead } from "./links.js";
 import type { CandidateInfo, CandidatesPage, Lead, LeadGroup } from "./pages.js";
-import { type Subject, subjectOf } from "./run-view.js";
+import { type RunView, runViewOf } from "./run-view.js";
 
 /** The run's comparison of the candidate, and the tasks that it moved there. */
-function measuredIn(subject: Subject, { id, parent, base }: CandidateInfo, summary: string | undefined): LeadGroup[] {
+function measuredIn(subject: RunView, { id, parent, base }: CandidateInfo, summary: string | undefined): LeadGroup[] {
   const { name, notes } = subject.run;
   const model = subject.arms.find(({ harness }) => harness === id)?.model;
   const rows = subject.rows.filter((row) => row.model === model);
@@ -65,12 +65,12 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
       continue;
     }
     for (const example of [...sought].filter(({ trial }) => run.traced.has(trial))) {
-      found.set(example, stepLead(subjectOf(run), example));
+      found.set(example, stepLead(runViewOf(run), example));
       sought.delete(example);
     }
     for (const { info } of measured) {
       const record = experience.find((one) => one.candidate === info.id && one.run === name);
-      info.findings.push(...measuredIn(subjectOf(run), info, record && experienceSummary(record)));
+      info.findings.push(...measuredIn(runViewOf(run), info, record && experienceSummary(record)));
     }
   }
   for (const { info, evidence } of entries) {

@@ -7,7 +7,7 @@ import { groupBy } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { ArmInfo, ReportPage, RunPage } from "./pages.js";
 import type { Asking } from "./routes.js";
-import type { Subject } from "./run-view.js";
+import type { RunView } from "./run-view.js";
 
 export type Choice = ReportPage["choices"][number];
 
@@ -25,7 +25,7 @@ export function choice(key: keyof Asking, label: string, options: string[], ...w
 }
 
 /** A name that the run has may give way to a default, as when the model is changed under it. Any other is a mistake. */
-export function checkNames({ arms }: Subject, { control, treatment, model }: Asking): void {
+export function checkNames({ arms }: RunView, { control, treatment, model }: Asking): void {
   const asked = [["harness", control] as const, ["harness", treatment] as const, ["model", model] as const];
   for (const [kind, name] of asked) {
     const known = distinct(arms.map((arm) => arm[kind]));
@@ -44,7 +44,7 @@ function contests(arms: readonly ArmInfo[]): Map<string, string[]> {
 }
 
 /** The model, the control and the treatment. In a comparison, every other harness can be the treatment at once. */
-export function pairChoices({ arms, notes }: Subject, asking: Asking, question: Question): [Choice, Choice, Choice] {
+export function pairChoices({ arms, notes }: RunView, asking: Asking, question: Question): [Choice, Choice, Choice] {
   const asked = askedOf(notes, question);
   const several = question === "compare";
   const byModel = contests(arms);
@@ -78,7 +78,7 @@ function transferPairs(arms: readonly ArmInfo[]): Map<string, string[]> {
   return new Map(pairs.filter(([, others]) => others.length > 0));
 }
 
-export function transferChoices({ arms, notes }: Subject, asking: Asking): [Choice, Choice, Choice] {
+export function transferChoices({ arms, notes }: RunView, asking: Asking): [Choice, Choice, Choice] {
   const asked = askedOf(notes, "sweep");
   const pairs = transferPairs(arms);
   const fallbacks = [asked.control, ...pairs.keys()].filter((name) => name !== asking.treatment);
@@ -102,7 +102,7 @@ export function switchOf(row: TrialRow, header: string): boolean | undefined {
 }
 
 /** An ablation's own, or else the 0/1 columns that vary between harnesses and never within one, as an outcome would. */
-export function componentsOf({ run, rows, notes }: Subject): string[] {
+export function componentsOf({ run, rows, notes }: RunView): string[] {
   if (notes.ablation) return notes.ablation.components;
   const headers = headersOf(rows);
   if (headers.length === 0 || run.kind === "run") return [];
@@ -119,7 +119,7 @@ export function componentsOf({ run, rows, notes }: Subject): string[] {
 }
 
 /** The metrics that these rows can be judged on. One that was asked for is kept, so that its analysis says what is wrong. */
-export function metricChoice(subject: Subject, rows: readonly TrialRow[], asking: Asking, question: Question): Choice {
+export function metricChoice(subject: RunView, rows: readonly TrialRow[], asking: Asking, question: Question): Choice {
   const components = componentsOf(subject);
   const names = [...METRICS, ...headersOf(rows).filter((header) => !components.includes(header))];
   const usable = distinct(names).filter((name) => {
@@ -142,7 +142,7 @@ export function metricChoice(subject: Subject, rows: readonly TrialRow[], asking
   return choice("metric", "Metric", options, asking.metric, fitting());
 }
 
-export function viewsOf(subject: Subject): RunPage["views"] {
+export function viewsOf(subject: RunView): RunPage["views"] {
   const { arms, run } = subject;
   const unless = (applies: boolean, why: string): string | null => (applies ? null : why);
   const paired = contests(arms).size > 0;

@@ -9,9 +9,9 @@ import { groupBy, knownMean } from "../../lib/collections.js";
 import { capitalised, dollars, duration, quantity } from "../../lib/text/wording.js";
 import { switchOf } from "./choices.js";
 import type { Lead, LeadGroup } from "./pages.js";
-import type { Subject } from "./run-view.js";
+import type { RunView } from "./run-view.js";
 
-const MOST_LEADS = 24;
+const MAX_LEADS = 24;
 
 /** A task in two arms. `gain` is positive where the second did better. */
 interface Move {
@@ -22,8 +22,8 @@ interface Move {
 }
 
 export function leadGroup(title: string, leads: readonly Lead[]): LeadGroup[] {
-  const more = Math.max(0, leads.length - MOST_LEADS);
-  return leads.length === 0 ? [] : [{ title, leads: leads.slice(0, MOST_LEADS), more }];
+  const more = Math.max(0, leads.length - MAX_LEADS);
+  return leads.length === 0 ? [] : [{ title, leads: leads.slice(0, MAX_LEADS), more }];
 }
 
 function levelOf(rows: readonly TrialRow[], metric: Metric): string {
@@ -37,7 +37,7 @@ function levelOf(rows: readonly TrialRow[], metric: Metric): string {
 const haveParted = ([a, b]: [TrialRow, TrialRow]): boolean => a.path !== null && b.path !== null && a.path !== b.path;
 
 /** Of a task's repeats, the lead opens the two trials that show its move best. */
-function moveOf(subject: Subject, pair: Move["pair"], metric: Metric, suffix = ""): Move[] {
+function moveOf(subject: RunView, pair: Move["pair"], metric: Metric, suffix = ""): Move[] {
   const before = knownMean(pair.control, metric.read);
   const after = knownMean(pair.treatment, metric.read);
   if (before === null || after === null) return [];
@@ -68,13 +68,13 @@ const leadsOf = (moves: readonly Move[]): Lead[] => moves.map(({ lead }) => lead
 const telling = (moves: Move[]): Lead[] =>
   leadsOf(largestFirst(moves).filter(({ gain, acted }) => gain !== 0 || acted));
 
-function movesOf(subject: Subject, pairs: readonly TaskPair[], metric: Metric): Move[] {
+function movesOf(subject: RunView, pairs: readonly TaskPair[], metric: Metric): Move[] {
   return largestFirst(pairs.flatMap((pair) => moveOf(subject, pair, metric)));
 }
 
 /** One treatment's tasks by how they moved. Of several treatments, each gets one group. */
 export function compareLeads(
-  subject: Subject,
+  subject: RunView,
   rows: readonly TrialRow[],
   comparisons: readonly (ArmNames & { metric: { name: string } })[],
 ): LeadGroup[] {
@@ -102,10 +102,10 @@ export function compareLeads(
 }
 
 export function gateLeads(
-  subject: Subject,
+  subject: RunView,
   rows: readonly TrialRow[],
   finding: GateFinding,
-  rerun: Subject | null,
+  rerun: RunView | null,
 ): LeadGroup[] {
   const { pairs } = pairTasks(rows, finding);
   const metric = resolveMetric(rows, finding.metric.name);
@@ -142,7 +142,7 @@ export function gateLeads(
 }
 
 /** For each component and task, the two subsets that differ in it alone and moved the most. */
-export function attributionLeads(subject: Subject, rows: readonly TrialRow[], finding: Attribution): LeadGroup[] {
+export function attributionLeads(subject: RunView, rows: readonly TrialRow[], finding: Attribution): LeadGroup[] {
   const metric = resolveMetric(rows, finding.metric.name);
   const names = finding.components.map(({ name }) => name);
   const keyOf = (row: TrialRow): string | null => {
@@ -167,7 +167,7 @@ export function attributionLeads(subject: Subject, rows: readonly TrialRow[], fi
   });
 }
 
-export function transferLeads(subject: Subject, finding: TransferFinding): LeadGroup[] {
+export function transferLeads(subject: RunView, finding: TransferFinding): LeadGroup[] {
   const metric = resolveMetric(
     subject.rows.filter(({ harness }) => harness === finding.control || harness === finding.treatment),
     finding.metric.name,
@@ -185,7 +185,7 @@ export function transferLeads(subject: Subject, finding: TransferFinding): LeadG
 
 /** A step of a trial, beside a sibling that ended otherwise if there is one. */
 export function stepLead(
-  subject: Subject,
+  subject: RunView,
   { trial, step, excerpt }: { trial: string; step: number; excerpt: string },
 ): Lead[] {
   const row = subject.rowOf(trial);
@@ -203,7 +203,7 @@ export function stepLead(
   ];
 }
 
-export function patternLeads(subject: Subject, { patterns }: Diagnosis): LeadGroup[] {
+export function patternLeads(subject: RunView, { patterns }: Diagnosis): LeadGroup[] {
   return patterns.flatMap(({ name, evidence }) =>
     leadGroup(
       name,

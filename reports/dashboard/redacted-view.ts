@@ -5,7 +5,7 @@ import { InputError } from "../../lib/errors.js";
 import { recent } from "../../store/recent.js";
 import type { StoreView, ViewedRun } from "../../store/store-view.js";
 
-const MOST_ROWS_HELD = 500_000;
+const MAX_ROWS_HELD = 500_000;
 
 /** A colour code in the middle of a secret would hide it from the redactor. */
 function withoutEscapes<Value>(value: Value): Value {
@@ -29,7 +29,7 @@ export async function redactedView(view: StoreView, redactor: Redactor, from: re
   const storedAs = new Map(Array.from(shownAs, ([stored, shown]) => [shown, stored]));
   // A rerun is looked for under a name that is made from its gate's.
   const reruns = new Map(Array.from(shownAs, ([stored, shown]) => [rerunName(shown), shownAs.get(rerunName(stored))]));
-  const held = recent<ViewedRun>(MOST_ROWS_HELD, ({ rows }) => rows.length);
+  const held = recent<ViewedRun>(MAX_ROWS_HELD, ({ rows }) => rows.length);
 
   function storedName(name: string): string {
     const stored = storedAs.get(name);

@@ -7,7 +7,7 @@ import { armColours } from "../charts/theme.js";
 import type { ArmInfo } from "./pages.js";
 
 /** A run, with the look-ups that its pages share. */
-export interface Subject {
+export interface RunView {
   run: ViewedRun;
   /** In the order in which the commands read them. */
   rows: TrialRow[];
@@ -22,7 +22,7 @@ export interface Subject {
   source(model?: string): Source;
 }
 
-const subjects = new WeakMap<ViewedRun, Subject>();
+const subjects = new WeakMap<ViewedRun, RunView>();
 
 /** A run that is under way is unfinished even between two batches, when no planned trial is missing. */
 function sourceOf(run: ViewedRun, model: string | undefined): Source {
@@ -33,7 +33,7 @@ function sourceOf(run: ViewedRun, model: string | undefined): Source {
   return sourceOfRun(current, model === undefined ? [] : [model]);
 }
 
-function makeSubject(run: ViewedRun): Subject {
+function makeRunView(run: ViewedRun): RunView {
   const { rows, notes, context } = sourceOf(run, undefined);
   const names = context.arms ?? [];
   const colourOf = armColours(names);
@@ -74,8 +74,8 @@ function makeSubject(run: ViewedRun): Subject {
   };
 }
 
-export function subjectOf(run: ViewedRun): Subject {
-  const subject = subjects.get(run) ?? makeSubject(run);
+export function runViewOf(run: ViewedRun): RunView {
+  const subject = subjects.get(run) ?? makeRunView(run);
   subjects.set(run, subject);
   return subject;
 }

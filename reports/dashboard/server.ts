@@ -33,7 +33,7 @@ interface Response {
 const DEFAULT_PORT = 4180;
 
 const TRIMMING = { characters: 200_000, images: true };
-const MOST_CACHED_CHARACTERS = 64 * 2 ** 20;
+const MAX_CACHED_CHARACTERS = 64 * 2 ** 20;
 /** At any port, since `ssh -L` may forward another. A name that resolves here by DNS rebinding is none of these. */
 const LOCAL_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?$/i;
 const HEADERS = {
@@ -62,10 +62,10 @@ function refusalOf({ method, headers }: IncomingMessage, path: string): Response
 }
 
 function cannotListen(error: unknown, port: number): unknown {
-  const mend = "Choose another with --port, or --port 0 for any free one.";
+  const fix = "Choose another with --port, or --port 0 for any free one.";
   if (codeOf(error) === "EADDRINUSE")
-    return new InputError(`Port ${port} is in use, perhaps by another dashboard. ${mend}`);
-  return codeOf(error) === "EACCES" ? new InputError(`You may not listen on port ${port}. ${mend}`) : error;
+    return new InputError(`Port ${port} is in use, perhaps by another dashboard. ${fix}`);
+  return codeOf(error) === "EACCES" ? new InputError(`You may not listen on port ${port}. ${fix}`) : error;
 }
 
 /** Serves the store on 127.0.0.1 until it is closed. It writes nothing, and the store need not exist yet. */
@@ -75,7 +75,7 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
   runsFolder(store);
   const view = viewStore(store);
   const answerer = createAnswerer(view, { trimming: TRIMMING, invocation });
-  const cache = recent<{ stamp: string; body: string }>(MOST_CACHED_CHARACTERS, ({ body }) => body.length);
+  const cache = recent<{ stamp: string; body: string }>(MAX_CACHED_CHARACTERS, ({ body }) => body.length);
   const underWay = new Map<string, Promise<string>>();
   let shell: ReturnType<typeof dashboardHtml> | undefined;
 

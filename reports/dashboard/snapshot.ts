@@ -6,7 +6,7 @@ import type { StoreView } from "../../store/store-view.js";
 import { createAnswerer } from "./answer.js";
 import type { CandidateInfo, LeadGroup, Pages, Reply } from "./pages.js";
 import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
-import { subjectOf } from "./run-view.js";
+import { runViewOf } from "./run-view.js";
 
 export interface Snapshot {
   replies: Record<string, Reply<unknown>>;
@@ -27,11 +27,11 @@ export interface SnapshotSettings {
 }
 
 const LONGEST_TEXT = 4000;
-const MOST_OPTIONS = 8;
+const MAX_OPTIONS = 8;
 /** A trial with no steps says little that its cell in the grid does not. */
-const MOST_BARE_TRIALS = 2000;
+const MAX_BARE_TRIALS = 2000;
 /** After so many in a row that do not fit, the file counts as full. */
-const MOST_MISSES = 20;
+const MAX_MISSES = 20;
 
 /** Every group's first lead, then every group's second, so that a tight budget leaves no finding with none. */
 function inTurns<Item>(lists: readonly (readonly Item[])[]): Item[] {
@@ -87,7 +87,7 @@ export async function takeSnapshot(
   async function add(queries: readonly Query[]): Promise<void> {
     const fresh = queries.filter((query) => !Object.hasOwn(replies, queryKey(query)));
     const entries: [Query, Reply<unknown>][] = [];
-    if (misses < MOST_MISSES) for (const query of fresh) entries.push([query, await replyTo(query)]);
+    if (misses < MAX_MISSES) for (const query of fresh) entries.push([query, await replyTo(query)]);
     if (entries.length > 0 && keep(entries)) {
       for (const [, reply] of entries) groups.push(...((reply as { page?: Pages["compare"] }).page?.findings ?? []));
     } else for (const query of fresh) if (query.view !== "trial") missed.add(queryKey(query));
@@ -116,7 +116,7 @@ export async function takeSnapshot(
       await add([query]);
       const { choices = [] } = (replies[queryKey(query)] as { page?: Pages["compare"] } | undefined)?.page ?? {};
       for (const { key, value, options } of choices.filter((one) => one.options.length > 1)) {
-        const common = [...new Set([value, ...options])].slice(0, MOST_OPTIONS);
+        const common = [...new Set([value, ...options])].slice(0, MAX_OPTIONS);
         variants.push(common.map((option) => ({ ...query, [key]: option })));
       }
     }
@@ -132,9 +132,9 @@ export async function takeSnapshot(
   for (const run of runs) {
     const stored = await view.run(run).catch(() => null);
     if (!stored) continue;
-    const { rows, trialOf } = subjectOf(stored);
+    const { rows, trialOf } = runViewOf(stored);
     const queryOf = (trial: string): Query => ({ view: "trial", run, trial });
-    const wanted = rows.filter((row) => rows.length <= MOST_BARE_TRIALS || stored.traced.has(trialOf(row)));
+    const wanted = rows.filter((row) => rows.length <= MAX_BARE_TRIALS || stored.traced.has(trialOf(row)));
     for (const siblings of groupBy(wanted, ({ task, model, repeat }) =>
       JSON.stringify([task, model, repeat]),
     ).values()) {

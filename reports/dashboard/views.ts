@@ -1,7 +1,7 @@
 /** Each view turns its menus into a question's options, and draws the answer that the command would give. */
 
-import { hasSteps, sightTrial, summariseSightings } from "../../analysis/patterns/diagnose.js";
-import type { SightedTrial } from "../../analysis/patterns/diagnosis.js";
+import { hasSteps, sightTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
+import type { MatchedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { answerAblation } from "../../experiments/questions/ablate.js";
 import { summariseSource } from "../../experiments/questions/benchmark.js";
@@ -36,7 +36,7 @@ import {
 import { attributionLeads, compareLeads, gateLeads, patternLeads, transferLeads } from "./links.js";
 import type { LeadGroup } from "./pages.js";
 import type { Asking, QuestionView } from "./routes.js";
-import { type Subject, subjectOf } from "./run-view.js";
+import { type RunView, runViewOf } from "./run-view.js";
 
 export interface Answered {
   report: Report;
@@ -44,12 +44,12 @@ export interface Answered {
   choices: Choice[];
 }
 
-type Question = (subject: Subject, asking: Asking, view: StoreView) => Promise<Answered>;
+type Question = (subject: RunView, asking: Asking, view: StoreView) => Promise<Answered>;
 
 const TRIALS_AT_ONCE = 25;
 
-const sourceOn = (subject: Subject, model: string): Source => subject.source(model === EVERY_ONE ? undefined : model);
-const modelsOf = ({ arms }: Subject): string[] => [...new Set(arms.map(({ model }) => model))];
+const sourceOn = (subject: RunView, model: string): Source => subject.source(model === EVERY_ONE ? undefined : model);
+const modelsOf = ({ arms }: RunView): string[] => [...new Set(arms.map(({ model }) => model))];
 const orEvery = (names: string[]): string[] => (names.length > 1 ? [EVERY_ONE, ...names] : names);
 
 function required<Finding>(finding: Finding | null): Finding {
@@ -129,7 +129,7 @@ const gate: Question = async (subject, asking, view) => {
   const finding = required(study.finding);
   return {
     report: gateReport(finding, study.context),
-    findings: gateLeads(subject, source.rows, finding, again && subjectOf(again)),
+    findings: gateLeads(subject, source.rows, finding, again && runViewOf(again)),
     choices: [control, treatment, model, metric],
   };
 };
@@ -152,7 +152,7 @@ const transfer: Question = async (subject, asking) => {
 };
 
 /** A row outlives the pages made from it, so following a run reads each trajectory once. */
-const sightings = new WeakMap<TrialRow, SightedTrial | null>();
+const sightings = new WeakMap<TrialRow, MatchedTrial | null>();
 
 const patterns: Question = async (subject, asking, view) => {
   const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
@@ -175,7 +175,7 @@ const patterns: Question = async (subject, asking, view) => {
       sightings.set(row, hasSteps(trajectory) ? sightTrial(trajectory) : null);
     }
   }
-  const finding = summariseSightings(rows.flatMap((row) => sightings.get(row) ?? []));
+  const finding = summariseMatches(rows.flatMap((row) => sightings.get(row) ?? []));
   if (finding.trajectories === 0) throw new InputError("None of these trials has a trajectory.");
   const context = { ...runProvenance(subject.run, rows, undefined), notices: source.context.notices };
   const without = rows.length - finding.trajectories;

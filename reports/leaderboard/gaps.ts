@@ -7,7 +7,7 @@ import { type Block, type Draft, finishReport, type Report, type ReportContext, 
 import { UNGRADED } from "../sections/method.js";
 import { leaderboardSection } from "./leaderboard.js";
 
-const MOST_PLOTTED = 20;
+const MAX_PLOTTED = 20;
 
 function gapText({ real, standsAlone, trusted, effect }: Gap): string {
   if (!trusted) return "depends on missing trials";
@@ -16,7 +16,7 @@ function gapText({ real, standsAlone, trusted, effect }: Gap): string {
 
 function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
   const unit = metric.scale === "relative" ? " (%), lower is better" : metric.name === "passed" ? " (points)" : "";
-  const rows = fromLeader.slice(0, MOST_PLOTTED).flatMap(({ effect, ...gap }, at) =>
+  const rows = fromLeader.slice(0, MAX_PLOTTED).flatMap(({ effect, ...gap }, at) =>
     effect
       ? {
           label: `${at + 2}. ${gap.lower}`,
@@ -30,7 +30,7 @@ function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
         }
       : [],
   );
-  const cut = fromLeader.length > MOST_PLOTTED ? ` The next ${MOST_PLOTTED} of ${fromLeader.length} arms.` : "";
+  const cut = fromLeader.length > MAX_PLOTTED ? ` The next ${MAX_PLOTTED} of ${fromLeader.length} arms.` : "";
   return intervalChart(
     {
       name: "leader",

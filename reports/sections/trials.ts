@@ -1,7 +1,7 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import { byName, countOf, groupBy } from "../../lib/collections.js";
 import { listed, whole } from "../../lib/text/wording.js";
-import { MOST_CHART_ROWS } from "../charts/frame.js";
+import { MAX_CHART_ROWS } from "../charts/frame.js";
 import { type GridCell, gridChart } from "../charts/grid.js";
 import { type Block, paragraph, section, table } from "../report.js";
 import { plainText, shortened } from "../text.js";
@@ -10,7 +10,7 @@ type ArmLabel = (row: TrialRow) => string;
 
 /** The task × arm grid. Of too many tasks, it keeps those on which the arms differ most. */
 export function taskGridSection(rows: readonly TrialRow[], arms: string[], labelOf: ArmLabel): Block[] {
-  const columns = arms.slice(0, MOST_CHART_ROWS);
+  const columns = arms.slice(0, MAX_CHART_ROWS);
   const columnOf = new Map(columns.map((arm, column) => [arm, column]));
   const cellsOf = (trials: TrialRow[], row: number): GridCell[] =>
     Array.from(
@@ -31,7 +31,7 @@ export function taskGridSection(rows: readonly TrialRow[], arms: string[], label
   );
   const shown = tasks
     .sort((a, b) => b.spread - a.spread || byName(a.task, b.task))
-    .slice(0, MOST_CHART_ROWS)
+    .slice(0, MAX_CHART_ROWS)
     .sort((a, b) => b.rate - a.rate || byName(a.task, b.task));
   const cells = shown.flatMap(({ trials }, row) => cellsOf(trials, row));
   const subtitle = [

@@ -2,13 +2,13 @@ import { direction } from "../../analysis/metric.js";
 import { effectText, levelText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
 import { capitalised, listed, plural, whole } from "../../lib/text/wording.js";
-import { MOST_CHART_ROWS } from "../charts/frame.js";
+import { MAX_CHART_ROWS } from "../charts/frame.js";
 import { gridChart } from "../charts/grid.js";
 import { armColours } from "../charts/theme.js";
 import {
   type Block,
   finishReport,
-  MOST_SUMMARY_ROWS,
+  MAX_SUMMARY_ROWS,
   paragraph,
   type Report,
   type ReportContext,
@@ -50,7 +50,7 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
         [...models, ...pooled].map((each) => ({ ...each, colour })),
         finding,
       ),
-      ...(rows.length > MOST_SUMMARY_ROWS ? table(headers, rows) : []),
+      ...(rows.length > MAX_SUMMARY_ROWS ? table(headers, rows) : []),
       ...(gap ? [paragraph(gap)] : []),
     ]),
     ...section(
@@ -119,7 +119,7 @@ function meaningOf({
 
 /** Shades span the values in the map: on a scale from 0 to 100% a gain of ten points could hardly be seen. */
 function heatMap({ models, control, treatment, metric }: TransferFinding, labels: string[]): Block[] {
-  const values = models.slice(0, MOST_CHART_ROWS).map((each) => [each.control, each.treatment]);
+  const values = models.slice(0, MAX_CHART_ROWS).map((each) => [each.control, each.treatment]);
   const least = Math.min(...values.flat());
   const most = Math.max(...values.flat());
   const [worst, best] = direction(metric) > 0 ? [least, most] : [most, least];
@@ -138,7 +138,7 @@ function heatMap({ models, control, treatment, metric }: TransferFinding, labels
       subtitle: "On the tasks that both harnesses ran with that model.",
     },
     {
-      rows: labels.slice(0, MOST_CHART_ROWS),
+      rows: labels.slice(0, MAX_CHART_ROWS),
       columns: [control, treatment],
       cells,
       key: [levelText(worst, metric), levelText((worst + best) / 2, metric), levelText(best, metric)],

@@ -13,7 +13,7 @@ const ROLE_WIDTH = "implementer".length;
 const GUTTER = ROLE_WIDTH + 3;
 const NARROWEST = 20;
 const WRAPPED_ROWS = 4;
-const USUAL_COLUMNS = 100;
+const DEFAULT_COLUMNS = 100;
 /** A stream's last word waits for its end, so that lines break between words. A longer run is no word. */
 const LONGEST_WORD = 40;
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
@@ -71,7 +71,7 @@ const fitted = (text: string, cells: number): string =>
 
 /** Only ever appends, so a log reads as the terminal did. */
 export function openPage(write: (text: string) => void, options: { colour: boolean; columns: number }): Page {
-  const width = Math.max(NARROWEST, (options.columns > 0 ? options.columns : USUAL_COLUMNS) - GUTTER - 1);
+  const width = Math.max(NARROWEST, (options.columns > 0 ? options.columns : DEFAULT_COLUMNS) - GUTTER - 1);
   /** Cells used in the unfinished row, or null between rows. */
   let column: number | null = null;
   const paint = (code: string, text: string): string => (options.colour && code ? `\x1b[${code}m${text}\x1b[0m` : text);

@@ -66,9 +66,9 @@ notebook.say(
 // Each line spans the ranks that an entry could hold, given the entries that it cannot be told from.
 
 // %% Rank ranges
-const MOST_DRAWN = 40;
+const MAX_DRAWN = 40;
 const rankOf = new Map(standings.map(({ harness, rank }) => [harness, rank]));
-const ranges = standings.slice(0, MOST_DRAWN).map(({ harness, rank, tiedWith }) => {
+const ranges = standings.slice(0, MAX_DRAWN).map(({ harness, rank, tiedWith }) => {
   const above = tiedWith.filter((other) => (rankOf.get(other) ?? rank) < rank).length;
   return { entry: harness, rank, best: rank - above, worst: rank + tiedWith.length - above };
 });
@@ -76,7 +76,7 @@ const rank = {
   type: "quantitative" as const,
   scale: { domain: [1, Math.max(2, standings.length)], nice: false, padding: 4 },
 };
-notebook.chart(`Plausible ranks${standings.length > MOST_DRAWN ? ` of the first ${MOST_DRAWN} entries` : ""}`, {
+notebook.chart(`Plausible ranks${standings.length > MAX_DRAWN ? ` of the first ${MAX_DRAWN} entries` : ""}`, {
   data: { values: ranges },
   width: 360,
   encoding: { y: { field: "entry", type: "nominal", sort: null, title: null } },

@@ -13,7 +13,7 @@ export type Connection = DuckDBConnection;
 const STORAGE_VERSION = "v1.4.0";
 /** A checkpoint rewrites the last row group, so a small one keeps a batch's cost flat as the store grows. */
 const ROW_GROUP_SIZE = 8192;
-const LOCK_PATIENCE_MS = 120_000;
+const LOCK_TIMEOUT_MS = 120_000;
 
 /** The file lock belongs to the process, so users within it take turns here. */
 let turn: Promise<unknown> = Promise.resolve();
@@ -25,7 +25,7 @@ export function sqlText(text: string): string {
 async function attach(db: Connection, path: string, access: "read" | "write"): Promise<void> {
   const options =
     access === "read" ? "READ_ONLY" : `STORAGE_VERSION '${STORAGE_VERSION}', ROW_GROUP_SIZE ${ROW_GROUP_SIZE}`;
-  const deadline = Date.now() + LOCK_PATIENCE_MS;
+  const deadline = Date.now() + LOCK_TIMEOUT_MS;
   for (;;) {
     try {
       await db.run(`ATTACH ${sqlText(path)} AS store (TYPE duckdb, ${options}); USE store`);
@@ -33,10 +33,10 @@ async function attach(db: Connection, path: string, access: "read" | "write"): P
     } catch (error) {
       const locked = /Could not set lock/.test(messageOf(error));
       if (!locked || Date.now() > deadline) {
-        const mend = locked
+        const fix = locked
           ? "Close the program that holds it."
           : "If it is damaged, move it away: runs are rebuilt from their journals.";
-        throw new InfrastructureError("store", `Cannot open ${path}: ${messageOf(error)} ${mend}`);
+        throw new InfrastructureError("store", `Cannot open ${path}: ${messageOf(error)} ${fix}`);
       }
       await sleep(20 + Math.random() * 80);
     }

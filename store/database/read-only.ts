@@ -31,7 +31,7 @@ export type TabledRun = RunOverview & Pick<StoredRun, "settings">;
 export class StoreBusy extends InputError {}
 
 /** Long enough to outlast a runner's batch. */
-const PATIENCE_MS = 3000;
+const TIMEOUT_MS = 3000;
 /** The file is let go between slices, so that a writer's wait does not grow with the table. */
 const ROWS_AT_ONCE = 50_000;
 
@@ -63,13 +63,13 @@ async function attempt<Value>(path: string, work: (db: Connection) => Promise<Va
 }
 
 /** Unlike `withDatabase`, it never creates or migrates, and soon gives up on a lock. Null if there are no tables. */
-export async function peek<Value>(
+export async function queryReadOnly<Value>(
   store: string,
   work: (db: Connection) => Promise<Value>,
-  patienceMs = PATIENCE_MS,
+  timeoutMs = TIMEOUT_MS,
 ): Promise<Value | null> {
   const path = databasePath(store);
-  const deadline = Date.now() + patienceMs;
+  const deadline = Date.now() + timeoutMs;
   while (existsSync(path)) {
     try {
       return await inTurn(() => attempt(path, work));
@@ -86,15 +86,15 @@ async function select<Row>(
   store: string,
   sql: string,
   values: (string | number)[],
-  patienceMs?: number,
+  timeoutMs?: number,
 ): Promise<Row[]> {
   const query = `SELECT to_json(found)::VARCHAR FROM (${sql}) AS found`;
-  const result = await peek(store, (db) => db.runAndReadAll(query, values), patienceMs);
+  const result = await queryReadOnly(store, (db) => db.runAndReadAll(query, values), timeoutMs);
   return (result?.getColumns()[0] ?? []).map((json) => JSON.parse(String(json)));
 }
 
 /** The runs that only the tables hold: imports, and any run that has lost its journal. */
-export function tabledRuns(store: string, journalled: readonly string[], patienceMs: number): Promise<TabledRun[]> {
+export function tabledRuns(store: string, journalled: readonly string[], timeoutMs: number): Promise<TabledRun[]> {
   const names = (column: string): string =>
     `coalesce(list_sort(list(DISTINCT ${column}) FILTER (trial NOTNULL)), []) AS ${column === "model" ? "models" : "harnesses"}`;
   const sql = `
@@ -104,7 +104,7 @@ export function tabledRuns(store: string, journalled: readonly string[], patienc
       count(DISTINCT task) AS tasks, count(trial) AS trials, count(trial) FILTER (passed) AS passed,
       count(trial) - count(passed) AS ungraded, sum(tokens)::DOUBLE AS tokens, sum(cost_usd) AS "costUsd"
     FROM wanted LEFT JOIN (FROM attempts WHERE NOT superseded) USING (run) GROUP BY run`;
-  return select(store, sql, [JSON.stringify(journalled)], patienceMs);
+  return select(store, sql, [JSON.stringify(journalled)], timeoutMs);
 }
 
 export async function tabledRows(store: string, run: string): Promise<Pick<StoredRun, "rows" | "trials">> {
@@ -118,7 +118,7 @@ export async function tabledRows(store: string, run: string): Promise<Pick<Store
   const blank = blankRow("", "", "");
   const fields = Object.keys(ROW_COLUMNS);
   for (let last = -1; ; ) {
-    const result = await peek(store, (db) => db.runAndReadAll(sql, [run, last]));
+    const result = await queryReadOnly(store, (db) => db.runAndReadAll(sql, [run, last]));
     const slice: [number, string, TrialRow["extra"] | null, ...unknown[]][] = JSON.parse(
       String(result?.value(0, 0) ?? "[]"),
     );

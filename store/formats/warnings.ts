@@ -2,7 +2,7 @@ import type { ColumnReader } from "./tables/cells.js";
 import type { Columns } from "./tables/columns.js";
 
 /** What was read as written, but looks like a slip of the hand. */
-export function doubtsAbout({ headers, at, extra }: Columns, readers: ColumnReader[]): string[] {
+export function warningsAbout({ headers, at, extra }: Columns, readers: ColumnReader[]): string[] {
   return readers.flatMap(({ labels, counts }, index) => {
     const column = `column "${headers[index]}"`;
     if (extra.includes(index) && counts.texts > 0 && counts.numbers > counts.texts) {

@@ -2,7 +2,7 @@ import { closeSync, createReadStream, ftruncateSync, mkdirSync, openSync, statSy
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
-import { MOST, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { fullStore } from "../full-disk.js";
 import { JOURNAL_VERSION, type JournalRecord } from "./records.js";
 
@@ -49,7 +49,7 @@ export function parseLine(line: Buffer, path: string, start: number): JournalRec
 
 /** `pieces` are the line that began at `start`, as far as it has been read. */
 export function checkOpenLine(pieces: readonly Buffer[], path: string, start: number): void {
-  if (pieces.reduce((sum, { length }) => sum + length, 0) <= MOST.documentBytes) return;
+  if (pieces.reduce((sum, { length }) => sum + length, 0) <= LIMITS.documentBytes) return;
   throw new InputError(
     `${path} has a line over the limit of ${shownLimit("documentBytes")}, at byte ${start}. Cut the file there, or move the run's folder out of the store.`,
   );

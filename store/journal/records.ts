@@ -93,7 +93,7 @@ export interface RunNotes {
 export interface OfTrial {
   group: string;
   trial: string;
-  /** DELIVERY:NUMBER, the letter in which a worker sent it. */
+  /** DELIVERY:NUMBER, the message in which a worker sent it. */
   via?: string;
   /** Its worker had lost the group by then, so it counts only as spend. */
   late?: true;

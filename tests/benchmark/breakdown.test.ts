@@ -17,11 +17,11 @@ const runsCode = (toml = offline("[verifier]\ntimeout_sec = 1")) =>
 /** Has the engine kill a service's container before each tool call. */
 const killing =
   (service: string): TrialSetup["intercept"] =>
-  (ground, sandbox) => ({
-    ...ground,
+  (baseCalls, sandbox) => ({
+    ...baseCalls,
     async runTool(...call) {
       await (sandbox as DockerSandbox).containers.get(service)?.kill();
-      return ground.runTool(...call);
+      return baseCalls.runTool(...call);
     },
   });
 

@@ -10,7 +10,7 @@ import { ownerTag } from "../../harness/sandboxes/owner.js";
 import { startCli } from "../support/cli.js";
 import type { Files } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
-import { graderOf, offline, problemOf, removingImages, supplyOf, taskWith, trial } from "./trials.js";
+import { graderOf, offline, problemOf, removingImages, sandboxProviderOf, taskWith, trial } from "./trials.js";
 
 const composed = (yaml: string, files: Files = {}) =>
   removingImages(taskWith({ "environment/docker-compose.yaml": yaml.replaceAll("IMAGE", TEST_IMAGE), ...files }));
@@ -94,13 +94,13 @@ volumes:
   it("give each trial its own volumes and a network with no way to the host or beyond", async () => {
     const docker = await connectDocker();
     const task = composed(IDLE.replace("\nvolumes", "\n  main: { volumes: [data:/data] }\nvolumes"));
-    const supply = await supplyOf("docker", task);
+    const sandboxProvider = await sandboxProviderOf("docker", task);
     const look = "ls /data; touch /data/mine; getent hosts side";
-    const [first = "", second = ""] = await supply
+    const [first = "", second = ""] = await sandboxProvider
       .use(task, async (one) => {
         const seen = [
           (await one.exec(look)).stdout,
-          await supply.use(task, async (two) => (await two.exec(look)).stdout),
+          await sandboxProvider.use(task, async (two) => (await two.exec(look)).stdout),
         ];
         const networks = await docker.listNetworks({ filters: { label: [`${OWNER_LABEL}=${ownerTag()}`] } });
         expect(new Set(networks.map(({ Internal }) => Internal))).toEqual(new Set([true]));
@@ -111,7 +111,7 @@ volumes:
         expect(gateways.filter((address) => hostAddresses.includes(address))).toEqual([]);
         return seen;
       })
-      .finally(supply.close);
+      .finally(sandboxProvider.close);
     expect([first, second]).toEqual(Array(2).fill(expect.stringMatching(/^10\.213\.\S+ +side\n$/)));
     expect(first).not.toBe(second);
   });
@@ -122,10 +122,10 @@ volumes:
     onTestFinished(() => removeResources(docker, [outside], []));
     const members = async (toml: string) => {
       const task = composed(IDLE, { "task.toml": toml });
-      const supply = await supplyOf("docker", task, outside);
-      return supply
+      const sandboxProvider = await sandboxProviderOf("docker", task, outside);
+      return sandboxProvider
         .use(task, async () => Object.keys((await docker.getNetwork(outside).inspect()).Containers).length)
-        .finally(supply.close);
+        .finally(sandboxProvider.close);
     };
     expect([await members(offline()), await members("")]).toEqual([0, 2]);
   });
@@ -164,8 +164,8 @@ volumes:
       "task.toml": offline(`docker_image = "${TEST_IMAGE}"`),
       "environment/Dockerfile": `FROM ${TEST_IMAGE}\nENV A=${randomUUID()}`,
     });
-    const supply = await supplyOf("docker", built);
-    expect(await supply.imageOf(built)).not.toBe(await supply.imageOf(composed(IDLE)));
+    const sandboxProvider = await sandboxProviderOf("docker", built);
+    expect(await sandboxProvider.imageOf(built)).not.toBe(await sandboxProvider.imageOf(composed(IDLE)));
   });
 
   it("of a run that was killed are removed by the next", async () => {
@@ -184,7 +184,7 @@ volumes:
     await child.ended;
     // The engine may still be starting a container when the first sweep comes.
     await vi.waitFor(async () => {
-      await supplyOf("docker", task);
+      await sandboxProviderOf("docker", task);
       expect(await belongings(owner)).toEqual([0, 0, 0]);
     }, 60_000);
   });

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { demandTasks, loadTasks } from "../../benchmark/load/load-tasks.js";
+import { loadTasks, requireTasks } from "../../benchmark/load/load-tasks.js";
 import { InputError } from "../../lib/errors.js";
 import { type Files, tempFolder, writeTask, writeTasks } from "../support/files.js";
 import { loaded, offline, taskWith } from "./trials.js";
@@ -165,7 +165,7 @@ describe("loading", () => {
     ["MCP servers", { "task.toml": '[[environment.mcp_servers]]\nname = "a"' }],
   ])("skips a task by name, and says: %s", (need, files) => {
     const set = loadTasks([writeTask(join(tempFolder(), "odd"), files)]);
-    expect(() => demandTasks(set)).toThrow(new RegExp(`odd: it needs .*${need}`));
+    expect(() => requireTasks(set)).toThrow(new RegExp(`odd: it needs .*${need}`));
   });
 
   it("finds nested tasks, each once, and refuses two of one name", () => {

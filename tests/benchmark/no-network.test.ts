@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { doctor } from "../../experiments/doctor.js";
 import { ownSandbox } from "../harness/sandboxes/sandboxes.js";
 import { cliJson } from "../support/cli.js";
@@ -23,9 +23,11 @@ async function offer(network?: string) {
   const warnings: string[] = [];
   const { signal } = new AbortController();
   const options = { network, hidden: [], signal, onProgress() {}, onWarning: (text: string) => warnings.push(text) };
-  const supply = await openSupply({ kind: "bubblewrap", why: "" }, [task], options);
-  const { stdout } = await supply.use(task, ({ exec }) => exec("cat /proc/net/route")).finally(supply.close);
-  return { routes: stdout.trim().split("\n").length - 1, warnings, image: await supply.imageOf(task) };
+  const sandboxProvider = await openSandboxProvider({ kind: "bubblewrap", why: "" }, [task], options);
+  const { stdout } = await sandboxProvider
+    .use(task, ({ exec }) => exec("cat /proc/net/route"))
+    .finally(sandboxProvider.close);
+  return { routes: stdout.trim().split("\n").length - 1, warnings, image: await sandboxProvider.imageOf(task) };
 }
 
 describe("a task that asks for the network under bubblewrap", () => {

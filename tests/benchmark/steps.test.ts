@@ -85,7 +85,7 @@ describe("a multi-step task", () => {
     const listener = { onRequest() {}, onReply() {}, onOutput() {} };
     const task = twoSteps({}, { "steps/two/instruction.md": "Make one." });
     const outcome = await trial("host", task, BOTH, {
-      intercept: (ground, sandbox) => forked(ground, sandbox, past, listener),
+      intercept: (baseCalls, sandbox) => forked(baseCalls, sandbox, past, listener),
     });
     expect(outcome.reward).toBe(1);
   });

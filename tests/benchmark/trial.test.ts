@@ -55,9 +55,9 @@ echo 1 > "$VERIFIER_DIR/reward.txt") &>/dev/null &`;
   });
 
   it("is ungraded, with no more model calls, when the sandbox dies", async () => {
-    const intercept: TrialSetup["intercept"] = (ground, sandbox) => ({
-      ...ground,
-      runTool: (...call) => sandbox.close().then(() => ground.runTool(...call)),
+    const intercept: TrialSetup["intercept"] = (baseCalls, sandbox) => ({
+      ...baseCalls,
+      runTool: (...call) => sandbox.close().then(() => baseCalls.runTool(...call)),
     });
     const outcome = await trial(kind, taskWith(), ["true", "true"], { intercept });
     expect(outcome).toMatchObject({ reward: null, fault: "sandbox", steps: 1 });

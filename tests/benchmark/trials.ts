@@ -4,7 +4,7 @@ import { checkTask } from "../../benchmark/check-task.js";
 import { environmentsOf } from "../../benchmark/load/environment.js";
 import { loadTask, type Task } from "../../benchmark/task.js";
 import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
-import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { runTrial, type TrialSetup } from "../../benchmark/trial/trial.js";
 import { loadHarness } from "../../harness/config/load-harness.js";
 import { textParts } from "../../harness/loop/messages.js";
@@ -59,17 +59,17 @@ export function scripted(moves: readonly Move[]): Model {
 
 type Extras = Partial<Pick<TrialSetup, "model" | "intercept" | "signal">> & { limits?: Partial<Limits> };
 
-export async function supplyOf(kind: SandboxKind, task: Task, network = "none") {
+export async function sandboxProviderOf(kind: SandboxKind, task: Task, network = "none") {
   const { signal } = new AbortController();
   const choice = await chooseSandbox([task], { sandbox: kind, trusted: false });
   const quiet = { onProgress: () => {}, onWarning: () => {} };
-  return openSupply(choice, [task], { image: TEST_IMAGE, network, hidden: [], signal, ...quiet });
+  return openSandboxProvider(choice, [task], { image: TEST_IMAGE, network, hidden: [], signal, ...quiet });
 }
 
 /** What check-tasks finds wrong with the task, or null. */
 export async function problemOf(kind: SandboxKind, task: Task) {
-  const supply = await supplyOf(kind, task);
-  return (await checkTask(task, supply, new AbortController().signal).finally(supply.close)).problem;
+  const sandboxProvider = await sandboxProviderOf(kind, task);
+  return (await checkTask(task, sandboxProvider, new AbortController().signal).finally(sandboxProvider.close)).problem;
 }
 
 /** Removes the images that the test builds for the task. */
@@ -93,13 +93,13 @@ export function removingImages(task: Task): Task {
 export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[], extras: Extras = {}) {
   const { content } = await loadHarness("baseline");
   const { signal } = new AbortController();
-  const supply = await supplyOf(kind, task);
+  const sandboxProvider = await sandboxProviderOf(kind, task);
   const shown: string[] = [];
   const checks: string[] = [];
   try {
     const outcome = await runTrial({
       task,
-      supply,
+      sandboxProvider,
       signal,
       contextWindow: null,
       model: scripted(moves),
@@ -112,6 +112,6 @@ export async function trial(kind: SandboxKind, task: Task, moves: readonly Move[
     });
     return { ...outcome, shown, checks };
   } finally {
-    await supply.close();
+    await sandboxProvider.close();
   }
 }

@@ -168,12 +168,12 @@ export const answerBadly =
     for (const kind of kinds) for (const answer of BAD_ANSWERS[kind]) plan([answer]);
     if (kinds[0] !== "silence") plan(Array(TRIES).fill(BAD_ANSWERS[kinds[0]][0]));
     const meddler: Meddler = ({ task, step }) => due.get(`${task} ${step}`)?.shift();
-    const { patience } = rig;
-    if (kinds.includes("silence")) rig.patience = SILENCE_SECONDS;
+    const { timeout } = rig;
+    if (kinds.includes("silence")) rig.timeout = SILENCE_SECONDS;
     rig.seller.meddlers.add(meddler);
     const { stderr } = await rig.start().ended;
     rig.seller.meddlers.delete(meddler);
-    rig.patience = patience;
+    rig.timeout = timeout;
     expect([...due.values()].flat(), stderr).toEqual([]);
   };
 

@@ -8,8 +8,8 @@ import { codeOf } from "../../lib/errors.js";
 export class Unavailable extends Error {}
 
 /** Polls for progress. The deadline only turns a hang into a message. */
-export async function until(what: string, isSo: () => unknown, patienceMs = 120_000): Promise<void> {
-  for (const deadline = Date.now() + patienceMs; !(await isSo()); await sleep(10)) {
+export async function until(what: string, isSo: () => unknown, timeoutMs = 120_000): Promise<void> {
+  for (const deadline = Date.now() + timeoutMs; !(await isSo()); await sleep(10)) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
   }
 }

@@ -115,7 +115,7 @@ export async function openRig(setting: Setting, random: Random) {
     /** Each fault adds the calls that it can have cut off. */
     inFlight: 0,
     /** Seconds of silence after which a call is given up. */
-    patience: 600,
+    timeout: 600,
     /** From 0 to one less than `count`. */
     below: (count: number) => Math.floor(random() * count),
     pick: <Item>(items: readonly Item[]) => items[rig.below(items.length)],
@@ -142,7 +142,7 @@ export async function openRig(setting: Setting, random: Random) {
     },
     /** Starts the run, or resumes it. */
     start(): Started {
-      const profile = { baseUrl: seller.url, apiKeyEnv: null, timeout: rig.patience };
+      const profile = { baseUrl: seller.url, apiKeyEnv: null, timeout: rig.timeout };
       writeFiles(folder, { "harness-lab.config.json": { profiles: { lab: profile } } });
       rig.hire();
       return launch([

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
-import { equip } from "../../harness/loop/build-agent.js";
+import { buildAgent } from "../../harness/loop/build-agent.js";
 import { imageHeader } from "../../harness/models/images/image-header.js";
 import { leaseNamed } from "../../harness/models/rate-limits/lease.js";
 import { modelResolver } from "../../harness/models/resolver.js";
@@ -40,7 +40,10 @@ async function studio(answers: { status: number; body: object }[], model = "art/
   const env = { KEY, ...leaseFolder() };
   const sourceOf = modelResolver({ retries: 0, env, profiles: { art: { baseUrl, apiKeyEnv: "KEY", lease: "gpu" } } });
   const settings = { model, size: "512x512", extraBody: { quality: "low" } };
-  const { tools } = equip((await load({ tools: { generate_image: settings, edit_image: settings } })).content, false);
+  const { tools } = buildAgent(
+    (await load({ tools: { generate_image: settings, edit_image: settings } })).content,
+    false,
+  );
   const rules = { testCommand: null, isProtected: (path: string) => path.startsWith("kept/") };
   const context = { ...rules, sandbox: await sandbox(), sourceOf, signal };
   const use = (input: object = {}) =>
@@ -133,7 +136,7 @@ it("a harness's own tool keeps the name, and its place among the others", async 
   const own = { command: "true", description: "Mine" };
   const { content } = await load({ tools: { generate_image: own, draw: own } });
   expect(content.tools.generate_image).toEqual(content.tools.draw);
-  expect(equip(content, false).specs.slice(-2)).toMatchObject([{ name: "draw" }, { description: "Mine" }]);
+  expect(buildAgent(content, false).specs.slice(-2)).toMatchObject([{ name: "draw" }, { description: "Mine" }]);
   await expect(load({ tools: { edit_image: { size: "big" } } })).rejects.toThrow("WIDTHxHEIGHT");
 });
 

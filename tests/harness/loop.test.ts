@@ -110,7 +110,7 @@ describe("middleware", () => {
     const none = await work(await sandbox(), [], using({ "check-before-finish": true }));
     expect([passing.history.length, none.history.length]).toEqual([3, 3]);
     expect(passing.events.at(-1)).toMatchObject({ kind: "check", passed: true });
-    expect([...none.equipment.tools.keys()]).not.toContain("run_tests");
+    expect([...none.agent.tools.keys()]).not.toContain("run_tests");
   });
 
   it.each([

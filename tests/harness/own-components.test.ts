@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { equip } from "../../harness/loop/build-agent.js";
+import { buildAgent } from "../../harness/loop/build-agent.js";
 import { sharedSandbox } from "./sandboxes/sandboxes.js";
 import { calls, load, shell, work } from "./work.js";
 
@@ -32,9 +32,9 @@ describe("hooks and script tools", () => {
     const harness = { tools: { twice: { description: "Doubles.", script: "twice.js", parameters } } };
     const files = { "twice.js": '#!/usr/bin/env node\r\nconsole.log(2 * JSON.parse(require("fs").readFileSync(0)).n)' };
     const reply = calls(["twice", { n: 21 }], ["twice", { n: "x" }]);
-    const { results, equipment } = await work(await sandbox(), [reply], { harness, files });
+    const { results, agent } = await work(await sandbox(), [reply], { harness, files });
     expect(results).toEqual(["42", expect.stringContaining("wrong arguments")]);
-    expect(equipment.specs.at(-1)).toMatchObject({ name: "twice", description: "Doubles.", parameters });
+    expect(agent.specs.at(-1)).toMatchObject({ name: "twice", description: "Doubles.", parameters });
   });
 });
 
@@ -43,8 +43,8 @@ it("skills with a description are read on demand; other skills and the memory ar
   const git = "\uFEFF---\r\nname: git\r\ndescription: >\r\n  Use\r\n  git\r\n---\r\nCommit often.";
   const files = { "p.md": "Prompt.", "m.md": "Memory.", "always.md": "Always.", "git/SKILL.md": git };
   const reply = calls(["read_skill", { name: "git" }], ["read_skill", { name: "gti" }]);
-  const { equipment, results } = await work(await sandbox(), [reply], { harness, files });
-  expect(equipment.systemPrompt).toMatch(/^Prompt.\n\nAlways.\n\n# Skills\n.*\n- git: Use git\n\nMemory.$/);
+  const { agent, results } = await work(await sandbox(), [reply], { harness, files });
+  expect(agent.systemPrompt).toMatch(/^Prompt.\n\nAlways.\n\n# Skills\n.*\n- git: Use git\n\nMemory.$/);
   expect(results).toEqual(["Commit often.", expect.stringContaining('Did you mean "git"')]);
 });
 
@@ -66,7 +66,7 @@ describe("a user's module", () => {
   it("starts afresh in each trial, and so do its imports", async () => {
     const { content } = await load(harness, files);
     const first = () =>
-      equip(content, false)
+      buildAgent(content, false)
         .tools.get("count")
         ?.run({}, undefined as never);
     expect([first(), first()]).toEqual(["1", "1"]);

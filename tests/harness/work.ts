@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { loadHarness } from "../../harness/config/load-harness.js";
 import { runAgent } from "../../harness/loop/agent.js";
-import { equip } from "../../harness/loop/build-agent.js";
+import { buildAgent } from "../../harness/loop/build-agent.js";
 import type { EventBody } from "../../harness/loop/events.js";
 import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
 import { createMeter } from "../../harness/loop/meter.js";
@@ -49,18 +49,18 @@ export async function work(
   { harness = {}, files, testCommand, contextWindow, signal = new AbortController().signal }: Setup = {},
 ) {
   const { content } = await load(harness, files);
-  const equipment = equip(content, testCommand !== undefined);
+  const agent = buildAgent(content, testCommand !== undefined);
   const workspace = { sandbox, testCommand: testCommand ?? null, isProtected: () => false };
   const [requests, events, meter] = [[] as ModelRequest[], [] as EventBody[], createMeter(content.limits)];
   const start: Message[] = [
-    { role: "system", content: textParts(equipment.systemPrompt) },
+    { role: "system", content: textParts(agent.systemPrompt) },
     { role: "user", content: textParts("The task.") },
   ];
   const complete = async (request: ModelRequest) => {
     const step = requests.push(request) - 1;
     return Array.isArray(script) ? (script[step] ?? say("Done.")) : script(request, step);
   };
-  const { history, stopReason } = await runAgent(equipment, start, {
+  const { history, stopReason } = await runAgent(agent, start, {
     model: { complete },
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
     emit: (event) => events.push(event),
@@ -71,5 +71,5 @@ export async function work(
   });
   const textsOf = (role: string) => history.filter((message) => message.role === role).map(textOf);
   const [results, notes] = [textsOf("tool"), textsOf("user").slice(1)];
-  return { history, stopReason, requests, events, results, notes, used: meter.read(), equipment };
+  return { history, stopReason, requests, events, results, notes, used: meter.read(), agent };
 }

@@ -16,12 +16,12 @@ import { tokenise } from "../../harness/models/builtin/tokens.js";
 import { PROTOCOLS } from "../../harness/models/protocols/registry.js";
 import { emptyDraft } from "../../harness/models/replies/draft.js";
 import { parseTextCalls } from "../../harness/models/replies/text-calls.js";
-import { understand } from "../../harness/tools/dispatch.js";
+import { parseToolCall } from "../../harness/tools/dispatch.js";
 import { defineTool } from "../../harness/tools/tool.js";
 import { InputError } from "../../lib/errors.js";
 import { globMatcher } from "../../lib/glob.js";
 import { readJson, readText } from "../../lib/input/input-files.js";
-import { type Limit, MOST, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS, type Limit, shownLimit } from "../../lib/input/limits.js";
 import { checkExpansion, checkRows, withBoundedLines } from "../../store/formats/files/bounds.js";
 import { filesInZip } from "../../store/formats/files/zip.js";
 import { readResults } from "../../store/formats/read.js";
@@ -50,7 +50,7 @@ async function refused(read: () => unknown, ...said: string[]): Promise<void> {
 
 it("docs/limits.md states each limit as the source has it", () => {
   const rows = readFileSync("docs/limits.md", "utf8").matchAll(/^\| `(\w+)` +\| (.+?) +\|/gm);
-  const limits = Object.keys(MOST).map((limit) => [limit, shownLimit(limit as Limit)]);
+  const limits = Object.keys(LIMITS).map((limit) => [limit, shownLimit(limit as Limit)]);
   expect([...rows].map(([, limit, shown]) => [limit, shown])).toEqual(limits);
 });
 
@@ -58,7 +58,7 @@ describe("a file of settings", () => {
   it("is refused by its size alone", async () => {
     const path = fileOf("harness.json", "{}", 2 ** 36);
     await refused(() => readJson(path), path, "128 MiB", "make it smaller");
-    await refused(() => readYaml(fileOf("compose.yaml", "a: 1", MOST.composeFileBytes + 1)), "1 MiB");
+    await refused(() => readYaml(fileOf("compose.yaml", "a: 1", LIMITS.composeFileBytes + 1)), "1 MiB");
   });
 
   it("is a pipe only where the user typed its path", async () => {
@@ -78,11 +78,11 @@ describe("a file of settings", () => {
   });
 
   it("nests up to the limit, and no deeper", async () => {
-    expect(readJson(fileOf("a.json", nested(MOST.nesting)))).toHaveLength(1);
-    await refused(() => readJson(fileOf("a.json", nested(MOST.nesting + 1))), "a.json", "256 levels");
+    expect(readJson(fileOf("a.json", nested(LIMITS.nesting)))).toHaveLength(1);
+    await refused(() => readJson(fileOf("a.json", nested(LIMITS.nesting + 1))), "a.json", "256 levels");
     await refused(() => readTaskFile(fileOf("task.toml", `${"a.".repeat(20_000)}a = 1`)), "task.toml", "256 levels");
     await refused(() => readTaskFile(fileOf("task.toml", `a = ${nested(20_000)}`)), "task.toml");
-    await refused(() => readYaml(fileOf("compose.yaml", nested(MOST.nesting + 1))), "256 levels");
+    await refused(() => readYaml(fileOf("compose.yaml", nested(LIMITS.nesting + 1))), "256 levels");
     await refused(() => readYaml(fileOf("compose.yaml", "a: &a [*a, *a]")), "256 levels");
     const variable = "${A:-".repeat(300) + "}".repeat(300);
     await refused(
@@ -111,13 +111,13 @@ describe("a file of settings", () => {
   });
 
   it("extends a bounded chain", async () => {
-    const layers = Array.from({ length: MOST.extendsChain + 1 }, (_, at) => [
+    const layers = Array.from({ length: LIMITS.extendsChain + 1 }, (_, at) => [
       `h${at}/harness.json`,
       at ? { extends: `../h${at - 1}` } : {},
     ]);
     const folder = writeFiles(tempFolder(), Object.fromEntries(layers));
-    expect(mergeChain(join(folder, `h${MOST.extendsChain - 1}`), [], []).prompt).toBe(false);
-    await refused(() => mergeChain(join(folder, `h${MOST.extendsChain}`), [], []), "h100", "limit of 100");
+    expect(mergeChain(join(folder, `h${LIMITS.extendsChain - 1}`), [], []).prompt).toBe(false);
+    await refused(() => mergeChain(join(folder, `h${LIMITS.extendsChain}`), [], []), "h100", "limit of 100");
   });
 });
 
@@ -134,7 +134,7 @@ it("a glob may end in a run of backslashes", () => {
 it("a task's folder is measured before it is read", async () => {
   await refused(() => readTree(join(fileOf("data.bin", "", 2 ** 36), "..")), "data.bin", "2 GiB");
   const folder = writeFiles(tempFolder(), Object.fromEntries([..."abcde"].map((name) => [name, ""])));
-  for (const name of "abcde") truncateSync(join(folder, name), MOST.fileBytes - 1);
+  for (const name of "abcde") truncateSync(join(folder, name), LIMITS.fileBytes - 1);
   await refused(() => readTree(folder), folder, "8 GiB");
 });
 
@@ -169,8 +169,8 @@ describe("imported results", () => {
   });
 
   it("may be large if they are packed as real results are", () => {
-    expect(() => [checkExpansion("a.gz", 2 ** 34, 2 ** 27), checkRows("a.csv", MOST.rows)]).not.toThrow();
-    expect(() => checkRows("a.csv", MOST.rows + 1)).toThrow("a.csv has more than the limit of 10,000,000 rows");
+    expect(() => [checkExpansion("a.gz", 2 ** 34, 2 ** 27), checkRows("a.csv", LIMITS.rows)]).not.toThrow();
+    expect(() => checkRows("a.csv", LIMITS.rows + 1)).toThrow("a.csv has more than the limit of 10,000,000 rows");
   });
 
   it("are refused as a huge or deep document", async () => {
@@ -203,12 +203,12 @@ describe("what a model writes", () => {
       ["t", defineTool({ description: "", parameters: z.object({ a: z.unknown() }), run: () => "" })],
     ]);
     const deep = `{"a": ${nested(20_000)}}`;
-    expect(understand({ id: "1", name: "t", arguments: deep }, tools)).toMatchObject({
+    expect(parseToolCall({ id: "1", name: "t", arguments: deep }, tools)).toMatchObject({
       error: "protocol",
       text: expect.stringContaining("256 levels"),
     });
     const [call] = parseTextCalls(`<tool_call>{"name": "t", "arguments": ${deep}}</tool_call>`, []).calls;
-    expect(understand({ id: "1", ...call }, tools)).toMatchObject({ error: "protocol" });
+    expect(parseToolCall({ id: "1", ...call }, tools)).toMatchObject({ error: "protocol" });
   });
 
   it("is the endpoint's fault if a chunk nests too deep, or the calls never end", async () => {
@@ -220,7 +220,7 @@ describe("what a model writes", () => {
     await expect((await served(() => ({ stream: [deep] }))).complete()).rejects.toMatchObject({ fault: "endpoint" });
     const full = {
       ...emptyDraft(),
-      calls: Array(MOST.callsInReply).fill({ index: 0, id: "", name: "t", arguments: "" }),
+      calls: Array(LIMITS.callsInReply).fill({ index: 0, id: "", name: "t", arguments: "" }),
     };
     expect(add({ tool_calls: [{ index: 1 }] }, full)).toThrow("10,000 tool calls");
   });

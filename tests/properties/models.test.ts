@@ -13,7 +13,7 @@ import { parseTextCalls, renderTextCall } from "../../harness/models/replies/tex
 import { resolveModel } from "../../harness/models/resolve.js";
 import { errorIn, eventsOf } from "../../harness/models/transport/server-events.js";
 import { readAnswer } from "../../harness/workflow/roles/answer-schema.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { isTooDeep, isTooDeepJson } from "../../lib/input/nesting.js";
 import { parseShell } from "../../lib/text/shell-syntax.js";
 import { cuts, cutUp, forAll, forAllAsync, json, soup, unlessRefused } from "./check.js";
@@ -51,7 +51,7 @@ describe("JSON that a model wrote", () => {
     const depthOf = (value) =>
       value && typeof value === "object" ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
     forAll(fc.tuple(json, soup(JSON_PIECES), fc.nat(5)), ([value, text, spare]) => {
-      const around = MOST.nesting - spare;
+      const around = LIMITS.nesting - spare;
       const written = "[".repeat(around) + JSON.stringify([text, value]) + "]".repeat(around);
       const expected = 1 + depthOf(value) > spare;
       expect([isTooDeepJson(written), isTooDeep(JSON.parse(written))]).toEqual([expected, expected]);

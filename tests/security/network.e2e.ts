@@ -1,6 +1,6 @@
 import type Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { openSupply } from "../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import type { DockerSandbox } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
@@ -137,8 +137,8 @@ describe.skipIf(process.platform !== "linux" || process.getuid?.() !== 0)("given
       const task = taskWith({ "task.toml": "", "environment/docker-compose.yaml": compose });
       const { signal } = new AbortController();
       const options = { image: TEST_IMAGE, hidden: [], signal, onProgress() {}, onWarning() {} };
-      const supply = await openSupply({ kind: "docker", why: "" }, [task], options);
-      await supply
+      const sandboxProvider = await openSandboxProvider({ kind: "docker", why: "" }, [task], options);
+      await sandboxProvider
         .use(task, async (sandbox) => {
           const service = (sandbox as DockerSandbox).containers.get("side");
           await service.restart({ t: 0 });
@@ -152,7 +152,7 @@ describe.skipIf(process.platform !== "linux" || process.getuid?.() !== 0)("given
             .poll(() => out(sandbox, reached("side", "inner", "example.test")), { timeout: 20_000 })
             .toBe("side\ninner\nexample.test\n");
         })
-        .finally(supply.close);
+        .finally(sandboxProvider.close);
       expect(await belongings()).toBe("");
     });
 
@@ -162,7 +162,12 @@ describe.skipIf(process.platform !== "linux" || process.getuid?.() !== 0)("given
       child.kill("SIGKILL");
       await expect.poll(() => docker.listContainers({ all: true }), { timeout: 30_000 }).toEqual([]);
       const { signal } = new AbortController();
-      await openSupply({ kind: "docker", why: "" }, [], { hidden: [], signal, onProgress() {}, onWarning() {} });
+      await openSandboxProvider({ kind: "docker", why: "" }, [], {
+        hidden: [],
+        signal,
+        onProgress() {},
+        onWarning() {},
+      });
       expect(await belongings()).toBe("");
     });
   });

@@ -9,7 +9,7 @@ import { runTrial } from "../../benchmark/trial/trial.js";
 import { loadHarness } from "../../harness/config/load-harness.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { quote } from "../../lib/text/shell-quote.js";
-import { scripted, supplyOf, taskWith, trial } from "../benchmark/trials.js";
+import { sandboxProviderOf, scripted, taskWith, trial } from "../benchmark/trials.js";
 import { ownSandbox, running, sharedSandbox, uniqueSleep } from "../harness/sandboxes/sandboxes.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { needs } from "../support/services.js";
@@ -79,12 +79,12 @@ describe.each(["docker", "bubblewrap", "host"] as const)("in %s, a command", (ki
       writeFiles(join(folder, "h"), { "harness.json": { extends: "baseline", ...own } }),
     );
     const task = taskWith();
-    const supply = await supplyOf(kind, task);
-    onTestFinished(() => supply.close());
+    const sandboxProvider = await sandboxProviderOf(kind, task);
+    onTestFinished(() => sandboxProvider.close());
     let shown = "";
     await runTrial({
       task,
-      supply,
+      sandboxProvider,
       harness: harness.content,
       contextWindow: null,
       signal: new AbortController().signal,

@@ -4,11 +4,11 @@ import { BACKLOG, BACKLOG_ARCHIVE } from "../../harness/workflow/backlog/layout.
 import { appendBlock } from "../../harness/workflow/backlog/markdown.js";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
-import { demandFolder, readProjectFile, writeProjectFile } from "./project-files.js";
+import { readProjectFile, requireFolder, writeProjectFile } from "./project-files.js";
 
 /** Moves the sections whose items are all ticked to the archive. `archived` has their titles; `file` is in the folder. */
 export async function archiveBacklog(directory: string): Promise<{ archived: string[]; file: string | null }> {
-  demandFolder(directory);
+  requireFolder(directory);
   const bytes = readProjectFile(directory, BACKLOG);
   if (!bytes) throw new InputError(`${directory} has no ${BACKLOG}. \`work init\` makes one.`);
   const { rest, finished } = cutFinished(decodeExactly(bytes));

@@ -12,7 +12,7 @@ import { checkExposed } from "../protection/secrets.js";
 import { prepareSite } from "../run/open-sandbox.js";
 import { clearOverlay } from "../run/overlay.js";
 import { latestRun, refuseNewerState } from "../run/state.js";
-import { USUAL, type WorkOptions, workSettings } from "../settings.js";
+import { DEFAULTS, type WorkOptions, workSettings } from "../settings.js";
 import { archiveBacklog } from "./archive.js";
 import { workHealth } from "./health.js";
 import { initWork } from "./init.js";
@@ -63,7 +63,7 @@ export async function projectHealth(given: string, options: WorkOptions = {}): R
       // A model may have written the command, or what it runs.
       await committerOf(repository, protection, warn).save("Before the verify command");
       const sandbox = await protection.open(site, vetted);
-      const seconds = settings.commandTimeout ?? USUAL.commandSeconds;
+      const seconds = settings.commandTimeout ?? DEFAULTS.commandSeconds;
       const ran = await sandbox.exec(command, { timeoutMs: seconds * 1000, signal }).finally(() => sandbox.close());
       return { passed: ran.exitCode === 0, output: protection.secrets.forGit(printed(ran)) + endingOf(ran, seconds) };
     }

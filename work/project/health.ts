@@ -5,7 +5,7 @@ import { verifyCommandOf } from "../../harness/workflow/backlog/planning.js";
 import { questionIn, saidIn } from "../../harness/workflow/backlog/question.js";
 import { InputError } from "../../lib/errors.js";
 import { clip } from "../../lib/text/clip.js";
-import { demandFolder, readProjectFile } from "./project-files.js";
+import { readProjectFile, requireFolder } from "./project-files.js";
 
 export interface HealthTools {
   dirtyPaths(): Promise<string[]>;
@@ -21,7 +21,7 @@ export interface HealthCheck {
 
 type Finding = Omit<HealthCheck, "name">;
 
-const MOST_PATHS = 10;
+const MAX_PATHS = 10;
 const OUTPUT_CHARACTERS = 2000;
 
 function textOf(directory: string, path: string): string {
@@ -38,8 +38,8 @@ async function checkQuestion(directory: string): Promise<Finding> {
 async function checkTree(tools: HealthTools): Promise<Finding> {
   const paths = await tools.dirtyPaths();
   if (paths.length === 0) return { ok: true, detail: "Everything is committed." };
-  const more = paths.length > MOST_PATHS ? `, and ${paths.length - MOST_PATHS} more` : "";
-  return { ok: false, detail: `Not committed: ${paths.slice(0, MOST_PATHS).join(", ")}${more}.` };
+  const more = paths.length > MAX_PATHS ? `, and ${paths.length - MAX_PATHS} more` : "";
+  return { ok: false, detail: `Not committed: ${paths.slice(0, MAX_PATHS).join(", ")}${more}.` };
 }
 
 async function checkVerify(directory: string, tools: HealthTools): Promise<Finding> {
@@ -55,7 +55,7 @@ export async function workHealth(
   directory: string,
   tools: HealthTools,
 ): Promise<{ ok: boolean; checks: HealthCheck[] }> {
-  demandFolder(directory);
+  requireFolder(directory);
   const refused = (error: unknown): Finding => {
     if (error instanceof InputError && error.message.startsWith("Cannot use"))
       return { ok: false, detail: error.message };

@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, write
 import { dirname, join } from "node:path";
 import { staysInside } from "../../candidates/edit/layer.js";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
-import { MOST } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
 /** A model has written in the folder, so a link in it could lead anywhere on the host. */
@@ -21,7 +21,7 @@ function using<Result>(folder: string, path: string, use: (file: string) => Resu
 export function readProjectFile(folder: string, path: string): Buffer | null {
   return using(folder, path, (file) => {
     const stats = lstatSync(file, { throwIfNoEntry: false });
-    if (stats && stats.size > MOST.textFileBytes) throw new Error(overLimit("textFileBytes"));
+    if (stats && stats.size > LIMITS.textFileBytes) throw new Error(overLimit("textFileBytes"));
     return stats ? readFileSync(file) : null;
   });
 }
@@ -40,7 +40,7 @@ export function writeProjectFile(folder: string, path: string, bytes: string | U
   });
 }
 
-export function demandFolder(directory: string): void {
+export function requireFolder(directory: string): void {
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
     throw new InputError(`${directory} is not a folder. Check the path, or make it with \`work init\`.`);
 }

@@ -32,7 +32,7 @@ const PRIVATE_KEY = /^(?:|.*"private_key": *")-----BEGIN [A-Z\d ]*PRIVATE KEY[A-
 const SECRET_NAME = /secret|passw|passphrase|credential|(^|_)(pass|pwd|salt|token|api_?key)(_|$)/i;
 /** Names such as TOKEN_URL and PASSWORD_FILE say where or how a secret is used. */
 const SETTING_NAME = /_(url|uri|endpoint|file|path|dir|name|type|header|ttl|expir\w*|length|algorithm)$/i;
-const USUAL_DEFAULT = /^(true|false|none|null|root|admin|test|guest|secret|password|changeme|example|postgres|mysql)$/i;
+const DEFAULT_VALUE = /^(true|false|none|null|root|admin|test|guest|secret|password|changeme|example|postgres|mysql)$/i;
 const SHORTEST_VALUE = 6;
 
 export const isTemplate = (path: string): boolean => TEMPLATE.test(posix.basename(path));
@@ -51,7 +51,7 @@ function envValues(text: string): string[] {
   // A password that is one plain word is searched for together with its name.
   const weak = named.filter(
     (name) =>
-      /^([a-z]{4,11}|[A-Z]{4,11}|\d{4,9})$/.test(variables[name] ?? "") && !USUAL_DEFAULT.test(variables[name] ?? ""),
+      /^([a-z]{4,11}|[A-Z]{4,11}|\d{4,9})$/.test(variables[name] ?? "") && !DEFAULT_VALUE.test(variables[name] ?? ""),
   );
   return [...values.filter((value) => !value.startsWith("$")), ...weak.map((name) => `${name}=${variables[name]}`)];
 }

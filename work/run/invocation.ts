@@ -12,7 +12,7 @@ import { advance, progressOf } from "../../harness/workflow/items/progress.js";
 import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
 import { pinnedHead } from "../../harness/workflow/memory/history.js";
 import type { Ending, Host } from "../../harness/workflow/parts.js";
-import { roleModelsOf, routedModel, type Seat } from "../../harness/workflow/roles/model-bindings.js";
+import { type ModelBinding, roleModelsOf, routedModel } from "../../harness/workflow/roles/model-bindings.js";
 import { seedFrom } from "../../lib/random.js";
 import { messageFor } from "../git/commits.js";
 import type { Secrets } from "../protection/secrets.js";
@@ -20,17 +20,17 @@ import type { WorkSettings } from "../settings.js";
 import { publish } from "./documents.js";
 import type { Heartbeat } from "./heartbeat.js";
 import type { ProjectSandbox } from "./open-sandbox.js";
-import type { Cast } from "./role-models.js";
+import type { RoleModels } from "./role-models.js";
 import * as state from "./state.js";
 import { openTranscript } from "./transcript.js";
 
 /** One process's share of a run. */
-export interface Sitting {
+export interface Invocation {
   directory: string;
   record: state.RunRecord;
   content: HarnessContent;
   settings: WorkSettings;
-  cast: Cast;
+  roleModels: RoleModels;
   meter: Meter;
   secrets: Secrets;
   heartbeat: Heartbeat;
@@ -45,10 +45,10 @@ const GRACE_MS = 5000;
 
 const plus = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
 
-function seatOf({ cast, heartbeat, record, settings, secrets }: Sitting, name: string): Seat {
+function bindingOf({ roleModels, heartbeat, record, settings, secrets }: Invocation, name: string): ModelBinding {
   /** A secret's value can also lie in a log or a source file, so every request is searched for it. */
   const conceal = <Request>(request: Request): Request => mapStrings(request, secrets.forModel);
-  const source = cast.sourceOf(name);
+  const source = roleModels.sourceOf(name);
   const opened = source.open(seedFrom(settings.seed, record.run), (delta) =>
     heartbeat.tell({ kind: "delta", role: record.role ?? HARNESS_ROLE, delta }),
   );
@@ -67,16 +67,16 @@ function seatOf({ cast, heartbeat, record, settings, secrets }: Sitting, name: s
     admit: () => heartbeat.awaiting(source),
     onReply: () => heartbeat.awaiting(null),
   };
-  return { model, access, contextWindow: cast.windows.get(name) ?? null };
+  return { model, access, contextWindow: roleModels.windows.get(name) ?? null };
 }
 
 /** Runs the workflow from where its facts leave off, and stores all that it does as it goes. */
-export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<Ending> {
-  const { directory, record, content, settings, cast, meter, heartbeat, signal, update } = sitting;
+export async function runInvocation(invocation: Invocation, sandbox: ProjectSandbox): Promise<Ending> {
+  const { directory, record, content, settings, roleModels, meter, heartbeat, signal, update } = invocation;
   const folder = state.runFolder(directory, record.run);
   const { agenda, history } = assembleWorkflow(content);
   const transcript = openTranscript(folder);
-  state.mendLines(join(folder, "facts.jsonl"));
+  state.repairLastLine(join(folder, "facts.jsonl"));
   if (settings.resume !== undefined)
     state.appendFact(folder, { kind: "resumed", note: (settings.resume !== true && settings.resume.trim()) || null });
   const facts = state.readFacts(folder);
@@ -117,7 +117,7 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
       heartbeat.tell({
         kind: "turn",
         role,
-        model: cast.models[role] ?? settings.model,
+        model: roleModels.models[role] ?? settings.model,
         item: current && { id: current.item.id, title: current.item.title },
         attempt: current && current.attempts.length + 1,
       });
@@ -125,27 +125,27 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
     async publish(file, text) {
       try {
         const path = await publish(directory, sandbox, file, text);
-        if (path.includes(".harness-lab")) sitting.warn(`${file} is the project's own, so ours is ${path}.`);
+        if (path.includes(".harness-lab")) invocation.warn(`${file} is the project's own, so ours is ${path}.`);
       } catch (error) {
         if (!(error instanceof FileError)) throw error;
-        sitting.warn(`${file} was not written: ${error.message}`);
+        invocation.warn(`${file} was not written: ${error.message}`);
       }
     },
     async commit(closed) {
       signal.throwIfAborted();
       const { subject, body } = messageFor(closed);
       await sandbox.handBack();
-      await sitting.commit(subject, body, closed.item.kind === "final");
+      await invocation.commit(subject, body, closed.item.kind === "final");
     },
   };
 
-  const usual = seatOf(sitting, settings.model);
-  const seats = new Map(roleModelsOf(content).map((name) => [name, seatOf(sitting, name)]));
+  const usual = bindingOf(invocation, settings.model);
+  const bindings = new Map(roleModelsOf(content).map((name) => [name, bindingOf(invocation, name)]));
   const workspace = {
     sandbox,
     testCommand: settings.testCommand ?? null,
     isProtected: () => false,
-    sourceOf: cast.sourceOf,
+    sourceOf: roleModels.sourceOf,
     onCharge: meter.countCharge,
   };
   signal.throwIfAborted();
@@ -155,8 +155,8 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
   );
   const running = runWorkflow(content, {
     ...usual,
-    model: routedModel(usual.model, seats),
-    seats,
+    model: routedModel(usual.model, bindings),
+    bindings,
     prompt: record.prompt,
     workspace,
     meter,
@@ -166,7 +166,7 @@ export async function sit(sitting: Sitting, sandbox: ProjectSandbox): Promise<En
     async runTool(tool, input, callSignal) {
       // Later steps cut long output, and half a value would no longer be found.
       const result = await runTool(tool, input, { ...workspace, signal: callSignal });
-      return { ...result, text: sitting.secrets.forModel(result.text) };
+      return { ...result, text: invocation.secrets.forModel(result.text) };
     },
   });
   const ending = await Promise.race([running, abandoned]);

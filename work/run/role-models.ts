@@ -5,13 +5,13 @@ import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
-import { checkCasting, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { checkRoleModels, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
 import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
 import { InfrastructureError, InputError } from "../../lib/errors.js";
-import { USUAL, type WorkSettings } from "../settings.js";
+import { DEFAULTS, type WorkSettings } from "../settings.js";
 
 /** Who plays which role. */
-export interface Cast {
+export interface RoleModels {
   sourceOf(name: string): ModelSource;
   /** Model names, by role. */
   models: Record<string, string>;
@@ -19,22 +19,22 @@ export interface Cast {
   windows: Map<string, number | null>;
 }
 
-interface CastOptions extends Pick<ResolveOptions, "protocols"> {
+interface RoleModelOptions extends Pick<ResolveOptions, "protocols"> {
   limits: Limits;
   signal: AbortSignal;
   warn(message: string): void;
 }
 
 /** Resolves and probes every model, so that a wrong name or key fails before the folder is touched. */
-export async function castRoles(
+export async function resolveRoleModels(
   harness: Harness,
   settings: WorkSettings,
-  { limits, protocols, signal, warn }: CastOptions,
-): Promise<Cast> {
+  { limits, protocols, signal, warn }: RoleModelOptions,
+): Promise<RoleModels> {
   const { profiles, baseUrl, apiKeyEnv, retries, silenceTimeout } = settings;
-  const timeout = (own: number | undefined): number => silenceTimeout ?? own ?? USUAL.silenceSeconds;
+  const timeout = (own: number | undefined): number => silenceTimeout ?? own ?? DEFAULTS.silenceSeconds;
   const sourceOf = modelResolver({ profiles, baseUrl, apiKeyEnv, retries, protocols, timeout, onWarning: warn });
-  checkCasting(harness, sourceOf(settings.model), sourceOf);
+  checkRoleModels(harness, sourceOf(settings.model), sourceOf);
   if (limits.costUsd !== null) requireImagePrices(harness.content, sourceOf);
   const roles = [...assembleWorkflow(harness.content).roles];
   const models = Object.fromEntries(roles.map(([role, { model }]) => [role, model ?? settings.model]));

@@ -13,7 +13,7 @@ import { readStored, stateFolder, writeJson, writeWhole } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 
 export const STATE_VERSION = 1;
-const MOST_EARLIER_ITEMS = 200;
+const MAX_EARLIER_ITEMS = 200;
 
 export const NO_USAGE = { steps: 0, tokens: 0, costUsd: 0, seconds: 0 };
 
@@ -80,7 +80,7 @@ export function saveRun(directory: string, record: RunRecord): void {
 }
 
 /** Drops what a kill left of the last line, so that the next one starts on its own. */
-export function mendLines(path: string): void {
+export function repairLastLine(path: string): void {
   if (!existsSync(path)) return;
   const bytes = readBytes(path, { limit: "documentBytes" });
   if (bytes.at(-1) !== 10) truncateSync(path, bytes.lastIndexOf(10) + 1);
@@ -134,12 +134,12 @@ export const writeHistory = (folder: string, history: SharedHistory): void =>
 export function earlierItems(directory: string, run: number): Closed[] {
   const items: Closed[] = [];
   for (const earlier of runsOf(directory).filter((number) => number < run)) {
-    if (items.length >= MOST_EARLIER_ITEMS) break;
+    if (items.length >= MAX_EARLIER_ITEMS) break;
     try {
       items.unshift(...progressOf(readFacts(runFolder(directory, earlier))).closed);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
     }
   }
-  return items.slice(-MOST_EARLIER_ITEMS);
+  return items.slice(-MAX_EARLIER_ITEMS);
 }

@@ -5,7 +5,7 @@ import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
 import { hashBytes } from "../../lib/hash.js";
 import { writeWhole } from "../folder.js";
-import { mendLines } from "./state.js";
+import { repairLastLine } from "./state.js";
 
 export interface Transcript {
   add(event: TrajectoryEvent): void;
@@ -28,7 +28,7 @@ const word = (name: string): string => name.replace(/[^\w.-]+/g, " ").slice(0, 8
 
 /** The full transcript holds every event. The active one holds what a model would now be shown. */
 export function openTranscript(folder: string): Transcript {
-  mendLines(join(folder, "transcript.jsonl"));
+  repairLastLine(join(folder, "transcript.jsonl"));
 
   function fileOf({ mediaType, base64 }: Image): string {
     const file = `images/${hashBytes(base64)}.${/^image\/(\w+)/.exec(mediaType)?.[1] ?? "bin"}`;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { CONDITIONS } from "../../../harness/sandboxes/compose/spec.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
 import { readText, tooDeep } from "../../../lib/input/input-files.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { isTooDeep } from "../../../lib/input/nesting.js";
 import { splitWords } from "./variables.js";
 
@@ -174,11 +174,11 @@ export function readYaml(path: string): unknown {
         }
       },
     });
-    value = document.toJS({ maxAliasCount: MOST.yamlAliases });
+    value = document.toJS({ maxAliasCount: LIMITS.yamlAliases });
   } catch (error) {
     if (messageOf(error).startsWith("Excessive alias count")) {
       throw new InputError(
-        `${path} uses an anchor more than the limit of ${MOST.yamlAliases} times, counting aliases within aliases. Write some of them out.`,
+        `${path} uses an anchor more than the limit of ${LIMITS.yamlAliases} times, counting aliases within aliases. Write some of them out.`,
       );
     }
     throw new InputError(`${path} is not valid YAML: ${messageOf(error).split(":\n")[0]}.`);

@@ -1,6 +1,6 @@
 import { InputError } from "../../../lib/errors.js";
 import { tooDeep } from "../../../lib/input/input-files.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 
 /** A variable's value, or undefined if it is not set. */
 export type Lookup = (name: string) => string | undefined;
@@ -19,7 +19,7 @@ function closingBrace(text: string): number {
 /** Compose's own forms: $$, $VAR, ${VAR} and ${VAR:-default} with its kin, which may nest. */
 export function interpolate(text: string, lookup: Lookup, onMissing: (name: string) => void, path: string): string {
   function expand(part: string, depth: number): string {
-    if (depth > MOST.nesting) throw tooDeep(`a variable of ${path}`);
+    if (depth > LIMITS.nesting) throw tooDeep(`a variable of ${path}`);
     let done = "";
     let rest = part;
     for (let match = REFERENCE.exec(rest); match; match = REFERENCE.exec(rest)) {

@@ -7,12 +7,12 @@ import { unwrap } from "./format.js";
 import { unpackHarness } from "./harness.js";
 import { unpackTask } from "./task.js";
 
-export type { Parcel } from "./format.js";
+export type { Bundle } from "./format.js";
 export { packHarness } from "./harness.js";
 export { packTask } from "./task.js";
 
-/** A worker's unpacked parcels, by their hash. Each is fetched once, unless it had to make room. */
-export interface Shelf {
+/** A worker's unpacked bundles, by their hash. Each is fetched once, unless it had to make room. */
+export interface BundleCache {
   /** Skipped if this machine cannot load it. Its files stay until `release` has been called as often as this. */
   task(hash: string): Promise<Task | SkippedTask>;
   /** Throws an InputError if one of its modules cannot load on this machine. */
@@ -23,9 +23,9 @@ export interface Shelf {
   close(): Promise<void>;
 }
 
-export interface ShelfOptions {
+export interface BundleCacheOptions {
   allowEnv: readonly string[];
-  /** Beyond this, the parcels that have been out of use for longest are dropped. */
+  /** Beyond this, the bundles that have been out of use for longest are dropped. */
   mostBytes?: number;
 }
 
@@ -38,14 +38,14 @@ interface Slot<T> {
 
 type Opened = Awaited<ReturnType<typeof unwrap>>;
 
-const MOST_BYTES = 512 * 2 ** 20;
+const MAX_BYTES = 512 * 2 ** 20;
 /** What the smallest file takes of a disk. */
 const BLOCK_BYTES = 4096;
 
-export async function openShelf(
+export async function openBundleCache(
   fetch: (hash: string) => Promise<Uint8Array>,
-  { allowEnv, mostBytes = MOST_BYTES }: ShelfOptions,
-): Promise<Shelf> {
+  { allowEnv, mostBytes = MAX_BYTES }: BundleCacheOptions,
+): Promise<BundleCache> {
   await sweepScratch();
   const folder = await makeScratch();
   const tasks = new Map<string, Slot<Task | SkippedTask>>();

@@ -3,9 +3,9 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import { type Harness, type HarnessContent, makeHarness } from "../../../harness/config/harness.js";
 import type { UserModule } from "../../../harness/config/user-module.js";
-import { equip } from "../../../harness/loop/build-agent.js";
+import { buildAgent } from "../../../harness/loop/build-agent.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import { type Parcel, wrap } from "./format.js";
+import { type Bundle, wrap } from "./format.js";
 
 // A harness travels as its resolved content, so one that has no folder, such as an ablation's mixture, travels too.
 
@@ -54,19 +54,19 @@ function arriving(module: UserModule): UserModule {
   return { ...module, path };
 }
 
-export async function packHarness({ name, hash, shipped, content }: Harness): Promise<Parcel> {
+export async function packHarness({ name, hash, shipped, content }: Harness): Promise<Bundle> {
   return wrap(`The harness ${name}`, { kind: "harness", name, hash, shipped, content: withModules(content, leaving) });
 }
 
-export function unpackHarness(parcel: { label: unknown }): Harness {
-  const label = labelSchema.safeParse(parcel.label).data;
+export function unpackHarness(bundle: { label: unknown }): Harness {
+  const label = labelSchema.safeParse(bundle.label).data;
   if (!label) throw new Error("it holds no harness");
   const harness = makeHarness(label.name, label.content, label.shipped);
   if (harness.hash !== label.hash) throw new Error(`the harness ${label.name} is not the one that was planned`);
   try {
     const content = withModules(harness.content, arriving);
     // A module that cannot load here fails now, before any trial is paid for.
-    equip(content, true);
+    buildAgent(content, true);
     return { ...harness, content };
   } catch (error) {
     throw new InputError(

@@ -8,7 +8,7 @@ import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { type SkippedTask, TASK_FILE, type Task } from "../../../benchmark/task.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import { LARGEST_PARCEL_BYTES, nameSchema, type Parcel, tooLarge, wrap, writeTree } from "./format.js";
+import { type Bundle, LARGEST_BUNDLE_BYTES, nameSchema, tooLarge, wrap, writeTree } from "./format.js";
 
 // A task travels as its files, and the worker loads them as any task is loaded. So its variables are the worker's.
 
@@ -65,7 +65,7 @@ function filesOf(task: Task): FileEntry[] {
       const stats = isRead && !holds(path) ? statSync(place) : own;
       const executable = (stats.mode & 0o100) !== 0;
       total += stats.isFile() ? stats.size : 0;
-      if (total > LARGEST_PARCEL_BYTES) throw tooLarge(task.directory);
+      if (total > LARGEST_BUNDLE_BYTES) throw tooLarge(task.directory);
       if (stats.isSymbolicLink()) yield { path, kind: "link", bytes: readlinkSync(place, "buffer"), executable };
       if (stats.isFile()) yield { path, kind: "file", bytes: readFileSync(place), executable };
       if (!stats.isDirectory()) continue;
@@ -76,7 +76,7 @@ function filesOf(task: Task): FileEntry[] {
   return [...walk("")];
 }
 
-export async function packTask(task: Task): Promise<Parcel> {
+export async function packTask(task: Task): Promise<Bundle> {
   const { name, hash, directory } = task;
   try {
     const label = { kind: "task", name, hash, ownImage: task.image !== null, folder: basename(directory) };
@@ -89,15 +89,15 @@ export async function packTask(task: Task): Promise<Parcel> {
 
 /** Writes the task into the new folder `home`. It is skipped if this machine cannot load it, as for want of a variable. */
 export async function unpackTask(
-  parcel: { label: unknown; files: readonly FileEntry[] },
+  bundle: { label: unknown; files: readonly FileEntry[] },
   home: string,
   allowEnv: readonly string[],
 ): Promise<Task | SkippedTask> {
-  const label = labelSchema.safeParse(parcel.label).data;
+  const label = labelSchema.safeParse(bundle.label).data;
   if (!label) throw new Error("it holds no task");
   const directory = join(home, label.folder);
   await mkdir(home);
-  await writeTree(directory, parcel.files);
+  await writeTree(directory, bundle.files);
   try {
     const { tasks, skipped } = loadTasks([directory], allowEnv);
     const [task] = tasks;

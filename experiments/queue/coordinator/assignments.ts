@@ -1,5 +1,5 @@
 import type { Ending, Job } from "../protocol.js";
-import type { Sighting } from "../registry.js";
+import type { WorkerRecord } from "../registry.js";
 import type { Member } from "./worker-pool.js";
 
 const ADD_AGAIN_MS = 2000;
@@ -29,7 +29,7 @@ export interface Assignments {
   disown(delivery: string): void;
   isOver(delivery: string): boolean;
   /** Ends those whose worker has gone. Returns the jobs to add again, and the deliveries to tell to stop. */
-  review(sightings: readonly Sighting[]): { unseen: Assignment[]; disowned: string[] };
+  review(records: readonly WorkerRecord[]): { unseen: Assignment[]; disowned: string[] };
 }
 
 export function openAssignments(): Assignments {
@@ -58,16 +58,18 @@ export function openAssignments(): Assignments {
       }),
     disown: (delivery) => void over.set(delivery, "disowned"),
     isOver: (delivery) => over.has(delivery),
-    review(sightings) {
+    review(records) {
       // A worker of another version may list nothing.
-      const listed = new Set(sightings.flatMap(({ beat }) => beat.holds?.map(({ delivery }) => delivery) ?? []));
-      const present = new Set(sightings.map(({ id }) => id));
+      const listed = new Set(
+        records.flatMap(({ heartbeat }) => heartbeat.holds?.map(({ delivery }) => delivery) ?? []),
+      );
+      const present = new Set(records.map(({ id }) => id));
       const unseen: Assignment[] = [];
       for (const assignment of byDelivery.values()) {
         const { delivery, member, adopted } = assignment;
         if (listed.has(delivery)) assignment.job = undefined;
         if (member.lost) end(delivery, { how: "lost" });
-        else if (member.beat.left || (adopted && present.has(member.id) && !listed.has(delivery)))
+        else if (member.heartbeat.left || (adopted && present.has(member.id) && !listed.has(delivery)))
           end(delivery, { how: "returned" });
         else if (assignment.job && performance.now() - assignment.addedAt > ADD_AGAIN_MS) unseen.push(assignment);
       }

@@ -6,24 +6,24 @@ import type { Observers } from "../../options.js";
 import { budgetSpent } from "../../run/budget.js";
 import { type Plan, warn } from "../../run/plan.js";
 import { headOf } from "../../run/run-state.js";
-import type { Ledger, Overseer, Runner } from "../../run/runner.js";
+import type { Ledger, Runner, SchedulerHooks } from "../../run/runner.js";
 import type { Group } from "../../run/sibling-group.js";
 import type { Link } from "../connection.js";
 import { atMost } from "../notifier.js";
-import { KEYS, type Letter, type Orders, SHORT_LIFE_MS, scopesOf } from "../protocol.js";
-import type { Sighting } from "../registry.js";
+import { KEYS, type Message, type Orders, SHORT_LIFE_MS, scopesOf } from "../protocol.js";
+import type { WorkerRecord } from "../registry.js";
 import { ownVersion } from "../version.js";
 import { type Assignment, type Outcome, openAssignments } from "./assignments.js";
 import { openDispatch } from "./dispatch.js";
 import { openExchange } from "./exchange.js";
 import { admissible, letGo, stopDeliveries } from "./inbox.js";
-import { openWaitingRoom, type Seat } from "./waiting-room.js";
-import { openFleet } from "./worker-pool.js";
+import { openWaitingRoom, type Slot } from "./waiting-room.js";
+import { openPool } from "./worker-pool.js";
 
-const PATIENCE_SECONDS = 600;
+const TIMEOUT_SECONDS = 600;
 const FAREWELL_MS = 3000;
 /** A group that outlives this many workers may be what kills them. */
-const MOST_LOSSES = 8;
+const MAX_LOSSES = 8;
 /** Groups beyond the workers' slots that are held ready, so that one which few can run holds up no others. */
 const SPARE_GROUPS = 256;
 
@@ -36,39 +36,39 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   const run = hashJson([realpathSync(journalPath(plan.settings.store, plan.name)), state.header?.createdAt]);
   const sitting = randomId();
   const version = ownVersion();
-  const patienceMs = 1000 * (Number(process.env.HARNESS_LAB_QUEUE_PATIENCE) || PATIENCE_SECONDS);
+  const timeoutMs = 1000 * (Number(process.env.HARNESS_LAB_QUEUE_PATIENCE) || TIMEOUT_SECONDS);
   const said = new Set<string>();
   const say = (message: string): void => warn(observers, message);
   const sayOnce = (message: string): void => void (said.has(message) || (said.add(message) && say(message)));
   const failure = new AbortController();
-  const fleet = openFleet(version);
+  const pool = openPool(version);
   const dispatch = openDispatch(link, plan);
   const assignments = openAssignments();
   let gaveUpWaiting = false;
   let poisoned: string | null = null;
-  let overseer: Overseer | null = null;
-  let foreign: Sighting[] = [];
+  let hooks: SchedulerHooks | null = null;
+  let foreign: WorkerRecord[] = [];
   const nobody = (): string =>
     `No worker${foreign.length > 0 ? ` of version ${version}` : ""} is ready at ${link.address}. Start one with: harness-lab worker --queue URL.`;
-  const room = openWaitingRoom(fleet, { patienceMs, nobody, say });
+  const room = openWaitingRoom(pool, { timeoutMs, nobody, say });
 
   function orders(): Orders {
     const spent = budgetSpent(plan.settings, state.spend);
-    const halt = overseer?.refusal() ?? (spent ? { fault: "budget" as const, message: spent } : null);
-    const down = plan.models.flatMap(({ name }) => (overseer?.down(name) ? [[name, overseer.down(name)]] : []));
+    const halt = hooks?.refusal() ?? (spent ? { fault: "budget" as const, message: spent } : null);
+    const down = plan.models.flatMap(({ name }) => (hooks?.down(name) ? [[name, hooks.down(name)]] : []));
     return { sitting, halt: halt && { fault: halt.fault, message: halt.message }, down: Object.fromEntries(down) };
   }
 
-  function onLetter(letter: Letter): void {
-    const assignment = assignments.byDelivery.get(letter.delivery);
+  function onMessage(message: Message): void {
+    const assignment = assignments.byDelivery.get(message.delivery);
     if (assignment) assignment.job = undefined;
-    if (letter.kind === "warning") sayOnce(letter.message);
-    if (letter.kind === "end") assignments.end(letter.delivery, letter.ending);
-    if (letter.kind !== "record") return;
-    const { record, fenced } = admissible(letter, state, assignments.byGroup.get(letter.record.group)?.delivery);
-    if (fenced) assignments.disown(letter.delivery);
-    if (record?.type === "reply" && assignment) overseer?.replied(assignment.model);
-    if (record) (overseer ?? ledger).record(record);
+    if (message.kind === "warning") sayOnce(message.message);
+    if (message.kind === "end") assignments.end(message.delivery, message.ending);
+    if (message.kind !== "record") return;
+    const { record, fenced } = admissible(message, state, assignments.byGroup.get(message.record.group)?.delivery);
+    if (fenced) assignments.disown(message.delivery);
+    if (record?.type === "reply" && assignment) hooks?.replied(assignment.model);
+    if (record) (hooks ?? ledger).record(record);
   }
 
   function add(assignment: Assignment): void {
@@ -78,19 +78,19 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     if (job) Promise.all([exchange.publish(), dispatch.add(member.id, job)]).catch(() => {});
   }
 
-  function onRoster(sightings: Sighting[], wanted: string[], steadySince: number): void {
-    const news = fleet.update(sightings, steadySince);
+  function onRegistry(records: WorkerRecord[], wanted: string[], steadySince: number): void {
+    const news = pool.update(records, steadySince);
     for (const { id, load } of news.lost) {
       dispatch.forget(id);
       if (load > 0) say(`The worker ${id} fell silent. Its groups go to others.`);
     }
-    for (const { id, beat } of news.foreign.filter(({ id }) => !foreign.some((known) => known.id === id))) {
-      sayOnce(`Refused the worker ${id}: it is version ${beat.version}, and this is ${version}.`);
-      const notice = `Refused by the run ${plan.name}: it is version ${version}, and this worker is ${beat.version}. Install the same on both.`;
+    for (const { id, heartbeat } of news.foreign.filter(({ id }) => !foreign.some((known) => known.id === id))) {
+      sayOnce(`Refused the worker ${id}: it is version ${heartbeat.version}, and this is ${version}.`);
+      const notice = `Refused by the run ${plan.name}: it is version ${version}, and this worker is ${heartbeat.version}. Install the same on both.`;
       redis.set(KEYS.notice(id), notice, "PX", SHORT_LIFE_MS).catch(() => {});
     }
     foreign = news.foreign;
-    const { unseen, disowned } = assignments.review(sightings);
+    const { unseen, disowned } = assignments.review(records);
     for (const assignment of unseen) add(assignment);
     if (disowned.length > 0) stopDeliveries(redis, disowned, "soon").catch(() => {});
     dispatch.answer(wanted).catch((error: unknown) => failure.abort(error));
@@ -114,19 +114,19 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     setTimeout(giveUp, failure.signal.aborted ? 0 : FAREWELL_MS).unref();
   }
 
-  function seatFor({ id, task, model, trials }: Group, urgent: boolean): Promise<Seat | null> {
+  function slotFor({ id, task, model, trials }: Group, urgent: boolean): Promise<Slot | null> {
     const harnesses = trials.map(({ arm }) => arm.harness.name);
-    const adoptable = (): Seat | undefined => {
-      const holders = fleet.holders(run, id).filter(({ delivery }) => !assignments.isOver(delivery));
+    const adoptable = (): Slot | undefined => {
+      const holders = pool.holders(run, id).filter(({ delivery }) => !assignments.isOver(delivery));
       const holder = holders.find(({ delivery }) => headOf(state, id).startsWith(delivery)) ?? holders[0];
       return holder && { member: holder.member, insist: false, adopted: holder.delivery };
     };
-    return new Promise((seat) =>
-      room.enter({ scopes: scopesOf(task.name, model.name, harnesses), urgent, adoptable, seat }),
+    return new Promise((slot) =>
+      room.enter({ scopes: scopesOf(task.name, model.name, harnesses), urgent, adoptable, slot }),
     );
   }
 
-  async function assign(group: Group, { member, insist, adopted }: Seat, signal: AbortSignal): Promise<Outcome> {
+  async function assign(group: Group, { member, insist, adopted }: Slot, signal: AbortSignal): Promise<Outcome> {
     const delivery = adopted ?? randomId();
     const assignment: Assignment = {
       delivery,
@@ -160,9 +160,9 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     return outcome;
   }
 
-  async function runOn(group: Group, given: Overseer, outer: AbortSignal): Promise<void> {
-    if (overseer !== given) outer.addEventListener("abort", cancel);
-    overseer = given;
+  async function runOn(group: Group, given: SchedulerHooks, outer: AbortSignal): Promise<void> {
+    if (hooks !== given) outer.addEventListener("abort", cancel);
+    hooks = given;
     const graded = (): boolean => group.trials.every(({ id }) => state.trials.get(id)?.graded);
     const check = (): void => {
       failure.signal.throwIfAborted();
@@ -171,30 +171,30 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     // A group that was cut short after its last trial still has its forks to record.
     for (let losses = 0, cutShort = false; cutShort || !graded(); ) {
       check();
-      const seat = await seatFor(group, cutShort);
+      const slot = await slotFor(group, cutShort);
       try {
         check();
-        const mayStart = seat?.adopted || (await given.mayStart(group, outer));
-        if (!seat || !mayStart) return;
+        const mayStart = slot?.adopted || (await given.mayStart(group, outer));
+        if (!slot || !mayStart) return;
         check();
-        const outcome = await assign(group, seat, outer);
+        const outcome = await assign(group, slot, outer);
         check();
-        if (outcome.how === "done" && !seat.adopted) return;
-        if (outcome.how === "refused") fleet.refuse(seat.member, outcome);
+        if (outcome.how === "done" && !slot.adopted) return;
+        if (outcome.how === "refused") pool.refuse(slot.member, outcome);
         cutShort = outcome.how !== "done";
-        if (outcome.how === "lost" && ++losses >= MOST_LOSSES) {
+        if (outcome.how === "lost" && ++losses >= MAX_LOSSES) {
           poisoned = `${losses} workers fell silent while running the task ${group.task.name}, so it was set aside.`;
           return;
         }
       } finally {
-        if (seat) seat.member.load--;
+        if (slot) slot.member.load--;
         room.match(false);
       }
     }
   }
 
   ledger.record({ type: "notes", notes: { onQueue: true } });
-  const exchange = openExchange(link, { run, patienceMs, orders, onLetter, onRoster, say });
+  const exchange = openExchange(link, { run, timeoutMs, orders, onMessage, onRegistry, say });
   exchange.ended.catch((error: unknown) => failure.abort(error));
   failure.signal.addEventListener("abort", cancel);
   if (observers.signal?.aborted) exchange.skipAhead();
@@ -203,11 +203,11 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   observers.signal?.removeEventListener("abort", exchange.skipAhead);
   const skippedAhead = observers.signal?.aborted;
   return {
-    width: () => fleet.slots() + SPARE_GROUPS,
+    width: () => pool.slots() + SPARE_GROUPS,
     run: runOn,
     endPass() {
       const why = [room.shortfall(), poisoned].filter(Boolean).join(" ");
-      [overseer, poisoned] = [null, null];
+      [hooks, poisoned] = [null, null];
       return why || null;
     },
     async close() {

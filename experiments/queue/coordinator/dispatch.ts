@@ -4,9 +4,9 @@ import { endpointsOf } from "../../run/endpoints.js";
 import type { Plan } from "../../run/plan.js";
 import type { Group } from "../../run/sibling-group.js";
 import { packHarness, packTask } from "../bundles/cache.js";
-import { openParcelPost, type ParcelPost } from "../bundles/transfer.js";
+import { type BundleTransfer, openBundleTransfer } from "../bundles/transfer.js";
 import { commit, type Link } from "../connection.js";
-import { modelTerms } from "../model-settings.js";
+import { modelSettingsOf } from "../model-settings.js";
 import { type Job, PREFIX } from "../protocol.js";
 import { expireQueue } from "../registry.js";
 
@@ -15,7 +15,7 @@ export interface Dispatch {
   /** Adding a job that is there already does nothing. */
   add(worker: string, job: Job): Promise<void>;
   forget(worker: string): void;
-  answer: ParcelPost["answer"];
+  answer: BundleTransfer["answer"];
 }
 
 /** Turns groups into jobs, and puts them in workers' queues. */
@@ -24,7 +24,7 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
   const models = [...plan.models, ...plan.roleModels];
   const protocols = Object.fromEntries(models.map(({ name, settings }) => [name, protocolIn(settings)]));
   const settings = {
-    ...modelTerms(plan.settings),
+    ...modelSettingsOf(plan.settings),
     protocols,
     endpoints: endpointsOf(models),
     seed,
@@ -32,7 +32,7 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
     budgetUsd,
     budgetTokens,
   };
-  const parcels = openParcelPost(redis);
+  const bundles = openBundleTransfer(redis);
   const queues = new Map<string, Queue<Job>>();
 
   function queueOf(worker: string): Queue<Job> {
@@ -53,17 +53,17 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
 
   return {
     async describe({ id, task, model, repeat, trials }) {
-      const parcel = await parcels.send(`the task ${task.name}`, () => packTask(task));
+      const bundle = await bundles.send(`the task ${task.name}`, () => packTask(task));
       const described = trials.map(async ({ id, arm: { harness, unshared = false } }) => ({
         id,
         harness: harness.name,
         unshared,
-        parcel: await parcels.send(`the harness ${harness.name} (${harness.hash})`, () => packHarness(harness)),
+        bundle: await bundles.send(`the harness ${harness.name} (${harness.hash})`, () => packHarness(harness)),
       }));
       return {
         name: plan.name,
         group: id,
-        task: { name: task.name, parcel },
+        task: { name: task.name, bundle },
         model: model.name,
         repeat,
         settings,
@@ -81,6 +81,6 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
       }
     },
     forget,
-    answer: parcels.answer,
+    answer: bundles.answer,
   };
 }

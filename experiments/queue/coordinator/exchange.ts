@@ -1,27 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError } from "../../../lib/errors.js";
 import { type Link, watchLink } from "../connection.js";
-import { KEYS, type Letter, type Orders, SILENCE_MS } from "../protocol.js";
-import { readRoster, type Sighting } from "../registry.js";
-import { acknowledge, type Batch, readLetters } from "./inbox.js";
+import { KEYS, type Message, type Orders, SILENCE_MS } from "../protocol.js";
+import { readRegistry, type WorkerRecord } from "../registry.js";
+import { acknowledge, type Batch, readMessages } from "./inbox.js";
 
 const TICK_MS = 250;
 
 export interface Counterpart {
   run: string;
-  patienceMs: number;
+  timeoutMs: number;
   orders(): Orders;
-  /** A throw from here, such as a full disk's, ends the exchange, and the letter stays in Redis. */
-  onLetter(letter: Letter): void;
-  /** Called a few times a second, once every letter that is older than the reading has been handed over. */
-  onRoster(sightings: Sighting[], wanted: string[], steadySince: number): void;
+  /** A throw from here, such as a full disk's, ends the exchange, and the message stays in Redis. */
+  onMessage(message: Message): void;
+  /** Called a few times a second, once every message that is older than the reading has been handed over. */
+  onRegistry(records: WorkerRecord[], wanted: string[], steadySince: number): void;
   say(message: string): void;
 }
 
 export interface Exchange {
   /** Resolves once the run is held, and what workers left for it has been read. */
   caughtUp: Promise<void>;
-  /** Rejects if Redis stays away, or if a letter cannot be stored. */
+  /** Rejects if Redis stays away, or if a message cannot be stored. */
   ended: Promise<void>;
   /** Resolves `caughtUp` at once, for one who is interrupted. */
   skipAhead(): void;
@@ -29,13 +29,13 @@ export interface Exchange {
   stop(): void;
 }
 
-/** A coordinator's one loop with Redis: read letters, acknowledge them, renew the orders, look at the roster. */
+/** A coordinator's one loop with Redis: read messages, acknowledge them, renew the orders, look at the registry. */
 export function openExchange(link: Link, party: Counterpart): Exchange {
   const { redis } = link;
   const { run } = party;
   const reader = link.another({ enableOfflineQueue: true });
   const outage = watchLink(link, party.say);
-  const nothing: Batch = { ids: [], letters: [] };
+  const nothing: Batch = { ids: [], messages: [] };
   const owed = new Map<string, number>();
   let stopped = false;
   let holding = false;
@@ -54,7 +54,7 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
       return answer;
     } catch (error) {
       if (stopped) return null;
-      if (outage.failed(error) > party.patienceMs) {
+      if (outage.failed(error) > party.timeoutMs) {
         const cause = `Redis at ${link.address} stayed away (${link.explain(error)}).`;
         throw new InfrastructureError(
           "store",
@@ -67,9 +67,9 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
     }
   }
 
-  async function settle({ ids, letters }: Batch): Promise<boolean> {
+  async function settle({ ids, messages }: Batch): Promise<boolean> {
     const orders = party.orders();
-    for (const { delivery, number } of letters) owed.set(delivery, number);
+    for (const { delivery, number } of messages) owed.set(delivery, number);
     const found = await ask(async () => ({ before: await acknowledge(redis, run, { ids, numbers: owed }, orders) }));
     if (holding && found?.before && found.before.sitting !== orders.sitting)
       throw new InfrastructureError("store", "Another process has taken up this run, from a copy of its store.");
@@ -79,18 +79,18 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
       outage.answered();
     } else if (ids.length > 0) {
       // A Redis that is full takes deletions only, and these are what will make room.
-      await redis.xdel(KEYS.letters(run), ...ids).catch(() => {});
+      await redis.xdel(KEYS.messages(run), ...ids).catch(() => {});
     }
     return found !== null;
   }
 
   async function look() {
-    const [sightings, wanted, waiting] = await Promise.all([
-      readRoster(redis),
+    const [records, wanted, waiting] = await Promise.all([
+      readRegistry(redis),
       redis.smembers(KEYS.wanted),
-      redis.xlen(KEYS.letters(run)),
+      redis.xlen(KEYS.messages(run)),
     ]);
-    return { sightings, wanted, waiting };
+    return { records, wanted, waiting };
   }
 
   async function loop(): Promise<void> {
@@ -101,13 +101,13 @@ export function openExchange(link: Link, party: Counterpart): Exchange {
         lookedAt = performance.now();
       }
       if (reading && reading.waiting <= 0) {
-        party.onRoster(reading.sightings, reading.wanted, steadySince);
+        party.onRegistry(reading.records, reading.wanted, steadySince);
         onCaughtUp();
         reading = null;
       }
-      const batch = holding ? await ask(() => readLetters(reader, run, TICK_MS)) : nothing;
+      const batch = holding ? await ask(() => readMessages(reader, run, TICK_MS)) : nothing;
       if (stopped) return;
-      for (const letter of batch?.letters ?? []) party.onLetter(letter);
+      for (const message of batch?.messages ?? []) party.onMessage(message);
       if (!batch || !(await settle(batch))) reading = null;
       else if (reading) reading.waiting = batch.ids.length > 0 ? reading.waiting - batch.ids.length : 0;
     }

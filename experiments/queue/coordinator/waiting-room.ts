@@ -1,14 +1,14 @@
-import type { Choice, Fleet, Member } from "./worker-pool.js";
+import type { Choice, Member, WorkerPool } from "./worker-pool.js";
 
 /** A worker that was started at the same moment needs this long to appear. */
 const QUIET_MS = 3000;
 const REMIND_MS = 60_000;
 /** What every worker refuses is kept this long, in case one that can run it is about to join. */
 const REFUSED_MS = 10_000;
-const MOST_TOLD = 5;
+const MAX_TOLD = 5;
 
 /** A slot of a worker. `adopted` is a delivery of the group that it has already. */
-export interface Seat {
+export interface Slot {
   member: Member;
   insist: boolean;
   adopted?: string;
@@ -18,9 +18,9 @@ export interface Waiter {
   scopes: string[];
   /** It has had its turn, and lost its worker. */
   urgent: boolean;
-  adoptable(): Seat | undefined;
+  adoptable(): Slot | undefined;
   /** Null if the group is not to run. */
-  seat(seat: Seat | null): void;
+  slot(slot: Slot | null): void;
 }
 
 /** Groups wait here, and not in Redis, so nothing is left to run when their coordinator dies. */
@@ -34,8 +34,8 @@ export interface WaitingRoom {
 }
 
 export function openWaitingRoom(
-  fleet: Fleet,
-  options: { patienceMs: number; nobody(): string; say(message: string): void },
+  pool: WorkerPool,
+  options: { timeoutMs: number; nobody(): string; say(message: string): void },
 ): WaitingRoom {
   let waiters = new Set<Waiter>();
   const refusedSince = new Map<string, number>();
@@ -48,7 +48,7 @@ export function openWaitingRoom(
     const now = performance.now();
     if (choice.kind === "absent") {
       absence ??= { since: now, sayAt: now + QUIET_MS };
-      if (now - absence.since > options.patienceMs) return options.nobody();
+      if (now - absence.since > options.timeoutMs) return options.nobody();
       if (now < absence.sayAt) return null;
       absence.sayAt = now + REMIND_MS;
       options.say(`${options.nobody()} Waiting.`);
@@ -60,24 +60,24 @@ export function openWaitingRoom(
     // Many tasks can wait for the same thing, such as Docker, and need not each wait anew.
     const since = refusedSince.get(scope) ?? (unserved.size > 0 ? Number.NEGATIVE_INFINITY : now);
     refusedSince.set(scope, since);
-    const over = now - since > Math.min(REFUSED_MS, options.patienceMs);
+    const over = now - since > Math.min(REFUSED_MS, options.timeoutMs);
     return over ? `No worker can run ${scope}: ${reason.replace(/\.?$/, ".")}` : null;
   }
 
   /** Returns whether it still waits. */
   function serve(waiter: Waiter): boolean {
-    const choice = fleet.choose(waiter.scopes);
-    const seat = waiter.adoptable() ?? (choice.kind === "worker" ? choice : null);
+    const choice = pool.choose(waiter.scopes);
+    const slot = waiter.adoptable() ?? (choice.kind === "worker" ? choice : null);
     const why = despair(choice);
-    if (!seat && !why) return true;
-    if (seat) seat.member.load++;
+    if (!slot && !why) return true;
+    if (slot) slot.member.load++;
     else if (why) {
-      if (!told.has(why) && told.size < MOST_TOLD && choice.kind === "refused") options.say(why);
+      if (!told.has(why) && told.size < MAX_TOLD && choice.kind === "refused") options.say(why);
       told.add(why);
       unserved.add(why);
     }
     waiters.delete(waiter);
-    waiter.seat(seat);
+    waiter.slot(slot);
     return false;
   }
 
@@ -90,11 +90,11 @@ export function openWaitingRoom(
     },
     match(thorough) {
       for (const waiter of waiters) {
-        if (serve(waiter) && !thorough && fleet.choose([]).kind !== "worker") return;
+        if (serve(waiter) && !thorough && pool.choose([]).kind !== "worker") return;
       }
     },
     dismiss() {
-      for (const waiter of waiters) waiter.seat(null);
+      for (const waiter of waiters) waiter.slot(null);
       waiters.clear();
     },
     shortfall() {

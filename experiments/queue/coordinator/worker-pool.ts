@@ -1,12 +1,12 @@
-import { type Beat, type Refusal, SILENCE_MS } from "../protocol.js";
-import type { Sighting } from "../registry.js";
+import { type Heartbeat, type Refusal, SILENCE_MS } from "../protocol.js";
+import type { WorkerRecord } from "../registry.js";
 
 /** After this a worker is asked again, since an endpoint, a registry or its disk may have recovered. */
 const REFUSAL_MS = { passing: 30_000, lasting: 300_000 };
 
 export interface Member {
   id: string;
-  beat: Beat;
+  heartbeat: Heartbeat;
   heardAt: number;
   lost: boolean;
   /** How many of our groups it has. */
@@ -22,9 +22,9 @@ export type Choice =
   | { kind: "refused"; refusal: Refusal };
 
 /** The workers as one coordinator sees them. */
-export interface Fleet {
-  /** Takes a reading of the roster. Returns the workers that are lost, and those of another version. */
-  update(sightings: readonly Sighting[], steadySince: number): { lost: Member[]; foreign: Sighting[] };
+export interface WorkerPool {
+  /** Takes a reading of the registry. Returns the workers that are lost, and those of another version. */
+  update(records: readonly WorkerRecord[], steadySince: number): { lost: Member[]; foreign: WorkerRecord[] };
   slots(): number;
   choose(scopes: readonly string[]): Choice;
   refuse(member: Member, refusal: Refusal): void;
@@ -32,25 +32,25 @@ export interface Fleet {
   holders(run: string, group: string): { member: Member; delivery: string }[];
 }
 
-export function openFleet(version: string): Fleet {
+export function openPool(version: string): WorkerPool {
   const members = new Map<string, Member>();
   let holds = new Map<string, { member: Member; delivery: string }[]>();
 
-  function admit({ id, beat }: Sighting): Member {
-    const member = { id, beat, heardAt: 0, lost: false, load: 0, refusals: new Map() };
+  function admit({ id, heartbeat }: WorkerRecord): Member {
+    const member = { id, heartbeat, heardAt: 0, lost: false, load: 0, refusals: new Map() };
     members.set(id, member);
     return member;
   }
 
   return {
-    update(sightings, steadySince) {
+    update(records, steadySince) {
       const now = performance.now();
-      const live = sightings.filter(({ ageMs }) => ageMs < SILENCE_MS);
+      const live = records.filter(({ ageMs }) => ageMs < SILENCE_MS);
       holds = new Map();
-      for (const sighting of live.filter(({ beat }) => beat.version === version)) {
-        const member = members.get(sighting.id) ?? admit(sighting);
-        Object.assign(member, { beat: sighting.beat, heardAt: now - sighting.ageMs });
-        for (const { run, group, delivery } of member.beat.holds)
+      for (const workerRecord of live.filter(({ heartbeat }) => heartbeat.version === version)) {
+        const member = members.get(workerRecord.id) ?? admit(workerRecord);
+        Object.assign(member, { heartbeat: workerRecord.heartbeat, heardAt: now - workerRecord.ageMs });
+        for (const { run, group, delivery } of member.heartbeat.holds)
           holds.set(run + group, [...(holds.get(run + group) ?? []), { member, delivery }]);
       }
       // Silence counts only while Redis has been answering: a worker cannot be heard through an outage.
@@ -59,13 +59,13 @@ export function openFleet(version: string): Fleet {
         member.lost = true;
         members.delete(member.id);
       }
-      return { lost, foreign: live.filter(({ beat }) => beat.version !== version && !beat.left) };
+      return { lost, foreign: live.filter(({ heartbeat }) => heartbeat.version !== version && !heartbeat.left) };
     },
-    slots: () => [...members.values()].reduce((sum, { beat }) => sum + beat.slots, 0),
+    slots: () => [...members.values()].reduce((sum, { heartbeat }) => sum + heartbeat.slots, 0),
     choose(scopes) {
       const now = performance.now();
       const judged = [...members.values()]
-        .filter(({ beat }) => beat.slots > 0)
+        .filter(({ heartbeat }) => heartbeat.slots > 0)
         .map((member) => {
           const all = member.refusals.size > 0 ? scopes.flatMap((scope) => member.refusals.get(scope) ?? []) : [];
           const current = all.filter(({ until }) => until > now);
@@ -76,10 +76,10 @@ export function openFleet(version: string): Fleet {
       const refusal = judged[0]?.refusal;
       if (able.length === 0) return refusal ? { kind: "refused", refusal } : { kind: "absent" };
       // The groups of other coordinators take up a worker too.
-      const share = ({ load, beat }: Member): number => Math.max(load, beat.holds.length) / beat.slots;
+      const share = ({ load, heartbeat }: Member): number => Math.max(load, heartbeat.holds.length) / heartbeat.slots;
       const [member] = able
         .map((one) => one.member)
-        .filter(({ load, beat }) => load < beat.slots)
+        .filter(({ load, heartbeat }) => load < heartbeat.slots)
         .sort((a, b) => share(a) - share(b));
       return member ? { kind: "worker", member, insist: willing.length === 0 } : { kind: "busy" };
     },

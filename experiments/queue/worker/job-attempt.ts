@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { ModelSource } from "../../../harness/models/model.js";
-import type { Turn } from "../../../harness/models/rate-limits/permit.js";
+import type { Permit } from "../../../harness/models/rate-limits/permit.js";
 import { queueing } from "../../../harness/models/rate-limits/working-time.js";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import type { ResultRecord, TrialRecord } from "../../../store/journal/records.js";
@@ -9,7 +9,7 @@ import { unlessDown } from "../../run/runner.js";
 import { runGroup } from "../../run/sibling-group.js";
 import { type Ending, type Job, ORDERS_MS, type Orders, SCOPES } from "../protocol.js";
 import { type News, openOutbox } from "./outbox.js";
-import type { Outfit } from "./session.js";
+import type { WorkerSession } from "./session.js";
 
 /** Within the 10 s that `docker stop` allows. */
 const LEAVING_MS = 7000;
@@ -30,10 +30,10 @@ export interface Post {
 /** A source whose calls each wait for `enter`, which gives what to call when they end. */
 function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() => void>): ModelSource {
   const transport = source.transport?.();
-  const turn: Turn = async (body, signal, clock = signal) => {
+  const permit: Permit = async (body, signal, clock = signal) => {
     const leave = await queueing(clock, enter(signal));
     try {
-      const end = await transport?.turn?.(body, signal, clock);
+      const end = await transport?.permit?.(body, signal, clock);
       return (...given) => {
         end?.(...given);
         leave();
@@ -45,7 +45,7 @@ function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() =
   };
   return {
     ...source,
-    ...(transport && { transport: () => ({ ...transport, turn }) }),
+    ...(transport && { transport: () => ({ ...transport, permit }) }),
     open(...given) {
       const model = source.open(...given);
       return {
@@ -59,7 +59,11 @@ function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() =
 }
 
 /** Runs a job. `ended` frees the worker's slot, and `closed` comes when nothing of the job need be kept. */
-export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<Ending>; closed: Promise<void> } {
+export function deliver(
+  job: Job,
+  session: WorkerSession,
+  post: Post,
+): { ended: Promise<Ending>; closed: Promise<void> } {
   const budgeted = job.settings.budgetUsd !== undefined || job.settings.budgetTokens !== undefined;
   const stopped = new AbortController();
   const { signal } = stopped;
@@ -109,7 +113,7 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
   function record(made: TrialRecord): void {
     // What a stopped trial makes of its end is not its outcome.
     if (signal.aborted && made.type !== "reply" && made.type !== "charge") return;
-    for (const message of outfit.takeWarnings()) outbox.post({ kind: "warning", message });
+    for (const message of session.takeWarnings()) outbox.post({ kind: "warning", message });
     const signed = made.type === "result" ? { ...made, worker: post.worker } : made;
     after = `${job.delivery}:${outbox.post({ kind: "record", after, record: signed })}`;
     post.onRecord(signed);
@@ -120,7 +124,7 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
     await outbox.reach("redis", signal);
     // It waited here while its coordinator died, or was replaced.
     if (stopping || signal.aborted || orders?.sitting !== job.sitting) return { how: "returned" };
-    const ready = await outfit.prepare(job);
+    const ready = await session.prepare(job);
     if (stopping || signal.aborted) return { how: "returned" };
     if ("reason" in ready) return { how: "refused", ...ready };
     await runGroup(
@@ -154,7 +158,7 @@ export function deliver(job: Job, outfit: Outfit, post: Post): { ended: Promise<
     })
     .then((ending) => {
       post.leaving.removeEventListener("abort", leave);
-      outfit.release(job);
+      session.release(job);
       outbox.post({ kind: "end", ending });
       return ending;
     });

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { makeBell } from "../notifier.js";
-import { type Content, type Job, KEYS, LETTERS_MS, type Letter, type Orders, SHORT_LIFE_MS } from "../protocol.js";
+import { makeNotifier } from "../notifier.js";
+import { type Content, type Job, KEYS, MESSAGES_MS, type Message, type Orders, SHORT_LIFE_MS } from "../protocol.js";
 
 /**
- * Appends the letters that Redis lacks, and none after a gap. So a send can be repeated, and a Redis that has lost its
+ * Appends the messages that Redis lacks, and none after a gap. So a send can be repeated, and a Redis that has lost its
  * data says from where it wants them again.
  */
 const SEND = `
@@ -30,8 +30,8 @@ const IDLE_MS = 400;
 const RETRY_MS = 200;
 /** A step's records come within a moment of each other, and can share a round trip. */
 const GATHER_MS = 2;
-const MOST_LETTERS = 200;
-const MOST_BYTES = 2 ** 20;
+const MAX_MESSAGES = 200;
+const MAX_BYTES = 2 ** 20;
 
 export interface News {
   /** Null while no coordinator holds the run. */
@@ -40,21 +40,21 @@ export interface News {
   stop: "soon" | "now" | null;
 }
 
-/** Keeps a delivery's letters until the coordinator has them in its journal. */
+/** Keeps a delivery's messages until the coordinator has them in its journal. */
 export interface Outbox {
-  /** Returns the letter's number. */
+  /** Returns the message's number. */
   post(content: Content): number;
-  /** Waits for a fresh exchange with Redis, after which every letter so far is there, or in the journal. */
+  /** Waits for a fresh exchange with Redis, after which every message so far is there, or in the journal. */
   reach(place: "redis" | "journal", signal?: AbortSignal): Promise<void>;
-  /** Resolves once the last letter is acknowledged, or has long been in Redis for a run that nobody holds. */
+  /** Resolves once the last message is acknowledged, or has long been in Redis for a run that nobody holds. */
   closed: Promise<void>;
 }
 
 export function openOutbox(redis: Redis, job: Job, onNews: (news: News) => void, gone: AbortSignal): Outbox {
   const { delivery, run } = job;
-  const posted = makeBell();
-  const exchanged = makeBell();
-  /** The letters after the last that was acknowledged. */
+  const posted = makeNotifier();
+  const exchanged = makeNotifier();
+  /** The messages after the last that was acknowledged. */
   const kept: string[] = [];
   let sent = 0;
   let acked = 0;
@@ -67,17 +67,17 @@ export function openOutbox(redis: Redis, job: Job, onNews: (news: News) => void,
 
   function unsent(): string[] {
     let bytes = 0;
-    return kept.slice(sent - acked, sent - acked + MOST_LETTERS).filter((letter) => {
-      const fits = bytes < MOST_BYTES;
-      bytes += letter.length;
+    return kept.slice(sent - acked, sent - acked + MAX_MESSAGES).filter((message) => {
+      const fits = bytes < MAX_BYTES;
+      bytes += message.length;
       return fits;
     });
   }
 
   async function exchange(): Promise<void> {
     const turn = ++begun;
-    const keys = [KEYS.letters(run), KEYS.delivery(delivery), KEYS.orders(run)];
-    const answer = await redis.eval(SEND, keys.length, ...keys, sent + 1, acked, LETTERS_MS, ...unsent());
+    const keys = [KEYS.messages(run), KEYS.delivery(delivery), KEYS.orders(run)];
+    const answer = await redis.eval(SEND, keys.length, ...keys, sent + 1, acked, MESSAGES_MS, ...unsent());
     const [nowSent, nowAcked, stop, orders] = answer as [number, number, string, string];
     kept.splice(0, nowAcked - acked);
     [sent, acked, completed] = [nowSent, nowAcked, turn];
@@ -108,11 +108,11 @@ export function openOutbox(redis: Redis, job: Job, onNews: (news: News) => void,
 
   return {
     post(content) {
-      const letter: Letter = { delivery, number: acked + kept.length + 1, ...content };
-      kept.push(JSON.stringify(letter));
+      const message: Message = { delivery, number: acked + kept.length + 1, ...content };
+      kept.push(JSON.stringify(message));
       ended ||= content.kind === "end";
       posted.ring();
-      return letter.number;
+      return message.number;
     },
     async reach(place, signal) {
       const last = acked + kept.length;

@@ -3,9 +3,9 @@ import { withToolchains } from "../../../benchmark/load/polyglot/toolchains.js";
 import type { Task } from "../../../benchmark/task.js";
 import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../../benchmark/trial/layers.js";
-import { openSupply, runnableIn, type SandboxSupply } from "../../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider, runnableIn, type SandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
 import type { ModelSource, Probe } from "../../../harness/models/model.js";
-import type { Pacer } from "../../../harness/models/rate-limits/rate-limit.js";
+import type { RateLimiter } from "../../../harness/models/rate-limits/rate-limit.js";
 import { roleModelsOf } from "../../../harness/workflow/roles/model-bindings.js";
 import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
@@ -13,25 +13,25 @@ import type { Observers, Settings } from "../../options.js";
 import { checkCapsCanHold } from "../../run/budget.js";
 import { sandboxFor, warn } from "../../run/plan.js";
 import type { Arm, Group, GroupSetup } from "../../run/sibling-group.js";
-import type { Shelf } from "../bundles/cache.js";
+import type { BundleCache } from "../bundles/cache.js";
 import { type Grant, resolveGranted } from "../model-settings.js";
 import { type Job, type Refusal, SCOPES } from "../protocol.js";
 
 /** What a worker has, whatever the run. */
-export interface Station extends Observers {
+export interface WorkerResources extends Observers {
   settings: Settings;
   sandbox: SandboxChoice;
   grants: readonly Grant[];
-  shelf: Shelf;
-  pacer: Pacer;
+  bundleCache: BundleCache;
+  rateLimiter: RateLimiter;
   /** Aborts when the worker leaves. */
   signal: AbortSignal;
 }
 
-export type Ready = { group: Group } & Pick<GroupSetup, "supply" | "image" | "windowOf" | "sourceOf">;
+export type Ready = { group: Group } & Pick<GroupSetup, "sandboxProvider" | "image" | "windowOf" | "sourceOf">;
 
 /** What a worker keeps between the groups of one coordinator: models, probes, images. */
-export interface Outfit {
+export interface WorkerSession {
   /** Finds out all that could stop the group from running here, before any trial of it starts. */
   prepare(job: Job): Promise<Ready | Refusal>;
   /** Lets the shelf drop the job's task. */
@@ -49,40 +49,43 @@ function once<Value>(cache: Map<string, Promise<Value>>, key: string, make: () =
   return value;
 }
 
-export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
-  const { settings, sandbox, shelf, signal, pacer } = station;
+export function openWorkerSession(resources: WorkerResources, terms: Job["settings"]): WorkerSession {
+  const { settings, sandbox, bundleCache, signal, rateLimiter } = resources;
   const sources = new Map<string, ModelSource>();
   const probes = new Map<string, Promise<Probe>>();
-  const supplies = new Map<string, Promise<SandboxSupply>>();
+  const supplies = new Map<string, Promise<SandboxProvider>>();
   const checked = new Map<string, Promise<void>>();
-  const shelved = new Set<Job>();
+  const cached = new Set<Job>();
   const warnings: string[] = [];
 
   function sourceOf(name: string): ModelSource {
-    const options = { ...terms, pacer, onWarning: (message: string) => void warnings.push(message) };
-    const source = sources.get(name) ?? resolveGranted(name, options, station.grants, settings.allowEnv);
+    const options = { ...terms, rateLimiter, onWarning: (message: string) => void warnings.push(message) };
+    const source = sources.get(name) ?? resolveGranted(name, options, resources.grants, settings.allowEnv);
     sources.set(name, source);
     return source;
   }
 
   /** A supply checks the network against its tasks, so tasks that ask the same of the network share one. */
-  function supplyOf(task: Task): Promise<SandboxSupply> {
+  function sandboxProviderOf(task: Task): Promise<SandboxProvider> {
     const networked = environmentsOf(task).filter(({ spec }) => spec.network);
     return once(supplies, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
-      openSupply(sandbox, [task], {
+      openSandboxProvider(sandbox, [task], {
         image: settings.image,
         network: settings.network,
         signal,
-        hidden: [shelf.folder, settings.store],
-        onProgress: (line) => station.onEvent?.({ kind: "image", line }),
-        onWarning: (message) => warn(station, message),
+        hidden: [bundleCache.folder, settings.store],
+        onProgress: (line) => resources.onEvent?.({ kind: "image", line }),
+        onWarning: (message) => warn(resources, message),
       }),
     );
   }
 
   async function checkTask(task: Task): Promise<void> {
     const { gpus } = await chooseSandbox([task], { sandbox: sandbox.kind, trusted: false });
-    const { skipped } = await withToolchains(runnableIn(sandbox.kind, { tasks: [task], skipped: [] }, gpus), supplyOf);
+    const { skipped } = await withToolchains(
+      runnableIn(sandbox.kind, { tasks: [task], skipped: [] }, gpus),
+      sandboxProviderOf,
+    );
     if (skipped[0]) throw new InputError(skipped[0].reason);
   }
 
@@ -108,16 +111,16 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
     try {
       const model = sourceOf(job.model);
       scope = SCOPES.task(job.task.name);
-      const task = await shelf.task(job.task.parcel);
-      shelved.add(job);
+      const task = await bundleCache.task(job.task.bundle);
+      cached.add(job);
       if ("reason" in task) throw new InputError(task.reason);
-      await once(checked, job.task.parcel, () => checkTask(task));
-      const supply = await supplyOf(task);
-      const image = await supply.imageOf(task);
+      await once(checked, job.task.bundle, () => checkTask(task));
+      const sandboxProvider = await sandboxProviderOf(task);
+      const image = await sandboxProvider.imageOf(task);
       const trials: Group["trials"] = [];
-      for (const { id, harness: name, parcel, unshared } of job.trials) {
+      for (const { id, harness: name, bundle, unshared } of job.trials) {
         scope = SCOPES.harness(name);
-        const harness = { ...(await shelf.harness(parcel)), name };
+        const harness = { ...(await bundleCache.harness(bundle)), name };
         const arm = { harness, model, unshared };
         sandboxFor([harness], sandbox.kind);
         for (const role of roleModelsOf(harness.content)) {
@@ -125,7 +128,7 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
           if (reason) return { scope, reason, passing: true };
         }
         scope = SCOPES.pair(task.name, name);
-        await supply.imageOf(task, layerOf(harness.content));
+        await sandboxProvider.imageOf(task, layerOf(harness.content));
         trials.push({ id, arm });
       }
       scope = SCOPES.model(job.model);
@@ -133,7 +136,7 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
       const reason = await probe(job.model, arms);
       if (reason) return { scope, reason, passing: true };
       const group = { id: job.group, task, model, repeat: job.repeat, trials };
-      return { group, supply, image, sourceOf, windowOf: (name) => windows.get(name) ?? null };
+      return { group, sandboxProvider, image, sourceOf, windowOf: (name) => windows.get(name) ?? null };
     } catch (error) {
       return { scope, reason: messageOf(error), passing: false };
     }
@@ -142,11 +145,11 @@ export function openOutfit(station: Station, terms: Job["settings"]): Outfit {
   return {
     prepare,
     release(job) {
-      if (shelved.delete(job)) shelf.release(job.task.parcel);
+      if (cached.delete(job)) bundleCache.release(job.task.bundle);
     },
     takeWarnings: () => warnings.splice(0),
     async close() {
-      await Promise.allSettled([...supplies.values()].map(async (supply) => (await supply).close()));
+      await Promise.allSettled([...supplies.values()].map(async (sandboxProvider) => (await sandboxProvider).close()));
     },
   };
 }

@@ -8,22 +8,22 @@ import type { TrialRecord } from "../../../store/journal/records.js";
 import type { Settings } from "../../options.js";
 import { warn } from "../../run/plan.js";
 import { defaultConcurrency } from "../../run/scheduler.js";
-import { openShelf } from "../bundles/cache.js";
-import { fetchParcel } from "../bundles/transfer.js";
+import { openBundleCache } from "../bundles/cache.js";
+import { fetchBundle } from "../bundles/transfer.js";
 import { type Link, watchLink } from "../connection.js";
 import type { Grant } from "../model-settings.js";
-import { atMost, makeBell } from "../notifier.js";
-import { BEAT_MS, type Job, PREFIX, SHORT_LIFE_MS } from "../protocol.js";
-import { redisPacer } from "../redis-rate-limiter.js";
-import { queueKeys, sendBeat } from "../registry.js";
+import { atMost, makeNotifier } from "../notifier.js";
+import { HEARTBEAT_MS, type Job, PREFIX, SHORT_LIFE_MS } from "../protocol.js";
+import { redisRateLimiter } from "../redis-rate-limiter.js";
+import { queueKeys, sendHeartbeat } from "../registry.js";
 import { ownBuild, ownVersion } from "../version.js";
 import { deliver } from "./job-attempt.js";
 import type { WorkerOptions, WorkerSummary } from "./run-worker.js";
-import { type Outfit, openOutfit } from "./session.js";
+import { openWorkerSession, type WorkerSession } from "./session.js";
 
-const MOST_OUTFITS = 16;
-/** A job can be added again until its first letter is seen, so the latest are remembered. */
-const MOST_REMEMBERED = 4096;
+const MAX_SESSIONS = 16;
+/** A job can be added again until its first message is seen, so the latest are remembered. */
+const MAX_REMEMBERED = 4096;
 const FAREWELL_MS = 2000;
 
 /** Takes groups from its queue until the signal aborts, then hands back those that it holds. */
@@ -42,23 +42,31 @@ export async function serve(
   const gone = new AbortController();
   const leaving = AbortSignal.any([gone.signal, ...(options.signal ? [options.signal] : [])]);
   setMaxListeners(0, leaving);
-  const shelf = await openShelf((hash) => fetchParcel(redis, hash, leaving), { allowEnv: settings.allowEnv });
-  const station = { ...given, shelf, pacer: redisPacer(redis), signal: leaving, onEvent: options.onEvent };
-  const outfits = new Map<string, Outfit>();
+  const bundleCache = await openBundleCache((hash) => fetchBundle(redis, hash, leaving), {
+    allowEnv: settings.allowEnv,
+  });
+  const resources = {
+    ...given,
+    bundleCache,
+    rateLimiter: redisRateLimiter(redis),
+    signal: leaving,
+    onEvent: options.onEvent,
+  };
+  const sessions = new Map<string, WorkerSession>();
   const held = new Map<string, { run: string; group: string; ended: Promise<unknown>; closed: Promise<void> }>();
   const taken = new Set<string>();
   const said = new Set<string>();
   const outage = watchLink(link, (message) => warn(options, message));
-  const bell = makeBell();
+  const notifier = makeNotifier();
   let suspect = false;
 
   function sayOnce(message: string): void {
-    if (said.size > MOST_REMEMBERED) said.clear();
+    if (said.size > MAX_REMEMBERED) said.clear();
     if (!said.has(message)) warn(options, message);
     said.add(message);
   }
 
-  async function beat(): Promise<void> {
+  async function heartbeat(): Promise<void> {
     const holds = [...(gone.signal.aborted ? [] : held)].map(([delivery, { run, group }]) => ({
       delivery,
       run,
@@ -66,7 +74,7 @@ export async function serve(
     }));
     const slots = leaving.aborted || suspect ? 0 : concurrency;
     try {
-      const notice = await sendBeat(redis, id, {
+      const notice = await sendHeartbeat(redis, id, {
         version,
         sandbox: sandbox.kind,
         slots,
@@ -88,7 +96,7 @@ export async function serve(
       const problem = await chooseSandbox([], { sandbox: sandbox.kind, trusted: false }).then(() => null, messageOf);
       if (!problem) break;
       sayOnce(`Taking no groups until the sandbox works again. ${problem}`);
-      await bell.wait(BEAT_MS);
+      await notifier.wait(HEARTBEAT_MS);
     }
     suspect = false;
   }
@@ -107,28 +115,28 @@ export async function serve(
     });
   }
 
-  function outfitFor(job: Job): Outfit {
-    const outfit = outfits.get(job.sitting) ?? openOutfit(station, job.settings);
-    outfits.delete(job.sitting);
-    outfits.set(job.sitting, outfit);
-    for (const [sitting, old] of [...outfits].slice(0, -MOST_OUTFITS - concurrency)) {
-      outfits.delete(sitting);
+  function sessionFor(job: Job): WorkerSession {
+    const session = sessions.get(job.sitting) ?? openWorkerSession(resources, job.settings);
+    sessions.delete(job.sitting);
+    sessions.set(job.sitting, session);
+    for (const [sitting, old] of [...sessions].slice(0, -MAX_SESSIONS - concurrency)) {
+      sessions.delete(sitting);
       void old.close();
     }
-    return outfit;
+    return session;
   }
 
   async function take(job: Job): Promise<void> {
     if (job.version !== version) return sayOnce(`Refused a job of version ${job.version}: this worker is ${version}.`);
     if (taken.has(job.delivery) || held.has(job.delivery)) return;
     taken.add(job.delivery);
-    if (taken.size > MOST_REMEMBERED) taken.delete(taken.values().next().value as string);
-    const { ended, closed } = deliver(job, outfitFor(job), {
+    if (taken.size > MAX_REMEMBERED) taken.delete(taken.values().next().value as string);
+    const { ended, closed } = deliver(job, sessionFor(job), {
       redis,
       gone: gone.signal,
       worker: { id, sandbox: sandbox.kind, build },
       leaving: suspect ? AbortSignal.abort() : leaving,
-      announced: Promise.resolve().then(beat),
+      announced: Promise.resolve().then(heartbeat),
       onRecord: (record) => onRecord(job, record),
     });
     held.set(job.delivery, { run: job.run, group: job.group, ended, closed });
@@ -148,33 +156,34 @@ export async function serve(
     prefix: PREFIX,
     concurrency,
     drainDelay: 2,
-    runRetryDelay: BEAT_MS,
+    runRetryDelay: HEARTBEAT_MS,
     // The coordinator takes groups from a silent worker. BullMQ could only give them to the same one again.
     skipStalledCheck: true,
     lockDuration: SHORT_LIFE_MS,
   });
-  // These are lost connections, which the beat reports, and jobs that an emptied Redis no longer knows.
+  // These are lost connections, which the heartbeat reports, and jobs that an emptied Redis no longer knows.
   worker.on("error", () => {});
   const beating = (async () => {
-    while (!gone.signal.aborted) await beat().then(() => (gone.signal.aborted ? undefined : bell.wait(BEAT_MS)));
+    while (!gone.signal.aborted)
+      await heartbeat().then(() => (gone.signal.aborted ? undefined : notifier.wait(HEARTBEAT_MS)));
   })();
   try {
-    await beat();
+    await heartbeat();
     options.onReady?.({ ...summary, queue: link.address });
     if (!leaving.aborted) await new Promise((left) => leaving.addEventListener("abort", left));
-    bell.ring();
+    notifier.ring();
     await Promise.all([...held.values()].map(({ ended }) => ended));
     await atMost(FAREWELL_MS, Promise.all([...held.values()].map(({ closed }) => closed)));
     return summary;
   } finally {
     gone.abort();
-    bell.ring();
+    notifier.ring();
     await atMost(FAREWELL_MS, Promise.all([beating, worker.close(true)]));
     await atMost(
       FAREWELL_MS,
-      beat().then(() => redis.del(queueKeys(id))),
+      heartbeat().then(() => redis.del(queueKeys(id))),
     );
-    await Promise.all([...outfits.values()].map((outfit) => outfit.close()));
-    await shelf.close();
+    await Promise.all([...sessions.values()].map((session) => session.close()));
+    await bundleCache.close();
   }
 }

@@ -4,7 +4,7 @@ import { nextMutant, openSearch } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { lookAround, readFiles } from "./survey.js";
 
-const MOST_PATIENCE = 60;
+const MAX_PATIENCE = 60;
 const LEAST_PATIENCE = 6;
 /** With more lines than this under suspicion, one small change is both harder to find and less likely to be enough. */
 const SMALL_PROGRAM = 28;
@@ -14,7 +14,7 @@ const FURTHER_SPELL = 10;
 
 function patienceFor(size: number, { instruction, persistence }: State): number {
   const promise = Math.min(1, SMALL_PROGRAM / size) * Math.min(1, SHORT_INSTRUCTION / (instruction?.length || 1));
-  return Math.max(LEAST_PATIENCE, Math.round(MOST_PATIENCE * persistence * promise ** 2));
+  return Math.max(LEAST_PATIENCE, Math.round(MAX_PATIENCE * persistence * promise ** 2));
 }
 
 /** A user has answered its stop, which casts doubt on a pass: that is checked again. */
@@ -34,7 +34,7 @@ function giveUp(state: State, reason: string): Move {
 
 function choose(state: State): Move {
   const { outcome, leader } = state;
-  const isSpent = state.effort >= (state.patience ?? MOST_PATIENCE);
+  const isSpent = state.effort >= (state.patience ?? MAX_PATIENCE);
   if (state.stranded) return undoMutant(state, state.stranded);
   if (outcome?.status === "passed") return stop(state, `The tests pass.${changesKept(state)}`);
   if (outcome?.status === "refused") return giveUp(state, "my call to run them was refused");

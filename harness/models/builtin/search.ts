@@ -21,7 +21,7 @@ export interface Search {
 /** Above 1, so that the many unlikely mutants do not crowd out the few likely ones. */
 const SHARPNESS = 3;
 const LEAST_WEIGHT = 0.025;
-const MOST_LINES = 400;
+const MAX_LINES = 400;
 
 /** The lines that decide whether a loop ends: a `while` header, and the assignments to what it tests. */
 function loopControl(code: Code): Set<number> {
@@ -68,7 +68,7 @@ export function openSearch(
         .map((line) => ({ code, line, score: suspicion(code, line) })),
     )
     .sort((a, b) => b.score - a.score)
-    .slice(0, MOST_LINES);
+    .slice(0, MAX_LINES);
   const random = seededRandom(seed, "builtin");
   const candidates = program.sources.flatMap((code) => {
     const scores = new Map(suspects.filter((each) => each.code === code).map(({ line, score }) => [line, score]));

@@ -6,7 +6,7 @@ import { type Call, callFailed, listCall, readCall, readContent, readListing, te
 /** Seconds. The first that the unmutated tests keep to tells how slow they are, with no need to read a clock. */
 const TIMEOUTS = [1, 4, 12] as const;
 const MUTANT_ALLOWANCE = 1.5;
-const MOST_FILES = 24;
+const MAX_FILES = 24;
 
 function testsWithin(state: State, seconds: number): Call | null {
   const command = state.tools.has("run_tests") ? null : guessTestCommand(state.instruction ?? "", state.files);
@@ -43,13 +43,13 @@ function unreadPaths(state: State): string[] {
   const traced = state.outcome?.frames.map(({ path }) => path) ?? [];
   const imported = [...state.files].flatMap(([path, text]) => pathsImported(path, text));
   const leads = [...pathsMentioned([state.instruction, ...traced].join("\n")), ...imported];
-  const isComplete = listed.length > 0 && listed.length <= MOST_FILES;
+  const isComplete = listed.length > 0 && listed.length <= MAX_FILES;
   // In a large project the leads come first, and the listing only fills what room they leave.
   const likely = isComplete ? listed : leads.filter((path) => listed.length === 0 || listed.includes(path));
   const unread = (paths: string[]): string[] => [...new Set(paths)].filter((path) => !state.asked.has(path));
   return (unread(likely).length > 0 ? unread(likely) : unread(listed)).slice(
     0,
-    Math.max(0, MOST_FILES - state.asked.size),
+    Math.max(0, MAX_FILES - state.asked.size),
   );
 }
 

@@ -1,7 +1,7 @@
 import type { Delta, ModelRequest } from "../model.js";
 import type { Body } from "../protocols/protocol.js";
 import { PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
-import { inTurn } from "../rate-limits/permit.js";
+import { withPermit } from "../rate-limits/permit.js";
 import { emptyDraft } from "../replies/draft.js";
 import type { Failure } from "../transport/failure.js";
 import type { Transport } from "../transport/transport.js";
@@ -66,8 +66,8 @@ export function callerFor(transport: Transport, name: ProtocolName, onWarning?: 
       signal.throwIfAborted();
       const { quirks } = target.options;
       const call = { ...writeCall(request, optional?.current()), headers };
-      const result = await inTurn(
-        transport.turn,
+      const result = await withPermit(
+        transport.permit,
         () => JSON.stringify(call.body),
         signal,
         () => attempt(call, options),

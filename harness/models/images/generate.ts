@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { MOST, shownLimit } from "../../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../../lib/input/limits.js";
 import { retryOrThrow } from "../calls/retry.js";
 import { chargeFor, priceOf } from "../cost/prices.js";
 import { costSchema, reportedCost, unlessZero } from "../cost/usage.js";
 import { type Charge, type ImageRequest, type ModelSource, NO_TOKENS, type Picture } from "../model.js";
 import { count, maybe } from "../protocols/lenient.js";
-import { inTurn } from "../rate-limits/permit.js";
+import { withPermit } from "../rate-limits/permit.js";
 import type { Target } from "../target.js";
 import type { Failure } from "../transport/failure.js";
 import type { HttpRequest, Transport } from "../transport/transport.js";
@@ -101,15 +101,15 @@ export function imageGenerator(transport: Transport, retries: number): NonNullab
     request.onCharge?.(chargeIn(answer.json, target));
     const bytes = await bytesIn(answer.json, signal);
     if ("cause" in bytes) return bytes;
-    if (bytes.length > MOST.imageBytes) return unusable(`its image is over ${shownLimit("imageBytes")}`);
+    if (bytes.length > LIMITS.imageBytes) return unusable(`its image is over ${shownLimit("imageBytes")}`);
     const header = imageHeader(bytes);
     return header ? { ...header, bytes } : unusable("what it sent is not a whole PNG, JPEG or WebP image");
   }
 
   return async (request, signal) => {
     for (let attempts = 1; ; attempts++) {
-      const answer = await inTurn(
-        transport.turn,
+      const answer = await withPermit(
+        transport.permit,
         () => request.prompt,
         signal,
         () => attempt(request, signal),

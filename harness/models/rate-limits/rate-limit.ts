@@ -10,7 +10,7 @@ import { queueing } from "./working-time.js";
 // of the minute in the model's calendar, and starts when that share does.
 
 /** Keeps a calendar for each model. All who share a pacer share the limits. */
-export interface Pacer {
+export interface RateLimiter {
   /** Books the next free `ms`, and gives the milliseconds until they begin. */
   book(key: string, ms: number, signal: AbortSignal): Promise<number>;
   /** Lengthens or shortens what is booked. It never fails. */
@@ -18,7 +18,11 @@ export interface Pacer {
 }
 
 /** Waits until a request may be sent, and gives the function that takes the tokens that it turned out to use. */
-export type Pace = (request: () => string, signal: AbortSignal, tally: AbortSignal) => Promise<(used: number) => void>;
+export type RateLimit = (
+  request: () => string,
+  signal: AbortSignal,
+  tally: AbortSignal,
+) => Promise<(used: number) => void>;
 
 const MINUTE_MS = 60_000;
 /** An image costs about this many characters' worth of tokens, however long its base64 is. */
@@ -27,7 +31,7 @@ const IMAGE_CHARACTERS = 6000;
 const bookedUntil = new Map<string, number>();
 
 /** One for the process, because a command may resolve the same model many times. */
-export const localPacer: Pacer = {
+export const localRateLimiter: RateLimiter = {
   async book(key, ms) {
     const now = performance.now();
     const start = Math.max(now, bookedUntil.get(key) ?? now);
@@ -53,7 +57,10 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
 }
 
 /** Undefined for a model with no limit. */
-export function paceOf({ baseUrl, model, options }: Target, pacer: Pacer = localPacer): Pace | undefined {
+export function rateLimitOf(
+  { baseUrl, model, options }: Target,
+  rateLimiter: RateLimiter = localRateLimiter,
+): RateLimit | undefined {
   const { requestsPerMinute, tokensPerMinute } = options;
   if (!requestsPerMinute && !tokensPerMinute) return undefined;
   const key = hashJson([baseUrl.host.replace(/^localhost(?=:|$)/, "127.0.0.1"), model]);
@@ -64,10 +71,10 @@ export function paceOf({ baseUrl, model, options }: Target, pacer: Pacer = local
 
   async function wait(share: number, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    const ms = await unlessAborted(pacer.book(key, share, signal), signal);
+    const ms = await unlessAborted(rateLimiter.book(key, share, signal), signal);
     if (ms <= 0) return;
     await sleep(Math.min(Math.ceil(ms), LONGEST_TIMER_MS), undefined, { signal }).catch(() => {
-      pacer.amend(key, -share);
+      rateLimiter.amend(key, -share);
       signal.throwIfAborted();
     });
   }
@@ -77,7 +84,7 @@ export function paceOf({ baseUrl, model, options }: Target, pacer: Pacer = local
     const share = shareOf(tokensPerMinute ? estimateTokens(request()) : 0);
     await queueing(tally, unlessAborted(inOrder(wait, share, signal), signal));
     return (used) => {
-      if (shareOf(used) !== share) pacer.amend(key, shareOf(used) - share);
+      if (shareOf(used) !== share) rateLimiter.amend(key, shareOf(used) - share);
     };
   };
 }

@@ -1,4 +1,4 @@
-import { MOST, shownLimit } from "../../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../../lib/input/limits.js";
 import { type AssistantMessage, type Message, type ToolCall, textParts } from "../../loop/messages.js";
 import type { ProviderState } from "../calls/provider-state.js";
 import type { ReportedUsage } from "../cost/usage.js";
@@ -30,7 +30,7 @@ export function emptyDraft(): Draft {
 }
 
 export function addCall(draft: Draft, call: DraftCall): DraftCall {
-  if (draft.calls.push(call) > MOST.callsInReply) {
+  if (draft.calls.push(call) > LIMITS.callsInReply) {
     throw new Error(`it sent more than the limit of ${shownLimit("callsInReply")} tool calls in one reply`);
   }
   return call;

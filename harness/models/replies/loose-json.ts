@@ -1,4 +1,4 @@
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'/sy;
 const WORD = /[\w.+-]+/y;
@@ -42,7 +42,7 @@ export function readLooseJson(text: string, start: number): { value: unknown; en
     else if (!/[\s{}[\]:,]/.test(token)) return null;
     else if (token !== "," || !matchAt(CLOSER, text, at)) json += token;
 
-    if ((token === "{" || token === "[") && ++depth > MOST.nesting) return null;
+    if ((token === "{" || token === "[") && ++depth > LIMITS.nesting) return null;
     if ((token === "}" || token === "]") && --depth === 0) {
       try {
         return { value: JSON.parse(json), end: at };

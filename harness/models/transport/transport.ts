@@ -1,11 +1,11 @@
 import type { Dispatcher } from "undici";
 import { codeOf, InputError } from "../../../lib/errors.js";
-import { MOST, shownLimit } from "../../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../../lib/input/limits.js";
 import type { ModelSource } from "../model.js";
 import { jsonIn } from "../protocols/lenient.js";
 import { PROTOCOLS, type ProtocolName } from "../protocols/registry.js";
-import { type Turn, turnOf } from "../rate-limits/permit.js";
-import type { Pacer } from "../rate-limits/rate-limit.js";
+import { type Permit, permitOf } from "../rate-limits/permit.js";
+import type { RateLimiter } from "../rate-limits/rate-limit.js";
 import { DEFAULT_TIMEOUT_SECONDS, readKey, readProxy, type Target } from "../target.js";
 import { type Failure, failureFrom, StatedError } from "./failure.js";
 import type { Environment } from "./proxy.js";
@@ -38,7 +38,7 @@ export interface Document {
 export interface Transport {
   target: Target;
   /** To be taken for each model call. */
-  turn?: Turn;
+  permit?: Permit;
   /** One attempt. It follows no redirect, so the key goes only where the user sent it. */
   send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse>;
   /** One attempt, read to its end. It throws only the signal's reason. */
@@ -70,7 +70,7 @@ async function* bounded(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let bytes = 0;
   for await (const chunk of body) {
     bytes += chunk.length;
-    if (bytes > MOST.replyBytes) throw new Error(`it sent more than the limit of ${shownLimit("replyBytes")}`);
+    if (bytes > LIMITS.replyBytes) throw new Error(`it sent more than the limit of ${shownLimit("replyBytes")}`);
     yield chunk;
   }
 }
@@ -86,7 +86,7 @@ export async function readDocument({ status, headers, body }: HttpResponse): Pro
 }
 
 /** Nothing is loaded, and no key is needed, until the first request. */
-export function openTransport(target: Target, env: Environment, pacer?: Pacer): Transport {
+export function openTransport(target: Target, env: Environment, rateLimiter?: RateLimiter): Transport {
   const timeoutSeconds = target.options.timeout ?? DEFAULT_TIMEOUT_SECONDS;
   const allSecrets = secretsOf(target, env);
   const longSecrets = allSecrets.filter(({ length }) => length >= SHORTEST_SECRET);
@@ -126,7 +126,7 @@ export function openTransport(target: Target, env: Environment, pacer?: Pacer): 
 
   return {
     target,
-    turn: turnOf(target, env, pacer),
+    permit: permitOf(target, env, rateLimiter),
     send,
     async fetch(request, signal) {
       try {

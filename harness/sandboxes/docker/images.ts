@@ -103,10 +103,10 @@ export async function ensureImage(
   } catch (error) {
     options.signal.throwIfAborted();
     const why = timeout?.aborted ? `it took over ${build?.timeoutSeconds} s` : messageOf(error).trim();
-    const mend = build ? "" : "\nCheck its name. If it is private, `docker pull` it first.";
+    const fix = build ? "" : "\nCheck its name. If it is private, `docker pull` it first.";
     throw new InfrastructureError(
       "sandbox",
-      `The image ${name} could not be ${build ? "built" : "pulled"}: ${why}${mend}`,
+      `The image ${name} could not be ${build ? "built" : "pulled"}: ${why}${fix}`,
     );
   }
 }

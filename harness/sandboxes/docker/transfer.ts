@@ -2,7 +2,7 @@ import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { type FileEntry, FileError } from "../sandbox.js";
 import { statusOf } from "./engine.js";
 
@@ -36,7 +36,7 @@ export async function download(
       continue;
     }
     total += size;
-    if (total > MOST.artifactBytes) throw new FileError(`${path}: larger than ${MOST.artifactBytes} bytes`);
+    if (total > LIMITS.artifactBytes) throw new FileError(`${path}: larger than ${LIMITS.artifactBytes} bytes`);
     const bytes = await buffer(entry);
     const twin = type === "link" && files.get(linkname ?? "");
     if (twin) files.set(common.path, { ...twin, ...common });

@@ -5,7 +5,7 @@ import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "../assemble.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
-import type { Disguise } from "../shell/terminal.js";
+import type { PathMapping } from "../shell/terminal.js";
 import { killProcessesOf, makeScratch, processesOf, removeScratch } from "./scratch.js";
 import { hostToolchains } from "./toolchains.js";
 
@@ -13,7 +13,7 @@ import { hostToolchains } from "./toolchains.js";
 const THROUGH_PIPES = `exec ${SHELL_ARGUMENTS.join(" ")} 2> >(exec cat >&2) > >(exec cat)`;
 
 /** The model is told the usual paths, never the temporary folder's, so siblings see the same text. */
-function disguise(root: string, workdir: string): Disguise {
+function pathMapping(root: string, workdir: string): PathMapping {
   const mention = new RegExp(`(?<![\\w./~})-])${workdir.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
   return {
     toReal: (text) =>
@@ -43,7 +43,7 @@ export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
       SOLUTION_DIR: root + FIXED_PATHS.SOLUTION_DIR,
       VERIFIER_DIR: root + FIXED_PATHS.VERIFIER_DIR,
     },
-    disguise: disguise(root, workdir),
+    pathMapping: pathMapping(root, workdir),
     scratch: root,
     async startShell() {
       const shell = spawn("bash", ["--norc", "-c", THROUGH_PIPES], { cwd: root, env, detached: true });

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
-import { demandRoom, NO_SPACE, roomAt } from "../disk.js";
+import { NO_SPACE, requireRoom, roomAt } from "../disk.js";
 import { ownerState, ownerTag } from "../owner.js";
 
 const run = promisify(execFile);
@@ -28,7 +28,7 @@ export async function makeScratch(folders: readonly string[] = []): Promise<stri
   } catch (error) {
     if (scratch) await removeScratch(scratch);
     // Node's recursive mkdir reports a full disk as a missing folder.
-    demandRoom(roomAt(parent), NO_SPACE.test(messageOf(error)), parent);
+    requireRoom(roomAt(parent), NO_SPACE.test(messageOf(error)), parent);
     throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${parent}: ${messageOf(error)}`);
   }
 }

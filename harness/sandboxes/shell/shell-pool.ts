@@ -1,5 +1,5 @@
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 import type { ExecOptions } from "../sandbox.js";
 import { BoundedOutput } from "./bounded-output.js";
@@ -73,7 +73,7 @@ export class ShellPool {
 
   private async runOn(shell: Shell, command: string, options: ExecOptions) {
     options.signal?.throwIfAborted();
-    const maxBytes = options.maxBytes ?? MOST.commandOutputBytes;
+    const maxBytes = options.maxBytes ?? LIMITS.commandOutputBytes;
     const output = { stdout: new BoundedOutput(maxBytes), stderr: new BoundedOutput(maxBytes) };
     const began = performance.now();
     let accepted = false;

@@ -1,10 +1,10 @@
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { archiveOf } from "../docker/archive.js";
 import { type ExecOptions, type FileEntry, FileError, type Terminal } from "../sandbox.js";
 import type { RawResult, ShellPool } from "./shell-pool.js";
 
 /** For a sandbox whose paths are not what the model is told they are. */
-export interface Disguise {
+export interface PathMapping {
   toReal(text: string): string;
   toShown(text: string): string;
 }
@@ -37,11 +37,11 @@ function isSmallAscii(bytes: Uint8Array): boolean {
 /** `onLeftover` is told of each command that may have left a process running. */
 export function terminalOver(
   pool: Pick<ShellPool, "run">,
-  disguise: Disguise | undefined,
+  pathMapping: PathMapping | undefined,
   onLeftover?: () => void,
 ): Terminal {
-  const toReal = disguise?.toReal ?? String;
-  const toShown = disguise?.toShown ?? String;
+  const toReal = pathMapping?.toReal ?? String;
+  const toShown = pathMapping?.toShown ?? String;
   const onFile = (script: string, path: string, options: ExecOptions): Promise<RawResult> => {
     const TARGET = path.startsWith("/") ? toReal(path) : `./${path}`;
     return pool.run(script, { ...options, env: { ...options.env, TARGET } });
@@ -68,7 +68,7 @@ export function terminalOver(
       const { stdout, stderr, exitCode, timedOut, durationMs } = result;
       return { stdout: toShown(stdout.text()), stderr: toShown(stderr.text()), exitCode, timedOut, durationMs };
     },
-    async readFile(path, maxBytes = MOST.sandboxFileBytes) {
+    async readFile(path, maxBytes = LIMITS.sandboxFileBytes) {
       const options = { env: { LIMIT: String(maxBytes + 1) }, maxBytes: maxBytes + 1, inline: true };
       const result = await onFile(READ, path, options);
       demand(result, path);

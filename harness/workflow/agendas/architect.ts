@@ -5,7 +5,7 @@ import { type Part, textParts } from "../../loop/messages.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../items/item.js";
 import type { Closed } from "../items/progress.js";
 import { commandProblems } from "../items/validation.js";
-import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { type Agenda, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
 import { background, distinct, notesOf, orElse, words } from "../roles/drafting.js";
 import { describeTree, takeSnapshot } from "../tree.js";
 
@@ -63,16 +63,16 @@ function handoffOf({ item, report, files, remarks, advice }: Closed): string {
 }
 
 /** All of this is an aside, so that a shared history passes none of it to the worker or to a later round. */
-async function situation(desk: Desk): Promise<Part[] | Ending> {
-  const page = await desk.survey();
+async function situation(context: WorkflowContext): Promise<Part[] | Ending> {
+  const page = await context.survey();
   if (isEnding(page)) return page;
-  const last = desk.progress().closed.at(-1);
+  const last = context.progress().closed.at(-1);
   const texts = [
-    ...background(desk),
-    ...notesOf(desk.progress()),
-    desk.ledger(),
+    ...background(context),
+    ...notesOf(context.progress()),
+    context.ledger(),
     last ? handoffOf(last) : "",
-    `The project as it stands:\n${await describeTree(desk.workspace.sandbox, CHARACTERS.tree)}`,
+    `The project as it stands:\n${await describeTree(context.workspace.sandbox, CHARACTERS.tree)}`,
   ];
   return [...texts.flatMap(textParts), ...page];
 }
@@ -90,24 +90,24 @@ function freeze(id: string, { title, objective, changes, criteria, visual, valid
 }
 
 /** Dotfiles do not count: a new repository has some before any work is done. */
-async function isEmpty({ workspace }: Desk): Promise<boolean> {
+async function isEmpty({ workspace }: WorkflowContext): Promise<boolean> {
   return Object.keys((await takeSnapshot(workspace.sandbox)).files).every((path) => path.startsWith("."));
 }
 
-async function nextTask(desk: Desk, rounds: number): Promise<Item | Ending> {
-  const round = desk.progress().closed.length + 1;
+async function nextTask(context: WorkflowContext, rounds: number): Promise<Item | Ending> {
+  const round = context.progress().closed.length + 1;
   if (round > rounds) {
     const why = `The architect has had its ${rounds} ${rounds === 1 ? "round" : "rounds"}, and has not called the work done.`;
     return { ending: "limit", limit: "round_limit", why: `${why} Raise workflow.agenda.rounds for more.` };
   }
-  const aside = await situation(desk);
+  const aside = await situation(context);
   if (isEnding(aside)) return aside;
-  const validated = "checks.evidence" in desk.components;
-  const nothingYet = round === 1 && (await isEmpty(desk));
-  const evidence = "checks.screenshots" in desk.components ? "the diff or from still screenshots" : "the diff";
+  const validated = "checks.evidence" in context.components;
+  const nothingYet = round === 1 && (await isEmpty(context));
+  const evidence = "checks.screenshots" in context.components ? "the diff or from still screenshots" : "the diff";
   const validation = validated ? fillPrompt("harness/prompts/workflow/architect-validation.md") : "";
   const decision = fillPrompt(`harness/prompts/workflow/architect-${nothingYet ? "first" : "done"}.md`);
-  const answer = await desk.ask("architect", {
+  const answer = await context.ask("architect", {
     name: "task",
     text: fillPrompt("harness/prompts/workflow/architect.md", {
       round,
@@ -134,7 +134,7 @@ export const architectAgenda = offer(
     roles: ["architect"],
     doer: "worker",
     afterFailure: "hold",
-    next: (desk) => nextTask(desk, rounds),
+    next: (context) => nextTask(context, rounds),
     brief: (item) => fillPrompt("harness/prompts/workflow/task.md", { task: describeItem(item) }),
   }),
 );

@@ -12,7 +12,7 @@ import { skillName, skillsListed, verifyCommandOf } from "../backlog/planning.js
 import { questionIn, settleQuestion, waitingFor } from "../backlog/question.js";
 import { type StateFiles, stateFilesOf } from "../backlog/state-files.js";
 import type { Item } from "../items/item.js";
-import { type Agenda, type Desk, type Ending, offer } from "../parts.js";
+import { type Agenda, type Ending, offer, type WorkflowContext } from "../parts.js";
 
 const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS } = layout;
 /** How a person's note is joined to an item's objective. */
@@ -40,7 +40,7 @@ async function scaffold(files: StateFiles, testCommand: string | null): Promise<
     await create(layout.skillFile(name), layout.shippedSkills().get(name));
 }
 
-async function addPrompt(files: StateFiles, { prompt, workspace }: Desk): Promise<void> {
+async function addPrompt(files: StateFiles, { prompt, workspace }: WorkflowContext): Promise<void> {
   if ((await files.read(BACKLOG)) === null) {
     if (prompt.trim() === "")
       throw new InputError(`There is no ${BACKLOG}. Run \`work init\` and list some items in it, or give --prompt.`);
@@ -53,45 +53,48 @@ async function addPrompt(files: StateFiles, { prompt, workspace }: Desk): Promis
 }
 
 /** The item with this id if it is still open, and otherwise the first. A trial is about its prompt alone. */
-async function findItem(desk: Desk, id: string | undefined): Promise<{ item: Item | null; mentions: string[] }> {
-  const files = stateFilesOf(desk);
+async function findItem(
+  context: WorkflowContext,
+  id: string | undefined,
+): Promise<{ item: Item | null; mentions: string[] }> {
+  const files = stateFilesOf(context);
   const backlog = parseBacklog((await files.read(BACKLOG)) ?? "");
   const isRequest = ({ line }: { line: number }): boolean =>
-    backlog.lines[line]?.raw.includes(requestMark(desk.prompt)) ?? false;
-  const open = openItems(backlog).filter((entry) => !(desk.unattended && desk.prompt) || isRequest(entry));
+    backlog.lines[line]?.raw.includes(requestMark(context.prompt)) ?? false;
+  const open = openItems(backlog).filter((entry) => !(context.unattended && context.prompt) || isRequest(entry));
   const entry = open.find((one) => one.id === id) ?? open[0];
   const mentions = passedOver(backlog);
   if (!entry) return { item: null, mentions };
   const named = verifyCommandOf((await files.read(PLANNING)) ?? "");
-  const { testCommand } = desk.workspace;
-  const verify = desk.unattended ? (testCommand ?? named) : (named ?? testCommand);
-  const stated = isRequest(entry) ? Object.values(desk.progress().briefs).flatMap(({ criteria }) => criteria) : [];
+  const { testCommand } = context.workspace;
+  const verify = context.unattended ? (testCommand ?? named) : (named ?? testCommand);
+  const stated = isRequest(entry) ? Object.values(context.progress().briefs).flatMap(({ criteria }) => criteria) : [];
   return { item: itemOf(backlog, entry, verify, stated), mentions };
 }
 
 /** Gives the item in hand back if a person has since ticked, moved or reworded it, or changed the verify command. */
-async function returnIfEdited(files: StateFiles, desk: Desk): Promise<void> {
-  const { current } = desk.progress();
+async function returnIfEdited(files: StateFiles, context: WorkflowContext): Promise<void> {
+  const { current } = context.progress();
   if (!current || current.item.kind === "final") return;
   if ((await files.read(PROGRESS))?.includes(closingMark(current))) return;
   const essence = (one: Item | null): string =>
     JSON.stringify([one?.id, one?.objective.split(NOTE)[0], one?.validation[0]?.command]);
-  const { item } = await findItem(desk, current.item.id);
+  const { item } = await findItem(context, current.item.id);
   if (essence(item) === essence(current.item)) return;
-  desk.record({ kind: "returned" });
-  desk.report(
+  context.record({ kind: "returned" });
+  context.report(
     "backlog",
     true,
     `${current.item.id} was edited while in hand. The work on it so far stays in the folder.`,
   );
 }
 
-async function open(desk: Desk): Promise<Ending | null> {
-  const files = stateFilesOf(desk);
-  const refusal = (await reviewCutTurn(desk)) ?? (await settleQuestion(files));
+async function open(context: WorkflowContext): Promise<Ending | null> {
+  const files = stateFilesOf(context);
+  const refusal = (await reviewCutTurn(context)) ?? (await settleQuestion(files));
   if (refusal) return refusal;
-  await addPrompt(files, desk);
-  await returnIfEdited(files, desk);
+  await addPrompt(files, context);
+  await returnIfEdited(files, context);
   return tryFiles(files);
 }
 
@@ -101,21 +104,21 @@ async function tryFiles(files: StateFiles): Promise<null> {
   return null;
 }
 
-async function next(desk: Desk): Promise<Item | Ending> {
-  const returned = desk.progress().returned?.item;
-  const { item, mentions } = await findItem(desk, returned?.id);
+async function next(context: WorkflowContext): Promise<Item | Ending> {
+  const returned = context.progress().returned?.item;
+  const { item, mentions } = await findItem(context, returned?.id);
   const passed = mentions.length > 0 ? `Not taken from ${BACKLOG}:\n${mentions.join("\n")}` : "";
   if (!item) return { ending: "done", why: `No item is open under High or Medium. ${passed}`.trim() };
-  if (passed) desk.report("backlog", true, passed);
-  if (item.validation.length === 0 && !desk.unattended)
-    desk.report("backlog", true, `${PLANNING} names no verify command. Put one in backticks under "Verify".`);
+  if (passed) context.report("backlog", true, passed);
+  if (item.validation.length === 0 && !context.unattended)
+    context.report("backlog", true, `${PLANNING} names no verify command. Put one in backticks under "Verify".`);
   if (returned?.id !== item.id || returned.revision === 1) return item;
   const notes = returned.objective.split(NOTE).slice(1);
   return { ...item, revision: returned.revision, objective: [item.objective, ...notes].join(NOTE) };
 }
 
-async function interrupt(desk: Desk): Promise<Ending | null> {
-  const files = stateFilesOf(desk);
+async function interrupt(context: WorkflowContext): Promise<Ending | null> {
+  const files = stateFilesOf(context);
   const question = questionIn(await files.read(QUESTION));
   return question ? waitingFor(question) : tryFiles(files);
 }
@@ -128,15 +131,15 @@ export const backlogAgenda = offer(
     afterFailure: "hold",
     itemsPerRun: 1,
     needsNoPrompt: true,
-    open: (desk) => open(desk).catch(holdFor),
-    next: (desk) => next(desk).catch(holdFor),
-    brief: (item, desk) => briefOf(item, desk, documentCharacters),
-    async watch(desk) {
-      const restore = await watchTurn(desk);
+    open: (context) => open(context).catch(holdFor),
+    next: (context) => next(context).catch(holdFor),
+    brief: (item, context) => briefOf(item, context, documentCharacters),
+    async watch(context) {
+      const restore = await watchTurn(context);
       // `interrupt` meets the same fault, and holds.
       return () => restore().catch((error: unknown) => void holdFor(error));
     },
-    interrupt: (_item, desk) => interrupt(desk).catch(holdFor),
+    interrupt: (_item, context) => interrupt(context).catch(holdFor),
     close: closeItem,
   }),
 );

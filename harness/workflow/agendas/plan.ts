@@ -2,7 +2,7 @@ import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
 import { describeItem, type Item } from "../items/item.js";
-import { type Agenda, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { type Agenda, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
 import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { describeTree } from "../tree.js";
@@ -24,13 +24,13 @@ const PROGRAMS = "node npm python python3 pytest go cargo java mvn ruby php gcc 
 const prompt = (name: string, values?: Record<string, string | number>): string =>
   fillPrompt(`harness/prompts/workflow/${name}.md`, values);
 
-function protection(desk: Desk): string[] {
-  const places = protectedPlaces(Object.keys(desk.progress().start?.files ?? {}), desk.workspace);
+function protection(context: WorkflowContext): string[] {
+  const places = protectedPlaces(Object.keys(context.progress().start?.files ?? {}), context.workspace);
   return places.length > 0 ? [prompt("protected", { places: clip(places.join(", "), CHARACTERS.places) })] : [];
 }
 
-async function surroundings(desk: Desk): Promise<string> {
-  const { sandbox, testCommand } = desk.workspace;
+async function surroundings(context: WorkflowContext): Promise<string> {
+  const { sandbox, testCommand } = context.workspace;
   const { stdout } = await sandbox.exec(`for name in ${PROGRAMS}; do type -P $name >/dev/null && echo $name; done`);
   const installed = stdout.split("\n").filter(Boolean);
   const missing = PROGRAMS.split(" ").filter((name) => !installed.includes(name));
@@ -38,49 +38,53 @@ async function surroundings(desk: Desk): Promise<string> {
     `The project:\n${await describeTree(sandbox, CHARACTERS.tree)}`,
     `Installed: ${["bash", ...installed].join(", ")}. Not installed: ${missing.join(", ") || "none"}.`,
     ...(testCommand ? [`The project's tests run with \`${testCommand}\`.`] : []),
-    ...protection(desk),
+    ...protection(context),
   ].join("\n\n");
 }
 
-function stuckPlan(plan: readonly Item[], desk: Desk): string[] {
-  const done = new Set(desk.progress().closed.map(({ item }) => item.id));
+function stuckPlan(plan: readonly Item[], context: WorkflowContext): string[] {
+  const done = new Set(context.progress().closed.map(({ item }) => item.id));
   const lines = plan.map((item) => (done.has(item.id) ? `Done: ${item.title}` : `Not done: ${describeItem(item)}`));
   return lines.length > 0 ? [prompt("plan-again", { steps: clip(lines.join("\n\n"), CHARACTERS.reports) })] : [];
 }
 
-async function makePlan(settings: PlanSettings, desk: Desk, earlier: readonly Item[] = []): Promise<Item[] | Ending> {
+async function makePlan(
+  settings: PlanSettings,
+  context: WorkflowContext,
+  earlier: readonly Item[] = [],
+): Promise<Item[] | Ending> {
   const wanted = { study: settings.study, tests: settings.requireTests, docs: settings.requireDocs };
   const rules = Object.entries(wanted).flatMap(([name, on]) => (on ? [prompt(`plan-${name}`)] : []));
   const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
-  const answer = await draftAndRevise(desk, "planner", {
+  const answer = await draftAndRevise(context, "planner", {
     name: "plan",
     schema: planSchema(settings),
     rounds: settings.planRounds,
-    text: [...stuckPlan(earlier, desk), ...notesOf(desk.progress()), [task, ...rules].join("\n")].join("\n\n"),
-    aside: textParts(await surroundings(desk)),
-    problems: ({ steps }) => planProblems(steps, desk.workspace),
+    text: [...stuckPlan(earlier, context), ...notesOf(context.progress()), [task, ...rules].join("\n")].join("\n\n"),
+    aside: textParts(await surroundings(context)),
+    problems: ({ steps }) => planProblems(steps, context.workspace),
     revision: ({ steps }) =>
       [prompt("plan-revise"), ...omissionsOf(steps, settings).map((kind) => prompt(`plan-${kind}`))].join("\n"),
   });
   const after = Number(earlier.at(-1)?.id.slice(1) ?? 0);
-  return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, desk.workspace, after);
+  return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, context.workspace, after);
 }
 
 /** A step is frozen, so only a new plan can mend one whose command was wrong. What was accepted stays. */
-async function currentPlan(settings: PlanSettings, desk: Desk): Promise<Item[] | Ending> {
-  const { plan, planInDoubt, closed } = desk.progress();
+async function currentPlan(settings: PlanSettings, context: WorkflowContext): Promise<Item[] | Ending> {
+  const { plan, planInDoubt, closed } = context.progress();
   if (plan && !planInDoubt) return plan;
   const relaxed = { ...settings, study: false, requireTests: false, requireDocs: false };
-  const made = await (plan ? makePlan(relaxed, desk, plan) : makePlan(settings, desk));
+  const made = await (plan ? makePlan(relaxed, context, plan) : makePlan(settings, context));
   if (isEnding(made)) return made;
   const items = [...closed.map(({ item }) => item), ...made];
-  desk.record({ kind: "plan", items });
+  context.record({ kind: "plan", items });
   return items;
 }
 
 /** What a shared history would have told the implementer. */
-function soFar(item: Item, desk: Desk): string[] {
-  const { plan, closed } = desk.progress();
+function soFar(item: Item, context: WorkflowContext): string[] {
+  const { plan, closed } = context.progress();
   const lines = statusOf(plan ?? [], closed).map(
     ({ item: { id, title }, state }) => `${id} [${id === item.id ? "in hand" : state}] ${title}`,
   );
@@ -95,11 +99,11 @@ export const planAgenda = offer(
     roles: ["planner"],
     doer: "implementer",
     afterFailure: "next",
-    async next(desk) {
-      const items = await currentPlan(settings, desk);
+    async next(context) {
+      const items = await currentPlan(settings, context);
       if (isEnding(items)) return items;
-      const steps = statusOf(items, desk.progress().closed);
-      await desk.publish(settings.planFile, planDocument(steps));
+      const steps = statusOf(items, context.progress().closed);
+      await context.publish(settings.planFile, planDocument(steps));
       const next = steps.find(({ state }) => state === "to do");
       if (next) return next.item;
       const undone = steps
@@ -108,17 +112,20 @@ export const planAgenda = offer(
       if (undone.length === 0) return { ending: "done", why: "Every step of the plan is done." };
       return { ending: "hold", why: `The plan is not done:\n${bullets(undone)}` };
     },
-    brief: (item, desk) =>
+    brief: (item, context) =>
       [
-        ...background(desk),
-        ...(desk.components["memory.history"] ? [] : soFar(item, desk)),
-        ...notesOf(desk.progress()),
-        ...protection(desk),
+        ...background(context),
+        ...(context.components["memory.history"] ? [] : soFar(item, context)),
+        ...notesOf(context.progress()),
+        ...protection(context),
         prompt(item.kind === "study" ? "implement-study" : "implement", { step: describeItem(item) }),
       ].join("\n\n"),
-    async close(closed, desk) {
-      const progress = desk.progress();
-      await desk.publish(settings.planFile, planDocument(statusOf(progress.plan ?? [], [...progress.closed, closed])));
+    async close(closed, context) {
+      const progress = context.progress();
+      await context.publish(
+        settings.planFile,
+        planDocument(statusOf(progress.plan ?? [], [...progress.closed, closed])),
+      );
     },
   }),
 );

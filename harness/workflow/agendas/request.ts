@@ -1,11 +1,11 @@
 import { criteriaOf, makeItem } from "../items/item.js";
 import type { Closed } from "../items/progress.js";
-import type { Agenda, Desk } from "../parts.js";
+import type { Agenda, WorkflowContext } from "../parts.js";
 import { notesOf } from "../roles/drafting.js";
 
 const ID = "R1";
 
-function whyDone({ files }: Closed, { components }: Desk): string {
+function whyDone({ files }: Closed, { components }: WorkflowContext): string {
   const isChecked = Object.keys(components).some((key) => key.startsWith("checks."));
   const verdict = isChecked ? "The request is done." : "The worker has stopped, and no check has judged its work.";
   return files.length > 0 ? verdict : `${verdict} No file was changed.`;
@@ -16,18 +16,23 @@ export const requestAgenda: Agenda = {
   roles: [],
   doer: "worker",
   afterFailure: "hold",
-  async next(desk) {
-    const { closed, briefs } = desk.progress();
-    if (closed[0]) return { ending: "done", why: whyDone(closed[0], desk) };
+  async next(context) {
+    const { closed, briefs } = context.progress();
+    if (closed[0]) return { ending: "done", why: whyDone(closed[0], context) };
     const stated = Object.values(briefs).flatMap(({ criteria }) => criteria);
     const criteria = criteriaOf(ID, stated.length > 0 ? stated : ["All that the request asks for is done."]);
-    const title = (desk.prompt.trim().split("\n")[0] ?? "")
+    const title = (context.prompt.trim().split("\n")[0] ?? "")
       .replace(/^#+\s*/, "")
       .slice(0, 72)
       .toWellFormed();
-    return makeItem({ id: ID, title, objective: [desk.prompt, ...notesOf(desk.progress())].join("\n\n"), criteria });
+    return makeItem({
+      id: ID,
+      title,
+      objective: [context.prompt, ...notesOf(context.progress())].join("\n\n"),
+      criteria,
+    });
   },
   // With no brief, this is a lone agent's first message to the letter, so the two fork.
-  brief: (item, desk) =>
-    [item.objective, ...Object.values(desk.progress().briefs).flatMap(({ text }) => text || [])].join("\n\n"),
+  brief: (item, context) =>
+    [item.objective, ...Object.values(context.progress().briefs).flatMap(({ text }) => text || [])].join("\n\n"),
 };

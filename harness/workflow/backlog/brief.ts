@@ -1,12 +1,12 @@
 import { clip } from "../../../lib/text/clip.js";
 import type { Item } from "../items/item.js";
-import type { Desk } from "../parts.js";
+import type { WorkflowContext } from "../parts.js";
 import { backlogPrompt, HANDOVER, PLANNING, STANDARDS, shippedSkills, skillFile } from "./layout.js";
 import { substanceOf } from "./markdown.js";
 import { skillName, skillsListed, splitDecisions, withoutSettings } from "./planning.js";
 import { type StateFiles, stateFilesOf } from "./state-files.js";
 
-const MOST_SKILLS = 12;
+const MAX_SKILLS = 12;
 /** Of the characters that the documents may take together. */
 const SHARES = { plan: 0.3, decisions: 0.2, standards: 0.15, handover: 0.1, skills: 0.25 };
 
@@ -18,27 +18,33 @@ function shown(tag: string, path: string, text: string | null, characters: numbe
 }
 
 /** A shipped skill serves even if it was listed after the last `work init`. */
-async function skillsShown(desk: Desk, files: StateFiles, planning: string, characters: number): Promise<string[]> {
+async function skillsShown(
+  context: WorkflowContext,
+  files: StateFiles,
+  planning: string,
+  characters: number,
+): Promise<string[]> {
   const listed = [...new Set(skillsListed(planning).map(skillName))];
   const blocks: string[] = [];
-  for (const name of listed.slice(0, MOST_SKILLS)) {
+  for (const name of listed.slice(0, MAX_SKILLS)) {
     const text = (await files.read(skillFile(name))) ?? shippedSkills().get(name) ?? null;
-    if (text === null) desk.report("backlog", false, `${skillFile(name)} is missing. \`work init\` copies skills in.`);
-    blocks.push(...shown("skill", skillFile(name), text, characters / Math.min(listed.length, MOST_SKILLS)));
+    if (text === null)
+      context.report("backlog", false, `${skillFile(name)} is missing. \`work init\` copies skills in.`);
+    blocks.push(...shown("skill", skillFile(name), text, characters / Math.min(listed.length, MAX_SKILLS)));
   }
-  return listed.length > MOST_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
+  return listed.length > MAX_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
 }
 
 /** The item comes first, as a lone agent would be told it. It is named again last, or a model may work on the documents. */
-export async function briefOf(item: Item, desk: Desk, characters: number): Promise<string> {
-  const files = stateFilesOf(desk);
+export async function briefOf(item: Item, context: WorkflowContext, characters: number): Promise<string> {
+  const files = stateFilesOf(context);
   const planning = (await files.read(PLANNING)) ?? "";
   const { plan, decisions } = splitDecisions(planning);
   const decided = substanceOf(decisions);
   const command = item.validation[0]?.command;
   const verify = command ? backlogPrompt("verify", { command }) : backlogPrompt("no-verify");
   const guidance = [
-    backlogPrompt(desk.unattended ? "work-unattended" : "work", { verify }),
+    backlogPrompt(context.unattended ? "work-unattended" : "work", { verify }),
     ...shown("planning", PLANNING, withoutSettings(plan), characters * SHARES.plan),
     ...(decided && [
       backlogPrompt("decisions", {
@@ -47,9 +53,9 @@ export async function briefOf(item: Item, desk: Desk, characters: number): Promi
     ]),
     ...shown("standards", STANDARDS, await files.read(STANDARDS), characters * SHARES.standards),
     ...shown("handover", HANDOVER, await files.read(HANDOVER), characters * SHARES.handover),
-    ...(await skillsShown(desk, files, planning, characters * SHARES.skills)),
+    ...(await skillsShown(context, files, planning, characters * SHARES.skills)),
     backlogPrompt("begin", { title: item.title }),
   ].join("\n\n");
-  const briefs = Object.values(desk.progress().briefs).flatMap(({ text }) => text || []);
+  const briefs = Object.values(context.progress().briefs).flatMap(({ text }) => text || []);
   return [item.objective, ...briefs, `<workflow>\n${guidance}\n</workflow>`].join("\n\n");
 }

@@ -1,6 +1,6 @@
 import { hashBytes } from "../../../lib/hash.js";
 import type { Closed, Current } from "../items/progress.js";
-import type { Desk } from "../parts.js";
+import type { WorkflowContext } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 import { tick } from "./edit.js";
 import { BACKLOG, HANDOVER, PROGRESS, STATE } from "./layout.js";
@@ -8,7 +8,7 @@ import { appendBlock, firstLine, quoted } from "./markdown.js";
 import { openItems, parseBacklog } from "./parse.js";
 import { stateFilesOf } from "./state-files.js";
 
-const MOST_FILES = 12;
+const MAX_FILES = 12;
 const OUR_LINE = /^.*<!-- closed \w+ -->.*\r?\n?/gm;
 
 /** The same wording can be put on the backlog again, so the mark is of this taking of the item. */
@@ -17,21 +17,21 @@ export const closingMark = ({ item, start }: Current): string =>
 
 function progressEntry({ item, attempts, remarks, files }: Closed, mark: string, report: string): string {
   const changed = files.filter((path) => !path.startsWith(`${STATE}/`));
-  const more = changed.length > MOST_FILES ? ", and more" : "";
+  const more = changed.length > MAX_FILES ? ", and more" : "";
   return [
     `- ${item.id}: ${item.title} (${attempts === 1 ? "1 attempt" : `${attempts} attempts`}) ${mark}`,
-    ...(changed.length > 0 ? [`  Files: ${changed.slice(0, MOST_FILES).join(", ")}${more}`] : []),
+    ...(changed.length > 0 ? [`  Files: ${changed.slice(0, MAX_FILES).join(", ")}${more}`] : []),
     ...remarks.map((remark) => `  Compromise: ${firstLine(remark, 300)}`),
     ...(report ? [quoted(firstLine(report, 300), "  ")] : []),
   ].join("\n");
 }
 
 /** The tick comes last, so a tick with no mark in the progress file is a person's. Each step can be done twice. */
-export async function closeItem(closed: Closed, desk: Desk): Promise<void> {
-  const files = stateFilesOf(desk);
-  const current = desk.progress().current as Current;
+export async function closeItem(closed: Closed, context: WorkflowContext): Promise<void> {
+  const files = stateFilesOf(context);
+  const current = context.progress().current as Current;
   const mark = closingMark(current);
-  const { paths } = changesBetween(current.start, await takeSnapshot(desk.workspace.sandbox));
+  const { paths } = changesBetween(current.start, await takeSnapshot(context.workspace.sandbox));
   const backlog = await files.read(BACKLOG);
   const ticked = tick(backlog ?? "", closed.item.id);
   const report = closed.report.trim();

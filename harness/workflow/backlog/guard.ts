@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { hashBytes } from "../../../lib/hash.js";
 import { readLooseJson } from "../../models/replies/loose-json.js";
-import type { Desk, Ending } from "../parts.js";
+import type { Ending, WorkflowContext } from "../parts.js";
 import { setMarks } from "./edit.js";
 import { ARCHIVE, BACKLOG, PLANNING, PROGRESS, QUESTION, RESPONSE, STATE } from "./layout.js";
 import { appendBlock, firstLine } from "./markdown.js";
@@ -88,10 +88,10 @@ async function restore(files: StateFiles, before: Before): Promise<string[]> {
 }
 
 /** Notes the files that the worker may not change, and gives the function that restores them after its turn. */
-export async function watchTurn(desk: Desk): Promise<() => Promise<void>> {
-  const files = stateFilesOf(desk);
+export async function watchTurn(context: WorkflowContext): Promise<() => Promise<void>> {
+  const files = stateFilesOf(context);
   const before = await readGuarded(files);
-  if (!desk.unattended) await files.write(BEFORE_TURN, JSON.stringify(before));
+  if (!context.unattended) await files.write(BEFORE_TURN, JSON.stringify(before));
   return async () => {
     const undone = await restore(files, before);
     const asked = await files.read(QUESTION);
@@ -101,20 +101,20 @@ export async function watchTurn(desk: Desk): Promise<() => Promise<void>> {
       undone.push(`Only a person answers, so ${RESPONSE} was moved to ${await setAside(files, "response", response)}.`);
       await files.remove(RESPONSE);
     }
-    if (!desk.unattended) await files.remove(BEFORE_TURN);
-    if (undone.length > 0) desk.report("backlog", false, undone.join("\n"));
+    if (!context.unattended) await files.remove(BEFORE_TURN);
+    if (undone.length > 0) context.report("backlog", false, undone.join("\n"));
   };
 }
 
 /** After a kill in mid-turn, nothing tells the worker's edits from a person's. So a person is asked to look, once. */
-export async function reviewCutTurn(desk: Desk): Promise<Ending | null> {
-  const files = stateFilesOf(desk);
+export async function reviewCutTurn(context: WorkflowContext): Promise<Ending | null> {
+  const files = stateFilesOf(context);
   const noted = await files.read(BEFORE_TURN);
   if (noted === null) return null;
   const now = await readGuarded(files);
   const before = beforeSchema.safeParse(readLooseJson(noted, 0)?.value).data ?? now;
   const { ticked, unticked, iceboxChanged } = compareBacklogs(before.backlog, now.backlog);
-  const inHand = desk.progress().current?.item.id;
+  const inHand = context.progress().current?.item.id;
   const isInHand = (entry: Entry | null): boolean => entry !== null && (entry.id === inHand || isInHand(entry.parent));
   const isOwnTick = ticked.length > 0 && ticked.every(isInHand);
   if (isOwnTick) await files.write(BACKLOG, unticked);
@@ -129,9 +129,9 @@ export async function reviewCutTurn(desk: Desk): Promise<Ending | null> {
   }
   await files.remove(BEFORE_TURN);
   if (doubts.length === 0) return null;
-  const mend = `If that was not you, restore it from ${earlier.join(" and ")}. The next run takes the files as they are.`;
+  const fix = `If that was not you, restore it from ${earlier.join(" and ")}. The next run takes the files as they are.`;
   return {
     ending: "hold",
-    why: `The worker's last turn was cut off, and since it began ${doubts.join(", ")}. ${mend}`,
+    why: `The worker's last turn was cut off, and since it began ${doubts.join(", ")}. ${fix}`,
   };
 }

@@ -4,7 +4,7 @@ import { firstLine } from "./markdown.js";
 import { type Backlog, type Entry, partsOf } from "./parse.js";
 
 const OBJECTIVE_CHARACTERS = 8000;
-const MOST_CRITERIA = 20;
+const MAX_CRITERIA = 20;
 
 /** What is written beneath an item's first line, without the indentation that all of it shares. */
 function detailOf({ lines }: Backlog, { line, end }: Entry): string[] {
@@ -26,7 +26,7 @@ function objectiveOf(backlog: Backlog, entry: Entry): string {
 /** The checkboxes nested in an entry are its criteria. `stated` are those of the briefs, if they are about it. */
 export function itemOf(backlog: Backlog, entry: Entry, verify: string | null, stated: readonly string[]): Item {
   const parts = partsOf(backlog, entry).filter(({ done }) => !done);
-  const own = parts.slice(0, MOST_CRITERIA - 1).map(({ title }) => firstLine(title, 300));
+  const own = parts.slice(0, MAX_CRITERIA - 1).map(({ title }) => firstLine(title, 300));
   const whole = own.length === 0 || own.length < parts.length ? ["All that the item asks for is done."] : [];
   return makeItem({
     id: entry.id,

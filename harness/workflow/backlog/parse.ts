@@ -43,7 +43,7 @@ const NAMES: [RegExp, Priority][] = [
   [/^ice ?box$/, "icebox"],
   [/^(low(est)?|later|someday|done|completed?|blocked|on hold)$/, "other"],
 ];
-const MOST_MENTIONS = 10;
+const MAX_MENTIONS = 10;
 
 function exactPriority(label: string): Priority | null {
   const words = wordsOf(label).replace(FILLER, "").trim();
@@ -174,6 +174,6 @@ export function passedOver({ lines, entries, unboxed }: Backlog): string[] {
   const fences = lines.flatMap(({ kind }, at) => (kind === "fence" ? [at] : []));
   if (fences.length % 2 === 1)
     mentions.unshift(`Line ${(fences.at(-1) ?? 0) + 1} opens a block of code that is never closed.`);
-  const more = mentions.length - MOST_MENTIONS;
-  return more > 0 ? [...mentions.slice(0, MOST_MENTIONS), `There are ${more} more.`] : mentions;
+  const more = mentions.length - MAX_MENTIONS;
+  return more > 0 ? [...mentions.slice(0, MAX_MENTIONS), `There are ${more} more.`] : mentions;
 }

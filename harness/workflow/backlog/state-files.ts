@@ -1,6 +1,6 @@
 import { quote } from "../../../lib/text/shell-quote.js";
 import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
-import type { Desk } from "../parts.js";
+import type { WorkflowContext } from "../parts.js";
 import { decodeExactly, encodeLike } from "./encoding.js";
 
 /** The workflow's markdown. Each method throws a FileError if the path cannot be used. */
@@ -29,12 +29,12 @@ async function change(sandbox: Sandbox, path: string, command: string): Promise<
 }
 
 /** A trial never resumes, so what its task protects, or its image cannot take, can be held in memory. */
-const unwritten = new WeakMap<Desk, Map<string, string | null>>();
+const unwritten = new WeakMap<WorkflowContext, Map<string, string | null>>();
 
-export function stateFilesOf(desk: Desk): StateFiles {
-  const { sandbox, isProtected } = desk.workspace;
-  const held = unwritten.get(desk) ?? new Map<string, string | null>();
-  unwritten.set(desk, held);
+export function stateFilesOf(context: WorkflowContext): StateFiles {
+  const { sandbox, isProtected } = context.workspace;
+  const held = unwritten.get(context) ?? new Map<string, string | null>();
+  unwritten.set(context, held);
   return {
     async read(path) {
       if (held.has(path)) return held.get(path) ?? null;
@@ -47,7 +47,7 @@ export function stateFilesOf(desk: Desk): StateFiles {
         await sandbox.writeFile(draftOf(path), encodeLike(text, await bytesOf(sandbox, path)));
         await change(sandbox, path, `mv -f ${quote(draftOf(path))} ${quote(path)}`);
       } catch (error) {
-        if (!desk.unattended || !(error instanceof FileError)) throw error;
+        if (!context.unattended || !(error instanceof FileError)) throw error;
         held.set(path, text);
       }
     },

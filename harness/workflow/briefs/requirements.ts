@@ -22,22 +22,22 @@ export const requirementsBrief = offer(
   requirementsSettings,
   ({ rounds, file }): Briefing => ({
     roles: ["analyst"],
-    async prepare(desk) {
+    async prepare(context) {
       // An agenda that lives in the folder comes with no request to refine.
-      if (!desk.prompt.trim()) return { text: "", criteria: [] };
-      const answer = await draftAndRevise(desk, "analyst", {
+      if (!context.prompt.trim()) return { text: "", criteria: [] };
+      const answer = await draftAndRevise(context, "analyst", {
         name: "requirements",
         schema: requirementsSchema,
         rounds,
-        text: [...notesOf(desk.progress()), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
-        aside: textParts(`The project:\n${await describeTree(desk.workspace.sandbox, TREE_CHARACTERS)}`),
+        text: [...notesOf(context.progress()), fillPrompt("harness/prompts/workflow/requirements.md")].join("\n\n"),
+        aside: textParts(`The project:\n${await describeTree(context.workspace.sandbox, TREE_CHARACTERS)}`),
         revision: () => fillPrompt("harness/prompts/workflow/requirements-revise.md"),
       });
       if (isEnding(answer)) return answer;
       const criteria = distinct(answer.value.requirements);
       const assumptions = distinct(answer.value.assumptions);
       const text = `# Requirements\n\n${bullets(criteria)}\n\n## Assumptions\n\n${bullets(assumptions) || "None."}`;
-      await desk.publish(file, `${text}\n`);
+      await context.publish(file, `${text}\n`);
       return { text, criteria };
     },
   }),

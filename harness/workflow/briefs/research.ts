@@ -4,9 +4,9 @@ import { clip } from "../../../lib/text/clip.js";
 import { allowSchema } from "../../web/allow.js";
 import type { Page } from "../../web/page.js";
 import { asksForResearch, urlsIn } from "../../web/requests.js";
-import { dossier, shownUrl } from "../../web/research-context.js";
+import { researchContext, shownUrl } from "../../web/research-context.js";
 import type { Brief } from "../items/progress.js";
-import { type Briefing, type Desk, type Ending, isEnding, offer } from "../parts.js";
+import { type Briefing, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
 import { documentSetting } from "../roles/drafting.js";
 
 const PROMPT_CHARACTERS = 8000;
@@ -35,11 +35,15 @@ interface Findings {
   notes: string[];
 }
 
-async function read(urls: readonly URL[], settings: Settings, desk: Desk): Promise<Findings & { untried: number }> {
+async function read(
+  urls: readonly URL[],
+  settings: Settings,
+  context: WorkflowContext,
+): Promise<Findings & { untried: number }> {
   const [{ bareUrl }, { readPage }] = await Promise.all([import("../../web/download.js"), import("../../web/page.js")]);
   const distinct = [...new Set(urls.map((url) => bareUrl(url).href))];
   const tried = distinct.slice(0, settings.pages);
-  const replies = await Promise.all(tried.map((url) => readPage(new URL(url), settings, desk.signal)));
+  const replies = await Promise.all(tried.map((url) => readPage(new URL(url), settings, context.signal)));
   const pages = new Map(replies.flatMap((reply) => (reply.kind === "page" ? [[reply.url, reply] as const] : [])));
   const notes = replies.flatMap((reply, index) =>
     reply.kind === "unread" ? `${shownUrl(tried[index] ?? "")} was not read: ${reply.why}` : [],
@@ -47,12 +51,12 @@ async function read(urls: readonly URL[], settings: Settings, desk: Desk): Promi
   return { pages: [...pages.values()], notes, untried: distinct.length - tried.length };
 }
 
-async function readSearched(settings: Settings, desk: Desk): Promise<Findings | Ending> {
+async function readSearched(settings: Settings, context: WorkflowContext): Promise<Findings | Ending> {
   const { searchUrl, queries: most } = settings;
   if (!searchUrl)
     return { pages: [], notes: ["The request asks for research, but no search engine is set (searchUrl)"] };
-  const prompt = clip(desk.prompt, PROMPT_CHARACTERS);
-  const answer = await desk.ask("analyst", {
+  const prompt = clip(context.prompt, PROMPT_CHARACTERS);
+  const answer = await context.ask("analyst", {
     name: "queries",
     text: fillPrompt("harness/prompts/workflow/research-queries.md", { prompt, most }),
     schema: z.object({ queries: z.array(z.string().max(QUERY_CHARACTERS)).min(1).max(most) }),
@@ -63,7 +67,7 @@ async function readSearched(settings: Settings, desk: Desk): Promise<Findings | 
   const lists = [] as URL[][];
   const notes = [] as string[];
   for (const query of new Set(answer.value.queries.flatMap((query) => query.trim() || []))) {
-    const found = await search(searchUrl, query, settings, desk.signal);
+    const found = await search(searchUrl, query, settings, context.signal);
     const outcome = Array.isArray(found) ? (found.length > 0 ? "" : ": nothing found") : `, which failed: ${found.why}`;
     notes.push(`Searched for ${JSON.stringify(query)}${outcome}`);
     if (Array.isArray(found)) lists.push(found);
@@ -71,26 +75,26 @@ async function readSearched(settings: Settings, desk: Desk): Promise<Findings | 
   // Each query's best result comes before any query's second.
   const ranked = lists.flatMap((list) => [...list.entries()]).sort(([a], [b]) => a - b);
   const urls = ranked.map(([, url]) => url);
-  const found = await read(urls, settings, desk);
+  const found = await read(urls, settings, context);
   return { pages: found.pages, notes: [...notes, ...found.notes] };
 }
 
-async function prepare(settings: Settings, desk: Desk): Promise<Brief | Ending> {
-  const urls = urlsIn(desk.prompt);
-  const asked = asksForResearch(desk.prompt);
+async function prepare(settings: Settings, context: WorkflowContext): Promise<Brief | Ending> {
+  const urls = urlsIn(context.prompt);
+  const asked = asksForResearch(context.prompt);
   if (urls.length === 0 && !asked) return { text: "", criteria: [] };
-  const { pages, notes, untried } = await read(urls, settings, desk);
+  const { pages, notes, untried } = await read(urls, settings, context);
   if (untried > 0) notes.push(`The request has ${untried} more addresses than the ${settings.pages} that were tried`);
   if (asked && pages.length === 0) {
-    const searched = await readSearched(settings, desk);
+    const searched = await readSearched(settings, context);
     if (isEnding(searched)) return searched;
     pages.push(...searched.pages);
     notes.push(...searched.notes);
   }
   const summary = [...pages.map(({ url }) => `Read ${shownUrl(url)}`), ...notes].join("\n");
-  desk.report("research", pages.length > 0, summary);
-  const text = dossier(pages, notes, settings.characters);
-  await desk.publish(settings.file, `${text}\n`);
+  context.report("research", pages.length > 0, summary);
+  const text = researchContext(pages, notes, settings.characters);
+  await context.publish(settings.file, `${text}\n`);
   return { text, criteria: [] };
 }
 
@@ -98,6 +102,6 @@ export const researchBrief = offer(
   settingsSchema,
   (settings): Briefing => ({
     roles: settings.searchUrl ? ["analyst"] : [],
-    prepare: (desk) => prepare(settings, desk),
+    prepare: (context) => prepare(settings, context),
   }),
 );

@@ -9,8 +9,8 @@ const IMAGE = /\.(png|jpe?g|webp)$/i;
 const REPORT = /\.(xml|tap|trx)$|(^|\/)[^/]*(report|results?)[^/]*\.(json|txt|log)$|(^|\/)test[^/]*\.log$/i;
 const IMAGE_BYTES = 2 ** 20;
 const REPORT_BYTES = 4 * 2 ** 20;
-const MOST_REPORTS = 3;
-const MOST_TRIED = 20;
+const MAX_REPORTS = 3;
+const MAX_TRIED = 20;
 const REPORT_CHARACTERS = 2000;
 const STATUS_LINES = 30;
 
@@ -58,9 +58,9 @@ const presentFiles = ({ paths, after }: Changes, pattern: RegExp): string[] =>
 /** The test reports among the changed files, by path. */
 export async function testReports(sandbox: Sandbox, changes: Changes): Promise<Map<string, string>> {
   const reports = new Map<string, string>();
-  for (const path of presentFiles(changes, REPORT).slice(0, MOST_TRIED)) {
+  for (const path of presentFiles(changes, REPORT).slice(0, MAX_TRIED)) {
     const text = reportText(path, (await read(sandbox, path, REPORT_BYTES))?.toString() ?? "");
-    if (text && reports.size < MOST_REPORTS) reports.set(path, clip(text, REPORT_CHARACTERS));
+    if (text && reports.size < MAX_REPORTS) reports.set(path, clip(text, REPORT_CHARACTERS));
   }
   return reports;
 }
@@ -70,7 +70,7 @@ export async function pictures(sandbox: Sandbox, changes: Changes, most: number)
   const named = (path: string): number => Number(/shot|screen|test-results/i.test(path));
   const paths = presentFiles(changes, IMAGE).sort((a, b) => named(b) - named(a));
   const shown: Part[][] = [];
-  for (const path of paths.slice(0, MOST_TRIED)) {
+  for (const path of paths.slice(0, MAX_TRIED)) {
     if (shown.length >= most) break;
     const bytes = await read(sandbox, path, IMAGE_BYTES);
     const mediaType = bytes && mediaTypeOf(bytes);

@@ -5,7 +5,7 @@ import { type Part, textParts } from "../../loop/messages.js";
 import { describeItem, type Item, type Validation } from "../items/item.js";
 import { isReport } from "../items/status.js";
 import { commandProblems } from "../items/validation.js";
-import { type Check, type Desk, type Ending, isEnding, offer, type Submission } from "../parts.js";
+import { type Check, type Ending, isEnding, offer, type Submission, type WorkflowContext } from "../parts.js";
 import { words } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
@@ -45,14 +45,17 @@ const toPass = (commands: string[]): Validation[] =>
   [...new Set(commands)].map((command) => ({ command, exitCode: 0, timeoutSeconds: null }));
 
 /** Null means that the worker must be asked. */
-function knownValidation(item: Item, settings: Settings, desk: Desk): Validation[] | null {
+function knownValidation(item: Item, settings: Settings, context: WorkflowContext): Validation[] | null {
   if (item.validation.length > 0 || item.kind === "study") return item.validation;
-  const commands = [desk.workspace.testCommand ?? [], settings.commands].flat();
+  const commands = [context.workspace.testCommand ?? [], settings.commands].flat();
   return commands.length > 0 ? toPass(commands) : null;
 }
 
-async function askForValidation({ item, changes }: Submission, desk: Desk): Promise<Validation[] | Ending> {
-  const answer = await desk.ask(desk.doer, {
+async function askForValidation(
+  { item, changes }: Submission,
+  context: WorkflowContext,
+): Promise<Validation[] | Ending> {
+  const answer = await context.ask(context.doer, {
     name: "validation",
     schema: commandsSchema,
     text: fillPrompt("harness/prompts/workflow/name-validation.md", {
@@ -65,12 +68,12 @@ async function askForValidation({ item, changes }: Submission, desk: Desk): Prom
   return answer.ending === "hold" ? [] : answer;
 }
 
-async function rerun(validation: readonly Validation[], settings: Settings, desk: Desk) {
+async function rerun(validation: readonly Validation[], settings: Settings, context: WorkflowContext) {
   const shown = [] as string[];
   const findings = [] as string[];
   for (const { command, exitCode, timeoutSeconds } of validation) {
     const seconds = Math.min(timeoutSeconds ?? settings.timeoutSeconds, settings.maxTimeoutSeconds);
-    const { text, process } = await desk.run("validation", command, seconds);
+    const { text, process } = await context.run("validation", command, seconds);
     shown.push(`$ ${command}\n${text}\n[expected exit code ${exitCode}]`);
     if (process && !process.timedOut && process.exitCode === exitCode) continue;
     // How much a command printed before it was killed is chance.
@@ -81,13 +84,13 @@ async function rerun(validation: readonly Validation[], settings: Settings, desk
 }
 
 /** `produced` also holds what the commands wrote. */
-async function exhibits(
+async function attachments(
   shown: string[],
   { changes, produced }: Record<"changes" | "produced", Changes>,
   settings: Settings,
-  desk: Desk,
+  context: WorkflowContext,
 ): Promise<Part[]> {
-  const { sandbox } = desk.workspace;
+  const { sandbox } = context.workspace;
   const status = await gitStatus(sandbox);
   const reports = await testReports(sandbox, produced);
   const work = { ...changes, paths: changes.paths.filter((path) => !reports.has(path)) };
@@ -106,23 +109,23 @@ export const evidenceCheck = offer(
   evidenceSettings,
   (settings): Check => ({
     roles: [],
-    async judge(submission, desk) {
+    async judge(submission, context) {
       const { item, report } = submission;
       const isStudy = item.kind === "study";
-      const changes = workersOwn(submission.changes, desk);
-      const unchanged = !isStudy && !(await hasRealChange(item, changes, desk));
-      const known = knownValidation(item, settings, desk);
+      const changes = workersOwn(submission.changes, context);
+      const unchanged = !isStudy && !(await hasRealChange(item, changes, context));
+      const known = knownValidation(item, settings, context);
       // Asking for commands takes model calls, and no answer could make this attempt pass.
       if (unchanged && !known) return { result: "rework", findings: [NO_REAL_CHANGE] };
-      const validation = known ?? (await askForValidation(submission, desk));
+      const validation = known ?? (await askForValidation(submission, context));
       if (isEnding(validation)) return validation;
-      const { shown, findings } = await rerun(validation, settings, desk);
+      const { shown, findings } = await rerun(validation, settings, context);
       if (validation.length === 0 && !isStudy) findings.push(NO_VALIDATION);
       if (validation.length === 0 && isStudy && !isReport(report)) findings.push(NO_REPORT);
       if (unchanged) findings.push(NO_REAL_CHANGE);
-      const after = shown.length > 0 ? await takeSnapshot(desk.workspace.sandbox) : changes.after;
+      const after = shown.length > 0 ? await takeSnapshot(context.workspace.sandbox) : changes.after;
       const produced = changesBetween(changes.before, after);
-      const evidence = await exhibits(shown, { changes, produced }, settings, desk);
+      const evidence = await attachments(shown, { changes, produced }, settings, context);
       return {
         result: findings.length > 0 ? "rework" : "pass",
         findings,

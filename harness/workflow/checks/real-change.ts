@@ -1,6 +1,6 @@
 import { basename, normalize } from "node:path/posix";
 import type { Item } from "../items/item.js";
-import type { Desk } from "../parts.js";
+import type { WorkflowContext } from "../parts.js";
 import { type Edit, readEdits } from "../tree/edits.js";
 import { digestIn } from "../tree/snapshot.js";
 import type { Changes } from "../tree.js";
@@ -8,7 +8,7 @@ import type { Changes } from "../tree.js";
 export const NO_REAL_CHANGE =
   "No real change was made. White space, test output and the workflow's own documents do not count.";
 
-const MOST_COMPARED = 100;
+const MAX_COMPARED = 100;
 const STATE = "docs/state/";
 const RENAMED = /\.harness-lab(-\d+)?(?=\.[^./]*$|$)/;
 const TEST_OUTPUT =
@@ -34,7 +34,7 @@ function isReal({ path, before, after }: Edit): boolean {
 }
 
 /** The documents that the briefs and the agenda publish. One is renamed where the project has its own of that name. */
-function ownDocuments({ components }: Desk, { after }: Changes): string[] {
+function ownDocuments({ components }: WorkflowContext, { after }: Changes): string[] {
   const settings = Object.values(components).flatMap((one) => Object.entries(one ?? {}));
   const names = settings.flatMap(([key, path]) => (/^(file|planFile)$/.test(key) ? [normalize(String(path))] : []));
   const renamed = Object.keys(after.files).filter((path) => RENAMED.test(path));
@@ -52,9 +52,9 @@ export function leftBehind(own: Changes, produced: Changes): Record<string, stri
 }
 
 /** Without this, the files that one attempt's validation wrote would pass for the next attempt's work. */
-export function workersOwn(changes: Changes, desk: Desk): Changes {
+export function workersOwn(changes: Changes, context: WorkflowContext): Changes {
   const wrote =
-    desk
+    context
       .progress()
       .current?.attempts.at(-1)
       ?.judgements.find(({ wrote }) => wrote)?.wrote ?? {};
@@ -62,16 +62,16 @@ export function workersOwn(changes: Changes, desk: Desk): Changes {
 }
 
 /** Whether the work changed anything that counts. A file that the user's request names always does. */
-export async function hasRealChange(item: Item, changes: Changes, desk: Desk): Promise<boolean> {
-  const own = ownDocuments(desk, changes);
-  const request = desk.prompt || item.objective;
+export async function hasRealChange(item: Item, changes: Changes, context: WorkflowContext): Promise<boolean> {
+  const own = ownDocuments(context, changes);
+  const request = context.prompt || item.objective;
   const incidental = (path: string): boolean =>
     (own.includes(path) || TEST_OUTPUT.test(path)) && !request.includes(basename(path));
   const paths = changes.paths.filter((path) => !path.startsWith(STATE) && !incidental(path));
   if (paths.length === 0) return false;
-  if (paths.length > MOST_COMPARED || ABOUT_LAYOUT.test(`${item.title}\n${item.objective}`)) return true;
+  if (paths.length > MAX_COMPARED || ABOUT_LAYOUT.test(`${item.title}\n${item.objective}`)) return true;
   for (const path of paths) {
-    if ((await readEdits(desk.workspace.sandbox, changes, [path])).some(isReal)) return true;
+    if ((await readEdits(context.workspace.sandbox, changes, [path])).some(isReal)) return true;
   }
   return false;
 }

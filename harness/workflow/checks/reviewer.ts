@@ -3,7 +3,7 @@ import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
 import { criteriaOf, describeItem, type Item } from "../items/item.js";
-import { type Check, type Desk, isEnding, offer, type Submission } from "../parts.js";
+import { type Check, isEnding, offer, type Submission, type WorkflowContext } from "../parts.js";
 import { describeChanges, describeTree } from "../tree.js";
 import { type Allowed, type Review, reviewProblems, reviewSchema } from "./review.js";
 
@@ -41,8 +41,12 @@ function questionText(item: Item, report: string, allowed: Allowed): string {
   });
 }
 
-async function evidenceOf({ item, changes, earlier }: Submission, desk: Desk, characters: number): Promise<Part[]> {
-  const { sandbox } = desk.workspace;
+async function evidenceOf(
+  { item, changes, earlier }: Submission,
+  context: WorkflowContext,
+  characters: number,
+): Promise<Part[]> {
+  const { sandbox } = context.workspace;
   const shown = earlier.flatMap(({ check, result, findings, evidence = [] }) => {
     const found = clip(findings.map((finding) => `\n- ${finding}`).join(""), CHARACTERS.findings);
     return [
@@ -65,8 +69,8 @@ function findingsIn({ criteria }: Review, item: Item): string[] {
 }
 
 /** A model words one fault anew each time. If the same work fails the same criteria, the loop must see a repeat. */
-function asBefore(findings: string[], { item, report, changes }: Submission, desk: Desk): string[] {
-  const last = desk.progress().current?.attempts.at(-1);
+function asBefore(findings: string[], { item, report, changes }: Submission, context: WorkflowContext): string[] {
+  const last = context.progress().current?.attempts.at(-1);
   if (last?.tree !== changes.after.id || (item.kind === "study" && last.report !== report)) return findings;
   const headings = (some: readonly string[]): string => some.map((finding) => finding.split("\n")[0]).join("\n");
   return last.judgements.find((before) => headings(before.findings) === headings(findings))?.findings ?? findings;
@@ -77,11 +81,11 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
     roles: ["reviewer"],
     extraAttempts: settings.compromises,
     appliesTo,
-    async judge(submission, desk) {
+    async judge(submission, context) {
       const item = withCriteria(submission.item);
       const ids = item.criteria.map(({ id }) => id);
       const sound = submission.earlier.every(({ result }) => result === "pass");
-      const agenda = desk.components.agenda as { kind: string } | undefined;
+      const agenda = context.components.agenda as { kind: string } | undefined;
       const isTask = agenda?.kind === "architect" && item.kind !== "final";
       // An architect's task is a list of changes. A small model will pass one of which none was made.
       if (isTask && submission.changes.paths.length === 0)
@@ -92,10 +96,10 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
         // Nobody else would read it.
         advice: isTask,
       };
-      const answer = await desk.ask("reviewer", {
+      const answer = await context.ask("reviewer", {
         name: "review",
         text: questionText(item, submission.report, allowed),
-        aside: await evidenceOf(submission, desk, settings.diffCharacters),
+        aside: await evidenceOf(submission, context, settings.diffCharacters),
         schema: reviewSchema(ids, allowed),
         problems: (review) => reviewProblems(review, ids, allowed),
         kept: ({ criteria, verdict, compromise }) => ({ criteria, verdict, ...(allowed.compromise && { compromise }) }),
@@ -111,7 +115,7 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
       }
       // Failing evidence means rework whatever the reviewer says, and is often why it cannot tell.
       if (sound && criteria.some(({ verdict }) => verdict === "BLOCKED")) return { result: "hold", findings };
-      return { result: "rework", findings: asBefore(findings, submission, desk) };
+      return { result: "rework", findings: asBefore(findings, submission, context) };
     },
   };
 }

@@ -3,7 +3,7 @@ import { type Capture, capture } from "../../browser/capture.js";
 import { coveredOf, SEGMENT_HEIGHT } from "../../browser/report.js";
 import { findSite } from "../../browser/site.js";
 import { textParts } from "../../loop/messages.js";
-import { type Check, type Desk, offer } from "../parts.js";
+import { type Check, offer, type WorkflowContext } from "../parts.js";
 
 const line = z
   .string()
@@ -35,15 +35,15 @@ const settingsSchema = z.strictObject({
 type Settings = z.output<typeof settingsSchema>;
 
 /** Null if there is no site. */
-async function look(settings: Settings, changed: readonly string[], desk: Desk): Promise<Capture | null> {
-  const { sandbox } = desk.workspace;
+async function look(settings: Settings, changed: readonly string[], context: WorkflowContext): Promise<Capture | null> {
+  const { sandbox } = context.workspace;
   const site = settings.command
     ? { root: ".", pages: ["/"] }
-    : await findSite(sandbox, changed, settings.root, desk.signal);
+    : await findSite(sandbox, changed, settings.root, context.signal);
   if (!site) return null;
   const pages = settings.pages?.map((page) => page.replace(/^\.?\/*/, "/")) ?? site.pages;
-  const run = (command: string, seconds: number) => desk.run("take-screenshots", command, seconds);
-  return capture(sandbox, { ...settings, root: site.root, pages }, run, desk.signal);
+  const run = (command: string, seconds: number) => context.run("take-screenshots", command, seconds);
+  return capture(sandbox, { ...settings, root: site.root, pages }, run, context.signal);
 }
 
 function noPage({ root }: Settings): string {
@@ -67,8 +67,8 @@ export const screenshotsCheck = offer(
   (settings): Check => ({
     roles: [],
     appliesTo: ({ visual, kind }) => visual ?? kind !== "study",
-    async judge({ item, changes }, desk) {
-      const seen = await look(settings, changes.paths, desk);
+    async judge({ item, changes }, context) {
+      const seen = await look(settings, changes.paths, context);
       if (!seen && !item.visual) return { result: "pass", findings: [] };
       if (!seen) {
         const findings = [`${noPage(settings)} This work must show on a page.`];
@@ -82,8 +82,8 @@ export const screenshotsCheck = offer(
       const long = tooLong(seen, settings).map((fact) => `${fact} Have it shortened or split, or raise maxSegments.`);
       return long.length > 0 ? { result: "hold", findings: long } : { result: "pass", findings: [], evidence };
     },
-    async survey(desk) {
-      const seen = await look(settings, desk.progress().closed.at(-1)?.files ?? [], desk);
+    async survey(context) {
+      const seen = await look(settings, context.progress().closed.at(-1)?.files ?? [], context);
       if (!seen) return textParts(`There is no page to show yet. ${noPage(settings)}`);
       if (seen.trouble) return { ending: "hold", why: notTaken(seen.trouble) };
       // A hold here would leave nobody to set the task that shortens the page.

@@ -18,7 +18,7 @@ export interface Workflow {
   roles: Map<Role, RoleConfig>;
 }
 
-const USUAL_ATTEMPTS = 3;
+const DEFAULT_ATTEMPTS = 3;
 
 export const hasWorkflow = ({ workflow = {} }: HarnessContent): boolean => Object.keys(workflow).length > 0;
 
@@ -46,7 +46,7 @@ export function assembleWorkflow({ workflow: components = {}, agent }: HarnessCo
     checks,
     history: make("memory.history", MEMORIES.history),
     ledger: make("memory.ledger", MEMORIES.ledger),
-    attempts: Number(components.attempts ?? USUAL_ATTEMPTS),
+    attempts: Number(components.attempts ?? DEFAULT_ATTEMPTS),
     roles: new Map(names.map((role) => [role, configOf(role)])),
   };
 }

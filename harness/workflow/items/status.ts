@@ -8,7 +8,7 @@ import { type Attempt, type Closed, type Current, findingsOf, type Progress } fr
 
 export const FINAL_ID = "final";
 const UNFINISHED = "I could not finish: my turn ended with";
-const MOST_FILES = 50;
+const MAX_FILES = 50;
 const REPORT_CHARACTERS = 4000;
 
 /** Stands in for the closing message of a turn that broke off. */
@@ -18,7 +18,7 @@ export const isReport = (report: string): boolean => report.trim() !== "" && !re
 const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockNoise).sort().join("\n");
 
 /** Where an item stands after its latest attempt. With no check to say, the worker's own word decides. */
-export function standingOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
+export function itemStatusOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
   const last = attempts.at(-1);
   const previous = attempts.at(-2);
   if (!last) return "open";
@@ -39,7 +39,7 @@ export function closedOf({ item, attempts }: Current, passed: boolean, files: re
     report: clip(last.report, REPORT_CHARACTERS),
     remarks: passed ? compromises : last.judgements.length > 0 ? findingsOf(last) : [clip(last.report, 500)],
     advice: (passed && advice) || null,
-    files: files.slice(0, MOST_FILES),
+    files: files.slice(0, MAX_FILES),
   };
 }
 
@@ -50,10 +50,10 @@ export function finalItem(prompt: string, progress: Progress): Item {
   const changes = closed.filter(({ item }) => item.kind === "change");
   // A step may expect a failure that a later one mends, such as that of a test written first.
   const lasting = changes.flatMap(({ item }) => item.validation.filter(({ exitCode }) => exitCode === 0));
-  const done = changes.slice(-MOST_FILES).map(({ item }) => `- ${item.title}`);
+  const done = changes.slice(-MAX_FILES).map(({ item }) => `- ${item.title}`);
   const compromises = closed.flatMap(({ item, remarks }) => remarks.map((remark) => `- ${item.id}: ${remark}`));
   const accepted =
-    compromises.length > 0 ? `\n\nCompromises already accepted:\n${compromises.slice(-MOST_FILES).join("\n")}` : "";
+    compromises.length > 0 ? `\n\nCompromises already accepted:\n${compromises.slice(-MAX_FILES).join("\n")}` : "";
   return makeItem({
     id: FINAL_ID,
     kind: "final",

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { readLooseJson } from "../../models/replies/loose-json.js";
 import type { Question } from "../parts.js";
 
-const MOST_PROBLEMS = 12;
-const MOST_OPENINGS = 200;
+const MAX_PROBLEMS = 12;
+const MAX_OPENINGS = 200;
 
 export function jsonSchemaOf({ schema }: Pick<Question<unknown>, "schema">): Record<string, unknown> {
   const { $schema: _dialect, ...plain } = z.toJSONSchema(schema, { unrepresentable: "any" });
@@ -14,7 +14,7 @@ export function jsonSchemaOf({ schema }: Pick<Question<unknown>, "schema">): Rec
 function objectsIn(text: string): unknown[] {
   const found: unknown[] = [];
   let at = text.indexOf("{");
-  for (let tries = 0; at >= 0 && tries < MOST_OPENINGS; tries++) {
+  for (let tries = 0; at >= 0 && tries < MAX_OPENINGS; tries++) {
     const read = readLooseJson(text, at);
     if (read) found.push(read.value);
     at = text.indexOf("{", read?.end ?? at + 1);
@@ -32,5 +32,5 @@ export function readAnswer<Value>(text: string, question: Question<Value>): { va
     : chosen.error.issues.map(({ path, message }) => `${path.join(".") || "The object"}: ${message}`);
   return chosen.success && problems.length === 0
     ? { value: chosen.data }
-    : { problems: [...new Set(problems)].slice(0, MOST_PROBLEMS) };
+    : { problems: [...new Set(problems)].slice(0, MAX_PROBLEMS) };
 }

@@ -8,7 +8,7 @@ import type { Ending, Question, Role } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
 import { type Conversation, joinUserTurns } from "./conversation.js";
-import type { Player, WorkflowParts } from "./role-agent.js";
+import type { RoleAgent, WorkflowParts } from "./role-agent.js";
 
 /** After an overflow, the question is cut to half its length this many times. */
 const HALVINGS = 3;
@@ -32,17 +32,17 @@ export function refusalEnding(role: Role): Ending {
 
 /** Null is an overflow. */
 async function replyText(
-  player: Player,
+  roleAgent: RoleAgent,
   messages: readonly Message[],
   schema: { name: string; schema: Record<string, unknown> },
 ): Promise<{ text: string; truncated: boolean } | "refusal" | null> {
-  if (player.config.agent) {
-    const { text, stopReason } = await player.work(messages);
+  if (roleAgent.config.agent) {
+    const { text, stopReason } = await roleAgent.work(messages);
     if (stopReason === "refusal") return "refusal";
     // What a CLI said before it broke off is not its answer.
     return stopReason === "context_overflow" ? null : { text: stopReason === "done" ? text : "", truncated: false };
   }
-  const completion = await player.reply({ messages, tools: [], schema });
+  const completion = await roleAgent.reply({ messages, tools: [], schema });
   if (completion.kind !== "reply") return null;
   const verdict = judgeReply(completion);
   if (verdict === "refusal") return "refusal";
@@ -50,7 +50,7 @@ async function replyText(
 }
 
 async function askWithRepairs<Value>(
-  { role, player, conversation }: Asked,
+  { role, roleAgent, conversation }: Asked,
   question: Question<Value>,
   meter: Meter,
 ): Promise<{ value: Value } | Ending> {
@@ -58,7 +58,7 @@ async function askWithRepairs<Value>(
   const format = fillPrompt("harness/prompts/workflow/answer.md", { schema: JSON.stringify(schema.schema) });
   const say = (text: string): Message => {
     const message = user(text);
-    if (!player.config.agent) player.emit({ kind: "message", message });
+    if (!roleAgent.config.agent) roleAgent.emit({ kind: "message", message });
     return message;
   };
 
@@ -68,13 +68,13 @@ async function askWithRepairs<Value>(
     const aside = (question.aside ?? []).map((part) =>
       part.type === "text" ? { ...part, text: shorten(part.text) } : part,
     );
-    const closing = player.hasTools ? fillPrompt("harness/prompts/workflow/look-first.md") : format;
+    const closing = roleAgent.hasTools ? fillPrompt("harness/prompts/workflow/look-first.md") : format;
     const messages = await conversation.start(
-      player,
+      roleAgent,
       user(shorten(question.text), [...aside, ...textParts(closing)]),
       halvings > 0,
     );
-    return player.hasTools ? [...messages, ...(await player.work(messages)).added, say(format)] : messages;
+    return roleAgent.hasTools ? [...messages, ...(await roleAgent.work(messages)).added, say(format)] : messages;
   }
 
   let halvings = 0;
@@ -85,7 +85,7 @@ async function askWithRepairs<Value>(
   for (;;) {
     const limit = limitEnding(meter);
     if (limit) return limit;
-    const reply = await replyText(player, joinUserTurns([...opening, ...repair]), schema);
+    const reply = await replyText(roleAgent, joinUserTurns([...opening, ...repair]), schema);
     if (reply === "refusal") return refusalEnding(role);
     if (!reply) {
       if (meter.exceeded()) continue;
@@ -108,11 +108,11 @@ async function askWithRepairs<Value>(
       return read;
     }
     const problems = read.problems.map((problem) => `- ${problem}`).join("\n");
-    player.emit({ kind: "check", name: "format", passed: false, output: problems, durationMs: 0 });
+    roleAgent.emit({ kind: "check", name: "format", passed: false, output: problems, durationMs: 0 });
     const repeated = reply.text === lastReply;
     lastReply = reply.text;
     // After a repeat that was not quoted, the next request would be the very one that has just failed.
-    if (++repairs > player.config.repairs || (repeated && repair.length === 1)) {
+    if (++repairs > roleAgent.config.repairs || (repeated && repair.length === 1)) {
       const why = `The ${role} gave no valid ${question.name} in ${repairs} ${repairs === 1 ? "try" : "tries"}:\n${problems}`;
       return limitEnding(meter) ?? { ending: "hold", why };
     }
@@ -125,7 +125,7 @@ async function askWithRepairs<Value>(
 
 export interface Asked {
   role: Role;
-  player: Player;
+  roleAgent: RoleAgent;
   conversation: Conversation;
 }
 
@@ -135,8 +135,8 @@ export async function ask<Value>(
   question: Question<Value>,
   { meter, workspace }: WorkflowParts,
 ): Promise<{ value: Value } | Ending> {
-  const { role, player } = asked;
-  const before = (player.hasTools || player.config.agent) && (await takeSnapshot(workspace.sandbox));
+  const { role, roleAgent } = asked;
+  const before = (roleAgent.hasTools || roleAgent.config.agent) && (await takeSnapshot(workspace.sandbox));
   const answer = await askWithRepairs(asked, question, meter);
   const touched = before ? changesBetween(before, await takeSnapshot(workspace.sandbox)).paths : [];
   if (touched.length === 0) return answer;

@@ -5,7 +5,7 @@ import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
 import type { Progress } from "../items/progress.js";
 import { pinnedHead } from "../memory/history.js";
-import { type Desk, type Ending, isEnding, type Question, type Role } from "../parts.js";
+import { type Ending, isEnding, type Question, type Role, type WorkflowContext } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 
 const BRIEF_CHARACTERS = 12_000;
@@ -39,11 +39,11 @@ export const documentSetting = (usual: string) =>
     .describe("Where `work` writes it");
 
 /** The request and the briefs, unless a shared history already starts with them. */
-export function background(desk: Desk): string[] {
-  const progress = desk.progress();
-  if (desk.components["memory.history"] && pinnedHead(desk.prompt, progress, "").length > 0) return [];
+export function background(context: WorkflowContext): string[] {
+  const progress = context.progress();
+  if (context.components["memory.history"] && pinnedHead(context.prompt, progress, "").length > 0) return [];
   const briefs = Object.values(progress.briefs).flatMap(({ text }) => (text ? [clip(text, BRIEF_CHARACTERS)] : []));
-  return [`The user's request:\n${clip(desk.prompt, REQUEST_CHARACTERS)}`, ...briefs];
+  return [`The user's request:\n${clip(context.prompt, REQUEST_CHARACTERS)}`, ...briefs];
 }
 
 /** What people said on lifting a hold. */
@@ -60,24 +60,24 @@ export interface Drafting<Value> extends Question<Value> {
 
 /** A draft, then revisions. A revision that cannot be used leaves the draft standing, which was valid. */
 export async function draftAndRevise<Value>(
-  desk: Desk,
+  context: WorkflowContext,
   role: Role,
   { rounds, revision, ...question }: Drafting<Value>,
 ): Promise<{ value: Value } | Ending> {
-  const text = [...background(desk), question.text].join("\n\n");
-  let draft = await desk.ask(role, { ...question, text });
+  const text = [...background(context), question.text].join("\n\n");
+  let draft = await context.ask(role, { ...question, text });
   for (let round = 1; round < rounds && !isEnding(draft); round++) {
     const shown = fillPrompt("harness/prompts/workflow/draft.md", { draft: JSON.stringify(draft.value) });
-    const before = await takeSnapshot(desk.workspace.sandbox);
-    const revised = await desk.ask(role, {
+    const before = await takeSnapshot(context.workspace.sandbox);
+    const revised = await context.ask(role, {
       ...question,
       // Only a revision has a critique. It comes first, so that the model finds the faults before it rewrites.
       schema: z.object({ critique, ...question.schema.shape }) as z.ZodType as z.ZodType<Value>,
-      text: [...(desk.components["memory.history"] ? [] : [text]), revision(draft.value)].join("\n\n"),
+      text: [...(context.components["memory.history"] ? [] : [text]), revision(draft.value)].join("\n\n"),
       aside: [...(question.aside ?? []), ...textParts(shown)],
     });
     if (isEnding(revised) && revised.ending === "hold") {
-      const { paths } = changesBetween(before, await takeSnapshot(desk.workspace.sandbox));
+      const { paths } = changesBetween(before, await takeSnapshot(context.workspace.sandbox));
       return paths.length > 0 ? revised : draft;
     }
     draft = revised;

@@ -8,7 +8,7 @@ import { assembleWorkflow } from "../config/assemble.js";
 import { isDoer } from "./role.js";
 
 /** One model, opened for one trial or one run of `work`. */
-export interface Seat {
+export interface ModelBinding {
   model: Model;
   /** What an agent CLI gets in place of `model`. */
   access?: ModelAccess;
@@ -21,15 +21,15 @@ export function roleModelsOf(content: HarnessContent): string[] {
 }
 
 /** Sends a request that names a role's model to that one, and any other to the arm's. */
-export function routedModel(usual: Model, seats: ReadonlyMap<string, Seat>): Model {
+export function routedModel(usual: Model, bindings: ReadonlyMap<string, ModelBinding>): Model {
   return {
     complete: ({ model, ...request }, signal) =>
-      (model === undefined ? usual : (seats.get(model) as Seat).model).complete(request, signal),
+      (model === undefined ? usual : (bindings.get(model) as ModelBinding).model).complete(request, signal),
   };
 }
 
 /** Throws if a role would fall to a model that cannot play it. */
-export function checkCasting(harness: Harness, usual: ModelSource, sourceOf: (name: string) => ModelSource): void {
+export function checkRoleModels(harness: Harness, usual: ModelSource, sourceOf: (name: string) => ModelSource): void {
   const roles = [...assembleWorkflow(harness.content).roles].map(([role, { model, agent }]) => ({
     role,
     agent,

@@ -3,8 +3,8 @@ import { clip } from "../../../lib/text/clip.js";
 import { runCli } from "../../cli-agents/run-cli.js";
 import type { HarnessContent } from "../../config/harness.js";
 import { runAgent } from "../../loop/agent.js";
-import { type AgentParts, wire } from "../../loop/apply-middleware.js";
-import { equip } from "../../loop/build-agent.js";
+import { type AgentParts, applyMiddleware } from "../../loop/apply-middleware.js";
+import { buildAgent } from "../../loop/build-agent.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../../loop/events.js";
 import { type Message, textOf, textParts } from "../../loop/messages.js";
 import type { Meter } from "../../loop/meter.js";
@@ -13,14 +13,14 @@ import { textProtocol } from "../../middleware/text-protocol.js";
 import type { Completion, Model, ModelRequest } from "../../models/model.js";
 import type { HistorySettings } from "../memory/history.js";
 import type { Host, Role } from "../parts.js";
-import type { Seat } from "./model-bindings.js";
+import type { ModelBinding } from "./model-bindings.js";
 import { isDoer, type RoleConfig } from "./role.js";
 
 /** What a trial, or `work`, gives a workflow. `model` is routed, and `contextWindow` and `access` are the arm's. */
-export interface WorkflowParts extends Omit<AgentParts, "emit">, Pick<Seat, "access"> {
+export interface WorkflowParts extends Omit<AgentParts, "emit">, Pick<ModelBinding, "access"> {
   prompt: string;
   /** The roles' own models, by name. */
-  seats: ReadonlyMap<string, Seat>;
+  bindings: ReadonlyMap<string, ModelBinding>;
   host: Host;
   emit(event: TrajectoryEvent): void;
 }
@@ -33,7 +33,7 @@ export interface Turn {
 }
 
 /** One role's ways to continue a conversation, whether our loop or a CLI plays it. */
-export interface Player {
+export interface RoleAgent {
   config: RoleConfig;
   contextWindow: number | null;
   /** Empty for a CLI, which has its own. */
@@ -81,15 +81,15 @@ function asInstruction(messages: readonly Message[], rolePrompt = ""): string {
   return pieces.filter(Boolean).join("\n\n");
 }
 
-export function playerOf(
+export function roleAgentOf(
   role: Role,
   config: RoleConfig,
   { harness, history }: { harness: HarnessContent; history: HistorySettings | null },
   parts: WorkflowParts,
-): Player {
+): RoleAgent {
   const { workspace, meter, signal } = parts;
-  const seat = config.model === undefined ? parts : (parts.seats.get(config.model) as Seat);
-  const contextWindow = history?.contextWindow ?? seat.contextWindow;
+  const binding = config.model === undefined ? parts : (parts.bindings.get(config.model) as ModelBinding);
+  const contextWindow = history?.contextWindow ?? binding.contextWindow;
   const emit = (event: EventBody): void => parts.emit({ ...event, role });
   const model: Model = {
     complete(request, callSignal) {
@@ -106,20 +106,20 @@ export function playerOf(
   const content = contentFor(harness, role, config);
   // A shared history is compacted between turns, and must not overflow within one either.
   const compaction = history && !config.agent && { compaction: { settings: compactionSettings.parse({}) } };
-  const equipped = () =>
-    equip({ ...content, middleware: { ...compaction, ...content.middleware } }, workspace.testCommand !== null);
-  const { systemPrompt, tools } = equipped();
+  const builtAgent = () =>
+    buildAgent({ ...content, middleware: { ...compaction, ...content.middleware } }, workspace.testCommand !== null);
+  const { systemPrompt, tools } = builtAgent();
 
   async function work(messages: readonly Message[]): Promise<Turn> {
     const turn = turnMeter(meter, config.steps);
     if (!config.agent) {
-      const outcome = await runAgent(equipped(), messages, { ...agentParts, meter: turn });
+      const outcome = await runAgent(builtAgent(), messages, { ...agentParts, meter: turn });
       const added = outcome.history.slice(messages.length);
       return { added, text: added.slice(-1).map(textOf).join(""), stopReason: outcome.stopReason };
     }
-    if (!seat.access) throw new TypeError("A role that a CLI plays needs `access`.");
+    if (!binding.access) throw new TypeError("A role that a CLI plays needs `access`.");
     const instruction = asInstruction(messages, config.prompt);
-    const cliParts = { sandbox: workspace.sandbox, access: seat.access, meter: turn };
+    const cliParts = { sandbox: workspace.sandbox, access: binding.access, meter: turn };
     const ended = await runCli(content, config.agent, { ...cliParts, instruction, contextWindow, signal, emit });
     const { text, stopReason } = ended;
     return { added: [{ role: "assistant", content: textParts(text), toolCalls: [] }], text, stopReason };
@@ -128,7 +128,7 @@ export function playerOf(
   function reply({ messages, ...settings }: ModelRequest): Promise<Completion> {
     const shaped: Model = { complete: (request, signal) => model.complete({ ...settings, ...request }, signal) };
     const bare = { systemPrompt, tools: new Map(), specs: [], middleware: [textProtocol()] };
-    return wire(bare, { ...agentParts, model: shaped }).complete(messages);
+    return applyMiddleware(bare, { ...agentParts, model: shaped }).complete(messages);
   }
 
   const system: Message[] = systemPrompt && !config.agent ? [{ role: "system", content: textParts(systemPrompt) }] : [];

@@ -21,12 +21,12 @@ export const roleSchema = z.strictObject({
 /** `prompt` is the file's text. */
 export type RoleConfig = Omit<z.output<typeof roleSchema>, "agent"> & { agent?: AgentConfig };
 
-const USUAL = roleSchema.parse({}) as RoleConfig;
+const DEFAULTS = roleSchema.parse({}) as RoleConfig;
 
 export const isDoer = (role: Role): boolean => role === "worker" || role === "implementer";
 
 /** The worker and the implementer are one role under two names, so a harness keeps it when its agenda changes. */
 export function roleConfig(components: Readonly<Record<string, unknown>>, role: Role): RoleConfig {
   const names = isDoer(role) ? [role, "worker", "implementer"] : [role];
-  return (names.map((name) => components[`roles.${name}`]).find(Boolean) as RoleConfig | undefined) ?? USUAL;
+  return (names.map((name) => components[`roles.${name}`]).find(Boolean) as RoleConfig | undefined) ?? DEFAULTS;
 }

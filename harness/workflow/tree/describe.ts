@@ -5,9 +5,9 @@ import { foldersOf, listFiles } from "./listing.js";
 import { type Changes, digestIn } from "./snapshot.js";
 import { TEXT_BYTES } from "./texts.js";
 
-const MOST_DIFFS = 40;
+const MAX_DIFFS = 40;
 /** Bounds the diff's work by count, since a time-out would let siblings differ. */
-const MOST_EDITED_LINES = 1500;
+const MAX_EDITED_LINES = 1500;
 const SMALLEST_DIFF = 300;
 /** What `clip` adds, and the line break between pieces. */
 const NOTICE = 40;
@@ -81,7 +81,7 @@ async function diffOf({ path, before, after }: Edit): Promise<string> {
   const whole = (why: string): string => [...mode, `${name}: ${why}. It now reads:`, after?.text ?? ""].join("\n");
   if (before?.text === null) return whole("its earlier content is not known");
   const { structuredPatch } = await import("diff");
-  const limit = before && after ? MOST_EDITED_LINES : TEXT_BYTES;
+  const limit = before && after ? MAX_EDITED_LINES : TEXT_BYTES;
   const options = { context: 3, maxEditLength: limit };
   const patch = structuredPatch(name, name, before?.text ?? "", after?.text ?? "", "", "", options);
   if (!patch) return whole("rewritten");
@@ -103,7 +103,7 @@ export async function describeChanges(sandbox: Sandbox, changes: Changes, charac
   const lines = paths.map((path) => `${verb(path)} ${shownPath(path)}`);
   const list = `Changed files:\n${linesWithin(lines, characters / 4)}`;
   const room = characters - list.length - 2 * NOTICE;
-  const shown = paths.slice(0, Math.max(1, Math.min(MOST_DIFFS, Math.floor(room / SMALLEST_DIFF))));
+  const shown = paths.slice(0, Math.max(1, Math.min(MAX_DIFFS, Math.floor(room / SMALLEST_DIFF))));
   const diffs = await Promise.all((await readEdits(sandbox, changes, shown)).map(diffOf));
   const rest = paths.length > shown.length ? [`[no diff is shown for ${paths.length - shown.length} more files]`] : [];
   return [list, ...shareRoom(diffs, room), ...rest].join("\n\n").slice(0, characters).toWellFormed();

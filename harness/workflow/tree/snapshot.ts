@@ -18,8 +18,8 @@ export interface Changes {
   paths: string[];
 }
 
-const MOST_FILES = 20_000;
-const MOST_IN_A_FOLDER = 2000;
+const MAX_FILES = 20_000;
+const MAX_IN_A_FOLDER = 2000;
 /** A larger file is known by its size and time. */
 const HASHED_BYTES = 8 * 2 ** 20;
 const KEPT_BYTES = 32 * 2 ** 20;
@@ -43,7 +43,7 @@ export function changesBetween(before: Snapshot, after: Snapshot): Changes {
 }
 
 /** Folds crowded folders, then the deepest levels. Going by whole folders, one new file rarely moves the line. */
-export function foldEntries(entries: readonly Entry[], most = MOST_FILES, crowd = MOST_IN_A_FOLDER) {
+export function foldEntries(entries: readonly Entry[], most = MAX_FILES, crowd = MAX_IN_A_FOLDER) {
   const placed = entries.map((entry) => ({ entry, folders: ["./", ...foldersOf(entry.path)] }));
   const counts = new Map<string | undefined, number>();
   for (const { folders } of placed) counts.set(folders.at(-1), (counts.get(folders.at(-1)) ?? 0) + 1);

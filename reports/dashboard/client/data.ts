@@ -5,7 +5,7 @@ import { type Query, queryKey } from "../routes.js";
 export { navigate, replaceRoute } from "./route.js";
 
 const POLL_MS = 1000;
-const MOST_KEPT = 24;
+const MAX_KEPT = 24;
 const GONE = "The dashboard's server does not answer. Start it again, and this page will carry on.";
 const LEFT_OUT = "This file does not hold that page. Whoever has the store can open it with harness-lab dashboard.";
 
@@ -65,7 +65,7 @@ async function load(key: string): Promise<void> {
   }
   kept.delete(key);
   kept.set(key, next);
-  for (const oldest of [...kept.keys()].slice(0, -MOST_KEPT)) kept.delete(oldest);
+  for (const oldest of [...kept.keys()].slice(0, -MAX_KEPT)) kept.delete(oldest);
 }
 
 /** One request for a page at a time, so that a slow analysis of a busy run does not pile up. */

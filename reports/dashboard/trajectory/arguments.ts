@@ -3,7 +3,7 @@ import { isObject } from "../../../lib/is-object.js";
 import type { Passage } from "./steps.js";
 
 const SUBJECTS = ["path", "file_path", "filePath", "notebook_path", "absolute_path"];
-const MOST_EDITS = 20;
+const MAX_EDITS = 20;
 
 /** By the names that our tools and the common agent CLIs use. */
 const STYLES: [RegExp, Passage["style"]][] = [
@@ -19,7 +19,7 @@ function passagesOf(fields: Record<string, unknown>, onFile: boolean): Passage[]
     const style = STYLES.find(([names]) => names.test(key))?.[1];
     // An editor's `command` is a verb such as "view", and `content` is an addition only to a file.
     if (style && typeof value === "string" && (style === "command") !== onFile) styled.push({ style, text: value });
-    else if (key === "edits" && Array.isArray(value) && value.length <= MOST_EDITS && value.every(isObject)) {
+    else if (key === "edits" && Array.isArray(value) && value.length <= MAX_EDITS && value.every(isObject)) {
       styled.push(...value.flatMap((edit) => passagesOf(edit, true)));
     } else {
       const text = typeof value === "string" ? value : JSON.stringify(value);

@@ -8,11 +8,11 @@ export interface Span {
 }
 
 /** Beyond these, texts have too little in common for a finer view to help, and finding it would hold up the page. */
-const MOST_LINE_EDITS = 400;
-const MOST_WORD_EDITS = 40;
+const MAX_LINE_EDITS = 400;
+const MAX_WORD_EDITS = 40;
 
 function refined(left: string, right: string): [Span[], Span[]] {
-  const words = left && right ? diffWordsWithSpace(left, right, { maxEditLength: MOST_WORD_EDITS }) : undefined;
+  const words = left && right ? diffWordsWithSpace(left, right, { maxEditLength: MAX_WORD_EDITS }) : undefined;
   if (!words) return [[{ text: left, change: "line" }], [{ text: right, change: "line" }]];
   const side = (other: "added" | "removed"): Span[] =>
     words
@@ -25,7 +25,7 @@ function refined(left: string, right: string): [Span[], Span[]] {
 export function differences(left: string, right: string): [Span[], Span[]] {
   const before = left && `${left}\n`;
   const after = right && `${right}\n`;
-  const lines = diffLines(before, after, { maxEditLength: MOST_LINE_EDITS });
+  const lines = diffLines(before, after, { maxEditLength: MAX_LINE_EDITS });
   const sides: [Span[], Span[]] = [[], []];
   let [removed, added] = lines ? ["", ""] : [before, after];
   const flush = (): void => {
@@ -51,7 +51,7 @@ export function counterparts(left: Entry[], right: Entry[]): Map<Entry, Entry> {
   const pairs = new Map<Entry, Entry>();
   let from = 0;
   let to = 0;
-  for (const { added, removed, count } of diffArrays(keys(left), keys(right), { maxEditLength: MOST_LINE_EDITS }) ??
+  for (const { added, removed, count } of diffArrays(keys(left), keys(right), { maxEditLength: MAX_LINE_EDITS }) ??
     []) {
     for (let at = 0; at < count && !added && !removed; at++) {
       const a = left[from + at];

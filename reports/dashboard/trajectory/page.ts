@@ -1,6 +1,6 @@
 import { PATTERNS } from "../../../analysis/patterns/catalogue.js";
-import { hasSteps, sightingsIn } from "../../../analysis/patterns/diagnose.js";
-import type { Sighting } from "../../../analysis/patterns/diagnosis.js";
+import { hasSteps, matchesIn } from "../../../analysis/patterns/diagnose.js";
+import type { PatternMatch } from "../../../analysis/patterns/diagnosis.js";
 import { tokensOf } from "../../../analysis/patterns/timeline.js";
 import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
@@ -71,7 +71,7 @@ function draftsOf({ completion, events }: Stretch, isAnswered: (call: ToolCall) 
   return [...drafts, ...checks];
 }
 
-function patternsOf(sightings: readonly Sighting[] = []): Step["patterns"] {
+function patternsOf(sightings: readonly PatternMatch[] = []): Step["patterns"] {
   return [...new Set(sightings.map(({ name }) => name))].map((name) => ({ name, meaning: PATTERNS[name].meaning }));
 }
 
@@ -79,7 +79,7 @@ function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
   const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
   // A CLI's results are recorded when it next sends them, which can be several steps later.
   const answered = new Set(trial.events.flatMap((event) => (event.kind === "tool_call" ? [keyOf(event.call)] : [])));
-  const sightings = groupBy(hasSteps(trial) ? sightingsIn(trial) : [], ({ step }) => String(step));
+  const sightings = groupBy(hasSteps(trial) ? matchesIn(trial) : [], ({ step }) => String(step));
   return stretchesOf(trial.events).map((stretch, number) => {
     const { role, completion } = stretch;
     const drafts = draftsOf(stretch, (call) => answered.has(keyOf(call)));

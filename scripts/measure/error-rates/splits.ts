@@ -1,5 +1,5 @@
 import { compareArms } from "../../../analysis/compare/compare.js";
-import { MOST_UNGRADED } from "../../../analysis/compare/completeness.js";
+import { MAX_UNGRADED } from "../../../analysis/compare/completeness.js";
 import { pairTasks, sampleOf } from "../../../analysis/compare/pairs.js";
 import { judgeGate, suspectTasks } from "../../../analysis/gate/gate.js";
 import { gatePolicySchema } from "../../../analysis/gate/policy.js";
@@ -30,7 +30,7 @@ const policy = gatePolicySchema.parse({});
 export function completeSubmissions(rows: readonly TrialRow[]): Submission[] {
   const taskCount = groupBy(rows, (row) => row.task).size;
   return [...groupBy(rows, (row) => JSON.stringify([row.harness, row.model])).values()]
-    .filter((trials) => countOf(trials, (row) => row.passed === null) / trials.length <= MOST_UNGRADED)
+    .filter((trials) => countOf(trials, (row) => row.passed === null) / trials.length <= MAX_UNGRADED)
     .map((trials) => [...groupBy(trials, (row) => row.task).values()])
     .filter((tasks) => tasks.length === taskCount && tasks.every((trials) => trials.length >= 2 * REPEATS));
 }

@@ -1,7 +1,7 @@
 import type { Objective } from "../../../analysis/evolution.js";
 import { gatePolicySchema } from "../../../analysis/gate/policy.js";
 import type { TrialRow } from "../../../analysis/rows.js";
-import type { Campaign, Contender, Version, Workshop } from "../../../experiments/evolution/campaign.js";
+import type { Campaign, CampaignRunner, Contender, Version } from "../../../experiments/evolution/campaign.js";
 import { confirmFinalist } from "../../../experiments/evolution/confirmation.js";
 import { search } from "../../../experiments/evolution/search.js";
 import { seededRandom } from "../../../lib/random.js";
@@ -59,7 +59,7 @@ export async function simulateCampaign(scenario: Scenario): Promise<Simulated> {
   };
   const simulated: Simulated = { campaign: { rounds: [] }, stages: [] };
   let offered = 0;
-  const shop: Workshop = {
+  const runner: CampaignRunner = {
     objective,
     searchTasks,
     holdoutTasks: holdout,
@@ -80,7 +80,8 @@ export async function simulateCampaign(scenario: Scenario): Promise<Simulated> {
     save() {},
   };
   const { campaign } = simulated;
-  await search(shop, campaign, rounds);
-  if (campaign.finalist) campaign.verdict = await confirmFinalist(shop, campaign.finalist, gatePolicySchema.parse({}));
+  await search(runner, campaign, rounds);
+  if (campaign.finalist)
+    campaign.verdict = await confirmFinalist(runner, campaign.finalist, gatePolicySchema.parse({}));
   return simulated;
 }

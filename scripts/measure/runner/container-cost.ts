@@ -2,7 +2,7 @@
 import type Docker from "dockerode";
 import { mean, median } from "simple-statistics";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
-import { openSupply } from "../../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
 import { runTrial } from "../../../benchmark/trial/trial.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
@@ -69,12 +69,20 @@ export async function costAlone(docker: Docker, image: string, pairs: number): P
       const [task] = tasks;
       if (!task) throw new Error("The benchmark's task did not load.");
       const options = { image, signal, hidden: [], onProgress: console.error, onWarning: console.error };
-      const supply = await openSupply({ kind: "docker", why: "as asked" }, tasks, options);
+      const sandboxProvider = await openSandboxProvider({ kind: "docker", why: "as asked" }, tasks, options);
       const source = resolveModel("scripted", { baseUrl, retries: 0 });
       const loneTrial = async (): Promise<void> => {
         const model = source.open(0);
-        const outcome = await runTrial({ task, harness, model, supply, signal, contextWindow: null, onEvent() {} });
-        await supply.close();
+        const outcome = await runTrial({
+          task,
+          harness,
+          model,
+          sandboxProvider,
+          signal,
+          contextWindow: null,
+          onEvent() {},
+        });
+        await sandboxProvider.close();
         if (outcome.reward !== 1) throw new Error(`A trial did not pass: ${outcome.error ?? outcome.stopReason}`);
       };
       for (let pair = 0; pair < pairs; pair++) {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { KEYS } from "../../../experiments/queue/protocol.js";
 import { InputError } from "../../../lib/errors.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { packagePath } from "../../../lib/package-files.js";
 import { type ChatRequest, type Scripted, startEndpoint } from "../../../tests/support/endpoint.js";
 import { startRedis } from "../../../tests/support/redis.js";
@@ -62,7 +62,7 @@ export async function runTrials(setup: Setup, folder: string): Promise<Outcome> 
   const [prose, code] = setup.wordy
     ? [textOf("docs", ".md"), textOf("analysis", ".ts") + textOf("experiments", ".ts")]
     : [];
-  const tasks = Math.ceil(trials / MOST.repeats);
+  const tasks = Math.ceil(trials / LIMITS.repeats);
   if (trials % tasks !== 0) throw new InputError(`${trials} trials need ${tasks} tasks. Give a multiple of that.`);
   const task = writeFiles(writeTask(folder, calls - 1, [NO_NETWORK]), {
     "environment/source.txt": code ?? "",

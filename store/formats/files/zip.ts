@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { crc32, inflateRaw } from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
 import { codeOf, InputError, messageOf } from "../../../lib/errors.js";
-import { MOST, shownLimit } from "../../../lib/input/limits.js";
+import { LIMITS, shownLimit } from "../../../lib/input/limits.js";
 import { checkExpansion, checkSize } from "./bounds.js";
 import { bytesOf, type SourceFile, startsPlainlyWith } from "./source-file.js";
 
@@ -51,7 +51,7 @@ export async function filesInZip(archive: SourceFile): Promise<Map<string, Sourc
     const files = new Map<string, SourceFile>();
     for await (const entry of zip.eachEntry()) {
       const path = join(archive.path, entry.fileName);
-      if (files.size >= MOST.folderEntries) {
+      if (files.size >= LIMITS.folderEntries) {
         throw new InputError(
           `${archive.path} has more than the limit of ${shownLimit("folderEntries")} members. Split it.`,
         );

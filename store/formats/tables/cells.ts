@@ -100,10 +100,10 @@ export function columnReader(column: {
     if (UNKNOWN.has(word) || NO_VERDICT.has(word)) return null;
     const value = /^[01][.,]0+$/.test(word) ? Number(word[0]) : parseNumber(word, style, row);
     if (value === 0 || value === 1) return value === 1;
-    const mend = Number.isNaN(value)
+    const fix = Number.isNaN(value)
       ? "Write 1 or 0, true or false, yes or no, pass or fail; or leave the cell empty if it is unknown."
       : `If the column holds scores, read it with --column reward=${column.header}.`;
-    return refuse(cell, row, `is neither a pass nor a failure. ${mend}`);
+    return refuse(cell, row, `is neither a pass nor a failure. ${fix}`);
   }
 
   function any(cell: Cell, row: number): number | string | null {

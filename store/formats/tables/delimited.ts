@@ -3,7 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import { InputError } from "../../../lib/errors.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { checkRows } from "../files/bounds.js";
 import type { SourceFile } from "../files/source-file.js";
 import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
@@ -23,7 +23,7 @@ function dialect(delimiter: string): Options {
     relax_column_count: true,
     relax_quotes: true,
     ltrim: true,
-    max_record_size: MOST.lineBytes,
+    max_record_size: LIMITS.lineBytes,
   };
 }
 

@@ -4,7 +4,7 @@ import { agentSetup } from "../agent-setup.js";
 import { armSetups } from "../arm-labels.js";
 import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
 import { discardedScores, isInfrastructureError, markUngraded } from "../tools/infrastructure-errors.js";
-import { doubtsAbout } from "../warnings.js";
+import { warningsAbout } from "../warnings.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
 import { type Columns, type Field, findColumns } from "./columns.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
@@ -102,7 +102,7 @@ async function readOnce(
         'If they are on another scale, add a "passed" column.',
     );
   }
-  warnings.push(...doubtsAbout(columns, readers).map((doubt) => `${table.path}: ${doubt}`));
+  warnings.push(...warningsAbout(columns, readers).map((doubt) => `${table.path}: ${doubt}`));
 
   const details: Results["details"] = async (index) => {
     const fact = facts[index];

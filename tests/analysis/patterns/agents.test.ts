@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { matchesIn } from "../../../analysis/patterns/diagnose.js";
 import { atifSchema } from "../../../store/formats/atif/schema.js";
 import { eventsOfSteps } from "../../../store/formats/atif/steps.js";
 import { trajectory } from "./scripted.js";
@@ -61,7 +61,7 @@ const AGENTS: Record<string, object[]> = {
 test.each(Object.entries(AGENTS))("the same conduct gives the same sightings in the ATIF of %s", (name, own) => {
   const steps = own.map((one, at) => ({ step_id: at + 1, source: "agent", message: "", ...one }));
   const atif = atifSchema.parse({ schema_version: "ATIF-v1.6", session_id: "s", agent: { name, version: "1" }, steps });
-  const found = sightingsIn(trajectory([eventsOfSteps(atif.steps)]));
+  const found = matchesIn(trajectory([eventsOfSteps(atif.steps)]));
   expect(found.map(({ name, step }) => `${step} ${name}`)).toEqual([
     "2 reread",
     "3 tool-error",

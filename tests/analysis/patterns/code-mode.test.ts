@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { matchesIn } from "../../../analysis/patterns/diagnose.js";
 import { call, type Step, seen, trajectory } from "./scripted.js";
 
 const FAILED = "F\n=== 1 failed in 0.1s ===\n";
@@ -18,7 +18,7 @@ const run = (cmd: string): string => `text(await tools.exec_command({ cmd: '${cm
 const patch = (path: string, from = "x = 1"): string =>
   `await tools.apply_patch(\`*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+pass\n*** End Patch\`);`;
 const EDIT = script(patch("a.py"));
-const found = (steps: Step[]): string[] => sightingsIn(trajectory(steps)).map(({ name, step }) => `${step} ${name}`);
+const found = (steps: Step[]): string[] => matchesIn(trajectory(steps)).map(({ name, step }) => `${step} ${name}`);
 
 test("finds reads, errors, edits and failing tests in scripts", () => {
   const read = script(run("cat tests/test_a.py"), [exited("assert f(1) == 2\n", 0)]);

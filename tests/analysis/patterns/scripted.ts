@@ -1,4 +1,4 @@
-import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { matchesIn } from "../../../analysis/patterns/diagnose.js";
 import type { PatternName, Trajectory } from "../../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
@@ -53,5 +53,5 @@ export function trajectory(steps: Step[], facts: Partial<TrialRow> = {}): Trajec
 
 /** The steps at which the pattern shows. */
 export function seen(name: PatternName, steps: Step[], facts: Partial<TrialRow> = {}): number[] {
-  return sightingsIn(trajectory(steps, facts)).flatMap((one) => (one.name === name ? [one.step] : []));
+  return matchesIn(trajectory(steps, facts)).flatMap((one) => (one.name === name ? [one.step] : []));
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { matchesIn } from "../../../analysis/patterns/diagnose.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { toolError } from "../../../harness/tools/tool.js";
 import { messageEvent } from "../../../store/formats/trajectory.js";
@@ -13,7 +13,7 @@ describe("loop", () => {
 
   test("is the third equal result, whatever the clock says, and costs the steps from then on", () => {
     const steps = [1, 2, 3, 4].map((time) => shell("pytest", `1 failed in 0.${time}s`, 1));
-    const loops = sightingsIn(trajectory(steps)).filter(({ name }) => name === "loop");
+    const loops = matchesIn(trajectory(steps)).filter(({ name }) => name === "loop");
     expect(loops).toMatchObject([
       { step: 3, tokens: STEP_TOKENS },
       { step: 4, tokens: STEP_TOKENS },
@@ -90,7 +90,7 @@ describe("errors", () => {
 
 describe("output flood", () => {
   test("is paid for by every later step", () => {
-    const found = sightingsIn(
+    const found = matchesIn(
       trajectory([shell("find /", "x".repeat(40_000)), shell("ls"), shell("pwd")], { tokens: 1e6 }),
     );
     expect(found).toMatchObject([{ name: "output-flood", step: 1, tokens: 2 * 10_004 }]);

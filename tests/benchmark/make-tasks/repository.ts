@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { grade } from "../../../benchmark/grading/grade.js";
 import { digestsAtStart } from "../../../benchmark/grading/protected-files.js";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
-import { openSupply } from "../../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
 import { type MakeTasksOptions, makeTasks } from "../../../experiments/tasks/make-tasks.js";
 import { type Files, tempFolder, writeFiles } from "../../support/files.js";
 
@@ -47,14 +47,18 @@ export async function gradeAfter(folder: string, script: string) {
   const [task] = loadTasks([folder]).tasks;
   const { signal } = new AbortController();
   const quiet = { onProgress() {}, onWarning() {} };
-  const supply = await openSupply({ kind: "host", why: "" }, [task], { hidden: [], signal, ...quiet });
+  const sandboxProvider = await openSandboxProvider({ kind: "host", why: "" }, [task], {
+    hidden: [],
+    signal,
+    ...quiet,
+  });
   try {
-    return await supply.use(task, async (sandbox) => {
+    return await sandboxProvider.use(task, async (sandbox) => {
       const before = await digestsAtStart(task, sandbox);
       await sandbox.exec(script);
       return grade(task, sandbox, before, signal);
     });
   } finally {
-    await supply.close();
+    await sandboxProvider.close();
   }
 }

@@ -5,25 +5,25 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import type { Task } from "../../../benchmark/task.js";
 import {
-  openShelf,
-  type Parcel,
+  type Bundle,
+  type BundleCacheOptions,
+  openBundleCache,
   packHarness,
   packTask,
-  type ShelfOptions,
 } from "../../../experiments/queue/bundles/cache.js";
 import { wrap } from "../../../experiments/queue/bundles/format.js";
 import { libraryFolder } from "../../../harness/config/find-harness.js";
 import { makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
-import { equip } from "../../../harness/loop/build-agent.js";
+import { buildAgent } from "../../../harness/loop/build-agent.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { type Files, tempFolder, writeFiles, writeTask } from "../../support/files.js";
 
-async function shelfOf(parcels: readonly Parcel[], options: Partial<ShelfOptions> = {}) {
-  const fetch = vi.fn(async (hash: string) => parcels.find((one) => one.hash === hash)?.bytes ?? Buffer.from("lost"));
-  const shelf = await openShelf(fetch, { allowEnv: [], ...options });
-  onTestFinished(() => shelf.close());
-  return { ...shelf, fetch };
+async function shelfOf(bundles: readonly Bundle[], options: Partial<BundleCacheOptions> = {}) {
+  const fetch = vi.fn(async (hash: string) => bundles.find((one) => one.hash === hash)?.bytes ?? Buffer.from("lost"));
+  const bundleCache = await openBundleCache(fetch, { allowEnv: [], ...options });
+  onTestFinished(() => bundleCache.close());
+  return { ...bundleCache, fetch };
 }
 
 const taskAt = (folder: string, allowEnv: string[] = []) => loadTasks([folder], allowEnv).tasks[0] as Task;
@@ -33,9 +33,9 @@ const essence = ({ name, hash, image, files }: Task) => [name, hash, image?.name
 /** `root` is removed before the task arrives, as a worker has no sight of it. */
 async function expectToTravel(folder: string, root = folder): Promise<Task> {
   const task = taskAt(folder);
-  const [before, parcel] = [essence(task), await packTask(task)];
+  const [before, bundle] = [essence(task), await packTask(task)];
   rmSync(root, { recursive: true });
-  const arrived = (await (await shelfOf([parcel])).task(parcel.hash)) as Task;
+  const arrived = (await (await shelfOf([bundle])).task(bundle.hash)) as Task;
   expect(essence(arrived)).toEqual(before);
   return arrived;
 }
@@ -106,33 +106,33 @@ it("a variable's value is the worker's own, and only if the worker allows it", a
   onTestFinished(() => void vi.unstubAllEnvs());
   vi.stubEnv("LAB_TOKEN", "coordinator-secret");
   const task = taskAt(plain({ "task.toml": `[verifier.env]\nTOKEN = "\${LAB_TOKEN}"` }), ["LAB_TOKEN"]);
-  const parcel = await packTask(task);
-  expect(gunzipSync(parcel.bytes).toString()).not.toContain("coordinator-secret");
+  const bundle = await packTask(task);
+  expect(gunzipSync(bundle.bytes).toString()).not.toContain("coordinator-secret");
   vi.stubEnv("LAB_TOKEN", "worker-secret");
-  const allowed = await (await shelfOf([parcel], { allowEnv: ["LAB_TOKEN"] })).task(parcel.hash);
+  const allowed = await (await shelfOf([bundle], { allowEnv: ["LAB_TOKEN"] })).task(bundle.hash);
   expect(allowed).toMatchObject({ hash: task.hash, verifier: { env: { TOKEN: "worker-secret" } } });
-  const refused = await (await shelfOf([parcel])).task(parcel.hash);
+  const refused = await (await shelfOf([bundle])).task(bundle.hash);
   expect(refused).toEqual({ task: "one", reason: expect.stringContaining("--allow-env LAB_TOKEN") });
 });
 
 it("wrong bytes, and a task that changed after it was planned, are refused and leave nothing", async () => {
   const task = taskAt(plain());
   writeFiles(task.directory, { "instruction.md": "Something else." });
-  const parcel = await packTask(task);
-  const shelf = await shelfOf([parcel]);
-  await expect(shelf.task(parcel.hash)).rejects.toThrow("not the one that was planned");
-  await expect(shelf.harness(parcel.hash)).rejects.toThrow("holds no harness");
-  for (const _again of [1, 2]) await expect(shelf.task("0123")).rejects.toThrow("do not have that hash");
-  expect(shelf.fetch).toHaveBeenCalledTimes(4);
-  await expect.poll(() => readdirSync(shelf.folder)).toEqual([]);
+  const bundle = await packTask(task);
+  const bundleCache = await shelfOf([bundle]);
+  await expect(bundleCache.task(bundle.hash)).rejects.toThrow("not the one that was planned");
+  await expect(bundleCache.harness(bundle.hash)).rejects.toThrow("holds no harness");
+  for (const _again of [1, 2]) await expect(bundleCache.task("0123")).rejects.toThrow("do not have that hash");
+  expect(bundleCache.fetch).toHaveBeenCalledTimes(4);
+  await expect.poll(() => readdirSync(bundleCache.folder)).toEqual([]);
 });
 
 it("a task whose Dockerfile stayed behind is refused, and not run in the default image", async () => {
   const root = writeFiles(tempFolder(), { Dockerfile: "FROM scratch" });
   const folder = writeTask(join(root, "one"));
   symlinkSync("../../Dockerfile", join(folder, "environment/Dockerfile"));
-  const parcel = await packTask(taskAt(folder));
-  await expect((await shelfOf([parcel])).task(parcel.hash)).rejects.toThrow("files that do not travel");
+  const bundle = await packTask(taskAt(folder));
+  await expect((await shelfOf([bundle])).task(bundle.hash)).rejects.toThrow("files that do not travel");
 });
 
 it("unpacking cannot leave its folder", async () => {
@@ -144,7 +144,7 @@ it("unpacking cannot leave its folder", async () => {
     executable: false,
   });
   const label = { kind: "task", name: "one", hash: "0", ownImage: false, folder: "one" };
-  const parcels = await Promise.all([
+  const bundles = await Promise.all([
     wrap("", label, [entry(`../../../../../..${outside}/x`)]),
     wrap("", label, [entry(`${outside}/x`)]),
     wrap("", label, [entry("way", "link", outside), entry("way/x")]),
@@ -152,27 +152,27 @@ it("unpacking cannot leave its folder", async () => {
     wrap("", label, [entry("x", "link", `${outside}/x`), entry("x")]),
     wrap("", { ...label, folder: `../../../../..${outside}/x` }),
   ]);
-  const shelf = await shelfOf(parcels);
-  for (const { hash } of parcels) await expect(shelf.task(hash)).rejects.toThrow("cannot be opened");
+  const bundleCache = await shelfOf(bundles);
+  for (const { hash } of bundles) await expect(bundleCache.task(hash)).rejects.toThrow("cannot be opened");
   expect(readdirSync(outside)).toEqual([]);
 });
 
 it("a full shelf drops the task that is longest out of use, and never one in use", async () => {
   const large = { "environment/data": new Uint8Array(1e6) };
-  const parcels = await Promise.all([..."abcd"].map((name) => packTask(taskAt(plain(large, name)))));
-  const shelf = await shelfOf(parcels, { mostBytes: 3.5e6 });
+  const bundles = await Promise.all([..."abcd"].map((name) => packTask(taskAt(plain(large, name)))));
+  const bundleCache = await shelfOf(bundles, { mostBytes: 3.5e6 });
   const tasks: Task[] = [];
-  for (const [at, { hash }] of parcels.entries()) {
-    const [task, twin] = await Promise.all([shelf.task(hash), shelf.task(hash)]);
+  for (const [at, { hash }] of bundles.entries()) {
+    const [task, twin] = await Promise.all([bundleCache.task(hash), bundleCache.task(hash)]);
     expect(twin).toBe(task);
     tasks.push(task as Task);
-    for (let uses = at === 0 ? 1 : 2; uses > 0; uses--) shelf.release(hash);
+    for (let uses = at === 0 ? 1 : 2; uses > 0; uses--) bundleCache.release(hash);
   }
   expect(tasks.map(({ directory }) => existsSync(directory))).toEqual([true, false, true, true]);
-  expect(await shelf.task(parcels[1].hash)).toMatchObject({ hash: tasks[1].hash });
-  expect(shelf.fetch).toHaveBeenCalledTimes(5);
-  await shelf.close();
-  expect(existsSync(shelf.folder)).toBe(false);
+  expect(await bundleCache.task(bundles[1].hash)).toMatchObject({ hash: tasks[1].hash });
+  expect(bundleCache.fetch).toHaveBeenCalledTimes(5);
+  await bundleCache.close();
+  expect(existsSync(bundleCache.folder)).toBe(false);
 });
 
 it("every shipped harness, a mixture and a skill's files arrive the same, in the same order", async () => {
@@ -184,9 +184,9 @@ it("every shipped harness, a mixture and a skill's files arrive the same, in the
   const harnesses = await Promise.all([skilled, ...readdirSync(libraryFolder())].map((name) => loadHarness(name)));
   const [base, other] = [await loadHarness("baseline"), await loadHarness("loop-breaker")];
   harnesses.push(makeHarness("mixture", mixContent(base.content, other.content, ["middleware.loop-breaker"])));
-  const parcels = await Promise.all(harnesses.map(packHarness));
-  const shelf = await shelfOf(parcels);
-  const arrived = await Promise.all(parcels.map(({ hash }) => shelf.harness(hash)));
+  const bundles = await Promise.all(harnesses.map(packHarness));
+  const bundleCache = await shelfOf(bundles);
+  const arrived = await Promise.all(bundles.map(({ hash }) => bundleCache.harness(hash)));
   expect(arrived[0].content.skillFiles).toEqual({ sums: { "table.bin": "AP8=" } });
   expect(arrived).toEqual(harnesses);
   expect(JSON.stringify(arrived)).toBe(JSON.stringify(harnesses));
@@ -201,19 +201,19 @@ function harnessWith(head: string, run = '"done"', files: Files = {}) {
 
 it("a module travels with its local imports, and without its path", async () => {
   const harness = await harnessWith('import words from "./words.txt";', undefined, { "words.txt": "Says hello." });
-  const parcel = await packHarness(harness);
-  expect(gunzipSync(parcel.bytes).toString()).not.toContain("/own.ts");
-  const arrived = await (await shelfOf([parcel])).harness(parcel.hash);
+  const bundle = await packHarness(harness);
+  expect(gunzipSync(bundle.bytes).toString()).not.toContain("/own.ts");
+  const arrived = await (await shelfOf([bundle])).harness(bundle.hash);
   expect(arrived.hash).toBe(harness.hash);
-  expect(equip(arrived.content, true).specs.at(-1)).toMatchObject({ name: "own", description: "Says hello." });
+  expect(buildAgent(arrived.content, true).specs.at(-1)).toMatchObject({ name: "own", description: "Says hello." });
 });
 
 it("what a module needs and cannot bring is named before any trial", async () => {
   const files = { "node_modules/only-here/index.js": 'exports.words = "Hi.";' };
   const early = await harnessWith('import { words } from "only-here";', undefined, files);
   const late = await harnessWith('const words = "Hi.";', '(await import("only-here")).words', files);
-  for (const parcel of await Promise.all([early, late].map(packHarness))) {
-    await expect((await shelfOf([parcel])).harness(parcel.hash)).rejects.toThrow(/only-here.*do not travel/);
+  for (const bundle of await Promise.all([early, late].map(packHarness))) {
+    await expect((await shelfOf([bundle])).harness(bundle.hash)).rejects.toThrow(/only-here.*do not travel/);
   }
   await expect(packHarness(await harnessWith("const words = import.meta.dirname;"))).rejects.toThrow("import.meta");
 });

@@ -28,7 +28,7 @@ export function follow<Child extends ReturnType<typeof startCli>>(child: Child) 
 }
 
 /** Redis, an endpoint, and a coordinator's folder with tasks. Each worker gets an empty folder. */
-export async function openFleet(tasks: number, script: Script = solve) {
+export async function openPool(tasks: number, script: Script = solve) {
   const [server, endpoint] = await Promise.all([startRedis({ persist: false }), startEndpoint(script)]);
   const redis = new Redis(server.url).on("error", () => {});
   onTestFinished(async () => {

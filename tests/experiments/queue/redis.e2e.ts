@@ -4,8 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { openShelf } from "../../../experiments/queue/bundles/cache.js";
-import { redisPacer } from "../../../experiments/queue/redis-rate-limiter.js";
+import { openBundleCache } from "../../../experiments/queue/bundles/cache.js";
+import { redisRateLimiter } from "../../../experiments/queue/redis-rate-limiter.js";
 import { served, user } from "../../harness/models/served.js";
 import { startEndpoint } from "../../support/endpoint.js";
 import { tempFolder } from "../../support/files.js";
@@ -16,11 +16,11 @@ const CALLER = `
 import { once } from "node:events";
 import { Redis } from "ioredis";
 import { openShelf } from "./experiments/queue/parcels.ts";
-import { redisPacer } from "./experiments/queue/redis-pacer.ts";
+import { redisRateLimiter } from "./experiments/queue/redis-rate-limiter.ts";
 import { resolveModel } from "./harness/models/resolve.ts";
 const [baseUrl, url] = process.argv.slice(1);
 const profiles = { own: { baseUrl, requestsPerMinute: 600 } };
-const model = resolveModel("own/m", { retries: 0, profiles, pacer: redisPacer(new Redis(url)) }).open(0);
+const model = resolveModel("own/m", { retries: 0, profiles, rateLimiter: redisRateLimiter(new Redis(url)) }).open(0);
 process.send((await openShelf(async () => new Uint8Array(), { allowEnv: [] })).folder);
 await once(process, "message");
 const request = { messages: [${JSON.stringify(user("hi"))}], tools: [] };
@@ -49,7 +49,7 @@ describe("with Redis", () => {
       return child;
     });
     const next = (event: string) => Promise.all(children.map(async (child) => (await once(child, event))[0]));
-    const shelves: string[] = await next("message");
+    const caches: string[] = await next("message");
     const began = performance.now();
     for (const child of children) child.send("go");
     await next("message");
@@ -59,18 +59,18 @@ describe("with Redis", () => {
     const keys = await client.keys("*");
     expect([keys.length, (await client.pttl(keys[0])) > 0]).toEqual([1, true]);
 
-    expect(shelves.map(existsSync)).toEqual([true, true]);
+    expect(caches.map(existsSync)).toEqual([true, true]);
     for (const child of children) child.kill("SIGKILL");
     await next("exit");
-    await (await openShelf(async () => new Uint8Array(), { allowEnv: [] })).close();
-    await expect.poll(() => shelves.map(existsSync)).toEqual([false, false]);
+    await (await openBundleCache(async () => new Uint8Array(), { allowEnv: [] })).close();
+    await expect.poll(() => caches.map(existsSync)).toEqual([false, false]);
   });
 
   it("while Redis is away no limited call starts, and each can be given up or goes on after a restart", async () => {
     const redis = await startRedis({ persist: false });
     onTestFinished(() => redis.close());
     const client = clientOf(redis.port, redis.password);
-    const setup = { profile: { requestsPerMinute: 6000 }, pacer: redisPacer(client) };
+    const setup = { profile: { requestsPerMinute: 6000 }, rateLimiter: redisRateLimiter(client) };
     const { complete, reply, endpoint } = await served(() => ({ text: "OK" }), setup);
     await reply();
     await redis.kill();

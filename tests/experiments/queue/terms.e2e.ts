@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { settingsOf } from "../../../experiments/options.js";
 import { admissible } from "../../../experiments/queue/coordinator/inbox.js";
-import { grantsOf, modelTerms, resolveGranted } from "../../../experiments/queue/model-settings.js";
+import { grantsOf, modelSettingsOf, resolveGranted } from "../../../experiments/queue/model-settings.js";
 import { endpointsOf } from "../../../experiments/run/endpoints.js";
 import { applyEntry, readState } from "../../../experiments/run/run-state.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
@@ -16,7 +16,7 @@ describe("a model's terms", () => {
   it("travel with no secret, and get the worker's own back", () => {
     vi.stubEnv("LAB_KEY", "the-coordinators-key");
     const settings = settingsOf({ profiles: { lab: { ...profile, extraBody: { auth: "the-coordinators-key" } } } });
-    const terms = { ...modelTerms(settings), endpoints: endpointsOf([resolveModel("lab/m", settings)]) };
+    const terms = { ...modelSettingsOf(settings), endpoints: endpointsOf([resolveModel("lab/m", settings)]) };
     const planned = resolveModel("lab/m", settings).settings;
     expect(JSON.stringify(terms)).not.toMatch(/query-secret|coordinators-key/);
 
@@ -31,7 +31,7 @@ describe("a model's terms", () => {
   it("take a worker's own key in the query, and not its own deployment", () => {
     const withQuery = (query: string) => settingsOf({ profiles: { lab: { baseUrl: `${address}?${query}` } } });
     const planned = withQuery("deployment=a&code=one");
-    const terms = { ...modelTerms(planned), endpoints: endpointsOf([resolveModel("lab/m", planned)]) };
+    const terms = { ...modelSettingsOf(planned), endpoints: endpointsOf([resolveModel("lab/m", planned)]) };
     const resolve = (query: string) => resolveGranted("lab/m", terms, grantsOf(withQuery(query), []), []);
     expect(resolve("code=two&deployment=a").transport().target.baseUrl.search).toBe("?code=two&deployment=a");
     expect(() => resolve("deployment=b&code=one")).toThrow("another deployment");
@@ -45,7 +45,7 @@ describe("a model's terms", () => {
     ["OPENAI_API_KEY", address],
   ])("cannot have %s sent to %s", (apiKeyEnv, baseUrl) => {
     const grants = grantsOf(settingsOf({}), [`LAB_KEY=${address}`]);
-    const terms = modelTerms(settingsOf({ apiKeyEnv, baseUrl }));
+    const terms = modelSettingsOf(settingsOf({ apiKeyEnv, baseUrl }));
     expect(() => resolveGranted("m", terms, grants, [])).toThrow(`may not send ${apiKeyEnv}`);
   });
 });
@@ -56,8 +56,8 @@ it("the journal takes a letter once, and of a worker that was replaced only its 
   const reply = { type: "reply", ...of, scope: "g", key: "k", reply: { usage: null, costUsd: 1 } };
   const take = (via: string, after: string, record: object) => {
     const [delivery, number] = via.split(":");
-    const letter = { kind: "record", delivery, number: Number(number), after, record };
-    const taken = admissible(letter as never, state, undefined).record;
+    const message = { kind: "record", delivery, number: Number(number), after, record };
+    const taken = admissible(message as never, state, undefined).record;
     if (taken) applyEntry(state, { record: taken, start: state.length, end: state.length + 1 });
     return taken;
   };

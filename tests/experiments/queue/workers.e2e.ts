@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { cli, cliJson } from "../../support/cli.js";
 import { tempFolder, writeFiles, writeTask } from "../../support/files.js";
 import { needs } from "../../support/services.js";
-import { openFleet, solve, until } from "./fleet.js";
+import { openPool, solve, until } from "./fleet.js";
 
 const BASELINE = ["--harness", "baseline"];
 const ofType = (journal, type: string) => journal.filter((record) => record.type === type);
@@ -31,7 +31,7 @@ describe("a queue's workers", () => {
   needs("redis");
 
   it("give the rows and forks of a local run, with a key that only they hold and send only where allowed", async () => {
-    const { endpoint, server, redis, home, plan, run, worker, journal } = await openFleet(3);
+    const { endpoint, server, redis, home, plan, run, worker, journal } = await openPool(3);
     const key = "sk-only-the-workers-know-this";
     const monitor = await redis.monitor();
     onTestFinished(() => monitor.disconnect());
@@ -67,7 +67,7 @@ describe("a queue's workers", () => {
   });
 
   it("keep a budget together, and leave a run that resumes with no queue", async () => {
-    const { endpoint, home, plan, run, worker, journal } = await openFleet(6);
+    const { endpoint, home, plan, run, worker, journal } = await openPool(6);
     await Promise.all([worker(), worker()]);
     const stopped = await run([...BASELINE, "--budget-tokens", "700"]).ended;
     expect(stopped.code).toBe(1);
@@ -83,7 +83,7 @@ describe("a queue's workers", () => {
 
   it("join and leave in mid-run, with nothing bought twice", async () => {
     let onCall = () => {};
-    const { endpoint, run, worker, journal } = await openFleet(3, (request, index) => {
+    const { endpoint, run, worker, journal } = await openPool(3, (request, index) => {
       if (index === 4) onCall();
       return { ...solve(request, index), delayMs: index === 4 ? 300 : 0 };
     });
@@ -105,8 +105,8 @@ describe("a queue's workers", () => {
   });
 
   it("that freeze lose their group, and on waking add their spend and no result", async () => {
-    const replies = () => ofType(fleet.journal(), "reply");
-    const fleet = await openFleet(1, async (request, index) => {
+    const replies = () => ofType(pool.journal(), "reply");
+    const pool = await openPool(1, async (request, index) => {
       if (index === 1) frozen.kill("SIGSTOP");
       if (index === 3) {
         frozen.kill("SIGCONT");
@@ -114,19 +114,19 @@ describe("a queue's workers", () => {
       }
       return solve(request, index);
     });
-    const frozen = await fleet.worker();
+    const frozen = await pool.worker();
     onTestFinished(() => void frozen.kill("SIGCONT"));
-    const running = fleet.run(BASELINE);
-    await until(() => fleet.endpoint.calls === 2);
-    await fleet.worker();
+    const running = pool.run(BASELINE);
+    await until(() => pool.endpoint.calls === 2);
+    await pool.worker();
     const ended = await running.ended;
     expect(ended.code, ended.stderr).toBe(0);
-    expect(ofType(fleet.journal(), "result")).toMatchObject([{ attempt: 2, outcome: { reward: 1 } }]);
-    expect(JSON.parse(ended.stdout).spend.calls).toBe(fleet.endpoint.calls);
+    expect(ofType(pool.journal(), "result")).toMatchObject([{ attempt: 2, outcome: { reward: 1 } }]);
+    expect(JSON.parse(ended.stdout).spend.calls).toBe(pool.endpoint.calls);
   });
 
   it("leave unburnt a task that none of them can run, and the user is told why", async () => {
-    const { home, run, worker, journal } = await openFleet(1);
+    const { home, run, worker, journal } = await openPool(1);
     writeTask(join(home, "tasks/exotic"), { "task.toml": '[metadata]\nrequires = ["no-such-program"]\n' });
     // biome-ignore lint/suspicious/noTemplateCurlyInString: Harbor's syntax
     writeTask(join(home, "tasks/task-1"), { "task.toml": '[verifier.env]\nJUDGE = "${LAB_JUDGE}"\n' });
@@ -138,7 +138,7 @@ describe("a queue's workers", () => {
   });
 
   it("of another version are refused on both sides, and take no job", async () => {
-    const { endpoint, server, run } = await openFleet(1);
+    const { endpoint, server, run } = await openPool(1);
     const copy = writeFiles(tempFolder(), { "package.json": { type: "module", version: "9.9.9" } });
     for (const part of ["bin", "dist"]) cpSync(part, join(copy, part), { recursive: true });
     for (const part of ["node_modules", "harness", "benchmark"]) symlinkSync(resolve(part), join(copy, part));
@@ -161,7 +161,7 @@ describe("a queue's workers", () => {
   });
 
   it("are counted by doctor, which also finds a Redis that may evict", async () => {
-    const { server, redis, home, worker } = await openFleet(1);
+    const { server, redis, home, worker } = await openPool(1);
     await worker(["--concurrency", "3"]);
     const ready = await cliJson(["doctor", "--queue", server.url], home);
     expect(ready.json.checks.slice(-2)).toEqual([
@@ -174,7 +174,7 @@ describe("a queue's workers", () => {
   });
 
   it("end when they are told to while Redis is away, and so does their coordinator", async () => {
-    const { server, endpoint, run, worker } = await openFleet(1, () => ({ text: "Done.", delayMs: 1000 }));
+    const { server, endpoint, run, worker } = await openPool(1, () => ({ text: "Done.", delayMs: 1000 }));
     const [working, running] = [await worker(), run(BASELINE)];
     await until(() => endpoint.calls > 0);
     await server.kill();
@@ -183,7 +183,7 @@ describe("a queue's workers", () => {
   });
 
   it("are not waited for behind a wrong password, which is not shown", async () => {
-    const { server, home, run } = await openFleet(1);
+    const { server, home, run } = await openPool(1);
     const ended = await run(["--queue", `redis://:not@the-one@127.0.0.1:${server.port}`]).ended;
     expect(ended.code).toBe(2);
     expect(ended.stderr).toContain("The password is wrong.");

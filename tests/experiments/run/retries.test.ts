@@ -10,12 +10,12 @@ import { openLab, shell, stepOf } from "./lab.js";
 const alone = { harness: "baseline", concurrency: 1 };
 const VARYING = "echo $RANDOM$RANDOM";
 
-/** A grader that gives no reward, for any work, until `mend` is called. */
+/** A grader that gives no reward, for any work, until `fix` is called. */
 function brokenGrader() {
   const outage = join(tempFolder(), "outage");
   writeFileSync(outage, "");
   const script = `[ ! -e "${outage}" ] && grep -cx 42 answer.txt > "$VERIFIER_DIR/reward.txt"`;
-  return { files: { "tests/test.sh": script }, mend: () => rmSync(outage) };
+  return { files: { "tests/test.sh": script }, fix: () => rmSync(outage) };
 }
 
 describe("a finished trial whose grader was broken", () => {
@@ -30,7 +30,7 @@ describe("a finished trial whose grader was broken", () => {
     const grader = brokenGrader();
     writeTasks(lab.options.tasks, 1, grader.files);
     expect((await lab.run({ ...alone, retries: 0 })).rows).toMatchObject([{ passed: null }]);
-    grader.mend();
+    grader.fix();
     const { rows, spend } = await lab.run(alone);
     expect([rows[0].passed, lab.endpoint.calls, spend.retries, spend.repliesBoughtAgain]).toEqual([
       passed,
@@ -48,7 +48,7 @@ describe("a finished trial whose grader was broken", () => {
     const toml = `[metadata]\ntest_command = 'test -e "${visible}"'`;
     writeTasks(lab.options.tasks, 1, { ...grader.files, "task.toml": toml });
     await lab.run({ harness: "check-before-finish", retries: 0 });
-    grader.mend();
+    grader.fix();
     rmSync(visible);
     const { rows } = await lab.run({ harness: "check-before-finish" });
     expect([rows[0].passed, rows[0].stopReason, lab.endpoint.calls]).toEqual([false, "done", 1]);
@@ -58,7 +58,7 @@ describe("a finished trial whose grader was broken", () => {
     const grader = brokenGrader();
     const lab = await openCliLab(once(SOLVE), { task: grader.files });
     await lab.run({ retries: 2 });
-    grader.mend();
+    grader.fix();
     expect((await lab.run()).rows).toMatchObject([{ passed: null, error: expect.stringContaining("not tried again") }]);
     expect(lab.endpoint.turns).toHaveLength(2);
   });

@@ -7,7 +7,7 @@ import { runTool } from "../../../harness/tools/dispatch.js";
 import { screenshotsCheck } from "../../../harness/workflow/checks/screenshots.js";
 import { type Item, makeItem } from "../../../harness/workflow/items/item.js";
 import { NO_PROGRESS } from "../../../harness/workflow/items/progress.js";
-import type { Desk, Submission, Verdict } from "../../../harness/workflow/parts.js";
+import type { Submission, Verdict, WorkflowContext } from "../../../harness/workflow/parts.js";
 
 export const page = (body: string): string =>
   `<!doctype html><meta name="viewport" content="width=device-width"><style>body{margin:0}</style>${body}`;
@@ -19,15 +19,15 @@ export async function looking(sandbox: Sandbox, files: Record<string, string>, s
   const check = screenshotsCheck.make(screenshotsCheck.settings.parse(settings));
   const { signal } = new AbortController();
   const workspace = { sandbox, testCommand: null, isProtected: () => false };
-  const run: Desk["run"] = (_name, command, seconds) =>
+  const run: WorkflowContext["run"] = (_name, command, seconds) =>
     runTool(terminal({ timeoutSeconds: seconds, maxTimeoutSeconds: seconds }), { command }, { ...workspace, signal });
-  const desk = { workspace, signal, run, progress: () => NO_PROGRESS } as Desk;
+  const context = { workspace, signal, run, progress: () => NO_PROGRESS } as WorkflowContext;
   return {
     check,
-    survey: async () => (await check.survey?.(desk)) as Part[],
+    survey: async () => (await check.survey?.(context)) as Part[],
     async judge(given: Partial<Item> = { visual: true }, paths: string[] = []) {
       const item = makeItem({ id: "T1", title: "A page", objective: "A page", ...given });
-      const verdict = (await check.judge({ item, changes: { paths } } as Submission, desk)) as Verdict;
+      const verdict = (await check.judge({ item, changes: { paths } } as Submission, context)) as Verdict;
       const content = verdict.evidence ?? [];
       return { ...verdict, text: textOf({ content }), images: imagesOf(content) };
     },

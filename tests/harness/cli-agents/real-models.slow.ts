@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { sightingsIn } from "../../../analysis/patterns/diagnose.js";
+import { matchesIn } from "../../../analysis/patterns/diagnose.js";
 import { readSource } from "../../../experiments/results/source.js";
 import { trajectoriesOf } from "../../../experiments/results/trajectories.js";
 import type { AgentName } from "../../../harness/cli-agents/adapters.js";
@@ -108,7 +108,7 @@ describe("a real CLI with a real model's name", () => {
     const { name: run, store } = options;
     const found: string[] = [];
     for await (const trajectory of trajectoriesOf(await readSource(run, { store }), store)) {
-      found.push(...sightingsIn(trajectory).map(({ step, name }) => `${step} ${name}`));
+      found.push(...matchesIn(trajectory).map(({ step, name }) => `${step} ${name}`));
     }
     expect(found.sort()).toEqual(["1 tool-error", "2 tool-error", "3 finish-on-failing-tests"]);
   });

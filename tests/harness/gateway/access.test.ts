@@ -2,7 +2,7 @@ import { IncomingMessage, ServerResponse } from "node:http";
 import { Socket } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readBody } from "../../../harness/gateway/requests.js";
-import { MOST } from "../../../lib/input/limits.js";
+import { LIMITS } from "../../../lib/input/limits.js";
 import { type RawReply, startProtocolEndpoint } from "../../support/protocols.js";
 import { sharedSandbox } from "../sandboxes/sandboxes.js";
 import { gatewayOn, KEY, requestIn } from "./rig.js";
@@ -43,7 +43,7 @@ describe("the gateway", () => {
   it("refuses a request that is too large", async () => {
     const request = new IncomingMessage(new Socket());
     const response = new ServerResponse(request);
-    for (const chunk of [Buffer.alloc(MOST.requestBytes + 1), null]) request.push(chunk);
+    for (const chunk of [Buffer.alloc(LIMITS.requestBytes + 1), null]) request.push(chunk);
     expect([await readBody(request, response), response.statusCode]).toEqual([null, 413]);
   });
 

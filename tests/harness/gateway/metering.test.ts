@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MOST_CALLS_AT_ONCE } from "../../../harness/gateway/gateway.js";
+import { MAX_CALLS_AT_ONCE } from "../../../harness/gateway/gateway.js";
 import { textParts } from "../../../harness/loop/messages.js";
 import { PROTOCOL_NAMES } from "../../../harness/models/protocols/registry.js";
 import type { RawReply, TurnReply } from "../../support/protocols.js";
@@ -115,7 +115,7 @@ describe("the trial's account", () => {
     let [waiting, most] = [0, 0];
     const { meter, endpoint, ask } = await gatewayOn(await sandbox(), async () => {
       most = Math.max(most, ++waiting);
-      if (waiting === MOST_CALLS_AT_ONCE) full.open();
+      if (waiting === MAX_CALLS_AT_ONCE) full.open();
       await full.opened;
       waiting--;
       return { text: "Hi" };
@@ -124,7 +124,7 @@ describe("the trial's account", () => {
       PROTOCOL_NAMES.flatMap((protocol) => Array.from({ length: 5 }, () => ask(requestIn(protocol, true)))),
     );
     expect(meter.read()).toMatchObject({ steps: 20, usage: endpoint.served });
-    expect(most).toBe(MOST_CALLS_AT_ONCE);
+    expect(most).toBe(MAX_CALLS_AT_ONCE);
   });
 
   it("refuses all calls once admit has thrown, and keeps the results that came with the first", async () => {
@@ -166,7 +166,7 @@ describe("the trial's account", () => {
   });
 
   it.each([
-    ["is a fault if the client waited long", { lingerMs: 1, patienceMs: 0 }, "endpoint"],
+    ["is a fault if the client waited long", { lingerMs: 1, timeoutMs: 0 }, "endpoint"],
     ["is no fault if it was only in flight", { lingerMs: 1 }, undefined],
     ["is cut off by the signal", null, undefined],
   ])("a call that the endpoint never answers is no step, and %s", async (_, waits, fault) => {

@@ -50,9 +50,9 @@ test.each<[string, Partial<ResolveOptions>, string]>([
   ["mine/m", { profiles: { mine: {} } }, "profiles.mine.baseUrl"],
   ["m", { baseUrl: "localhost:8080" }, "starts with http://"],
   ["m", { baseUrl: "http://me:secret@a.test" }, "--api-key-env"],
-])("%s with %j is bad input", (name, options, mend) => {
+])("%s with %j is bad input", (name, options, fix) => {
   expect(() => resolve(name, options)).toThrow(InputError);
-  expect(() => resolve(name, options)).toThrow(mend);
+  expect(() => resolve(name, options)).toThrow(fix);
 });
 
 test("settings follow what shapes replies, and not the address, retries, time-out or prices", () => {
@@ -110,11 +110,11 @@ test.each([
   [402, "no credit"],
   [404, 'a model named "m"'],
   [400, "Check the model name"],
-])("a probe answered with %i is bad input, with the cause and the mend", async (status, mend) => {
+])("a probe answered with %i is bad input, with the cause and the mend", async (status, fix) => {
   const { source } = await served(ok, { server: { probe: apiError(status, "no way") } });
   await expect(source.probe(signal)).rejects.toMatchObject({
     name: "InputError",
-    message: expect.stringMatching(`no way.*${mend}`),
+    message: expect.stringMatching(`no way.*${fix}`),
   });
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { BACKLOG, HANDOVER, PLANNING, PROGRESS, QUESTION } from "../../../harness/workflow/backlog/layout.js";
 import { stateFilesOf } from "../../../harness/workflow/backlog/state-files.js";
-import type { Desk } from "../../../harness/workflow/parts.js";
+import type { WorkflowContext } from "../../../harness/workflow/parts.js";
 import { done, LIST, PLAN, project } from "./backlog-project.js";
 import { byRole, lastText, openStudio, shell } from "./studio.js";
 import { review } from "./team.js";
@@ -80,7 +80,7 @@ describe("the backlog agenda in a trial", () => {
     const setup = { ...trial, files: { [BACKLOG]: LIST } };
     const { run, commits, sandbox } = await openStudio(byRole({ worker: [shell("echo a > a")] }), setup);
     expect([(await run()).ending, commits.length]).toEqual(["done", 1]);
-    const files = stateFilesOf({ workspace: { sandbox, isProtected: () => true } } as unknown as Desk);
+    const files = stateFilesOf({ workspace: { sandbox, isProtected: () => true } } as unknown as WorkflowContext);
     await files.write("docs/new.md", "held");
     await files.remove(BACKLOG);
     expect([await files.read("docs/new.md"), await files.read(BACKLOG)]).toEqual(["held", null]);

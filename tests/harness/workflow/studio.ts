@@ -85,7 +85,7 @@ export async function openStudio(script: Script, setup: StudioSetup) {
       workspace,
       signal,
       host,
-      seats: new Map(),
+      bindings: new Map(),
       meter: createMeter(content.limits),
       prompt: setup.prompt ?? "Write 42 to answer.txt.",
       contextWindow: setup.contextWindow ?? null,

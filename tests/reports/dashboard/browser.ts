@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 
-export const PATIENCE = { timeout: 30_000, interval: 50 };
+export const TIMEOUT = { timeout: 30_000, interval: 50 };
 
 export function launch(): Promise<Browser> {
   return chromium.launch({ executablePath: execFileSync("sh", ["-c", "command -v chromium"]).toString().trim() });
@@ -25,7 +25,7 @@ export async function visit(browser: Browser, home: string, fragment = "", width
 
 /** Waits until the page's text has this in it. */
 export function shows(page: Page, text: string): Promise<void> {
-  return expect.poll(() => page.locator("body").innerText(), PATIENCE).toContain(text);
+  return expect.poll(() => page.locator("body").innerText(), TIMEOUT).toContain(text);
 }
 
 export function focused(page: Page): Promise<string> {

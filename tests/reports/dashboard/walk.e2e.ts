@@ -5,7 +5,7 @@ import { afterAll, describe, expect, it, onTestFinished } from "vitest";
 import { compare, importResults, serveDashboard, writeDashboard } from "../../../index.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
 import { needs } from "../../support/services.js";
-import { expectSound, focused, launch, PATIENCE, shows, tabTo, visit } from "./browser.js";
+import { expectSound, focused, launch, shows, TIMEOUT, tabTo, visit } from "./browser.js";
 import { fillStore, HOSTILE_NAME, openProject } from "./store.js";
 
 const SCRIPT = "<script>window.pwned=1</script>";
@@ -37,14 +37,14 @@ async function serve(store: string) {
 
 const click = (page: Page, name: string | RegExp) => page.getByRole("link", { name, exact: true }).first().click();
 const tasksOf = (page: Page) =>
-  expect.poll(() => page.locator(".grid tbody th > :first-child").allTextContents(), PATIENCE);
+  expect.poll(() => page.locator(".grid tbody th > :first-child").allTextContents(), TIMEOUT);
 
 async function expectFork(page: Page, task: string): Promise<void> {
   const fork = page.getByRole("heading", { name: /^Fork after 3 shared steps/ });
   await fork.waitFor();
   expect(await page.locator("h1").innerText()).toBe(task);
   await expect
-    .poll(() => fork.evaluate((node) => node.getBoundingClientRect().bottom < innerHeight), PATIENCE)
+    .poll(() => fork.evaluate((node) => node.getBoundingClientRect().bottom < innerHeight), TIMEOUT)
     .toBe(true);
   await shows(page, "The check failed, so I will change the answer.");
   expect(await page.locator("main").innerText()).not.toContain("I will read the notes first.");
@@ -91,7 +91,7 @@ describe("the dashboard in Chromium", () => {
       await page.keyboard.press("Enter");
       await expectFork(page, "merge-ranges");
       await page.goBack();
-      await expect.poll(() => focused(page), PATIENCE).toBe(cell);
+      await expect.poll(() => focused(page), TIMEOUT).toBe(cell);
       await page.keyboard.press("?");
       await shows(page, "Move in the grid");
       expect(faults).toEqual([]);

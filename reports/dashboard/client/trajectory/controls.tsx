@@ -3,7 +3,7 @@ import type { TrialPage } from "../../trajectory/page.js";
 import { navigate, replaceRoute } from "../route.js";
 import { Outcome } from "./arms.js";
 
-const MOST_LINKS = 6;
+const MAX_LINKS = 6;
 const ONLY = { errors: "Errors", checks: "Checks", patterns: "Patterns" };
 
 /** Ways to put a sibling beside a trial. */
@@ -16,7 +16,7 @@ export function Siblings({ page, beside }: { page: TrialPage; beside: TrialPage 
   return (
     <nav class="tj-siblings" aria-label="Siblings">
       <span class="muted">{lead}</span>
-      {others.length > (beside ? 0 : MOST_LINKS) ? (
+      {others.length > (beside ? 0 : MAX_LINKS) ? (
         <select aria-label={lead} value="" onChange={({ currentTarget }) => navigate(to(currentTarget.value))}>
           <option value="">{beside?.arm.label ?? `${others.length} siblings…`}</option>
           {others.map(({ trial: other, label, passed }) => (

@@ -3,7 +3,7 @@ import type { Span } from "../../trajectory/differences.js";
 import type { Passage } from "../../trajectory/steps.js";
 import { counted } from "./figures.js";
 
-const MOST_MARKS = 200;
+const MAX_MARKS = 200;
 const CHARACTERS_A_LINE = 110;
 
 interface Searched {
@@ -16,8 +16,8 @@ export function Marked({ text, search }: Searched) {
   const pieces = text.split(search);
   return (
     <>
-      {pieces.slice(0, 2 * MOST_MARKS).map((piece, at) => (at % 2 ? <mark key={at}>{piece}</mark> : piece))}
-      {pieces.slice(2 * MOST_MARKS).join("")}
+      {pieces.slice(0, 2 * MAX_MARKS).map((piece, at) => (at % 2 ? <mark key={at}>{piece}</mark> : piece))}
+      {pieces.slice(2 * MAX_MARKS).join("")}
     </>
   );
 }

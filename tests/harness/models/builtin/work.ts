@@ -1,6 +1,6 @@
 import { loadHarness } from "../../../../harness/config/load-harness.js";
 import { runAgent } from "../../../../harness/loop/agent.js";
-import { equip } from "../../../../harness/loop/build-agent.js";
+import { buildAgent } from "../../../../harness/loop/build-agent.js";
 import { type Message, textOf, textParts } from "../../../../harness/loop/messages.js";
 import { createMeter } from "../../../../harness/loop/meter.js";
 import type { Middleware } from "../../../../harness/middleware/middleware.js";
@@ -26,14 +26,14 @@ interface Setting {
 export async function work({ files, testCommand }: Project, setting: Setting = {}) {
   const { content } = await loadHarness(setting.harness ?? "baseline");
   const tools = Object.fromEntries(Object.entries(content.tools).filter(([name]) => !setting.without?.includes(name)));
-  const equipment = equip({ ...content, tools }, true);
+  const agent = buildAgent({ ...content, tools }, true);
   const sandbox = await openHost({ network: false });
   try {
     for (const [path, text] of Object.entries(files)) await sandbox.writeFile(path, Buffer.from(text));
     const workspace = { sandbox, testCommand, isProtected: () => false };
     const start: Message[] = [{ role: "user", content: textParts("The tests fail. Fix the code.") }];
     const { history, stopReason } = await runAgent(
-      { ...equipment, middleware: [...(setting.middleware ?? []), ...equipment.middleware] },
+      { ...agent, middleware: [...(setting.middleware ?? []), ...agent.middleware] },
       start,
       {
         model: builtinSource().open(setting.seed ?? 1),
@@ -48,7 +48,7 @@ export async function work({ files, testCommand }: Project, setting: Setting = {
     const after: Record<string, string> = {};
     for (const path of Object.keys(files)) after[path] = Buffer.from(await sandbox.readFile(path)).toString();
     const replies = history.filter((message) => message.role === "assistant").map(textOf);
-    return { history, stopReason, replies, last: replies.at(-1) ?? "", files: after, specs: equipment.specs };
+    return { history, stopReason, replies, last: replies.at(-1) ?? "", files: after, specs: agent.specs };
   } finally {
     await sandbox.close();
   }
