@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 
-/** Something that the user gave us is wrong. The message names the place, the cause and the mend. Exit code 2. */
+/** The user's input is wrong. The message names the place, the cause and the fix. The exit code is 2. */
 export class InputError extends Error {
   override readonly name = "InputError";
 }

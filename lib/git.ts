@@ -10,7 +10,7 @@ export interface GitOptions {
 }
 
 const QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
-/** A hook that called us has set these, and they would point git at its repository. */
+/** If we run inside a git hook, these variables are set and would point git at the hook's repository. */
 const PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
 
 /** Git's output as bytes. It does not go through simple-git, which has no stdin to feed `cat-file --batch` with. */

@@ -26,7 +26,7 @@ export type Runner = (command: string, timeoutSeconds: number) => Promise<ToolRe
 const TOOLS = `"\${TMPDIR:-/tmp}"/harness-lab-browser`;
 const EVIDENCE = "harness-lab-screenshots";
 const FOLDER = `"\${TMPDIR:-/tmp}"/${EVIDENCE}`;
-/** Its types, viewers and command-line tools are half of the package. */
+/** Playwright's types, viewers and command-line tools are half of its package, so they are not copied. */
 const UNUSED = /^(types|bin|lib\/(vite|tools))\//;
 const MAX_BYTES = 2 ** 24;
 
@@ -40,7 +40,10 @@ async function entriesOf(folder: string, place: string): Promise<FileEntry[]> {
   );
 }
 
-/** Playwright is plain JavaScript, so our own copy serves in any sandbox. It is sent once, unless /tmp is emptied. */
+/**
+ * Copies our Playwright into the sandbox, unless it is already there. It is plain JavaScript, so it runs in any
+ * sandbox.
+ */
 async function sendTools(sandbox: Sandbox, signal: AbortSignal): Promise<string | null> {
   if ((await sandbox.exec(`[ -f ${TOOLS}/ready ]`, { signal })).exitCode === 0) return null;
   const playwright = dirname(createRequire(import.meta.url).resolve("playwright-core/package.json"));

@@ -1,7 +1,7 @@
 import type { VIEWPORTS } from "./report.js";
 
 export interface Job {
-  /** Of the static files. With a command, it is unused. */
+  /** The folder of static files to serve. It is unused if there is a `command`. */
   root: string;
   command: string | null;
   port: number | null;

@@ -7,7 +7,7 @@ import { ensureImage, type ImageOptions, withChromium } from "../sandboxes/docke
 /** Prints Chromium's path, or fails. */
 export const FIND_CHROMIUM = "command -v chromium || command -v chromium-browser || command -v google-chrome";
 
-/** Playwright's. */
+/** The oldest Node version that Playwright supports. */
 const OLDEST_NODE = 20;
 const HAS_ALL = `{ ${FIND_CHROMIUM}; } && find /usr/share/fonts -name '*.[ot]t[fc]' | grep -q .`;
 

@@ -26,7 +26,10 @@ const pageSchema = z.object({
   problems: z.object({ consoleErrors: lines, pageErrors: lines, failedRequests: lines, dialogs: lines }),
 });
 
-/** What inside/capture.mjs writes. `faults` are the site's own; `trouble` is any other cause of missing evidence. */
+/**
+ * What inside/capture.mjs writes. `faults` are errors in the site. `trouble` is any other reason for missing
+ * screenshots.
+ */
 export const reportSchema = z.object({ pages: z.array(pageSchema), faults: lines, trouble: z.string().nullable() });
 
 export type Report = z.output<typeof reportSchema>;
@@ -69,7 +72,7 @@ export function factsOf({ path, fitsPhones, views, problems }: PageReport): stri
   return [`The page ${path}, as measured in Chromium:`, ...facts].join("\n- ");
 }
 
-/** In the order in which a model sees them: both first screens, then the segments. */
+/** Lists the screenshots in the order that a model sees them: both first screens, then the segments. */
 function picturesOf({ path, views }: PageReport): { label: string; file: string }[] {
   const screens = views.map(({ name, file }) => {
     const { width, height } = VIEWPORTS[name];

@@ -8,7 +8,7 @@ export interface StaticSite {
 }
 
 const DEFAULT_ROOTS = [".", "dist", "build", "out", "_site", "public", "site", "www", "web", "static", "src", "docs"];
-/** Their HTML is a template, a report or someone else's. */
+/** HTML in these folders is a template, a report or third-party code, so it is not the project's site. */
 const NO_SITE = "node_modules vendor venv coverage htmlcov templates views partials includes test tests fixtures";
 const MAX_CHANGED_PAGES = 2;
 
@@ -40,7 +40,7 @@ export function chooseSite(
   return { root, pages: [first, ...others].map(urlOf) };
 }
 
-/** The folder to serve, with its front page and then those that `changed` holds. Null if it has no page. */
+/** Finds the folder to serve and the pages to capture: the front page, then changed ones. Null if there is no page. */
 export async function findSite(
   sandbox: Sandbox,
   changed: readonly string[],

@@ -29,7 +29,7 @@ export interface Invocation {
   /** Bash. "$CLI" is the program, "$@" the harness's flags, and $PROMPT_FILE holds the task's instruction. */
   command(launch: Launch): string;
   env(launch: Launch): Record<string, string>;
-  /** By path from HOME. */
+  /** The contents of the CLI's config files, by path relative to HOME. */
   config?(launch: Launch): Record<string, string>;
   instructionFile: string;
   /** Further names under which it finds instructions by itself. */
@@ -42,9 +42,9 @@ export interface Invocation {
 }
 
 export interface Adapter extends Invocation {
-  /** The one that the adapter was run with. */
+  /** The CLI version that the adapter was tested with. */
   version: string;
-  /** Those that it can speak. The first is used with a profile whose own protocol is not among them. */
+  /** The protocols that the CLI supports. The first is the fallback when it does not support the profile's. */
   protocols: readonly [ProtocolName, ...ProtocolName[]];
   origin(version: string, architecture: Architecture): Origin;
 }

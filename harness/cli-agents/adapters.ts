@@ -120,7 +120,7 @@ const opencode: Adapter = {
   // The plain x64 build needs AVX2, which an emulated engine lacks.
   origin: (version, arch) =>
     npm(`opencode-linux-${arch === "x64" ? "x64-baseline" : arch}`, version, "bin/opencode", "native"),
-  // With no title, it would buy one from the model.
+  // Without --title, OpenCode spends a model call on writing one.
   command: () => `"$CLI" run --title trial "$@" <"$PROMPT_FILE"`,
   env: ({ maxOutputTokens }) => ({
     OPENCODE_DISABLE_MODELS_FETCH: "1",
@@ -133,7 +133,10 @@ const opencode: Adapter = {
   skillsFolders: [".opencode/skills", ".agents/skills", ".claude/skills"],
 };
 
-/** Aider cannot look around. In a repository it has its map; elsewhere it is handed the first small text files. */
+/**
+ * Aider has no tools to explore files. In a git repository it uses its repo map. Elsewhere we pass it the first small
+ * text files.
+ */
 const AIDER_FILES = `git rev-parse HEAD &>/dev/null || { set -- --no-git "$@"
 while IFS= read -r file; do set -- "$@" --file "$file"; done < <(find . -name '.?*' -prune -o -name node_modules -prune \\
   -o -type f -size -64k ! -name CONVENTIONS.md -exec grep -Il . {} + | sort | head -n 40); }`;
@@ -176,7 +179,7 @@ const grok: Adapter = {
     XAI_API_KEY: token,
     GROK_DISABLE_AUTOUPDATER: "1",
     GROK_TELEMETRY_ENABLED: "0",
-    // It would buy a line for its dashboard after the work, and that reply would be taken for its answer.
+    // Otherwise Grok makes one more model call for a dashboard summary, and we would take that reply for its answer.
     GROK_TURN_SUMMARY: "0",
   }),
   config: ({ url, model, protocol, network, contextWindow, maxOutputTokens }) => ({

@@ -3,11 +3,11 @@ import type { EventBody } from "../loop/events.js";
 import { parseSkill } from "../tools/skills.js";
 import { completeSkill } from "./workspace-files.js";
 
-/** Follows a harness's texts to the model. */
+/** Checks that a harness's instruction files and skills reached the model. */
 export interface Delivery {
-  /** For the gateway to watch for. */
+  /** The texts that the gateway should look for in requests. */
   expected: Record<string, string>;
-  /** A check for each component, and the instruction files if nothing of any of them arrived. */
+  /** Returns a check event for each component. `lost` lists the instruction files if no part of any of them arrived. */
   judge(unseen: readonly string[]): { checks: EventBody[]; lost: string[] };
 }
 
@@ -16,7 +16,7 @@ const MAX_LINES = 40;
 const TELLING_LINE = 16;
 const DESCRIPTION_START = 60;
 
-/** Lines from start to end that a CLI passes on unchanged. It may drop comments and front matter, and expand `@path`. */
+/** Samples lines that a CLI should pass on unchanged. A CLI may drop comments and front matter, and expand `@path`. */
 function telltales(text: string): string[] {
   const lines = text
     .replace(/^---\n.*?\n---\n/s, "")
@@ -29,7 +29,10 @@ function telltales(text: string): string[] {
   return usable.filter((_, at) => (usable.length - 1 - at) % stride === 0);
 }
 
-/** Either shows that a skill was listed. A description may be cut or escaped for XML, and Codex can give the path alone. */
+/**
+ * Returns two texts, either of which shows that a skill was listed to the model. A description may be truncated or
+ * escaped for XML, and Codex may give only the path.
+ */
 function listing(name: string, text: string): string[] {
   if (/^disable-model-invocation: *true/m.test(text)) return [];
   const start = String(parseSkill(name, completeSkill(name, text)).description).slice(0, DESCRIPTION_START);
@@ -37,7 +40,7 @@ function listing(name: string, text: string): string[] {
   return [`${name}/SKILL.md`, longest || name];
 }
 
-/** The files that a CLI is to read at its start. Those further down it reads only if its work takes it there. */
+/** The instruction files that a CLI reads at startup. It reads those in subfolders only if it works there. */
 export function topInstructions({ instructions = {} }: HarnessContent, usual: string): string[] {
   return Object.keys(instructions)
     .filter((path) => path === usual || !path.includes("/"))

@@ -12,16 +12,16 @@ import { hashJson } from "../../lib/hash.js";
 import type { ImageOptions } from "../sandboxes/docker/images.js";
 import type { Architecture, Origin } from "./adapter.js";
 
-/** A package on the host, laid out for Linux containers. None of it has run. */
+/** A package that is installed on the host for use in Linux containers. None of its code has run. */
 export interface Installed {
   folder: string;
-  /** Of its files' names and bytes. */
+  /** A hash of the names and contents of its files. */
   digest: string;
 }
 
 export interface Platform {
   architecture: Architecture;
-  /** The image's, such as 3.11. Only a PyPI package needs it. */
+  /** The image's Python version, such as 3.11. Only a PyPI package needs it. */
   python?: string;
 }
 
@@ -57,7 +57,7 @@ async function unpack(origin: Origin, folder: string): Promise<void> {
   await rm(`${entry}.br`);
 }
 
-/** In a fixed order. */
+/** Lists all files under a folder, sorted by path. */
 export async function filesIn(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
   return entries.flatMap((entry) => (entry.isFile() ? [join(entry.parentPath, entry.name)] : [])).sort();
@@ -72,7 +72,7 @@ async function digestOf(folder: string): Promise<string> {
   return hash.digest("hex");
 }
 
-/** It appears whole or not at all, so processes can race for it. */
+/** Installs into a temporary folder and renames it, so concurrent processes never see a partial install. */
 async function fill(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
   await mkdir(cacheFolder(), { recursive: true });
   const draft = await mkdtemp(join(cacheFolder(), ".draft-"));

@@ -12,7 +12,7 @@ export interface Command {
   env: Record<string, string>;
 }
 
-/** Ours if the image has the layer, since the image's own may be too old. */
+/** The command that runs Node. It prefers the Node in our image layer, because the image's own may be too old. */
 export async function nodeIn(sandbox: Sandbox): Promise<string> {
   if (sandbox.kind !== "docker") return "node";
   return (await sandbox.exec(`[ -x ${LAYER_NODE} ]`)).exitCode === 0 ? LAYER_NODE : "node";
@@ -37,7 +37,7 @@ export async function prepareLaunch(
   const made = await sandbox.exec(`mktemp -d "\${TMPDIR:-/tmp}/agent.XXXXXX"`);
   if (made.exitCode !== 0)
     throw new InfrastructureError("sandbox", `No HOME could be made for the agent: ${made.stderr}`);
-  // The host sandbox hides its own place in what a command prints, so only the last part is taken.
+  // The host sandbox rewrites its real path in command output, so only the folder's name is reliable.
   const folder = `"\${TMPDIR:-/tmp}"/${made.stdout.trim().split("/").at(-1)}`;
   const config = Object.entries(invocation.config?.(launch) ?? {}).map(
     ([path, text]) => `mkdir -p ~/${quote(posix.dirname(path))} && printf '%s\\n' ${quote(text)} >~/${quote(path)}`,

@@ -42,7 +42,7 @@ async function survey(docker: Docker, image: string, signal: AbortSignal): Promi
   }
 }
 
-/** Python's path is set from within: PYTHONPATH would pass to the task's own commands. */
+/** The command that starts a CLI. It sets `sys.path` in code, because the task's commands would inherit PYTHONPATH. */
 function launcher(origin: Origin, slot: string, { python, pythonPath }: Survey): string {
   const folder = `${LAYER_ROOT}/${slot}`;
   if (origin.registry === "npm")
@@ -79,7 +79,7 @@ async function contentFor(
   return { packages, scripts, proof: `${proof} && ${cliPath(agent)} --version` };
 }
 
-/** The image in which an agent works. A command needs only a Node, for the gateway's end in the sandbox. */
+/** The image in which an agent works. A custom command needs only Node, to run the gateway's relay in the sandbox. */
 export function imageWithAgent(agent: AgentConfig, base: string, options: ImageOptions): Promise<string> {
   return imageFor({ agent, label: agentLabel(agent), oldestNode: OLDEST_NODE }, base, options);
 }

@@ -22,7 +22,7 @@ export interface ModelAccess {
   network: boolean;
   /** Removes from a request what the model must not be sent. */
   conceal?<Body>(body: Body): Body;
-  /** Throws if no more may be bought. */
+  /** Throws if the budget allows no more model calls. */
   admit(): void;
   onReply(reply: Reply): void;
   onLost?(detail: string): void;
@@ -89,7 +89,7 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, ta
   });
 }
 
-/** A CLI that is refused would go on retrying, so it is ended. Then there is no result. */
+/** Runs the CLI. If the gateway refuses a call, the CLI would retry forever, so it is killed and the result is null. */
 async function runUntilRefused(
   { script, env }: Command,
   gateway: Gateway,
@@ -100,7 +100,8 @@ async function runUntilRefused(
   void gateway.refused.then(abort);
   signal.throwIfAborted();
   signal.addEventListener("abort", abort);
-  // The sandbox's own time-out would count waits for a lease. A command that we end gives no output, so some is kept.
+  // We time the CLI ourselves, because the sandbox's timeout would count waits for a lease. An aborted command returns
+  // no output, so its tail is collected as it streams.
   const late: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
   const onOutput = (stream: "stdout" | "stderr", bytes: Uint8Array): void => {
     late[stream] = (late[stream] + Buffer.from(bytes.subarray(-KEPT_OUTPUT))).slice(-KEPT_OUTPUT);
@@ -118,7 +119,7 @@ async function runUntilRefused(
   }
 }
 
-/** Throws where the ending is not the agent's doing. */
+/** Decides why the CLI stopped. Throws if the cause was the infrastructure and not the agent. */
 function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tally: Tally, meter: Meter): StopReason {
   const fault = gateway.fault();
   if (fault) throw fault;
@@ -136,7 +137,7 @@ function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tal
   if (ran.timedOut) return "time_limit";
   const afterLastCall = gateway.stopReason();
   if (afterLastCall) return afterLastCall;
-  // A CLI's own turn cap ends it before it asks again.
+  // A CLI that reaches its own turn cap exits without another request, so the gateway never saw the limit.
   const limit = ran.exitCode !== 0 || tally.midWork ? meter.exceeded() : null;
   return limit ?? (ran.exitCode === 0 ? "done" : "crashed");
 }
@@ -171,7 +172,7 @@ export async function runCli(
   } finally {
     await gateway.close();
   }
-  // The meter has the model's share already. The rest is the CLI's and its tools'.
+  // The meter has already counted model time. Add the time spent in the CLI and its tools.
   meter.countTime(Math.max(0, durationMs - tally.modelMs));
   if (refusals.length > 0 && !tally.limit) throw refusals[0];
   if (ran && ran.exitCode !== 0)

@@ -77,7 +77,10 @@ function overPaths(terminal: Terminal, script: string, files: readonly FileEntry
 
 const REMOVE = `rm -f "./$path"; [[ $path != */* ]] || rmdir -p "./\${path%/*}" 2>/dev/null`;
 const PRESENT = `if [ -e "./$path" -o -L "./$path" ]; then printf '%s\\0' "$path"; fi`;
-/** Else `git status` would point the agent to the swap, and `git checkout .` or `git clean` would undo it. */
+/**
+ * Hides the swapped files from git. Otherwise `git status` would show them, and `git checkout .` or `git clean` would
+ * undo the swap.
+ */
 const HIDE_FROM_GIT = `[ -d .git ] || exit 0; git update-index --skip-worktree -- "$path" 2>/dev/null ||
 { mkdir -p .git/info; printf '\\n/%s\\n' "$path" >>.git/info/exclude; }`;
 const SHOW_TO_GIT = `[ -d .git ] || exit 0; git -c core.fsmonitor=false update-index --no-skip-worktree -- "$path"`;
@@ -103,7 +106,7 @@ export async function swapInstructions(
   const theirs = await readTheirs(root, [...patternsReadBy(content), ...ours.map(({ path }) => `./${path}`)]);
   const all = [...ours, ...theirs];
   if (all.length === 0) return async () => {};
-  // The files should be the agent's, as the task's were, wherever it may write.
+  // Upload as the agent's user, who owned the task's files, and fall back to root where that user cannot write.
   const upload = (files: FileEntry[]): Promise<void> =>
     agent
       .upload(files, ".")

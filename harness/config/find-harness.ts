@@ -14,8 +14,8 @@ export function harnessNamesIn(shelf: string): string[] {
 }
 
 /**
- * The folder that a reference means. A bare name is looked for among the shipped harnesses, then on the other shelves,
- * then as a path from `base`. Anything with a slash is a path.
+ * Resolves a harness reference to a folder. A bare name is looked up among the shipped harnesses, then in
+ * `searchFolders`, then as a path from `base`. Anything with a slash is a path.
  */
 export function findHarness(reference: string, base: string, shelves: readonly string[]): string {
   const everyShelf = [libraryFolder(), ...shelves];

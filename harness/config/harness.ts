@@ -28,7 +28,7 @@ export interface HarnessContent {
   /** Texts, by their path in the work directory. */
   instructions?: Record<string, string>;
   flags?: Record<string, string[]>;
-  /** By skill. They are part of the skill's component. */
+  /** The files beside each SKILL.md, by skill name. They are hashed as part of the skill's component. */
   skillFiles?: Record<string, SkillFiles>;
   /** Hashes of the files that an agent's command may run. They are part of the component that gives the command. */
   commandFiles?: Record<string, string>;
@@ -38,10 +38,10 @@ export interface HarnessContent {
 
 export interface Harness {
   name: string;
-  /** Of the content alone: the same harness has the same hash under any name, in any folder. */
+  /** A hash of the content only, so a harness has the same hash under any name and in any folder. */
   hash: string;
   content: HarnessContent;
-  /** It and all its parents came with harness-lab. */
+  /** Whether the harness and all its parents ship with harness-lab. */
   shipped: boolean;
 }
 
@@ -113,7 +113,10 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
   return mixed;
 }
 
-/** The harness as the first release saw it, which knew nothing of a command's files, or of a skill's in our own loop. */
+/**
+ * The harness as the first release hashed it: without a command agent's files, and without skill files unless a CLI
+ * runs it.
+ */
 export function withoutLooseFiles({ name, content, shipped }: Harness): Harness {
   const { commandFiles: _files, skillFiles, ...rest } = content;
   return makeHarness(name, { ...rest, ...(content.agent && skillFiles && { skillFiles }) }, shipped);

@@ -27,7 +27,7 @@ export interface Merged {
   instructions: Record<string, string>;
   flags: Record<string, string[]>;
   workflow: Table;
-  /** Hashes by name, of the files of the last layer that gave an agent's command. */
+  /** File hashes by name, from the last layer that set an agent's command. */
   commandFiles: Record<string, string>;
 }
 
@@ -54,7 +54,10 @@ function skillName(path: string): string {
   return basename(path) === "SKILL.md" ? basename(dirname(path)) : basename(path, extname(path));
 }
 
-/** The schema would take a mistyped name for a component of the user's own, and blame its settings. */
+/**
+ * Reports a mistyped shipped name. The schema alone would take it for a custom component and complain about its
+ * settings.
+ */
 function refuseMistypedNames(layer: unknown, file: string): void {
   for (const group of ["tools", "middleware"] as const) {
     const shipped = [...SHIPPED_NAMES[group].keys()];

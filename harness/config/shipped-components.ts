@@ -47,7 +47,10 @@ export const SHIPPED_TOOLS = new Map<string, Shipped<Tool>>([
   ["edit_image", { ...shipped(imageSettings, editImage), replaceable: true }],
 ]);
 
-/** Outermost first. The loop breaker's note must survive the cap; a user's middleware and hooks go inside both. */
+/**
+ * Listed outermost first. The loop breaker is outside the output cap so that its note is never cut. A user's middleware
+ * and hooks go inside both.
+ */
 export const OUTER_MIDDLEWARE = new Map<string, Shipped<Middleware>>([
   ["loop-breaker", shipped(loopBreakerSettings, loopBreaker)],
   ["output-cap", shipped(outputCapSettings, outputCap)],

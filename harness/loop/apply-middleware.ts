@@ -27,7 +27,7 @@ export interface AgentParts {
   emit(event: EventBody): void;
 }
 
-/** The loop's moves, each through the middleware, metered and recorded. */
+/** The operations that the agent loop uses. They pass through the middleware, and are metered and recorded. */
 export interface Moves {
   complete(history: readonly Message[]): Promise<Completion>;
   answer(call: ToolCall): Promise<ToolResult>;
@@ -79,7 +79,8 @@ export function applyMiddleware({ tools, specs, middleware }: Agent, parts: Agen
   };
 
   async function callModel(request: ModelRequest): Promise<Completion> {
-    // Middleware can ask for several steps in one turn. The loop turns this answer into the limit's own stop reason.
+    // Middleware can make several model calls in one turn, so limits are checked here too. The loop replaces this
+    // overflow with the limit's stop reason.
     if (meter.exceeded()) return { kind: "overflow", detail: "A limit was reached.", durationMs: 0 };
     signal.throwIfAborted();
     const completion = await parts.model.complete(request, signal);

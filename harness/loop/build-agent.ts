@@ -21,7 +21,7 @@ import type { Tool } from "../tools/tool.js";
 import { workflowProblem } from "../workflow/config/assemble.js";
 import type { Agent } from "./apply-middleware.js";
 
-/** The order of keys in harness.json never matters. */
+/** Sorts entries by name, so that the order of keys in harness.json never matters. */
 function byName<Value>(table: Record<string, Value>): [string, Value][] {
   return Object.entries(table).sort(([a], [b]) => (a < b ? -1 : 1));
 }
@@ -90,7 +90,7 @@ export function componentsNeedingTests({ tools, middleware }: HarnessContent): s
   ];
 }
 
-/** Why this content is no working harness, or null. */
+/** Explains why the content is not a valid harness, or returns null if it is. */
 export function problemWith(content: HarnessContent): string | null {
   const tools = [...Object.keys(content.tools), ...(Object.keys(content.skills).length > 0 ? ["read_skill"] : [])];
   if ("read_skill" in content.tools) return 'the tool name "read_skill" is kept for skills; choose another';

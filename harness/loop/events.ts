@@ -14,7 +14,7 @@ export type StopReason =
   /** The model declined, or the provider's content policy stopped it. */
   | "refusal"
   | "crashed"
-  /** The rest are a workflow's: it asked something, it waits for a person, or it reached a cap of its own. */
+  /** Only workflows use the rest: one asked a question, is waiting for a person, or reached a cap of its own. */
   | "question"
   | "hold"
   | "round_limit"

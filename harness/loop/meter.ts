@@ -21,11 +21,14 @@ export interface Reading {
   protocolErrors: number;
 }
 
-/** One for each trial, shared by all its roles. It sums recorded durations, so a shared reply counts like a bought one. */
+/**
+ * Counts a trial's usage across all its roles. It sums recorded durations, so a replayed reply counts the same as a new
+ * one.
+ */
 export interface Meter {
   readonly limits: Limits;
   countStep(completion: Completion): void;
-  /** For a call that is no step, such as one for an image. */
+  /** Counts a model call that is not an agent step, such as generating an image. */
   countCharge(charge: Charge): void;
   countTime(durationMs: number): void;
   countToolCall(protocolError: boolean): void;

@@ -48,9 +48,11 @@ function pinnedIn(message: Message): string[] {
 
 /** The loop keeps the whole history. This changes only what is sent: the task and a summary, then the recent turns. */
 export function compaction(settings: Settings): Middleware {
-  /** `shown` stands for the history before `resume`. The summary covers the history before `cut`. */
+  /** `shown` replaces the messages before index `resume`. `summary` covers the messages before index `cut`. */
   let folded: { shown: Message[]; resume: number; cut: number; summary: string } | null = null;
-  /** Counted tokens for each estimated one, from the latest reply. All other sizes here are estimated tokens. */
+  /**
+   * The ratio of the server's token count to our estimate, from the latest reply. All other sizes here are estimates.
+   */
   let scale = 1;
   let overflowedAt = Number.POSITIVE_INFINITY;
   const view = (messages: readonly Message[]): readonly Message[] =>
@@ -58,7 +60,7 @@ export function compaction(settings: Settings): Middleware {
   const estimate = ({ messages, tools }: ModelRequest): number =>
     sizeOf(view(messages)) + JSON.stringify(tools).length / 4;
 
-  /** Folds if the request is over `limit`, and says whether that made it smaller. */
+  /** Compacts the history if the request is over `limit`, and returns whether the request got smaller. */
   async function fit(request: ModelRequest, limit: number, next: CallModel): Promise<boolean> {
     const before = estimate(request);
     if (before <= limit) return false;

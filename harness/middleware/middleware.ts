@@ -6,7 +6,9 @@ export interface MiddlewareContext extends Workspace {
   signal: AbortSignal;
   /** In tokens, where the server or the profile tells it. */
   contextWindow: number | null;
-  /** Runs a tool on the harness's own behalf. It is metered, forks like any other, and is recorded as a `check`. */
+  /**
+   * Runs a tool for the harness and not the model. It is metered and replayed like any call, and recorded as a `check`.
+   */
   check(name: string, tool: Tool, input?: unknown): Promise<ToolResult>;
 }
 

@@ -10,7 +10,10 @@ const ENTRY_CHARACTERS = { least: 200, most: 4000 };
 const LONGEST_SUMMARY_TOKENS = 4096;
 const ATTEMPTS = 3;
 
-/** Calls and results give way first, so that the model's own account of the middle of the work is not lost to them. */
+/**
+ * Renders messages as text within `characters`. Tool calls and results are shortened first, to keep the model's own
+ * account of its work.
+ */
 function transcriptOf(earlier: string, messages: readonly Message[], characters: number): string {
   const share = Math.floor((characters - earlier.length) / messages.length);
   const forResult = Math.min(ENTRY_CHARACTERS.most, Math.max(ENTRY_CHARACTERS.least, share));

@@ -31,8 +31,9 @@ function resultsAsText(turn: readonly Message[]): Message {
 }
 
 /**
- * Nothing stops a model after a call, so some run on until the output cap. The calls before the first broken or
- * repeated one still stand. A broken first call is kept, so that the model is told that it was cut off.
+ * Counts the usable calls in a truncated reply. Nothing stops a model after a text call, so some run on to the output
+ * cap. Calls before the first malformed or repeated one are usable. A malformed first call is kept, so that the model
+ * is told that it was cut off.
  */
 function usableCalls(text: string, tools: readonly ToolSpec[]): number {
   const { calls } = parseTextCalls(text, tools);
@@ -49,7 +50,7 @@ export function textProtocol(): {
 } {
   const rendered = new WeakMap<object, { sources: readonly object[]; message: Message }>();
 
-  /** The same sources give the same object, which the client's own cache relies on. */
+  /** Memoises a rendered message, because the model client caches by object identity. */
   function once(sources: readonly object[], render: () => Message): Message {
     const key = sources[0] ?? sources;
     const known = rendered.get(key);

@@ -28,7 +28,7 @@ export type Thinking = (typeof THINKING)[number];
 /** A piece of a reply, as it streams. `restart` means that the attempt failed, and its pieces are void. */
 export type Delta = { kind: "thinking" | "text" | "call"; text: string } | { kind: "restart" };
 
-/** What the server says of itself, for a person who waits. */
+/** The server's status, to show a user who is waiting for a reply. */
 export interface Health {
   ok: boolean;
   detail: string;
@@ -62,7 +62,7 @@ export interface Reply extends Charge {
   detail?: string;
   /** The model that the reply names. */
   model?: string;
-  /** Of the attempt that succeeded: waits and failed attempts are not the harness's doing. */
+  /** The duration of the successful attempt only, because the harness does not cause waits and failed attempts. */
   durationMs: number;
 }
 
@@ -71,13 +71,13 @@ export interface Overflow {
   kind: "overflow";
   detail: string;
   finishReason?: string;
-  /** Set where the endpoint wrote a reply all the same. */
+  /** Set if the endpoint generated and billed a reply despite the overflow. */
   charge?: Charge;
   durationMs: number;
 }
 
 export type Completion = (Reply | Overflow) & {
-  /** Set when it was not bought again, but taken from a sibling or from an earlier attempt. */
+  /** Set when the completion was replayed from a sibling trial or an earlier attempt, at no cost. */
   shared?: boolean;
 };
 
@@ -114,7 +114,7 @@ export interface ImageRequest {
   fields: Record<string, unknown>;
   /** The image to edit. */
   source?: Picture;
-  /** Told of each image that was bought, even one that turns out to be unusable. */
+  /** Called for each billed image, even one that turns out to be unusable. */
   onCharge?(charge: Charge): void;
 }
 
@@ -141,7 +141,7 @@ export function promptTokens({ input, cacheRead, cacheWrite }: Usage): number {
   return input + cacheRead + cacheWrite;
 }
 
-/** What a completion cost, if anything was bought. */
+/** What a completion cost, if it was billed. */
 export function chargeOf(completion: Completion): Charge | undefined {
   return completion.kind === "reply" ? completion : completion.charge;
 }

@@ -64,8 +64,8 @@ function chosenProtocol(model: string, stack: Profile[] = []): ProtocolName | un
 }
 
 /**
- * A profile with the same address lends its options, and never its key. The user's comes before a shipped one, and only
- * the user's can change the protocol.
+ * Resolves a model given with --base-url. It takes the options, but never the key, of a profile with the same address.
+ * A user's profile is preferred to a shipped one, and only a user's can change the protocol.
  */
 function directTarget(name: string, baseUrl: string, stacks: Stacks, options: ResolveOptions): Target {
   const url = parseUrl(baseUrl, "--base-url");

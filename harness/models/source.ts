@@ -27,7 +27,10 @@ export interface SourceOptions {
 const CUT_PROMPT =
   "The server cut the prompt to fit its context window. For Ollama, OLLAMA_CONTEXT_LENGTH raises that.";
 
-/** All that shapes the model's replies. Chat Completions goes unnamed, as it does in runs that had no other protocol. */
+/**
+ * The settings that affect replies. The Chat Completions protocol is omitted, to match runs stored before there were
+ * other protocols.
+ */
 function settingsOf(target: Target, env: Environment): ModelSource["settings"] {
   const { requestsPerMinute: _requests, tokensPerMinute: _tokens, lease: _lease, ...unpaced } = target.options;
   const { prices: _prices, timeout: _timeout, protocol: _protocol, ...shaping } = unpaced;

@@ -16,13 +16,13 @@ export interface Target {
   baseUrl: URL;
   protocol: ProtocolName;
   apiKeyEnv: string | null;
-  /** The profile's, with the quirks and the context window that the endpoint has revealed since. */
+  /** The profile's options, plus any quirks and context window learned from the endpoint. */
   options: ModelOptions;
   /** The shipped profile that it rests on, if any. */
   server?: string;
 }
 
-/** Without the query, which can hold a secret. */
+/** The endpoint's address without its query string, which can hold a secret. */
 export function addressOf({ baseUrl }: Target): string {
   return baseUrl.origin + baseUrl.pathname;
 }
@@ -46,7 +46,7 @@ export function readProxy(target: Target, env: Environment): string | null {
   const proxy = proxyFor(target.baseUrl, env);
   if (proxy && !(URL.canParse(proxy) && /^https?:/i.test(proxy))) {
     throw new InputError(
-      `The proxy for ${addressOf(target)} must be an http or https URL. Mend HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY.`,
+      `The proxy for ${addressOf(target)} must be an http or https URL. Fix HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY.`,
     );
   }
   return proxy;

@@ -5,7 +5,9 @@ import type { ToolCall } from "../loop/messages.js";
 import type { ToolSpec } from "../models/model.js";
 import { type Tool, type ToolContext, type ToolResult, toolError } from "./tool.js";
 
-/** Runs one tool on checked input. It lies beneath all middleware, which is where forking wraps it. */
+/**
+ * Runs one tool on validated input. It sits beneath all middleware, so forking wraps it to record and replay results.
+ */
 export type ToolRunner = (tool: Tool, input: unknown, signal: AbortSignal) => Promise<ToolResult>;
 
 export function toolSpec(name: string, tool: Tool): ToolSpec {

@@ -8,7 +8,7 @@ export interface Script {
   timeoutSeconds: number;
 }
 
-/** The file's name is fixed, because it appears in tracebacks and siblings must see the same text. */
+/** The file name is fixed because it appears in tracebacks, and sibling trials must see identical output. */
 const RUN_FILE = `file=\${TMPDIR:-/tmp}/.harness-script; printf %s "$SCRIPT" >"$file" && chmod +x "$file" && "$file"`;
 
 /** Runs in the sandbox with its input as JSON on stdin. The result is what it prints, and its ending if it failed. */

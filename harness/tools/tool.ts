@@ -12,7 +12,7 @@ export interface Workspace {
   isProtected(path: string): boolean;
   /** A model that a tool's settings name. */
   sourceOf?(name: string): ModelSource;
-  /** Counts what a tool bought from a model, toward the limits and the budget. */
+  /** Counts a tool's own model call toward the limits and the budget. */
   onCharge?(charge: Charge): void;
 }
 

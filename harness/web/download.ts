@@ -9,7 +9,7 @@ import type { Allow } from "./allow.js";
 
 export interface WebRules {
   allow: Allow;
-  /** Of one reply, after decompression. */
+  /** The size limit for one response, after decompression. */
   bytes: number;
   /** For one page, with all its redirects. */
   timeoutSeconds: number;
@@ -47,7 +47,10 @@ const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|x-yaml|toml|javascript|x-ndjson|x-
 
 export const unread = (why: string): Unread => ({ kind: "unread", why });
 
-/** Empty unless it is well formed, because it is shown to a model. */
+/**
+ * The media type in a Content-Type header. A malformed one gives an empty string, because the result is shown to a
+ * model.
+ */
 export const mediaTypeOf = (header: string): string =>
   /^\s*([\w.+-]{1,40}\/[\w.+-]{1,80})\s*(?:[;,]|$)/.exec(header)?.[1]?.toLowerCase() ?? "";
 
@@ -114,7 +117,7 @@ export async function download(start: URL, rules: WebRules, signal: AbortSignal)
   } catch (error) {
     signal.throwIfAborted();
     if (deadline.aborted) return unread(`it took more than ${rules.timeoutSeconds} s`);
-    // A code, as a message can quote the server, or name an address that differs between siblings.
+    // Prefer the error code. A message can quote the server, or name an address that differs between sibling trials.
     const code = codeOf(error);
     return fail(code ? `the request failed (${code})` : messageOf(error));
   }

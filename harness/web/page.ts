@@ -21,7 +21,7 @@ function decode({ bytes, type, cut }: Body, markup: boolean): string {
   const marked = Object.entries(BYTE_ORDER_MARKS).find(([mark]) => head.toString("hex", 0, 3).startsWith(mark))?.[1];
   const stated = /charset\s*=\s*["']?([\w.:-]+)/i.exec(type)?.[1];
   const inside = /<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w.:-]+)/i.exec(head.toString("latin1"))?.[1];
-  // What could be read as ASCII is not UTF-16, whatever it says.
+  // A charset declaration that was readable as ASCII cannot be in UTF-16, whatever it claims.
   for (const label of [marked, stated, markup && inside?.replace(/^utf-16.*/i, "utf-8")]) {
     try {
       if (label) return new TextDecoder(label).decode(bytes, { stream: true });
@@ -80,7 +80,9 @@ function htmlText(whole: string): { text: string; cut: boolean } {
   return { text: !body || body.startsWith(title) ? body : `${title}\n\n${body}`, cut: html.length < whole.length };
 }
 
-/** Nothing that a person who reads the research file would not see: no controls, and no invisible tag characters. */
+/**
+ * Removes control and invisible tag characters, so the model sees nothing that a reader of the research file would not.
+ */
 function tidy(text: string): string {
   return text
     .toWellFormed()

@@ -17,7 +17,7 @@ export async function search(
   if (!/\/search\/?$/.test(url.pathname)) url.pathname = `${url.pathname.replace(/\/$/, "")}/search`;
   url.searchParams.set("q", query);
   url.searchParams.set("format", "json");
-  // The user named this server, and it is often their own. That does not extend to what it finds.
+  // Allow the search server, which the user chose and often hosts privately. Its results get no such exception.
   const own = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
   const allow = rules.allow === "all" ? rules.allow : [...rules.allow, own];
   const body = await download(url, { ...rules, allow, bytes: REPLY_BYTES }, signal);

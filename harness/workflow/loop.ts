@@ -51,7 +51,9 @@ async function submit({ workflow, context, meter }: Run, current: Current): Prom
   return null;
 }
 
-/** Every check has its say, and none can overrule another. A hold leaves the work submitted, to be judged again. */
+/**
+ * Runs every check. None can overrule another. After a hold the work stays submitted, and is judged again on resume.
+ */
 async function judge(
   { workflow, context }: Run,
   { item, start, attempts }: Current,
@@ -78,7 +80,9 @@ async function judge(
   return null;
 }
 
-/** Works on the item in hand until it is closed. Each pass reads the progress anew, so a resumed run enters anywhere. */
+/**
+ * Works on the current item until it is closed. Each pass reads the progress again, so a run can resume at any point.
+ */
 async function settle(run: Run): Promise<Ending | null> {
   const { workflow, context, host } = run;
   for (;;) {
@@ -104,7 +108,9 @@ async function settle(run: Run): Promise<Ending | null> {
   }
 }
 
-/** When the agenda is done, the final review has one more item, if there is anything to review. */
+/**
+ * Takes the agenda's next item. When the agenda is done, takes the final review's item if there is anything to review.
+ */
 async function take({ workflow, context }: Run): Promise<Ending | null> {
   const { closed, start } = context.progress();
   if (closed.at(-1)?.item.id === FINAL_ID) return { ending: "done", why: "The final review passed." };

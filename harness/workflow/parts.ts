@@ -13,7 +13,10 @@ export type Role = (typeof ROLES)[number];
 export type Ending =
   /** `refused` marks a hold that a refusal by the model or its provider caused. */
   | { ending: "done" | "question" | "hold"; why: string; refused?: true }
-  /** `round_limit` is an agenda's own cap, after which the run is over. `item_limit` is the host's, and it can go on. */
+  /**
+   * `round_limit` is the agenda's cap, and ends the run for good. `item_limit` is the host's cap, and the run can
+   * resume.
+   */
   | { ending: "limit"; why: string; limit: StopReason };
 
 export const isEnding = (value: unknown): value is Ending =>
@@ -27,7 +30,9 @@ export interface Question<Value> {
   aside?: Part[];
   /** Servers constrain the reply to its JSON Schema, so keep it plain: objects whose keys are all required. */
   schema: z.ZodType<Value>;
-  /** What is wrong with a reply that fits the schema. The model is told, within the same bounded repair. */
+  /**
+   * Finds problems in a reply that fits the schema. They are sent to the model, and count toward the same retry limit.
+   */
   problems?(value: Value): string[];
   /** What a shared history keeps of the answer. By default, all of it. */
   kept?(value: Value): unknown;
@@ -50,8 +55,8 @@ export interface WorkflowContext {
   /** A role's answer in a fixed shape. It gives a hold if repairs fail, and a limit if the budget is spent. */
   ask<Value>(role: Role, question: Question<Value>): Promise<{ value: Value } | Ending>;
   /**
-   * Runs a command in the sandbox on the harness's behalf, metered and recorded as a check. Show a model its `text`, in
-   * which siblings read the same clock. `process` is absent if the trial's time ran out.
+   * Runs a command in the sandbox for the harness. It is metered and recorded as a check. Show a model its `text`, in
+   * which sibling trials see the same timings. `process` is absent if the trial's time ran out.
    */
   run(name: string, command: string, timeoutSeconds: number): Promise<ToolResult>;
   /** Adds a `check` event to the trajectory. */
@@ -64,7 +69,7 @@ export interface WorkflowContext {
   publish(file: string, text: string): Promise<void>;
 }
 
-/** Settles something before the first item. An empty text means that it had nothing to add. */
+/** Prepares a brief before the first item. An empty text means that it had nothing to add. */
 export interface Briefing {
   roles: readonly Role[];
   prepare(context: WorkflowContext): Promise<Brief | Ending>;
@@ -76,7 +81,7 @@ export interface Agenda {
   roles: readonly Role[];
   /** The name of the role that does its items. */
   doer: "implementer" | "worker";
-  /** After an item has used up its attempts: go on to `next`, or hold with the item in hand. */
+  /** What to do when an item has used up its attempts: take the next one, or hold the run on this one. */
   afterFailure: "next" | "hold";
   /** How many items one run of `work` takes, unless `--max-runs` says. By default, all. */
   itemsPerRun?: number;
@@ -132,7 +137,7 @@ export interface SharedHistory {
 
 /** What differs between a trial and `work`. */
 export interface Host {
-  /** Those of an earlier process, to resume from. */
+  /** The facts that an earlier process recorded, to resume from. */
   facts: readonly Fact[];
   history: SharedHistory | null;
   /** The items that earlier runs in the same folder closed, oldest first. */

@@ -1,6 +1,8 @@
 import type { Host } from "./parts.js";
 
-/** A trial starts with no memory and leaves none. It writes no document and makes no commit, for the grader to meet. */
+/**
+ * The host for trials. It keeps no memory between runs, and writes no documents or commits that the grader could see.
+ */
 export const TRIAL_HOST: Host = {
   facts: [],
   history: null,

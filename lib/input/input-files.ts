@@ -11,7 +11,7 @@ export function decodeText(bytes: Buffer, path: string): string {
   return decode(bytes, encoding, path).replace(/\r\n?/g, "\n");
 }
 
-/** A text as a harness holds it. The model never sees the space around it, so that must not make two harnesses differ. */
+/** Normalises the white space around a harness's text. The model never sees it, so it must not change the hash. */
 export function heldText(text: string): string {
   return text.trim() && `${text.trim()}\n`;
 }
@@ -55,7 +55,9 @@ function keysAt(schema: z.core.$ZodType | undefined, path: readonly PropertyKey[
   return schema && "innerType" in schema._zod.def ? keysAt(schema._zod.def.innerType as z.ZodType, path) : [];
 }
 
-/** Of a union's branches, those that the value's type fits tell the user most. */
+/**
+ * Describes a zod issue. For a union, it reports the branch that matches the value's type, which is the most useful.
+ */
 function describe(issue: z.core.$ZodIssue, above: PropertyKey[], schema: z.ZodType): string[] {
   const path = [...above, ...issue.path];
   const place = path.length > 0 ? `"${path.join(".")}"` : "the top level";

@@ -1,7 +1,7 @@
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 
-/** The most that we take from outside, far above real use. docs/limits.md states each, and a test keeps it equal. */
+/** Limits on external input, set far above real use. docs/limits.md lists them, and a test keeps the two in sync. */
 export const LIMITS = {
   textFileBytes: 128 * MIB,
   composeFileBytes: MIB,
@@ -34,7 +34,7 @@ export const LIMITS = {
   trials: 2_000_000,
   repeats: 10_000,
   concurrency: 1024,
-  /** A subset is a mask of bits. */
+  /** Subsets of components are stored as bit masks. */
   components: 30,
 } as const;
 

@@ -3,7 +3,7 @@ import { LIMITS } from "./limits.js";
 // Parsing takes any depth, but writing, hashing and checking a value recurse, and would overflow the stack later.
 export const TOO_DEEP = `it nests deeper than the limit of ${LIMITS.nesting} levels`;
 
-/** True of a value that holds itself, too. */
+/** Whether a value nests too deeply. A cyclic value does. */
 export function isTooDeep(value: unknown, room: number = LIMITS.nesting): boolean {
   if (typeof value !== "object" || value === null) return false;
   return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
@@ -19,7 +19,7 @@ function closingQuote(text: string, start: number): number {
   return text.length;
 }
 
-/** From the text, since megabytes of brackets would fill the memory while they were parsed. */
+/** Checks the depth without parsing, because parsing megabytes of brackets would exhaust memory. */
 export function isTooDeepJson(text: string): boolean {
   if (text.length <= LIMITS.nesting) return false;
   for (let at = 0, depth = 0; at < text.length; at++) {

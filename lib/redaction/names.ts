@@ -20,7 +20,7 @@ const MAX_SUFFIX_WORDS = 4;
 export const STAND_IN =
   /\[secret-\d|^[$%<{*]+[A-Za-z_{(*]|\$[{(]|\{\w*\}$|^(.)\1*$|^(?:your|my)[_ -]|\.\.\.|…|^(?:null|none|true|false|undefined|string|str|required|optional|pass(?:word|wd)?|secret|redacted)$/i;
 const PLACE = /^(?:~|\.{1,2})?\/[\w.-]+(?:\/[a-z.][\w.-]*)*\/?$|^[a-z]+:\/\/|^[A-Z]:\\/;
-/** As UTF-16 or UTF-8. Other escaped bytes are no text, and may be a key. */
+/** Matches a character escaped as UTF-16 or UTF-8. Other escaped bytes are not text, and may be a key. */
 const ESCAPED_CHARACTER = /\\u[\da-f]{4}|\\x[c-f][\da-f](?:\\+x[89ab][\da-f]){1,3}/gi;
 
 /** Mixes letters and digits as no word or name does, or changes case as often. Escaped characters do not count. */
@@ -79,14 +79,17 @@ export function isSecretValue(name: string, value: string, isLiteral: boolean): 
   return named.isCertain ? isSecretOf(named.stem, value, isLiteral) : isRandomSecret(named.stem, value);
 }
 
-/** The stricter test, for a value that only stands near the name. Both must say that it is a secret. */
+/** A stricter test, for a value that is only near the name. Both the name and the value must look secret. */
 export function isRandomSecret(name: string, value: string): boolean {
   const stem = stemOf(name.slice(-100))?.stem;
   if (stem === undefined || !(isCredentialName(stem) || PASSWORD_NAME.test(stem))) return false;
   return value.length >= 8 && /\d/.test(value) && looksRandom(value) && isSecretOf(stem, value, false);
 }
 
-/** A short word, such as a local server's dummy key, also occurs in ordinary text. */
+/**
+ * Whether a secret is distinctive enough to search for. A short word, such as a dummy key, also occurs in ordinary
+ * text.
+ */
 export function isSearchable(value: string): boolean {
   return value.length >= 6 && !/^(?:[a-z]{1,11}|[A-Z]{1,11}|\d{1,9})$/.test(value);
 }

@@ -14,7 +14,7 @@ const job = JSON.parse(readFileSync(jobFile, "utf8"));
 
 const MOST_IMAGE_BYTES = 1_000_000;
 const MOST_PROBLEMS = 10;
-/** Docker's /dev/shm is 64 MB. The rest make two renderings of one page the same to the byte. */
+/** The first flag is needed because Docker's /dev/shm is only 64 MB. The others make rendering deterministic. */
 const FLAGS = [
   "--disable-dev-shm-usage",
   "--disable-gpu",
@@ -27,7 +27,7 @@ const FLAGS = [
 
 let [origin, port] = ["", 0];
 /**
- * A port that we picked differs from run to run, and so does the host sandbox's folder.
+ * Removes the origin and a randomly chosen port from a text, so that it is the same in every run.
  * @param {string} text
  */
 function steady(text) {
@@ -37,7 +37,7 @@ function steady(text) {
 }
 
 /**
- * PNG keeps text sharp. A photograph would be megabytes of it.
+ * Saves a screenshot as PNG, which keeps text sharp, or as JPEG if the PNG is too large.
  * @param {Page} page
  * @param {string} name
  * @param {PageScreenshotOptions} area

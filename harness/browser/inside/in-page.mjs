@@ -10,7 +10,7 @@ export function seedRandomness() {
   };
 }
 
-/** Asks for all that would load only when it is near the screen. */
+/** Forces lazily loaded content to load now. */
 export function loadEverything() {
   for (const element of document.querySelectorAll("[loading=lazy]")) element.setAttribute("loading", "eager");
   for (const element of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("*"))) {
@@ -20,7 +20,7 @@ export function loadEverything() {
   }
 }
 
-/** Where the window stays still and a pane that fills it scrolls, lets that pane grow. Returns whether it did. */
+/** If the page scrolls inside a large pane and not in the window, expands that pane. Returns whether it did. */
 export function unfoldPane() {
   if (document.documentElement.scrollHeight > innerHeight + 1) return false;
   /** @type {NodeListOf<HTMLElement>} */
@@ -86,7 +86,7 @@ export function measure() {
   /** @param {Element} element */
   const reachOf = (element) => {
     const boxes = [element.getBoundingClientRect()];
-    // A long word leaves its element's box as it is.
+    // A long word overflows its element without widening the element's box, so text nodes are measured too.
     for (const node of getComputedStyle(element).overflowX === "visible" ? element.childNodes : []) {
       if (node.nodeType !== Node.TEXT_NODE || !node.nodeValue?.trim()) continue;
       const range = document.createRange();
@@ -111,7 +111,7 @@ export function measure() {
       (hidden ? cutOff : offenders).push({ element: nameOf(element), ...reach });
     }
     const isPage = element === document.body || element === document.documentElement;
-    // What scrolls in a box of its own can be reached.
+    // Content in a scrollable box is not cut off, because the user can scroll to it.
     if (element.localName === "svg" || (!isPage && /auto|scroll/.test(style.overflowX))) return;
     const clips = hidden || style.overflowX === "hidden" || style.overflowX === "clip";
     for (const child of element.children) visit(child, Math.max(outer, reach.beyond), clips);

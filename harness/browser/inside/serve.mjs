@@ -10,7 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** @import { Order } from "../job.js" */
 /** @typedef {{ origin: string, printed(): string, stop(): Promise<void> }} Site */
 
-/** A fault of the site's, which the worker can mend. Any other error is ours or the machine's. */
+/** An error in the site, which the worker can fix. Any other error is ours or the machine's. */
 export class SiteFault extends Error {}
 
 /**
@@ -79,7 +79,7 @@ async function freePort() {
 }
 
 /**
- * Development servers that bind to "localhost" get either address.
+ * Returns the loopback address that answers on a port. A server that binds to "localhost" may get IPv4 or IPv6.
  * @param {number} port
  */
 async function hostOn(port) {

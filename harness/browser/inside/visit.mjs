@@ -31,7 +31,7 @@ function watch(page, problems) {
   /** @type {Set<Request>} */
   const pending = new Set();
   page.on("console", (message) => {
-    // The request's own entry says which one it was.
+    // Failed requests are reported below, with their URL.
     if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) {
       problems.consoleErrors.add(message.text());
     }

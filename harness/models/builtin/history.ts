@@ -24,7 +24,9 @@ export function toolCallsOf(move: Move, state: State): ToolCall[] {
   }));
 }
 
-/** For a summary, or a reply whose context is gone: its notes still hold, but the workspace must be seen afresh. */
+/**
+ * Restores state from the notes in a summary or in a reply that cannot be replayed. The workspace must be read again.
+ */
 function recalled(state: State, text: string): State {
   const notes = readNotes(text);
   if (notes === null) return { ...state, ...noKnowledge() };
@@ -47,7 +49,7 @@ function afterTurn(state: State, [message, ...results]: Turn, moveAt: (state: St
     const texts = new Map(results.map((result) => [result.role === "tool" ? result.callId : "", textOf(result)]));
     return move.learn((call) => texts.get(message.toolCalls[move.calls.indexOf(call)]?.id ?? ""));
   }
-  // A workflow's standing guidance says nothing of the task, and its length would cut the search short.
+  // A workflow's boilerplate says nothing about the task, and a long instruction would lower the effort limit.
   const instruction = text.replace(/\n\n<workflow>\n.*\n<\/workflow>/s, "");
   const briefed = message.role === "user" && state.instruction === null ? { ...state, instruction } : state;
   if (state.effort === 0 && readNotes(text) !== null) return recalled(briefed, text);

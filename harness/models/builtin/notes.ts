@@ -1,8 +1,8 @@
-/** What must outlive the turns that showed it. Every reply ends with a note, and a summary is their merger. */
+/** The state that must survive compaction. Every reply ends with a note of it, and a summary merges those notes. */
 export interface Notes {
-  /** Replies so far, with a surcharge for those that hung. */
+  /** The number of replies so far, plus a penalty for each test run that hung. */
   effort: number;
-  /** The effort at which it stops. Null until it has sized the program. */
+  /** The effort at which the repairer gives up. Null until it has measured the program's size. */
   patience: number | null;
   rejected: string[];
   stopped: boolean;

@@ -17,7 +17,10 @@ function patienceFor(size: number, { instruction, persistence }: State): number 
   return Math.max(LEAST_PATIENCE, Math.round(MAX_PATIENCE * persistence * promise ** 2));
 }
 
-/** A user has answered its stop, which casts doubt on a pass: that is checked again. */
+/**
+ * Continues after a user replies to the repairer's final message. That casts doubt on a pass, so passing tests are run
+ * again.
+ */
 export function resumed(state: State): State {
   const spell = Math.min(FURTHER_SPELL, Math.ceil((state.patience ?? LEAST_PATIENCE) / 4));
   const outcome = state.outcome?.status === "failed" || state.outcome?.status === "hung" ? state.outcome : null;

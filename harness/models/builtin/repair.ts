@@ -7,7 +7,10 @@ import { type Call, callFailed, editCall } from "./toolbox.js";
 
 const HANG_SURCHARGE = 2;
 const EFFORT_AFTER_PROGRESS = 25;
-/** For a mutant that did no harm: too small to be tried again, until a fix shows that another bug hid its merit. */
+/**
+ * The weight factor for a mutant that did no harm. It is too small for a retry, but is raised after a fix, because the
+ * other bug may have hidden the mutant's effect.
+ */
 const HARMLESS = 1e-6;
 const SECOND_CHANCE = 0.5;
 
@@ -30,7 +33,7 @@ function cannotEdit(state: State, { path }: Mutant): Move {
   return stop(state, `I could not make the tests pass: I have no tool that can safely change ${path}.`);
 }
 
-/** A partial fix may be a fluke, so rivals get their turn before it is kept: more of them, the odder it is. */
+/** How many other mutants to try before keeping a partial fix, which may be a fluke. An unlikely fix faces more. */
 function rivalsOf(mutant: Mutant): number {
   return mutant.prior >= 0.4 ? 4 : 12;
 }
@@ -55,7 +58,7 @@ function judged(state: State, search: Search, base: Outcome, mutant: Mutant, out
   };
 }
 
-/** The undo travels in the same reply, so no limit, summary or stop between replies can strand a mutant. */
+/** Applies, tests and undoes a mutant in one reply, so no limit, summary or stop can leave it in the file. */
 export function tryMutant(state: State, search: Search, base: Outcome, mutant: Mutant): Move {
   const calls = callsFor(state, mutant);
   if (calls === null) return cannotEdit(state, mutant);
@@ -73,7 +76,7 @@ export function tryMutant(state: State, search: Search, base: Outcome, mutant: M
   };
 }
 
-/** Puts the leader in for good, if a second run bears it out. */
+/** Applies the best mutant permanently, if a second test run confirms the improvement. */
 export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
   const calls = callsFor(state, mutant);
   if (calls === null) return cannotEdit(state, mutant);

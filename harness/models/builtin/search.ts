@@ -8,7 +8,10 @@ import { CUT_NOTICE } from "./toolbox.js";
 
 /** The mutants of one version of the program. */
 export interface Search {
-  /** An exponential draw over a power of the weight orders a weighted shuffle, and lets weights change on the way. */
+  /**
+   * Sorting by `draw / weight ** SHARPNESS`, with exponential draws, gives a weighted shuffle whose weights can change
+   * during the search.
+   */
   candidates: { mutant: Mutant; weight: number; draw: number }[];
   /** What the mutants tried so far say about a file or a `path:line`, as a factor on its weight. */
   feedback: ReadonlyMap<string, number>;

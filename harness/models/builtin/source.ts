@@ -7,14 +7,20 @@ import { VARIANTS, type Variant } from "./variants.js";
 /** Raise it whenever a reply may change: it stops a stored run from resuming with another repairer. */
 const VERSION = 1;
 
-/** A request with no tools that quotes its notes wants a summary. Any other uses a protocol that it cannot speak. */
+/**
+ * A request with no tools is for a summary if it quotes the repairer's notes. Otherwise it uses a text protocol, which
+ * the repairer does not support.
+ */
 function answerWithoutTools(messages: readonly Message[]): string {
   const notes = readNotes(messages.map(textOf).join("\n"));
   if (notes === null) return "I cannot do this task: I need native tool calls, and this request offers no tools.";
   return `I have been trying small changes to the source, and undoing those that did not help.\n${writeNotes(notes)}`;
 }
 
-/** A workflow asks how the work can be checked, and shows earlier calls as text. Only a test run has a time-out. */
+/**
+ * Answers a workflow's request for validation commands with the last test command in the history. Earlier calls appear
+ * as text, and only test runs have a timeout.
+ */
 function namedTests({ schema, messages }: ModelRequest): string | null {
   if (schema?.name !== "validation") return null;
   const runs = /"command":\s*("(?:[^"\\]|\\.)*"),\s*"timeout_seconds"/g;

@@ -4,7 +4,7 @@ import type { Outcome } from "./outcome.js";
 import type { Search } from "./search.js";
 import type { Call, Listing, Toolbox } from "./toolbox.js";
 
-/** What it has seen of the workspace. A history that it cannot follow voids all of this. */
+/** What the repairer has seen of the workspace. All of it is discarded if the history cannot be replayed. */
 export interface Knowledge {
   listing: Listing | null;
   /** Paths that it has tried to read. */
@@ -12,7 +12,7 @@ export interface Knowledge {
   files: ReadonlyMap<string, string>;
   /** Files that may have been cut short. */
   partial: ReadonlySet<string>;
-  /** Of the program as it stands. */
+  /** The test result for the current program. */
   outcome: Outcome | null;
   /** How many time-outs the unmutated tests have overrun. */
   overruns: number;
@@ -27,7 +27,7 @@ export interface Knowledge {
 /** A value that is never changed: it follows from the seed, the tools and the history. */
 export interface State extends Knowledge, Notes {
   seed: number;
-  /** A factor on its first patience. */
+  /** A factor on the initial effort limit. */
   persistence: number;
   tools: Toolbox;
   instruction: string | null;

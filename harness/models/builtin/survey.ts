@@ -3,7 +3,10 @@ import { readOutcome } from "./outcome.js";
 import type { Move, State } from "./state.js";
 import { type Call, callFailed, listCall, readCall, readContent, readListing, testCall } from "./toolbox.js";
 
-/** Seconds. The first that the unmutated tests keep to tells how slow they are, with no need to read a clock. */
+/**
+ * Timeouts in seconds, tried in order. The first that the unmutated tests meet shows their speed without reading a
+ * clock.
+ */
 const TIMEOUTS = [1, 4, 12] as const;
 const MUTANT_ALLOWANCE = 1.5;
 const MAX_FILES = 24;
@@ -13,7 +16,7 @@ function testsWithin(state: State, seconds: number): Call | null {
   return testCall(state.tools, command, seconds);
 }
 
-/** Tests that overran every time-out are taken to hang, so a mended program should be quick. */
+/** Tests that overran every timeout are assumed to hang, so a fixed program should meet the shortest. */
 export function mutantTestCall(state: State): Call | null {
   return testsWithin(state, (TIMEOUTS[state.overruns] ?? TIMEOUTS[0]) * MUTANT_ALLOWANCE);
 }

@@ -39,7 +39,7 @@ function reachFrom(blocks: readonly Block[], names: readonly string[], strength 
   return reach;
 }
 
-/** One reach for each failing test or assertion, and one for each test that passes. */
+/** The blocks reached by each failing test or assertion, and by each passing test. */
 function spectrum(program: Program, outcome: Outcome): { failing: Reach[]; passing: Reach[] } {
   const blocks = [...program.sources, ...program.tests].flatMap((code) => code.blocks);
   const callable = blocks.filter(({ kind }) => kind !== "test");

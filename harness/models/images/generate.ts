@@ -45,7 +45,7 @@ function chargeIn(json: unknown, target: Target): Charge {
   return { usage: tokens ?? NO_TOKENS, costUsd: chargeFor(target, { tokens, costUsd, units }).costUsd };
 }
 
-/** Asking again would be paid for again, and end the same way. */
+/** A failure that is not retried, because a retry would be billed again and end the same way. */
 const unusable = (detail: string): Failure => ({ cause: "rejected", status: null, detail, retryAfterMs: null });
 
 /** Whether it is this prompt or picture that was refused, so that another might do. */

@@ -11,7 +11,9 @@ import { queueing } from "./working-time.js";
 // A lease is a queue of tickets in a folder. Each ticket is a Unix socket on which its owner listens, so the kernel
 // tells the next in line when the owner has left or was killed. Nothing polls, and no time-out has to guess.
 
-/** Waits for the lease, and gives the function that releases it. The wait is counted under `tally`. */
+/**
+ * Waits for the lease and returns a function that releases it. The wait is excluded from `clockSignal`'s working time.
+ */
 export type Lease = (signal: AbortSignal, tally?: AbortSignal) => Promise<() => void>;
 
 const DIGITS = 12;
@@ -77,10 +79,10 @@ async function acquire(folder: string, signal: AbortSignal): Promise<() => void>
     rmSync(join(folder, own), { force: true });
   };
   try {
-    // It listens before it bears a ticket's name, or it could be taken for dead.
+    // Listen before renaming the socket to a ticket, or another process could take the ticket for a dead one.
     await new Promise<void>((listening, failed) => server.on("error", failed).listen(join(folder, own), listening));
     let queue = tickets();
-    // A ticket counts once it has been seen to be the last. Then all who come later see it, and go behind it.
+    // Renumber until our ticket is seen to be last. After that, every newcomer sees it and queues behind it.
     while (queue.at(-1) !== own) {
       const next = `${String(Number.parseInt(queue.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0")}-${id}`;
       renameSync(join(folder, own), join(folder, next));

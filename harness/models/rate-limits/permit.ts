@@ -4,10 +4,10 @@ import type { Environment } from "../transport/proxy.js";
 import { leaseNamed } from "./lease.js";
 import { type RateLimiter, rateLimitOf } from "./rate-limit.js";
 
-/** Ends a call's turn. With no usage, the estimate of its request stands. */
+/** Releases a permit. Without `usage`, the rate limit keeps the request's estimated token count. */
 export type ReleasePermit = (usage?: Usage | null) => void;
 
-/** Waits for the model's lease and its rate limits. The wait is counted under `tally`. */
+/** Waits for the model's lease and rate limits. The wait is excluded from `clockSignal`'s working time. */
 export type Permit = (request: () => string, signal: AbortSignal, tally?: AbortSignal) => Promise<ReleasePermit>;
 
 /** Undefined for a model whose calls never wait. */
@@ -16,7 +16,8 @@ export function permitOf(target: Target, env: Environment, rateLimiter?: RateLim
   const rateLimit = rateLimitOf(target, rateLimiter);
   if (!lease && !rateLimit) return undefined;
   return async (request, signal, tally = signal) => {
-    // The lease comes first. Calls that were paced and then queued for it would reach the endpoint in a bunch.
+    // Take the lease first. Calls that passed the rate limit and then queued for the lease would reach the endpoint in
+    // a burst.
     const release = await lease?.(signal, tally);
     const settle = await rateLimit?.(request, signal, tally).catch((error: unknown) => {
       release?.();
@@ -30,7 +31,7 @@ export function permitOf(target: Target, env: Environment, rateLimiter?: RateLim
   };
 }
 
-/** Makes one call in its turn. */
+/** Makes one call while holding a permit. */
 export async function withPermit<T>(
   permit: Permit | undefined,
   request: () => string,

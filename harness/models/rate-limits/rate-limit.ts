@@ -6,10 +6,10 @@ import { CHARACTERS_PER_TOKEN } from "../../loop/messages.js";
 import type { Target } from "../target.js";
 import { queueing } from "./working-time.js";
 
-// Calls are spread evenly, since providers enforce a minute's limit over far shorter spans. Each call books its share
-// of the minute in the model's calendar, and starts when that share does.
+// Calls are spread evenly, because providers enforce a per-minute limit over much shorter spans. Each call reserves a
+// time slot in proportion to its share of the limit, and starts when that slot does.
 
-/** Keeps a calendar for each model. All who share a pacer share the limits. */
+/** Reserves time slots for each model. All callers that share a rate limiter share its limits. */
 export interface RateLimiter {
   /** Books the next free `ms`, and gives the milliseconds until they begin. */
   book(key: string, ms: number, signal: AbortSignal): Promise<number>;
@@ -66,7 +66,7 @@ export function rateLimitOf(
   const key = hashJson([baseUrl.host.replace(/^localhost(?=:|$)/, "127.0.0.1"), model]);
   const shareOf = (tokens: number): number =>
     MINUTE_MS * Math.max(requestsPerMinute ? 1 / requestsPerMinute : 0, tokensPerMinute ? tokens / tokensPerMinute : 0);
-  // With one booking ahead at a time, processes take turns, and one that is killed leaves no long row of them behind.
+  // A process holds one future slot at a time, so processes alternate and a killed one leaves few unused slots.
   const inOrder = pLimit(1);
 
   async function wait(share: number, signal: AbortSignal): Promise<void> {

@@ -1,13 +1,16 @@
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 
-/** Time spent waiting for a lease, a rate limit or a failing endpoint is no doing of the harness, so no clock of a trial may count it. */
+/**
+ * Time spent waiting for a lease, a rate limit or a failing endpoint. The harness does not cause it, so a trial's
+ * clocks exclude it.
+ */
 interface Tally {
   endedMs: number;
   waiting: number;
   since: number;
 }
 
-/** By the signal that a call was given: it is the one thing that passes through every layer between. */
+/** Keyed by a call's abort signal, which is the only value that passes through every layer. */
 const tallies = new WeakMap<AbortSignal, Tally>();
 
 const SHORTEST_RECHECK_MS = 20;
@@ -33,7 +36,7 @@ export async function queueing<T>(signal: AbortSignal, wait: Promise<T>): Promis
   }
 }
 
-/** Takes time that has passed already off the clock. */
+/** Subtracts time that has already passed from the working time. */
 export function discountTime(signal: AbortSignal, ms: number): void {
   tallyOf(signal).endedMs += ms;
 }
@@ -44,7 +47,7 @@ export function workingTime(signal: AbortSignal): number {
   return (waiting > 0 ? since : performance.now()) - endedMs;
 }
 
-/** `setTimeout` by that clock. It returns the function that cancels it. */
+/** Like `setTimeout`, but in working time. Returns a function that cancels the timer. */
 export function afterWorkingTime(signal: AbortSignal, ms: number, action: () => void): () => void {
   const due = workingTime(signal) + ms;
   const check = (): void => {

@@ -31,7 +31,7 @@ interface Decision {
   task: Task | null;
 }
 
-/** An empty folder cannot be done, so its schema has no way to say that it is. */
+/** The schema of the architect's answer. For an empty folder it has no `done` field, because there must be a task. */
 function decisionSchema(validated: boolean, nothingYet: boolean): z.ZodType<Decision> {
   const shape = validated ? { ...taskShape, validation: commands } : taskShape;
   const assessment = words(1500);
@@ -51,7 +51,7 @@ function problemsOf({ done, task }: Decision): string[] {
   return commandProblems(task?.validation ?? []);
 }
 
-/** It follows from the latest item closed, so the next to close replaces it, in this process or a later one. */
+/** Builds the handoff from the last closed item. Nothing is stored, so it is the same after a resume. */
 function handoffOf({ item, report, files, remarks, advice }: Closed): string {
   return [
     `Handoff from ${item.id}, which was accepted: ${item.title}`,
@@ -62,7 +62,10 @@ function handoffOf({ item, report, files, remarks, advice }: Closed): string {
   ].join("\n");
 }
 
-/** All of this is an aside, so that a shared history passes none of it to the worker or to a later round. */
+/**
+ * The project's state for the architect. It is sent as an `aside`, so a shared history never shows it to the worker or
+ * a later round.
+ */
 async function situation(context: WorkflowContext): Promise<Part[] | Ending> {
   const page = await context.survey();
   if (isEnding(page)) return page;
@@ -119,7 +122,7 @@ async function nextTask(context: WorkflowContext, rounds: number): Promise<Item 
     aside,
     schema: decisionSchema(validated, nothingYet),
     problems: problemsOf,
-    // The assessment may quote the ledger or the advice.
+    // Keep the assessment out of the shared history, because it may quote the ledger or the reviewer's advice.
     kept: ({ done, task }) => ({ done, task }),
   });
   if (isEnding(answer)) return answer;

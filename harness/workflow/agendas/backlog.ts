@@ -52,7 +52,9 @@ async function addPrompt(files: StateFiles, { prompt, workspace }: WorkflowConte
   if (!isKnown) await files.write(BACKLOG, addRequest(backlog, prompt));
 }
 
-/** The item with this id if it is still open, and otherwise the first. A trial is about its prompt alone. */
+/**
+ * Finds the open item with this id, or else the first open item. In a trial, only the item made from the prompt counts.
+ */
 async function findItem(
   context: WorkflowContext,
   id: string | undefined,
@@ -72,7 +74,9 @@ async function findItem(
   return { item: itemOf(backlog, entry, verify, stated), mentions };
 }
 
-/** Gives the item in hand back if a person has since ticked, moved or reworded it, or changed the verify command. */
+/**
+ * Returns the current item to the agenda if a person has ticked, moved or reworded it, or changed the verify command.
+ */
 async function returnIfEdited(files: StateFiles, context: WorkflowContext): Promise<void> {
   const { current } = context.progress();
   if (!current || current.item.kind === "final") return;
@@ -98,7 +102,9 @@ async function open(context: WorkflowContext): Promise<Ending | null> {
   return tryFiles(files);
 }
 
-/** `brief` and `close` cannot end a run, so the files that they need are tried beforehand. */
+/**
+ * Reads the files that `brief` and `close` need, so that an unusable one fails now. Those two cannot end a run cleanly.
+ */
 async function tryFiles(files: StateFiles): Promise<null> {
   for (const path of [BACKLOG, PLANNING, STANDARDS, HANDOVER, PROGRESS, RESPONSE]) await files.read(path);
   return null;
@@ -136,7 +142,7 @@ export const backlogAgenda = offer(
     brief: (item, context) => briefOf(item, context, documentCharacters),
     async watch(context) {
       const restore = await watchTurn(context);
-      // `interrupt` meets the same fault, and holds.
+      // A file error can be ignored here, because `interrupt` then hits the same error and puts the run on hold.
       return () => restore().catch((error: unknown) => void holdFor(error));
     },
     interrupt: (_item, context) => interrupt(context).catch(holdFor),

@@ -60,7 +60,8 @@ function relative(path: string, { sandbox }: Workspace): string {
 export function planProblems(steps: readonly Step[], workspace: Workspace): string[] {
   const problems = steps.flatMap(({ kind, files, validation, dependsOn }, index) => {
     const forward = dependsOn.filter((number) => number > index + 1);
-    // What a study reads may be protected, and its commands at the start are dropped.
+    // A study step may list protected files, since it only reads them. Commands of leading study steps are dropped
+    // later.
     const changes = kind !== "study";
     const checked = steps.slice(0, index + 1).some((step) => step.kind !== "study");
     const kept = changes ? files.filter((file) => workspace.isProtected(relative(file, workspace))) : [];
@@ -98,7 +99,10 @@ export function protectedPlaces(paths: readonly string[], { isProtected }: Works
   return [...new Set(paths.filter((path) => isProtected(path)).map(widest))];
 }
 
-/** A step that the planner left out. Its prompt file holds a title, an objective and a criterion, a line each. */
+/**
+ * Builds a required step that the planner left out. Its prompt file has a title, an objective and a criterion, one to a
+ * line.
+ */
 function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace): Step {
   const [title = "", objective = "", ...criteria] = fillPrompt(`harness/prompts/workflow/step-${kind}.md`).split("\n");
   // With no test command, the evidence check asks the implementer for one.
@@ -107,7 +111,7 @@ function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace):
   return { title, kind, objective, criteria, validation, dependsOn: [], files: kind === "docs" ? ["README.md"] : [] };
 }
 
-/** Numbers the steps from `after`, with those that the planner left out. */
+/** Turns drafted steps into items numbered after `after`, and adds any required steps that are missing. */
 export function itemsOf(drafted: readonly Step[], settings: PlanSettings, workspace: Workspace, after = 0): Item[] {
   const opening = settings.study && drafted[0]?.kind !== "study" ? [supplied("study", workspace)] : [];
   const changing = drafted.flatMap(({ kind }, index) => (kind === "study" ? [] : [index + 1]));
@@ -127,7 +131,7 @@ export function itemsOf(drafted: readonly Step[], settings: PlanSettings, worksp
       criteria: criteriaOf(id, distinct(criteria)),
       kind: kind === "study" ? "study" : "change",
       scope: files.map((file) => relative(file, workspace)),
-      // Before any change, a command that fails is a fact about the project, which a study could never mend.
+      // Leading study steps get no validation, because a study cannot fix a command that already fails.
       validation: index < firstChange ? [] : capped,
       // Models write 0, -1 or the step's own number for "none".
       dependsOn: [...new Set(dependsOn)]

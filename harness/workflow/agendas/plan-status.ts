@@ -9,7 +9,9 @@ export interface StepStatus {
   remarks: string[];
 }
 
-/** No check faulted it but for changing nothing, and the steps accepted before it changed every file that it names. */
+/**
+ * Whether a step failed only for changing nothing, after earlier accepted steps had changed every file that it names.
+ */
 function wasDoneEarlier(step: Closed, closed: readonly Closed[]): boolean {
   const before = closed.slice(0, closed.indexOf(step));
   const files = before.flatMap(({ outcome, files }) => (outcome === "failed" ? [] : files));
@@ -17,7 +19,7 @@ function wasDoneEarlier(step: Closed, closed: readonly Closed[]): boolean {
   return step.remarks.join() === NO_REAL_CHANGE && step.item.scope.length > 0 && step.item.scope.every(changed);
 }
 
-/** A study that failed leaves nothing broken behind, unless it had commands to pass. */
+/** Whether a step blocks those that depend on it. A failed study does not, unless it had validation commands. */
 export const blocks = ({ item, state }: StepStatus): boolean =>
   state === "skipped" || (state === "failed" && (item.kind !== "study" || item.validation.length > 0));
 

@@ -18,7 +18,10 @@ import {
 import { blocks, planDocument, statusOf } from "./plan-status.js";
 
 const CHARACTERS = { tree: 6000, reports: 8000, places: 1000, remarks: 600 };
-/** A step's commands are frozen, so one that names a missing program could never pass. */
+/**
+ * The planner is told which of these are installed. A step's commands cannot be edited, so one that uses a missing
+ * program could never pass.
+ */
 const PROGRAMS = "node npm python python3 pytest go cargo java mvn ruby php gcc make curl jq";
 
 const prompt = (name: string, values?: Record<string, string | number>): string =>
@@ -70,7 +73,10 @@ async function makePlan(
   return isEnding(answer) ? answer : itemsOf(answer.value.steps, settings, context.workspace, after);
 }
 
-/** A step is frozen, so only a new plan can mend one whose command was wrong. What was accepted stays. */
+/**
+ * Returns the plan, making a new one if needed. Steps cannot be edited, so only a new plan can fix a wrong command.
+ * Accepted steps are kept.
+ */
 async function currentPlan(settings: PlanSettings, context: WorkflowContext): Promise<Item[] | Ending> {
   const { plan, planInDoubt, closed } = context.progress();
   if (plan && !planInDoubt) return plan;

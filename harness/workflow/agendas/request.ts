@@ -32,7 +32,7 @@ export const requestAgenda: Agenda = {
       criteria,
     });
   },
-  // With no brief, this is a lone agent's first message to the letter, so the two fork.
+  // With no briefs, this equals a single agent's first message, so the two trials can share their model calls.
   brief: (item, context) =>
     [item.objective, ...Object.values(context.progress().briefs).flatMap(({ text }) => text || [])].join("\n\n"),
 };

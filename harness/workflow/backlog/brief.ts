@@ -7,7 +7,7 @@ import { skillName, skillsListed, splitDecisions, withoutSettings } from "./plan
 import { type StateFiles, stateFilesOf } from "./state-files.js";
 
 const MAX_SKILLS = 12;
-/** Of the characters that the documents may take together. */
+/** Each document's share of the total character limit. */
 const SHARES = { plan: 0.3, decisions: 0.2, standards: 0.15, handover: 0.1, skills: 0.25 };
 
 /** The tag names no path, since a model that is shown a file with its path tends to write that file back. */
@@ -17,7 +17,7 @@ function shown(tag: string, path: string, text: string | null, characters: numbe
   return [`<${tag}>\n${clip(substance, Math.floor(characters), `${path} has the rest`)}\n</${tag}>`];
 }
 
-/** A shipped skill serves even if it was listed after the last `work init`. */
+/** Renders the listed skills. A shipped skill that `work init` has not copied yet is read from the package. */
 async function skillsShown(
   context: WorkflowContext,
   files: StateFiles,
@@ -35,7 +35,10 @@ async function skillsShown(
   return listed.length > MAX_SKILLS ? [...blocks, "More skills are in docs/skills."] : blocks;
 }
 
-/** The item comes first, as a lone agent would be told it. It is named again last, or a model may work on the documents. */
+/**
+ * Builds the worker's first message. The item comes first, as it would for a single agent. It is repeated at the end,
+ * because a model may otherwise work on the documents.
+ */
 export async function briefOf(item: Item, context: WorkflowContext, characters: number): Promise<string> {
   const files = stateFilesOf(context);
   const planning = (await files.read(PLANNING)) ?? "";

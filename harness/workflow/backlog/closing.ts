@@ -11,7 +11,9 @@ import { stateFilesOf } from "./state-files.js";
 const MAX_FILES = 12;
 const OUR_LINE = /^.*<!-- closed \w+ -->.*\r?\n?/gm;
 
-/** The same wording can be put on the backlog again, so the mark is of this taking of the item. */
+/**
+ * Marks an item as closed. The same text can be added to the backlog again, so the hash includes the starting snapshot.
+ */
 export const closingMark = ({ item, start }: Current): string =>
   `<!-- closed ${hashBytes(`${item.id}\0${start.id}`).slice(0, 8)} -->`;
 
@@ -26,7 +28,10 @@ function progressEntry({ item, attempts, remarks, files }: Closed, mark: string,
   ].join("\n");
 }
 
-/** The tick comes last, so a tick with no mark in the progress file is a person's. Each step can be done twice. */
+/**
+ * Updates the handover, progress and backlog files. The tick is written last, so a tick with no mark in the progress
+ * file was made by a person. Each write is safe to repeat.
+ */
 export async function closeItem(closed: Closed, context: WorkflowContext): Promise<void> {
   const files = stateFilesOf(context);
   const current = context.progress().current as Current;

@@ -66,7 +66,8 @@ function isFinished({ entries, sections, unboxed }: Backlog, section: Section): 
   const inner = sections.filter(({ line }) => holds(line));
   if (own.length === 0 || own.some(({ done }) => !done) || unboxed.some(holds)) return false;
   if (inner.some(({ priority }) => priority === "icebox")) return false;
-  // What holds the only High and Medium, such as the title, stays. A sprint among others may go.
+  // Keep a section that contains the only High and Medium headings, such as the title. One sprint among several can be
+  // archived.
   const isQueue = ({ named }: Section): boolean => isOurs(named ?? "other");
   return !inner.slice(1).some(isQueue) || sections.some((other) => !holds(other.line) && isQueue(other));
 }

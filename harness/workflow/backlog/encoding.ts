@@ -2,7 +2,10 @@ import { isUtf8 } from "node:buffer";
 
 type Encoding = "utf8" | "windows-1252" | "utf16le" | "utf16be";
 
-/** It has one character for each byte, so a file in any code page comes back whole. Node 20 gets it right only streaming. */
+/**
+ * Windows-1252 has one character for each byte, so a file in any code page round-trips. Node 20 decodes it correctly
+ * only when streaming.
+ */
 const fromCodePage = (bytes: Uint8Array): string => new TextDecoder("windows-1252").decode(bytes, { stream: true });
 
 function toCodePage(text: string): Buffer | null {

@@ -10,7 +10,7 @@ import { verifyCommandOf } from "./planning.js";
 import { questionIn, saidIn } from "./question.js";
 import { type StateFiles, stateFilesOf } from "./state-files.js";
 
-/** There only while the worker is at work, so one that is found at the start tells of a kill. */
+/** This file exists only during the worker's turn, so finding it at startup means that the last run was killed. */
 const BEFORE_TURN = `${STATE}/.before-turn.json`;
 
 const beforeSchema = z.object({ backlog: z.string(), planning: z.string(), progress: z.string() });
@@ -26,7 +26,10 @@ function wordingOf({ lines }: Backlog, { priority, done, line, end }: Entry): st
   return [priority, done, ...lines.slice(line, end).map(({ raw }) => raw.trim())].join("\n");
 }
 
-/** The later text without its new ticks, and what else has changed that only a person may change. New items may stay. */
+/**
+ * Returns the later text without its new ticks, and reports other edits that only a person may make. New items are
+ * allowed.
+ */
 function compareBacklogs(earlier: string, later: string) {
   const before = parseBacklog(earlier);
   const known = new Map(before.entries.map((entry) => [entry.id, entry]));
@@ -51,7 +54,7 @@ function verifyChanged(earlier: string, later: string): boolean {
   return command !== null && command !== verifyCommandOf(later);
 }
 
-/** The edit may have been a person's, so what is undone is kept. */
+/** Archives a text before it is reverted, because a person may have made the edit. */
 async function setAside(files: StateFiles, name: string, text: string): Promise<string> {
   const path = `${ARCHIVE}/${name}-set-aside-${hashBytes(text).slice(0, 8)}.md`;
   await files.write(path, text);
@@ -106,7 +109,10 @@ export async function watchTurn(context: WorkflowContext): Promise<() => Promise
   };
 }
 
-/** After a kill in mid-turn, nothing tells the worker's edits from a person's. So a person is asked to look, once. */
+/**
+ * After a kill during a turn, the worker's edits cannot be told from a person's, so the run holds once for a person to
+ * check.
+ */
 export async function reviewCutTurn(context: WorkflowContext): Promise<Ending | null> {
   const files = stateFilesOf(context);
   const noted = await files.read(BEFORE_TURN);

@@ -13,7 +13,7 @@ function detailOf({ lines }: Backlog, { line, end }: Entry): string[] {
   return held.map((one) => one.slice(indent));
 }
 
-/** A prompt comes back from its quotation to the letter. */
+/** An item's objective. For an item made from a prompt, this is the exact prompt, recovered from its block quote. */
 function objectiveOf(backlog: Backlog, entry: Entry): string {
   const detail = detailOf(backlog, entry);
   const isRequest = /<!-- request \w+ -->/.test(backlog.lines[entry.line]?.raw ?? "");

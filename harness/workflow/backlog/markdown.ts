@@ -4,7 +4,7 @@ export interface Line {
   end: number;
   /** Without its break. */
   raw: string;
-  /** With comments blanked out, so a column is the same in both. */
+  /** The line with HTML comments replaced by spaces, so columns match those of `raw`. */
   shown: string;
   /** `fence` is a line that opens or closes a block of code. */
   kind: "text" | "fence" | "code";

@@ -1,7 +1,7 @@
 import { hashBytes } from "../../../lib/hash.js";
 import { BULLET, firstLine, type Heading, headingsOf, type Line, linesOf, wordsOf } from "./markdown.js";
 
-/** `other` is never worked on, and always mentioned. */
+/** Items with the priority `other` are never worked on, but are always reported to the user. */
 export type Priority = "high" | "medium" | "icebox" | "other";
 
 export interface Section extends Heading {
@@ -11,7 +11,7 @@ export interface Section extends Heading {
 }
 
 export interface Entry {
-  /** From its title, so it outlasts ticks, moves and edits to other items. */
+  /** A hash of the title, so the id survives ticks, moves and edits to other items. */
   id: string;
   title: string;
   done: boolean;
@@ -64,7 +64,7 @@ function sectionsOf(lines: readonly Line[]): Section[] {
   for (const heading of headingsOf(lines, (label) => exactPriority(label) !== null)) {
     while ((above.at(-1)?.end ?? Number.POSITIVE_INFINITY) <= heading.line) above.pop();
     const [named, inherited = "other"] = [priorityOf(heading.title), above.at(-1)?.priority];
-    // Nothing beneath the Icebox is ours, whatever it is called.
+    // Everything under the Icebox stays in the Icebox, whatever its own heading says.
     const section = { ...heading, named, priority: inherited === "icebox" ? inherited : (named ?? inherited) };
     above.push(section);
     sections.push(section);

@@ -22,7 +22,7 @@ function settingOf(planning: string, name: RegExp): { inline: string[]; body: Li
   return { inline, body: section ? lines.slice(section.body, section.end) : [] };
 }
 
-/** Every line must pass, and not only the last. */
+/** Joins lines into one command that fails if any line fails. */
 function asOneCommand(lines: readonly string[]): string | null {
   const commands = lines
     .map((line) => line.replace(/^\s*\$ /, "").trimEnd())
@@ -44,7 +44,7 @@ export function verifyCommandOf(planning: string): string | null {
   const bare = prose.map((line) => line.replace(BULLET, ""));
   const spans = bare.flatMap((line) => spanOf(line) ?? []);
   const listed = bare.flatMap((line) => (line.startsWith("`") && spanOf(line)) || []);
-  // A sentence starts with a capital. So does a variable, but that has an equals sign.
+  // Tell commands from prose. Prose starts with a capital, and a command does so only in a variable assignment.
   const isCommand = (line: string): boolean => /^([a-z./$]|[A-Z_]+=)/.test(line) && !/(\w\.|:)$/.test(line);
   return (
     asOneCommand(fenced.map(({ raw }) => raw)) ??
@@ -84,7 +84,7 @@ export function skillName(listed: string): string {
   );
 }
 
-/** Apart, since the latest decision must reach the worker however long the file is. */
+/** Splits off the Decisions section, so that the latest decision reaches the worker however long the file is. */
 export function splitDecisions(planning: string): { plan: string; decisions: string } {
   const lines = linesOf(planning);
   const section = sectionOf(lines, DECISIONS);

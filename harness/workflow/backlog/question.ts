@@ -33,7 +33,10 @@ export const waitingFor = (question: string): Ending => ({
   why: `${QUESTION} asks:\n\n${clip(question, QUESTION_CHARACTERS)}\n\nWrite the answer in ${RESPONSE}, and run again.`,
 });
 
-/** Files an answered question away, or says that it waits. Names come from content, so any step can be done twice. */
+/**
+ * Archives an answered question, or ends the run if it is unanswered. File names are content hashes, so each write is
+ * safe to repeat.
+ */
 export async function settleQuestion(files: StateFiles): Promise<Ending | null> {
   const asked = await files.read(QUESTION);
   const response = await files.read(RESPONSE);

@@ -7,7 +7,7 @@ import { decodeExactly, encodeLike } from "./encoding.js";
 export interface StateFiles {
   /** Null if there is no such file. */
   read(path: string): Promise<string | null>;
-  /** All at once, or not at all. */
+  /** Writes the file atomically. */
   write(path: string, text: string): Promise<void>;
   remove(path: string): Promise<void>;
 }
@@ -28,7 +28,10 @@ async function change(sandbox: Sandbox, path: string, command: string): Promise<
   if (exitCode !== 0) throw new FileError(`${path}: ${stderr.trim()}`);
 }
 
-/** A trial never resumes, so what its task protects, or its image cannot take, can be held in memory. */
+/**
+ * In-memory copies of files that the task protects or the image cannot store. That is enough, because a trial never
+ * resumes.
+ */
 const unwritten = new WeakMap<WorkflowContext, Map<string, string | null>>();
 
 export function stateFilesOf(context: WorkflowContext): StateFiles {

@@ -32,7 +32,7 @@ async function read(sandbox: Sandbox, path: string, maxBytes: number): Promise<B
   }
 }
 
-/** By content, since a server refuses the whole request over an image that is none. */
+/** Detects the type from the bytes, because a server rejects the whole request if one image is invalid. */
 function mediaTypeOf(bytes: Buffer): string | null {
   const head = bytes.toString("latin1", 0, 12);
   const tail = bytes.subarray(-12).toString("latin1");

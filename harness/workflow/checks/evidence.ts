@@ -29,7 +29,10 @@ const TROUBLE = /^\s*not ok\b|\bFAIL|Traceback|Error\b|\berror\b|panic|✖/;
 
 const commandsSchema = z.object({ commands: z.array(words(1000)).min(1).max(3) });
 
-/** The first trouble and the end. It is cut by lines, and has no addresses or temporary names, so a fault reads the same. */
+/**
+ * Keeps the first error and the end of the output. It cuts whole lines and masks addresses and temporary names, so the
+ * same failure always gives the same text.
+ */
 function excerpt(output: string): string {
   const steady = output
     .replace(/\b0x[0-9a-f]{8,}\b/g, "0x…")

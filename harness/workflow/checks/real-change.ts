@@ -19,7 +19,10 @@ const MEANINGFUL_WHEN_EMPTY = /(^|\/)(__init__\.py|py\.typed|\.\w*keep|\.nojekyl
 const ABOUT_LAYOUT = /white ?space|indent|re-?format|formatter|prettier|gofmt|rustfmt|line ending|blank line|newline/i;
 const TOKEN = /(?<!\\)"(?:[^"\\]|\\.)*"|(?<!\\)'(?:[^'\\]|\\.)*'|`[^`]*`|\w+|\S/g;
 
-/** A text without the white space that means nothing. That within quotes counts, and in some languages indentation. */
+/**
+ * Removes insignificant white space. White space within quotes is kept, and so is indentation in languages where it
+ * matters.
+ */
 function substanceOf(path: string, text: string): string {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const indent = (line: string): string => (INDENTED.test(path) ? line.slice(0, -line.trimStart().length) : "");
@@ -51,7 +54,7 @@ export function leftBehind(own: Changes, produced: Changes): Record<string, stri
   return Object.fromEntries(paths.map((path) => [path, digestIn(produced.after, path)]));
 }
 
-/** Without this, the files that one attempt's validation wrote would pass for the next attempt's work. */
+/** Drops the files that the last attempt's validation wrote, which would otherwise count as the worker's changes. */
 export function workersOwn(changes: Changes, context: WorkflowContext): Changes {
   const wrote =
     context

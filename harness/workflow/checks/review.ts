@@ -10,7 +10,7 @@ export interface Review {
   advice?: string | null;
 }
 
-/** What a review has a place for, beyond facts and verdicts. */
+/** The optional fields that a review may contain, besides facts and verdicts. */
 export interface Allowed {
   fixes: boolean;
   compromise: boolean;
@@ -26,7 +26,8 @@ const remark = z.preprocess((text) => (saysNothing(text) ? null : text), z.strin
 
 /** Facts come before verdicts, so that a model looks before it decides. */
 export function reviewSchema(ids: readonly string[], allowed: Allowed): z.ZodType<Review> {
-  // `meta` binds a server that constrains replies. For any other, `reviewProblems` words the fault better than zod.
+  // `meta` applies only on servers that constrain replies to the schema. Elsewhere `reviewProblems` checks the same,
+  // with clearer messages than zod's.
   const criterion = z.object({
     id: z.string().trim().meta({ enum: ids }),
     facts: z.string().trim().max(FACTS_CHARACTERS),
@@ -39,7 +40,7 @@ export function reviewSchema(ids: readonly string[], allowed: Allowed): z.ZodTyp
     ...(allowed.compromise && { compromise: remark }),
     ...(allowed.advice && { advice: remark }),
   };
-  // Loose, as a compromise that was not on offer must be refused, and not dropped from a PASS.
+  // Keep unknown keys, so that a compromise that was not allowed is rejected and not silently dropped from a PASS.
   return z.looseObject(shape).meta({ additionalProperties: false }) as z.ZodType<Review>;
 }
 

@@ -68,7 +68,10 @@ function findingsIn({ criteria }: Review, item: Item): string[] {
   });
 }
 
-/** A model words one fault anew each time. If the same work fails the same criteria, the loop must see a repeat. */
+/**
+ * Reuses the last findings if the same work fails the same criteria. A model rewords them each time, which would hide
+ * from the loop that it is stuck.
+ */
 function asBefore(findings: string[], { item, report, changes }: Submission, context: WorkflowContext): string[] {
   const last = context.progress().current?.attempts.at(-1);
   if (last?.tree !== changes.after.id || (item.kind === "study" && last.report !== report)) return findings;
@@ -93,7 +96,7 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
       const allowed = {
         fixes: settings.fixes,
         compromise: settings.compromises > 0 && submission.lenient && sound,
-        // Nobody else would read it.
+        // Only the architect reads advice.
         advice: isTask,
       };
       const answer = await context.ask("reviewer", {

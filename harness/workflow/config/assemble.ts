@@ -14,7 +14,7 @@ export interface Workflow {
   history: HistorySettings | null;
   ledger: Ledger | null;
   attempts: number;
-  /** Those that it can call. */
+  /** The roles that this workflow can call. */
   roles: Map<Role, RoleConfig>;
 }
 

@@ -10,7 +10,7 @@ export interface Judgement {
   findings: string[];
   /** What was given up to pass. */
   compromise?: string;
-  /** Beyond this item. It is kept only if the item is accepted, and the worker is never told it. */
+  /** Advice for later items. It is kept only if this item is accepted, and the worker never sees it. */
   advice?: string;
   /** The files that the check's own commands wrote, by digest. They are not the worker's work. */
   wrote?: Record<string, string | null>;
@@ -38,7 +38,7 @@ export interface Closed {
 /** What is settled before the first item, such as the requirements. */
 export interface Brief {
   text: string;
-  /** What the final review holds the whole to. */
+  /** The criteria that the final review applies to the whole run. */
   criteria: string[];
 }
 
@@ -51,7 +51,7 @@ export type Fact =
   | { kind: "submitted"; report: string }
   | { kind: "judged"; attempt: Attempt }
   | { kind: "closed"; closed: Closed }
-  /** The item in hand goes back to the agenda, which will offer it afresh. What it has changed so far still counts. */
+  /** The current item goes back to the agenda, which will offer it again. The changes made so far still count. */
   | { kind: "returned" }
   /** A person lifted a hold. Attempts count anew, and failed items are taken again. */
   | { kind: "resumed"; note: string | null };
@@ -63,7 +63,7 @@ export interface Current {
   attempts: Attempt[];
   /** The worker's closing message, while the checks have yet to judge it. */
   submitted: string | null;
-  /** What stood against it when a person lifted the hold. */
+  /** The findings that were open when a person lifted the hold. */
   earlier: string[];
 }
 

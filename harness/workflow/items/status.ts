@@ -17,7 +17,7 @@ export const isReport = (report: string): boolean => report.trim() !== "" && !re
 
 const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockNoise).sort().join("\n");
 
-/** Where an item stands after its latest attempt. With no check to say, the worker's own word decides. */
+/** An item's status after its latest attempt. If no check applies, the worker's own claim decides. */
 export function itemStatusOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
   const last = attempts.at(-1);
   const previous = attempts.at(-2);
@@ -48,7 +48,7 @@ export function finalItem(prompt: string, progress: Progress): Item {
   const { briefs, closed } = progress;
   const stated = Object.values(briefs).flatMap(({ criteria }) => criteria);
   const changes = closed.filter(({ item }) => item.kind === "change");
-  // A step may expect a failure that a later one mends, such as that of a test written first.
+  // Skip commands that expect a failure, such as a test written first, because a later step may have fixed it.
   const lasting = changes.flatMap(({ item }) => item.validation.filter(({ exitCode }) => exitCode === 0));
   const done = changes.slice(-MAX_FILES).map(({ item }) => `- ${item.title}`);
   const compromises = closed.flatMap(({ item, remarks }) => remarks.map((remark) => `- ${item.id}: ${remark}`));

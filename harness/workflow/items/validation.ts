@@ -4,7 +4,7 @@ import { parseShell, type SimpleCommand } from "../../../lib/text/shell-syntax.j
 const PREFIX = /^(\w+=.*|sudo|env|exec|time|nohup|command|npx|bunx|-y|--yes|if|then|else|elif|do|!|\{)$/s;
 const RUNNER = /^(?:(?:uv|poetry|pipenv) run|(?:bundle|pnpm|npm) exec|python[\d.]* -m) /;
 
-/** Only what plainly waits for ever. Whatever else does so meets its time-out. */
+/** Commands that clearly never exit. Any others are caught by their timeout. */
 const ENDLESS = [
   /^(?:npm|pnpm|yarn|bun)(?: run)? (?:dev|serve|watch|preview|\w+:watch)$/,
   /^(?:http\.server|SimpleHTTPServer|uvicorn|gunicorn|http-server|live-server|nodemon|ptw|watch|serve)(?: |$)/,
@@ -17,7 +17,7 @@ const ENDLESS = [
   /^tsc (?:.* )?-w(?: |$)/,
 ];
 const ONLY_ASKS = / (?:--help|--version|--check-config)(?: |$)/;
-/** These say nothing of the work. */
+/** Commands that check nothing. */
 const IDLE = /^(?:true|:|echo|printf|touch|pwd|date|whoami|sleep|cd|export|set|exit|fi|done|\}|)$/;
 
 function wordsOf({ words }: SimpleCommand): string[] {
@@ -34,7 +34,7 @@ function lineOf(command: SimpleCommand): string {
 function isIdle(command: SimpleCommand): boolean {
   const [program = "", ...rest] = wordsOf(command);
   if (program === "ls") return rest.every((word) => word.startsWith("-") || word === ".");
-  // `exit $code` passes a result on, and `X=$(...)` has that of its command.
+  // `exit $code` passes on a result, and `X=$(...)` has the exit status of its inner command.
   if (program === "exit" && rest.some((word) => word.includes("$"))) return false;
   return IDLE.test(program) && (program !== "" || !command.words.some((word) => word.includes("$(")));
 }

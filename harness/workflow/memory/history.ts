@@ -32,7 +32,9 @@ function statusOf({ plan, closed, current }: Progress): string {
   return lines.length > 0 ? `Steps:\n${lines.join("\n")}` : "";
 }
 
-/** What no compaction may lose. It is made from the progress for each turn, so it is never stale. */
+/**
+ * The opening message that compaction must keep. It is rebuilt from the progress for each turn, so it is never stale.
+ */
 export function pinnedHead(prompt: string, progress: Progress, summary: string): Message[] {
   const briefs = Object.values(progress.briefs).flatMap(({ text }) => (text ? [clip(text, PINNED_CHARACTERS)] : []));
   if (!summary && briefs.length === 0 && !progress.plan) return [];

@@ -32,7 +32,10 @@ function entryOf(closed: Closed): string {
   return [`${titleOf(closed)} (${attempts} ${attempts === 1 ? "attempt" : "attempts"})`, ...details].join("\n");
 }
 
-/** The latest items in full, in up to half the room; then titles; and of the oldest, only their number. */
+/**
+ * Lists closed items within `characters`: the latest in full in up to half the space, then titles, then a count of the
+ * oldest.
+ */
 function fold(heading: string, closed: readonly Closed[], characters: number): string {
   if (closed.length === 0 || characters === 0) return "";
   const counts = Object.entries(OUTCOMES).flatMap(([name, words]) => {

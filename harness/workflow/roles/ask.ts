@@ -30,7 +30,7 @@ export function refusalEnding(role: Role): Ending {
   return { ending: "hold", refused: true, why: `The ${role}'s model, or its provider, refused the request.` };
 }
 
-/** Null is an overflow. */
+/** Gets a role's reply. Returns null if the request overflowed the context window. */
 async function replyText(
   roleAgent: RoleAgent,
   messages: readonly Message[],
@@ -111,7 +111,8 @@ async function askWithRepairs<Value>(
     roleAgent.emit({ kind: "check", name: "format", passed: false, output: problems, durationMs: 0 });
     const repeated = reply.text === lastReply;
     lastReply = reply.text;
-    // After a repeat that was not quoted, the next request would be the very one that has just failed.
+    // Give up if the model repeats a reply that was not quoted to it, because the next request would equal the one that
+    // just failed.
     if (++repairs > roleAgent.config.repairs || (repeated && repair.length === 1)) {
       const why = `The ${role} gave no valid ${question.name} in ${repairs} ${repairs === 1 ? "try" : "tries"}:\n${problems}`;
       return limitEnding(meter) ?? { ending: "hold", why };
@@ -129,7 +130,10 @@ export interface Asked {
   conversation: Conversation;
 }
 
-/** A role's answer in a fixed shape. Whoever judges or plans the work must not also do it, so that holds. */
+/**
+ * Asks a role for a structured answer. A role that plans or judges must not do the work, so the run holds if it changed
+ * files.
+ */
 export async function ask<Value>(
   asked: Asked,
   question: Question<Value>,

@@ -6,7 +6,9 @@ import type { RoleAgent, WorkflowParts } from "./role-agent.js";
 
 /** What a role is shown before its turn's own message: nothing but its system prompt, unless roles share a history. */
 export interface Conversation {
-  /** `opening` is recorded. `tight` follows an overflow, and summarises the whole history. */
+  /**
+   * Records `opening` and returns the messages to send. Set `tight` after an overflow, to summarise the whole history.
+   */
   start(roleAgent: RoleAgent, opening: Message, tight?: boolean): Promise<Message[]>;
   keep(messages: readonly Message[]): void;
 }

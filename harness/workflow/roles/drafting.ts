@@ -14,7 +14,7 @@ const NOTES_CHARACTERS = 4000;
 
 export const words = (characters: number) => z.string().trim().min(1).max(characters);
 
-/** Required in the JSON Schema, as strict servers demand, and forgiven where a free reply leaves it out. */
+/** A field that is required in the JSON Schema, as strict servers need, but gets a default if the reply omits it. */
 export const orElse = <Schema extends z.ZodType>(schema: Schema, usual: z.output<Schema>) =>
   z.preprocess((given) => given ?? usual, schema);
 
@@ -58,7 +58,7 @@ export interface Drafting<Value> extends Question<Value> {
   revision(draft: Value): string;
 }
 
-/** A draft, then revisions. A revision that cannot be used leaves the draft standing, which was valid. */
+/** Asks for a draft and then revisions. If a revision is unusable, the last valid draft is kept. */
 export async function draftAndRevise<Value>(
   context: WorkflowContext,
   role: Role,

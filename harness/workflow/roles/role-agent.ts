@@ -49,14 +49,17 @@ export interface RoleAgent {
 
 const CLI_CONTEXT_CHARACTERS = 24_000;
 
-/** The run's one budget, seen from the start of a turn that has a cap of its own. */
+/** Wraps the run's meter to add a step limit for one turn. */
 function turnMeter(meter: Meter, steps: number): Meter {
   const before = meter.read().steps;
   const read: Meter["read"] = () => ({ ...meter.read(), steps: meter.read().steps - before });
   return { ...meter, read, exceeded: () => meter.exceeded() ?? (read().steps >= steps ? "step_limit" : null) };
 }
 
-/** Another role has the tools that it names, and of the rest only what those need. */
+/**
+ * The harness content for one role. A role other than the worker gets only the tools that it names and the middleware
+ * that they need.
+ */
 function contentFor(content: HarnessContent, role: Role, config: RoleConfig): HarnessContent {
   const { agent, flags, prompt } = config;
   const bare = { skills: {}, tools: {}, middleware: {}, hooks: {}, limits: content.limits };
@@ -72,7 +75,10 @@ function contentFor(content: HarnessContent, role: Role, config: RoleConfig): Ha
   return { ...bare, tools, middleware, prompt: prompt ?? fillPrompt("harness/prompts/workflow/role.md", { role }) };
 }
 
-/** A CLI takes one instruction: what matters most in full, and the conversation between cut to fit. */
+/**
+ * Flattens a conversation into the one instruction that a CLI takes. The first and last messages stay whole, and those
+ * between are cut to fit.
+ */
 function asInstruction(messages: readonly Message[], rolePrompt = ""): string {
   const [first, ...rest] = messages.map((message) => ({ role: message.role, text: textOf(message) }));
   const last = rest.pop();

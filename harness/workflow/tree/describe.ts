@@ -6,7 +6,7 @@ import { type Changes, digestIn } from "./snapshot.js";
 import { TEXT_BYTES } from "./texts.js";
 
 const MAX_DIFFS = 40;
-/** Bounds the diff's work by count, since a time-out would let siblings differ. */
+/** Limits the diff's work by line count, because a timeout could give sibling trials different results. */
 const MAX_EDITED_LINES = 1500;
 const SMALLEST_DIFF = 300;
 /** What `clip` adds, and the line break between pieces. */

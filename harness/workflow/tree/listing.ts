@@ -15,7 +15,7 @@ const LEFT_OUT = [
   ...["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache", ".npm", ".gradle"],
   ...[".next", ".turbo", ".parcel-cache", ".nyc_output", ".eslintcache", ".DS_Store", "*.pyc"],
 ];
-/** Where the work directory is `/`. */
+/** System folders to skip when the work directory is `/`. */
 const SYSTEM = [
   ...["proc", "sys", "dev", "run", "tmp", "logs", "bin", "sbin", "lib", "lib64", "var/cache", "var/lib", "var/log"],
   ...["var/tmp", "usr/bin", "usr/sbin", "usr/lib", "usr/libexec", "usr/include", "usr/share/doc", "usr/share/man"],
@@ -23,7 +23,7 @@ const SYSTEM = [
 ];
 /** A folder that holds one of these is a virtual environment or a cache, whatever its name. */
 const MARKER = /^(.+\/)(?:pyvenv\.cfg|CACHEDIR\.TAG|conda-meta\/history)$/;
-/** Some file systems keep times this coarsely, so a newer file could change again and keep its time. */
+/** Some file systems have timestamps this coarse, so a newer file could change again without its timestamp changing. */
 const SETTLING_SECONDS = 3;
 const LISTING_MS = 120_000;
 

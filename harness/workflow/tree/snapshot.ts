@@ -25,13 +25,13 @@ const HASHED_BYTES = 8 * 2 ** 20;
 const KEPT_BYTES = 32 * 2 ** 20;
 const HASH_LENGTH = 16;
 
-/** For each sandbox, the hashes last taken. `identity` is null for a file too new to be known by its times. */
+/** The latest hashes for each sandbox. `identity` is null if a file is too new for its timestamps to be trusted. */
 const remembered = new WeakMap<Sandbox, Map<string, { identity: string | null; hash: string }>>();
 
 export const digestIn = ({ files }: Snapshot, path: string): string | null =>
   Object.hasOwn(files, path) ? (files[path] ?? null) : null;
 
-/** A digest is a hash, then a word for what is not a plain file that was read. */
+/** Parses a digest: a hash followed by any marks, such as `link`, `executable`, `unread` or `folder`. */
 export function readDigest(digest: string): { hash: string; marks: string[] } {
   const [hash = "", ...marks] = digest.split(" ");
   return { hash, marks };
@@ -42,7 +42,10 @@ export function changesBetween(before: Snapshot, after: Snapshot): Changes {
   return { before, after, paths: [...all].filter((path) => digestIn(before, path) !== digestIn(after, path)).sort() };
 }
 
-/** Folds crowded folders, then the deepest levels. Going by whole folders, one new file rarely moves the line. */
+/**
+ * Collapses crowded folders, then the deepest levels, into one entry each. Whole folders are collapsed, so one new file
+ * rarely changes which are.
+ */
 export function foldEntries(entries: readonly Entry[], most = MAX_FILES, crowd = MAX_IN_A_FOLDER) {
   const placed = entries.map((entry) => ({ entry, folders: ["./", ...foldersOf(entry.path)] }));
   const counts = new Map<string | undefined, number>();
@@ -95,7 +98,10 @@ async function hashFiles(sandbox: Sandbox, entries: readonly Entry[]): Promise<M
   return hashes;
 }
 
-/** It comes from the files themselves: git's view is the worker's to change, and an image may have no git. */
+/**
+ * Snapshots the work directory by reading its files. Git is not used, because the worker can alter its state and an
+ * image may lack it.
+ */
 export async function takeSnapshot(sandbox: Sandbox): Promise<Snapshot> {
   const { single, folded } = foldEntries(await listFiles(sandbox));
   const hashes = await hashFiles(

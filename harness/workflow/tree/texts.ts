@@ -12,17 +12,20 @@ export const TEXT_BYTES = 256 * 1024;
 const SCRIPT_MS = 60_000;
 const REVISIONS = 50;
 
-/** In the sandbox, where `.git` can be read-only and another user's. */
+/** The git command for use in the sandbox, where `.git` may be read-only and owned by another user. */
 export const GIT = "GIT_OPTIONAL_LOCKS=0 git -c safe.directory='*' -c core.fsmonitor=false -c core.quotePath=false";
 
 const OPENING = `LC_ALL=C; store="\${TMPDIR:-/tmp}/${TEXTS_FOLDER}"; [ -d "$store" ] || mkdir -p "$store"`;
 const EACH = `while IFS= read -r -d '' hash && IFS= read -r -d '' path`;
 
-/** Starts no process for a file. `read` succeeds only at a NUL or its limit, so what it fails on is small text. */
+/**
+ * Uses only shell builtins, for speed. `read` succeeds only at a NUL or at its size limit, so failure means a small
+ * text file.
+ */
 const KEEP = `${OPENING}; ${EACH}; do text=
 [ -e "$store/$hash" ] || IFS= read -r -d '' -n ${TEXT_BYTES} text <"$path" || printf %s "$text" >"$store/$hash"; done`;
 
-/** The worker can write to the store and to git, so nothing is believed without its hash. */
+/** The worker can write to the store and to git, so every text is verified against its hash. */
 const RECALL = `${OPENING}; ${SUM}
 give() { [ -f "$1" ] && [[ $(head -c ${TEXT_BYTES} <"$1" | $sum) == "$hash"* ]] && printf = && base64 <"$1"; }
 committed() { for revision in $(${GIT} --literal-pathspecs log -n ${REVISIONS} --format=%H -- "$path"); do
