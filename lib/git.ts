@@ -25,7 +25,8 @@ export function runGit(folder: string, words: readonly string[], options: GitOpt
   };
   const settings = QUIET.flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", folder, "--no-pager", ...settings, ...words], { env, signal: options.signal });
-  const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+  const stdout: Buffer[] = [];
+  const stderr: Buffer[] = [];
   child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
   child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
   child.stdin.on("error", () => {}).end(options.stdin);

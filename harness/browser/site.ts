@@ -31,7 +31,9 @@ export function chooseSite(
   const root = given ?? (front && posix.dirname(front));
   if (!root) return null;
   const below = (paths: readonly string[]): string[] =>
-    paths.flatMap((path) => (root === "." ? path : path.startsWith(`${root}/`) ? path.slice(root.length + 1) : []));
+    root === "."
+      ? [...paths]
+      : paths.filter((path) => path.startsWith(`${root}/`)).map((path) => path.slice(root.length + 1));
   const own = below(files.toSorted());
   const edited = below(changed).filter((file) => own.includes(file));
   const first = own.includes("index.html") ? "index.html" : (edited[0] ?? own[0]);
@@ -54,7 +56,10 @@ export async function findSite(
   const sources = `grep -lE '<script[^>]+src=[^ >]+\\.(tsx?|jsx)\\b|src=./src/main\\.js|%PUBLIC_URL%' index.html */index.html`;
   const linesOf = async (command: string): Promise<string[]> => {
     const { stdout } = await sandbox.exec(command, { signal, timeoutMs: 60_000, maxBytes: 2 ** 20 });
-    return stdout.split("\n").flatMap((line) => (line ? posix.normalize(line) : []));
+    return stdout
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => posix.normalize(line));
   };
   return chooseSite(await linesOf(list), changed, root, await linesOf(sources));
 }

@@ -71,11 +71,8 @@ export function deliveryOf(content: HarnessContent, usual: string): Delivery {
       const files = fates.filter(({ component }) => component.startsWith("instructions."));
       return {
         checks: fates.map(({ component, seen, passed }) => {
-          const fate = passed
-            ? "reached the model"
-            : seen > 0
-              ? "reached the model only in part"
-              : "was not seen to reach the model";
+          const shortfall = seen > 0 ? "reached the model only in part" : "was not seen to reach the model";
+          const fate = passed ? "reached the model" : shortfall;
           return { kind: "check", name: component, passed, output: `${component} ${fate}.`, durationMs: 0 };
         }),
         lost: files.every(({ seen }) => seen === 0) ? files.map(({ component }) => component) : [],

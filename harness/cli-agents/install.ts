@@ -60,7 +60,10 @@ async function unpack(origin: Origin, folder: string): Promise<void> {
 /** Lists all files under a folder, sorted by path. */
 export async function filesIn(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
-  return entries.flatMap((entry) => (entry.isFile() ? [join(entry.parentPath, entry.name)] : [])).sort();
+  return entries
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .sort();
 }
 
 async function digestOf(folder: string): Promise<string> {
@@ -87,7 +90,10 @@ async function fill(place: string, origin: Origin, platform: Platform, signal: A
     });
     await unpack(origin, files);
     await writeFile(join(draft, "digest"), await digestOf(files));
-    await rename(draft, place).catch((error: unknown) => existsSync(join(place, "digest")) || Promise.reject(error));
+    await rename(draft, place).catch((error: unknown) => {
+      // Another process may have installed the same package first.
+      if (!existsSync(join(place, "digest"))) throw error;
+    });
   } finally {
     await rm(draft, { recursive: true, force: true });
   }

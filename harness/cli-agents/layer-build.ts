@@ -32,7 +32,8 @@ async function* inLargeChunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator
     size += piece.length;
     if (size < CHUNK_BYTES) continue;
     yield Buffer.concat(held);
-    [held, size] = [[], 0];
+    held = [];
+    size = 0;
   }
   yield Buffer.concat(held);
 }
@@ -82,6 +83,6 @@ export async function buildLayer(
   const said = lines.map((line) => engineLine.parse(line));
   const failure = said.find(({ error }) => error)?.error;
   if (failure === undefined) return (await docker.getImage(name).inspect()).Id;
-  const printed = said.flatMap(({ stream = "" }) => (/^(Step \d| --->|Removing inter)/.test(stream) ? [] : [stream]));
+  const printed = said.map(({ stream = "" }) => stream).filter((text) => !/^(Step \d| --->|Removing inter)/.test(text));
   throw new Error(stripVTControlCharacters(printed.join("")).trim().slice(-600) || failure);
 }

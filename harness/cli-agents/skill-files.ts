@@ -20,7 +20,8 @@ export function filesBeside(skillFile: string): SkillFiles | undefined {
   const folder = dirname(skillFile);
   if (basename(skillFile) !== "SKILL.md" || existsSync(join(folder, HARNESS_FILE))) return undefined;
   const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
-    .flatMap((entry) => (entry.isFile() ? [relative(folder, join(entry.parentPath, entry.name))] : []))
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
     .filter(belongsToSkill);
   if (paths.length === 0) return undefined;
   return Object.fromEntries(

@@ -122,8 +122,11 @@ export async function swapInstructions(
     const written = new Set((await overPaths(root, PRESENT, theirs)).stdout.split("\0"));
     const missing = theirs.filter(({ path }) => !written.has(path));
     // If the agent has put something in the way, that is its own change to the workspace.
-    if (missing.length > 0)
-      await upload(missing).catch((error: unknown) => error instanceof FileError || Promise.reject(error));
+    if (missing.length > 0) {
+      await upload(missing).catch((error: unknown) => {
+        if (!(error instanceof FileError)) throw error;
+      });
+    }
     await overPaths(agent, SHOW_TO_GIT, all);
   };
 }

@@ -55,9 +55,9 @@ function identity(value: unknown): unknown {
 
 /** Each component by its key path, such as `prompt` or `middleware.output-cap`. */
 function componentsOf(content: HarnessContent): Map<string, unknown> {
-  const single = (["prompt", "memory", "agent"] as const).flatMap((key) =>
-    content[key] ? [[key, content[key]] as const] : [],
-  );
+  const single = (["prompt", "memory", "agent"] as const)
+    .filter((key) => content[key])
+    .map((key) => [key, content[key]] as const);
   const grouped = GROUPS.flatMap((group) =>
     Object.entries(content[group] ?? {}).map(([key, value]) => [`${group}.${key}`, value] as const),
   );
@@ -101,7 +101,8 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
   for (const component of components) {
     const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));
     if (group === "instructions" || group === "flags" || group === "workflow") mixed[group] ??= {};
-    const [holder = {}, key] = group ? [mixed[group], component.slice(group.length + 1)] : [mixed, component];
+    const holder = group ? (mixed[group] ?? {}) : mixed;
+    const key = group ? component.slice(group.length + 1) : component;
     if (taken.has(component)) Reflect.set(holder, key, taken.get(component));
     else Reflect.deleteProperty(holder, key);
     if (givesCommand(component, taken.get(component))) mixed.commandFiles = other.commandFiles;

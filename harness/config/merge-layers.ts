@@ -122,7 +122,10 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
 function agentCommandsIn({ agent, workflow }: Layer): string[] {
   const roles = Object.values(isObject(workflow) && isObject(workflow.roles) ? workflow.roles : {});
   const agents = [agent, ...roles.filter(isObject).map((role) => role.agent)];
-  return agents.filter(isObject).flatMap(({ command }) => (typeof command === "string" ? [command] : []));
+  return agents
+    .filter(isObject)
+    .map(({ command }) => command)
+    .filter((command) => typeof command === "string");
 }
 
 /** The files that the components name. A skill's folder is part of the skill. */

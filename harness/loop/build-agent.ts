@@ -34,7 +34,7 @@ function makeTool(name: string, config: ToolConfig): Tool | undefined {
 
 function makeTools(content: HarnessContent, hasTests: boolean): Map<string, Tool> {
   const tools = new Map<string, Tool>();
-  const reserved = [...SHIPPED_TOOLS].flatMap(([name, { replaceable }]) => (replaceable ? [] : [name]));
+  const reserved = [...SHIPPED_TOOLS].filter(([, { replaceable }]) => !replaceable).map(([name]) => name);
   for (const name of new Set([...reserved, ...Object.keys(content.tools).sort()])) {
     const config = content.tools[name];
     const tool = config && (hasTests || !SHIPPED_TOOLS.get(name)?.needsTests) ? makeTool(name, config) : undefined;
@@ -69,24 +69,29 @@ export function buildAgent(content: HarnessContent, hasTests: boolean): Agent {
   const list = listed.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   const sections = [
     content.prompt,
-    ...skills.flatMap(({ description, body }) => (description === null ? [body] : [])),
+    ...skills.filter(({ description }) => description === null).map(({ body }) => body),
     list && fillPrompt("harness/prompts/skills.md", { list }),
     content.memory,
   ];
   const tools = makeTools(content, hasTests);
   if (listed.length > 0) tools.set("read_skill", readSkill(listed));
   const specs: ToolSpec[] = [...tools].map(([name, tool]) => toolSpec(name, tool));
-  const systemPrompt = sections.flatMap((section) => section?.trim() || []).join("\n\n");
+  const systemPrompt = sections
+    .map((section) => section?.trim())
+    .filter(Boolean)
+    .join("\n\n");
   return { systemPrompt, tools, specs, middleware: makeMiddleware(content) };
 }
 
 /** The components that cannot act on a task with no `test_command`. */
 export function componentsNeedingTests({ tools, middleware }: HarnessContent): string[] {
   return [
-    ...Object.keys(tools).flatMap((name) => (SHIPPED_TOOLS.get(name)?.needsTests ? [`tools.${name}`] : [])),
-    ...Object.keys(middleware).flatMap((name) =>
-      SHIPPED_MIDDLEWARE.get(name)?.needsTests ? [`middleware.${name}`] : [],
-    ),
+    ...Object.keys(tools)
+      .filter((name) => SHIPPED_TOOLS.get(name)?.needsTests)
+      .map((name) => `tools.${name}`),
+    ...Object.keys(middleware)
+      .filter((name) => SHIPPED_MIDDLEWARE.get(name)?.needsTests)
+      .map((name) => `middleware.${name}`),
   ];
 }
 

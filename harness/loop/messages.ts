@@ -32,7 +32,10 @@ export function textParts(text: string): Part[] {
 }
 
 export function textOf(message: { content: Part[] }): string {
-  return message.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  return message.content
+    .filter((part) => part.type === "text")
+    .map((part) => part.text)
+    .join("\n");
 }
 
 /** The hash of a message or of a list of tools, as the server sees it. A history only grows, so each is hashed once. */

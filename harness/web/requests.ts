@@ -55,5 +55,6 @@ export function urlsIn(prompt: string): URL[] {
   return found
     .filter((text) => text.length <= LONGEST_URL)
     .map(trimmed)
-    .flatMap((text) => (URL.canParse(text) && !text.includes("{") ? new URL(text) : []));
+    .filter((text) => URL.canParse(text) && !text.includes("{"))
+    .map((text) => new URL(text));
 }

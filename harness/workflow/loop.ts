@@ -115,10 +115,12 @@ async function take({ workflow, context }: Run): Promise<Ending | null> {
   const { closed, start } = context.progress();
   if (closed.at(-1)?.item.id === FINAL_ID) return { ending: "done", why: "The final review passed." };
   const next = await workflow.agenda.next(context);
-  if (!isEnding(next))
+  if (!isEnding(next)) {
     context.record({ kind: "taken", item: next, tree: await takeSnapshot(context.workspace.sandbox) });
-  else if (next.ending !== "done" || !workflow.checks.has("final-review") || closed.length === 0 || !start) return next;
-  else context.record({ kind: "taken", item: finalItem(context.prompt, context.progress()), tree: start });
+    return null;
+  }
+  if (next.ending !== "done" || !workflow.checks.has("final-review") || closed.length === 0 || !start) return next;
+  context.record({ kind: "taken", item: finalItem(context.prompt, context.progress()), tree: start });
   return null;
 }
 

@@ -44,5 +44,6 @@ export type Limit = keyof typeof LIMITS;
 export function shownLimit(limit: Limit): string {
   const most = LIMITS[limit];
   if (!limit.endsWith("Bytes")) return most.toLocaleString("en-US");
-  return most >= GIB ? `${most / GIB} GiB` : most >= MIB ? `${most / MIB} MiB` : `${most / 1024} KiB`;
+  if (most >= GIB) return `${most / GIB} GiB`;
+  return most >= MIB ? `${most / MIB} MiB` : `${most / 1024} KiB`;
 }

@@ -26,7 +26,8 @@ export function points(difference: number): string {
 }
 
 export function times(ratio: number): string {
-  return `${ratio >= 100 ? quantity(ratio) : ratio >= 0.1 ? ratio.toFixed(2) : Number(ratio.toPrecision(2))}×`;
+  if (ratio >= 100) return `${quantity(ratio)}×`;
+  return `${ratio >= 0.1 ? ratio.toFixed(2) : Number(ratio.toPrecision(2))}×`;
 }
 
 /** Three significant digits, with k, M or B. */

@@ -25,7 +25,8 @@ const FLAGS = [
   "--font-render-hinting=none",
 ];
 
-let [origin, port] = ["", 0];
+let origin = "";
+let port = 0;
 /**
  * Removes the origin and a randomly chosen port from a text, so that it is the same in every run.
  * @param {string} text
@@ -45,10 +46,12 @@ function steady(text) {
 async function shoot(page, name, area) {
   /** @type {PageScreenshotOptions} */
   const options = { animations: "disabled", caret: "hide", scale: "css", ...area };
-  let [bytes, file] = [await page.screenshot(options), `${name}.png`];
+  let bytes = await page.screenshot(options);
+  let file = `${name}.png`;
   for (const quality of [80, 40]) {
     if (bytes.length <= MOST_IMAGE_BYTES) break;
-    [bytes, file] = [await page.screenshot({ ...options, type: "jpeg", quality }), `${name}.jpg`];
+    bytes = await page.screenshot({ ...options, type: "jpeg", quality });
+    file = `${name}.jpg`;
   }
   writeFileSync(join(folder, file), bytes);
   return file;
@@ -90,9 +93,11 @@ async function capturePage(browser, path, number) {
   const problems = { consoleErrors: new Set(), pageErrors: new Set(), failedRequests: new Set(), dialogs: new Set() };
   /** @type {View[]} */
   const views = [];
-  let [spare, fitsPhones] = [job.maxSegments, true];
+  let segmentsLeft = job.maxSegments;
+  let fitsPhones = true;
   for (const name of /** @type {const} */ (["desktop", "phone"])) {
-    const [viewport, isPhone] = [job.viewports[name], name === "phone"];
+    const viewport = job.viewports[name];
+    const isPhone = name === "phone";
     // Only a mobile browser shrinks a page that lacks the meta tag. It would also hide overflow, by zooming out.
     const device = { viewport, hasTouch: isPhone, isMobile: isPhone && !fitsPhones };
     const mostHeight = job.maxSegments * job.segmentHeight * (isPhone ? 2 : 1);
@@ -101,14 +106,27 @@ async function capturePage(browser, path, number) {
     const needed = seen.facts.height > viewport.height ? Math.ceil(seen.facts.height / job.segmentHeight) : 0;
     const stem = `page${number}-${name}`;
     const file = await shoot(seen.page, stem, {});
-    const segments = await shootSegments(seen, stem, viewport.width, device.isMobile ? 0 : Math.min(needed, spare));
-    spare -= segments.length;
+    const segments = await shootSegments(
+      seen,
+      stem,
+      viewport.width,
+      device.isMobile ? 0 : Math.min(needed, segmentsLeft),
+    );
+    segmentsLeft -= segments.length;
     views.push({ name, ...seen.facts, file, segments });
     await seen.page.context().close();
   }
-  const errors = { consoleErrors: listed(problems.consoleErrors), pageErrors: listed(problems.pageErrors) };
-  const others = { failedRequests: listed(problems.failedRequests), dialogs: listed(problems.dialogs) };
-  return { path, fitsPhones, views, problems: { ...errors, ...others } };
+  return {
+    path,
+    fitsPhones,
+    views,
+    problems: {
+      consoleErrors: listed(problems.consoleErrors),
+      pageErrors: listed(problems.pageErrors),
+      failedRequests: listed(problems.failedRequests),
+      dialogs: listed(problems.dialogs),
+    },
+  };
 }
 
 /** @param {Report} report */

@@ -80,7 +80,8 @@ export function measure() {
   const width = page.clientWidth;
   /** @param {Element} element */
   const nameOf = (element) => {
-    const [id, classes] = [element.getAttribute("id"), [...element.classList].slice(0, 2)];
+    const id = element.getAttribute("id");
+    const classes = [...element.classList].slice(0, 2);
     return [element.localName + (id ? `#${id}` : ""), ...classes].join(".").slice(0, 60);
   };
   /** @param {Element} element */
@@ -94,13 +95,16 @@ export function measure() {
       boxes.push(range.getBoundingClientRect());
     }
     const shown = boxes.filter((box) => box.width > 0);
-    const [left, right] = [Math.min(...shown.map((box) => box.left)), Math.max(...shown.map((box) => box.right))];
+    const left = Math.min(...shown.map((box) => box.left));
+    const right = Math.max(...shown.map((box) => box.right));
     // What lies wholly off the near edge is hidden on purpose, as a skip link is.
     const beyond = getComputedStyle(page).direction === "rtl" ? -left : right - width;
     return { width: Math.round(right - left), beyond: Math.round(beyond), onScreen: left < width && right > 0 };
   };
-  /** @type {[Reaches, Reaches]} */
-  const [offenders, cutOff] = [[], []];
+  /** @type {Reaches} */
+  const offenders = [];
+  /** @type {Reaches} */
+  const cutOff = [];
   /** @type {(element: Element, outer: number, clipped: boolean) => void} */
   const visit = (element, outer, clipped) => {
     const style = getComputedStyle(element);
@@ -119,7 +123,8 @@ export function measure() {
   visit(document.documentElement, 0, false);
   /** @param {Reaches} list */
   const widest = (list) => list.sort((a, b) => b.beyond - a.beyond).slice(0, 5);
-  const [ofRoot, ofBody] = [getComputedStyle(document.documentElement), getComputedStyle(document.body ?? page)];
+  const ofRoot = getComputedStyle(document.documentElement);
+  const ofBody = getComputedStyle(document.body ?? page);
   const scrolls = !/hidden|clip/.test(ofRoot.overflowX === "visible" ? ofBody.overflowX : ofRoot.overflowX);
   return {
     height: page.scrollHeight,

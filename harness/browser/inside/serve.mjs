@@ -50,9 +50,13 @@ function staticServer(root) {
     /** @param {string} file */
     const isFile = (file) => attempt(() => statSync(file).isFile(), false);
     const file = [place, join(place, "index.html"), `${place}.html`].find(isFile);
-    if (!file) return void response.writeHead(404, { "content-type": "text/plain" }).end("Not found");
+    if (!file) {
+      response.writeHead(404, { "content-type": "text/plain" }).end("Not found");
+      return;
+    }
     if (file === join(place, "index.html") && !path.endsWith("/")) {
-      return void response.writeHead(302, { location: `${path}/${query ?? ""}` }).end();
+      response.writeHead(302, { location: `${path}/${query ?? ""}` }).end();
+      return;
     }
     const type = TYPES[extname(file).toLowerCase()];
     response.writeHead(200, type ? { "content-type": type } : {});

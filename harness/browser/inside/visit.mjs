@@ -41,7 +41,9 @@ function watch(page, problems) {
     problems.dialogs.add(`${dialog.type()}: ${dialog.message()}`);
     dialog.dismiss().catch(() => {});
   });
-  page.on("request", (request) => /^(eventsource|media)$/.test(request.resourceType()) || pending.add(request));
+  page.on("request", (request) => {
+    if (!/^(eventsource|media)$/.test(request.resourceType())) pending.add(request);
+  });
   page.on("requestfinished", (request) => pending.delete(request));
   page.on("requestfailed", (request) => {
     pending.delete(request);

@@ -34,7 +34,9 @@ export function codePaths(paths: readonly string[]): string[] {
 export function pathsMentioned(text: string): string[] {
   const named = text.match(/(?<![\w./-])[\w./-]+\.(?:[cm]?js|py)\b/g) ?? [];
   const tails = (path: string): string[] => [1, 2].map((parts) => path.split("/").slice(-parts).join("/"));
-  return codePaths(named.flatMap((path) => (path.startsWith("/") ? tails(path) : path === "Node.js" ? [] : [path])));
+  return codePaths(
+    named.filter((path) => path !== "Node.js").flatMap((path) => (path.startsWith("/") ? tails(path) : [path])),
+  );
 }
 
 /** Where a file's imports may be. Some will not exist. */
@@ -59,11 +61,9 @@ export function guessTestCommand(instruction: string, files: ReadonlyMap<string,
     .filter(([path, text]) => isTest(path, text) && !/(__init__|conftest)\.py$/.test(path))
     .map(([path, text]) => {
       if (languageOf(path) === "javascript") return `node ${quote(path)}`;
-      const runner = /\bunittest\b/.test(text)
-        ? "-m unittest "
-        : /^def test/m.test(text) && !text.includes("__main__")
-          ? "-m pytest -q "
-          : "";
+      let runner = "";
+      if (/\bunittest\b/.test(text)) runner = "-m unittest ";
+      else if (/^def test/m.test(text) && !text.includes("__main__")) runner = "-m pytest -q ";
       return `PYTHONPATH=.:${quote(posix.dirname(path))} python3 -B ${runner}${quote(path)}`;
     });
   return commands.length > 0 ? commands.join(" && ") : null;

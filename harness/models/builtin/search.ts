@@ -46,7 +46,10 @@ function loopFactor(mutant: Mutant, control: ReadonlySet<number>, hung: boolean)
   const stepOf = (line: string): string | undefined => /\bfor ?\(.{0,200};.{0,200};([^)]*)/.exec(line)?.[1];
   const changesStep = stepOf(mutant.before) !== stepOf(mutant.after);
   const movesBound = /^[<>]=?$|[-+] 1$/.test(mutant.replacement);
-  if (hung) return changesStep || control.has(mutant.line) ? (movesBound ? 10 : 4) : 1;
+  if (hung) {
+    if (!changesStep && !control.has(mutant.line)) return 1;
+    return movesBound ? 10 : 4;
+  }
   if (changesStep) return /^[1-9]\d*$/.test(mutant.replacement) ? 1 : 0.1;
   return control.has(mutant.line) && !movesBound ? 0.6 : 1;
 }
@@ -94,7 +97,10 @@ export function nextMutant(search: Search, discounts: ReadonlyMap<string, number
       (search.feedback.get(`${mutant.path}:${mutant.line}`) ?? 1) * (search.feedback.get(mutant.path) ?? 1);
     const current = weight * feedback * (discounts.get(mutant.id) ?? 1);
     const turn = draw / current ** SHARPNESS;
-    if (current >= LEAST_WEIGHT && turn < earliest) [best, earliest] = [mutant, turn];
+    if (current >= LEAST_WEIGHT && turn < earliest) {
+      best = mutant;
+      earliest = turn;
+    }
   }
   return best;
 }

@@ -23,8 +23,10 @@ function isIn(frame: Frame, code: Code): boolean {
 
 function namesOf(tokens: readonly Token[]): string[] {
   // Interpolated strings call functions too.
-  const namesIn = ({ kind, text }: Token): string[] =>
-    kind === "name" ? [text] : /^(`|f["'])/.test(text) ? (text.match(/\b\w+(?=\()/g) ?? []) : [];
+  const namesIn = ({ kind, text }: Token): string[] => {
+    if (kind === "name") return [text];
+    return /^(`|f["'])/.test(text) ? (text.match(/\b\w+(?=\()/g) ?? []) : [];
+  };
   return tokens.flatMap(namesIn);
 }
 
@@ -97,11 +99,16 @@ export function suspicionOf(program: Program, outcome: Outcome, instruction: str
     const block = blockAt(code, line);
     const words = [...new Set(wordsOf(code.lines[line - 1] ?? ""))];
     const telling = words.filter((word) => word.length > 2 && !COMMON_WORDS.has(word));
-    const overlap = telling.reduce((sum, word) => sum + (failed.has(word) ? 0.3 : told.has(word) ? 0.1 : 0), 0);
+    let overlap = 0;
+    for (const word of telling) {
+      if (failed.has(word)) overlap += 0.3;
+      else if (told.has(word)) overlap += 0.1;
+    }
     const frames = outcome.frames.filter((frame) => isIn(frame, code));
     const isTraced = frames.some((frame) => frame.line === line);
     const isNearTrace = block !== undefined && frames.some((frame) => blockAt(code, frame.line) === block);
-    const base = isNearTrace ? 1.5 : block === undefined ? OUTSIDE_BLOCKS : (scores.get(block) ?? UNREACHED);
+    const blockScore = block === undefined ? OUTSIDE_BLOCKS : (scores.get(block) ?? UNREACHED);
+    const base = isNearTrace ? 1.5 : blockScore;
     return base * (isTraced ? 2 : 1) * (1 + Math.min(0.7, overlap));
   };
 }

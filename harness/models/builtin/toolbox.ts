@@ -76,7 +76,8 @@ function excerpts(from: string, to: string): [string, string] {
     const oldText = old.slice(head, old.length - tail).join("");
     const newText = next.slice(head, next.length - tail).join("");
     if ((marks(oldText, from, to) && marks(newText, to, from)) || head + tail === 0) return [oldText, newText];
-    [head, tail] = [Math.max(0, head - 1), Math.max(0, tail - 1)];
+    head = Math.max(0, head - 1);
+    tail = Math.max(0, tail - 1);
   }
 }
 

@@ -38,7 +38,9 @@ export const localRateLimiter: RateLimiter = {
     bookedUntil.set(key, start + ms);
     return start - now;
   },
-  amend: (key, ms) => void bookedUntil.set(key, (bookedUntil.get(key) ?? performance.now()) + ms),
+  amend(key, ms) {
+    bookedUntil.set(key, (bookedUntil.get(key) ?? performance.now()) + ms);
+  },
 };
 
 export function estimateTokens(request: string): number {

@@ -14,7 +14,7 @@ export interface StepStatus {
  */
 function wasDoneEarlier(step: Closed, closed: readonly Closed[]): boolean {
   const before = closed.slice(0, closed.indexOf(step));
-  const files = before.flatMap(({ outcome, files }) => (outcome === "failed" ? [] : files));
+  const files = before.filter(({ outcome }) => outcome !== "failed").flatMap(({ files }) => files);
   const changed = (place: string): boolean => files.some((file) => `${file}/`.startsWith(place.replace(/\/?$/, "/")));
   return step.remarks.join() === NO_REAL_CHANGE && step.item.scope.length > 0 && step.item.scope.every(changed);
 }
@@ -54,9 +54,9 @@ function section({ item, state, remarks }: StepStatus): string {
     `## ${item.id}: ${item.title}`,
     `Status: ${state}.${item.dependsOn.length > 0 ? ` Depends on ${item.dependsOn.join(", ")}.` : ""}`,
     item.objective,
-    ...Object.entries(lists).flatMap(([title, lines]) =>
-      lines.length > 0 ? [`${title}:\n${bullets(lines.map(indented))}`] : [],
-    ),
+    ...Object.entries(lists)
+      .filter(([, lines]) => lines.length > 0)
+      .map(([title, lines]) => `${title}:\n${bullets(lines.map(indented))}`),
   ].join("\n\n");
 }
 

@@ -57,7 +57,9 @@ async function makePlan(
   earlier: readonly Item[] = [],
 ): Promise<Item[] | Ending> {
   const wanted = { study: settings.study, tests: settings.requireTests, docs: settings.requireDocs };
-  const rules = Object.entries(wanted).flatMap(([name, on]) => (on ? [prompt(`plan-${name}`)] : []));
+  const rules = Object.entries(wanted)
+    .filter(([, on]) => on)
+    .map(([name]) => prompt(`plan-${name}`));
   const task = prompt("plan", { steps: settings.maxSteps, cap: settings.maxTimeoutSeconds });
   const answer = await draftAndRevise(context, "planner", {
     name: "plan",

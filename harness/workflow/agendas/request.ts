@@ -34,5 +34,10 @@ export const requestAgenda: Agenda = {
   },
   // With no briefs, this equals a single agent's first message, so the two trials can share their model calls.
   brief: (item, context) =>
-    [item.objective, ...Object.values(context.progress().briefs).flatMap(({ text }) => text || [])].join("\n\n"),
+    [
+      item.objective,
+      ...Object.values(context.progress().briefs)
+        .map(({ text }) => text)
+        .filter(Boolean),
+    ].join("\n\n"),
 };

@@ -59,6 +59,8 @@ export async function briefOf(item: Item, context: WorkflowContext, characters: 
     ...(await skillsShown(context, files, planning, characters * SHARES.skills)),
     backlogPrompt("begin", { title: item.title }),
   ].join("\n\n");
-  const briefs = Object.values(context.progress().briefs).flatMap(({ text }) => text || []);
+  const briefs = Object.values(context.progress().briefs)
+    .map(({ text }) => text)
+    .filter(Boolean);
   return [item.objective, ...briefs, `<workflow>\n${guidance}\n</workflow>`].join("\n\n");
 }

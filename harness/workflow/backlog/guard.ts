@@ -37,7 +37,7 @@ function compareBacklogs(earlier: string, later: string) {
   const markOf = (entry?: Entry): string => (entry ? earlier.slice(...entry.mark) : " ");
   const unticked = setMarks(
     later,
-    ticked.flatMap((entry): [Entry, string][] => (known.has(entry.id) ? [[entry, markOf(known.get(entry.id))]] : [])),
+    ticked.filter(({ id }) => known.has(id)).map((entry): [Entry, string] => [entry, markOf(known.get(entry.id))]),
   );
   const after = parseBacklog(unticked);
   const wordings = new Map(after.entries.map((entry) => [entry.id, wordingOf(after, entry)]));
@@ -82,9 +82,10 @@ async function restore(files: StateFiles, before: Before): Promise<string[]> {
   }
   if (verifyChanged(before.planning, now.planning)) await putBack(PLANNING, "planning", "The verify command");
   // A model that is asked to add a line often writes the whole file.
-  const [lines, earlier] = [now.progress, before.progress].map((text) => new Set(text.split(/\r?\n/)));
-  if ([...(earlier ?? [])].some((line) => line.trim() && !lines?.has(line))) {
-    const added = now.progress.split(/\r?\n/).filter((line) => line.trim() && !earlier?.has(line));
+  const lines = new Set(now.progress.split(/\r?\n/));
+  const earlier = new Set(before.progress.split(/\r?\n/));
+  if ([...earlier].some((line) => line.trim() && !lines.has(line))) {
+    const added = now.progress.split(/\r?\n/).filter((line) => line.trim() && !earlier.has(line));
     await files.write(PROGRESS, added.length > 0 ? appendBlock(before.progress, added.join("\n")) : before.progress);
   }
   return undone;

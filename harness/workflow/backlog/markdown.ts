@@ -35,7 +35,8 @@ export function linesOf(text: string): Line[] {
   const lastClosing = text.lastIndexOf("-->");
   for (const match of text.slice(bom).matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     if (match[0] === "") break;
-    const [start, raw = ""] = [match.index + bom, match[1]];
+    const start = match.index + bom;
+    const raw = match[1] ?? "";
     const place = { start, end: start + match[0].length, raw };
     const mark = start < hiddenUntil ? undefined : FENCE.exec(raw)?.[1];
     if (fence || mark) {

@@ -63,7 +63,8 @@ function sectionsOf(lines: readonly Line[]): Section[] {
   const above: Section[] = [];
   for (const heading of headingsOf(lines, (label) => exactPriority(label) !== null)) {
     while ((above.at(-1)?.end ?? Number.POSITIVE_INFINITY) <= heading.line) above.pop();
-    const [named, inherited = "other"] = [priorityOf(heading.title), above.at(-1)?.priority];
+    const named = priorityOf(heading.title);
+    const inherited = above.at(-1)?.priority ?? "other";
     // Everything under the Icebox stays in the Icebox, whatever its own heading says.
     const section = { ...heading, named, priority: inherited === "icebox" ? inherited : (named ?? inherited) };
     above.push(section);
@@ -100,8 +101,8 @@ function endOf(lines: readonly Line[], at: number, limit: number): number {
 export function parseBacklog(text: string): Backlog {
   const lines = linesOf(text);
   const sections = sectionsOf(lines);
-  const entries = [] as Entry[];
-  const unboxed = [] as number[];
+  const entries: Entry[] = [];
+  const unboxed: number[] = [];
   const seen = new Map<string, number>();
   let following = 0;
   for (const [line, { shown, start, kind }] of lines.entries()) {

@@ -45,7 +45,10 @@ export function stateFilesOf(context: WorkflowContext): StateFiles {
       return bytes && decodeExactly(bytes);
     },
     async write(path, text) {
-      if (isProtected(path)) return void held.set(path, text);
+      if (isProtected(path)) {
+        held.set(path, text);
+        return;
+      }
       try {
         await sandbox.writeFile(draftOf(path), encodeLike(text, await bytesOf(sandbox, path)));
         await change(sandbox, path, `mv -f ${quote(draftOf(path))} ${quote(path)}`);
@@ -55,7 +58,10 @@ export function stateFilesOf(context: WorkflowContext): StateFiles {
       }
     },
     async remove(path) {
-      if (isProtected(path)) return void held.set(path, null);
+      if (isProtected(path)) {
+        held.set(path, null);
+        return;
+      }
       await change(sandbox, path, `rm -f ${quote(path)}`);
     },
   };

@@ -44,7 +44,7 @@ async function read(
   const distinct = [...new Set(urls.map((url) => bareUrl(url).href))];
   const tried = distinct.slice(0, settings.pages);
   const replies = await Promise.all(tried.map((url) => readPage(new URL(url), settings, context.signal)));
-  const pages = new Map(replies.flatMap((reply) => (reply.kind === "page" ? [[reply.url, reply] as const] : [])));
+  const pages = new Map(replies.filter((reply) => reply.kind === "page").map((page) => [page.url, page]));
   const notes = replies.flatMap((reply, index) =>
     reply.kind === "unread" ? `${shownUrl(tried[index] ?? "")} was not read: ${reply.why}` : [],
   );
@@ -64,11 +64,13 @@ async function readSearched(settings: Settings, context: WorkflowContext): Promi
   });
   if (isEnding(answer)) return answer;
   const { search } = await import("../../web/search.js");
-  const lists = [] as URL[][];
-  const notes = [] as string[];
-  for (const query of new Set(answer.value.queries.flatMap((query) => query.trim() || []))) {
+  const lists: URL[][] = [];
+  const notes: string[] = [];
+  for (const query of new Set(answer.value.queries.map((query) => query.trim()).filter(Boolean))) {
     const found = await search(searchUrl, query, settings, context.signal);
-    const outcome = Array.isArray(found) ? (found.length > 0 ? "" : ": nothing found") : `, which failed: ${found.why}`;
+    let outcome = "";
+    if (!Array.isArray(found)) outcome = `, which failed: ${found.why}`;
+    else if (found.length === 0) outcome = ": nothing found";
     notes.push(`Searched for ${JSON.stringify(query)}${outcome}`);
     if (Array.isArray(found)) lists.push(found);
   }

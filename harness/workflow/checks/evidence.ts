@@ -72,8 +72,8 @@ async function askForValidation(
 }
 
 async function rerun(validation: readonly Validation[], settings: Settings, context: WorkflowContext) {
-  const shown = [] as string[];
-  const findings = [] as string[];
+  const shown: string[] = [];
+  const findings: string[] = [];
   for (const { command, exitCode, timeoutSeconds } of validation) {
     const seconds = Math.min(timeoutSeconds ?? settings.timeoutSeconds, settings.maxTimeoutSeconds);
     const { text, process } = await context.run("validation", command, seconds);

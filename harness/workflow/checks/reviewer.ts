@@ -37,7 +37,10 @@ function questionText(item: Item, report: string, allowed: Allowed): string {
     report: clip(report.trim(), isStudy ? CHARACTERS.study : CHARACTERS.report) || "(none)",
     basis: prompt(isStudy ? "review-study" : "review-change"),
     ids: item.criteria.map(({ id }) => id).join(", "),
-    rules: rules.flatMap((rule) => (rule ? [prompt(`review-${rule}`)] : [])).join(" "),
+    rules: rules
+      .filter(Boolean)
+      .map((rule) => prompt(`review-${rule}`))
+      .join(" "),
   });
 }
 
@@ -111,7 +114,10 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
       const { criteria, verdict, compromise, advice } = answer.value;
       const findings = findingsIn(answer.value, item);
       if (verdict === "PASS") {
-        const unmet = criteria.flatMap(({ id, verdict }) => (verdict === "PASS" ? [] : [id])).join(", ");
+        const unmet = criteria
+          .filter(({ verdict }) => verdict !== "PASS")
+          .map(({ id }) => id)
+          .join(", ");
         const label = allowed.compromise && compromise && `${compromise}${unmet && ` (not met: ${unmet})`}`;
         const kept = { ...(label && { compromise: label }), ...(allowed.advice && advice && { advice }) };
         return { result: "pass", findings: [], ...kept };

@@ -92,7 +92,7 @@ export const NO_PROGRESS: Progress = {
 };
 
 export const findingsOf = (attempt: Attempt | undefined): string[] =>
-  attempt?.judgements.flatMap(({ result, findings }) => (result === "pass" ? [] : findings)) ?? [];
+  attempt?.judgements.filter(({ result }) => result !== "pass").flatMap(({ findings }) => findings) ?? [];
 
 function afterResuming(progress: Progress, note: string | null): Progress {
   const { current } = progress;

@@ -32,12 +32,14 @@ export function closedOf({ item, attempts }: Current, passed: boolean, files: re
   const last = attempts.at(-1) as Attempt;
   const compromises = last.judgements.flatMap(({ compromise }) => compromise || []);
   const advice = last.judgements.flatMap(({ advice }) => advice || []).join("\n");
+  const passedAs = compromises.length > 0 ? "compromise" : "accepted";
+  const failures = last.judgements.length > 0 ? findingsOf(last) : [clip(last.report, 500)];
   return {
     item,
-    outcome: !passed ? "failed" : compromises.length > 0 ? "compromise" : "accepted",
+    outcome: passed ? passedAs : "failed",
     attempts: attempts.length,
     report: clip(last.report, REPORT_CHARACTERS),
-    remarks: passed ? compromises : last.judgements.length > 0 ? findingsOf(last) : [clip(last.report, 500)],
+    remarks: passed ? compromises : failures,
     advice: (passed && advice) || null,
     files: files.slice(0, MAX_FILES),
   };

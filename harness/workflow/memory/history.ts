@@ -36,7 +36,9 @@ function statusOf({ plan, closed, current }: Progress): string {
  * The opening message that compaction must keep. It is rebuilt from the progress for each turn, so it is never stale.
  */
 export function pinnedHead(prompt: string, progress: Progress, summary: string): Message[] {
-  const briefs = Object.values(progress.briefs).flatMap(({ text }) => (text ? [clip(text, PINNED_CHARACTERS)] : []));
+  const briefs = Object.values(progress.briefs)
+    .filter(({ text }) => text)
+    .map(({ text }) => clip(text, PINNED_CHARACTERS));
   if (!summary && briefs.length === 0 && !progress.plan) return [];
   const compacted = summary && fillPrompt("harness/prompts/compacted.md", { summary });
   const parts = [prompt && `The user's request:\n${prompt}`, ...briefs, statusOf(progress), compacted];

@@ -26,9 +26,9 @@ function titleOf({ item, outcome }: Closed): string {
 /** The worker's report and the reviewer's advice are left out: they are a handoff, which is used once. */
 function entryOf(closed: Closed): string {
   const { item, attempts, files, remarks } = closed;
-  const details = Object.entries({ Scope: item.scope, Files: files, Remarks: remarks }).flatMap(([name, list]) =>
-    list.length > 0 ? [`  ${name}: ${short(list.join("; "), 240)}`] : [],
-  );
+  const details = Object.entries({ Scope: item.scope, Files: files, Remarks: remarks })
+    .filter(([, list]) => list.length > 0)
+    .map(([name, list]) => `  ${name}: ${short(list.join("; "), 240)}`);
   return [`${titleOf(closed)} (${attempts} ${attempts === 1 ? "attempt" : "attempts"})`, ...details].join("\n");
 }
 

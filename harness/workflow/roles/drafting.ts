@@ -42,7 +42,9 @@ export const documentSetting = (usual: string) =>
 export function background(context: WorkflowContext): string[] {
   const progress = context.progress();
   if (context.components["memory.history"] && pinnedHead(context.prompt, progress, "").length > 0) return [];
-  const briefs = Object.values(progress.briefs).flatMap(({ text }) => (text ? [clip(text, BRIEF_CHARACTERS)] : []));
+  const briefs = Object.values(progress.briefs)
+    .filter(({ text }) => text)
+    .map(({ text }) => clip(text, BRIEF_CHARACTERS));
   return [`The user's request:\n${clip(context.prompt, REQUEST_CHARACTERS)}`, ...briefs];
 }
 

@@ -35,7 +35,7 @@ export function checkRoleModels(harness: Harness, usual: ModelSource, sourceOf: 
     agent,
     source: model === undefined ? usual : sourceOf(model),
   }));
-  const unfit = roles.flatMap(({ role, source }) => (isBuiltin(source.name) && !isDoer(role) ? [role] : []));
+  const unfit = roles.filter(({ role, source }) => isBuiltin(source.name) && !isDoer(role)).map(({ role }) => role);
   if (unfit.length > 0) {
     throw new InputError(
       `builtin cannot play the ${unfit.join(" or the ")} in ${harness.name}: it is a program repairer, and writes no ` +

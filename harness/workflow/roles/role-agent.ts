@@ -69,7 +69,8 @@ function contentFor(content: HarnessContent, role: Role, config: RoleConfig): Ha
   }
   const only = <Value>(table: Record<string, Value>, names: readonly string[]): Record<string, Value> =>
     Object.fromEntries(Object.entries(table).filter(([name]) => names.includes(name)));
-  const tools = config.tools ? only(content.tools, config.tools) : isDoer(role) ? content.tools : {};
+  const defaultTools = isDoer(role) ? content.tools : {};
+  const tools = config.tools ? only(content.tools, config.tools) : defaultTools;
   if (isDoer(role)) return { ...content, tools, prompt: prompt ?? content.prompt };
   const middleware = only(content.middleware, ["output-cap", "text-protocol", "compaction"]);
   return { ...bare, tools, middleware, prompt: prompt ?? fillPrompt("harness/prompts/workflow/role.md", { role }) };
@@ -82,7 +83,9 @@ function contentFor(content: HarnessContent, role: Role, config: RoleConfig): Ha
 function asInstruction(messages: readonly Message[], rolePrompt = ""): string {
   const [first, ...rest] = messages.map((message) => ({ role: message.role, text: textOf(message) }));
   const last = rest.pop();
-  const between = rest.flatMap(({ role, text }) => (role === "tool" || !text ? [] : [`[${role}]\n${text}`]));
+  const between = rest
+    .filter(({ role, text }) => role !== "tool" && text)
+    .map(({ role, text }) => `[${role}]\n${text}`);
   const pieces = [rolePrompt, first?.text, clip(between.join("\n\n"), CLI_CONTEXT_CHARACTERS), last?.text];
   return pieces.filter(Boolean).join("\n\n");
 }
@@ -99,7 +102,7 @@ export function roleAgentOf(
   const emit = (event: EventBody): void => parts.emit({ ...event, role });
   const model: Model = {
     complete(request, callSignal) {
-      const caps = [request.maxOutputTokens, config.maxOutputTokens].flatMap((cap) => cap ?? []);
+      const caps = [request.maxOutputTokens, config.maxOutputTokens].filter((cap) => cap !== undefined);
       const cap = caps.length > 0 && { maxOutputTokens: Math.min(...caps) };
       const own = {
         ...(config.model && { model: config.model }),

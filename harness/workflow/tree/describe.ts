@@ -98,8 +98,10 @@ async function diffOf({ path, before, after }: Edit): Promise<string> {
 export async function describeChanges(sandbox: Sandbox, changes: Changes, characters: number): Promise<string> {
   if (changes.paths.length === 0) return "No file changed.";
   const paths = changes.paths.toSorted((a, b) => Number(GENERATED.test(a)) - Number(GENERATED.test(b)));
-  const verb = (path: string): string =>
-    !digestIn(changes.before, path) ? "added" : digestIn(changes.after, path) ? "edited" : "removed";
+  const verb = (path: string): string => {
+    if (!digestIn(changes.before, path)) return "added";
+    return digestIn(changes.after, path) ? "edited" : "removed";
+  };
   const lines = paths.map((path) => `${verb(path)} ${shownPath(path)}`);
   const list = `Changed files:\n${linesWithin(lines, characters / 4)}`;
   const room = characters - list.length - 2 * NOTICE;

@@ -55,7 +55,8 @@ export async function listFiles(sandbox: Sandbox): Promise<Entry[]> {
   for (let at = 0; at + 3 < fields.length; at += 3) {
     const [facts = "", path = "", target = ""] = fields.slice(at, at + 3);
     const [type, mode = "", bytes, modified = "", changed] = facts.split(" ");
-    const kind = type === "l" ? "link" : Number.parseInt(mode, 8) & 0o100 ? "executable" : "file";
+    const fileKind = Number.parseInt(mode, 8) & 0o100 ? "executable" : "file";
+    const kind = type === "l" ? "link" : fileKind;
     const settled = Number(changed) < Number(now) - SETTLING_SECONDS;
     const stat = bytes ? { bytes: Number(bytes), modified, identity: facts, settled, target } : null;
     entries.push({ path: path.slice("./".length), kind, stat });

@@ -51,15 +51,20 @@ export function foldEntries(entries: readonly Entry[], most = MAX_FILES, crowd =
   const counts = new Map<string | undefined, number>();
   for (const { folders } of placed) counts.set(folders.at(-1), (counts.get(folders.at(-1)) ?? 0) + 1);
   const isCrowded = (folders: string[]): boolean => (counts.get(folders.at(-1)) ?? 0) > crowd;
-  const depths = placed.flatMap(({ folders }) => (isCrowded(folders) ? [] : [folders.length])).sort((a, b) => a - b);
+  const depths = placed
+    .filter(({ folders }) => !isCrowded(folders))
+    .map(({ folders }) => folders.length)
+    .sort((a, b) => a - b);
   const tooDeep = depths[most] ?? Number.POSITIVE_INFINITY;
-  const single = [] as Entry[];
+  const single: Entry[] = [];
   const folded = new Map<string, Entry[]>();
   for (const { entry, folders } of placed) {
     if (!isCrowded(folders) && folders.length < tooDeep) single.push(entry);
     else {
       const folder = folders.slice(0, tooDeep).at(-1) as string;
-      if (!folded.get(folder)?.push(entry)) folded.set(folder, [entry]);
+      const group = folded.get(folder);
+      if (group) group.push(entry);
+      else folded.set(folder, [entry]);
     }
   }
   return { single, folded };
@@ -108,7 +113,7 @@ export async function takeSnapshot(sandbox: Sandbox): Promise<Snapshot> {
     sandbox,
     single.filter(({ kind }) => kind !== "link"),
   );
-  const unseenLinks = single.flatMap(({ path, kind, stat }) => (kind === "link" && !stat ? [path] : []));
+  const unseenLinks = single.filter(({ kind, stat }) => kind === "link" && !stat).map(({ path }) => path);
   const targets = new Map(await digestsOf(sandbox, LINK_DIGESTS, unseenLinks));
   const digestOf = (entry: Entry): string => {
     const { path, kind, stat } = entry;

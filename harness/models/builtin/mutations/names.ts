@@ -22,8 +22,10 @@ export const swapSibling: Operator = (code, at) => {
   if (code.tokens[at]?.kind !== "name" || (textAt(code, at + 1) !== "(" && textAt(code, at - 1) !== ".")) return [];
   if (/^(def|function)$/.test(textAt(code, at - 1)) || opensParameters(code, at + 1)) return [];
   const groups = SIBLINGS[code.language].split(/,\s+/).map((group) => group.split(" "));
-  const others = groups.flatMap((group) => (group.includes(name) ? group : []));
-  const prior = /^(length|len|map)$/.test(name) ? 0.06 : /^(min|max|floor|ceil|round|any|all)$/.test(name) ? 0.8 : 0.45;
+  const others = groups.filter((group) => group.includes(name)).flat();
+  let prior = 0.45;
+  if (/^(length|len|map)$/.test(name)) prior = 0.06;
+  else if (/^(min|max|floor|ceil|round|any|all)$/.test(name)) prior = 0.8;
   return others.map((other) => replace(code, [at, at], other, prior));
 };
 
@@ -74,8 +76,8 @@ export function wrongNameOperator(code: Code): (at: number) => Mutation[] {
     const others = [...new Set(names)].filter((other) => other !== name && other !== "self").slice(0, 16);
     return others.map((other) => {
       const otherUses = usesOf(other, scope);
-      const fits =
-        uses.size === 0 || otherUses.size === 0 ? 0.7 : [...uses].some((use) => otherUses.has(use)) ? 1 : 0.2;
+      let fits = 0.7;
+      if (uses.size > 0 && otherUses.size > 0) fits = [...uses].some((use) => otherUses.has(use)) ? 1 : 0.2;
       // A name that is declared and never used is what the wrong one most often displaced.
       const idle = count(other, scope) === 1 ? 4 : 1;
       const prior = (share * fits * idle * (areAlike(name, other) ? 2.2 : 1)) / Math.sqrt(others.length);
