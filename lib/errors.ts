@@ -34,10 +34,10 @@ export function codeOf(error: unknown): string | undefined {
 /** Up to three known names that a mistyped one may have meant, nearest first. */
 export function nearestNames(typed: string, known: Iterable<string>): string[] {
   const wanted = typed.toLowerCase();
-  const reach = Math.max(2, Math.floor(wanted.length / 3));
+  const maxDistance = Math.max(2, Math.floor(wanted.length / 3));
   return [...known]
     .map((name) => ({ name, gap: distance(wanted, name.toLowerCase()) }))
-    .filter(({ name, gap }) => gap <= reach || (wanted.length > 2 && name.toLowerCase().includes(wanted)))
+    .filter(({ name, gap }) => gap <= maxDistance || (wanted.length > 2 && name.toLowerCase().includes(wanted)))
     .sort((a, b) => a.gap - b.gap)
     .slice(0, 3)
     .map(({ name }) => name);

@@ -9,22 +9,23 @@ export interface GitOptions {
   online?: boolean;
 }
 
-const QUIET = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+const SAFE_SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
 /** If we run inside a git hook, these variables are set and would point git at the hook's repository. */
-const PLACES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
+const REPOSITORY_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
 
 /** Git's output as bytes. It does not go through simple-git, which has no stdin to feed `cat-file --batch` with. */
-export function runGit(folder: string, words: readonly string[], options: GitOptions = {}): Promise<Buffer> {
+export function runGit(folder: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
   const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !PLACES.test(name))),
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name))),
     // With no protocol, a partial clone cannot fetch a missing object through a command from its config.
     GIT_ALLOW_PROTOCOL: options.online ? "file:git:http:https:ssh" : "",
     GIT_TERMINAL_PROMPT: "0",
     LC_ALL: "C",
     ...options.env,
   };
-  const settings = QUIET.flatMap((setting) => ["-c", setting]);
-  const child = spawn("git", ["-C", folder, "--no-pager", ...settings, ...words], { env, signal: options.signal });
+  const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
+  const child = spawn("git", ["-C", folder, "--no-pager", ...settings, ...args], { env, signal: options.signal });
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
@@ -42,6 +43,6 @@ export function runGit(folder: string, words: readonly string[], options: GitOpt
   });
 }
 
-export async function gitText(folder: string, words: readonly string[], options?: GitOptions): Promise<string> {
-  return (await runGit(folder, words, options)).toString().trim();
+export async function gitText(folder: string, args: readonly string[], options?: GitOptions): Promise<string> {
+  return (await runGit(folder, args, options)).toString().trim();
 }

@@ -5,7 +5,7 @@ import type { Observers } from "../experiments/options.js";
 import { createMeter } from "../harness/loop/meter.js";
 import { protocolIn } from "../harness/models/resolve.js";
 import { progressOf } from "../harness/workflow/items/progress.js";
-import type { Ending } from "../harness/workflow/parts.js";
+import type { WorkflowEnding } from "../harness/workflow/parts.js";
 import { InputError, messageOf } from "../lib/errors.js";
 import { CONFIG_FILE } from "../store/paths.js";
 import { statusOf, type WorkStatus, watchForStop } from "./control.js";
@@ -26,7 +26,7 @@ import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
 
 type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Invocation, "warn">;
 
-function stateAfter(ending: Ending): RunRecord["state"] {
+function stateAfter(ending: WorkflowEnding): RunRecord["state"] {
   if (ending.ending !== "limit") return ending.ending;
   return ending.limit === "round_limit" ? "done" : ending.limit === "item_limit" ? "paused" : "limit";
 }

@@ -11,7 +11,7 @@ import type { Part } from "../loop/messages.js";
 import { archiveOf } from "../sandboxes/docker/archive.js";
 import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
 import type { ToolResult } from "../tools/tool.js";
-import type { Job, Order } from "./job.js";
+import type { CaptureConfig, Job } from "./job.js";
 import { FIND_CHROMIUM } from "./layer.js";
 import { partsOf, type Report, reportSchema, SEGMENT_HEIGHT, VIEWPORTS } from "./report.js";
 
@@ -21,11 +21,11 @@ export interface Capture extends Report {
 }
 
 /** Runs a command on the harness's behalf. */
-export type Runner = (command: string, timeoutSeconds: number) => Promise<ToolResult>;
+export type CommandRunner = (command: string, timeoutSeconds: number) => Promise<ToolResult>;
 
-const TOOLS = `"\${TMPDIR:-/tmp}"/harness-lab-browser`;
-const EVIDENCE = "harness-lab-screenshots";
-const FOLDER = `"\${TMPDIR:-/tmp}"/${EVIDENCE}`;
+const TOOLS_FOLDER = `"\${TMPDIR:-/tmp}"/harness-lab-browser`;
+const SCREENSHOTS_NAME = "harness-lab-screenshots";
+const SCREENSHOTS_FOLDER = `"\${TMPDIR:-/tmp}"/${SCREENSHOTS_NAME}`;
 /** Playwright's types, viewers and command-line tools are half of its package, so they are not copied. */
 const UNUSED = /^(types|bin|lib\/(vite|tools))\//;
 const MAX_BYTES = 2 ** 24;
@@ -45,18 +45,23 @@ async function entriesOf(folder: string, place: string): Promise<FileEntry[]> {
  * sandbox.
  */
 async function sendTools(sandbox: Sandbox, signal: AbortSignal): Promise<string | null> {
-  if ((await sandbox.exec(`[ -f ${TOOLS}/ready ]`, { signal })).exitCode === 0) return null;
+  if ((await sandbox.exec(`[ -f ${TOOLS_FOLDER}/ready ]`, { signal })).exitCode === 0) return null;
   const playwright = dirname(createRequire(import.meta.url).resolve("playwright-core/package.json"));
   const stdin = await archiveOf([
     ...(await entriesOf(packagePath("harness/browser/inside"), "")),
     ...(await entriesOf(playwright, "playwright-core/")),
   ]);
-  const unpack = `mkdir -p ${TOOLS} && tar -xof - -C ${TOOLS} && : >${TOOLS}/ready`;
+  const unpack = `mkdir -p ${TOOLS_FOLDER} && tar -xof - -C ${TOOLS_FOLDER} && : >${TOOLS_FOLDER}/ready`;
   const { exitCode, stderr } = await sandbox.exec(unpack, { stdin, signal });
   return exitCode === 0 ? null : `Playwright could not be copied into the sandbox: ${clip(stderr.trim(), 500)}`;
 }
 
-async function takePictures(sandbox: Sandbox, job: Job, run: Runner, signal: AbortSignal): Promise<string | null> {
+async function takeScreenshots(
+  sandbox: Sandbox,
+  job: Job,
+  run: CommandRunner,
+  signal: AbortSignal,
+): Promise<string | null> {
   if ((await sandbox.exec(FIND_CHROMIUM, { signal })).exitCode !== 0) {
     const fix = sandbox.kind === "docker" ? "Use an image that has it." : "Install it, or use --sandbox docker.";
     return `Chromium is not on the sandbox's PATH. ${fix}`;
@@ -64,30 +69,33 @@ async function takePictures(sandbox: Sandbox, job: Job, run: Runner, signal: Abo
   const problem = await sendTools(sandbox, signal);
   if (problem) return problem;
   const isolated = sandbox.kind !== "host";
-  const order: Order = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated };
-  const prepare = `rm -rf ${FOLDER} && mkdir ${FOLDER} && cat >${TOOLS}/job.json`;
-  const prepared = await sandbox.exec(prepare, { stdin: Buffer.from(JSON.stringify(order)), signal });
+  const config: CaptureConfig = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated };
+  const prepare = `rm -rf ${SCREENSHOTS_FOLDER} && mkdir ${SCREENSHOTS_FOLDER} && cat >${TOOLS_FOLDER}/job.json`;
+  const prepared = await sandbox.exec(prepare, { stdin: Buffer.from(JSON.stringify(config)), signal });
   if (prepared.exitCode !== 0) return `No folder could be made for them: ${clip(prepared.stderr.trim(), 500)}`;
-  const words = `${TOOLS}/job.json ${FOLDER} "$(${FIND_CHROMIUM})" ${quote(job.command ?? "")}`;
+  const args = `${TOOLS_FOLDER}/job.json ${SCREENSHOTS_FOLDER} "$(${FIND_CHROMIUM})" ${quote(job.command ?? "")}`;
   const seconds = job.startSeconds + 60 + job.pages.length * job.pageSeconds * 4;
-  const { text, process } = await run(`${await nodeIn(sandbox)} ${TOOLS}/capture.mjs ${words}`, seconds);
+  const { text, process } = await run(`${await nodeIn(sandbox)} ${TOOLS_FOLDER}/capture.mjs ${args}`, seconds);
   return process?.exitCode === 0 ? null : clip(text, 1500);
 }
 
 /** Serves the site and takes its pictures, all inside the sandbox. Only a dead sandbox makes it throw. */
-export async function capture(sandbox: Sandbox, job: Job, run: Runner, signal: AbortSignal): Promise<Capture> {
+export async function capture(sandbox: Sandbox, job: Job, run: CommandRunner, signal: AbortSignal): Promise<Capture> {
   const failed = (trouble: string): Capture => ({ pages: [], faults: [], trouble, evidence: [] });
-  const trouble = await takePictures(sandbox, job, run, signal);
+  const trouble = await takeScreenshots(sandbox, job, run, signal);
   if (trouble) return failed(trouble);
   const read = async (file: string): Promise<string> => {
-    const { exitCode, stdout } = await sandbox.exec(`base64 <${FOLDER}/${file}`, { maxBytes: MAX_BYTES, signal });
+    const { exitCode, stdout } = await sandbox.exec(`base64 <${SCREENSHOTS_FOLDER}/${file}`, {
+      maxBytes: MAX_BYTES,
+      signal,
+    });
     if (exitCode !== 0) throw new Error(`${file} could not be read back.`);
     return stdout.replace(/\s/g, "");
   };
   try {
     const report = reportSchema.parse(JSON.parse(Buffer.from(await read("report.json"), "base64").toString()));
     // The host sandbox's /tmp is a random folder.
-    const folder = `${sandbox.kind === "host" ? "$TMPDIR" : await temporaryFolder(sandbox)}/${EVIDENCE}`;
+    const folder = `${sandbox.kind === "host" ? "$TMPDIR" : await temporaryFolder(sandbox)}/${SCREENSHOTS_NAME}`;
     const evidence: Part[] = [];
     for (const page of report.pages) evidence.push(...(await partsOf(page, folder, read)));
     return { ...report, evidence };

@@ -12,7 +12,7 @@ export interface Job {
 }
 
 /** What inside/capture.mjs reads. */
-export interface Order extends Job {
+export interface CaptureConfig extends Job {
   viewports: typeof VIEWPORTS;
   segmentHeight: number;
   isolated: boolean;

@@ -9,12 +9,14 @@ export const FIND_CHROMIUM = "command -v chromium || command -v chromium-browser
 
 /** The oldest Node version that Playwright supports. */
 const OLDEST_NODE = 20;
-const HAS_ALL = `{ ${FIND_CHROMIUM}; } && find /usr/share/fonts -name '*.[ot]t[fc]' | grep -q .`;
+const HAS_CHROMIUM_AND_FONT = `{ ${FIND_CHROMIUM}; } && find /usr/share/fonts -name '*.[ot]t[fc]' | grep -q .`;
 
 async function imageWithChromium(base: string, options: ImageOptions): Promise<string> {
   const docker = await connectDocker();
   const sandbox = await openDocker(docker, { image: base, network: false });
-  const { exitCode } = await sandbox.exec(HAS_ALL, { signal: options.signal }).finally(() => sandbox.close());
+  const { exitCode } = await sandbox
+    .exec(HAS_CHROMIUM_AND_FONT, { signal: options.signal })
+    .finally(() => sandbox.close());
   if (exitCode === 0) return base;
   const { Id, Config } = await docker.getImage(base).inspect();
   return ensureImage(docker, withChromium(Id, Config.User), options).catch((error: unknown) => {

@@ -39,10 +39,10 @@ export type View = z.output<typeof viewSchema>;
 /** How far down the page the pictures go. */
 export const coveredOf = ({ name, segments }: View): number => segments.at(-1)?.bottom ?? VIEWPORTS[name].height;
 
-const named = (list: View["offenders"]): string =>
+const describeElements = (list: View["offenders"]): string =>
   list.map(({ element, width, beyond }) => `${element} (${width} px wide, ${beyond} px past the edge)`).join(", ");
 
-const SHRUNK =
+const NO_VIEWPORT_NOTE =
   "On a phone: the page has no viewport meta tag with width=device-width, so it is laid out for a desktop and shrunk.";
 
 function viewFacts(view: View): string {
@@ -50,8 +50,8 @@ function viewFacts(view: View): string {
   return [
     `At ${VIEWPORTS[name].width} px wide (${name}): the page is ${height} px high.`,
     overflow > 0 ? `Horizontal overflow: ${overflow} px.` : "No horizontal overflow.",
-    overflow > 0 && offenders.length > 0 && `Caused by: ${named(offenders)}.`,
-    cutOff.length > 0 && `Cut off at the edge, with no way to scroll to it: ${named(cutOff)}.`,
+    overflow > 0 && offenders.length > 0 && `Caused by: ${describeElements(offenders)}.`,
+    cutOff.length > 0 && `Cut off at the edge, with no way to scroll to it: ${describeElements(cutOff)}.`,
     unfolded && "It scrolls in a pane of its own, which was unfolded for the pictures.",
     coveredOf(view) < height && `The pictures show only the top ${coveredOf(view)} px; the measurements cover it all.`,
   ]
@@ -63,7 +63,7 @@ export function factsOf({ path, fitsPhones, views, problems }: PageReport): stri
   const listed = (title: string, found: string[]): string =>
     found.length > 0 ? `${title}:${found.map((line) => `\n  - ${line}`).join("")}` : `${title}: none.`;
   const facts = [
-    ...views.map((view) => (view.name === "phone" && !fitsPhones ? SHRUNK : viewFacts(view))),
+    ...views.map((view) => (view.name === "phone" && !fitsPhones ? NO_VIEWPORT_NOTE : viewFacts(view))),
     listed("Console errors", problems.consoleErrors),
     listed("Uncaught errors", problems.pageErrors),
     listed("Failed requests", problems.failedRequests),

@@ -9,7 +9,8 @@ export interface StaticSite {
 
 const DEFAULT_ROOTS = [".", "dist", "build", "out", "_site", "public", "site", "www", "web", "static", "src", "docs"];
 /** HTML in these folders is a template, a report or third-party code, so it is not the project's site. */
-const NO_SITE = "node_modules vendor venv coverage htmlcov templates views partials includes test tests fixtures";
+const SKIPPED_FOLDERS =
+  "node_modules vendor venv coverage htmlcov templates views partials includes test tests fixtures";
 const MAX_CHANGED_PAGES = 2;
 
 const urlOf = (file: string): string =>
@@ -23,8 +24,8 @@ export function chooseSite(
   unbuilt: readonly string[] = [],
 ): StaticSite | null {
   const rank = (file: string): number => {
-    const usual = DEFAULT_ROOTS.indexOf(posix.dirname(file));
-    return (unbuilt.includes(file) ? 1000 : 0) + (usual < 0 ? 100 + file.split("/").length : usual);
+    const position = DEFAULT_ROOTS.indexOf(posix.dirname(file));
+    return (unbuilt.includes(file) ? 1000 : 0) + (position < 0 ? 100 + file.split("/").length : position);
   };
   const ranked = files.toSorted().sort((a, b) => rank(a) - rank(b));
   const front = ranked.find((file) => posix.basename(file) === "index.html") ?? ranked.find((file) => rank(file) < 100);
@@ -50,7 +51,7 @@ export async function findSite(
   signal: AbortSignal,
 ): Promise<StaticSite | null> {
   const root = given && (posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, given)) || ".");
-  const skipped = [".?*", ...NO_SITE.split(" ")].map((name) => `-name '${name}'`).join(" -o ");
+  const skipped = [".?*", ...SKIPPED_FOLDERS.split(" ")].map((name) => `-name '${name}'`).join(" -o ");
   const list = `find -H ${quote(`./${root ?? ""}`)} -mindepth 1 -maxdepth 4 \\( ${skipped} \\) -prune -o \
 \\( -name '*.html' -o -name '*.htm' \\) ! -type d -print | LC_ALL=C sort | head -n 2000`;
   const sources = `grep -lE '<script[^>]+src=[^ >]+\\.(tsx?|jsx)\\b|src=./src/main\\.js|%PUBLIC_URL%' index.html */index.html`;

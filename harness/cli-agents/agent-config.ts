@@ -57,7 +57,7 @@ export function mergeAgent(
   return { name: known, version: version ?? ADAPTERS[known].version };
 }
 
-function usualVariables({ url, token, model }: Launch): Record<string, string> {
+function defaultVariables({ url, token, model }: Launch): Record<string, string> {
   return {
     OPENAI_BASE_URL: `${url}/v1`,
     OPENAI_API_BASE: `${url}/v1`,
@@ -76,7 +76,7 @@ function usualVariables({ url, token, model }: Launch): Record<string, string> {
 export function invocationOf(agent: AgentConfig): Invocation {
   if ("name" in agent) return ADAPTERS[agent.name];
   const { command, instructionFile, skillsFolder } = agent;
-  return { command: () => command, env: usualVariables, instructionFile, skillsFolders: [skillsFolder] };
+  return { command: () => command, env: defaultVariables, instructionFile, skillsFolders: [skillsFolder] };
 }
 
 export function agentLabel(agent: AgentConfig): string {
@@ -89,8 +89,10 @@ const pathsOf = (group: string, table: object = {}): string[] => Object.keys(tab
 export function agentProblem(content: HarnessContent): string | null {
   const { agent, instructions, flags, skills } = content;
   if (!agent) {
-    const idle = [...pathsOf("instructions", instructions), ...pathsOf("flags", flags)];
-    return idle.length > 0 ? `${idle.join(", ")} can apply only to a CLI, and this harness has no "agent"` : null;
+    const inapplicable = [...pathsOf("instructions", instructions), ...pathsOf("flags", flags)];
+    return inapplicable.length > 0
+      ? `${inapplicable.join(", ")} can apply only to a CLI, and this harness has no "agent"`
+      : null;
   }
   const ours = [
     ...(["prompt", "memory"] as const).filter((key) => content[key]),

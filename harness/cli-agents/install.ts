@@ -76,17 +76,17 @@ async function digestOf(folder: string): Promise<string> {
 }
 
 /** Installs into a temporary folder and renames it, so concurrent processes never see a partial install. */
-async function fill(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
+async function installInto(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
   await mkdir(cacheFolder(), { recursive: true });
   const draft = await mkdtemp(join(cacheFolder(), ".draft-"));
   const files = join(draft, "files");
   try {
     await mkdir(files);
-    const [program, words] = installer(origin, platform, files);
-    await promisify(execFile)(program, words, { cwd: draft, signal, maxBuffer: 2 ** 26 }).catch((error: unknown) => {
+    const [program, args] = installer(origin, platform, files);
+    await promisify(execFile)(program, args, { cwd: draft, signal, maxBuffer: 2 ** 26 }).catch((error: unknown) => {
       if (codeOf(error) === "ENOENT") throw new Error(`${program} is not on PATH.`);
-      const said = String(Object(error).stderr || messageOf(error));
-      throw new Error(said.trim().split("\n").slice(0, 6).join("\n"));
+      const output = String(Object(error).stderr || messageOf(error));
+      throw new Error(output.trim().split("\n").slice(0, 6).join("\n"));
     });
     await unpack(origin, files);
     await writeFile(join(draft, "digest"), await digestOf(files));
@@ -105,7 +105,7 @@ export async function install(origin: Origin, platform: Platform, options: Image
   try {
     if (!existsSync(join(place, "digest"))) {
       options.onProgress(`Downloading ${origin.spec}`);
-      await fill(place, origin, platform, options.signal);
+      await installInto(place, origin, platform, options.signal);
     }
     return { folder: join(place, "files"), digest: await readFile(join(place, "digest"), "utf8") };
   } catch (error) {

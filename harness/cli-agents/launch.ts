@@ -18,7 +18,7 @@ export async function nodeIn(sandbox: Sandbox): Promise<string> {
   return (await sandbox.exec(`[ -x ${LAYER_NODE} ]`)).exitCode === 0 ? LAYER_NODE : "node";
 }
 
-function flagWords({ flags = {}, limits }: HarnessContent, { turnCapFlag }: Invocation): string[] {
+function flagArguments({ flags = {}, limits }: HarnessContent, { turnCapFlag }: Invocation): string[] {
   const own = Object.keys(flags)
     .sort()
     .flatMap((name) => flags[name] ?? []);
@@ -42,19 +42,19 @@ export async function prepareLaunch(
   const config = Object.entries(invocation.config?.(launch) ?? {}).map(
     ([path, text]) => `mkdir -p ~/${quote(posix.dirname(path))} && printf '%s\\n' ${quote(text)} >~/${quote(path)}`,
   );
-  const places = `export HOME=${folder}/home PROMPT_FILE=${folder}/prompt.md`;
-  const written = await sandbox.exec(["set -e", places, `mkdir ~; cat >"$PROMPT_FILE"`, ...config].join("\n"), {
+  const exportPaths = `export HOME=${folder}/home PROMPT_FILE=${folder}/prompt.md`;
+  const written = await sandbox.exec(["set -e", exportPaths, `mkdir ~; cat >"$PROMPT_FILE"`, ...config].join("\n"), {
     stdin: Buffer.from(instruction),
   });
   if (written.exitCode !== 0)
     throw new InfrastructureError("sandbox", `The agent's settings could not be written: ${written.stderr}`);
   const script = [
-    places,
+    exportPaths,
     "unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME",
     // A proxy that the task names could not reach the gateway.
     `export NO_PROXY="127.0.0.1\${NO_PROXY:+,$NO_PROXY}" no_proxy="127.0.0.1\${no_proxy:+,$no_proxy}"`,
     `CLI=${cliPath(agent)} PROMPT=$(<"$PROMPT_FILE")`,
-    `set -- ${flagWords(content, invocation).map(quote).join(" ")}`,
+    `set -- ${flagArguments(content, invocation).map(quote).join(" ")}`,
     invocation.command(launch),
   ].join("\n");
   return { script, env: { DO_NOT_TRACK: "1", NO_COLOR: "1", ...invocation.env(launch) } };

@@ -25,17 +25,17 @@ const CHUNK_BYTES = 2 ** 20;
 
 /** A package can have 16,000 files, and a write to the engine for each header and each file is slow. */
 async function* inLargeChunks(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
-  let held: Uint8Array[] = [];
+  let buffered: Uint8Array[] = [];
   let size = 0;
   for await (const piece of pieces) {
-    held.push(piece);
+    buffered.push(piece);
     size += piece.length;
     if (size < CHUNK_BYTES) continue;
-    yield Buffer.concat(held);
-    held = [];
+    yield Buffer.concat(buffered);
+    buffered = [];
     size = 0;
   }
-  yield Buffer.concat(held);
+  yield Buffer.concat(buffered);
 }
 
 /** A package is hundreds of megabytes, so the context is streamed and never held whole. */
@@ -80,9 +80,11 @@ export async function buildLayer(
   const lines = await new Promise<unknown[]>((resolve, reject) =>
     docker.modem.followProgress(progress, (error, all) => (error ? reject(error) : resolve(all))),
   );
-  const said = lines.map((line) => engineLine.parse(line));
-  const failure = said.find(({ error }) => error)?.error;
+  const messages = lines.map((line) => engineLine.parse(line));
+  const failure = messages.find(({ error }) => error)?.error;
   if (failure === undefined) return (await docker.getImage(name).inspect()).Id;
-  const printed = said.map(({ stream = "" }) => stream).filter((text) => !/^(Step \d| --->|Removing inter)/.test(text));
+  const printed = messages
+    .map(({ stream = "" }) => stream)
+    .filter((text) => !/^(Step \d| --->|Removing inter)/.test(text));
   throw new Error(stripVTControlCharacters(printed.join("")).trim().slice(-600) || failure);
 }

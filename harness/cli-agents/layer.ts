@@ -17,24 +17,24 @@ const ARCHITECTURES: Record<string, Architecture> = { amd64: "x64", arm64: "arm6
 export const LAYER_NODE = `${LAYER_ROOT}/node`;
 
 /** Each CLI has a place of its own, since a workflow's roles can bring several into one image. */
-const slotOf = (agent: AgentConfig): string => ("name" in agent ? `${agent.name}-${agent.version}` : "command");
-export const cliPath = (agent: AgentConfig): string => `${LAYER_ROOT}/run-${slotOf(agent)}`;
+const folderNameOf = (agent: AgentConfig): string => ("name" in agent ? `${agent.name}-${agent.version}` : "command");
+export const cliPath = (agent: AgentConfig): string => `${LAYER_ROOT}/run-${folderNameOf(agent)}`;
 
-const SURVEY = `node -p 'parseInt(process.versions.node)' 2>/dev/null || echo
+const INSPECT_SCRIPT = `node -p 'parseInt(process.versions.node)' 2>/dev/null || echo
 python3 -c 'import sys; print("%d.%d" % sys.version_info[:2]); print(sys.executable)' 2>/dev/null || printf '\\n\\n'
 ls /lib/ld-musl-* 2>/dev/null; ls /lib*/ld-linux-* &>/dev/null && echo glibc`;
 
-interface Survey {
+interface ImageRuntimes {
   node: number;
   python: string;
   pythonPath: string;
   onlyMusl: boolean;
 }
 
-async function survey(docker: Docker, image: string, signal: AbortSignal): Promise<Survey> {
+async function inspectImage(docker: Docker, image: string, signal: AbortSignal): Promise<ImageRuntimes> {
   const sandbox = await openDocker(docker, { image, network: false });
   try {
-    const { stdout } = await sandbox.exec(SURVEY, { signal });
+    const { stdout } = await sandbox.exec(INSPECT_SCRIPT, { signal });
     const [node = "", python = "", pythonPath = "", ...loaders] = stdout.trimEnd().split("\n");
     return { node: Number(node), python, pythonPath, onlyMusl: loaders.length > 0 && !loaders.includes("glibc") };
   } finally {
@@ -43,8 +43,8 @@ async function survey(docker: Docker, image: string, signal: AbortSignal): Promi
 }
 
 /** The command that starts a CLI. It sets `sys.path` in code, because the task's commands would inherit PYTHONPATH. */
-function launcher(origin: Origin, slot: string, { python, pythonPath }: Survey): string {
-  const folder = `${LAYER_ROOT}/${slot}`;
+function launcher(origin: Origin, folderName: string, { python, pythonPath }: ImageRuntimes): string {
+  const folder = `${LAYER_ROOT}/${folderName}`;
   if (origin.registry === "npm")
     return `${origin.runtime === "node" ? `${LAYER_NODE} ` : ""}${folder}/${entryOf(origin)}`;
   if (!origin.pythons.includes(python)) {
@@ -57,7 +57,7 @@ function launcher(origin: Origin, slot: string, { python, pythonPath }: Survey):
 async function contentFor(
   agent: AgentConfig | null,
   architecture: Architecture,
-  found: Survey,
+  found: ImageRuntimes,
   options: ImageOptions,
 ): Promise<LayerContent> {
   const folder = `node-linux-${architecture}`;
@@ -72,10 +72,10 @@ async function contentFor(
   const proof = `${LAYER_NODE} --version`;
   if (!(agent && "name" in agent)) return { packages: { node }, scripts: {}, proof };
   const origin = ADAPTERS[agent.name].origin(agent.version, architecture);
-  const slot = slotOf(agent);
-  const scripts = { [`run-${slot}`]: `#!/bin/sh\nexec ${launcher(origin, slot, found)} "$@"\n` };
+  const folderName = folderNameOf(agent);
+  const scripts = { [`run-${folderName}`]: `#!/bin/sh\nexec ${launcher(origin, folderName, found)} "$@"\n` };
   const python = origin.registry === "pypi" ? found.python : undefined;
-  const packages = { node, [slot]: await install(origin, { architecture, python }, options) };
+  const packages = { node, [folderName]: await install(origin, { architecture, python }, options) };
   return { packages, scripts, proof: `${proof} && ${cliPath(agent)} --version` };
 }
 
@@ -96,7 +96,7 @@ async function imageFor(
 ): Promise<string> {
   try {
     const docker = await connectDocker();
-    const found = await survey(docker, base, options.signal);
+    const found = await inspectImage(docker, base, options.signal);
     if ((!agent || "command" in agent) && found.node >= oldestNode) return base;
     if (found.onlyMusl) throw new Error("it needs glibc, and the image has musl, as Alpine does.");
     const { Architecture: machine } = await docker.getImage(base).inspect();

@@ -38,7 +38,7 @@ export interface CliParts {
   emit(event: EventBody): void;
 }
 
-interface Tally {
+interface CallStats {
   asked: number;
   answered: number;
   modelMs: number;
@@ -54,7 +54,7 @@ function printed({ stdout, stderr }: ExecResult): string {
   return stripVTControlCharacters(`${stdout.trim()}\n${stderr.trim()}`).trim();
 }
 
-async function openMetered(parts: CliParts, expected: Record<string, string>, tally: Tally): Promise<Gateway> {
+async function openMetered(parts: CliParts, expected: Record<string, string>, stats: CallStats): Promise<Gateway> {
   const { sandbox, access, meter, signal } = parts;
   return openGateway({
     sandbox,
@@ -65,24 +65,24 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, ta
     conceal: access.conceal,
     node: await nodeIn(sandbox),
     admit() {
-      tally.limit ??= meter.exceeded();
-      if (tally.limit) throw new Error("A limit was reached.");
+      stats.limit ??= meter.exceeded();
+      if (stats.limit) throw new Error("A limit was reached.");
       access.admit();
-      tally.asked++;
+      stats.asked++;
     },
     onReply: access.onReply,
     onLost: access.onLost,
     onPromptCut() {
-      tally.limit = "context_overflow";
+      stats.limit = "context_overflow";
     },
     onEvent(event) {
       if (event.kind === "tool_call") meter.countToolCall(false);
       if (event.kind === "model_call") {
         const { completion } = event;
         meter.countStep(completion);
-        tally.answered++;
-        tally.modelMs += completion.durationMs;
-        tally.midWork = completion.kind === "reply" && completion.message.toolCalls.length > 0;
+        stats.answered++;
+        stats.modelMs += completion.durationMs;
+        stats.midWork = completion.kind === "reply" && completion.message.toolCalls.length > 0;
       }
       parts.emit(event);
     },
@@ -102,43 +102,49 @@ async function runUntilRefused(
   signal.addEventListener("abort", abort);
   // We time the CLI ourselves, because the sandbox's timeout would count waits for a lease. An aborted command returns
   // no output, so its tail is collected as it streams.
-  const late: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
+  const timedOutResult: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
   const onOutput = (stream: "stdout" | "stderr", bytes: Uint8Array): void => {
-    late[stream] = (late[stream] + Buffer.from(bytes.subarray(-KEPT_OUTPUT))).slice(-KEPT_OUTPUT);
+    timedOutResult[stream] = (timedOutResult[stream] + Buffer.from(bytes.subarray(-KEPT_OUTPUT))).slice(-KEPT_OUTPUT);
   };
-  const disarm = afterWorkingTime(signal, Math.max(1, meter.remainingMs()), () => end.abort(late));
+  const cancelTimer = afterWorkingTime(signal, Math.max(1, meter.remainingMs()), () => end.abort(timedOutResult));
   try {
     return await sandbox.exec(script, { env, signal: end.signal, onOutput, timeoutMs: Number.POSITIVE_INFINITY });
   } catch (error) {
     signal.throwIfAborted();
-    if (end.signal.aborted) return end.signal.reason === late ? late : null;
+    if (end.signal.aborted) return end.signal.reason === timedOutResult ? timedOutResult : null;
     throw error;
   } finally {
-    disarm();
+    cancelTimer();
     signal.removeEventListener("abort", abort);
   }
 }
 
 /** Decides why the CLI stopped. Throws if the cause was the infrastructure and not the agent. */
-function stopReasonOf(agent: AgentConfig, ran: ExecResult, gateway: Gateway, tally: Tally, meter: Meter): StopReason {
+function stopReasonOf(
+  agent: AgentConfig,
+  ran: ExecResult,
+  gateway: Gateway,
+  stats: CallStats,
+  meter: Meter,
+): StopReason {
   const fault = gateway.fault();
   if (fault) throw fault;
-  if (tally.answered === 0 && tally.asked > 0 && ran.timedOut)
+  if (stats.answered === 0 && stats.asked > 0 && ran.timedOut)
     throw new InfrastructureError("endpoint", "The first model call got no reply in the trial's whole time.");
   // A command may do its work without our model.
   if (meter.read().steps === 0 && ("name" in agent || !(ran.exitCode === 0 || ran.timedOut))) {
     const ending = ran.timedOut ? "ran out of time" : `ended with exit code ${ran.exitCode ?? "unknown"}`;
-    const words = clip(printed(ran), QUOTED_OUTPUT) || "nothing";
+    const output = clip(printed(ran), QUOTED_OUTPUT) || "nothing";
     throw new InfrastructureError(
       "agent",
-      `${agentLabel(agent)} ${ending} before any model reply. It printed: ${words}`,
+      `${agentLabel(agent)} ${ending} before any model reply. It printed: ${output}`,
     );
   }
   if (ran.timedOut) return "time_limit";
   const afterLastCall = gateway.stopReason();
   if (afterLastCall) return afterLastCall;
   // A CLI that reaches its own turn cap exits without another request, so the gateway never saw the limit.
-  const limit = ran.exitCode !== 0 || tally.midWork ? meter.exceeded() : null;
+  const limit = ran.exitCode !== 0 || stats.midWork ? meter.exceeded() : null;
   return limit ?? (ran.exitCode === 0 ? "done" : "crashed");
 }
 
@@ -151,8 +157,8 @@ export async function runCli(
   const { sandbox, instruction, contextWindow, meter, emit } = parts;
   const invocation = invocationOf(agent);
   const delivery = deliveryOf(content, invocation.instructionFile);
-  const tally: Tally = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
-  const gateway = await openMetered(parts, delivery.expected, tally);
+  const stats: CallStats = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
+  const gateway = await openMetered(parts, delivery.expected, stats);
   const refusals: unknown[] = [];
   void gateway.refused.then((reason) => refusals.push(reason));
   let ran: ExecResult | null;
@@ -173,15 +179,15 @@ export async function runCli(
     await gateway.close();
   }
   // The meter has already counted model time. Add the time spent in the CLI and its tools.
-  meter.countTime(Math.max(0, durationMs - tally.modelMs));
-  if (refusals.length > 0 && !tally.limit) throw refusals[0];
+  meter.countTime(Math.max(0, durationMs - stats.modelMs));
+  if (refusals.length > 0 && !stats.limit) throw refusals[0];
   if (ran && ran.exitCode !== 0)
     emit({ kind: "check", name: "agent", passed: false, output: clip(printed(ran), KEPT_OUTPUT), durationMs: 0 });
-  const stopReason = tally.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, tally, meter);
+  const stopReason = stats.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, stats, meter);
 
   const { checks, lost } = delivery.judge(gateway.unseen());
   for (const check of checks) emit(check);
-  if (lost.length > 0 && tally.answered > 0) {
+  if (lost.length > 0 && stats.answered > 0) {
     throw new InfrastructureError(
       "agent",
       `${lost.join(" and ")} never reached the model, so the trial would not measure it. ${agentLabel(agent)} should read ${invocation.instructionFile}.`,
@@ -189,5 +195,5 @@ export async function runCli(
   }
   const claimed = stopReason === "done" && claimsSuccess(gateway.lastText());
   // A command that calls no model of ours can answer only by printing.
-  return { stopReason, claimed, text: tally.answered > 0 ? gateway.lastText() : (ran?.stdout ?? "") };
+  return { stopReason, claimed, text: stats.answered > 0 ? gateway.lastText() : (ran?.stdout ?? "") };
 }

@@ -9,10 +9,10 @@ export type SkillFiles = Record<string, string>;
 /** Where our own loop puts a skill that has files, below the work directory. */
 export const SKILLS_FOLDER = ".agents/skills";
 
-const LITTER = /(^|\/)(\.DS_Store|\.git|__pycache__|node_modules)(\/|$)/;
+const IGNORED = /(^|\/)(\.DS_Store|\.git|__pycache__|node_modules)(\/|$)/;
 
 export function belongsToSkill(path: string): boolean {
-  return path !== "SKILL.md" && !LITTER.test(path);
+  return path !== "SKILL.md" && !IGNORED.test(path);
 }
 
 /** Undefined for a skill that is a lone file. Links are left out, as they could point anywhere on the host. */

@@ -51,7 +51,7 @@ function patternsReadBy({ agent }: HarnessContent): string[] {
 }
 
 /** The task's files and links that match one of the patterns, which are those of `find -path`. */
-async function readTheirs(terminal: Terminal, patterns: readonly string[]): Promise<FileEntry[]> {
+async function readTaskFiles(terminal: Terminal, patterns: readonly string[]): Promise<FileEntry[]> {
   if (patterns.length === 0) return [];
   const tests = patterns.map((pattern) => `-path ${quote(pattern)}`).join(" -o ");
   const { stdout } = await terminal.exec(
@@ -62,15 +62,15 @@ while IFS= read -r -d '' path; do
 done`,
     { maxBytes: LISTING_BYTES },
   );
-  const theirs: FileEntry[] = [];
+  const taskFiles: FileEntry[] = [];
   for (const [, path = "", kind, target = ""] of stdout.matchAll(/\.\/([^\0]+)\0([lxf])([^\0]*)\0/g)) {
     const bytes = kind === "l" ? Buffer.from(target) : await terminal.readFile(path);
-    theirs.push({ path, kind: kind === "l" ? "link" : "file", bytes, executable: kind === "x" });
+    taskFiles.push({ path, kind: kind === "l" ? "link" : "file", bytes, executable: kind === "x" });
   }
-  return theirs;
+  return taskFiles;
 }
 
-function overPaths(terminal: Terminal, script: string, files: readonly FileEntry[]): Promise<{ stdout: string }> {
+function forEachPath(terminal: Terminal, script: string, files: readonly FileEntry[]): Promise<{ stdout: string }> {
   const stdin = Buffer.from(files.map(({ path }) => `${path}\0`).join(""));
   return terminal.exec(`while IFS= read -r -d '' path; do ${script}; done`, { stdin, maxBytes: LISTING_BYTES });
 }
@@ -102,31 +102,34 @@ export async function swapInstructions(
   content: HarnessContent,
   { agent, root }: Record<"agent" | "root", Terminal>,
 ): Promise<() => Promise<void>> {
-  const ours = filesOf(content);
-  const theirs = await readTheirs(root, [...patternsReadBy(content), ...ours.map(({ path }) => `./${path}`)]);
-  const all = [...ours, ...theirs];
+  const harnessFiles = filesOf(content);
+  const taskFiles = await readTaskFiles(root, [
+    ...patternsReadBy(content),
+    ...harnessFiles.map(({ path }) => `./${path}`),
+  ]);
+  const all = [...harnessFiles, ...taskFiles];
   if (all.length === 0) return async () => {};
   // Upload as the agent's user, who owned the task's files, and fall back to root where that user cannot write.
   const upload = (files: FileEntry[]): Promise<void> =>
     agent
       .upload(files, ".")
       .catch((error: unknown) => (error instanceof FileError ? root.upload(files, ".") : Promise.reject(error)));
-  await overPaths(agent, HIDE_FROM_GIT, all);
-  await overPaths(root, REMOVE, theirs);
-  if (ours.length > 0) await upload(ours);
+  await forEachPath(agent, HIDE_FROM_GIT, all);
+  await forEachPath(root, REMOVE, taskFiles);
+  if (harnessFiles.length > 0) await upload(harnessFiles);
 
   return async () => {
     const intact: FileEntry[] = [];
-    for (const file of ours) if (await isIntact(root, file)) intact.push(file);
-    await overPaths(root, REMOVE, intact);
-    const written = new Set((await overPaths(root, PRESENT, theirs)).stdout.split("\0"));
-    const missing = theirs.filter(({ path }) => !written.has(path));
+    for (const file of harnessFiles) if (await isIntact(root, file)) intact.push(file);
+    await forEachPath(root, REMOVE, intact);
+    const written = new Set((await forEachPath(root, PRESENT, taskFiles)).stdout.split("\0"));
+    const missing = taskFiles.filter(({ path }) => !written.has(path));
     // If the agent has put something in the way, that is its own change to the workspace.
     if (missing.length > 0) {
       await upload(missing).catch((error: unknown) => {
         if (!(error instanceof FileError)) throw error;
       });
     }
-    await overPaths(agent, SHOW_TO_GIT, all);
+    await forEachPath(agent, SHOW_TO_GIT, all);
   };
 }

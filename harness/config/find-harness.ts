@@ -9,24 +9,26 @@ export function libraryFolder(): string {
   return packagePath("harness", "library");
 }
 
-export function harnessNamesIn(shelf: string): string[] {
-  return existsSync(shelf) ? readdirSync(shelf).filter((name) => existsSync(join(shelf, name, HARNESS_FILE))) : [];
+export function harnessNamesIn(searchFolder: string): string[] {
+  return existsSync(searchFolder)
+    ? readdirSync(searchFolder).filter((name) => existsSync(join(searchFolder, name, HARNESS_FILE)))
+    : [];
 }
 
 /**
  * Resolves a harness reference to a folder. A bare name is looked up among the shipped harnesses, then in
  * `searchFolders`, then as a path from `base`. Anything with a slash is a path.
  */
-export function findHarness(reference: string, base: string, shelves: readonly string[]): string {
-  const everyShelf = [libraryFolder(), ...shelves];
+export function findHarness(reference: string, base: string, searchFolders: readonly string[]): string {
+  const allFolders = [libraryFolder(), ...searchFolders];
   const asPath = resolve(base, basename(reference) === HARNESS_FILE ? dirname(reference) : reference);
   const isName = /^[^/\\.][^/\\]*$/.test(reference);
-  const places = [...(isName ? everyShelf.map((shelf) => join(shelf, reference)) : []), asPath];
+  const places = [...(isName ? allFolders.map((searchFolder) => join(searchFolder, reference)) : []), asPath];
   const folder = places.find((place) => existsSync(join(place, HARNESS_FILE)));
   if (folder) return folder;
   if (existsSync(asPath))
     throw new InputError(`${asPath} is not a harness: a harness is a folder with a ${HARNESS_FILE}.`);
   if (!isName) throw new InputError(`There is no harness at ${asPath}: that folder does not exist.`);
-  const known = new Set(everyShelf.flatMap(harnessNamesIn));
+  const known = new Set(allFolders.flatMap(harnessNamesIn));
   throw new InputError(`There is no harness "${reference}". ${suggest(reference, known)}`);
 }

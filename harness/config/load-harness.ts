@@ -11,7 +11,7 @@ import { resolveWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
 import { type Harness, type HarnessContent, type MiddlewareConfig, makeHarness, type ToolConfig } from "./harness.js";
 import { hookSchema, ownToolSchema } from "./harness-file.js";
-import { type Merged, mergeChain, naming, type Table } from "./merge-layers.js";
+import { type Merged, mergeChain, type Table, withErrorPlace } from "./merge-layers.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS } from "./shipped-components.js";
 import { compileModule } from "./user-module.js";
 
@@ -19,7 +19,7 @@ function readScript(config: { command?: string; script?: string; timeoutSeconds:
   const { command, script, timeoutSeconds } = config;
   if (command !== undefined && script !== undefined)
     throw new InputError(`${place}: give "command" or "script", not both.`);
-  return { command: command ?? naming(place, () => readText(String(script))), timeoutSeconds };
+  return { command: command ?? withErrorPlace(place, () => readText(String(script))), timeoutSeconds };
 }
 
 async function resolveTool(name: string, config: Table, place: string): Promise<ToolConfig> {
@@ -36,7 +36,7 @@ async function resolveTool(name: string, config: Table, place: string): Promise<
   }
   if (module) return { description, module: await compileModule(module) };
   if (!description) throw new InputError(`${place}: a script tool needs a "description" for the model.`);
-  if (parameters) naming(`${place}, "parameters"`, () => z.fromJSONSchema(parameters));
+  if (parameters) withErrorPlace(`${place}, "parameters"`, () => z.fromJSONSchema(parameters));
   return { description, parameters, ...readScript(script, place) };
 }
 
@@ -49,7 +49,7 @@ async function resolveMiddleware(name: string, config: Table): Promise<Middlewar
 
 async function resolveContent(merged: Merged, file: string): Promise<HarnessContent> {
   const place = (key: string): string => `${file}, "${key}"`;
-  const read = (key: string, path: string): string => heldText(naming(place(key), () => readText(path)));
+  const read = (key: string, path: string): string => heldText(withErrorPlace(place(key), () => readText(path)));
   const limits = limitsSchema.parse(merged.limits);
   const content: HarnessContent = { skills: {}, tools: {}, middleware: {}, hooks: {}, limits };
   for (const key of ["prompt", "memory"] as const) if (merged[key]) content[key] = read(key, merged[key]);
@@ -58,7 +58,7 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
     const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
     const skillFile = isFolder ? join(path, "SKILL.md") : path;
     content.skills[name] = read(`skills.${name}`, skillFile);
-    const files = naming(place(`skills.${name}`), () => filesBeside(skillFile));
+    const files = withErrorPlace(place(`skills.${name}`), () => filesBeside(skillFile));
     if (files) content.skillFiles = { ...content.skillFiles, [name]: files };
   }
   if (merged.agent) content.agent = merged.agent;
@@ -82,12 +82,12 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
   return content;
 }
 
-/** Loads a harness by name or path. `shelves` are further folders in which to look for a name. */
-export async function loadHarness(reference: string, shelves: readonly string[] = []): Promise<Harness> {
-  const folder = findHarness(reference, process.cwd(), shelves);
+/** Loads a harness by name or path. `searchFolders` are further folders in which to look for a name. */
+export async function loadHarness(reference: string, searchFolders: readonly string[] = []): Promise<Harness> {
+  const folder = findHarness(reference, process.cwd(), searchFolders);
   const file = join(folder, HARNESS_FILE);
   const chain: string[] = [];
-  const content = await resolveContent(mergeChain(folder, shelves, chain), file);
+  const content = await resolveContent(mergeChain(folder, searchFolders, chain), file);
   const problem = problemWith(content);
   if (problem) throw new InputError(`${file}: ${problem}.`);
   // A module that exports the wrong thing fails here, before any trial is paid for.

@@ -33,7 +33,7 @@ export interface Merged {
 
 type Layer = z.input<typeof harnessFileSchema>;
 
-const NOTHING: Merged = {
+const EMPTY: Merged = {
   prompt: false,
   memory: false,
   skills: {},
@@ -109,8 +109,8 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
   const agent =
     layer.agent === undefined ? parent.agent : layer.agent !== false && mergeAgent(parent.agent, layer.agent, file);
   const { instructions = {}, flags = {} } = layer;
-  const usual = agent ? invocationOf(agent).instructionFile : "AGENTS.md";
-  const named = Object.entries(typeof instructions === "string" ? { [usual]: instructions } : instructions || {});
+  const defaultFile = agent ? invocationOf(agent).instructionFile : "AGENTS.md";
+  const named = Object.entries(typeof instructions === "string" ? { [defaultFile]: instructions } : instructions || {});
   const located = named.map(([name, path]): [string, string | false] => [name, path && resolve(dirname(file), path)]);
   return {
     agent,
@@ -167,18 +167,18 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
   };
   const commands = agentCommandsIn(layer);
   if (commands.length === 0) return merged;
-  const commandFiles = naming(`${file}, "agent"`, () =>
+  const commandFiles = withErrorPlace(`${file}, "agent"`, () =>
     hashCommandFiles(dirname(file), commands, componentPaths(merged)),
   );
   return { ...merged, commandFiles };
 }
 
 /** `chain` collects the folders read, from the harness itself to its first ancestor. */
-export function mergeChain(folder: string, shelves: readonly string[], chain: string[]): Merged {
+export function mergeChain(folder: string, searchFolders: readonly string[], chain: string[]): Merged {
   const file = join(folder, HARNESS_FILE);
-  const circle = chain.includes(realpathSync(folder));
+  const isCycle = chain.includes(realpathSync(folder));
   chain.push(realpathSync(folder));
-  if (circle)
+  if (isCycle)
     throw new InputError(`${file}: "extends" goes in a circle: ${chain.map((one) => basename(one)).join(" → ")}.`);
   if (chain.length > LIMITS.extendsChain) {
     throw new InputError(
@@ -189,15 +189,15 @@ export function mergeChain(folder: string, shelves: readonly string[], chain: st
   const layer = readJson(file) as Layer;
   refuseMistypedNames(layer, file);
   parseInput(harnessFileSchema, layer, file);
-  if (layer.extends === undefined) return mergeLayer(NOTHING, layer, file);
-  const parent = naming(`${file}, "extends"`, () =>
-    findHarness(String(layer.extends), folder, [dirname(folder), ...shelves]),
+  if (layer.extends === undefined) return mergeLayer(EMPTY, layer, file);
+  const parent = withErrorPlace(`${file}, "extends"`, () =>
+    findHarness(String(layer.extends), folder, [dirname(folder), ...searchFolders]),
   );
-  return mergeLayer(mergeChain(parent, shelves, chain), layer, file);
+  return mergeLayer(mergeChain(parent, searchFolders, chain), layer, file);
 }
 
 /** Puts the place in front of any error's message. */
-export function naming<Value>(place: string, action: () => Value): Value {
+export function withErrorPlace<Value>(place: string, action: () => Value): Value {
   try {
     return action();
   } catch (error) {

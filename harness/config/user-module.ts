@@ -46,13 +46,13 @@ export async function compileModule(given: string): Promise<UserModule> {
 
 /** Runs the module afresh, so that its variables carry nothing from one trial to the next. */
 function defaultExport({ path, code }: UserModule): Record<string, unknown> {
-  const ours: Record<string, unknown> = { "harness-lab": authoring, zod };
-  const theirs = createRequire(path);
+  const provided: Record<string, unknown> = { "harness-lab": authoring, zod };
+  const requireFromModule = createRequire(path);
   const module: { exports: { default?: unknown } } = { exports: {} };
   const meta = { url: pathToFileURL(path).href, filename: path, dirname: dirname(path) };
   try {
     const run = compileFunction(code, ["module", "exports", "require", "__importMeta"], { filename: path });
-    run(module, module.exports, (name: string): unknown => ours[name] ?? theirs(name), meta);
+    run(module, module.exports, (name: string): unknown => provided[name] ?? requireFromModule(name), meta);
     const exported = module.exports.default ?? module.exports;
     return Object(typeof exported === "function" ? exported() : exported);
   } catch (error) {

@@ -28,7 +28,7 @@ export interface AgentParts {
 }
 
 /** The operations that the agent loop uses. They pass through the middleware, and are metered and recorded. */
-export interface Moves {
+export interface LoopOperations {
   complete(history: readonly Message[]): Promise<Completion>;
   answer(call: ToolCall): Promise<ToolResult>;
   refuse(call: ToolCall, why: string): ToolResult;
@@ -69,7 +69,7 @@ export async function runCheck(parts: AgentParts, name: string, tool: Tool, inpu
   return result;
 }
 
-export function applyMiddleware({ tools, specs, middleware }: Agent, parts: AgentParts): Moves {
+export function applyMiddleware({ tools, specs, middleware }: Agent, parts: AgentParts): LoopOperations {
   const { meter, signal, emit } = parts;
   const context: MiddlewareContext = {
     ...parts.workspace,
@@ -90,8 +90,8 @@ export function applyMiddleware({ tools, specs, middleware }: Agent, parts: Agen
   }
 
   async function callTool(call: ToolCall): Promise<ToolResult> {
-    const meant = parseToolCall(call, tools);
-    return "tool" in meant ? runTimed(parts, meant.tool, meant.input) : meant;
+    const parsed = parseToolCall(call, tools);
+    return "tool" in parsed ? runTimed(parts, parsed.tool, parsed.input) : parsed;
   }
 
   function record(call: ToolCall, result: ToolResult, durationMs: number): ToolResult {

@@ -32,8 +32,8 @@ const CUT_PROMPT =
  * other protocols.
  */
 function settingsOf(target: Target, env: Environment): ModelSource["settings"] {
-  const { requestsPerMinute: _requests, tokensPerMinute: _tokens, lease: _lease, ...unpaced } = target.options;
-  const { prices: _prices, timeout: _timeout, protocol: _protocol, ...shaping } = unpaced;
+  const { requestsPerMinute: _requests, tokensPerMinute: _tokens, lease: _lease, ...withoutLimits } = target.options;
+  const { prices: _prices, timeout: _timeout, protocol: _protocol, ...shaping } = withoutLimits;
   const key = keyOf(target, env);
   return {
     model: target.model,

@@ -31,10 +31,10 @@ async function runCommand(command: string, seconds: number, { sandbox, signal }:
 }
 
 function timeoutParameter({ timeoutSeconds, maxTimeoutSeconds }: Timeouts) {
-  const usual = Math.min(timeoutSeconds, maxTimeoutSeconds);
+  const defaultSeconds = Math.min(timeoutSeconds, maxTimeoutSeconds);
   return {
-    schema: z.number().positive().optional().describe(`Default ${usual}, at most ${maxTimeoutSeconds}`),
-    granted: (asked: number | undefined): number => Math.min(asked ?? usual, maxTimeoutSeconds),
+    schema: z.number().positive().optional().describe(`Default ${defaultSeconds}, at most ${maxTimeoutSeconds}`),
+    granted: (asked: number | undefined): number => Math.min(asked ?? defaultSeconds, maxTimeoutSeconds),
   };
 }
 

@@ -5,7 +5,7 @@ import { replaceOnce } from "./replace-once.js";
 import { defineTool, type ToolContext, toolError } from "./tool.js";
 import { workspacePath } from "./workspace-path.js";
 
-const LONGEST_READING = 256 * 1024;
+const MAX_READ_CHARACTERS = 256 * 1024;
 
 const path = z.string().min(1).describe("Relative to the work directory");
 
@@ -33,7 +33,7 @@ export const readFile = defineTool({
     const lines = text.replace(/^\uFEFF/, "").split(/(?<=\n)/);
     if (offset > lines.length) return toolError(`${path} has only ${lines.length} lines.`);
     const wanted = lines.slice(offset - 1, offset - 1 + limit).join("");
-    const shown = wanted.slice(0, LONGEST_READING).toWellFormed();
+    const shown = wanted.slice(0, MAX_READ_CHARACTERS).toWellFormed();
     if (shown.length === wanted.length && offset - 1 + limit >= lines.length) return shown;
     const wholeLines = shown.split("\n").length - 1;
     if (wholeLines === 0) return `${shown}\n[line ${offset} is too long to show; use a terminal command for the rest]`;

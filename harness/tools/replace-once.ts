@@ -38,8 +38,8 @@ export function replaceOnce(
   const start = originalIndex(original, only);
   const end = originalIndex(original, only + needle.length);
   const endings = original.slice(start, end).match(/\r?\n/g) ?? [];
-  const usual = endings.at(-1) ?? (/\r?\n/.exec(original.slice(end)) ?? /\r?\n/.exec(original))?.[0] ?? "\n";
+  const defaultEnding = endings.at(-1) ?? (/\r?\n/.exec(original.slice(end)) ?? /\r?\n/.exec(original))?.[0] ?? "\n";
   let line = 0;
-  const middle = withLf(replacement).replace(/\n/g, () => endings[line++] ?? usual);
+  const middle = withLf(replacement).replace(/\n/g, () => endings[line++] ?? defaultEnding);
   return { text: original.slice(0, start) + middle + original.slice(end), line: lineOf(only) };
 }

@@ -14,7 +14,7 @@ cd -P "$path" && printf '%s' "$PWD$rest"`;
 
 const LONGEST_PATH = 4096;
 
-function leaves(relative: string): boolean {
+function isOutside(relative: string): boolean {
   return relative === ".." || relative.startsWith("../");
 }
 
@@ -28,13 +28,13 @@ export async function workspacePath(given: string, context: ToolContext, use: "r
   if (given.length > LONGEST_PATH) throw new FileError(`a path cannot be over ${LONGEST_PATH} characters long.`);
   const outside = new FileError(`${given} is outside the work directory, ${sandbox.workdir}.`);
   const named = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, given));
-  if (leaves(named)) throw outside;
+  if (isOutside(named)) throw outside;
   const { stdout, exitCode } = await sandbox.exec(RESOLVE, { env: { TARGET: named }, signal, inline: true });
   const [root = "", place = ""] = stdout.split("\0");
   if (exitCode !== 0 || place.split("/").includes(".."))
     throw new FileError(`${given} is behind a broken link or a closed folder.`);
   const real = posix.relative(root, place);
-  if (leaves(real)) throw outside;
+  if (isOutside(real)) throw outside;
   if (sandbox.isHidden?.(real)) throw new FileError(`${given} is private to the user, and is hidden from you.`);
   if (use === "write" && (context.isProtected(named) || context.isProtected(real))) {
     throw new FileError(`${given} is protected. Changing it, by any means, fails the task.`);

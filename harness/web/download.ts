@@ -67,7 +67,7 @@ function request(url: URL, rules: WebRules, signal: AbortSignal): Promise<Incomi
   return new Promise((resolve, reject) => void get(url, options, resolve).on("error", reject));
 }
 
-async function readBody(url: URL, response: IncomingMessage, most: number): Promise<Body | Unread> {
+async function readBody(url: URL, response: IncomingMessage, maxBytes: number): Promise<Body | Unread> {
   const type = response.headers["content-type"] ?? "";
   const mediaType = mediaTypeOf(type);
   if (mediaType && !TEXT_TYPE.test(mediaType)) return unread(`it is binary (${mediaType}), and was not decoded`);
@@ -81,9 +81,15 @@ async function readBody(url: URL, response: IncomingMessage, most: number): Prom
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > most) break;
+    if (size > maxBytes) break;
   }
-  return { kind: "body", url: url.href, type, bytes: Buffer.concat(chunks).subarray(0, most), cut: size > most };
+  return {
+    kind: "body",
+    url: url.href,
+    type,
+    bytes: Buffer.concat(chunks).subarray(0, maxBytes),
+    cut: size > maxBytes,
+  };
 }
 
 /** Gets one text reply. A failure is a value; it throws only when `signal` aborts. */

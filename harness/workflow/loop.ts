@@ -7,7 +7,7 @@ import { type LoopContext, openContext } from "./context.js";
 import { describeItem, type Item } from "./items/item.js";
 import { type Current, findingsOf } from "./items/progress.js";
 import { closedOf, FINAL_ID, finalItem, itemStatusOf, unfinishedReport } from "./items/status.js";
-import { type Check, type Ending, isEnding, type Verdict } from "./parts.js";
+import { type Check, isEnding, type Verdict, type WorkflowEnding } from "./parts.js";
 import { limitEnding, refusalEnding } from "./roles/ask.js";
 import type { WorkflowParts } from "./roles/role-agent.js";
 import { changesBetween, takeSnapshot } from "./tree.js";
@@ -27,7 +27,7 @@ function checksOf({ checks }: Workflow, item: Item): [string, Check][] {
 }
 
 /** The worker's turn. However it ends, the checks judge what it left, unless the run's own budget is spent. */
-async function submit({ workflow, context, meter }: Run, current: Current): Promise<Ending | null> {
+async function submit({ workflow, context, meter }: Run, current: Current): Promise<WorkflowEnding | null> {
   const { item, attempts } = current;
   const findings = attempts.length > 0 ? findingsOf(attempts.at(-1)) : current.earlier;
   let report = "";
@@ -58,7 +58,7 @@ async function judge(
   { workflow, context }: Run,
   { item, start, attempts }: Current,
   report: string,
-): Promise<Ending | null> {
+): Promise<WorkflowEnding | null> {
   const interruption = await workflow.agenda.interrupt?.(item, context);
   if (interruption?.ending === "question") context.record({ kind: "returned" });
   if (interruption) return interruption;
@@ -83,7 +83,7 @@ async function judge(
 /**
  * Works on the current item until it is closed. Each pass reads the progress again, so a run can resume at any point.
  */
-async function settle(run: Run): Promise<Ending | null> {
+async function workUntilClosed(run: Run): Promise<WorkflowEnding | null> {
   const { workflow, context, host } = run;
   for (;;) {
     const current = context.progress().current as Current;
@@ -111,7 +111,7 @@ async function settle(run: Run): Promise<Ending | null> {
 /**
  * Takes the agenda's next item. When the agenda is done, takes the final review's item if there is anything to review.
  */
-async function take({ workflow, context }: Run): Promise<Ending | null> {
+async function takeNextItem({ workflow, context }: Run): Promise<WorkflowEnding | null> {
   const { closed, start } = context.progress();
   if (closed.at(-1)?.item.id === FINAL_ID) return { ending: "done", why: "The final review passed." };
   const next = await workflow.agenda.next(context);
@@ -125,7 +125,7 @@ async function take({ workflow, context }: Run): Promise<Ending | null> {
 }
 
 /** The workflow loop: take an item, have it worked on, check it, and feed findings back a bounded number of times. */
-export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts): Promise<Ending> {
+export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts): Promise<WorkflowEnding> {
   const { host, meter } = parts;
   const workflow = assembleWorkflow(harness);
   const context = openContext(harness, workflow, parts);
@@ -139,14 +139,14 @@ export async function runWorkflow(harness: HarnessContent, parts: WorkflowParts)
     if (isEnding(brief)) return brief;
     context.record({ kind: "brief", name, brief });
   }
-  for (let items = 0; items < host.mostItems; items++) {
-    const ending = (context.progress().current ? null : await take(run)) ?? (await settle(run));
+  for (let items = 0; items < host.maxItems; items++) {
+    const ending = (context.progress().current ? null : await takeNextItem(run)) ?? (await workUntilClosed(run));
     if (ending) return ending;
   }
   return { ending: "limit", limit: "item_limit", why: "This run has closed as many items as it may." };
 }
 
-export function stopReasonOf(ending: Ending): StopReason {
+export function stopReasonOf(ending: WorkflowEnding): StopReason {
   if (ending.ending === "limit") return ending.limit;
   return ending.refused ? "refusal" : ending.ending;
 }

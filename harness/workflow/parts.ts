@@ -10,7 +10,7 @@ export const ROLES = ["analyst", "planner", "architect", "implementer", "worker"
 export type Role = (typeof ROLES)[number];
 
 /** How a workflow ends. `why` is a sentence or two for a person. */
-export type Ending =
+export type WorkflowEnding =
   /** `refused` marks a hold that a refusal by the model or its provider caused. */
   | { ending: "done" | "question" | "hold"; why: string; refused?: true }
   /**
@@ -19,7 +19,7 @@ export type Ending =
    */
   | { ending: "limit"; why: string; limit: StopReason };
 
-export const isEnding = (value: unknown): value is Ending =>
+export const isEnding = (value: unknown): value is WorkflowEnding =>
   typeof value === "object" && value !== null && "ending" in value;
 
 export interface Question<Value> {
@@ -53,7 +53,7 @@ export interface WorkflowContext {
   progress(): Progress;
   record(fact: Fact): void;
   /** A role's answer in a fixed shape. It gives a hold if repairs fail, and a limit if the budget is spent. */
-  ask<Value>(role: Role, question: Question<Value>): Promise<{ value: Value } | Ending>;
+  ask<Value>(role: Role, question: Question<Value>): Promise<{ value: Value } | WorkflowEnding>;
   /**
    * Runs a command in the sandbox for the harness. It is metered and recorded as a check. Show a model its `text`, in
    * which sibling trials see the same timings. `process` is absent if the trial's time ran out.
@@ -62,7 +62,7 @@ export interface WorkflowContext {
   /** Adds a `check` event to the trajectory. */
   report(name: string, passed: boolean, output: string): void;
   /** What the checks can show of the project as it stands, such as its rendered page. */
-  survey(): Promise<Part[] | Ending>;
+  survey(): Promise<Part[] | WorkflowEnding>;
   /** The ledgers' text, for a question's `aside`. Empty if the harness keeps none. */
   ledger(): string;
   /** In `work`, writes or rewrites a document in the folder, never over the project's own. A trial writes none. */
@@ -72,7 +72,7 @@ export interface WorkflowContext {
 /** Prepares a brief before the first item. An empty text means that it had nothing to add. */
 export interface Briefing {
   roles: readonly Role[];
-  prepare(context: WorkflowContext): Promise<Brief | Ending>;
+  prepare(context: WorkflowContext): Promise<Brief | WorkflowEnding>;
 }
 
 /** Where items come from. It keeps no state of its own: all that it knows is in the progress or the folder. */
@@ -88,14 +88,14 @@ export interface Agenda {
   /** It finds its items in the folder, so `work` needs no prompt. */
   needsNoPrompt?: boolean;
   /** Called first in every run, also one that resumes an item. An ending means that nothing may run. */
-  open?(context: WorkflowContext): Promise<Ending | null>;
-  next(context: WorkflowContext): Promise<Item | Ending>;
+  open?(context: WorkflowContext): Promise<WorkflowEnding | null>;
+  next(context: WorkflowContext): Promise<Item | WorkflowEnding>;
   /** The worker's first message. A worker that shares no history sees nothing else. */
   brief(item: Item, context: WorkflowContext): Promise<string> | string;
   /** Called before each turn of the worker. What it gives is called after the turn, however that ends. */
   watch?(context: WorkflowContext): Promise<() => Promise<void>>;
   /** Called after each turn of the worker, before any check. A question returns the item to the agenda. */
-  interrupt?(item: Item, context: WorkflowContext): Promise<Ending | null>;
+  interrupt?(item: Item, context: WorkflowContext): Promise<WorkflowEnding | null>;
   /** Called for an item that it issued, before the commit. After a kill it may be called again for the same item. */
   close?(closed: Closed, context: WorkflowContext): Promise<void>;
 }
@@ -125,8 +125,8 @@ export interface Check {
   extraAttempts?: number;
   /** By default, it applies to every item. */
   appliesTo?(item: Item): boolean;
-  judge(submission: Submission, context: WorkflowContext): Promise<Omit<Verdict, "check"> | Ending>;
-  survey?(context: WorkflowContext): Promise<Part[] | Ending>;
+  judge(submission: Submission, context: WorkflowContext): Promise<Omit<Verdict, "check"> | WorkflowEnding>;
+  survey?(context: WorkflowContext): Promise<Part[] | WorkflowEnding>;
 }
 
 /** The history that roles share, as it would next be sent. */
@@ -145,7 +145,7 @@ export interface Host {
   /** Nobody is there to answer a question. */
   unattended?: boolean;
   /** The run stops once it has closed this many items. */
-  mostItems: number;
+  maxItems: number;
   /** Must have stored the fact when it returns. */
   record(fact: Fact): void;
   keepHistory(history: SharedHistory): void;
@@ -157,17 +157,17 @@ export interface Host {
 }
 
 /** A shipped part of a workflow: its settings in harness.json, and what they make. */
-export interface Offered<Made> {
+export interface PartDefinition<Made> {
   settings: z.ZodObject;
   make(settings: unknown): Made;
 }
 
-export function offer<Settings extends z.ZodObject, Made>(
+export function definePart<Settings extends z.ZodObject, Made>(
   settings: Settings,
   make: (settings: z.output<Settings>) => Made,
-): Offered<Made> {
+): PartDefinition<Made> {
   return { settings, make: (given) => make(given as z.output<Settings>) };
 }
 
 /** A pure, bounded view of what is closed. `earlierRuns` is empty in a trial. */
-export type Ledger = (progress: Progress, earlierRuns: readonly Closed[]) => string;
+export type LedgerRenderer = (progress: Progress, earlierRuns: readonly Closed[]) => string;

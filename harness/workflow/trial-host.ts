@@ -7,7 +7,7 @@ export const TRIAL_HOST: Host = {
   facts: [],
   history: null,
   earlierRuns: [],
-  mostItems: Number.POSITIVE_INFINITY,
+  maxItems: Number.POSITIVE_INFINITY,
   unattended: true,
   record() {},
   keepHistory() {},

@@ -42,8 +42,8 @@ export type Limit = keyof typeof LIMITS;
 
 /** As messages and docs write it: "128 MiB" or "10,000". */
 export function shownLimit(limit: Limit): string {
-  const most = LIMITS[limit];
-  if (!limit.endsWith("Bytes")) return most.toLocaleString("en-US");
-  if (most >= GIB) return `${most / GIB} GiB`;
-  return most >= MIB ? `${most / MIB} MiB` : `${most / 1024} KiB`;
+  const value = LIMITS[limit];
+  if (!limit.endsWith("Bytes")) return value.toLocaleString("en-US");
+  if (value >= GIB) return `${value / GIB} GiB`;
+  return value >= MIB ? `${value / MIB} MiB` : `${value / 1024} KiB`;
 }

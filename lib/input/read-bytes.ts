@@ -9,7 +9,7 @@ const FILE_FAULTS: Record<string, string> = {
   EISDIR: "it is a folder, not a file",
   EACCES: "permission denied",
 };
-const PIECE_BYTES = 2 ** 16;
+const CHUNK_BYTES = 2 ** 16;
 
 export interface Reading {
   limit?: Limit;
@@ -21,12 +21,12 @@ export const overLimit = (limit: Limit): string =>
   `it is over the limit of ${shownLimit(limit)}. Check that it is the right file, or make it smaller`;
 
 function drain(descriptor: number, limit: Limit): Buffer {
-  const pieces: Buffer[] = [];
-  const piece = Buffer.alloc(PIECE_BYTES);
+  const chunks: Buffer[] = [];
+  const chunk = Buffer.alloc(CHUNK_BYTES);
   for (let total = 0; total <= LIMITS[limit]; ) {
-    const length = readSync(descriptor, piece);
-    if (length === 0) return Buffer.concat(pieces);
-    pieces.push(Buffer.from(piece.subarray(0, length)));
+    const length = readSync(descriptor, chunk);
+    if (length === 0) return Buffer.concat(chunks);
+    chunks.push(Buffer.from(chunk.subarray(0, length)));
     total += length;
   }
   throw new Error(overLimit(limit));

@@ -8,18 +8,18 @@ const CREDENTIAL_NAME =
 const HARMLESS_NAME =
   /(?:public|pub|cache|primary|foreign|sort|partition|idempotency|gpg|page|mon|hot|tur|object|group)[_-]?(?:key|token)$|(?:by|com)pass$|^(?:old)?pwd$/i;
 /** After a secret's name, these say which one it is, as in API_KEY_PROD. */
-const WHICH_ONE =
+const VARIANT_SUFFIX =
   /^(?:v?\d+|s|prod|production|dev|development|stag(?:e|ing)|test|qa|uat|live|local|ci|old|new|backup|value)$/i;
 /** These make it the name of something about a secret, as in API_KEY_FILE. */
-const ABOUT_IT =
+const METADATA_SUFFIX =
   /^(?:ids?|names?|files?|path|dir|url|uri|endpoint|host|env|var|header|field|param|prefix|suffix|type|format|length|size|count|limit|hash(?:ers?)?|digest|sha\d*|md5|fingerprint|checksum|algorithm|version|arn|ref|pattern|regex|chars|expiry|expires|at|ttl|timeout|sock|user|username)$/i;
 const NUMBER_OR_PLURAL = /(?<=[a-z]{3})\d+$|(?<=key|token)s$/i;
 const LAST_WORD = /[_-]+[A-Za-z\d]+$|(?<=[a-z])[A-Z][a-z]*\d*$/;
 const MAX_SUFFIX_WORDS = 4;
 
-export const STAND_IN =
+export const PLACEHOLDER =
   /\[secret-\d|^[$%<{*]+[A-Za-z_{(*]|\$[{(]|\{\w*\}$|^(.)\1*$|^(?:your|my)[_ -]|\.\.\.|…|^(?:null|none|true|false|undefined|string|str|required|optional|pass(?:word|wd)?|secret|redacted)$/i;
-const PLACE = /^(?:~|\.{1,2})?\/[\w.-]+(?:\/[a-z.][\w.-]*)*\/?$|^[a-z]+:\/\/|^[A-Z]:\\/;
+const PATH_OR_URL = /^(?:~|\.{1,2})?\/[\w.-]+(?:\/[a-z.][\w.-]*)*\/?$|^[a-z]+:\/\/|^[A-Z]:\\/;
 /** Matches a character escaped as UTF-16 or UTF-8. Other escaped bytes are not text, and may be a key. */
 const ESCAPED_CHARACTER = /\\u[\da-f]{4}|\\x[c-f][\da-f](?:\\+x[89ab][\da-f]){1,3}/gi;
 
@@ -35,7 +35,7 @@ export function looksRandom(value: string): boolean {
 function isSecretOf(name: string, value: string, isLiteral: boolean): boolean {
   if (value.length < 4) return false;
   const start = value.slice(0, 200);
-  if (STAND_IN.test(start) || PLACE.test(start) || (!isLiteral && /[([{]$|^[=:-]/.test(value))) return false;
+  if (PLACEHOLDER.test(start) || PATH_OR_URL.test(start) || (!isLiteral && /[([{]$|^[=:-]/.test(value))) return false;
   if (PASSWORD_NAME.test(name)) {
     // After a prompt such as "Password: ", what lies between two quotes is code.
     if (/\s|^[),;]/.test(value)) return isLiteral && /^[\p{L}\d][\p{L}\d !@#$%^&*'-]*$/u.test(value);
@@ -65,8 +65,8 @@ function stemOf(name: string): { stem: string; isCertain: boolean } | null {
   for (let words = 0; !SECRET_NAME.test(stem); words++) {
     const last = (NUMBER_OR_PLURAL.exec(stem) ?? LAST_WORD.exec(stem))?.[0];
     const word = last?.replace(/^[_-]+/, "") ?? "";
-    if (!last || words === MAX_SUFFIX_WORDS || ABOUT_IT.test(word)) return null;
-    isCertain &&= WHICH_ONE.test(word);
+    if (!last || words === MAX_SUFFIX_WORDS || METADATA_SUFFIX.test(word)) return null;
+    isCertain &&= VARIANT_SUFFIX.test(word);
     stem = stem.slice(0, -last.length);
   }
   return HARMLESS_NAME.test(stem) ? null : { stem, isCertain };
@@ -102,7 +102,7 @@ export function secretsIn(env: NodeJS.ProcessEnv, named: ReadonlySet<string>): s
     if (named.has(name)) return [value];
     const kind = stemOf(name);
     const isLong =
-      value.length >= 16 && kind?.isCertain && /(?:_KEY|TOKEN|SECRET)$/.test(kind.stem) && !PLACE.test(value);
+      value.length >= 16 && kind?.isCertain && /(?:_KEY|TOKEN|SECRET)$/.test(kind.stem) && !PATH_OR_URL.test(value);
     return !/^GIT_CONFIG_KEY/.test(name) && value.length >= 8 && (isLong || isSecretValue(name, value, true))
       ? [value]
       : [];

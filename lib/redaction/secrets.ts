@@ -1,5 +1,5 @@
 import { type Mask, maskAssignments, QUOTE } from "./assignments.js";
-import { looksRandom, STAND_IN } from "./names.js";
+import { looksRandom, PLACEHOLDER } from "./names.js";
 
 /** In JSON-encoded or coloured text, a word can follow the letter that ends an escape. */
 export const AFTER_ESCAPE = String.raw`(?<=\\[nrt]|\\u00[\da-f]{2}|\[[\d;]{0,12}m)`;
@@ -39,13 +39,13 @@ const COOKIES = new RegExp(
 
 /** Whether an `Authorization` header's value, without its scheme, is a real one. */
 function isCredential(head: string, value: string): boolean {
-  if (STAND_IN.test(value.slice(0, 200))) return false;
+  if (PLACEHOLDER.test(value.slice(0, 200))) return false;
   return looksRandom(value) || (/^authorization.*[a-z] $/i.test(head) && /\d|=$|[a-z][A-Z]|^[a-z]{16}/.test(value));
 }
 
 function maskCookies(cookies: string, mask: Mask): string {
   return cookies.replace(/(?<==)[^\s;,]{16,}/g, (value) =>
-    looksRandom(value) && !STAND_IN.test(value) ? mask(value) : value,
+    looksRandom(value) && !PLACEHOLDER.test(value) ? mask(value) : value,
   );
 }
 
@@ -67,6 +67,6 @@ export function maskSecrets(text: string, mask: Mask): string {
     .replace(HEADER, (all, head, value) => (isCredential(head, value) ? head + mask(value) : all))
     .replace(QUERY, (all, head, value) => (looksRandom(value) ? head + mask(value) : all))
     .replace(COOKIES, (_, head, cookies) => head + maskCookies(cookies, mask))
-    .replace(CURL_USER, (all, head, password) => (STAND_IN.test(password) ? all : head + mask(password)));
+    .replace(CURL_USER, (all, head, password) => (PLACEHOLDER.test(password) ? all : head + mask(password)));
   return maskAssignments(masked, mask);
 }

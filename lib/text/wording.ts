@@ -65,8 +65,9 @@ export function pStatement(p: number): string {
 }
 
 /** "a, b and c", or the first few and how many more. */
-export function listed(names: readonly string[], most = 5): string {
-  if (names.length > most) return `${names.slice(0, most).join(", ")} and ${whole(names.length - most)} more`;
+export function listed(names: readonly string[], maxShown = 5): string {
+  if (names.length > maxShown)
+    return `${names.slice(0, maxShown).join(", ")} and ${whole(names.length - maxShown)} more`;
   return names.length < 2 ? names.join("") : `${names.slice(0, -1).join(", ")} and ${names.at(-1)}`;
 }
 

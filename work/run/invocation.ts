@@ -11,7 +11,7 @@ import { HARNESS_ROLE } from "../../harness/workflow/context.js";
 import { advance, progressOf } from "../../harness/workflow/items/progress.js";
 import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
 import { pinnedHead } from "../../harness/workflow/memory/history.js";
-import type { Ending, Host } from "../../harness/workflow/parts.js";
+import type { Host, WorkflowEnding } from "../../harness/workflow/parts.js";
 import { type ModelBinding, roleModelsOf, routedModel } from "../../harness/workflow/roles/model-bindings.js";
 import { seedFrom } from "../../lib/random.js";
 import { messageFor } from "../git/commits.js";
@@ -71,7 +71,7 @@ function bindingOf({ roleModels, heartbeat, record, settings, secrets }: Invocat
 }
 
 /** Runs the workflow from where its facts leave off, and stores all that it does as it goes. */
-export async function runInvocation(invocation: Invocation, sandbox: ProjectSandbox): Promise<Ending> {
+export async function runInvocation(invocation: Invocation, sandbox: ProjectSandbox): Promise<WorkflowEnding> {
   const { directory, record, content, settings, roleModels, meter, heartbeat, signal, update } = invocation;
   const folder = state.runFolder(directory, record.run);
   const { agenda, history } = assembleWorkflow(content);
@@ -96,7 +96,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     facts,
     history: state.readHistory(folder),
     earlierRuns: state.earlierItems(directory, record.run),
-    mostItems: settings.maxRuns ?? agenda.itemsPerRun ?? Number.POSITIVE_INFINITY,
+    maxItems: settings.maxRuns ?? agenda.itemsPerRun ?? Number.POSITIVE_INFINITY,
     record(fact) {
       // What was cut short must not be taken for a result.
       signal.throwIfAborted();

@@ -9,11 +9,11 @@ import { firstLine, visit } from "./visit.mjs";
 /** @import { PageReport, Report, View } from "../report.js" */
 
 const [jobFile = "", folder = "", executablePath, command = ""] = process.argv.slice(2);
-/** @type {import("../job.js").Order} */
+/** @type {import("../job.js").CaptureConfig} */
 const job = JSON.parse(readFileSync(jobFile, "utf8"));
 
-const MOST_IMAGE_BYTES = 1_000_000;
-const MOST_PROBLEMS = 10;
+const MAX_IMAGE_BYTES = 1_000_000;
+const MAX_PROBLEMS = 10;
 /** The first flag is needed because Docker's /dev/shm is only 64 MB. The others make rendering deterministic. */
 const FLAGS = [
   "--disable-dev-shm-usage",
@@ -31,7 +31,7 @@ let port = 0;
  * Removes the origin and a randomly chosen port from a text, so that it is the same in every run.
  * @param {string} text
  */
-function steady(text) {
+function withoutRunDetails(text) {
   let shown = origin ? text.replaceAll(origin, "") : text;
   if (port && !job.port) shown = shown.replace(new RegExp(`\\b${port}\\b`, "g"), "$PORT");
   return shown.toWellFormed();
@@ -43,13 +43,13 @@ function steady(text) {
  * @param {string} name
  * @param {PageScreenshotOptions} area
  */
-async function shoot(page, name, area) {
+async function saveScreenshot(page, name, area) {
   /** @type {PageScreenshotOptions} */
   const options = { animations: "disabled", caret: "hide", scale: "css", ...area };
   let bytes = await page.screenshot(options);
   let file = `${name}.png`;
   for (const quality of [80, 40]) {
-    if (bytes.length <= MOST_IMAGE_BYTES) break;
+    if (bytes.length <= MAX_IMAGE_BYTES) break;
     bytes = await page.screenshot({ ...options, type: "jpeg", quality });
     file = `${name}.jpg`;
   }
@@ -64,22 +64,22 @@ async function shoot(page, name, area) {
  * @param {number} width
  * @param {number} count
  */
-async function shootSegments({ page, facts }, name, width, count) {
+async function saveSegments({ page, facts }, name, width, count) {
   const segments = [];
   for (let index = 0; index < count; index++) {
     const top = index * job.segmentHeight;
     const bottom = Math.min(facts.height, top + job.segmentHeight);
     const clip = { x: 0, y: top, width, height: bottom - top };
-    segments.push({ top, bottom, file: await shoot(page, `${name}-${index + 1}`, { fullPage: true, clip }) });
+    segments.push({ top, bottom, file: await saveScreenshot(page, `${name}-${index + 1}`, { fullPage: true, clip }) });
   }
   return segments;
 }
 
 /** @param {Set<string>} found */
 function listed(found) {
-  const lines = [...new Set([...found].map((line) => steady(line).slice(0, 300).toWellFormed()))].sort();
-  const more = lines.length - MOST_PROBLEMS;
-  return more > 0 ? [...lines.slice(0, MOST_PROBLEMS), `and ${more} more`] : lines;
+  const lines = [...new Set([...found].map((line) => withoutRunDetails(line).slice(0, 300).toWellFormed()))].sort();
+  const more = lines.length - MAX_PROBLEMS;
+  return more > 0 ? [...lines.slice(0, MAX_PROBLEMS), `and ${more} more`] : lines;
 }
 
 /**
@@ -100,13 +100,13 @@ async function capturePage(browser, path, number) {
     const isPhone = name === "phone";
     // Only a mobile browser shrinks a page that lacks the meta tag. It would also hide overflow, by zooming out.
     const device = { viewport, hasTouch: isPhone, isMobile: isPhone && !fitsPhones };
-    const mostHeight = job.maxSegments * job.segmentHeight * (isPhone ? 2 : 1);
-    const seen = await visit(browser, origin + path, { device, problems, mostHeight, seconds: job.pageSeconds });
+    const maxHeight = job.maxSegments * job.segmentHeight * (isPhone ? 2 : 1);
+    const seen = await visit(browser, origin + path, { device, problems, maxHeight, seconds: job.pageSeconds });
     if (!isPhone) fitsPhones = seen.fitsPhones;
     const needed = seen.facts.height > viewport.height ? Math.ceil(seen.facts.height / job.segmentHeight) : 0;
     const stem = `page${number}-${name}`;
-    const file = await shoot(seen.page, stem, {});
-    const segments = await shootSegments(
+    const file = await saveScreenshot(seen.page, stem, {});
+    const segments = await saveSegments(
       seen,
       stem,
       viewport.width,
@@ -147,7 +147,7 @@ async function capture(report) {
       } catch (error) {
         if (!(error instanceof SiteFault)) throw error;
         const server = site.printed() && `\nThe site's server is \`${command}\`. ${site.printed()}`;
-        report.faults.push(steady(`The page ${path} ${error.message}${server}`));
+        report.faults.push(withoutRunDetails(`The page ${path} ${error.message}${server}`));
         await Promise.all(browser.contexts().map((context) => context.close()));
       }
     }
@@ -160,8 +160,8 @@ async function capture(report) {
 /** @type {Report} */
 const report = { pages: [], faults: [], trouble: null };
 await capture(report).catch((error) => {
-  if (error instanceof SiteFault) report.faults.push(steady(error.message));
-  else report.trouble = steady(firstLine(error));
+  if (error instanceof SiteFault) report.faults.push(withoutRunDetails(error.message));
+  else report.trouble = withoutRunDetails(firstLine(error));
 });
 writeFileSync(join(folder, "report.json"), JSON.stringify(report));
 process.exit(0);

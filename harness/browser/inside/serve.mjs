@@ -7,7 +7,7 @@ import { connect } from "node:net";
 import { extname, join, posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** @import { Order } from "../job.js" */
+/** @import { CaptureConfig } from "../job.js" */
 /** @typedef {{ origin: string, printed(): string, stop(): Promise<void> }} Site */
 
 /** An error in the site, which the worker can fix. Any other error is ours or the machine's. */
@@ -133,7 +133,7 @@ async function endListeners(port, isolated) {
 /**
  * @param {string} command
  * @param {number} port
- * @param {Order} job
+ * @param {CaptureConfig} job
  * @returns {Promise<Site>}
  */
 async function runServer(command, port, { startSeconds, isolated }) {
@@ -168,7 +168,7 @@ async function runServer(command, port, { startSeconds, isolated }) {
 
 /**
  * `onPort` is told the port before anything can fail, so that a random one can be kept out of what is reported.
- * @param {Order} job
+ * @param {CaptureConfig} job
  * @param {string} command
  * @param {(port: number) => number} onPort
  * @returns {Promise<Site>}

@@ -10,13 +10,13 @@ import { SiteFault } from "./serve.mjs";
  * @property {{ viewport: ViewportSize, hasTouch: boolean, isMobile: boolean }} device
  * @property {Problems} problems
  * @property {number} seconds
- * @property {number} mostHeight
+ * @property {number} maxHeight
  */
 
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
-const OUTSIDE_MS = 5000;
+const EXTERNAL_TIMEOUT_MS = 5000;
 const QUIET_MS = 60;
-const PATIENCE_MS = OUTSIDE_MS + 1000;
+const PENDING_TIMEOUT_MS = EXTERNAL_TIMEOUT_MS + 1000;
 const DAY_MS = 86_400_000;
 
 /** @param {unknown} error */
@@ -57,7 +57,7 @@ function watch(page, problems) {
       problems.failedRequests.add(`${response.url()} (${response.status()})`);
   });
   return async () => {
-    const deadline = Date.now() + PATIENCE_MS;
+    const deadline = Date.now() + PENDING_TIMEOUT_MS;
     do await sleep(QUIET_MS);
     while (pending.size > 0 && Date.now() < deadline);
     for (const request of pending) problems.failedRequests.add(`${request.url()} (still loading)`);
@@ -74,7 +74,7 @@ async function boundOutsideRequests(context) {
     ({ hostname }) => !LOOPBACK.includes(hostname),
     (route) =>
       route
-        .fetch({ timeout: OUTSIDE_MS })
+        .fetch({ timeout: EXTERNAL_TIMEOUT_MS })
         .then((response) => route.fulfill({ response }))
         .catch(() => route.abort("addressunreachable").catch(() => {})),
   );
@@ -82,33 +82,33 @@ async function boundOutsideRequests(context) {
 
 /**
  * @param {Page} page
- * @param {() => Promise<void>} quiet
+ * @param {() => Promise<void>} waitForRequests
  * @param {Visit} visit
  */
-async function settle(page, quiet, { device, problems, mostHeight }) {
+async function settle(page, waitForRequests, { device, problems, maxHeight }) {
   // The clock reports a timer's exception to us, and not to the page.
   /** @type {(ms: number) => Promise<void>} */
-  const pass = (ms) =>
+  const advanceClock = (ms) =>
     page.clock.runFor(ms).catch((error) => {
       problems.pageErrors.add(firstLine(error).replace(/^clock\.runFor: /, ""));
     });
   /** @param {number} ms */
-  const rest = async (ms) => {
-    await quiet();
-    await pass(ms);
+  const waitAndAdvance = async (ms) => {
+    await waitForRequests();
+    await advanceClock(ms);
   };
-  for (const ms of [200, 1800]) await rest(ms);
+  for (const ms of [200, 1800]) await waitAndAdvance(ms);
   await page.evaluate(inPage.loadEverything);
   const unfolded = await page.evaluate(inPage.unfoldPane);
   const step = device.viewport.height;
-  for (let top = step; top < Math.min(mostHeight, await page.evaluate(inPage.scrollTo, top)); top += step) {
+  for (let top = step; top < Math.min(maxHeight, await page.evaluate(inPage.scrollTo, top)); top += step) {
     // Observers and scroll listeners are told only when a frame is drawn, and a screenshot forces one.
     await page.screenshot({ clip: { x: 0, y: 0, width: 1, height: 1 } });
-    await pass(100);
+    await advanceClock(100);
   }
-  await rest(100);
+  await waitAndAdvance(100);
   await page.evaluate(inPage.scrollTo, 0);
-  await rest(1000);
+  await waitAndAdvance(1000);
   await page.evaluate(inPage.holdStill);
   return unfolded;
 }
@@ -142,12 +142,12 @@ export async function visit(browser, url, wanted) {
   await boundOutsideRequests(context);
   const page = await context.newPage();
   page.setDefaultTimeout(seconds * 2000);
-  const quiet = watch(page, problems);
+  const waitForRequests = watch(page, problems);
   const ready = async () => {
     await load(page, url);
     for (let redirects = 0; ; redirects++) {
       try {
-        const unfolded = await settle(page, quiet, wanted);
+        const unfolded = await settle(page, waitForRequests, wanted);
         const facts = { ...(await page.evaluate(inPage.measure)), unfolded };
         return { page, facts, fitsPhones: await page.evaluate(inPage.fitsPhones) };
       } catch (error) {

@@ -3,16 +3,16 @@ export interface Notes {
   /** The number of replies so far, plus a penalty for each test run that hung. */
   effort: number;
   /** The effort at which the repairer gives up. Null until it has measured the program's size. */
-  patience: number | null;
+  effortLimit: number | null;
   rejected: string[];
   stopped: boolean;
 }
 
 const NOTE = /\[effort (\d+)(?: of (\d+))?(?:; rejected ([\da-f ]+))?(; stopped)?\]/g;
 
-export function writeNotes({ effort, patience, rejected, stopped }: Notes): string {
+export function writeNotes({ effort, effortLimit, rejected, stopped }: Notes): string {
   const parts = [
-    patience === null ? `effort ${effort}` : `effort ${effort} of ${patience}`,
+    effortLimit === null ? `effort ${effort}` : `effort ${effort} of ${effortLimit}`,
     ...(rejected.length > 0 ? [`rejected ${rejected.join(" ")}`] : []),
     ...(stopped ? ["stopped"] : []),
   ];
@@ -25,7 +25,7 @@ export function readNotes(text: string): Notes | null {
   if (latest === undefined) return null;
   return {
     effort: Number(latest[1]),
-    patience: latest[2] === undefined ? null : Number(latest[2]),
+    effortLimit: latest[2] === undefined ? null : Number(latest[2]),
     rejected: [...new Set(found.flatMap((note) => note[3]?.split(" ") ?? []))],
     stopped: latest[4] !== undefined,
   };

@@ -8,7 +8,7 @@ export interface Frame {
 }
 
 /** What a test run showed. No field depends on a duration. */
-export interface Outcome {
+export interface TestResult {
   /** `refused` means that the tests did not run. */
   status: "passed" | "failed" | "hung" | "refused";
   /** Null where the output does not count them, as with bare asserts. */
@@ -43,7 +43,7 @@ function numberAfter(text: string, ...patterns: RegExp[]): number | null {
   return null;
 }
 
-function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
+function countsOf(text: string): Pick<TestResult, "failures" | "total"> {
   const unittest = /^FAILED \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?/m.exec(text);
   if (unittest) {
     return { failures: Number(unittest[1] ?? 0) + Number(unittest[2] ?? 0), total: numberAfter(text, /^Ran (\d+)/gm) };
@@ -66,7 +66,7 @@ function countsOf(text: string): Pick<Outcome, "failures" | "total"> {
   return { failures, total: failures === null ? null : failures + (passes ?? 0) };
 }
 
-function statusOf(text: string, looksClean: boolean): Outcome["status"] {
+function statusOf(text: string, looksClean: boolean): TestResult["status"] {
   const ending = ENDING.exec(text);
   if (ending === null && (text.startsWith("Error: ") || text === "")) return "refused";
   if (/(heap|likely) out of memory|^MemoryError/m.test(text) || (ending && ending[1] === undefined)) return "hung";
@@ -75,7 +75,7 @@ function statusOf(text: string, looksClean: boolean): Outcome["status"] {
   return ending[1] === "0" ? "passed" : "failed";
 }
 
-export function readOutcome(output: string): Outcome {
+export function readOutcome(output: string): TestResult {
   // Whatever follows the ending was added by middleware.
   const ending = ENDING.exec(output);
   const own = ending ? output.slice(0, ending.index + ending[0].length) : output;
@@ -103,8 +103,8 @@ export function readOutcome(output: string): Outcome {
 }
 
 /** Whether the same tests fail, but at later assertions. */
-function gotFurther(next: Outcome, base: Outcome): boolean {
-  const linesOf = ({ frames }: Outcome): number[] => {
+function gotFurther(next: TestResult, base: TestResult): boolean {
+  const linesOf = ({ frames }: TestResult): number[] => {
     // A frame's folders may be the sandbox's, so only the last two parts of its path say what the file is.
     const inTests = frames.filter(({ path }) => isTestPath(path.split("/").slice(-2).join("/")));
     return [...new Set(inTests.map(({ line }) => line))].sort((a, b) => a - b);
@@ -116,7 +116,7 @@ function gotFurther(next: Outcome, base: Outcome): boolean {
 }
 
 /** Whether something that passed in `base` fails in `next`, or no longer runs. */
-export function regressed(next: Outcome, base: Outcome): boolean {
+export function regressed(next: TestResult, base: TestResult): boolean {
   if (next.status === "passed" || base.status === "hung") return false;
   if (next.status !== "failed" || (next.crashed && !base.crashed) || gotFurther(base, next)) return true;
   if (base.crashed) return false;
@@ -124,7 +124,7 @@ export function regressed(next: Outcome, base: Outcome): boolean {
   return base.failingTests.length > 0 && next.failingTests.some((name) => !base.failingTests.includes(name));
 }
 
-export function improved(next: Outcome, base: Outcome): boolean {
+export function improved(next: TestResult, base: TestResult): boolean {
   if (next.status === "passed") return base.status !== "passed";
   // A run that ends is no gain over one that hangs: any mutant that crashes early ends.
   if (base.status !== "failed" || regressed(next, base)) return false;
@@ -141,7 +141,7 @@ const ABSENT_NAME =
   /(?<![\w$])([\w$]+)\)? is not a (?:function|constructor)|AttributeError: .{0,500}has no attribute '(\w+)'/;
 
 /** The error that shows that code has yet to be written, which no mutation can do. */
-export function missingCode(outcome: Outcome, sourceNames: ReadonlySet<string>): string | undefined {
+export function missingCode(outcome: TestResult, sourceNames: ReadonlySet<string>): string | undefined {
   return outcome.symptoms
     .find((line) => {
       // A name that the source does use is more likely called on the wrong value.

@@ -4,17 +4,17 @@ import { nextMutant, openSearch } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { lookAround, readFiles } from "./survey.js";
 
-const MAX_PATIENCE = 60;
-const LEAST_PATIENCE = 6;
+const MAX_EFFORT_LIMIT = 60;
+const MIN_EFFORT_LIMIT = 6;
 /** With more lines than this under suspicion, one small change is both harder to find and less likely to be enough. */
 const SMALL_PROGRAM = 28;
 /** An instruction of more characters than this tends to ask for more than one small change. */
 const SHORT_INSTRUCTION = 600;
-const FURTHER_SPELL = 10;
+const MAX_EXTRA_EFFORT = 10;
 
-function patienceFor(size: number, { instruction, persistence }: State): number {
-  const promise = Math.min(1, SMALL_PROGRAM / size) * Math.min(1, SHORT_INSTRUCTION / (instruction?.length || 1));
-  return Math.max(LEAST_PATIENCE, Math.round(MAX_PATIENCE * persistence * promise ** 2));
+function effortLimitFor(size: number, { instruction, persistence }: State): number {
+  const prospects = Math.min(1, SMALL_PROGRAM / size) * Math.min(1, SHORT_INSTRUCTION / (instruction?.length || 1));
+  return Math.max(MIN_EFFORT_LIMIT, Math.round(MAX_EFFORT_LIMIT * persistence * prospects ** 2));
 }
 
 /**
@@ -22,9 +22,14 @@ function patienceFor(size: number, { instruction, persistence }: State): number 
  * again.
  */
 export function resumed(state: State): State {
-  const spell = Math.min(FURTHER_SPELL, Math.ceil((state.patience ?? LEAST_PATIENCE) / 4));
+  const extraEffort = Math.min(MAX_EXTRA_EFFORT, Math.ceil((state.effortLimit ?? MIN_EFFORT_LIMIT) / 4));
   const outcome = state.outcome?.status === "failed" || state.outcome?.status === "hung" ? state.outcome : null;
-  return { ...state, stopped: false, outcome, patience: Math.max(state.patience ?? 0, state.effort + spell) };
+  return {
+    ...state,
+    stopped: false,
+    outcome,
+    effortLimit: Math.max(state.effortLimit ?? 0, state.effort + extraEffort),
+  };
 }
 
 function changesKept({ kept }: State): string {
@@ -37,7 +42,7 @@ function giveUp(state: State, reason: string): Move {
 
 function choose(state: State): Move {
   const { outcome, leader } = state;
-  const isSpent = state.effort >= (state.patience ?? MAX_PATIENCE);
+  const isSpent = state.effort >= (state.effortLimit ?? MAX_EFFORT_LIMIT);
   if (state.stranded) return undoMutant(state, state.stranded);
   if (outcome?.status === "passed") return stop(state, `The tests pass.${changesKept(state)}`);
   if (outcome?.status === "refused") return giveUp(state, "my call to run them was refused");
@@ -51,7 +56,7 @@ function choose(state: State): Move {
   if (state.files.size === 0) return giveUp(state, "I found no JavaScript or Python file that my tools can read");
 
   const search = state.search ?? openSearch(state.files, outcome, state.instruction ?? "", state.seed);
-  const searching = { ...state, search, patience: state.patience ?? patienceFor(search.size, state) };
+  const searching = { ...state, search, effortLimit: state.effortLimit ?? effortLimitFor(search.size, state) };
   if (search.missing)
     return giveUp(searching, `they need code that does not exist yet, and I cannot write any (${search.missing})`);
   const mutant = nextMutant(search, state.discounts);

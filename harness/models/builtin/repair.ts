@@ -1,5 +1,5 @@
 import { applied, type Mutant } from "./mutations/mutants.js";
-import { improved, type Outcome, readOutcome, regressed } from "./outcome.js";
+import { improved, readOutcome, regressed, type TestResult } from "./outcome.js";
 import { lineFactor, reweighted, type Search } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { mutantTestCall } from "./survey.js";
@@ -38,13 +38,13 @@ function rivalsOf(mutant: Mutant): number {
   return mutant.prior >= 0.4 ? 4 : 12;
 }
 
-function discountAfter(state: State, mutant: Mutant, outcome: Outcome, base: Outcome): number {
+function discountAfter(state: State, mutant: Mutant, outcome: TestResult, base: TestResult): number {
   // One time-out may be the machine's doing.
   if (outcome.status === "hung" && base.status !== "hung" && !state.discounts.has(mutant.id)) return SECOND_CHANCE;
   return regressed(outcome, base) ? 0 : HARMLESS;
 }
 
-function judged(state: State, search: Search, base: Outcome, mutant: Mutant, outcome: Outcome): State {
+function judged(state: State, search: Search, base: TestResult, mutant: Mutant, outcome: TestResult): State {
   if (outcome.status === "refused") return { ...state, effort: state.effort + HANG_SURCHARGE };
   const leads = improved(outcome, base) && (state.leader === null || improved(outcome, state.leader.outcome));
   const keepAt = outcome.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + rivalsOf(mutant));
@@ -59,7 +59,7 @@ function judged(state: State, search: Search, base: Outcome, mutant: Mutant, out
 }
 
 /** Applies, tests and undoes a mutant in one reply, so no limit, summary or stop can leave it in the file. */
-export function tryMutant(state: State, search: Search, base: Outcome, mutant: Mutant): Move {
+export function tryMutant(state: State, search: Search, base: TestResult, mutant: Mutant): Move {
   const calls = callsFor(state, mutant);
   if (calls === null) return cannotEdit(state, mutant);
   return {
@@ -77,7 +77,7 @@ export function tryMutant(state: State, search: Search, base: Outcome, mutant: M
 }
 
 /** Applies the best mutant permanently, if a second test run confirms the improvement. */
-export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
+export function keepMutant(state: State, base: TestResult, mutant: Mutant): Move {
   const calls = callsFor(state, mutant);
   if (calls === null) return cannotEdit(state, mutant);
   return {
@@ -97,7 +97,7 @@ export function keepMutant(state: State, base: Outcome, mutant: Mutant): Move {
         leader: null,
         search: null,
         discounts: new Map([...state.discounts].map(([id, discount]) => [id, discount === HARMLESS ? 0.6 : 0.15])),
-        patience: Math.max(state.patience ?? 0, state.effort + EFFORT_AFTER_PROGRESS),
+        effortLimit: Math.max(state.effortLimit ?? 0, state.effort + EFFORT_AFTER_PROGRESS),
       };
     },
   };

@@ -1,7 +1,7 @@
 import { seededRandom } from "../../../lib/random.js";
 import { isTest } from "./layout.js";
 import { type Mutant, mutantsOf } from "./mutations/mutants.js";
-import { improved, missingCode, type Outcome, regressed } from "./outcome.js";
+import { improved, missingCode, regressed, type TestResult } from "./outcome.js";
 import { type Code, extentOf, outline } from "./outline.js";
 import { type Program, suspicionOf } from "./suspicion.js";
 import { CUT_NOTICE } from "./toolbox.js";
@@ -23,7 +23,7 @@ export interface Search {
 
 /** Above 1, so that the many unlikely mutants do not crowd out the few likely ones. */
 const SHARPNESS = 3;
-const LEAST_WEIGHT = 0.025;
+const MIN_WEIGHT = 0.025;
 const MAX_LINES = 400;
 
 /** The lines that decide whether a loop ends: a `while` header, and the assignments to what it tests. */
@@ -56,7 +56,7 @@ function loopFactor(mutant: Mutant, control: ReadonlySet<number>, hung: boolean)
 
 export function openSearch(
   files: ReadonlyMap<string, string>,
-  outcome: Outcome,
+  outcome: TestResult,
   instruction: string,
   seed: number,
 ): Search {
@@ -96,10 +96,10 @@ export function nextMutant(search: Search, discounts: ReadonlyMap<string, number
     const feedback =
       (search.feedback.get(`${mutant.path}:${mutant.line}`) ?? 1) * (search.feedback.get(mutant.path) ?? 1);
     const current = weight * feedback * (discounts.get(mutant.id) ?? 1);
-    const turn = draw / current ** SHARPNESS;
-    if (current >= LEAST_WEIGHT && turn < earliest) {
+    const rank = draw / current ** SHARPNESS;
+    if (current >= MIN_WEIGHT && rank < earliest) {
       best = mutant;
-      earliest = turn;
+      earliest = rank;
     }
   }
   return best;
@@ -113,7 +113,7 @@ export function reweighted(search: Search, place: string, factor: number): Searc
 }
 
 /** Mutation-based fault localisation: a faulty line, when changed, alters the failures and spares the passes. */
-export function lineFactor(result: Outcome, base: Outcome): number {
+export function lineFactor(result: TestResult, base: TestResult): number {
   if (improved(result, base)) return 2;
   if (result.status === "hung") return base.status === "hung" ? 0.9 : 0.6;
   if (base.status === "hung") return 1.2;

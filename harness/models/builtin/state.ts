@@ -1,6 +1,6 @@
 import type { Mutant } from "./mutations/mutants.js";
 import type { Notes } from "./notes.js";
-import type { Outcome } from "./outcome.js";
+import type { TestResult } from "./outcome.js";
 import type { Search } from "./search.js";
 import type { Call, Listing, Toolbox } from "./toolbox.js";
 
@@ -13,12 +13,12 @@ export interface Knowledge {
   /** Files that may have been cut short. */
   partial: ReadonlySet<string>;
   /** The test result for the current program. */
-  outcome: Outcome | null;
+  outcome: TestResult | null;
   /** How many time-outs the unmutated tests have overrun. */
   overruns: number;
   search: Search | null;
   /** The best mutant so far, to be kept once the effort reaches `keepAt`. */
-  leader: { mutant: Mutant; outcome: Outcome; keepAt: number } | null;
+  leader: { mutant: Mutant; outcome: TestResult; keepAt: number } | null;
   /** A rejected mutant that is still in its file, and how often undoing it has failed. */
   stranded: { mutant: Mutant; failures: number } | null;
   kept: readonly Mutant[];
@@ -59,7 +59,7 @@ export function noKnowledge(): Knowledge {
 }
 
 export function initialState(seed: number, tools: Toolbox, persistence = 1): State {
-  const notes: Notes = { effort: 0, patience: null, rejected: [], stopped: false };
+  const notes: Notes = { effort: 0, effortLimit: null, rejected: [], stopped: false };
   return { ...noKnowledge(), ...notes, seed, persistence, tools, instruction: null, discounts: new Map() };
 }
 

@@ -1,4 +1,4 @@
-import type { Frame, Outcome } from "./outcome.js";
+import type { Frame, TestResult } from "./outcome.js";
 import { type Block, blockAt, type Code, extentOf, tokensBetween } from "./outline.js";
 import { type Token, wordsOf } from "./tokens.js";
 
@@ -42,7 +42,7 @@ function reachFrom(blocks: readonly Block[], names: readonly string[], strength 
 }
 
 /** The blocks reached by each failing test or assertion, and by each passing test. */
-function spectrum(program: Program, outcome: Outcome): { failing: Reach[]; passing: Reach[] } {
+function spectrum(program: Program, outcome: TestResult): { failing: Reach[]; passing: Reach[] } {
   const blocks = [...program.sources, ...program.tests].flatMap((code) => code.blocks);
   const callable = blocks.filter(({ kind }) => kind !== "test");
   const failing: Reach[] = [];
@@ -75,7 +75,7 @@ function spectrum(program: Program, outcome: Outcome): { failing: Reach[]; passi
   return { failing: found.length > 0 ? found : [printed].filter(touchesSource), passing };
 }
 
-function blockScores(program: Program, outcome: Outcome, instruction: string): Reach {
+function blockScores(program: Program, outcome: TestResult, instruction: string): Reach {
   const { failing, passing } = spectrum(program, outcome);
   const blocks = program.sources.flatMap((code) => code.blocks);
   const mentioned = reachFrom(blocks, instruction.match(/(?<![\w$])[\w$]+(?=[(`])|\b\w+[A-Z_]\w+/g) ?? []);
@@ -91,18 +91,18 @@ function blockScores(program: Program, outcome: Outcome, instruction: string): R
   return new Map(scores.map(([block, score]) => [block, score / top]));
 }
 
-export function suspicionOf(program: Program, outcome: Outcome, instruction: string): Suspicion {
+export function suspicionOf(program: Program, outcome: TestResult, instruction: string): Suspicion {
   const scores = blockScores(program, outcome, instruction);
-  const told = new Set(wordsOf(instruction));
+  const instructionWords = new Set(wordsOf(instruction));
   const failed = new Set(wordsOf(outcome.headings.map((line) => line.replace(/\(\w+\..*/, "")).join(" ")));
   return (code, line) => {
     const block = blockAt(code, line);
     const words = [...new Set(wordsOf(code.lines[line - 1] ?? ""))];
-    const telling = words.filter((word) => word.length > 2 && !COMMON_WORDS.has(word));
+    const distinctive = words.filter((word) => word.length > 2 && !COMMON_WORDS.has(word));
     let overlap = 0;
-    for (const word of telling) {
+    for (const word of distinctive) {
       if (failed.has(word)) overlap += 0.3;
-      else if (told.has(word)) overlap += 0.1;
+      else if (instructionWords.has(word)) overlap += 0.1;
     }
     const frames = outcome.frames.filter((frame) => isIn(frame, code));
     const isTraced = frames.some((frame) => frame.line === line);

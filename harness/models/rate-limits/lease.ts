@@ -14,7 +14,7 @@ import { queueing } from "./working-time.js";
 /**
  * Waits for the lease and returns a function that releases it. The wait is excluded from `clockSignal`'s working time.
  */
-export type Lease = (signal: AbortSignal, tally?: AbortSignal) => Promise<() => void>;
+export type Lease = (signal: AbortSignal, clockSignal?: AbortSignal) => Promise<() => void>;
 
 const DIGITS = 12;
 const TICKET = /^\d{12}-/;
@@ -51,7 +51,7 @@ function watch(ticket: string, signal: AbortSignal): Promise<string | undefined>
   });
 }
 
-async function outwait(ticket: string, signal: AbortSignal): Promise<void> {
+async function waitForRelease(ticket: string, signal: AbortSignal): Promise<void> {
   for (;;) {
     signal.throwIfAborted();
     const code = await watch(ticket, signal);
@@ -89,7 +89,7 @@ async function acquire(folder: string, signal: AbortSignal): Promise<() => void>
       own = next;
       queue = tickets();
     }
-    for (const ahead of queue.slice(0, -1).reverse()) await outwait(join(folder, ahead), signal);
+    for (const ahead of queue.slice(0, -1).reverse()) await waitForRelease(join(folder, ahead), signal);
     signal.throwIfAborted();
     return release;
   } catch (error) {
@@ -99,10 +99,10 @@ async function acquire(folder: string, signal: AbortSignal): Promise<() => void>
 }
 
 export function leaseNamed(name: string, env: Environment): Lease {
-  return async (signal, tally = signal) => {
+  return async (signal, clockSignal = signal) => {
     signal.throwIfAborted();
     try {
-      return await queueing(tally, acquire(folderOf(name, env), signal));
+      return await queueing(clockSignal, acquire(folderOf(name, env), signal));
     } catch (error) {
       signal.throwIfAborted();
       throw new InfrastructureError(

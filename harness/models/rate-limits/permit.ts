@@ -8,18 +8,18 @@ import { type RateLimiter, rateLimitOf } from "./rate-limit.js";
 export type ReleasePermit = (usage?: Usage | null) => void;
 
 /** Waits for the model's lease and rate limits. The wait is excluded from `clockSignal`'s working time. */
-export type Permit = (request: () => string, signal: AbortSignal, tally?: AbortSignal) => Promise<ReleasePermit>;
+export type Permit = (request: () => string, signal: AbortSignal, clockSignal?: AbortSignal) => Promise<ReleasePermit>;
 
 /** Undefined for a model whose calls never wait. */
 export function permitOf(target: Target, env: Environment, rateLimiter?: RateLimiter): Permit | undefined {
   const lease = target.options.lease ? leaseNamed(target.options.lease, env) : undefined;
   const rateLimit = rateLimitOf(target, rateLimiter);
   if (!lease && !rateLimit) return undefined;
-  return async (request, signal, tally = signal) => {
+  return async (request, signal, clockSignal = signal) => {
     // Take the lease first. Calls that passed the rate limit and then queued for the lease would reach the endpoint in
     // a burst.
-    const release = await lease?.(signal, tally);
-    const settle = await rateLimit?.(request, signal, tally).catch((error: unknown) => {
+    const release = await lease?.(signal, clockSignal);
+    const settle = await rateLimit?.(request, signal, clockSignal).catch((error: unknown) => {
       release?.();
       throw error;
     });
@@ -39,13 +39,13 @@ export async function withPermit<T>(
   call: () => Promise<T>,
   usageIn?: (result: T) => Usage | null,
 ): Promise<T> {
-  const end = permit && (await permit(request, signal));
+  const releasePermit = permit && (await permit(request, signal));
   let usage: Usage | null | undefined;
   try {
     const result = await call();
-    usage = end && usageIn?.(result);
+    usage = releasePermit && usageIn?.(result);
     return result;
   } finally {
-    end?.(usage);
+    releasePermit?.(usage);
   }
 }

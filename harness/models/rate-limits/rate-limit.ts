@@ -21,7 +21,7 @@ export interface RateLimiter {
 export type RateLimit = (
   request: () => string,
   signal: AbortSignal,
-  tally: AbortSignal,
+  clockSignal: AbortSignal,
 ) => Promise<(used: number) => void>;
 
 const MINUTE_MS = 60_000;
@@ -81,10 +81,10 @@ export function rateLimitOf(
     });
   }
 
-  return async (request, signal, tally) => {
+  return async (request, signal, clockSignal) => {
     signal.throwIfAborted();
     const share = shareOf(tokensPerMinute ? estimateTokens(request()) : 0);
-    await queueing(tally, unlessAborted(inOrder(wait, share, signal), signal));
+    await queueing(clockSignal, unlessAborted(inOrder(wait, share, signal), signal));
     return (used) => {
       if (shareOf(used) !== share) rateLimiter.amend(key, shareOf(used) - share);
     };

@@ -4,46 +4,46 @@ import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
  * Time spent waiting for a lease, a rate limit or a failing endpoint. The harness does not cause it, so a trial's
  * clocks exclude it.
  */
-interface Tally {
+interface WaitTime {
   endedMs: number;
   waiting: number;
   since: number;
 }
 
 /** Keyed by a call's abort signal, which is the only value that passes through every layer. */
-const tallies = new WeakMap<AbortSignal, Tally>();
+const waitTimes = new WeakMap<AbortSignal, WaitTime>();
 
 const SHORTEST_RECHECK_MS = 20;
 
-function tallyOf(signal: AbortSignal): Tally {
-  const tally = tallies.get(signal) ?? { endedMs: 0, waiting: 0, since: 0 };
-  tallies.set(signal, tally);
-  return tally;
+function waitTimeOf(signal: AbortSignal): WaitTime {
+  const waitTime = waitTimes.get(signal) ?? { endedMs: 0, waiting: 0, since: 0 };
+  waitTimes.set(signal, waitTime);
+  return waitTime;
 }
 
 /** Makes waits under either signal count for both. */
 export function shareQueueTime(parent: AbortSignal, child: AbortSignal): void {
-  tallies.set(child, tallyOf(parent));
+  waitTimes.set(child, waitTimeOf(parent));
 }
 
 export async function queueing<T>(signal: AbortSignal, wait: Promise<T>): Promise<T> {
-  const tally = tallyOf(signal);
-  if (tally.waiting++ === 0) tally.since = performance.now();
+  const waitTime = waitTimeOf(signal);
+  if (waitTime.waiting++ === 0) waitTime.since = performance.now();
   try {
     return await wait;
   } finally {
-    if (--tally.waiting === 0) tally.endedMs += performance.now() - tally.since;
+    if (--waitTime.waiting === 0) waitTime.endedMs += performance.now() - waitTime.since;
   }
 }
 
 /** Subtracts time that has already passed from the working time. */
 export function discountTime(signal: AbortSignal, ms: number): void {
-  tallyOf(signal).endedMs += ms;
+  waitTimeOf(signal).endedMs += ms;
 }
 
 /** A clock in milliseconds that stands still while a call under the signal waits for a lease. */
 export function workingTime(signal: AbortSignal): number {
-  const { endedMs, waiting, since } = tallyOf(signal);
+  const { endedMs, waiting, since } = waitTimeOf(signal);
   return (waiting > 0 ? since : performance.now()) - endedMs;
 }
 

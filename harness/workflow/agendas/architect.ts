@@ -5,7 +5,7 @@ import { type Part, textParts } from "../../loop/messages.js";
 import { criteriaOf, describeItem, type Item, makeItem } from "../items/item.js";
 import type { Closed } from "../items/progress.js";
 import { commandProblems } from "../items/validation.js";
-import { type Agenda, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
+import { type Agenda, definePart, isEnding, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { background, distinct, notesOf, orElse, words } from "../roles/drafting.js";
 import { describeTree, takeSnapshot } from "../tree.js";
 
@@ -66,7 +66,7 @@ function handoffOf({ item, report, files, remarks, advice }: Closed): string {
  * The project's state for the architect. It is sent as an `aside`, so a shared history never shows it to the worker or
  * a later round.
  */
-async function situation(context: WorkflowContext): Promise<Part[] | Ending> {
+async function describeProject(context: WorkflowContext): Promise<Part[] | WorkflowEnding> {
   const page = await context.survey();
   if (isEnding(page)) return page;
   const last = context.progress().closed.at(-1);
@@ -80,7 +80,7 @@ async function situation(context: WorkflowContext): Promise<Part[] | Ending> {
   return [...texts.flatMap(textParts), ...page];
 }
 
-function freeze(id: string, { title, objective, changes, criteria, visual, validation = [] }: Task): Item {
+function itemFromTask(id: string, { title, objective, changes, criteria, visual, validation = [] }: Task): Item {
   return makeItem({
     id,
     title: title.replace(/\s+/g, " "),
@@ -97,13 +97,13 @@ async function isEmpty({ workspace }: WorkflowContext): Promise<boolean> {
   return Object.keys((await takeSnapshot(workspace.sandbox)).files).every((path) => path.startsWith("."));
 }
 
-async function nextTask(context: WorkflowContext, rounds: number): Promise<Item | Ending> {
+async function nextTask(context: WorkflowContext, rounds: number): Promise<Item | WorkflowEnding> {
   const round = context.progress().closed.length + 1;
   if (round > rounds) {
     const why = `The architect has had its ${rounds} ${rounds === 1 ? "round" : "rounds"}, and has not called the work done.`;
     return { ending: "limit", limit: "round_limit", why: `${why} Raise workflow.agenda.rounds for more.` };
   }
-  const aside = await situation(context);
+  const aside = await describeProject(context);
   if (isEnding(aside)) return aside;
   const validated = "checks.evidence" in context.components;
   const nothingYet = round === 1 && (await isEmpty(context));
@@ -127,11 +127,13 @@ async function nextTask(context: WorkflowContext, rounds: number): Promise<Item 
   });
   if (isEnding(answer)) return answer;
   const { assessment, task } = answer.value;
-  return task ? freeze(`T${round}`, task) : { ending: "done", why: `The architect finds the work done: ${assessment}` };
+  return task
+    ? itemFromTask(`T${round}`, task)
+    : { ending: "done", why: `The architect finds the work done: ${assessment}` };
 }
 
 /** An architect looks at the project as it stands, and sets one task at a time. */
-export const architectAgenda = offer(
+export const architectAgenda = definePart(
   architectSettings,
   ({ rounds }): Agenda => ({
     roles: ["architect"],

@@ -4,7 +4,7 @@ import { FileError } from "../../sandboxes/sandbox.js";
 import { briefOf } from "../backlog/brief.js";
 import { closeItem, closingMark } from "../backlog/closing.js";
 import { addRequest, requestMark } from "../backlog/edit.js";
-import { reviewCutTurn, watchTurn } from "../backlog/guard.js";
+import { reviewInterruptedTurn, watchTurn } from "../backlog/guard.js";
 import { itemOf } from "../backlog/items.js";
 import * as layout from "../backlog/layout.js";
 import { openItems, parseBacklog, passedOver } from "../backlog/parse.js";
@@ -12,7 +12,7 @@ import { skillName, skillsListed, verifyCommandOf } from "../backlog/planning.js
 import { questionIn, settleQuestion, waitingFor } from "../backlog/question.js";
 import { type StateFiles, stateFilesOf } from "../backlog/state-files.js";
 import type { Item } from "../items/item.js";
-import { type Agenda, type Ending, offer, type WorkflowContext } from "../parts.js";
+import { type Agenda, definePart, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 
 const { BACKLOG, BACKLOG_ARCHIVE, HANDOVER, PLANNING, PROGRESS, QUESTION, RESPONSE, STANDARDS } = layout;
 /** How a person's note is joined to an item's objective. */
@@ -26,7 +26,7 @@ const settings = z.strictObject({
     .describe("How much of the planning file, standards, handover and skills the worker is shown, together"),
 });
 
-function holdFor(error: unknown): Ending {
+function holdFor(error: unknown): WorkflowEnding {
   if (!(error instanceof FileError)) throw error;
   return { ending: "hold", why: `Cannot use ${error.message}. Make it a plain file that can be read and written.` };
 }
@@ -81,10 +81,10 @@ async function returnIfEdited(files: StateFiles, context: WorkflowContext): Prom
   const { current } = context.progress();
   if (!current || current.item.kind === "final") return;
   if ((await files.read(PROGRESS))?.includes(closingMark(current))) return;
-  const essence = (one: Item | null): string =>
+  const fingerprint = (one: Item | null): string =>
     JSON.stringify([one?.id, one?.objective.split(NOTE)[0], one?.validation[0]?.command]);
   const { item } = await findItem(context, current.item.id);
-  if (essence(item) === essence(current.item)) return;
+  if (fingerprint(item) === fingerprint(current.item)) return;
   context.record({ kind: "returned" });
   context.report(
     "backlog",
@@ -93,24 +93,24 @@ async function returnIfEdited(files: StateFiles, context: WorkflowContext): Prom
   );
 }
 
-async function open(context: WorkflowContext): Promise<Ending | null> {
+async function open(context: WorkflowContext): Promise<WorkflowEnding | null> {
   const files = stateFilesOf(context);
-  const refusal = (await reviewCutTurn(context)) ?? (await settleQuestion(files));
+  const refusal = (await reviewInterruptedTurn(context)) ?? (await settleQuestion(files));
   if (refusal) return refusal;
   await addPrompt(files, context);
   await returnIfEdited(files, context);
-  return tryFiles(files);
+  return checkFilesReadable(files);
 }
 
 /**
  * Reads the files that `brief` and `close` need, so that an unusable one fails now. Those two cannot end a run cleanly.
  */
-async function tryFiles(files: StateFiles): Promise<null> {
+async function checkFilesReadable(files: StateFiles): Promise<null> {
   for (const path of [BACKLOG, PLANNING, STANDARDS, HANDOVER, PROGRESS, RESPONSE]) await files.read(path);
   return null;
 }
 
-async function next(context: WorkflowContext): Promise<Item | Ending> {
+async function next(context: WorkflowContext): Promise<Item | WorkflowEnding> {
   const returned = context.progress().returned?.item;
   const { item, mentions } = await findItem(context, returned?.id);
   const passed = mentions.length > 0 ? `Not taken from ${BACKLOG}:\n${mentions.join("\n")}` : "";
@@ -123,13 +123,13 @@ async function next(context: WorkflowContext): Promise<Item | Ending> {
   return { ...item, revision: returned.revision, objective: [item.objective, ...notes].join(NOTE) };
 }
 
-async function interrupt(context: WorkflowContext): Promise<Ending | null> {
+async function interrupt(context: WorkflowContext): Promise<WorkflowEnding | null> {
   const files = stateFilesOf(context);
   const question = questionIn(await files.read(QUESTION));
-  return question ? waitingFor(question) : tryFiles(files);
+  return question ? waitingFor(question) : checkFilesReadable(files);
 }
 
-export const backlogAgenda = offer(
+export const backlogAgenda = definePart(
   settings,
   ({ documentCharacters }): Agenda => ({
     roles: [],

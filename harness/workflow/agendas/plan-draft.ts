@@ -64,7 +64,7 @@ export function planProblems(steps: readonly Step[], workspace: Workspace): stri
     // later.
     const changes = kind !== "study";
     const checked = steps.slice(0, index + 1).some((step) => step.kind !== "study");
-    const kept = changes ? files.filter((file) => workspace.isProtected(relative(file, workspace))) : [];
+    const protectedFiles = changes ? files.filter((file) => workspace.isProtected(relative(file, workspace))) : [];
     return [
       ...forward.map(
         (number) =>
@@ -74,7 +74,7 @@ export function planProblems(steps: readonly Step[], workspace: Workspace): stri
         ? ['it has no validation command. Add one to "validation" that fails until the step is done.']
         : []),
       ...(checked ? commandProblems(validation.map(({ command }) => command)) : []),
-      ...kept.map((file) => `${file} is protected, and may not be written. Use another path.`),
+      ...protectedFiles.map((file) => `${file} is protected, and may not be written. Use another path.`),
     ].map((problem) => `Step ${index + 1}: ${problem}`);
   });
   return steps.some(({ kind }) => kind !== "study")
@@ -103,7 +103,7 @@ export function protectedPlaces(paths: readonly string[], { isProtected }: Works
  * Builds a required step that the planner left out. Its prompt file has a title, an objective and a criterion, one to a
  * line.
  */
-function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace): Step {
+function defaultStep(kind: "study" | "tests" | "docs", { testCommand }: Workspace): Step {
   const [title = "", objective = "", ...criteria] = fillPrompt(`harness/prompts/workflow/step-${kind}.md`).split("\n");
   // With no test command, the evidence check asks the implementer for one.
   const command = { study: null, tests: testCommand, docs: "grep -qs . [Rr][Ee][Aa][Dd][Mm][Ee]*" }[kind];
@@ -113,9 +113,12 @@ function supplied(kind: "study" | "tests" | "docs", { testCommand }: Workspace):
 
 /** Turns drafted steps into items numbered after `after`, and adds any required steps that are missing. */
 export function itemsOf(drafted: readonly Step[], settings: PlanSettings, workspace: Workspace, after = 0): Item[] {
-  const opening = settings.study && drafted[0]?.kind !== "study" ? [supplied("study", workspace)] : [];
+  const opening = settings.study && drafted[0]?.kind !== "study" ? [defaultStep("study", workspace)] : [];
   const changing = drafted.flatMap(({ kind }, index) => (kind === "study" ? [] : [index + 1]));
-  const closing = omissionsOf(drafted, settings).map((kind) => ({ ...supplied(kind, workspace), dependsOn: changing }));
+  const closing = omissionsOf(drafted, settings).map((kind) => ({
+    ...defaultStep(kind, workspace),
+    dependsOn: changing,
+  }));
   const steps = [...opening, ...drafted, ...closing];
   const firstChange = steps.findIndex(({ kind }) => kind !== "study");
   return steps.map(({ title, kind, objective, files, criteria, validation, dependsOn }, index) => {

@@ -2,7 +2,7 @@ import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
 import { describeItem, type Item } from "../items/item.js";
-import { type Agenda, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
+import { type Agenda, definePart, isEnding, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { describeTree } from "../tree.js";
@@ -27,12 +27,12 @@ const PROGRAMS = "node npm python python3 pytest go cargo java mvn ruby php gcc 
 const prompt = (name: string, values?: Record<string, string | number>): string =>
   fillPrompt(`harness/prompts/workflow/${name}.md`, values);
 
-function protection(context: WorkflowContext): string[] {
+function protectedPathsNote(context: WorkflowContext): string[] {
   const places = protectedPlaces(Object.keys(context.progress().start?.files ?? {}), context.workspace);
   return places.length > 0 ? [prompt("protected", { places: clip(places.join(", "), CHARACTERS.places) })] : [];
 }
 
-async function surroundings(context: WorkflowContext): Promise<string> {
+async function describeEnvironment(context: WorkflowContext): Promise<string> {
   const { sandbox, testCommand } = context.workspace;
   const { stdout } = await sandbox.exec(`for name in ${PROGRAMS}; do type -P $name >/dev/null && echo $name; done`);
   const installed = stdout.split("\n").filter(Boolean);
@@ -41,7 +41,7 @@ async function surroundings(context: WorkflowContext): Promise<string> {
     `The project:\n${await describeTree(sandbox, CHARACTERS.tree)}`,
     `Installed: ${["bash", ...installed].join(", ")}. Not installed: ${missing.join(", ") || "none"}.`,
     ...(testCommand ? [`The project's tests run with \`${testCommand}\`.`] : []),
-    ...protection(context),
+    ...protectedPathsNote(context),
   ].join("\n\n");
 }
 
@@ -55,7 +55,7 @@ async function makePlan(
   settings: PlanSettings,
   context: WorkflowContext,
   earlier: readonly Item[] = [],
-): Promise<Item[] | Ending> {
+): Promise<Item[] | WorkflowEnding> {
   const wanted = { study: settings.study, tests: settings.requireTests, docs: settings.requireDocs };
   const rules = Object.entries(wanted)
     .filter(([, on]) => on)
@@ -66,7 +66,7 @@ async function makePlan(
     schema: planSchema(settings),
     rounds: settings.planRounds,
     text: [...stuckPlan(earlier, context), ...notesOf(context.progress()), [task, ...rules].join("\n")].join("\n\n"),
-    aside: textParts(await surroundings(context)),
+    aside: textParts(await describeEnvironment(context)),
     problems: ({ steps }) => planProblems(steps, context.workspace),
     revision: ({ steps }) =>
       [prompt("plan-revise"), ...omissionsOf(steps, settings).map((kind) => prompt(`plan-${kind}`))].join("\n"),
@@ -79,7 +79,7 @@ async function makePlan(
  * Returns the plan, making a new one if needed. Steps cannot be edited, so only a new plan can fix a wrong command.
  * Accepted steps are kept.
  */
-async function currentPlan(settings: PlanSettings, context: WorkflowContext): Promise<Item[] | Ending> {
+async function currentPlan(settings: PlanSettings, context: WorkflowContext): Promise<Item[] | WorkflowEnding> {
   const { plan, planInDoubt, closed } = context.progress();
   if (plan && !planInDoubt) return plan;
   const relaxed = { ...settings, study: false, requireTests: false, requireDocs: false };
@@ -91,7 +91,7 @@ async function currentPlan(settings: PlanSettings, context: WorkflowContext): Pr
 }
 
 /** What a shared history would have told the implementer. */
-function soFar(item: Item, context: WorkflowContext): string[] {
+function progressSoFar(item: Item, context: WorkflowContext): string[] {
   const { plan, closed } = context.progress();
   const lines = statusOf(plan ?? [], closed).map(
     ({ item: { id, title }, state }) => `${id} [${id === item.id ? "in hand" : state}] ${title}`,
@@ -101,7 +101,7 @@ function soFar(item: Item, context: WorkflowContext): string[] {
 }
 
 /** The planner writes all the steps at the start, and they are taken in order. */
-export const planAgenda = offer(
+export const planAgenda = definePart(
   planSettings,
   (settings): Agenda => ({
     roles: ["planner"],
@@ -123,9 +123,9 @@ export const planAgenda = offer(
     brief: (item, context) =>
       [
         ...background(context),
-        ...(context.components["memory.history"] ? [] : soFar(item, context)),
+        ...(context.components["memory.history"] ? [] : progressSoFar(item, context)),
         ...notesOf(context.progress()),
-        ...protection(context),
+        ...protectedPathsNote(context),
         prompt(item.kind === "study" ? "implement-study" : "implement", { step: describeItem(item) }),
       ].join("\n\n"),
     async close(closed, context) {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { hashBytes } from "../../../lib/hash.js";
 import { readLooseJson } from "../../models/replies/loose-json.js";
-import type { Ending, WorkflowContext } from "../parts.js";
+import type { WorkflowContext, WorkflowEnding } from "../parts.js";
 import { setMarks } from "./edit.js";
 import { ARCHIVE, BACKLOG, PLANNING, PROGRESS, QUESTION, RESPONSE, STATE } from "./layout.js";
 import { appendBlock, firstLine } from "./markdown.js";
@@ -114,31 +114,32 @@ export async function watchTurn(context: WorkflowContext): Promise<() => Promise
  * After a kill during a turn, the worker's edits cannot be told from a person's, so the run holds once for a person to
  * check.
  */
-export async function reviewCutTurn(context: WorkflowContext): Promise<Ending | null> {
+export async function reviewInterruptedTurn(context: WorkflowContext): Promise<WorkflowEnding | null> {
   const files = stateFilesOf(context);
   const noted = await files.read(BEFORE_TURN);
   if (noted === null) return null;
   const now = await readGuarded(files);
   const before = beforeSchema.safeParse(readLooseJson(noted, 0)?.value).data ?? now;
   const { ticked, unticked, iceboxChanged } = compareBacklogs(before.backlog, now.backlog);
-  const inHand = context.progress().current?.item.id;
-  const isInHand = (entry: Entry | null): boolean => entry !== null && (entry.id === inHand || isInHand(entry.parent));
-  const isOwnTick = ticked.length > 0 && ticked.every(isInHand);
+  const currentId = context.progress().current?.item.id;
+  const isCurrent = (entry: Entry | null): boolean =>
+    entry !== null && (entry.id === currentId || isCurrent(entry.parent));
+  const isOwnTick = ticked.length > 0 && ticked.every(isCurrent);
   if (isOwnTick) await files.write(BACKLOG, unticked);
-  const doubts = [
+  const warnings = [
     ...(isOwnTick ? [] : ticked.slice(0, 10).map(({ title }) => `"${firstLine(title, 60)}" was ticked`)),
     ...(iceboxChanged ? ["the Icebox changed"] : []),
   ];
-  const earlier = doubts.length > 0 ? [await setAside(files, "backlog", before.backlog)] : [];
+  const earlier = warnings.length > 0 ? [await setAside(files, "backlog", before.backlog)] : [];
   if (verifyChanged(before.planning, now.planning)) {
-    doubts.push("the verify command changed");
+    warnings.push("the verify command changed");
     earlier.push(await setAside(files, "planning", before.planning));
   }
   await files.remove(BEFORE_TURN);
-  if (doubts.length === 0) return null;
+  if (warnings.length === 0) return null;
   const fix = `If that was not you, restore it from ${earlier.join(" and ")}. The next run takes the files as they are.`;
   return {
     ending: "hold",
-    why: `The worker's last turn was cut off, and since it began ${doubts.join(", ")}. ${fix}`,
+    why: `The worker's last turn was cut off, and since it began ${warnings.join(", ")}. ${fix}`,
   };
 }

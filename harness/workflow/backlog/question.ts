@@ -1,6 +1,6 @@
 import { hashBytes } from "../../../lib/hash.js";
 import { clip } from "../../../lib/text/clip.js";
-import type { Ending } from "../parts.js";
+import type { WorkflowEnding } from "../parts.js";
 import { ARCHIVE, PLANNING, QUESTION, RESPONSE } from "./layout.js";
 import { linesOf, wordsOf } from "./markdown.js";
 import { addDecision } from "./planning.js";
@@ -28,7 +28,7 @@ export function questionIn(text: string | null): string | null {
   return said === "" || NO_QUESTION.test(wordsOf(said)) ? null : said;
 }
 
-export const waitingFor = (question: string): Ending => ({
+export const waitingFor = (question: string): WorkflowEnding => ({
   ending: "question",
   why: `${QUESTION} asks:\n\n${clip(question, QUESTION_CHARACTERS)}\n\nWrite the answer in ${RESPONSE}, and run again.`,
 });
@@ -37,7 +37,7 @@ export const waitingFor = (question: string): Ending => ({
  * Archives an answered question, or ends the run if it is unanswered. File names are content hashes, so each write is
  * safe to repeat.
  */
-export async function settleQuestion(files: StateFiles): Promise<Ending | null> {
+export async function settleQuestion(files: StateFiles): Promise<WorkflowEnding | null> {
   const asked = await files.read(QUESTION);
   const response = await files.read(RESPONSE);
   const question = questionIn(asked);

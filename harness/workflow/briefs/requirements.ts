@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { fillPrompt } from "../../../lib/package-files.js";
 import { textParts } from "../../loop/messages.js";
-import { type Briefing, isEnding, offer } from "../parts.js";
+import { type Briefing, definePart, isEnding } from "../parts.js";
 import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../roles/drafting.js";
 import { describeTree } from "../tree.js";
 
@@ -18,7 +18,7 @@ const requirementsSchema = z.object({
 });
 
 /** The analyst turns the request into requirements that can be checked, and says what it had to assume. */
-export const requirementsBrief = offer(
+export const requirementsBrief = definePart(
   requirementsSettings,
   ({ rounds, file }): Briefing => ({
     roles: ["analyst"],

@@ -6,7 +6,7 @@ import type { Page } from "../../web/page.js";
 import { asksForResearch, urlsIn } from "../../web/requests.js";
 import { researchContext, shownUrl } from "../../web/research-context.js";
 import type { Brief } from "../items/progress.js";
-import { type Briefing, type Ending, isEnding, offer, type WorkflowContext } from "../parts.js";
+import { type Briefing, definePart, isEnding, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { documentSetting } from "../roles/drafting.js";
 
 const PROMPT_CHARACTERS = 8000;
@@ -51,7 +51,7 @@ async function read(
   return { pages: [...pages.values()], notes, untried: distinct.length - tried.length };
 }
 
-async function readSearched(settings: Settings, context: WorkflowContext): Promise<Findings | Ending> {
+async function readSearched(settings: Settings, context: WorkflowContext): Promise<Findings | WorkflowEnding> {
   const { searchUrl, queries: most } = settings;
   if (!searchUrl)
     return { pages: [], notes: ["The request asks for research, but no search engine is set (searchUrl)"] };
@@ -81,7 +81,7 @@ async function readSearched(settings: Settings, context: WorkflowContext): Promi
   return { pages: found.pages, notes: [...notes, ...found.notes] };
 }
 
-async function prepare(settings: Settings, context: WorkflowContext): Promise<Brief | Ending> {
+async function prepare(settings: Settings, context: WorkflowContext): Promise<Brief | WorkflowEnding> {
   const urls = urlsIn(context.prompt);
   const asked = asksForResearch(context.prompt);
   if (urls.length === 0 && !asked) return { text: "", criteria: [] };
@@ -100,7 +100,7 @@ async function prepare(settings: Settings, context: WorkflowContext): Promise<Br
   return { text, criteria: [] };
 }
 
-export const researchBrief = offer(
+export const researchBrief = definePart(
   settingsSchema,
   (settings): Briefing => ({
     roles: settings.searchUrl ? ["analyst"] : [],

@@ -46,8 +46,8 @@ function reportText(path: string, text: string): string | null {
   if (text.includes("\0")) return null;
   if (!/\.xml$/i.test(path)) return text;
   if (!/<test(suite|case)/.test(text)) return null;
-  const steady = text.replace(/\s(?:time|timestamp|hostname)="[^"]*"|<!--[^<>]*-->/g, "");
-  const [head = "", ...cases] = steady.split(/(?=<testcase\b)/);
+  const normalised = text.replace(/\s(?:time|timestamp|hostname)="[^"]*"|<!--[^<>]*-->/g, "");
+  const [head = "", ...cases] = normalised.split(/(?=<testcase\b)/);
   const failed = (one: string): number => Number(/<(failure|error)\b/.test(one));
   return [head, ...cases.sort((a, b) => failed(b) - failed(a))].map((piece) => piece.trim()).join("\n");
 }
@@ -66,12 +66,12 @@ export async function testReports(sandbox: Sandbox, changes: Changes): Promise<M
 }
 
 /** The pictures among the changed files, with those named as screenshots first. */
-export async function pictures(sandbox: Sandbox, changes: Changes, most: number): Promise<Part[]> {
+export async function pictures(sandbox: Sandbox, changes: Changes, maxImages: number): Promise<Part[]> {
   const named = (path: string): number => Number(/shot|screen|test-results/i.test(path));
   const paths = presentFiles(changes, IMAGE).sort((a, b) => named(b) - named(a));
   const shown: Part[][] = [];
   for (const path of paths.slice(0, MAX_TRIED)) {
-    if (shown.length >= most) break;
+    if (shown.length >= maxImages) break;
     const bytes = await read(sandbox, path, IMAGE_BYTES);
     const mediaType = bytes && mediaTypeOf(bytes);
     if (!bytes || !mediaType) continue;

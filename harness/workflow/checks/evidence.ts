@@ -5,12 +5,19 @@ import { type Part, textParts } from "../../loop/messages.js";
 import { describeItem, type Item, type Validation } from "../items/item.js";
 import { isReport } from "../items/status.js";
 import { commandProblems } from "../items/validation.js";
-import { type Check, type Ending, isEnding, offer, type Submission, type WorkflowContext } from "../parts.js";
+import {
+  type Check,
+  definePart,
+  isEnding,
+  type Submission,
+  type WorkflowContext,
+  type WorkflowEnding,
+} from "../parts.js";
 import { words } from "../roles/drafting.js";
 import { shareRoom } from "../tree/describe.js";
 import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
 import { gitStatus, pictures, testReports } from "./attachments.js";
-import { hasRealChange, leftBehind, NO_REAL_CHANGE, workersOwn } from "./real-change.js";
+import { hasRealChange, NO_REAL_CHANGE, workerChanges, writtenByValidation } from "./real-change.js";
 
 const evidenceSettings = z.strictObject({
   commands: z.array(z.string().trim().min(1)).default([]).describe("Must exit with 0, for an item that names none"),
@@ -25,7 +32,7 @@ type Settings = z.output<typeof evidenceSettings>;
 const NO_VALIDATION = "There is no validation. When asked, name a command that ends, and fails if the work is wrong.";
 const NO_REPORT = "The study has no report. End your turn by saying what you found.";
 const EXCERPT = { opening: 30, closing: 15, width: 200 };
-const TROUBLE = /^\s*not ok\b|\bFAIL|Traceback|Error\b|\berror\b|panic|✖/;
+const ERROR_LINE = /^\s*not ok\b|\bFAIL|Traceback|Error\b|\berror\b|panic|✖/;
 
 const commandsSchema = z.object({ commands: z.array(words(1000)).min(1).max(3) });
 
@@ -34,30 +41,30 @@ const commandsSchema = z.object({ commands: z.array(words(1000)).min(1).max(3) }
  * same failure always gives the same text.
  */
 function excerpt(output: string): string {
-  const steady = output
+  const normalised = output
     .replace(/\b0x[0-9a-f]{8,}\b/g, "0x…")
     .replace(/\/tmp\/[\w.-]+(\/pytest-\d+)?|\(node:\d+\)/g, "…");
-  const lines = steady.split("\n").map((line) => line.slice(0, EXCERPT.width).toWellFormed());
+  const lines = normalised.split("\n").map((line) => line.slice(0, EXCERPT.width).toWellFormed());
   if (lines.length <= EXCERPT.opening + EXCERPT.closing) return lines.join("\n");
   const early = lines.slice(0, -EXCERPT.closing);
-  const from = Math.max(0, early.findIndex((line) => TROUBLE.test(line)) - 2);
+  const from = Math.max(0, early.findIndex((line) => ERROR_LINE.test(line)) - 2);
   return [...early.slice(from, from + EXCERPT.opening), "[...]", ...lines.slice(-EXCERPT.closing)].join("\n");
 }
 
-const toPass = (commands: string[]): Validation[] =>
+const expectSuccess = (commands: string[]): Validation[] =>
   [...new Set(commands)].map((command) => ({ command, exitCode: 0, timeoutSeconds: null }));
 
 /** Null means that the worker must be asked. */
 function knownValidation(item: Item, settings: Settings, context: WorkflowContext): Validation[] | null {
   if (item.validation.length > 0 || item.kind === "study") return item.validation;
   const commands = [context.workspace.testCommand ?? [], settings.commands].flat();
-  return commands.length > 0 ? toPass(commands) : null;
+  return commands.length > 0 ? expectSuccess(commands) : null;
 }
 
 async function askForValidation(
   { item, changes }: Submission,
   context: WorkflowContext,
-): Promise<Validation[] | Ending> {
+): Promise<Validation[] | WorkflowEnding> {
   const answer = await context.ask(context.doer, {
     name: "validation",
     schema: commandsSchema,
@@ -67,7 +74,7 @@ async function askForValidation(
     }),
     problems: ({ commands }) => commandProblems(commands),
   });
-  if (!isEnding(answer)) return toPass(answer.value.commands);
+  if (!isEnding(answer)) return expectSuccess(answer.value.commands);
   return answer.ending === "hold" ? [] : answer;
 }
 
@@ -108,14 +115,14 @@ async function attachments(
 }
 
 /** The harness reruns the validation itself and looks at the files. It is as strict on the last attempt as the first. */
-export const evidenceCheck = offer(
+export const evidenceCheck = definePart(
   evidenceSettings,
   (settings): Check => ({
     roles: [],
     async judge(submission, context) {
       const { item, report } = submission;
       const isStudy = item.kind === "study";
-      const changes = workersOwn(submission.changes, context);
+      const changes = workerChanges(submission.changes, context);
       const unchanged = !isStudy && !(await hasRealChange(item, changes, context));
       const known = knownValidation(item, settings, context);
       // Asking for commands takes model calls, and no answer could make this attempt pass.
@@ -133,7 +140,7 @@ export const evidenceCheck = offer(
         result: findings.length > 0 ? "rework" : "pass",
         findings,
         evidence,
-        wrote: leftBehind(changes, produced),
+        wrote: writtenByValidation(changes, produced),
       };
     },
   }),

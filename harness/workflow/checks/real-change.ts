@@ -23,7 +23,7 @@ const TOKEN = /(?<!\\)"(?:[^"\\]|\\.)*"|(?<!\\)'(?:[^'\\]|\\.)*'|`[^`]*`|\w+|\S/
  * Removes insignificant white space. White space within quotes is kept, and so is indentation in languages where it
  * matters.
  */
-function substanceOf(path: string, text: string): string {
+function withoutLayout(path: string, text: string): string {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const indent = (line: string): string => (INDENTED.test(path) ? line.slice(0, -line.trimStart().length) : "");
   return lines.map((line) => indent(line) + line.match(CODE.test(path) ? TOKEN : /\S+/g)?.join(" ")).join("\n");
@@ -33,7 +33,7 @@ function isReal({ path, before, after }: Edit): boolean {
   if (!after || after.text === null) return true;
   if (!before) return after.text.trim() !== "" || MEANINGFUL_WHEN_EMPTY.test(path);
   if (before.text === null || before.marks.join() !== after.marks.join()) return true;
-  return substanceOf(path, before.text) !== substanceOf(path, after.text);
+  return withoutLayout(path, before.text) !== withoutLayout(path, after.text);
 }
 
 /** The documents that the briefs and the agenda publish. One is renamed where the project has its own of that name. */
@@ -48,14 +48,14 @@ function ownDocuments({ components }: WorkflowContext, { after }: Changes): stri
 }
 
 /** What validation wrote beside the worker's files. */
-export function leftBehind(own: Changes, produced: Changes): Record<string, string | null> {
+export function writtenByValidation(own: Changes, produced: Changes): Record<string, string | null> {
   const workers = new Set(own.paths);
   const paths = produced.paths.filter((path) => !workers.has(path));
   return Object.fromEntries(paths.map((path) => [path, digestIn(produced.after, path)]));
 }
 
 /** Drops the files that the last attempt's validation wrote, which would otherwise count as the worker's changes. */
-export function workersOwn(changes: Changes, context: WorkflowContext): Changes {
+export function workerChanges(changes: Changes, context: WorkflowContext): Changes {
   const wrote =
     context
       .progress()

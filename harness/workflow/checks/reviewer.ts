@@ -3,7 +3,7 @@ import { fillPrompt } from "../../../lib/package-files.js";
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
 import { criteriaOf, describeItem, type Item } from "../items/item.js";
-import { type Check, isEnding, offer, type Submission, type WorkflowContext } from "../parts.js";
+import { type Check, definePart, isEnding, type Submission, type WorkflowContext } from "../parts.js";
 import { describeChanges, describeTree } from "../tree.js";
 import { type Allowed, type Review, reviewProblems, reviewSchema } from "./review.js";
 
@@ -75,7 +75,11 @@ function findingsIn({ criteria }: Review, item: Item): string[] {
  * Reuses the last findings if the same work fails the same criteria. A model rewords them each time, which would hide
  * from the loop that it is stuck.
  */
-function asBefore(findings: string[], { item, report, changes }: Submission, context: WorkflowContext): string[] {
+function reuseRepeatedFindings(
+  findings: string[],
+  { item, report, changes }: Submission,
+  context: WorkflowContext,
+): string[] {
   const last = context.progress().current?.attempts.at(-1);
   if (last?.tree !== changes.after.id || (item.kind === "study" && last.report !== report)) return findings;
   const headings = (some: readonly string[]): string => some.map((finding) => finding.split("\n")[0]).join("\n");
@@ -90,7 +94,7 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
     async judge(submission, context) {
       const item = withCriteria(submission.item);
       const ids = item.criteria.map(({ id }) => id);
-      const sound = submission.earlier.every(({ result }) => result === "pass");
+      const earlierPassed = submission.earlier.every(({ result }) => result === "pass");
       const agenda = context.components.agenda as { kind: string } | undefined;
       const isTask = agenda?.kind === "architect" && item.kind !== "final";
       // An architect's task is a list of changes. A small model will pass one of which none was made.
@@ -98,7 +102,7 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
         return { result: "rework", findings: ["No file was changed."] };
       const allowed = {
         fixes: settings.fixes,
-        compromise: settings.compromises > 0 && submission.lenient && sound,
+        compromise: settings.compromises > 0 && submission.lenient && earlierPassed,
         // Only the architect reads advice.
         advice: isTask,
       };
@@ -123,16 +127,18 @@ function reviewer(settings: ReviewerSettings, appliesTo: (item: Item) => boolean
         return { result: "pass", findings: [], ...kept };
       }
       // Failing evidence means rework whatever the reviewer says, and is often why it cannot tell.
-      if (sound && criteria.some(({ verdict }) => verdict === "BLOCKED")) return { result: "hold", findings };
-      return { result: "rework", findings: asBefore(findings, submission, context) };
+      if (earlierPassed && criteria.some(({ verdict }) => verdict === "BLOCKED")) return { result: "hold", findings };
+      return { result: "rework", findings: reuseRepeatedFindings(findings, submission, context) };
     },
   };
 }
 
 /** A model judges each item on its criteria, from what the checks before it gathered. */
-export const reviewerCheck = offer(reviewerSettings, (settings) => reviewer(settings, ({ kind }) => kind !== "final"));
+export const reviewerCheck = definePart(reviewerSettings, (settings) =>
+  reviewer(settings, ({ kind }) => kind !== "final"),
+);
 
 /** The same reviewer judges the whole, once the agenda is done. */
-export const finalReviewCheck = offer(reviewerSettings, (settings) =>
+export const finalReviewCheck = definePart(reviewerSettings, (settings) =>
   reviewer(settings, ({ kind }) => kind === "final"),
 );

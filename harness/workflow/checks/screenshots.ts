@@ -3,7 +3,7 @@ import { type Capture, capture } from "../../browser/capture.js";
 import { coveredOf, SEGMENT_HEIGHT } from "../../browser/report.js";
 import { findSite } from "../../browser/site.js";
 import { textParts } from "../../loop/messages.js";
-import { type Check, offer, type WorkflowContext } from "../parts.js";
+import { type Check, definePart, type WorkflowContext } from "../parts.js";
 
 const line = z
   .string()
@@ -35,7 +35,11 @@ const settingsSchema = z.strictObject({
 type Settings = z.output<typeof settingsSchema>;
 
 /** Null if there is no site. */
-async function look(settings: Settings, changed: readonly string[], context: WorkflowContext): Promise<Capture | null> {
+async function captureSite(
+  settings: Settings,
+  changed: readonly string[],
+  context: WorkflowContext,
+): Promise<Capture | null> {
   const { sandbox } = context.workspace;
   const site = settings.command
     ? { root: ".", pages: ["/"] }
@@ -51,24 +55,24 @@ function noPage({ root }: Settings): string {
 }
 
 function tooLong({ pages }: Capture, { maxSegments }: Settings): string[] {
-  const most = `${maxSegments} segments cover ${maxSegments * SEGMENT_HEIGHT} px`;
+  const coverage = `${maxSegments} segments cover ${maxSegments * SEGMENT_HEIGHT} px`;
   return pages.flatMap(({ path, views }) =>
     views
       .filter((view) => view.name === "desktop" && coveredOf(view) < view.height)
-      .map(({ height }) => `The page ${path} is ${height} px high, and ${most}.`),
+      .map(({ height }) => `The page ${path} is ${height} px high, and ${coverage}.`),
   );
 }
 
 const notTaken = (trouble: string): string => `No screenshots could be taken. ${trouble}`;
 
 /** It gathers evidence and does not judge the design: that is for a reviewer. */
-export const screenshotsCheck = offer(
+export const screenshotsCheck = definePart(
   settingsSchema,
   (settings): Check => ({
     roles: [],
     appliesTo: ({ visual, kind }) => visual ?? kind !== "study",
     async judge({ item, changes }, context) {
-      const seen = await look(settings, changes.paths, context);
+      const seen = await captureSite(settings, changes.paths, context);
       if (!seen && !item.visual) return { result: "pass", findings: [] };
       if (!seen) {
         const findings = [`${noPage(settings)} This work must show on a page.`];
@@ -83,7 +87,7 @@ export const screenshotsCheck = offer(
       return long.length > 0 ? { result: "hold", findings: long } : { result: "pass", findings: [], evidence };
     },
     async survey(context) {
-      const seen = await look(settings, context.progress().closed.at(-1)?.files ?? [], context);
+      const seen = await captureSite(settings, context.progress().closed.at(-1)?.files ?? [], context);
       if (!seen) return textParts(`There is no page to show yet. ${noPage(settings)}`);
       if (seen.trouble) return { ending: "hold", why: notTaken(seen.trouble) };
       // A hold here would leave nobody to set the task that shortens the page.

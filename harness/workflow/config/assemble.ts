@@ -2,7 +2,7 @@ import type { AgentConfig } from "../../cli-agents/agent-config.js";
 import type { HarnessContent } from "../../config/harness.js";
 import { requestAgenda } from "../agendas/request.js";
 import type { HistorySettings } from "../memory/history.js";
-import type { Agenda, Briefing, Check, Ledger, Offered, Role } from "../parts.js";
+import type { Agenda, Briefing, Check, LedgerRenderer, PartDefinition, Role } from "../parts.js";
 import { isDoer, type RoleConfig, roleConfig } from "../roles/role.js";
 import { AGENDAS, BRIEFS, CHECKS, MEMORIES } from "./catalogue.js";
 
@@ -12,7 +12,7 @@ export interface Workflow {
   agenda: Agenda;
   checks: Map<string, Check>;
   history: HistorySettings | null;
-  ledger: Ledger | null;
+  ledger: LedgerRenderer | null;
   attempts: number;
   /** The roles that this workflow can call. */
   roles: Map<Role, RoleConfig>;
@@ -23,12 +23,12 @@ const DEFAULT_ATTEMPTS = 3;
 export const hasWorkflow = ({ workflow = {} }: HarnessContent): boolean => Object.keys(workflow).length > 0;
 
 export function assembleWorkflow({ workflow: components = {}, agent }: HarnessContent): Workflow {
-  const make = <Made>(key: string, offered: Offered<Made>): Made | null =>
-    components[key] ? offered.make(components[key]) : null;
-  const makeAll = <Made>(group: string, offers: Record<string, Offered<Made>>): Map<string, Made> =>
+  const make = <Made>(key: string, definition: PartDefinition<Made>): Made | null =>
+    components[key] ? definition.make(components[key]) : null;
+  const makeAll = <Made>(group: string, definitions: Record<string, PartDefinition<Made>>): Map<string, Made> =>
     new Map(
-      Object.entries(offers).flatMap(([name, offered]) => {
-        const made = make(`${group}.${name}`, offered);
+      Object.entries(definitions).flatMap(([name, definition]) => {
+        const made = make(`${group}.${name}`, definition);
         return made ? [[name, made] as const] : [];
       }),
     );

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { InputError, suggest } from "../../../lib/errors.js";
 import { parseInput } from "../../../lib/input/input-files.js";
 import { type AgentConfig, mergeAgent } from "../../cli-agents/agent-config.js";
-import { type Offered, ROLES } from "../parts.js";
+import { type PartDefinition, ROLES } from "../parts.js";
 import { type RoleConfig, roleSchema } from "../roles/role.js";
 import { AGENDAS, GROUPS } from "./catalogue.js";
 
@@ -13,7 +13,7 @@ type Table = Record<string, unknown>;
 export type WorkflowComponents = Record<string, unknown>;
 
 const off = z.literal(false);
-const agendas = Object.entries<Offered<unknown>>(AGENDAS);
+const agendas = Object.entries<PartDefinition<unknown>>(AGENDAS);
 const kinds = agendas.map(([kind]) => kind);
 
 function switches(settings: [name: string, schema: z.ZodObject][]) {
@@ -21,8 +21,8 @@ function switches(settings: [name: string, schema: z.ZodObject][]) {
   return z.strictObject(Object.fromEntries(shape)).optional();
 }
 
-const settingsOf = (offers: Record<string, Offered<unknown>>): [string, z.ZodObject][] =>
-  Object.entries(offers).map(([name, { settings }]) => [name, settings]);
+const settingsOf = (definitions: Record<string, PartDefinition<unknown>>): [string, z.ZodObject][] =>
+  Object.entries(definitions).map(([name, { settings }]) => [name, settings]);
 
 export const workflowSchema = z.strictObject({
   briefs: switches(settingsOf(GROUPS.briefs)).describe("What is settled before the first item"),
@@ -100,9 +100,11 @@ export function resolveWorkflow(
       return [key, { ...role, ...prompt, ...(agent ? { agent } : {}) }];
     }
     const { kind, ...settings } = value as Table;
-    const offers: Record<string, Offered<unknown>> = key === "agenda" ? AGENDAS : GROUPS[group as keyof typeof GROUPS];
-    const offered = offers[String(kind ?? name)] as Offered<unknown>;
-    return [key, { ...(kind ? { kind } : {}), ...parseInput(offered.settings, settings, place) }];
+    const definitions: Record<string, PartDefinition<unknown>> = key === "agenda"
+      ? AGENDAS
+      : GROUPS[group as keyof typeof GROUPS];
+    const definition = definitions[String(kind ?? name)] as PartDefinition<unknown>;
+    return [key, { ...(kind ? { kind } : {}), ...parseInput(definition.settings, settings, place) }];
   });
   return Object.fromEntries(resolved);
 }

@@ -18,14 +18,14 @@ export const isReport = (report: string): boolean => report.trim() !== "" && !re
 const wording = (attempt: Attempt): string => findingsOf(attempt).map(maskClockNoise).sort().join("\n");
 
 /** An item's status after its latest attempt. If no check applies, the worker's own claim decides. */
-export function itemStatusOf({ attempts }: Current, mostAttempts: number): "open" | "passed" | "stuck" | "spent" {
+export function itemStatusOf({ attempts }: Current, maxAttempts: number): "open" | "passed" | "stuck" | "spent" {
   const last = attempts.at(-1);
   const previous = attempts.at(-2);
   if (!last) return "open";
   if (last.judgements.length === 0) return claimsSuccess(last.report) ? "passed" : "spent";
   if (last.judgements.every(({ result }) => result === "pass")) return "passed";
   if (previous?.tree === last.tree && wording(previous) === wording(last)) return "stuck";
-  return attempts.length >= mostAttempts ? "spent" : "open";
+  return attempts.length >= maxAttempts ? "spent" : "open";
 }
 
 export function closedOf({ item, attempts }: Current, passed: boolean, files: readonly string[]): Closed {

@@ -16,9 +16,9 @@ const ENDLESS = [
   /^(?:npm|pnpm|yarn|node|jest|vitest|mocha|tsc|webpack|vite) (?:.* )?--watch(?:All)?(?:=true)?(?: (?!false)|$)/,
   /^tsc (?:.* )?-w(?: |$)/,
 ];
-const ONLY_ASKS = / (?:--help|--version|--check-config)(?: |$)/;
+const INFO_FLAG = / (?:--help|--version|--check-config)(?: |$)/;
 /** Commands that check nothing. */
-const IDLE = /^(?:true|:|echo|printf|touch|pwd|date|whoami|sleep|cd|export|set|exit|fi|done|\}|)$/;
+const NO_OP = /^(?:true|:|echo|printf|touch|pwd|date|whoami|sleep|cd|export|set|exit|fi|done|\}|)$/;
 
 function wordsOf({ words }: SimpleCommand): string[] {
   const start = words.findIndex((word) => !PREFIX.test(word));
@@ -31,15 +31,15 @@ function lineOf(command: SimpleCommand): string {
   return [program, ...rest].join(" ").replace(RUNNER, "").replace(RUNNER, "");
 }
 
-function isIdle(command: SimpleCommand): boolean {
+function isNoOp(command: SimpleCommand): boolean {
   const [program = "", ...rest] = wordsOf(command);
   if (program === "ls") return rest.every((word) => word.startsWith("-") || word === ".");
   // `exit $code` passes on a result, and `X=$(...)` has the exit status of its inner command.
   if (program === "exit" && rest.some((word) => word.includes("$"))) return false;
-  return IDLE.test(program) && (program !== "" || !command.words.some((word) => word.includes("$(")));
+  return NO_OP.test(program) && (program !== "" || !command.words.some((word) => word.includes("$(")));
 }
 
-const leaves = (command: SimpleCommand): boolean => /^exit (?!0$)/.test(lineOf(command));
+const exitsWithFailure = (command: SimpleCommand): boolean => /^exit (?!0$)/.test(lineOf(command));
 
 /** Why a command cannot serve as validation, or null. */
 export function commandProblem(script: string): string | null {
@@ -48,18 +48,18 @@ export function commandProblem(script: string): string | null {
   const waited = commands.filter((_, at) => commands.slice(at).find(({ next }) => next !== "|")?.next !== "&");
   const endless = waited.find((command) => {
     const line = lineOf(command);
-    return command.next !== "|" && !ONLY_ASKS.test(line) && ENDLESS.some((pattern) => pattern.test(line));
+    return command.next !== "|" && !INFO_FLAG.test(line) && ENDLESS.some((pattern) => pattern.test(line));
   });
   if (endless) return "never ends. Use a test, or start the server with & and then check it and kill it";
-  if (waited.every(isIdle)) {
+  if (waited.every(isNoOp)) {
     return waited.length < commands.length
       ? "only starts something in the background. Check its result too"
       : "checks nothing. Use a command that fails when the work is wrong";
   }
   const last = commands.at(-1);
   const previous = commands.at(-2);
-  const canStop = commands.some((command) => leaves(command) || /^set -\w*e/.test(lineOf(command)));
-  if (last && previous?.next === "||" && isIdle(last) && !canStop) return "hides its own failure. Drop the || part";
+  const canStop = commands.some((command) => exitsWithFailure(command) || /^set -\w*e/.test(lineOf(command)));
+  if (last && previous?.next === "||" && isNoOp(last) && !canStop) return "hides its own failure. Drop the || part";
   return null;
 }
 

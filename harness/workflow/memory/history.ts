@@ -4,7 +4,7 @@ import { clip } from "../../../lib/text/clip.js";
 import { estimateTokens, type Message, textParts } from "../../loop/messages.js";
 import { type CallModel, summarise } from "../../middleware/summarise.js";
 import type { Progress } from "../items/progress.js";
-import { offer, type SharedHistory } from "../parts.js";
+import { definePart, type SharedHistory } from "../parts.js";
 
 const historySettings = z.strictObject({
   share: z.number().gt(0).max(1).default(0.5).describe("The share of the context window that a turn may start with"),
@@ -13,7 +13,7 @@ const historySettings = z.strictObject({
 export type HistorySettings = z.output<typeof historySettings>;
 
 /** All roles continue one conversation. */
-export const historyMemory = offer(historySettings, (settings) => settings);
+export const historyMemory = definePart(historySettings, (settings) => settings);
 
 export const NO_HISTORY: SharedHistory = { summary: "", messages: [] };
 const STATUS_LINES = 40;

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Closed } from "../items/progress.js";
-import { type Ledger, offer } from "../parts.js";
+import { definePart, type LedgerRenderer } from "../parts.js";
 
 /** Room for a heading, the counts and one title. */
-const LEAST_CHARACTERS = 400;
-const size = z.union([z.literal(0), z.int().min(LEAST_CHARACTERS)]);
+const MIN_CHARACTERS = 400;
+const size = z.union([z.literal(0), z.int().min(MIN_CHARACTERS)]);
 
 const ledgerSettings = z.strictObject({
   runCharacters: size.default(4000).describe("The most that this run's ledger may take; 0 for none"),
@@ -60,9 +60,9 @@ function fold(heading: string, closed: readonly Closed[], characters: number): s
 }
 
 /** What has been closed, in this run and in the project before it, within a fixed size however much that is. */
-export const ledgerMemory = offer(
+export const ledgerMemory = definePart(
   ledgerSettings,
-  ({ runCharacters, projectCharacters }): Ledger =>
+  ({ runCharacters, projectCharacters }): LedgerRenderer =>
     ({ closed }, earlierRuns) =>
       [
         fold("The project's ledger, of earlier runs", earlierRuns, projectCharacters),

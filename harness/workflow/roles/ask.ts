@@ -4,7 +4,7 @@ import type { StopReason } from "../../loop/events.js";
 import { type Message, type Part, textOf, textParts } from "../../loop/messages.js";
 import type { Meter } from "../../loop/meter.js";
 import { judgeReply } from "../../models/replies/finish-reason.js";
-import type { Ending, Question, Role } from "../parts.js";
+import type { Question, Role, WorkflowEnding } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
 import { type Conversation, joinUserTurns } from "./conversation.js";
@@ -20,13 +20,13 @@ const user = (text: string, more: readonly Part[] = []): Message => ({
 });
 const assistant = (text: string): Message => ({ role: "assistant", content: textParts(text), toolCalls: [] });
 
-export function limitEnding(meter: Meter): Ending | null {
+export function limitEnding(meter: Meter): WorkflowEnding | null {
   const limit: StopReason | null = meter.exceeded();
   return limit && { ending: "limit", limit, why: `The ${limit.replace("_", " ")} was reached.` };
 }
 
 /** Asking again would be refused again, so a person has to look at the request. */
-export function refusalEnding(role: Role): Ending {
+export function refusalEnding(role: Role): WorkflowEnding {
   return { ending: "hold", refused: true, why: `The ${role}'s model, or its provider, refused the request.` };
 }
 
@@ -53,7 +53,7 @@ async function askWithRepairs<Value>(
   { role, roleAgent, conversation }: Asked,
   question: Question<Value>,
   meter: Meter,
-): Promise<{ value: Value } | Ending> {
+): Promise<{ value: Value } | WorkflowEnding> {
   const schema = { name: question.name, schema: jsonSchemaOf(question) };
   const format = fillPrompt("harness/prompts/workflow/answer.md", { schema: JSON.stringify(schema.schema) });
   const say = (text: string): Message => {
@@ -138,7 +138,7 @@ export async function ask<Value>(
   asked: Asked,
   question: Question<Value>,
   { meter, workspace }: WorkflowParts,
-): Promise<{ value: Value } | Ending> {
+): Promise<{ value: Value } | WorkflowEnding> {
   const { role, roleAgent } = asked;
   const before = (roleAgent.hasTools || roleAgent.config.agent) && (await takeSnapshot(workspace.sandbox));
   const answer = await askWithRepairs(asked, question, meter);

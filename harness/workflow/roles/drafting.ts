@@ -5,7 +5,7 @@ import { clip } from "../../../lib/text/clip.js";
 import { textParts } from "../../loop/messages.js";
 import type { Progress } from "../items/progress.js";
 import { pinnedHead } from "../memory/history.js";
-import { type Ending, isEnding, type Question, type Role, type WorkflowContext } from "../parts.js";
+import { isEnding, type Question, type Role, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { changesBetween, takeSnapshot } from "../tree.js";
 
 const BRIEF_CHARACTERS = 12_000;
@@ -15,8 +15,8 @@ const NOTES_CHARACTERS = 4000;
 export const words = (characters: number) => z.string().trim().min(1).max(characters);
 
 /** A field that is required in the JSON Schema, as strict servers need, but gets a default if the reply omits it. */
-export const orElse = <Schema extends z.ZodType>(schema: Schema, usual: z.output<Schema>) =>
-  z.preprocess((given) => given ?? usual, schema);
+export const orElse = <Schema extends z.ZodType>(schema: Schema, fallback: z.output<Schema>) =>
+  z.preprocess((given) => given ?? fallback, schema);
 
 const critique = orElse(z.string().max(1500).nullable(), null);
 
@@ -27,15 +27,15 @@ export const distinct = (lines: readonly string[]): string[] => [
 
 export const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join("\n");
 
-export const documentSetting = (usual: string) =>
+export const documentSetting = (fallback: string) =>
   z
     .string()
     .min(1)
     .refine(
       (path) => !isAbsolute(path) && !/(^|\/)(\.\.|\.git)(\/|$)|\/$|\0/.test(path),
-      `must name a file inside the project, such as ${usual}`,
+      `must name a file inside the project, such as ${fallback}`,
     )
-    .default(usual)
+    .default(fallback)
     .describe("Where `work` writes it");
 
 /** The request and the briefs, unless a shared history already starts with them. */
@@ -65,7 +65,7 @@ export async function draftAndRevise<Value>(
   context: WorkflowContext,
   role: Role,
   { rounds, revision, ...question }: Drafting<Value>,
-): Promise<{ value: Value } | Ending> {
+): Promise<{ value: Value } | WorkflowEnding> {
   const text = [...background(context), question.text].join("\n\n");
   let draft = await context.ask(role, { ...question, text });
   for (let round = 1; round < rounds && !isEnding(draft); round++) {

@@ -21,19 +21,23 @@ export function roleModelsOf(content: HarnessContent): string[] {
 }
 
 /** Sends a request that names a role's model to that one, and any other to the arm's. */
-export function routedModel(usual: Model, bindings: ReadonlyMap<string, ModelBinding>): Model {
+export function routedModel(defaultModel: Model, bindings: ReadonlyMap<string, ModelBinding>): Model {
   return {
     complete: ({ model, ...request }, signal) =>
-      (model === undefined ? usual : (bindings.get(model) as ModelBinding).model).complete(request, signal),
+      (model === undefined ? defaultModel : (bindings.get(model) as ModelBinding).model).complete(request, signal),
   };
 }
 
 /** Throws if a role would fall to a model that cannot play it. */
-export function checkRoleModels(harness: Harness, usual: ModelSource, sourceOf: (name: string) => ModelSource): void {
+export function checkRoleModels(
+  harness: Harness,
+  defaultModel: ModelSource,
+  sourceOf: (name: string) => ModelSource,
+): void {
   const roles = [...assembleWorkflow(harness.content).roles].map(([role, { model, agent }]) => ({
     role,
     agent,
-    source: model === undefined ? usual : sourceOf(model),
+    source: model === undefined ? defaultModel : sourceOf(model),
   }));
   const unfit = roles.filter(({ role, source }) => isBuiltin(source.name) && !isDoer(role)).map(({ role }) => role);
   if (unfit.length > 0) {

@@ -14,9 +14,9 @@ function needsOfCli(agent: AgentConfig, source: ModelSource): ModelNeeds {
   return protocol && "name" in agent ? { protocol, tools: agent.name !== "aider" } : {};
 }
 
-/** What the roles of a harness will ask of one model. `usualModel` plays each role that names none. */
-export function modelNeedsOf(content: HarnessContent, source: ModelSource, usualModel: string): ModelNeeds[] {
-  const roles = [...assembleWorkflow(content).roles].filter(([, { model = usualModel }]) => model === source.name);
+/** What the roles of a harness will ask of one model. `defaultModel` plays each role that names none. */
+export function modelNeedsOf(content: HarnessContent, source: ModelSource, defaultModel: string): ModelNeeds[] {
+  const roles = [...assembleWorkflow(content).roles].filter(([, { model = defaultModel }]) => model === source.name);
   return roles.map(([role, { agent, tools, thinking, maxOutputTokens }]) => {
     if (agent) return needsOfCli(agent, source);
     const offered = tools ?? (isDoer(role) ? Object.keys(content.tools) : []);

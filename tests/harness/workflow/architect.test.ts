@@ -53,7 +53,7 @@ it.each([
   const architect = [task(1), task(2), ALL_DONE];
   const studio = await openStudio(byRole({ architect, worker, reviewer }), {
     harness: team({ memory }),
-    host: { mostItems: 1 },
+    host: { maxItems: 1 },
   });
   for (const ending of ["limit", "limit", "done"]) expect(await studio.run()).toMatchObject({ ending });
   const asked = studio.requestsOf("architect");

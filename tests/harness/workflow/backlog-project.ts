@@ -16,7 +16,7 @@ export async function project(
     harness: { extends: "backlog" },
     prompt,
     files: { [BACKLOG]: LIST, [PLANNING]: PLAN, ...files },
-    host: { mostItems: 1, unattended: false, ...host },
+    host: { maxItems: 1, unattended: false, ...host },
   });
   return {
     ...studio,
