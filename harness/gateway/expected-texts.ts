@@ -5,7 +5,7 @@ export interface TextWatch {
 }
 
 /** Drops what wrapping, indenting and quoting as JSON can change. */
-function essence(text: string): string {
+function normalise(text: string): string {
   return text
     .replace(/\\u([\da-fA-F]{4})/g, (_, code: string) => String.fromCharCode(Number.parseInt(code, 16)))
     .replace(/\\+[nrt]?|\s+/g, "");
@@ -23,12 +23,12 @@ function stringsIn(body: unknown): string[] {
 
 /** Anywhere in a request counts, since CLIs put instructions in messages, tool descriptions and tool results. */
 export function watchFor(expected: Readonly<Record<string, string>>): TextWatch {
-  let awaited = Object.entries(expected).map(([component, text]) => ({ component, text: essence(text) }));
+  let awaited = Object.entries(expected).map(([component, text]) => ({ component, text: normalise(text) }));
   awaited = awaited.filter(({ text }) => text !== "");
   return {
     look(body) {
       if (awaited.length === 0) return;
-      const sent = stringsIn(body).map(essence);
+      const sent = stringsIn(body).map(normalise);
       awaited = awaited.filter(({ text }) => !sent.some((string) => string.includes(text)));
     },
     unseen: () => awaited.map(({ component }) => component),

@@ -40,7 +40,7 @@ export interface GatewayOptions extends Listeners {
   expected?: Readonly<Record<string, string>>;
   /** How long a reply is read on, for its usage, after its client has left. */
   lingerMs?: number;
-  /** A call that is given up with no answer is the endpoint's fault after this long. Sooner, it was only in flight. */
+  /** A call that is abandoned with no answer counts as the endpoint's fault only if it had waited this long. */
   timeoutMs?: number;
 }
 
@@ -174,7 +174,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (incoming, response) => {
     // No SDK pipelines requests, and a response that waits for its socket never hears that the client has left.
     if (!response.socket) return void incoming.socket.destroy();
-    // What is left to fail here is the client's: a request cut short, or a target that is no URL.
+    // Any error here is the client's, such as a truncated request or an invalid URL.
     const served: Promise<void> = serve(incoming, response)
       .catch(() => void response.destroy())
       .finally(() => underWay.delete(served));

@@ -21,13 +21,13 @@ export interface Listeners {
   onReply(reply: Reply): void;
   /** Told of each call that may have been billed for an unknown amount. */
   onLost?(detail: string): void;
-  /** The server cut a prompt without a word, so the CLI goes on as if nothing had happened. */
+  /** The server silently truncated a prompt, which the CLI cannot notice. */
   onPromptCut?(): void;
 }
 
 /** The account of one trial's model calls. */
 export interface Ledger {
-  /** Enters a request. The function that it returns enters what came of it. */
+  /** Records a request, and returns a function that records its result. */
   enter(protocol: ProtocolName, body: Body): (attempt: Attempt) => void;
   fault(): InfrastructureError | null;
   /** Set if the last call overflowed, was refused, or gave a reply that is no answer. */

@@ -20,8 +20,9 @@ export interface Recorder {
 }
 
 /**
- * Every request repeats its conversation, and a CLI may hold several, retry one or rewrite one. So no conversation is
- * followed: a part of a message is new if it has not come as often in any, and a result if its call is still open.
+ * Turns a CLI's requests into trajectory events. Each request repeats its conversation, and a CLI may run several,
+ * retry one or rewrite one, so conversations are not tracked. A message part is new if it occurs more often than in any
+ * earlier conversation. A tool result is new if its call is still open.
  */
 export function createRecorder(emit: (event: EventBody) => void): Recorder {
   const emitted: Tally = new Map();

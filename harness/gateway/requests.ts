@@ -25,7 +25,8 @@ export function sendJson(response: ServerResponse, status: number, body: object)
 
 /** In a shape that the clients of all four protocols read. */
 export function sendError(response: ServerResponse, status: number, message: string): void {
-  const type = status >= 500 ? "api_error" : status === 401 ? "authentication_error" : "invalid_request_error";
+  const clientErrorType = status === 401 ? "authentication_error" : "invalid_request_error";
+  const type = status >= 500 ? "api_error" : clientErrorType;
   if (status < 500) response.setHeader("x-should-retry", "false");
   sendJson(response, status, { type: "error", error: { type, code: status, message: `harness-lab: ${message}` } });
 }

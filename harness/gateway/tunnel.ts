@@ -35,7 +35,7 @@ export async function openTunnel(
     return multiplex(opened, onConnection).finally(() => clearTimeout(deadline));
   }
 
-  /** On the same port, which the CLI has been told. */
+  /** Restarts the relay whenever it ends, on the port that the CLI already knows. */
   async function keepOpen(port: number): Promise<void> {
     for (let deaths = 0; ; deaths++) {
       await channel?.ended;

@@ -31,7 +31,7 @@ async function* jsonEvents(response: HttpResponse): AsyncIterable<unknown> {
   }
 }
 
-/** Why a reply that was read to its end is none: it has no end, or its finish reason names the provider's own fault. */
+/** Returns a failure if a fully read reply has no finish reason, or has one that reports a provider error. */
 export function unfinishedReply({ finishReason }: Draft, transport: Transport): Failure | null {
   if (finishReason === null) return transport.failure("its answer ended without a finished reply");
   if (classifyFinish(finishReason) !== "provider_error") return null;

@@ -66,7 +66,9 @@ export interface Protocol {
 
   /** The tools that a request offers, where they are not just its `tools`. */
   toolsIn?(body: Body): unknown[];
-  /** What it does not know is passed over: the endpoint judges requests, not we. */
+  /**
+   * Reads the conversation in a request. Unknown content is skipped, because validating requests is the endpoint's job.
+   */
   readRequest(body: Body): Item[];
   /** Gives a function that takes each event of a stream, or a whole reply. That may throw on what is no reply. */
   readReply(draft: Draft, quirks: Quirks, onDelta?: (delta: Delta) => void): (json: unknown) => void;

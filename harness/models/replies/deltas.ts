@@ -26,15 +26,18 @@ export function untagging(onDelta: (delta: Delta) => void): { add(delta: Delta):
     if (isBlank) return;
     if (place === "start") {
       const opening = held.trimStart();
-      if (opening.startsWith(OPEN)) [place, held] = ["thinking", opening.slice(OPEN.length)];
-      else if (OPEN.startsWith(opening)) return;
+      if (opening.startsWith(OPEN)) {
+        place = "thinking";
+        held = opening.slice(OPEN.length);
+      } else if (OPEN.startsWith(opening)) return;
       else place = "text";
     }
     if (place === "thinking") {
       const end = held.indexOf(CLOSE);
       release(end < 0 ? held.length - partialTag(held, CLOSE) : end);
       if (end < 0) return;
-      [place, held] = ["gap", held.slice(CLOSE.length)];
+      place = "gap";
+      held = held.slice(CLOSE.length);
     }
     if (place === "gap") held = held.trimStart();
     if (held !== "") place = "text";

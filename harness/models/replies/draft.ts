@@ -40,7 +40,10 @@ export function addReasoning(draft: Draft, text: string, field: "reasoning" | "r
   if (text) draft.reasoning = { field, text: (draft.reasoning?.text ?? "") + text };
 }
 
-/** The draft without any secret that the endpoint echoed. A signature covers the text, so it goes with the secret. */
+/**
+ * Removes any secret that the endpoint echoed. That invalidates signatures over the text, so the provider state is
+ * dropped too.
+ */
 export function concealDraft(draft: Draft, conceal: (text: string) => string): Draft {
   const json = JSON.stringify(draft);
   return conceal(json) === json ? draft : { ...mapStrings(draft, conceal), state: {} };

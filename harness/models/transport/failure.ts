@@ -101,7 +101,7 @@ function retryAfterMs(body: unknown, headers: Headers | undefined): number | nul
   return wait === undefined ? null : Math.max(0, wait);
 }
 
-/** The key goes before the cut, which could otherwise leave half of it. */
+/** Redacts before truncating, because truncating first could leave half of a key. */
 function oneLine(text: string, conceal: Conceal): string {
   const line = conceal(text)
     .replace(/[\s\p{Cc}]+/gu, " ")

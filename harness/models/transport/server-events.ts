@@ -6,7 +6,10 @@ import type { HttpResponse } from "./transport.js";
 
 const EVENT_END = /\r?\n\r?\n/g;
 
-/** One server-sent event, or the whole of any other body. The gateway passes `raw` on, so no parser of events will do. */
+/**
+ * One server-sent event, or the whole of any other body. The gateway forwards `raw` unchanged, which SSE libraries do
+ * not expose.
+ */
 export interface ServerEvent {
   raw: string;
   /** Empty for a comment. */
