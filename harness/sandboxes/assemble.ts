@@ -1,12 +1,21 @@
 import { dirname } from "node:path";
-import { type Disk, diskAt, diskInside, heldIn, NO_SPACE, type Room, requireRoom, tookTheRoom } from "./disk.js";
+import {
+  type Disk,
+  type DiskSpace,
+  diskAt,
+  diskInside,
+  diskUsageOf,
+  filledTheDisk,
+  NO_SPACE,
+  requireFreeSpace,
+} from "./disk.js";
 import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
 import { channelOver } from "./shell/channel.js";
 import type { ShellStreams } from "./shell/shell.js";
 import { type RawResult, ShellPool } from "./shell/shell-pool.js";
 import { type PathMapping, terminalOver } from "./shell/terminal.js";
 
-/** The little that differs between the kinds of sandbox. */
+/** The operations that differ between the kinds of sandbox. */
 export interface Driver {
   kind: SandboxKind;
   workdir: string;
@@ -22,8 +31,8 @@ export interface Driver {
   hasBackground?(): Promise<boolean>;
   /** Whether it was killed, or lost its engine, in a way that no process inside it can bring about. */
   stoppedFromOutside?(): Promise<boolean>;
-  /** What its files take up, for a sandbox with no scratch folder. */
-  held?(): Promise<Room>;
+  /** The disk space that its files use. Only a sandbox with no scratch folder needs this. */
+  diskUsage?(): Promise<DiskSpace>;
 }
 
 const PROBE_TIMEOUT_MS = 30_000;
@@ -53,31 +62,32 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
   const measureDisk = async (): Promise<Disk> => (driver.scratch ? diskAt(dirname(driver.scratch)) : diskInside(main));
   let diskAtStart: Disk;
   let diskWasFull = false;
-  const checkRoom = async (complained: boolean): Promise<void> => {
+  const checkFreeSpace = async (sawNoSpaceError: boolean): Promise<void> => {
     const { free } = await measureDisk();
     try {
-      requireRoom(free, complained, driver.scratch ? dirname(driver.scratch) : "the Docker engine's");
+      requireFreeSpace(free, sawNoSpaceError, driver.scratch ? dirname(driver.scratch) : "the Docker engine's");
     } catch (error) {
       diskWasFull = true;
       throw error;
     }
   };
-  // A local disk is asked after every command. A container's costs a round trip, and is asked only on a complaint.
-  const watched = (pool: ShellPool): Pick<ShellPool, "run"> => ({
+  // A local disk is checked after every command. Checking a container's disk costs a round trip, so that happens only
+  // when a command prints a "no space" error.
+  const withDiskCheck = (pool: ShellPool): Pick<ShellPool, "run"> => ({
     async run(command, options): Promise<RawResult> {
       const result = await pool.run(command, options);
-      // What a file holds is no complaint.
-      const complained =
+      // The stdout of an inline command is a file's content, so a "no space" message there is not an error.
+      const sawNoSpaceError =
         NO_SPACE.test(result.stderr.text()) || (!options?.inline && NO_SPACE.test(result.stdout.text()));
-      if (complained || driver.scratch) await checkRoom(complained);
+      if (sawNoSpaceError || driver.scratch) await checkFreeSpace(sawNoSpaceError);
       return result;
     },
   });
-  let suspected = false;
-  const suspect = (): void => {
-    suspected = true;
+  let mayHaveBackground = false;
+  const noteLeftover = (): void => {
+    mayHaveBackground = true;
   };
-  const strangersRunning = async (): Promise<boolean> => {
+  const hasOtherProcesses = async (): Promise<boolean> => {
     const { stdout } = await main.run("echo $$; cd /proc && echo [0-9]*");
     const [own, ...all] = stdout.text().trim().split(/\s+/).map(Number);
     const ours = new Set([1, own, ...pools.flatMap((pool) => pool.pids), ...channels.map(({ pid }) => pid)]);
@@ -91,17 +101,17 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
       .catch(() => null);
     const works = probe?.exitCode === 0;
     if (!works && (await driver.stoppedFromOutside?.())) return "outage";
-    await checkRoom(false).catch(() => {});
+    await checkFreeSpace(false).catch(() => {});
     if (!diskWasFull) return works ? "working" : "damaged";
-    const held = driver.scratch ? await heldIn(driver.scratch) : await driver.held?.();
-    return held && tookTheRoom(held, diskAtStart) ? "filled" : "outage";
+    const used = driver.scratch ? await diskUsageOf(driver.scratch) : await driver.diskUsage?.();
+    return used && filledTheDisk(used, diskAtStart) ? "filled" : "outage";
   };
   const sandbox: Sandbox = {
-    ...terminalOver(watched(main), driver.pathMapping, suspect),
+    ...terminalOver(withDiskCheck(main), driver.pathMapping, noteLeftover),
     kind: driver.kind,
     workdir: driver.workdir,
     paths: driver.paths,
-    freshTerminal: (user) => terminalOver(watched(newPool(user)), driver.pathMapping),
+    freshTerminal: (user) => terminalOver(withDiskCheck(newPool(user)), driver.pathMapping),
     isRoot: driver.isRoot ?? (() => true),
     async openChannel(command) {
       const start = (): Promise<ShellStreams> =>
@@ -111,12 +121,12 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
       return channel;
     },
     async hasBackground() {
-      suspected &&= await (driver.hasBackground ?? strangersRunning)();
-      return suspected;
+      mayHaveBackground &&= await (driver.hasBackground ?? hasOtherProcesses)();
+      return mayHaveBackground;
     },
     async checkHealth() {
       if (driver.scratch) await main.run(":", { inline: true });
-      await checkRoom(false);
+      await checkFreeSpace(false);
     },
     diagnose: () => diagnose().catch(() => "outage"),
     close() {

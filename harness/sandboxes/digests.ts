@@ -8,7 +8,7 @@ export const LISTING_BYTES = 64 * 2 ** 20;
 export const SUM = `sum=sha256sum; type $sum >/dev/null 2>&1 || sum="shasum -a 256"`;
 /** sha256sum escapes odd names, so the digests are matched to the files by their order. */
 export const FILE_DIGESTS = `${SUM}; xargs -0 $sum`;
-/** A link changes with where it points, and with what is there. */
+/** A link's digest covers both the path that it points to and the content of the file there. */
 export const LINK_DIGESTS = `${SUM}; while IFS= read -r -d '' link; do
 { readlink "$link"; [ -f "$link" ] && cat "$link"; } | $sum; done`;
 
@@ -30,7 +30,7 @@ export async function digestsOf(
   const lines = stdout.split("\n").slice(0, -1);
   if (lines.length === paths.length) return paths.map((path, index) => [path, lines[index]?.match(/\w+/)?.[0] ?? ""]);
   if (paths.length === 1) return paths.map((path) => [path, UNREADABLE]);
-  // An unreadable file gives no line, and then no digest can be placed. Halving finds it.
+  // An unreadable file prints no line, so digests cannot be matched to paths by order. Bisect to find that file.
   const half = paths.length >> 1;
   const first = await digestsOf(terminal, script, paths.slice(0, half));
   return [...first, ...(await digestsOf(terminal, script, paths.slice(half)))];

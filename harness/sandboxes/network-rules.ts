@@ -117,12 +117,12 @@ const READY_TIMEOUT_MS = 60_000;
 
 /** Waits for the byte by which a program says that it is ready. If it ends first, this throws the last of its stderr. */
 export function untilReady(name: string, stdout: Readable, stderr: Readable): Promise<void> {
-  let complaint = "";
+  let stderrTail = "";
   stderr.on("data", (chunk: Buffer) => {
-    complaint = (complaint + chunk).slice(-300);
+    stderrTail = (stderrTail + chunk).slice(-300);
   });
   return new Promise((resolve, reject) => {
-    const fail = (): void => reject(new Error(`${name} failed: ${complaint.trim() || "it gave no reason."}`));
+    const fail = (): void => reject(new Error(`${name} failed: ${stderrTail.trim() || "it gave no reason."}`));
     const deadline = setTimeout(fail, READY_TIMEOUT_MS);
     stdout.once("data", () => {
       clearTimeout(deadline);
@@ -130,7 +130,7 @@ export function untilReady(name: string, stdout: Readable, stderr: Readable): Pr
     });
     stdout.once("close", () => {
       clearTimeout(deadline);
-      // Its last words travel on another pipe, which can be a moment behind.
+      // Its error message arrives on stderr, which can be a moment behind stdout.
       setTimeout(fail, 20);
     });
   });

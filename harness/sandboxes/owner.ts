@@ -19,7 +19,7 @@ export function ownerTag(): string {
   return `${processTable()}-${process.pid}`;
 }
 
-/** An owner on another machine is `unknown`: what it made is never ours to remove. */
+/** An owner on another machine is `unknown`, and its resources must never be removed from here. */
 export function ownerState(tag: string): "alive" | "dead" | "unknown" {
   const [table, pid] = tag.split("-");
   if (table !== processTable() || !/^[1-9]\d*$/.test(pid ?? "")) return "unknown";

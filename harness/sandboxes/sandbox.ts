@@ -30,7 +30,10 @@ export interface SandboxSpec {
   env?: Record<string, string>;
   /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */
   hidden?: readonly string[];
-  /** Outer ones first. Docker needs a local engine. The host sandbox takes only that of the work directory. */
+  /**
+   * A parent folder must come before the mounts inside it. Docker needs a local engine for them, and the host sandbox
+   * applies only the work directory's mount.
+   */
   mounts?: readonly Mount[];
 }
 
@@ -94,7 +97,7 @@ export interface Channel {
   backlog(): number;
   /** Resolves with the last of its stderr. */
   readonly ended: Promise<string>;
-  /** Closes its stdin, upon which it must exit. */
+  /** Closes its stdin. The program must then exit. */
   close(): void;
 }
 
@@ -106,7 +109,7 @@ export type Condition = "working" | "outage" | "damaged" | "filled";
 
 export interface Sandbox extends Terminal {
   readonly kind: SandboxKind;
-  /** As the model knows it. */
+  /** The work directory, as the model sees its path. */
   readonly workdir: string;
   readonly paths: FixedPaths;
   /** Whether our own tools must not show a file, by its path from the work directory. */
@@ -115,11 +118,13 @@ export interface Sandbox extends Terminal {
   freshTerminal(user?: string): Terminal;
   /** Whether a user, or with none the image's own, may write the fixed paths. In a local sandbox there is one user. */
   isRoot(user: string | undefined): boolean;
-  /** For a program that runs as the agent's user, and does not count as left behind. Throws if the sandbox is dead. */
+  /** Starts a program as the agent's user. `hasBackground` does not count it. Throws if the sandbox is dead. */
   openChannel(command: readonly string[]): Promise<Channel>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
-  /** Throws an InfrastructureError if it has died or its disk is full, either of which can pass for a failure. */
+  /**
+   * Throws an InfrastructureError if it has died or its disk is full, which could be mistaken for the agent's failure.
+   */
   checkHealth(): Promise<void>;
   /** After a failure, finds out what state it is in and whether the cause lay inside it. It never throws. */
   diagnose(): Promise<Condition>;

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import type { TrialSetup } from "../../benchmark/trial/trial.js";
-import { tookTheRoom } from "../../harness/sandboxes/disk.js";
+import { filledTheDisk } from "../../harness/sandboxes/disk.js";
 import type { DockerSandbox } from "../../harness/sandboxes/docker/docker.js";
 import { tempFolder } from "../support/files.js";
 import { needs, TEST_IMAGE } from "../support/services.js";
@@ -98,5 +98,5 @@ it.each([
   ["took what little a nearly full disk had", 0.2, 0.2, false],
 ])("a sandbox that %s: %d GiB of %d", (_, held, free, expected) => {
   const room = (gibibytes: number, files: number) => ({ bytes: gibibytes * 2 ** 30, files });
-  expect(tookTheRoom(room(held, 10), { free: room(free, 1e6), size: room(500, 1e7) })).toBe(expected);
+  expect(filledTheDisk(room(held, 10), { free: room(free, 1e6), size: room(500, 1e7) })).toBe(expected);
 });

@@ -13,10 +13,10 @@ import {
 } from "../docker/network.js";
 import { createLoopback, createNetwork, createVolume, fillVolume, ownLabels, removeResources } from "./resources.js";
 import type { Compose, Service } from "./spec.js";
-import { reach } from "./wait.js";
+import { waitForService } from "./wait.js";
 
 /** The engine's names for the networks and volumes of one trial, and its containers. */
-interface Made {
+interface TrialResources {
   networks: Map<string, string>;
   volumes: Map<string, string>;
   containers: Map<string, Docker.Container>;
@@ -24,53 +24,65 @@ interface Made {
   holders: NetworkHolder[];
 }
 
-/** Enough to say why a service failed. */
+/** Keeps enough of a service's log to explain why it failed. */
 const SHORT_LOG = { Type: "json-file", Config: { "max-size": "1m" } };
 
-async function makeResources(docker: Docker, compose: Compose, spec: DockerSpec, made: Made): Promise<void> {
+async function makeResources(
+  docker: Docker,
+  compose: Compose,
+  spec: DockerSpec,
+  resources: TrialResources,
+): Promise<void> {
   if (compose.loopback && compose.services.length > 1) {
-    made.loopback = await createLoopback(docker, spec.image, compose.loopback);
-    await made.loopback.start();
+    resources.loopback = await createLoopback(docker, spec.image, compose.loopback);
+    await resources.loopback.start();
   }
   for (const { networks, volumes } of compose.services) {
     for (const name of Object.keys(networks)) {
       const internal = spec.network !== true || compose.internal.includes(name);
-      if (!made.networks.has(name)) made.networks.set(name, await createNetwork(docker, internal));
+      if (!resources.networks.has(name)) resources.networks.set(name, await createNetwork(docker, internal));
     }
     for (const { volume } of volumes) {
-      if (made.volumes.has(volume)) continue;
+      if (resources.volumes.has(volume)) continue;
       const name = await createVolume(docker);
-      made.volumes.set(volume, name);
+      resources.volumes.set(volume, name);
       const files = compose.folders.get(volume)?.() ?? [];
       if (files.length > 0) await fillVolume(docker, name, files, spec.image);
     }
   }
 }
 
-/** Joins a service's settings to one trial's networks and volumes. */
-async function wire(docker: Docker, compose: Compose, service: Service, spec: DockerSpec, made: Made) {
+/** Builds a service's container options, attached to this trial's networks and volumes. */
+async function configureService(
+  docker: Docker,
+  compose: Compose,
+  service: Service,
+  spec: DockerSpec,
+  resources: TrialResources,
+) {
   const outside = spec.network;
   const own = Object.entries(service.networks).map(
-    ([name, Aliases]): Endpoint => ({ Aliases, name: made.networks.get(name) ?? name }),
+    ([name, Aliases]): Endpoint => ({ Aliases, name: resources.networks.get(name) ?? name }),
   );
   const online = outside !== false && Object.keys(service.networks).some((name) => !compose.internal.includes(name));
   const endpoints = online && typeof outside === "string" ? [...own, { name: outside, Aliases: [] }] : own;
   const hostname = service.options.Hostname ?? (service.name === MAIN ? "sandbox" : service.name);
-  // A holder joins the networks in the service's place, so the rules stand before it starts and after it restarts.
+  // A holder container joins the networks on the service's behalf, so the routing rules are in force before the service
+  // starts and after it restarts.
   const holder =
     online && outside === true
       ? await holdNetwork(docker, { image: spec.image, hostname, endpoints }, spec.imageOptions)
       : undefined;
-  if (holder) made.holders.push(holder);
-  const shared = holder?.network ?? (made.loopback && `container:${made.loopback.id}`);
+  if (holder) resources.holders.push(holder);
+  const shared = holder?.network ?? (resources.loopback && `container:${resources.loopback.id}`);
   const [first, ...rest] = holder ? [] : endpoints;
   const host: Docker.HostConfig = service.options.HostConfig ?? {};
   const CapDrop = holder ? [...(host.CapDrop ?? []), ...WITHOUT_RAW_SOCKETS] : host.CapDrop;
   const Binds = service.volumes.map(({ volume, target, readOnly }) => {
     // A folder of the task hides what the image has there. A named volume starts with it.
-    return `${made.volumes.get(volume)}:${target}:${readOnly ? "ro" : "rw"}${compose.folders.has(volume) ? ",nocopy" : ""}`;
+    return `${resources.volumes.get(volume)}:${target}:${readOnly ? "ro" : "rw"}${compose.folders.has(volume) ? ",nocopy" : ""}`;
   });
-  // Engines before 26 pass an internal network's questions on to the host's resolver, which is a way out.
+  // Engines before version 26 forward an internal network's DNS queries to the host's resolver, which could leak data.
   const Dns = first && !online ? ["127.0.0.1"] : undefined;
   return {
     network: shared ?? first?.name ?? (false as const),
@@ -81,7 +93,7 @@ async function wire(docker: Docker, compose: Compose, service: Service, spec: Do
       NetworkingConfig: first && { EndpointsConfig: { [first.name]: { Aliases: first.Aliases } } },
     },
     async prepare(container: Docker.Container): Promise<void> {
-      made.containers.set(service.name, container);
+      resources.containers.set(service.name, container);
       await joinNetworks(docker, container, rest);
       const files = service.files();
       if (files.length > 0) await container.putArchive(await archiveOf(files), { path: "/" });
@@ -100,15 +112,15 @@ export async function openCompose(
   images: ReadonlyMap<string, string>,
   signal: AbortSignal,
 ): Promise<DockerSandbox> {
-  const made: Made = { networks: new Map(), volumes: new Map(), containers: new Map(), holders: [] };
+  const resources: TrialResources = { networks: new Map(), volumes: new Map(), containers: new Map(), holders: [] };
   const failed = new AbortController();
-  const givenUp = AbortSignal.any([signal, failed.signal]);
+  const stopWaiting = AbortSignal.any([signal, failed.signal]);
   const timer = setTimeout(() => failed.abort(), Math.min(LONGEST_TIMER_MS, compose.timeoutSeconds * 1000));
   const starts = new Map<string, Promise<Docker.Container>>();
   let main: DockerSandbox | undefined;
 
   async function create(service: Service): Promise<Docker.Container> {
-    const { network, options, prepare } = await wire(docker, compose, service, spec, made);
+    const { network, options, prepare } = await configureService(docker, compose, service, spec, resources);
     if (service.name === MAIN) {
       const env = { ...service.env, ...spec.env };
       main = await openDocker(docker, { ...spec, env, network, service: { options, prepare } });
@@ -127,38 +139,40 @@ export async function openCompose(
   }
 
   function start(service: Service): Promise<Docker.Container> {
-    const afterOthers = async (): Promise<Docker.Container> => {
+    const startAfterDependencies = async (): Promise<Docker.Container> => {
       for (const other of compose.services) {
         const condition = Object.hasOwn(service.dependsOn, other.name) && service.dependsOn[other.name];
-        if (condition) await reach(other.name, await start(other), condition, givenUp);
+        if (condition) await waitForService(other.name, await start(other), condition, stopWaiting);
       }
       return create(service).catch((error: unknown) => {
         throw new Error(`"${service.name}": ${messageOf(error).trim()}`);
       });
     };
-    const started = starts.get(service.name) ?? afterOthers();
+    const started = starts.get(service.name) ?? startAfterDependencies();
     starts.set(service.name, started);
     return started;
   }
 
   async function remove(): Promise<void> {
-    const sides = [...made.containers].flatMap(([name, container]) => (name === MAIN ? [] : [container]));
+    const sidecars = [...resources.containers].filter(([name]) => name !== MAIN).map(([, container]) => container);
     await Promise.all([
       main?.close(),
-      ...sides.map(forceRemove),
-      made.loopback && forceRemove(made.loopback),
-      ...made.holders.map((holder) => holder.close()),
+      ...sidecars.map(forceRemove),
+      resources.loopback && forceRemove(resources.loopback),
+      ...resources.holders.map((holder) => holder.close()),
     ]);
-    await removeResources(docker, [...made.networks.values()], [...made.volumes.values()]);
+    await removeResources(docker, [...resources.networks.values()], [...resources.volumes.values()]);
   }
 
   try {
-    await makeResources(docker, compose, spec, made);
-    await Promise.all(compose.services.map(async (one) => reach(one.name, await start(one), "ready", givenUp)));
+    await makeResources(docker, compose, spec, resources);
+    await Promise.all(
+      compose.services.map(async (one) => waitForService(one.name, await start(one), "ready", stopWaiting)),
+    );
     let closing: Promise<void> | undefined;
-    const sides = [...made.containers].filter(([name]) => name !== MAIN);
-    const sandbox = watchingServices(docker, main as DockerSandbox, new Map(sides));
-    return { ...sandbox, containers: made.containers, close: () => (closing ??= remove()) };
+    const sidecars = [...resources.containers].filter(([name]) => name !== MAIN);
+    const sandbox = watchingServices(docker, main as DockerSandbox, new Map(sidecars));
+    return { ...sandbox, containers: resources.containers, close: () => (closing ??= remove()) };
   } catch (error) {
     failed.abort();
     // A container that is still being made would outlive the removal.

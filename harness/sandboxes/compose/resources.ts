@@ -27,7 +27,10 @@ async function defaultBridgeMtu(docker: Docker): Promise<Record<string, string> 
   return mtu ? { [option]: mtu } : undefined;
 }
 
-/** Returns its name. The engine refuses a block that is taken, so processes need not agree on who has which. */
+/**
+ * Returns the network's name. The engine refuses a subnet that is taken, so processes need not coordinate their
+ * choices.
+ */
 export async function createNetwork(docker: Docker, internal: boolean): Promise<string> {
   const Name = newName();
   // An internal network still reaches the host at its bridge's address, unless the bridge has none.
@@ -64,7 +67,10 @@ export async function createVolume(docker: Docker): Promise<string> {
   return Name;
 }
 
-/** Only a container gives a way into a volume, and the services may all mount it read-only. This one never starts. */
+/**
+ * Copies files into a volume. That takes a container, and the services may all mount the volume read-only, so a
+ * temporary container is created and never started.
+ */
 export async function fillVolume(
   docker: Docker,
   volume: string,
@@ -81,7 +87,7 @@ export async function fillVolume(
   }
 }
 
-/** Their containers must be gone. */
+/** The containers that use these networks and volumes must have been removed first. */
 export async function removeResources(docker: Docker, networks: string[], volumes: string[]): Promise<void> {
   const removals = [
     ...networks.map((name) => docker.getNetwork(name).remove()),
@@ -100,7 +106,7 @@ export async function sweepResources(docker: Docker): Promise<void> {
     docker.listVolumes({ filters }),
   ]);
   const orphans = (all: { Name: string; Labels?: Record<string, string> }[] | null): string[] =>
-    (all ?? []).flatMap(({ Name, Labels }) => (ownerState(Labels?.[OWNER_LABEL] ?? "") === "dead" ? [Name] : []));
+    (all ?? []).filter(({ Labels }) => ownerState(Labels?.[OWNER_LABEL] ?? "") === "dead").map(({ Name }) => Name);
   // Another run may be sweeping too. What is still in use is left for the next.
   await removeResources(docker, orphans(networks), orphans(Volumes)).catch(() => {});
 }

@@ -1,15 +1,15 @@
-// A task holds these, and the library's types must resolve without dockerode's.
+// These types avoid dockerode's: a Task refers to them, and the library's types must resolve without dockerode's.
 import type { FileEntry, ImageRecipe } from "../sandbox.js";
 
 export const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"] as const;
-export type Condition = (typeof CONDITIONS)[number];
+export type DependencyCondition = (typeof CONDITIONS)[number];
 
-/** A recipe that may say more of its build than the context does. */
+/** An image recipe with optional build settings: the Dockerfile's name, build arguments and a target stage. */
 export interface DockerRecipe extends ImageRecipe {
   buildOptions?: { dockerfile: string; buildargs: Record<string, string>; target?: string };
 }
 
-/** In the engine's words. */
+/** Container options, with the field names of the Docker Engine API. */
 export interface ServiceOptions {
   Cmd?: string[];
   Entrypoint?: string[];
@@ -29,7 +29,7 @@ export interface Service {
   env: Record<string, string>;
   /** The settings that are the same in every trial. */
   options: ServiceOptions;
-  dependsOn: Record<string, Condition>;
+  dependsOn: Record<string, DependencyCondition>;
   /** The names that it answers to, on each network that it is on. */
   networks: Record<string, string[]>;
   volumes: { volume: string; target: string; readOnly: boolean }[];
@@ -40,7 +40,7 @@ export interface Service {
 export interface Compose {
   /** `main` is among them, and none depends on itself. */
   services: Service[];
-  /** If so, all services share one loopback interface under these names, and are on no network. */
+  /** When set, all services share one loopback interface under these host names, and join no network. */
   loopback: string[] | null;
   /** The networks with no way out, even where the task has the network. */
   internal: string[];

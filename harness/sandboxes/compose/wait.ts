@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
-import type { Condition } from "./spec.js";
+import type { DependencyCondition } from "./spec.js";
 
 const POLL_MS = 100;
 
-const ending = (output: string): string =>
+const outputTail = (output: string): string =>
   output.trim() && ` Its output ends: ${output.trim().slice(-400).toWellFormed()}`;
 
-async function lastWords(container: Docker.Container, isTerminal: boolean): Promise<string> {
+async function recentLog(container: Docker.Container, isTerminal: boolean): Promise<string> {
   const log = await container.logs({ stdout: true, stderr: true, tail: 10 }).catch(() => "");
   // dockerode parses a log that happens to be JSON.
   if (isTerminal || !Buffer.isBuffer(log)) return String(log);
@@ -22,21 +22,21 @@ async function lastWords(container: Docker.Container, isTerminal: boolean): Prom
  * Waits for a started service to meet a condition, and throws once it cannot. `ready` is what is asked of every service
  * before the agent begins: healthy if it has a health check, and not ended in failure.
  */
-export async function reach(
+export async function waitForService(
   name: string,
   container: Docker.Container,
-  condition: Condition | "ready",
+  condition: DependencyCondition | "ready",
   signal: AbortSignal,
 ): Promise<void> {
   while (condition !== "service_started") {
     const { State, Config } = await container.inspect();
     if (!State.Running) {
       if (State.ExitCode === 0 && condition !== "service_healthy") return;
-      throw new Error(`"${name}" exited with ${State.ExitCode}.${ending(await lastWords(container, Config.Tty))}`);
+      throw new Error(`"${name}" exited with ${State.ExitCode}.${outputTail(await recentLog(container, Config.Tty))}`);
     }
     if (condition !== "service_completed_successfully") {
       const { Status, Log } = State.Health ?? {};
-      if (Status === "unhealthy") throw new Error(`"${name}" is unhealthy.${ending(Log?.at(-1)?.Output ?? "")}`);
+      if (Status === "unhealthy") throw new Error(`"${name}" is unhealthy.${outputTail(Log?.at(-1)?.Output ?? "")}`);
       if (!Status && condition === "service_healthy") throw new Error(`"${name}" has no health check to wait for.`);
       if (!Status || Status === "healthy") return;
     }

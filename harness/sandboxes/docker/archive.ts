@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import type { FileEntry } from "../sandbox.js";
 
-/** One fixed time for every file, so that `ls -l` reads the same in every sibling's sandbox. */
+/** Every file gets the same time, so that `ls -l` prints the same in every trial of a task. */
 const MODIFIED = new Date("2020-01-01T00:00:00Z");
 
 const archives = new WeakMap<readonly FileEntry[], Promise<Buffer>>();

@@ -8,7 +8,7 @@ import { ownerState, ownerTag } from "../owner.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
 import { attachToContainer, type ContainerSpec, forceRemove, hostConfig, OWNER_LABEL } from "./container.js";
-import { heldBy, stoppedFromOutside } from "./diagnosis.js";
+import { containerDiskUsage, stoppedFromOutside } from "./diagnosis.js";
 import type { ImageOptions } from "./images.js";
 import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
 import { demultiplex } from "./stream.js";
@@ -32,47 +32,55 @@ export interface DockerSandbox extends Sandbox {
   readonly containers: ReadonlyMap<string, Docker.Container>;
 }
 
-const NAME_LOOPBACK =
+const WRITE_HOSTS_FILE =
   "printf '127.0.0.1 localhost sandbox\\n::1 localhost ip6-localhost ip6-loopback\\n' >/etc/hosts\n";
 
 const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.test(user ?? "");
 
 /**
- * The first shell is the container's own process 1. That saves an exec; the agent cannot kill it; and when we die its
- * stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and gets execs only.
- * So does an agent that is not root: in a container of its user, no-new-privileges leaves root's execs no capability.
+ * The first shell is the container's process 1. That saves an exec, the agent cannot kill it, and when this process
+ * dies the shell's stdin closes, so the container ends and removes itself. An image with an entrypoint keeps it, and
+ * all its shells are execs. So are the shells of an agent that is not root: if the container ran as that user,
+ * no-new-privileges would leave root's execs without capabilities.
  */
 async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, CapDrop?: string[]) {
   const own = spec.service?.options ?? {};
   const { Config } = await docker.getImage(spec.image).inspect();
   const image = { ...Config, Entrypoint: own.Entrypoint ?? Config.Entrypoint, User: own.User ?? Config.User };
   const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
-  const direct = !image.Entrypoint?.length && !own.Cmd && !own.Tty;
+  const shellIsFirstProcess = !image.Entrypoint?.length && !own.Cmd && !own.Tty;
   const user = spec.user ?? image.User;
   // "none" still has the engine's network stack set the namespace up, which is half of a container's start.
   // NetworkDisabled skips that, and leaves /etc/hosts empty for the first shell, if it is root's, to fill.
-  const hostless = direct && !spec.network && !spec.service && isRootName(user);
+  const needsHostsFile = shellIsFirstProcess && !spec.network && !spec.service && isRootName(user);
+  const shellUser = isRootName(user) ? user : "0";
   const container = await docker.createContainer({
     ...own,
     Image: spec.image,
-    Cmd: direct ? SHELL_ARGUMENTS : (own.Cmd ?? ["sh", "-c", "exec sleep infinity"]),
+    Cmd: shellIsFirstProcess ? SHELL_ARGUMENTS : (own.Cmd ?? ["sh", "-c", "exec sleep infinity"]),
     Hostname: /^(host$|container:)/.test(String(spec.network)) ? undefined : (own.Hostname ?? "sandbox"),
     WorkingDir: workdir,
-    User: direct ? (isRootName(user) ? user : "0") : own.User,
+    User: shellIsFirstProcess ? shellUser : own.User,
     Env: Object.entries({ ...spec.env, ...FIXED_PATHS }).map(([name, value]) => `${name}=${value}`),
     Labels: { [OWNER_LABEL]: ownerTag() },
-    NetworkDisabled: hostless,
-    OpenStdin: direct || own.OpenStdin,
-    StdinOnce: direct,
+    NetworkDisabled: needsHostsFile,
+    OpenStdin: shellIsFirstProcess || own.OpenStdin,
+    StdinOnce: shellIsFirstProcess,
     HostConfig: { ...hostConfig(spec), CapDrop, ...own.HostConfig },
   });
   let socket: Duplex | undefined;
   try {
     await spec.service?.prepare(container);
-    socket = direct ? await attachToContainer(container) : undefined;
+    socket = shellIsFirstProcess ? await attachToContainer(container) : undefined;
     await container.start();
-    if (hostless) socket?.write(NAME_LOOPBACK);
-    return { container, workdir, socket, imageUser: image.User, entrypoint: direct ? null : image.Entrypoint };
+    if (needsHostsFile) socket?.write(WRITE_HOSTS_FILE);
+    return {
+      container,
+      workdir,
+      socket,
+      imageUser: image.User,
+      entrypoint: shellIsFirstProcess ? null : image.Entrypoint,
+    };
   } catch (error) {
     socket?.destroy();
     await forceRemove(container).catch(() => {});
@@ -91,7 +99,7 @@ async function attachTo(exec: Docker.Exec): Promise<Duplex> {
   }
 }
 
-/** The engine's own words rarely say what is wrong with the image. */
+/** Adds a hint, because the engine's message rarely says what is wrong with the image. */
 function startFailure(error: unknown, entrypoint?: string | string[] | null): Error {
   const why = messageOf(error).trim();
   const hint = /"(ba)?sh": executable file not found/.test(why)
@@ -109,7 +117,8 @@ async function openContainer(
     Promise.reject(startFailure(error)),
   );
   const { container, workdir, socket, imageUser, entrypoint } = started;
-  // Process 1 sees our death only while it is idle, and a command must not go on writing to a mount after it.
+  // Process 1 notices that this process has died only while it is idle. With mounts it therefore runs no commands,
+  // since one could go on writing to the user's files.
   let first = isRootName(spec.user ?? imageUser) && !spec.mounts ? socket : undefined;
   const sandbox = await assembleSandbox(
     {
@@ -128,7 +137,7 @@ async function openContainer(
         return demultiplex(await attachTo(exec));
       },
       stoppedFromOutside: () => stoppedFromOutside(docker, container, socket !== undefined),
-      held: () => heldBy(container),
+      diskUsage: () => containerDiskUsage(container),
       remove() {
         socket?.destroy();
         return forceRemove(container);
@@ -138,10 +147,10 @@ async function openContainer(
   ).catch((error: unknown) => Promise.reject(startFailure(error, entrypoint)));
   if (!sandbox.isRoot(spec.user)) {
     // The engine makes a missing work directory as root. One that the image filled keeps its owner.
-    const handOver = `mkdir -p -m 777 /logs/agent; [ -n "$(ls -A)" ] || chown ${quote(spec.user ?? imageUser)} .`;
+    const chownWorkdir = `mkdir -p -m 777 /logs/agent; [ -n "$(ls -A)" ] || chown ${quote(spec.user ?? imageUser)} .`;
     await sandbox
       .freshTerminal("0")
-      .exec(handOver)
+      .exec(chownWorkdir)
       .catch(async (error: unknown) => {
         await sandbox.close();
         throw error;

@@ -94,7 +94,10 @@ async function startHolderWithPerl(docker: Docker, spec: HolderSpec, options: Im
   return startHolder(docker, { ...spec, image: await ensureImage(docker, { name: DEFAULT_BASE_IMAGE }, options) });
 }
 
-/** It uses the engine's API alone, so the engine may be remote or rootless. It runs `spec.image` if that has Perl. */
+/**
+ * Starts a network holder through the engine's API alone, so the engine may be remote or rootless. The holder runs
+ * `spec.image` if that has Perl, and the default base image otherwise.
+ */
 export async function holdNetwork(
   docker: Docker,
   spec: HolderSpec,

@@ -21,7 +21,9 @@ export function demultiplex(socket: Duplex): ShellStreams {
       }
       header = Buffer.concat([header, piece]);
       if (header.length < FRAME_HEADER) continue;
-      [target, remaining, header] = [header[0] === 2 ? stderr : stdout, header.readUInt32BE(4), Buffer.alloc(0)];
+      target = header[0] === 2 ? stderr : stdout;
+      remaining = header.readUInt32BE(4);
+      header = Buffer.alloc(0);
     }
   });
   for (const output of [stdout, stderr]) output.on("drain", () => socket.resume());

@@ -38,8 +38,8 @@ export async function download(
     total += size;
     if (total > LIMITS.artifactBytes) throw new FileError(`${path}: larger than ${LIMITS.artifactBytes} bytes`);
     const bytes = await buffer(entry);
-    const twin = type === "link" && files.get(linkname ?? "");
-    if (twin) files.set(common.path, { ...twin, ...common });
+    const hardLinkTarget = type === "link" && files.get(linkname ?? "");
+    if (hardLinkTarget) files.set(common.path, { ...hardLinkTarget, ...common });
     if (type === "file" || type === "directory") files.set(common.path, { ...common, kind: type, bytes });
     if (type === "symlink") files.set(common.path, { ...common, kind: "link", bytes: Buffer.from(linkname ?? "") });
   }

@@ -16,21 +16,21 @@ import { hostToolchains } from "./toolchains.js";
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /** What toolchains read in /etc. The rest of it can hold secrets. */
-const SETTINGS =
+const ETC_ALLOWLIST =
   /^(alternatives|ld\.so\..*|passwd|group|hosts|resolv\.conf|nsswitch\.conf|os-release|fonts|chromium\.d|python.*|java.*)$/;
 const CERTIFICATES = ["/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust"];
 const CHANNELS = "/run/channels";
 
-/** Process 1. Nothing can enter the namespaces later, so it starts each shell, on three named pipes. */
+/** The script of process 1. Nothing can enter the namespaces later, so it starts each shell, on three named pipes. */
 const SUPERVISOR = `set -m; while read -r n; do
 ${SHELL_ARGUMENTS.join(" ")} <${CHANNELS}/$n.0 >${CHANNELS}/$n.1 2>${CHANNELS}/$n.2 & done`;
 
-/** By the text alone, so that a relative entry of PATH is inside nothing. */
+/** Compares the paths as text, without resolving them, so that a relative entry of PATH is inside no folder. */
 function inside(path: string, folder: string): boolean {
   return `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
 }
 
-/** The host's toolchains, read-only, and a PATH over them. */
+/** The bwrap options that mount the host's toolchains read-only and put them on PATH. */
 async function hostView(hidden: readonly string[], hasOwnResolver: boolean): Promise<string[]> {
   const { binaries, prefixes, links, packageSettings } = await hostToolchains();
   const system = SYSTEM_FOLDERS.filter((folder) => existsSync(folder));
@@ -41,9 +41,12 @@ async function hostView(hidden: readonly string[], hasOwnResolver: boolean): Pro
   const shown = [...system, ...own];
   const isShown = (path: string): boolean => shown.some((folder) => inside(path, folder));
   const settings = readdirSync("/etc")
-    .filter((name) => SETTINGS.test(name) && !(hasOwnResolver && name === "resolv.conf"))
+    .filter((name) => ETC_ALLOWLIST.test(name) && !(hasOwnResolver && name === "resolv.conf"))
     .map((name) => `/etc/${name}`);
-  const masked = hidden.flatMap((path) => (existsSync(path) ? [realpathSync(path)] : [])).filter(isShown);
+  const masked = hidden
+    .filter((path) => existsSync(path))
+    .map((path) => realpathSync(path))
+    .filter(isShown);
   const path = [...binaries, ...(process.env.PATH ?? "").split(delimiter), "/usr/bin", "/bin"].filter(isShown);
   return [
     ...system.flatMap((folder) =>
@@ -86,7 +89,8 @@ async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promis
       throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${scratch}: ${messageOf(error)}`);
     });
   }
-  // In the private network's user namespace we are root. The sandbox gets another, with no power over that network.
+  // We are root in the private network's user namespace. The sandbox gets a nested one, so it cannot change that
+  // network.
   const identity = ["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())];
   const options = [
     ...["--unshare-all", ...(spec.network ? ["--share-net"] : []), "--hostname", "sandbox", "--cap-drop", "ALL"],
@@ -103,21 +107,21 @@ async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promis
     : spawn("bwrap", command, { env, detached: true });
   const opened: ShellStreams[] = [];
   const opening: Promise<unknown>[] = [];
-  let complaint = "";
+  let stderrTail = "";
   let running = true;
   supervisor.stderr.on("data", (chunk: Buffer) => {
-    complaint = (complaint + chunk).slice(-500);
+    stderrTail = (stderrTail + chunk).slice(-500);
   });
   supervisor.stdout.resume();
   supervisor.stdin.on("error", () => {});
   supervisor.on("error", (error) => {
-    complaint = error.message;
+    stderrTail = error.message;
   });
   const ended = new Promise<void>((resolve) => {
     supervisor.on("close", () => {
       running = false;
       for (const streams of opened) {
-        streams.stderr.emit("data", Buffer.from(complaint));
+        streams.stderr.emit("data", Buffer.from(stderrTail));
         streams.stdout.destroy();
       }
       resolve();
@@ -135,7 +139,7 @@ async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promis
         const pipes = openPipes(join(scratch, "channels", String(number)));
         opening.push(pipes.then((streams) => opened.push(streams)).catch(() => {}));
         const streams = await pipes;
-        if (!running) throw new Error(complaint.trim() || "bubblewrap has exited.");
+        if (!running) throw new Error(stderrTail.trim() || "bubblewrap has exited.");
         supervisor.stdin.write(`${number}\n`);
         return streams;
       },
@@ -153,7 +157,9 @@ async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promis
         clearTimeout(force);
         // Pipes that opened after this would keep our process alive for ever.
         await Promise.all(opening);
-        for (const { stdin, stdout, stderr } of opened) for (const stream of [stdin, stdout, stderr]) stream.destroy();
+        for (const { stdin, stdout, stderr } of opened) {
+          for (const stream of [stdin, stdout, stderr]) stream.destroy();
+        }
         await removeScratch(scratch);
       },
     },
@@ -180,7 +186,7 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
       try {
         network.checkHealth();
       } catch {
-        // The program that carries its network runs outside it.
+        // slirp4netns runs outside the sandbox, so the agent cannot have stopped it.
         return "outage";
       }
       return sandbox.diagnose();

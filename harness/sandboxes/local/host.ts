@@ -12,7 +12,7 @@ import { hostToolchains } from "./toolchains.js";
 /** Node gives a child sockets, on which `> /dev/stderr` fails. The two `cat`s turn them into pipes. */
 const THROUGH_PIPES = `exec ${SHELL_ARGUMENTS.join(" ")} 2> >(exec cat >&2) > >(exec cat)`;
 
-/** The model is told the usual paths, never the temporary folder's, so siblings see the same text. */
+/** The model sees the standard paths, never the temporary folder's, so every trial of a task sees the same text. */
 function pathMapping(root: string, workdir: string): PathMapping {
   const mention = new RegExp(`(?<![\\w./~})-])${workdir.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
   return {

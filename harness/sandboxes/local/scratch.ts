@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
-import { NO_SPACE, requireRoom, roomAt } from "../disk.js";
+import { freeSpaceAt, NO_SPACE, requireFreeSpace } from "../disk.js";
 import { ownerState, ownerTag } from "../owner.js";
 
 const run = promisify(execFile);
@@ -13,8 +13,8 @@ const SCRATCH_NAME = /^harness-lab-([0-9a-f]{8}-\d+)-\w{6}$/;
 
 /** The host sandbox writes this path into commands, where it cannot know how to quote a space. */
 async function scratchParent(): Promise<string> {
-  const usual = await realpath(tmpdir());
-  return /^[\w/.+-]+$/.test(usual) ? usual : realpath("/tmp");
+  const tempFolder = await realpath(tmpdir());
+  return /^[\w/.+-]+$/.test(tempFolder) ? tempFolder : realpath("/tmp");
 }
 
 /** A temporary folder for one local sandbox, named for the process that owns it, with `folders` inside. */
@@ -28,7 +28,7 @@ export async function makeScratch(folders: readonly string[] = []): Promise<stri
   } catch (error) {
     if (scratch) await removeScratch(scratch);
     // Node's recursive mkdir reports a full disk as a missing folder.
-    requireRoom(roomAt(parent), NO_SPACE.test(messageOf(error)), parent);
+    requireFreeSpace(freeSpaceAt(parent), NO_SPACE.test(messageOf(error)), parent);
     throw new InfrastructureError("sandbox", `Cannot make a sandbox in ${parent}: ${messageOf(error)}`);
   }
 }
@@ -44,7 +44,10 @@ export async function processesOf(scratch: string): Promise<number[]> {
   const mark = `VERIFIER_DIR=${scratch}/`;
   if (process.platform !== "linux") {
     const { stdout } = await run("ps", ["-axEww", "-o", "pid=,command="], { maxBuffer: 2 ** 26 });
-    return stdout.split("\n").flatMap((line) => (line.includes(mark) ? [Number.parseInt(line, 10)] : []));
+    return stdout
+      .split("\n")
+      .filter((line) => line.includes(mark))
+      .map((line) => Number.parseInt(line, 10));
   }
   return readdirSync("/proc").flatMap((name) => {
     try {

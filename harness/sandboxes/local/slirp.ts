@@ -4,12 +4,12 @@ import { readFile } from "node:fs/promises";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { HOLD_NETWORK, TRIAL_NETWORKS, untilReady } from "../network-rules.js";
 
-/** A network namespace with routing rules and a way out. Its processes end when the controller does. */
+/** A network namespace with routing rules and outbound access. Its processes end when the controlling process does. */
 export interface PrivateNetwork {
   /** With these, `nsenter` runs a program in the namespace. */
   nsenterOptions: string[];
   resolvConf: string;
-  /** Throws an InfrastructureError if the way out has been lost, which can pass for the agent's failure. */
+  /** Throws an InfrastructureError if outbound access was lost, which could be mistaken for the agent's failure. */
   checkHealth(): void;
   close(): Promise<void>;
 }
@@ -30,7 +30,7 @@ async function resolvConf(): Promise<string> {
 
 export async function openPrivateNetwork(): Promise<PrivateNetwork> {
   const children: ChildProcessWithoutNullStreams[] = [];
-  const endings: Promise<unknown>[] = [];
+  const exits: Promise<unknown>[] = [];
 
   async function start(
     name: string,
@@ -40,7 +40,7 @@ export async function openPrivateNetwork(): Promise<PrivateNetwork> {
     const child = spawn(program, options, { env: { PATH: process.env.PATH }, cwd: "/", detached: true });
     await once(child, "spawn");
     children.push(child);
-    endings.push(new Promise((resolve) => child.once("close", resolve)));
+    exits.push(new Promise((resolve) => child.once("close", resolve)));
     await untilReady(name, child.stdout, child.stderr);
     return child;
   }
@@ -50,7 +50,7 @@ export async function openPrivateNetwork(): Promise<PrivateNetwork> {
       child.kill("SIGKILL");
       child.stdin.destroy();
     }
-    await Promise.all(endings);
+    await Promise.all(exits);
   }
 
   try {

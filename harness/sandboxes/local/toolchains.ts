@@ -14,9 +14,11 @@ export interface Toolchains {
   packageSettings: string[];
 }
 
-const PYTHON_PLACES = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')";
+const PRINT_PYTHON_PATHS = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')";
 
-/** All that a virtual environment needs. One that was made in a project's own folder has the project beside these. */
+/**
+ * The parts of a virtual environment to mount. Its whole folder is not mounted, because that may be a project's folder.
+ */
 const VIRTUAL_ENVIRONMENT = ["bin", "lib", "lib64", "include", "share", "pyvenv.cfg"];
 
 /** Each path that a link leads through, up to the file itself. */
@@ -28,8 +30,8 @@ function linksFrom(path: string): string[] {
 
 async function findToolchains(): Promise<Toolchains> {
   const node = dirname(realpathSync(process.execPath));
-  const places = await promisify(execFile)("python3", ["-I", "-c", PYTHON_PLACES]).catch(() => null);
-  const [executable, prefix, basePrefix] = places?.stdout.trim().split("\n") ?? [];
+  const pythonPaths = await promisify(execFile)("python3", ["-I", "-c", PRINT_PYTHON_PATHS]).catch(() => null);
+  const [executable, prefix, basePrefix] = pythonPaths?.stdout.trim().split("\n") ?? [];
   const settings = [join(dirname(node), "etc/npmrc"), ...(basePrefix ? [join(basePrefix, "pip.conf")] : [])];
   const packageSettings = settings.filter((file) => existsSync(file)).map((file) => realpathSync(file));
   if (!executable || !prefix || !basePrefix) {

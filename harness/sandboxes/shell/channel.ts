@@ -5,24 +5,26 @@ import type { ShellStreams } from "./shell.js";
 
 const OPEN_TIMEOUT_MS = 60_000;
 
-/** Hands a new shell's streams over to a program, which takes the shell's place and so its process id. */
+/** Starts a shell and has it `exec` a program, which inherits the shell's streams and process id. */
 export async function channelOver(
   start: () => Promise<ShellStreams>,
   command: readonly string[],
 ): Promise<Channel & { pid: number }> {
-  const dead = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
-  const { stdin, stdout, stderr } = await start().catch((error: unknown) => Promise.reject(dead(messageOf(error))));
-  let complaint = "";
+  const notRunning = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
+  const { stdin, stdout, stderr } = await start().catch((error: unknown) =>
+    Promise.reject(notRunning(messageOf(error))),
+  );
+  let stderrTail = "";
   const close = (): void => {
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
   };
   stderr.on("data", (chunk: Buffer) => {
-    complaint = (complaint + chunk).slice(-500);
+    stderrTail = (stderrTail + chunk).slice(-500);
   });
   for (const stream of [stdin, stdout, stderr]) stream.on("error", close);
   const ended = new Promise<string>((resolve) => {
-    // What a program said as it died travels on another pipe, which can be a moment behind.
-    stdout.once("close", () => setTimeout(() => resolve(complaint.trim()), 20));
+    // A dying program's error message arrives on stderr, which can be a moment behind stdout.
+    stdout.once("close", () => setTimeout(() => resolve(stderrTail.trim()), 20));
   });
   const deadline = setTimeout(close, OPEN_TIMEOUT_MS);
   // The program waits for a line, so that none of its output can arrive with the process id.
@@ -34,7 +36,7 @@ export async function channelOver(
   clearTimeout(deadline);
   if (pid === null) {
     close();
-    throw dead(complaint.trim() || "bash did not start in it.");
+    throw notRunning(stderrTail.trim() || "bash did not start in it.");
   }
   return {
     pid,
@@ -44,7 +46,9 @@ export async function channelOver(
       stdout.on("data", onBytes);
       stdin.write("\n");
     },
-    write: (bytes) => void (stdin.destroyed || stdin.write(bytes)),
+    write(bytes) {
+      if (!stdin.destroyed) stdin.write(bytes);
+    },
     backlog: () => stdin.writableLength,
   };
 }

@@ -19,7 +19,7 @@ const OPEN_TIMEOUT_MS = 60_000;
 /** How long a killed command has to report its exit before its shell is given up. */
 const KILL_GRACE_MS = 5000;
 /** Linux refuses a single argument above 128 KiB. */
-const LONGEST_ARGUMENT = 100_000;
+const MAX_ARGUMENT_BYTES = 100_000;
 
 /** Descendants are listed first, because some (`timeout`, for one) leave the process group. */
 function killScript(pid: number): string {
@@ -27,9 +27,9 @@ function killScript(pid: number): string {
   return `${family}; kill -9 -${pid} $(family ${pid})`;
 }
 
-/** Runs commands over shells that stay open, and opens another when one is busy, spoiled or killed. */
+/** Runs commands over shells that stay open. It opens another when they are all busy, dead or unsafe to reuse. */
 export class ShellPool {
-  /** Of every shell opened, as seen inside the sandbox. */
+  /** The process id of every shell opened, as seen inside the sandbox. */
   readonly pids: number[] = [];
   private readonly start: () => Promise<ShellStreams>;
   private readonly directory: string;
@@ -54,7 +54,7 @@ export class ShellPool {
     if ([command, ...Object.values(options.env ?? {})].some((text) => text.includes("\0"))) {
       throw new RangeError("A command cannot hold a NUL byte.");
     }
-    if (!options.stdin && Buffer.byteLength(command) > LONGEST_ARGUMENT) {
+    if (!options.stdin && Buffer.byteLength(command) > MAX_ARGUMENT_BYTES) {
       return this.run('eval "$(cat)"', { ...options, stdin: Buffer.from(command) });
     }
     this.idle = this.idle.filter((shell) => shell.alive);
@@ -90,7 +90,7 @@ export class ShellPool {
     };
     const deadline = setTimeout(stop, Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS));
     options.signal?.addEventListener("abort", stop);
-    const ending = await shell.run({
+    const exit = await shell.run({
       command,
       directory: this.directory,
       env: { ...this.env, ...options.env },
@@ -113,23 +113,23 @@ export class ShellPool {
     clearTimeout(grace);
     options.signal?.removeEventListener("abort", stop);
     await killing;
-    if (ending && !ending.leftWriter) this.idle.push(shell);
+    if (exit && !exit.leftWriter) this.idle.push(shell);
     options.signal?.throwIfAborted();
     const timedOut = grace !== undefined;
-    const exitCode = timedOut ? null : (ending?.exitCode ?? null);
-    const result: RawResult = { ...output, exitCode, timedOut, leftProcess: ending?.leftProcess ?? true, durationMs };
+    const exitCode = timedOut ? null : (exit?.exitCode ?? null);
+    const result: RawResult = { ...output, exitCode, timedOut, leftProcess: exit?.leftProcess ?? true, durationMs };
     return { result, accepted };
   }
 
   private async open(): Promise<Shell> {
-    const dead = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
-    if (this.closed) throw dead("it was closed.");
-    const shell = new Shell(await this.start().catch((error: unknown) => Promise.reject(dead(messageOf(error)))));
+    const notRunning = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
+    if (this.closed) throw notRunning("it was closed.");
+    const shell = new Shell(await this.start().catch((error: unknown) => Promise.reject(notRunning(messageOf(error)))));
     this.shells.push(shell);
     const deadline = setTimeout(() => shell.close(), this.closed ? 0 : OPEN_TIMEOUT_MS);
     const ready = await shell.ready;
     clearTimeout(deadline);
-    if ("complaint" in ready) throw dead(ready.complaint || "bash did not start in it.");
+    if ("startupOutput" in ready) throw notRunning(ready.startupOutput || "bash did not start in it.");
     this.pids.push(ready.pid);
     return shell;
   }

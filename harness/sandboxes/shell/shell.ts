@@ -21,23 +21,31 @@ export interface ShellCommand {
   onOutput(stream: "stdout" | "stderr", bytes: Buffer): void;
 }
 
-export interface ShellEnding {
+export interface CommandExit {
   exitCode: number;
   /** A process newer than the command is alive or, where there is no /proc to tell, may be. */
   leftProcess: boolean;
-  /** It may still write to this shell's streams, so the shell must not be used again. */
+  /** A leftover process may still write to this shell's streams, so the shell must not be used again. */
   leftWriter: boolean;
 }
 
 export const SHELL_ARGUMENTS = ["bash", "--noprofile", "--norc"];
 
-/** After this much output that no command owns, rest between reads. A flood costs little, and a server goes on. */
+/**
+ * After this much output from background processes, pause between reads. A flood then costs little CPU, and a server
+ * that logs is not blocked.
+ */
 const STRAY_BYTES = 16 * 2 ** 20;
 const STRAY_PAUSE_MS = 20;
 const MARK_START = 0x1f;
-/** Any pipe holds this much, so less stdin leaves the shell's channel even if the command reads none. */
+/**
+ * Every pipe buffers this much, so a smaller stdin is drained from the shell's input even if the command reads none.
+ */
 const PIPE_BYTES = 4096;
-/** Ends what a killed command left of its stdin. In half a character, bash 5 would swallow a NUL that came first. */
+/**
+ * Terminates any stdin that a killed command left unread. The spaces come first because bash 5 would swallow a NUL that
+ * follows half of a multi-byte character.
+ */
 const REQUEST_START = "   \0";
 
 /**
@@ -50,7 +58,8 @@ function serverScript(token: string): string {
     `mark() { printf '\\037${token}%s\\n' "$1"; }`,
     `finish() { pid=$!; mark "start $pid" >&3; while wait $pid; code=$?; ((code > 128)) && kill -0 $pid; do :; done`,
     "left=0 writer=0; kill -0 -$pid && left=1 writer=1; [[ -d /proc/self ]] || left=1",
-    // loadavg ends with the newest process id. Trying the few since the command's beats listing a busy /proc.
+    // /proc/loadavg ends with the newest process id. Checking the few ids since the command's is faster than listing
+    // /proc.
     "newest=0; read -r _ _ _ _ newest </proc/loadavg",
     "if ((newest >= pid && newest - pid < 64)); then for ((p = pid + 1; p <= newest; p++)); do examine $p; done",
     `else for p in /proc/[0-9]*; do ((\${p#/proc/} > pid)) && examine \${p#/proc/}; done; fi`,
@@ -67,14 +76,14 @@ function jobScript({ command, env, stdin, inline }: ShellCommand): string {
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)} `);
   if (inline) return `inline() { ${command}\n}; ${variables.join("")}inline </dev/null >&3 2>&4; report $? 0 0`;
   const run = `${variables.join("")}bash -c ${quote(command)} >&3 2>&4 3>&- 4>&-`;
-  // The shell would skip unread stdin a byte at a time, at the next command's expense.
+  // Drain a large stdin here. The shell would skip the unread part a byte at a time, which delays the next command.
   const reader = (stdin?.length ?? 0) > PIPE_BYTES ? `{ ${run}; code=$?; cat; exit $code; }` : run;
   return `${stdin?.length ? `(head -c ${stdin.length} | ${reader})` : `${run} </dev/null`} & finish`;
 }
 
 function requestScript(command: ShellCommand): string {
-  const place = quote(command.directory);
-  return `mark accept >&3; cd ${place} || { mkdir -p ${place}; cd ${place}; }; ${jobScript(command)}`;
+  const directoryArgument = quote(command.directory);
+  return `mark accept >&3; cd ${directoryArgument} || { mkdir -p ${directoryArgument}; cd ${directoryArgument}; }; ${jobScript(command)}`;
 }
 
 /** Splits a stream into output and marks, wherever the chunks happen to break. */
@@ -98,27 +107,27 @@ function splitMarks(prefix: Buffer, onBytes: (bytes: Buffer) => void, onMark: (w
 
 /** One open channel into a sandbox. It runs one command at a time, for about the price of a fork. */
 export class Shell {
-  /** The shell's process id inside the sandbox; or, if it ended first, what it said. */
-  readonly ready: Promise<{ pid: number } | { complaint: string }>;
+  /** Resolves with the shell's process id inside the sandbox or, if it exited before it was ready, with its output. */
+  readonly ready: Promise<{ pid: number } | { startupOutput: string }>;
   alive = true;
   private readonly streams: ShellStreams;
   private readonly token = randomBytes(12).toString("hex");
   private current: {
     command: ShellCommand;
     open: Set<"stdout" | "stderr">;
-    ending: ShellEnding | null;
-    resolve(ending: ShellEnding | null): void;
+    exit: CommandExit | null;
+    resolve(exit: CommandExit | null): void;
   } | null = null;
-  private stray = 0;
+  private strayBytes = 0;
 
   constructor(streams: ShellStreams) {
     this.streams = streams;
     this.ready = new Promise((resolve) => {
-      let complaint = "";
+      let startupOutput = "";
       const prefix = Buffer.from(`\x1f${this.token}`);
       for (const name of ["stdout", "stderr"] as const) {
         const onBytes = (bytes: Buffer): void => {
-          if (complaint.length < 500) complaint += bytes.subarray(0, 500);
+          if (startupOutput.length < 500) startupOutput += bytes.subarray(0, 500);
           this.takeOutput(name, bytes);
         };
         const onMark = (words: string[]): void =>
@@ -127,7 +136,7 @@ export class Shell {
       }
       streams.stdout.on("close", () => {
         this.close();
-        resolve({ complaint: complaint.trim() });
+        resolve({ startupOutput: startupOutput.trim() });
       });
     });
     for (const stream of [streams.stdin, streams.stdout, streams.stderr]) stream.on("error", () => this.close());
@@ -135,10 +144,10 @@ export class Shell {
   }
 
   /** Null means that the shell ended before the command's exit could be reported. */
-  run(command: ShellCommand): Promise<ShellEnding | null> {
+  run(command: ShellCommand): Promise<CommandExit | null> {
     if (!this.alive) return Promise.resolve(null);
     return new Promise((resolve) => {
-      this.current = { command, open: new Set(["stdout", "stderr"]), ending: null, resolve };
+      this.current = { command, open: new Set(["stdout", "stderr"]), exit: null, resolve };
       this.streams.stdin.write(`${REQUEST_START}${this.token}${requestScript(command)}\0`);
       if (command.stdin?.length) this.streams.stdin.write(command.stdin);
     });
@@ -155,8 +164,8 @@ export class Shell {
     for (const stream of [this.streams.stdin, this.streams.stdout, this.streams.stderr]) stream.destroy();
   }
 
-  private settle(ending: ShellEnding | null): void {
-    this.current?.resolve(ending);
+  private settle(exit: CommandExit | null): void {
+    this.current?.resolve(exit);
     this.current = null;
   }
 
@@ -165,9 +174,9 @@ export class Shell {
       this.current.command.onOutput(name, bytes);
       return;
     }
-    this.stray += bytes.length;
+    this.strayBytes += bytes.length;
     const stream = this.streams[name];
-    if (this.current || this.stray <= STRAY_BYTES || stream.isPaused()) return;
+    if (this.current || this.strayBytes <= STRAY_BYTES || stream.isPaused()) return;
     stream.pause();
     setTimeout(() => stream.resume(), STRAY_PAUSE_MS).unref();
   }
@@ -178,9 +187,9 @@ export class Shell {
     if (word === "start") current?.command.onStart(Number(first));
     if (word !== "end" || !current) return;
     if (name === "stdout") {
-      current.ending = { exitCode: Number(first), leftProcess: left === "1", leftWriter: writer === "1" };
+      current.exit = { exitCode: Number(first), leftProcess: left === "1", leftWriter: writer === "1" };
     }
     current.open.delete(name);
-    if (current.open.size === 0) this.settle(current.ending);
+    if (current.open.size === 0) this.settle(current.exit);
   }
 }

@@ -20,11 +20,11 @@ const READ = `[ -e "$TARGET" ] || { echo "no such file" >&2; return 1; }
 local LC_ALL=C content
 if ((BASH_VERSINFO < 5)) || IFS= read -r -d '' -n 65536 content <"$TARGET"; then head -c "$LIMIT" "$TARGET"
 else printf %s "$content"; fi`;
-const MAKE_ROOM = `{ [ -f "$TARGET" ] || [ ! -e "$TARGET" ] || ! echo "not a regular file" >&2; } &&
+const PREPARE_TARGET = `{ [ -f "$TARGET" ] || [ ! -e "$TARGET" ] || ! echo "not a regular file" >&2; } &&
 { [ -d "\${TARGET%/*}/" ] || mkdir -p "\${TARGET%/*}"; }`;
 const UNPACK = `[ -d "$TARGET" ] || mkdir -p "$TARGET" && exec tar -xof - -C "$TARGET"`;
-const PLACE = {
-  file: `${MAKE_ROOM} && cat >"$TARGET" && chmod "$MODE" "$TARGET"`,
+const CREATE_ENTRY = {
+  file: `${PREPARE_TARGET} && cat >"$TARGET" && chmod "$MODE" "$TARGET"`,
   directory: `mkdir -p "$TARGET"`,
   link: `mkdir -p "\${TARGET%/*}" && ln -sfn "$(cat)" "$TARGET"`,
 };
@@ -46,17 +46,17 @@ export function terminalOver(
     const TARGET = path.startsWith("/") ? toReal(path) : `./${path}`;
     return pool.run(script, { ...options, env: { ...options.env, TARGET } });
   };
-  const demand = (result: RawResult, path: string): void => {
+  const requireSuccess = (result: RawResult, path: string): void => {
     if (result.exitCode === 0) return;
-    // A line number of the open shell's would mean nothing, and could differ between siblings.
+    // The long-lived shell's line numbers mean nothing to the model, and could differ between trials of a task.
     const cause = toShown(result.stderr.text())
       .replace(/^\S+: line \d+: /gm, "")
       .trim();
     throw new FileError(`${toShown(path)}: ${cause || "the transfer was cut short"}`);
   };
-  const place = async ({ path, kind, bytes, executable }: FileEntry, directory: string): Promise<void> => {
+  const createEntry = async ({ path, kind, bytes, executable }: FileEntry, directory: string): Promise<void> => {
     const options = { stdin: bytes, env: { MODE: executable ? "755" : "644" } };
-    demand(await onFile(PLACE[kind], `${directory}/${path}`, options), path);
+    requireSuccess(await onFile(CREATE_ENTRY[kind], `${directory}/${path}`, options), path);
   };
   return {
     async exec(command, options) {
@@ -71,25 +71,25 @@ export function terminalOver(
     async readFile(path, maxBytes = LIMITS.sandboxFileBytes) {
       const options = { env: { LIMIT: String(maxBytes + 1) }, maxBytes: maxBytes + 1, inline: true };
       const result = await onFile(READ, path, options);
-      demand(result, path);
+      requireSuccess(result, path);
       const bytes = result.stdout.bytes();
       if (bytes.length > maxBytes) throw new FileError(`${toShown(path)}: larger than ${maxBytes} bytes`);
       return bytes;
     },
     async writeFile(path, bytes) {
       const result = isSmallAscii(bytes)
-        ? onFile(`${MAKE_ROOM} && printf %s "$TEXT" >"$TARGET"`, path, {
+        ? onFile(`${PREPARE_TARGET} && printf %s "$TEXT" >"$TARGET"`, path, {
             env: { TEXT: Buffer.from(bytes).toString() },
             inline: true,
           })
-        : onFile(`${MAKE_ROOM} && exec cat >"$TARGET"`, path, { stdin: bytes });
-      demand(await result, path);
+        : onFile(`${PREPARE_TARGET} && exec cat >"$TARGET"`, path, { stdin: bytes });
+      requireSuccess(await result, path);
     },
     async upload(files, directory) {
       const result = await onFile(UNPACK, directory, { stdin: await archiveOf(files) });
-      if (result.exitCode !== COMMAND_NOT_FOUND) return demand(result, directory);
+      if (result.exitCode !== COMMAND_NOT_FOUND) return requireSuccess(result, directory);
       // Some minimal images have no tar.
-      for (const file of files) await place(file, directory);
+      for (const file of files) await createEntry(file, directory);
     },
   };
 }
