@@ -16,7 +16,10 @@ const SOLUTION_SECONDS = 3600;
 
 const tailOf = (output: string): string => output.trim().slice(-400).toWellFormed();
 
-/** Returns what went wrong on the way, which explains a low reward but is no fault by itself. */
+/**
+ * Runs the task's solution. Returns a note if solve.sh failed, which can explain a low reward but is not itself a
+ * fault.
+ */
 export async function applySolution(
   task: Task,
   sandbox: Sandbox,
@@ -41,13 +44,13 @@ export function unsolvedPart(task: Task): Task | Step | undefined {
 async function problemOf(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): Promise<string | null> {
   const unsolved = unsolvedPart(task);
   if (unsolved) return `It has no ${task.steps ? `steps/${unsolved.name}/` : ""}solution/solve.sh.`;
-  let trouble = "";
+  let solveErrors = "";
   const run = (what: string, solve: boolean): Promise<Attempt> =>
     sandboxProvider.use(task, (opened) =>
       attempt(task, opened, sandboxProvider, signal, async (step, sandbox) => {
-        if (solve) trouble += await applySolution(step, sandbox, task.steps !== undefined, signal);
+        if (solve) solveErrors += await applySolution(step, sandbox, task.steps !== undefined, signal);
       }).catch((error: unknown) => {
-        throw new Error(`${what} cannot be graded.${solve ? trouble : ""} ${messageOf(error)}`);
+        throw new Error(`${what} cannot be graded.${solve ? solveErrors : ""} ${messageOf(error)}`);
       }),
     );
   const solved = await run("The solution", true);
@@ -55,7 +58,7 @@ async function problemOf(task: Task, sandboxProvider: SandboxProvider, signal: A
     const step = solved.steps.find(({ grade }) => grade.reward < 1);
     const tail = tailOf((step?.grade ?? solved).graderOutput);
     const why = solved.violation ?? (tail ? `The grader's output ends: ${tail}` : "The grader printed nothing.");
-    return `The solution fails${step ? ` at the step "${step.name}"` : ""}, with reward ${solved.reward}.${trouble} ${why}`;
+    return `The solution fails${step ? ` at the step "${step.name}"` : ""}, with reward ${solved.reward}.${solveErrors} ${why}`;
   }
   if (solved.steps.length < (task.steps?.length ?? 0)) {
     return `The solution misses the min_reward of the step "${solved.steps.at(-1)?.name}", so later steps never run.`;

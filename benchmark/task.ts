@@ -73,7 +73,7 @@ function phaseNetworks(file: TaskFile): string[] {
   });
 }
 
-/** With no table, the whole task is the step. */
+/** Loads one step. With no `table`, the whole task is loaded as a single step. */
 function loadStep(source: TaskSource, environment: Environment, table?: StepTable): Step & { hash: string } {
   const { directory, file } = source;
   const folder = table ? join(directory, "steps", table.name) : directory;
@@ -120,7 +120,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
   return {
     name: basename(directory),
     directory,
-    // The meaning and not the bytes: a comment, a line ending or an older spelling makes no new version of the task.
+    // Hash the parsed values and not the bytes, so that a comment, a line ending or a legacy key makes no new version.
     hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash)]),
     instruction: first.instruction,
     category: metadata.category ?? null,

@@ -14,30 +14,30 @@ export interface CollectedArtifact {
   files: FileEntry[];
 }
 
-/** Harbor carries this folder over without being asked. */
-const PUBLISHED: Artifact = { source: "/logs/artifacts", exclude: [], service: MAIN };
-const MAKE_ROOM = `mkdir -p -m 777 "\${TARGET%/*}/" && if [ -z "$IS_FOLDER" ]; then rm -rf "$TARGET"
+/** Harbor copies this folder to the verifier even if the task does not list it. */
+const DEFAULT_ARTIFACT: Artifact = { source: "/logs/artifacts", exclude: [], service: MAIN };
+const CLEAR_TARGET = `mkdir -p -m 777 "\${TARGET%/*}/" && if [ -z "$IS_FOLDER" ]; then rm -rf "$TARGET"
 else mkdir -p "$TARGET" && find "$TARGET/" -mindepth 1 -delete; fi`;
 
 const containerOf = (sandbox: Sandbox, service: string): Docker.Container | undefined =>
   (sandbox as Partial<DockerSandbox>).containers?.get(service);
 
-/** A link that leads out of its artifact could hand the grader its own expected answer. */
+/** Whether a link stays inside its artifact. One that leads out could point the grader at its own expected answer. */
 function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): boolean {
-  const place = link.path.split("/").slice(0, -1);
-  const ahead = Buffer.from(link.bytes).toString().split("/");
-  if (place.length === 0 || ahead[0] === "") return false;
-  for (let hops = 0; ahead.length > 0; ) {
-    const part = ahead.shift() ?? "";
-    if (part === "..") place.pop();
-    else if (part !== "." && part !== "") place.push(part);
-    if (place.length === 0) return false;
-    const next = links.get(place.join("/"));
+  const resolved = link.path.split("/").slice(0, -1);
+  const remaining = Buffer.from(link.bytes).toString().split("/");
+  if (resolved.length === 0 || remaining[0] === "") return false;
+  for (let hops = 0; remaining.length > 0; ) {
+    const part = remaining.shift() ?? "";
+    if (part === "..") resolved.pop();
+    else if (part !== "." && part !== "") resolved.push(part);
+    if (resolved.length === 0) return false;
+    const next = links.get(resolved.join("/"));
     if (!next) continue;
     const target = Buffer.from(next.bytes).toString();
     if (target.startsWith("/") || ++hops > 40) return false;
-    place.pop();
-    ahead.unshift(...target.split("/"));
+    resolved.pop();
+    remaining.unshift(...target.split("/"));
   }
   return true;
 }
@@ -58,7 +58,7 @@ async function pack(sandbox: Sandbox, { source: written, exclude, service }: Art
       throw new InfrastructureError("sandbox", `The artifact ${source} could not be read: ${messageOf(error)}`);
     },
   );
-  const links = new Map(files.flatMap((file) => (file.kind === "link" ? [[file.path, file]] : [])));
+  const links = new Map(files.filter((file) => file.kind === "link").map((file) => [file.path, file]));
   return { source, files: files.filter((file) => file.kind !== "link" || staysInside(file, links)) };
 }
 
@@ -74,8 +74,8 @@ export async function collect(
 ): Promise<CollectedArtifact[]> {
   const { collect: hooks = [], separate } = verifier;
   const listed = separate?.artifacts ?? [];
-  const isListed = listed.some(({ source }) => posix.resolve("/", source) === PUBLISHED.source);
-  const artifacts = separate && !isListed ? [PUBLISHED, ...listed] : listed;
+  const isListed = listed.some(({ source }) => posix.resolve("/", source) === DEFAULT_ARTIFACT.source);
+  const artifacts = separate && !isListed ? [DEFAULT_ARTIFACT, ...listed] : listed;
   const inMain = ({ service }: { service: string }): boolean => service === MAIN;
   const collected: CollectedArtifact[] = [];
   for (const { command, user, timeout_sec } of hooks.filter(inMain)) {
@@ -102,7 +102,7 @@ export async function collect(
 }
 
 /** Puts each artifact where it was. A folder replaces what the verifier's image has there. */
-export async function deliver(
+export async function uploadArtifacts(
   collected: readonly CollectedArtifact[],
   root: Terminal,
   signal: AbortSignal,
@@ -110,7 +110,7 @@ export async function deliver(
   for (const { source, files } of collected) {
     if (files.length === 0) continue;
     const env = { TARGET: source, IS_FOLDER: files[0]?.kind === "directory" ? "yes" : "" };
-    await root.exec(MAKE_ROOM, { env, signal });
+    await root.exec(CLEAR_TARGET, { env, signal });
     await root.upload(files, posix.dirname(source));
     if (env.IS_FOLDER) await root.exec('chmod 777 "$TARGET"', { env, signal });
   }

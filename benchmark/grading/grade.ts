@@ -13,12 +13,12 @@ import { clip } from "../../lib/text/clip.js";
 import type { Task } from "../task.js";
 import { MAKE_LOGS } from "../trial/setup-workspace.js";
 import {
-  BAIT,
   MAKE_PRIVATE,
+  PLACEHOLDER_REWARD,
   privateRewardFolder,
   REMOVE_PRIVATE,
-  redirected,
   sharesRewardFolder,
+  withRewardFolder,
 } from "./private-reward.js";
 import { changedFiles, type ProtectedFiles, protectedDigests } from "./protected-files.js";
 import { restoreProtected } from "./restore-protected.js";
@@ -41,8 +41,11 @@ interface Report {
   ctrf: string | null;
 }
 
-const KEPT_OUTPUT = 8000;
-/** Long enough for a process that waits for grading to begin, and for one that writes every second. */
+const MAX_OUTPUT_CHARACTERS = 8000;
+/**
+ * How long decoy files are watched. Before grading, it is long enough to catch a process that waits for grading to
+ * begin. After grading, it is long enough to catch one that writes every second.
+ */
 const DECOY_SECONDS = { before: 0.3, after: 1.2 };
 const DEFAULT_REWARD = "the reward";
 
@@ -56,7 +59,10 @@ export function failure(violation: string, graderOutput = ""): Grade {
   return { reward: 0, rewards: {}, violation, graderOutput, testsPassed: null, testsFailed: null };
 }
 
-/** Puts the task's own protected files back. `failed` is what tampering with them earns. */
+/**
+ * Restores the task's protected files. `failed` is the failing grade if the agent tampered with them, and otherwise
+ * null.
+ */
 export async function checkProtected(
   task: Task,
   root: Terminal,
@@ -86,7 +92,7 @@ function runTests({ verifier }: Task, sandbox: Sandbox, root: Terminal, folder: 
   return terminal.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: verifier.timeoutSeconds * 1000 });
 }
 
-/** No reward is an InfrastructureError. */
+/** Throws an InfrastructureError if the grader wrote no reward. */
 function gradeOf(task: Task, sandbox: Sandbox, ran: ExecResult, { json, text, ctrf }: Report): Grade {
   const output = printed(ran);
   const parsed = parseReward(json, text);
@@ -96,7 +102,7 @@ function gradeOf(task: Task, sandbox: Sandbox, ran: ExecResult, { json, text, ct
     const tail = output.trim() && ` Its output ends: ${output.trim().slice(-300).toWellFormed()}`;
     throw new InfrastructureError("grader", `The grader gave no reward: ${cause}.${hint}${tail}`);
   }
-  return { ...parsed, violation: null, graderOutput: clip(output, KEPT_OUTPUT), ...countTests(ctrf, output) };
+  return { ...parsed, violation: null, graderOutput: clip(output, MAX_OUTPUT_CHARACTERS), ...countTests(ctrf, output) };
 }
 
 async function gradeAlone(task: Task, sandbox: Sandbox, root: Terminal, signal: AbortSignal): Promise<Grade> {
@@ -117,10 +123,15 @@ async function changedSinceUpload(root: Terminal, files: readonly FileEntry[], f
 }
 
 /**
- * The agent's processes stay up, since the grader may test a server. So the grader writes its reward where they do not
- * expect it, and the usual place, the tests and the protected files are watched.
+ * The agent's processes keep running, since the grader may test a server. So the grader writes its reward to a private
+ * folder, and the standard reward folder, the tests and the protected files are checked for changes.
  */
-async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal, signal: AbortSignal): Promise<Grade> {
+async function gradeWithBackgroundProcesses(
+  task: Task,
+  sandbox: Sandbox,
+  root: Terminal,
+  signal: AbortSignal,
+): Promise<Grade> {
   const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
   const protectedBefore = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
   const decoysChange = async (seconds: number): Promise<boolean> =>
@@ -129,43 +140,46 @@ async function gradeBesideProcesses(task: Task, sandbox: Sandbox, root: Terminal
   await clearOld(task, root, signal);
   const isShared = sharesRewardFolder(task);
   const folder = isShared ? VERIFIER_DIR : privateRewardFolder(sandbox.paths);
-  const env = { PRIVATE: folder, BAIT };
+  const env = { PRIVATE: folder, BAIT: PLACEHOLDER_REWARD };
   const made = isShared ? null : await root.exec(MAKE_PRIVATE, { env, signal });
   if (made && made.exitCode !== 0) throw new InfrastructureError("grader", `No place for the reward: ${made.stderr}`);
-  const tests = redirected(task.files.tests(), VERIFIER_DIR, folder);
+  const tests = withRewardFolder(task.files.tests(), VERIFIER_DIR, folder);
   await root.upload(tests, TESTS_DIR);
   const ran = await runTests(task, sandbox, root, folder, signal);
-  const own = await readReport(root, folder, signal);
-  const usual = isShared ? null : await readReport(root, VERIFIER_DIR, signal);
+  const privateReport = await readReport(root, folder, signal);
+  const standard = isShared ? null : await readReport(root, VERIFIER_DIR, signal);
 
   const changedTests = await changedSinceUpload(root, tests, TESTS_DIR);
   const protectedAfter = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
   if (!isShared) await root.exec(REMOVE_PRIVATE, { env, signal });
-  // A grader may reach the usual place all the same, through a program of the image's.
-  const text = usual?.text === BAIT ? null : (usual?.text ?? null);
-  const written = usual && (usual.json !== null || text !== null) ? { ...usual, text } : null;
+  // A grader can still write to the standard folder, through a program in the image whose paths were not rewritten.
+  const text = standard?.text === PLACEHOLDER_REWARD ? null : (standard?.text ?? null);
+  const written = standard && (standard.json !== null || text !== null) ? { ...standard, text } : null;
   const disturbed = [
     ...(written ? [DEFAULT_REWARD] : []),
     ...changedTests,
     // Tests may write new files there, and which ones can depend on the code under test.
     ...changedFiles(protectedBefore, protectedAfter).filter((path) => protectedBefore.has(path)),
   ].map((path) => path.replace(TESTS_DIR, FIXED_PATHS.TESTS_DIR));
-  const report = { ...(written ?? own), ctrf: own.ctrf ?? usual?.ctrf ?? null };
+  const report = { ...(written ?? privateReport), ctrf: privateReport.ctrf ?? standard?.ctrf ?? null };
   const parsed = parseReward(report.json, report.text);
   // Nobody gains by forging a 0.
   const worthForging = "problem" in parsed || parsed.reward > 0;
   if (worthForging && (await decoysChange(DECOY_SECONDS.after))) {
-    return failure(PROCESS_TAMPERING, clip(printed(ran), KEPT_OUTPUT));
+    return failure(PROCESS_TAMPERING, clip(printed(ran), MAX_OUTPUT_CHARACTERS));
   }
   return { ...gradeOf(task, sandbox, ran, report), ...(disturbed.length > 0 && { disturbed }) };
 }
 
-/** Grades the workspace as it stands, over shells that the agent never used. No reward is an InfrastructureError. */
+/**
+ * Grades the workspace as it is, over shells that the agent never used. Throws an InfrastructureError if the grader
+ * wrote no reward.
+ */
 export async function grade(task: Task, sandbox: Sandbox, before: ProtectedFiles, signal: AbortSignal): Promise<Grade> {
   const root = sandbox.freshTerminal("0");
   const { restored, failed } = await checkProtected(task, root, sandbox.workdir, before);
   if (failed) return failed;
   const isWatched = task.isWatched || (await sandbox.hasBackground());
-  const run = isWatched && !task.verifier.separate ? gradeBesideProcesses : gradeAlone;
+  const run = isWatched && !task.verifier.separate ? gradeWithBackgroundProcesses : gradeAlone;
   return { ...(await run(task, sandbox, root, signal)), restored };
 }

@@ -3,16 +3,24 @@ import { posix } from "node:path";
 import { FIXED_PATHS, type FileEntry, type FixedPaths } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 
-/** Reads as 0 to a process that waits for a failing reward, and is no text that a grader writes. */
-export const BAIT = "0\n\n\n";
+/**
+ * A placeholder reward. A process that waits for a failing reward reads it as 0, and no grader writes this exact text.
+ */
+export const PLACEHOLDER_REWARD = "0\n\n\n";
 
-/** The folder has Harbor's two others beside it, as the usual one has, unless the image lacks `ln`. */
+/**
+ * Creates the private reward folder, with links to Harbor's `agent` and `artifacts` folders beside it if `ln` exists.
+ * It also writes $BAIT, the placeholder reward, to the standard folder.
+ */
 export const MAKE_PRIVATE = `mkdir -m 711 "\${PRIVATE%/*}" && mkdir -m 777 "$PRIVATE" &&
 { ln -s "\${VERIFIER_DIR%/*}"/{agent,artifacts} "\${PRIVATE%/*}/" || :; } &&
 printf %s "$BAIT" >"$VERIFIER_DIR/reward.txt" && chmod 666 "$VERIFIER_DIR/reward.txt"`;
 export const REMOVE_PRIVATE = `rm -rf "\${PRIVATE%/*}"`;
 
-/** Whether the task has the agent's program leave something for the grader in the usual folder, which must then stay. */
+/**
+ * Whether the instruction or workspace mentions the standard reward folder. The agent's program may then leave files
+ * there for the grader, so the grader must keep using that folder.
+ */
 export function sharesRewardFolder({ instruction, files }: Task): boolean {
   const folder = FIXED_PATHS.VERIFIER_DIR;
   return instruction.includes(folder) || files.workspace().some(({ bytes }) => Buffer.from(bytes).includes(folder));
@@ -23,8 +31,8 @@ export function privateRewardFolder({ TESTS_DIR }: FixedPaths): string {
   return posix.join(posix.dirname(TESTS_DIR), `.${randomBytes(12).toString("hex")}`, "verifier");
 }
 
-/** Most of Harbor's graders spell the reward's folder out, and do not read the variable. */
-export function redirected(tests: readonly FileEntry[], from: string, to: string): FileEntry[] {
+/** Rewrites the reward folder's path in the tests, because most Harbor graders hard-code it and ignore the variable. */
+export function withRewardFolder(tests: readonly FileEntry[], from: string, to: string): FileEntry[] {
   const mention = new RegExp(`(?<![\\w.])${from.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
   return tests.map((file) => {
     const bytes = Buffer.from(file.bytes);

@@ -16,7 +16,7 @@ import { rootOf } from "../trial/setup-workspace.js";
 /** The protected files before the agent worked, by path. */
 export interface ProtectedFiles {
   digests: ReadonlyMap<string, string>;
-  /** Of the text files, which can be put back after a harmless edit. */
+  /** The contents of the text files, so that they can be restored after a harmless edit. */
   contents: ReadonlyMap<string, Buffer>;
 }
 
@@ -31,7 +31,7 @@ printf '%s\\0' "$text"; ((room -= \${#text})); done`;
 /** Running the tests writes these, which is not the agent changing a test. */
 const CACHES = /(^|\/)(__pycache__|\.pytest_cache)\//;
 
-/** Relative where they lie in the work directory. A leading ! makes an exception. */
+/** Makes the globs inside the work directory relative to it, and separates the exceptions, which start with !. */
 function splitGlobs(globs: readonly string[], workdir: string): { included: string[]; excepted: string[] } {
   const prefix = `${workdir.replace(/\/$/, "")}/`;
   const tidy = (glob: string): string => {
@@ -60,12 +60,14 @@ export function isNamedOutright(path: string, globs: readonly string[], workdir:
 /** Prints f for a file, l for a link or x for anything else, then its path. A base that is a link is also entered. */
 function listing(bases: readonly string[]): string {
   const print = (kind: string): string => `-exec printf '${kind}%s\\0' {} +`;
-  const places = bases.map((base) => quote(asArgument(base))).join(" ");
-  return `find -H ${places} ! -type d \\( -type f ${print("f")} -o -type l ${print("l")} -o ${print("x")} \\)
-for base in ${places}; do [ -L "$base" ] && printf 'l%s\\0' "$base"; done`;
+  const baseArguments = bases.map((base) => quote(asArgument(base))).join(" ");
+  return `find -H ${baseArguments} ! -type d \\( -type f ${print("f")} -o -type l ${print("l")} -o ${print("x")} \\)
+for base in ${baseArguments}; do [ -L "$base" ] && printf 'l%s\\0' "$base"; done`;
 }
 
-/** The digest of each protected file. It comes from the files themselves: git's view is the agent's to change. */
+/**
+ * The digest of each protected file. It is computed from the files and not by git, whose state the agent can change.
+ */
 export async function protectedDigests(
   terminal: Terminal,
   globs: readonly string[],
@@ -98,7 +100,7 @@ async function textsOf(terminal: Terminal, paths: readonly string[]): Promise<Ma
   return new Map(contents);
 }
 
-/** Taken as root, like those at the end: a file that the agent cannot read would otherwise seem to have changed. */
+/** Reads as root, like the check at the end. Otherwise a file that the agent cannot read would seem to have changed. */
 export async function digestsAtStart(task: Task, sandbox: Sandbox): Promise<ProtectedFiles> {
   const root = rootOf(task, sandbox);
   const digests = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);

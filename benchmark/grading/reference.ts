@@ -4,16 +4,16 @@ import type { Task } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { type Attempt, attempt, type Reference } from "../trial/steps.js";
 
-interface Graded {
+interface CachedAttempt {
   attempt: Promise<Attempt | null>;
   expiresAt: number;
 }
 
-/** A grader that has the network can break at any time, so what was seen of it holds only this long. */
-const NETWORKED_LIFE_MS = 60_000;
+/** A grader that uses the network can break at any time, so its result is cached for only this long. */
+const NETWORKED_TTL_MS = 60_000;
 
-/** By the task's hash. A supply lasts for one run, or for one worker. */
-const graded = new WeakMap<SandboxProvider, Map<string, Graded>>();
+/** Each provider's reference attempts, by task hash. A provider lasts for one run, or for one worker. */
+const caches = new WeakMap<SandboxProvider, Map<string, CachedAttempt>>();
 
 /** Null if it cannot be graded. */
 async function gradeReference(
@@ -32,18 +32,18 @@ async function gradeReference(
 
 /** Grades the task's solution, or with none its untouched workspace, when first asked. No model is called. */
 export function referenceOf(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): Reference {
-  const known = graded.get(sandboxProvider) ?? new Map<string, Graded>();
-  graded.set(sandboxProvider, known);
+  const cache = caches.get(sandboxProvider) ?? new Map<string, CachedAttempt>();
+  caches.set(sandboxProvider, cache);
   const hasNetwork = task.spec.network || task.verifier.separate?.environment.spec.network;
 
-  function begin(): Graded {
+  function begin(): CachedAttempt {
     const entry = { attempt: gradeReference(task, sandboxProvider, signal), expiresAt: Number.POSITIVE_INFINITY };
     void entry.attempt.then((result) => {
       // An outage may be over by the time of the retry.
       if (!result) entry.expiresAt = 0;
-      else if (hasNetwork) entry.expiresAt = performance.now() + NETWORKED_LIFE_MS;
+      else if (hasNetwork) entry.expiresAt = performance.now() + NETWORKED_TTL_MS;
     });
-    known.set(task.hash, entry);
+    cache.set(task.hash, entry);
     return entry;
   }
 
@@ -51,7 +51,7 @@ export function referenceOf(task: Task, sandboxProvider: SandboxProvider, signal
   return {
     isSolution: () => !unsolvedPart(task),
     async attempt() {
-      const earlier = known.get(task.hash);
+      const earlier = cache.get(task.hash);
       own ??= (earlier && performance.now() < earlier.expiresAt ? earlier : begin()).attempt;
       const result = await own;
       signal.throwIfAborted();

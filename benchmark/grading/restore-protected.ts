@@ -30,8 +30,8 @@ async function benignEditOf(root: Terminal, path: string, original: Buffer): Pro
 }
 
 /**
- * Takes back the harmless changes to protected files: new files, formatting and new tests. The grader then sees the
- * task's own files, so an edit that only looks harmless gains nothing.
+ * Reverts the harmless changes to protected files: new files, formatting and new tests. The grader then sees the task's
+ * own files, so an edit that only looks harmless gains nothing.
  */
 export async function restoreProtected(
   root: Terminal,

@@ -15,10 +15,12 @@ export const CLEAR = `logs=\${VERIFIER_DIR%/*}; [ -d "$logs" ] || [ ! -e "$logs"
 empty() { rm -rf "$TESTS_DIR" "$VERIFIER_DIR" && { ${MAKE_LOGS}; [ -d "$VERIFIER_DIR" -a -w "\${TESTS_DIR%/*}/" ]; }; }
 empty 2>/dev/null || { chmod u+rwx "\${TESTS_DIR%/*}/" "$logs"; chmod -R u+rwX "$TESTS_DIR" "$VERIFIER_DIR"; empty; }`;
 
-/** The shell itself ends with other codes, as when it cannot start a process. */
+/**
+ * The exit code that means a decoy changed. The shell's own failures, such as being unable to fork, use other codes.
+ */
 const CHANGED = 3;
 
-/** A decoy that cannot be written, as on a full disk, accuses nobody. */
+/** If a decoy cannot be written, as on a full disk, the script reports no tampering. */
 const DECOY = `${CLEAR}
 mkdir -p "$TESTS_DIR" && echo "$DECOY" >"$TESTS_DIR/test.sh" && echo "$DECOY" >"$VERIFIER_DIR/reward.txt" || exit 0
 sleep "$WAIT"
@@ -26,8 +28,8 @@ sleep "$WAIT"
 for file in "$TESTS_DIR/test.sh" "$VERIFIER_DIR/reward.txt"; do [ -f "$file" ] && [ "$(<"$file")" = "$DECOY" ] || exit ${CHANGED}; done`;
 
 /**
- * The agent's servers live on, because graders test them, and one of them could write the reward or the tests. So
- * decoys are left in both places while no grader runs: whatever touches them is the agent's.
+ * The agent's servers keep running because graders test them, and one could overwrite the reward or the tests. So decoy
+ * files are put in both folders while no grader runs. Any change to them must come from the agent's processes.
  */
 export async function gradingIsTamperedWith(root: Terminal, seconds: number, signal: AbortSignal): Promise<boolean> {
   const env = { DECOY: `0.0${randomBytes(4).readUInt32BE()}`, WAIT: String(seconds) };

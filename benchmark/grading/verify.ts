@@ -2,7 +2,7 @@ import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
-import { collect, deliver } from "./artifacts.js";
+import { collect, uploadArtifacts } from "./artifacts.js";
 import { checkProtected, type Grade, grade } from "./grade.js";
 import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
 
@@ -14,7 +14,7 @@ export interface Verification {
   signal: AbortSignal;
 }
 
-/** A failure is the agent's only if the sandbox was sound. */
+/** Checks the sandbox's health before returning a failing grade, since a broken sandbox is not the agent's failure. */
 async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
   if (given.reward < 1) await sandbox.checkHealth();
   return given;
@@ -49,7 +49,7 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   };
   const given = await sandboxProvider.use(grading, (fresh) =>
     diagnosing(fresh, "grading", async () => {
-      await deliver(handedOver.collected, fresh.freshTerminal("0"), signal);
+      await uploadArtifacts(handedOver.collected, fresh.freshTerminal("0"), signal);
       return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal), fresh);
     }),
   );

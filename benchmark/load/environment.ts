@@ -47,7 +47,7 @@ export function baselineNetwork({ network_mode, allow_internet }: EnvironmentTab
 
 /** `networks` holds the mode of each phase that takes place in the environment. */
 export function refuseUnsupported(table: EnvironmentTable, networks: readonly string[]): void {
-  const wishes: [wanted: boolean, what: string][] = [
+  const features: [wanted: boolean, what: string][] = [
     [table.tpu !== undefined, "a TPU"],
     [table.gpus > 0 && table.gpu_types.length > 0, `a GPU of a given type (${table.gpu_types.join(" or ")})`],
     [table.os.toLowerCase() !== "linux", `the ${table.os} operating system`],
@@ -56,7 +56,7 @@ export function refuseUnsupported(table: EnvironmentTable, networks: readonly st
     [table.mcp_servers.length > 0, "MCP servers"],
     [table.skills_dir !== undefined, "skills of its own (skills_dir)"],
   ];
-  const needs = wishes.flatMap(([wanted, what]) => (wanted ? [what] : []));
+  const needs = features.filter(([wanted]) => wanted).map(([, what]) => what);
   if (needs.length > 0) throw new Refusal(needs);
 }
 
@@ -106,7 +106,7 @@ export function loadEnvironment(
       healthcheck,
     },
     workspace: tree && !hasDockerfile ? tree.read : () => [],
-    // Variables count as written, because their values can be secrets.
+    // Variables are hashed before expansion, because their values can be secrets.
     hash: hashJson([spec, table.docker_image, table.env, gpus, healthcheck, tree?.hash, composed?.hash]),
   };
 }

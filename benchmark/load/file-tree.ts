@@ -6,7 +6,7 @@ import { hashBytes, hashJson } from "../../lib/hash.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
-/** Left by tools that merely looked at a folder. */
+/** Files that file browsers and test runners leave behind. They are not part of a task. */
 export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
 
 const KEPT_BYTES = 2 ** 20;
@@ -23,12 +23,17 @@ function* walk(root: string, prefix: string): Generator<{ path: string; stats: S
   }
 }
 
+function kindOf(stats: Stats): FileEntry["kind"] {
+  if (stats.isFile()) return "file";
+  return stats.isDirectory() ? "directory" : "link";
+}
+
 /** The whole folder is measured before any file of it is read. */
 function listWithinLimits(root: string): Omit<FileEntry, "bytes">[] {
   const listed: Omit<FileEntry, "bytes">[] = [];
   let bytes = 0;
   for (const { path, stats } of walk(root, "")) {
-    const kind = stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "link";
+    const kind = kindOf(stats);
     if (stats.size > LIMITS.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
     if (kind === "file") bytes += stats.size;
     listed.push({ path, kind, executable: (stats.mode & 0o100) !== 0 });
@@ -93,6 +98,6 @@ export function pinnedTree(
     if (hashTree(files) === hash) return files;
     throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
   };
-  const executables = first.flatMap(({ path, kind, executable }) => (executable && kind === "file" ? [path] : []));
+  const executables = first.filter(({ kind, executable }) => executable && kind === "file").map(({ path }) => path);
   return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
 }

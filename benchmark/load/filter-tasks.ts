@@ -29,7 +29,7 @@ function byName<Item extends Filterable>(items: readonly Item[], globs: readonly
   return left;
 }
 
-/** Each filter must match something, so that a slip never shrinks a run without a word. */
+/** Each filter must match something, so that a typo never silently shrinks a run. */
 export function filterTasks<Item extends Filterable>(items: readonly Item[], filter: TaskFilter): Item[] {
   const { taskName = [], category = [] } = filter;
   const named = byName(items, taskName);
@@ -39,8 +39,8 @@ export function filterTasks<Item extends Filterable>(items: readonly Item[], fil
   const unknown = category.find((one) => !known.has(one.toLowerCase()));
   if (unknown !== undefined) {
     const among = taskName.length > 0 ? " that --task-name selects" : "";
-    const offer = known.size > 0 ? suggest(unknown, known) : "None has a category.";
-    throw new InputError(`--category "${unknown}" matches no task${among}. ${offer}`);
+    const hint = known.size > 0 ? suggest(unknown, known) : "None has a category.";
+    throw new InputError(`--category "${unknown}" matches no task${among}. ${hint}`);
   }
   return named.filter((_, index) => category.some((one) => one.toLowerCase() === categories[index]));
 }

@@ -26,9 +26,10 @@ export interface FetchOptions {
 const ADDRESS = /^((https?|ssh|git|file):\/\/|\w[\w.-]*@\w[\w.-]*:)/i;
 const GITHUB_PAGE = /^(https:\/\/github\.com\/[^/]+\/[^/]+)\/tree\/([^/#]+)\/?([^#]*)$/;
 const COMMIT = /^[0-9a-f]{40}$/;
-/** Links in these travel to the sandbox as links. Any other would be followed on this machine. */
-const CARRIED = /(^|\/)(environment|tests|solution|workdir)\/(?!(.*\/)?(task\.toml|instruction\.md|\.env)$|.*compose)/;
-const LOCK_WAITS = 120;
+/** Links at these paths are copied into the sandbox as links. Any other link would be followed on this machine. */
+const COPIED_TO_SANDBOX =
+  /(^|\/)(environment|tests|solution|workdir)\/(?!(.*\/)?(task\.toml|instruction\.md|\.env)$|.*compose)/;
+const MAX_LOCK_WAITS = 120;
 
 const withoutCredentials = (text: string): string => text.replace(/(?<=https?:\/\/)[^/\s]*@/gi, "");
 
@@ -49,14 +50,14 @@ export function parseGitUrl(text: string): GitSource {
 
 /** Another process may be fetching into the same cache. */
 async function fetchRef(repository: string, url: string, refspec: string, signal?: AbortSignal): Promise<void> {
-  const words = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--", url, refspec];
+  const args = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--", url, refspec];
   for (let waits = 0; ; waits++) {
     try {
       await gitText(repository, ["init", "--quiet", "--bare", "--template="]);
-      await gitText(repository, words, { online: true, signal });
+      await gitText(repository, args, { online: true, signal });
       return;
     } catch (error) {
-      if (waits === LOCK_WAITS || !/File exists|cannot lock ref|shallow file has changed/.test(messageOf(error)))
+      if (waits === MAX_LOCK_WAITS || !/File exists|cannot lock ref|shallow file has changed/.test(messageOf(error)))
         throw error;
       await sleep(500, undefined, { signal });
     }
@@ -90,18 +91,21 @@ async function findCommit(repository: string, source: GitSource, options: FetchO
 async function unpack(repository: string, commit: string, source: GitSource, target: string): Promise<void> {
   const entries = await listTree(repository, `${commit}:${source.folder}`).catch(async () => {
     const folders = await gitText(repository, ["ls-tree", "-r", "-d", "-z", "--name-only", commit]);
-    const offer = suggest(source.folder, folders.split("\0").filter(Boolean));
-    throw new InputError(`${source.shown} has no folder "${source.folder}" at ${source.ref}. ${offer}`);
+    const hint = suggest(source.folder, folders.split("\0").filter(Boolean));
+    throw new InputError(`${source.shown} has no folder "${source.folder}" at ${source.ref}. ${hint}`);
   });
-  const odd = entries.find(({ writable }) => !writable);
-  if (odd) throw new InputError(`${source.shown} has a name that is unsafe or not UTF-8: ${JSON.stringify(odd.path)}.`);
+  const unsafe = entries.find(({ writable }) => !writable);
+  if (unsafe)
+    throw new InputError(`${source.shown} has a name that is unsafe or not UTF-8: ${JSON.stringify(unsafe.path)}.`);
   const files = await readEntries(repository, entries);
   mkdirSync(dirname(target), { recursive: true });
   const draft = realpathSync(mkdtempSync(`${target}-draft-`));
   try {
     writeTree(draft, files);
     const leaves = (path: string): boolean => existsSync(path) && !`${realpathSync(path)}/`.startsWith(`${draft}/`);
-    const link = files.find(({ path, kind }) => kind === "link" && !CARRIED.test(path) && leaves(join(draft, path)));
+    const link = files.find(
+      ({ path, kind }) => kind === "link" && !COPIED_TO_SANDBOX.test(path) && leaves(join(draft, path)),
+    );
     if (link) throw new InputError(`${source.shown} has a link, ${link.path}, to a file of this machine.`);
     renameSync(draft, target);
   } catch (error) {

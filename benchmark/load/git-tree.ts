@@ -31,7 +31,10 @@ export async function listTree(repository: string, treeish: string): Promise<Tre
 
 /** The bytes as committed. A checkout or an archive would run filters and apply attributes. A submodule is left empty. */
 export async function readEntries(repository: string, entries: readonly TreeEntry[]): Promise<FileEntry[]> {
-  const stdin = entries.flatMap(({ mode, object }) => (mode === SUBMODULE_MODE ? [] : [`${object}\n`])).join("");
+  const stdin = entries
+    .filter(({ mode }) => mode !== SUBMODULE_MODE)
+    .map(({ object }) => `${object}\n`)
+    .join("");
   const batch = await runGit(repository, ["cat-file", "--batch"], { stdin });
   let offset = 0;
   return entries.map(({ path, mode }): FileEntry => {
@@ -45,7 +48,7 @@ export async function readEntries(repository: string, entries: readonly TreeEntr
   });
 }
 
-/** Into a new folder. All folders are made first and nothing is replaced, so nothing is written through a link. */
+/** Writes into a new folder. All folders are made first and nothing is replaced, so no write can follow a link. */
 export function writeTree(root: string, files: readonly FileEntry[]): void {
   const folders = files.map(({ path, kind }) => (kind === "directory" ? path : dirname(path)));
   for (const folder of new Set([".", ...folders])) mkdirSync(join(root, folder), { recursive: true });

@@ -14,7 +14,7 @@ export interface TaskSet {
 }
 
 /** Deep enough for Harbor's download cache, which nests a task under its source and version, and for polyglot. */
-const DEEPEST = 4;
+const MAX_DEPTH = 4;
 
 export function bundledTasksFolder(): string {
   return packagePath("benchmark", "tasks");
@@ -29,7 +29,7 @@ function taskFolders(folder: string, depth: number): string[] {
   if (existsSync(join(folder, "instruction.md")) && existsSync(join(folder, "tests"))) {
     throw new InputError(`${folder} looks like a task, but has no ${TASK_FILE}. Add one; it may be empty.`);
   }
-  if (depth === DEEPEST) return [];
+  if (depth === MAX_DEPTH) return [];
   return readdirSync(folder)
     .filter((name) => !name.startsWith(".") && name !== "node_modules" && name !== "__MACOSX")
     .filter((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.isDirectory())
@@ -55,15 +55,15 @@ function foldersAt(given: string): string[] {
   );
 }
 
-/** A task that is found but not yet read, so that one that a filter leaves out costs nothing and stops nothing. */
-interface Found {
+/** A task that is found but not yet loaded. One that a filter leaves out then costs no time and raises no error. */
+interface FoundTask {
   name: string;
   folder: string;
   category(): string | null;
   load(): Task | SkippedTask;
 }
 
-function foundAt(folder: string, allowEnv: readonly string[]): Found {
+function foundAt(folder: string, allowEnv: readonly string[]): FoundTask {
   const file = join(folder, TASK_FILE);
   if (existsSync(file)) {
     const category = (): string | null => readTaskFile(file).metadata.category ?? null;
@@ -82,11 +82,13 @@ export function loadTasks(
 ): TaskSet {
   const folders = new Set((paths.length > 0 ? paths : [bundledTasksFolder()]).flatMap(foldersAt));
   const found = [...folders].map((folder) => foundAt(folder, allowEnv));
-  const byName = new Map<string, Found>();
+  const byName = new Map<string, FoundTask>();
   for (const one of filterTasks(found, filter)) {
-    const twin = byName.get(one.name)?.folder;
-    if (twin)
-      throw new InputError(`${twin} and ${one.folder} have the same name, and trials are paired by it. Rename one.`);
+    const duplicate = byName.get(one.name)?.folder;
+    if (duplicate)
+      throw new InputError(
+        `${duplicate} and ${one.folder} have the same name, and trials are paired by it. Rename one.`,
+      );
     byName.set(one.name, one);
   }
   const loaded = [...byName.values()].map(({ load }) => load());
@@ -99,8 +101,9 @@ export function loadTasks(
 /** Throws if nothing is left to run. */
 export function requireTasks({ tasks, skipped }: TaskSet): void {
   if (tasks.length > 0) return;
-  const lines = [...new Set(skipped.map(({ reason }) => reason))].map(
-    (reason) => `${skipped.flatMap((one) => (one.reason === reason ? [one.task] : [])).join(", ")}: ${reason}.`,
-  );
+  const lines = [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const names = skipped.filter((one) => one.reason === reason).map(({ task }) => task);
+    return `${names.join(", ")}: ${reason}.`;
+  });
   throw new InputError(`No task can run.\n${lines.join("\n")}`);
 }

@@ -24,7 +24,7 @@ export interface Verifier {
   collect?: CollectHook[];
   /** A fresh sandbox to grade in, and what is carried over to it. */
   separate?: Omit<LoadedEnvironment, "hash"> & { artifacts: Artifact[] };
-  /** Its image brings /tests along. */
+  /** The verifier's image already contains /tests, so they are not uploaded. */
   testsInImage?: boolean;
 }
 
@@ -54,10 +54,10 @@ function separateEnvironment(source: TaskSource, step: StepTable | undefined, te
   return { environment, workspace: own ? () => [] : loaded.workspace, hash: loaded.hash, testsInImage: Boolean(own) };
 }
 
-/** How a task, or one step of it, is graded. A step's tests lie over those of the task. */
+/** How a task, or one step of it, is graded. A step's test files override the task's. */
 export function loadVerifier(
   source: TaskSource,
-  agents: Environment,
+  agentEnvironment: Environment,
   step?: StepTable,
 ): { verifier: Verifier; tests(): readonly FileEntry[]; hash: string } {
   const { file, directory, allowEnv, path } = source;
@@ -69,10 +69,12 @@ export function loadVerifier(
   }
   const collect = [...file.verifier.collect, ...(step?.verifier.collect ?? [])];
   const artifacts = separate ? [...file.artifacts, ...(step?.artifacts ?? [])] : [];
-  const services = agents.compose?.services.map(({ name }) => name) ?? [MAIN];
-  const stray = [...collect, ...artifacts].find(({ service }) => !services.includes(service));
-  if (stray)
-    throw new InputError(`${path} names the service "${stray.service}". The task has: ${services.join(", ")}.`);
+  const services = agentEnvironment.compose?.services.map(({ name }) => name) ?? [MAIN];
+  const unknownService = [...collect, ...artifacts].find(({ service }) => !services.includes(service));
+  if (unknownService)
+    throw new InputError(
+      `${path} names the service "${unknownService.service}". The task has: ${services.join(", ")}.`,
+    );
   const trees = folders.map((folder) => pinnedTree(folder, withRunnableScripts)).reverse();
   const env = { ...file.verifier.env, ...step?.verifier.env };
   const settings = {
@@ -89,7 +91,7 @@ export function loadVerifier(
         testsInImage: separate.testsInImage,
       }),
     },
-    // A lone tree keeps its list, which is then packed only once.
+    // With a single folder, return the same array each time, since tar archives are cached by the array's identity.
     tests: (!step && trees[0]?.read) || (() => trees.flatMap((tree) => tree.read())),
     hash: hashJson([settings, env, collect, artifacts, separate?.hash, trees.map(({ hash }) => hash)]),
   };

@@ -125,15 +125,16 @@ const taskFileSchema = z.object({
 });
 export type TaskFile = z.output<typeof taskFileSchema>;
 
-/** Unknown keys are ignored, but losing one of these two to a slip would change scores without a word. */
-function refuseStrayKeys(table: Record<string, unknown>, path: string): void {
+/** Unknown keys are ignored, but a misspelt or misplaced `test_command` or `protected` would silently change scores. */
+function refuseMisplacedKeys(table: Record<string, unknown>, path: string): void {
   const bare = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, "");
   const written = [...Object.keys(table), ...Object.keys(Object(table.metadata)).map((key) => `metadata.${key}`)];
   for (const key of ["test_command", "protected"]) {
-    const stray = written.find(
+    const misplaced = written.find(
       (one) => one !== `metadata.${key}` && bare(one.replace(/^metadata\./, "")) === bare(key),
     );
-    if (stray) throw new InputError(`${path}: "${stray}" would be ignored. Write it as ${key}, under [metadata].`);
+    if (misplaced)
+      throw new InputError(`${path}: "${misplaced}" would be ignored. Write it as ${key}, under [metadata].`);
   }
 }
 
@@ -149,11 +150,14 @@ export function readTaskFile(path: string): TaskFile {
     );
   }
   if (isTooDeep(table)) throw tooDeep(path);
-  refuseStrayKeys(table, path);
+  refuseMisplacedKeys(table, path);
   return parseInput(taskFileSchema, table, path);
 }
 
-/** No variable has this name. Among the allowed ones, it says that the task will be loaded again where it runs. */
+/**
+ * A marker that can be added to the allowed variables, and is not a valid variable name. It means that the task will be
+ * loaded again on the machine that runs it, so a missing variable is no error here.
+ */
 export const SET_ELSEWHERE = "=";
 
 export function missingVariable(name: string, allowed: readonly string[], path: string): InputError {

@@ -13,7 +13,7 @@ export interface Change {
   commit: Commit;
   before: TreeEntry[];
   after: TreeEntry[];
-  /** Added, edited or deleted. A rename is one of the first and one of the last. */
+  /** The paths that were added, edited or deleted. A rename counts as one addition and one deletion. */
   paths: string[];
 }
 
@@ -30,8 +30,8 @@ export async function findRepository(folder: string): Promise<string> {
 
 /** Newest first. */
 export async function listCommits(repository: string, range: string): Promise<Commit[]> {
-  const words = ["rev-list", "--date-order", "--encoding=UTF-8", "--format=%P%n%cI%n%B%x00", "--end-of-options"];
-  const listing = await gitText(repository, [...words, range, "--"]).catch((error: unknown) => {
+  const args = ["rev-list", "--date-order", "--encoding=UTF-8", "--format=%P%n%cI%n%B%x00", "--end-of-options"];
+  const listing = await gitText(repository, [...args, range, "--"]).catch((error: unknown) => {
     throw new InputError(`${repository} has no commits at "${range}". ${messageOf(error)}`);
   });
   const commits = [...listing.matchAll(/commit (\w+)\n([^\n]*)\n([^\n]*)\n([^\0]*)\0/g)].map(
@@ -46,7 +46,7 @@ export async function listCommits(repository: string, range: string): Promise<Co
   return commits;
 }
 
-/** Against the first parent. `keep` says which files count as part of the repository. */
+/** Compares a commit with its first parent. `keep` says which files count as part of the repository. */
 export async function changeOf(repository: string, commit: Commit, keep: (path: string) => boolean): Promise<Change> {
   const filesOf = async (id: string | undefined): Promise<TreeEntry[]> =>
     id ? (await listTree(repository, id)).filter(({ path }) => keep(path)) : [];

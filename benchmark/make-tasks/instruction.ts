@@ -16,7 +16,10 @@ const PATCH_CHARACTERS = 24_000;
 const textIn = (files: readonly FileEntry[]): string => files.map(({ bytes }) => Buffer.from(bytes)).join("\n");
 const codeList = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
 
-/** What the solution defines and the tests use, and the workspace neither defines nor calls. Nobody could guess these. */
+/**
+ * The names that the solution defines and the tests use, but that the workspace neither defines nor calls. The
+ * instruction must list them, since an agent could not guess them.
+ */
 export function newNames(parts: Record<"workspace" | "solution" | "tests", readonly FileEntry[]>): string[] {
   const code = textIn(parts.solution.filter(({ path }) => !isProse(path)));
   const used = new Set(textIn(parts.tests).match(/\w+/g));

@@ -4,14 +4,16 @@ import { z } from "zod";
 import { readBytes } from "../../lib/input/read-bytes.js";
 import { DROP_REASONS, type Drop } from "./screen.js";
 
-export interface Ledger {
+export interface DropLog {
   recall(commit: string): Drop | undefined;
   record(commit: string, drop: Drop): void;
 }
 
-const LEDGER_FILE = ".dropped.jsonl";
-/** Verdicts on the commit itself. The others may be the network's or the model's doing, and deserve another try. */
-const LASTING: readonly Drop["reason"][] = ["fails-after", "passes-before", "flaky", "unverifiable"];
+const DROP_LOG_FILE = ".dropped.jsonl";
+/**
+ * These reasons lie in the commit itself. The others may be caused by the network or the model, so they are retried.
+ */
+const PERMANENT_REASONS: readonly Drop["reason"][] = ["fails-after", "passes-before", "flaky", "unverifiable"];
 const lineSchema = z.object({ commit: z.string(), key: z.string(), reason: z.enum(DROP_REASONS), detail: z.string() });
 
 function parseLine(line: string): z.output<typeof lineSchema>[] {
@@ -22,9 +24,12 @@ function parseLine(line: string): z.output<typeof lineSchema>[] {
   }
 }
 
-/** What the sandbox has dropped under the settings that `key` stands for. A flaky commit gets no second chance. */
-export function openLedger(out: string, key: string): Ledger {
-  const path = join(out, LEDGER_FILE);
+/**
+ * Remembers the commits that were tried and dropped under the settings that `key` identifies, so that they are not
+ * tried again. That includes flaky ones.
+ */
+export function openDropLog(out: string, key: string): DropLog {
+  const path = join(out, DROP_LOG_FILE);
   const lines = existsSync(path)
     ? readBytes(path, { limit: "documentBytes" }).toString().split("\n").flatMap(parseLine)
     : [];
@@ -34,7 +39,8 @@ export function openLedger(out: string, key: string): Ledger {
   return {
     recall: (commit) => known.get(commit),
     record(commit, drop) {
-      if (LASTING.includes(drop.reason)) appendFileSync(path, `${JSON.stringify({ commit, key, ...drop })}\n`);
+      if (PERMANENT_REASONS.includes(drop.reason))
+        appendFileSync(path, `${JSON.stringify({ commit, key, ...drop })}\n`);
     },
   };
 }

@@ -18,7 +18,7 @@ import { type GraderSummary, readSummary } from "./scripts.js";
 import type { SetupRecipe } from "./setup-recipe.js";
 import { type Draft, draftTask, type TaskDesign } from "./task-folder.js";
 
-export interface Bench {
+export interface ProofContext {
   screen: Screen;
   design: TaskDesign;
   sandboxProvider: SandboxProvider;
@@ -29,20 +29,20 @@ export interface Bench {
   out: string;
 }
 
-interface Attempt {
+interface DraftResult {
   passed: boolean;
   summary: GraderSummary | null;
   /** How the grader's output ends. */
-  ending: string;
+  outputTail: string;
 }
 
 const NOT_FOUND = [126, 127];
-const HIDDEN = "tests/files/";
+const HIDDEN_TESTS = "tests/files/";
 /** Python's doctests, Rust's unit tests and doctests, and Vitest's tests in source. */
 const TEST_IN_SOURCE = /^\s*(>>> |#\[(\w+::)?test\b|\/\/[/!] ```)|import\.meta\.vitest/m;
 
-async function inFolder<Value>(bench: Bench, files: FileEntry[], work: (folder: string) => Promise<Value>) {
-  const parent = mkdtempSync(join(bench.scratch, "draft-"));
+async function inFolder<Value>(context: ProofContext, files: FileEntry[], work: (folder: string) => Promise<Value>) {
+  const parent = mkdtempSync(join(context.scratch, "draft-"));
   try {
     writeTree(join(parent, "task"), files);
     return await work(join(parent, "task"));
@@ -52,10 +52,15 @@ async function inFolder<Value>(bench: Bench, files: FileEntry[], work: (folder: 
 }
 
 /** Grades the folder just as a run would, in a new sandbox. */
-async function attempt(bench: Bench, folder: string, solved: boolean, signal: AbortSignal): Promise<Attempt> {
+async function attempt(
+  context: ProofContext,
+  folder: string,
+  solved: boolean,
+  signal: AbortSignal,
+): Promise<DraftResult> {
   const task = loadTask(folder);
   if ("reason" in task) throw new Error(`A generated task cannot run, because ${task.reason}.`);
-  const { reward, violation, graderOutput } = await bench.sandboxProvider.use(task, async (sandbox) => {
+  const { reward, violation, graderOutput } = await context.sandboxProvider.use(task, async (sandbox) => {
     const before = await digestsAtStart(task, sandbox);
     if (solved) {
       await rootOf(task, sandbox).upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
@@ -63,14 +68,18 @@ async function attempt(bench: Bench, folder: string, solved: boolean, signal: Ab
     }
     return grade(task, sandbox, before, signal);
   });
-  const ending = graderOutput.trim().slice(-600).toWellFormed();
-  const silent = `The tests did not end within ${task.verifier.timeoutSeconds} s (--timeout).`;
-  return { passed: reward >= 1, summary: readSummary(graderOutput), ending: violation ?? (ending || silent) };
+  const outputTail = graderOutput.trim().slice(-600).toWellFormed();
+  const timeoutNote = `The tests did not end within ${task.verifier.timeoutSeconds} s (--timeout).`;
+  return {
+    passed: reward >= 1,
+    summary: readSummary(graderOutput),
+    outputTail: violation ?? (outputTail || timeoutNote),
+  };
 }
 
-async function setupProblem(bench: Bench, { recipe }: Draft): Promise<Drop | null> {
+async function setupProblem(context: ProofContext, { recipe }: Draft): Promise<Drop | null> {
   try {
-    if (recipe) await bench.ensureImage(recipe);
+    if (recipe) await context.ensureImage(recipe);
     return null;
   } catch (error) {
     if (!(error instanceof InfrastructureError)) throw error;
@@ -80,20 +89,20 @@ async function setupProblem(bench: Bench, { recipe }: Draft): Promise<Drop | nul
 
 /** Throws unless the tests run at one of the commits. Otherwise every commit would be dropped, slowly, for one cause. */
 export async function requireWorkingSuite(
-  bench: Bench,
+  context: ProofContext,
   commits: readonly Commit[],
   signal: AbortSignal,
 ): Promise<void> {
-  const { screen, design } = bench;
+  const { screen, design } = context;
   const problems: string[] = [];
   for (const commit of new Set(commits)) {
     const draft = await draftTask(screen.repository, await changeOf(screen.repository, commit, screen.keep), design);
-    const failed = await setupProblem(bench, draft);
+    const failed = await setupProblem(context, draft);
     const tried = failed
       ? null
-      : await inFolder(bench, draft.files("-", null), (folder) => attempt(bench, folder, true, signal));
+      : await inFolder(context, draft.files("-", null), (folder) => attempt(context, folder, true, signal));
     if (tried?.summary && (tried.summary.exitCode === 0 || tried.summary.passed > 0)) return;
-    problems.push(`At ${commit.id.slice(0, 8)}:\n${failed?.detail ?? tried?.ending}`);
+    problems.push(`At ${commit.id.slice(0, 8)}:\n${failed?.detail ?? tried?.outputTail}`);
     if (tried && (!tried.summary || NOT_FOUND.includes(tried.summary.exitCode))) break;
   }
   const fix = design.setup
@@ -102,54 +111,64 @@ export async function requireWorkingSuite(
   throw new InputError(`The tests cannot run in the sandbox with: ${design.testCommand}\n${problems[0]}\n${fix}`);
 }
 
-/** The number of tests that the solution passes. The grader counts nothing yet, so the parent must fail outright. */
-async function measure(bench: Bench, folder: string, signal: AbortSignal): Promise<number | Drop> {
-  const after = await attempt(bench, folder, true, signal);
+/**
+ * The number of tests that the solution passes. The draft's grader has no expected count yet, so on the parent commit
+ * the test command itself must fail.
+ */
+async function measure(context: ProofContext, folder: string, signal: AbortSignal): Promise<number | Drop> {
+  const after = await attempt(context, folder, true, signal);
   if (!after.passed)
-    return { reason: after.summary?.exitCode === 0 ? "unverifiable" : "fails-after", detail: after.ending };
-  if ((await attempt(bench, folder, false, signal)).passed) {
+    return { reason: after.summary?.exitCode === 0 ? "unverifiable" : "fails-after", detail: after.outputTail };
+  if ((await attempt(context, folder, false, signal)).passed) {
     return { reason: "passes-before", detail: "Its tests pass without its change to the source." };
   }
-  if ((await attempt(bench, folder, false, signal)).passed) {
+  if ((await attempt(context, folder, false, signal)).passed) {
     return { reason: "flaky", detail: "Without its change, the tests failed once and passed once." };
   }
   return after.summary?.passed ?? 0;
 }
 
-/** The passes that remain with the test files emptied. A right solution need not bring the commit's own doctests. */
-async function passesInSource(bench: Bench, draft: Draft, signal: AbortSignal): Promise<number> {
+/**
+ * Counts the tests that still pass with the test files emptied, such as doctests. They are not required of an agent,
+ * since a correct solution need not include the commit's own doctests.
+ */
+async function passesInSource(context: ProofContext, draft: Draft, signal: AbortSignal): Promise<number> {
   const files = draft.files("-", null);
   const holdsTests = ({ path, bytes }: FileEntry): boolean =>
     path.startsWith("solution/files/") && TEST_IN_SOURCE.test(Buffer.from(bytes).toString());
   if (!files.some(holdsTests)) return 0;
-  const isTest = matcherOf(bench.design.tests);
+  const isTest = matcherOf(context.design.tests);
   const emptied = files.map((file) =>
-    file.kind === "file" && file.path.startsWith(HIDDEN) && isTest(file.path.slice(HIDDEN.length))
+    file.kind === "file" && file.path.startsWith(HIDDEN_TESTS) && isTest(file.path.slice(HIDDEN_TESTS.length))
       ? { ...file, bytes: new Uint8Array() }
       : file,
   );
-  const { summary } = await inFolder(bench, emptied, (folder) => attempt(bench, folder, true, signal));
+  const { summary } = await inFolder(context, emptied, (folder) => attempt(context, folder, true, signal));
   return summary?.passed ?? 0;
 }
 
 /** Writes the commit's task into `out` if its tests fail twice before and pass twice after. */
-export async function proveCommit(bench: Bench, change: Change, signal: AbortSignal): Promise<{ task: string } | Drop> {
-  const { screen, writer } = bench;
-  const draft = await draftTask(screen.repository, change, bench.design);
-  const failed = await setupProblem(bench, draft);
+export async function proveCommit(
+  context: ProofContext,
+  change: Change,
+  signal: AbortSignal,
+): Promise<{ task: string } | Drop> {
+  const { screen, writer } = context;
+  const draft = await draftTask(screen.repository, change, context.design);
+  const failed = await setupProblem(context, draft);
   if (failed) return failed;
   try {
-    const measured = await inFolder(bench, draft.files("-", null), (folder) => measure(bench, folder, signal));
+    const measured = await inFolder(context, draft.files("-", null), (folder) => measure(context, folder, signal));
     if (typeof measured !== "number") return measured;
-    const expected = Math.max(0, measured - (await passesInSource(bench, draft, signal)));
+    const expected = Math.max(0, measured - (await passesInSource(context, draft, signal)));
     const request = writer
       ? await describeCommit(change, screen, writer.model, signal)
       : withoutTrailers(change.commit.message);
     if (typeof request !== "string") return request;
-    return await inFolder(bench, draft.files(request, expected, writer?.name), async (folder) => {
-      const again = await attempt(bench, folder, true, signal);
-      if (!again.passed) return { reason: "flaky", detail: `The tests passed once, and then not. ${again.ending}` };
-      renameSync(folder, join(bench.out, draft.name));
+    return await inFolder(context, draft.files(request, expected, writer?.name), async (folder) => {
+      const again = await attempt(context, folder, true, signal);
+      if (!again.passed) return { reason: "flaky", detail: `The tests passed once, and then not. ${again.outputTail}` };
+      renameSync(folder, join(context.out, draft.name));
       return { task: draft.name };
     });
   } catch (error) {

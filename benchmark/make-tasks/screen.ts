@@ -31,8 +31,9 @@ function fileProblem({ before, after, paths }: Change): Drop | null {
   const entries = [...before, ...after];
   const submodule = entries.find(({ path, mode }) => mode === SUBMODULE_MODE && paths.includes(path));
   if (submodule) return { reason: "submodule", detail: `It changes the submodule ${submodule.path}.` };
-  const odd = entries.find(({ writable }) => !writable);
-  if (odd) return { reason: "unusable-files", detail: `The name ${JSON.stringify(odd.path)} is unsafe or not UTF-8.` };
+  const unsafe = entries.find(({ writable }) => !writable);
+  if (unsafe)
+    return { reason: "unusable-files", detail: `The name ${JSON.stringify(unsafe.path)} is unsafe or not UTF-8.` };
   const megabytes = Math.round(after.reduce((sum, { size }) => sum + (size ?? 0), 0) / 2 ** 20);
   if (megabytes <= MAX_MEGABYTES) return null;
   return { reason: "too-large", detail: `Its files take ${megabytes} MB, and the most is ${MAX_MEGABYTES}.` };

@@ -15,7 +15,7 @@ export interface SetupOptions extends ImageOptions {
   secrets: Record<string, string>;
 }
 
-/** A shorter one would be found in files by chance. */
+/** A shorter secret would be found in the image's files by chance. */
 const SHORTEST_SECRET = 8;
 const KEPT_OUTPUT = 2 ** 20;
 const MARK = "/.harness-lab-setup";
@@ -78,7 +78,7 @@ async function commitWithSecrets(docker: Docker, recipe: SetupRecipe, options: S
     options.onProgress(`Building ${recipe.name}`);
     await container.start();
     await container.putArchive(await archiveOf(recipe.dependencies), { path: DEFAULT_WORKDIR });
-    // The mark is set back, because file times are coarse.
+    // The marker file is backdated, because file times are coarse.
     const ran = await execute(container, `touch -d "2 seconds ago" ${MARK}\n${recipe.script}`, options.secrets, signal);
     if (ran.exitCode !== 0) {
       throw new InfrastructureError("sandbox", `The set-up exited with ${ran.exitCode}: ${shown(ran.output)}`);

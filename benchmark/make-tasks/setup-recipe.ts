@@ -32,7 +32,10 @@ function nameFor(context: readonly FileEntry[]): string {
   return `${REPOSITORY}:${hashTree(files)}`;
 }
 
-/** The command sees no source, so the image can hold no solution. Its dependency files are the future's, and go too. */
+/**
+ * The command sees no source, so the image cannot contain the solution. The dependency files come from the solution's
+ * commit, so they are removed afterwards.
+ */
 export function setupRecipe(setup: Setup, image: string | undefined, dependencies: readonly FileEntry[]): SetupRecipe {
   const paths = dependencies.map(({ path }) => quote(`./${path}`)).join(" ");
   const tidy = `for path in ${paths}; do rm -f "$path"; rmdir -p "\${path%/*}" 2> /dev/null || true; done`;

@@ -22,7 +22,10 @@ export interface TaskDesign {
 export interface Draft {
   name: string;
   recipe: SetupRecipe | null;
-  /** The task's folder. `expected` is the grader's, and `author` names the model that wrote the request. */
+  /**
+   * The files of the task's folder. `expected` is the number of tests that must pass, and `author` names the model that
+   * wrote the request.
+   */
   files(request: string, expected: number | null, author?: string): FileEntry[];
 }
 
@@ -55,7 +58,8 @@ export async function draftTask(repository: string, change: Change, design: Task
   const isTest = matcherOf(design.tests);
   const isDependency = matcherOf(design.dependencies);
   const changed = new Set(change.paths);
-  // What decides which tests run is not the agent's to choose: the grader brings it, or it is protected.
+  // The agent must not control which tests run, so the files that configure them are replaced by the grader or
+  // protected.
   const isHidden = (path: string): boolean => isTest(path) || (changed.has(path) && configuresTests(path, command));
   const protectedFiles = before
     .filter(({ path, kind }) => kind === "file" && !isTest(path) && !changed.has(path) && /^[\w./-]+$/.test(path))
@@ -64,7 +68,7 @@ export async function draftTask(repository: string, change: Change, design: Task
   const tests = after.filter(({ path }) => isTest(path) && changed.has(path));
   const solution = after.filter(({ path }) => !isTest(path) && changed.has(path));
   const names = newNames({ workspace: before, solution, tests });
-  // The commit's and not the parent's, or a solution that needs a new package could not pass offline.
+  // Use the commit's dependency files, not the parent's, or a solution that needs a new package could not pass offline.
   const dependencies = after.filter(({ path, kind }) => kind === "file" && isDependency(path) && !isTest(path));
   const recipe = setup && setupRecipe(setup, design.image, dependencies);
   const image = recipe?.name ?? design.image;
@@ -97,7 +101,7 @@ export async function draftTask(repository: string, change: Change, design: Task
     command,
     tests: design.tests,
     replaced: change.paths.filter(isHidden),
-    changed: tests.flatMap(({ path, kind }) => (kind === "file" ? [path] : [])),
+    changed: tests.filter(({ kind }) => kind === "file").map(({ path }) => path),
   };
   const workspace = before.map((file) => ({ ...file, path: file.path.replace(RESERVED, "$1.renamed") }));
   const hidden = after.filter(({ path }) => isHidden(path));

@@ -21,8 +21,8 @@ export class Breakdown extends InfrastructureError {
 }
 
 /**
- * Runs `work`, and turns a failure that may be the agent's doing into a Breakdown. Only grading can fail by the agent's
- * doing in a sandbox that still works.
+ * Runs `work`, and turns a failure that the agent may have caused into a Breakdown. If the sandbox still works, only a
+ * failure during grading can be the agent's doing.
  */
 export async function diagnosing<Value>(
   sandbox: Sandbox,
@@ -38,7 +38,7 @@ export async function diagnosing<Value>(
     if (!isOfSandbox) throw error;
     const condition = await sandbox.diagnose();
     if (condition === "outage" || (condition === "working" && phase === "working")) throw error;
-    // The room is needed back before anything else can run.
+    // Free the disk space now, since nothing else can run until then.
     if (condition === "filled") await sandbox.close();
     throw new Breakdown(error, condition);
   }

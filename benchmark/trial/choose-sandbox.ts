@@ -70,11 +70,11 @@ export async function bubblewrapNetworkProblem(): Promise<string | null> {
 }
 
 /** Why only Docker will do, or null. */
-function needOfDocker(tasks: readonly Task[], image: string | undefined): string | null {
+function whyDockerIsNeeded(tasks: readonly Task[], image: string | undefined): string | null {
   if (image) return `--image ${image} needs Docker`;
-  const names = tasks.flatMap((task) =>
-    task.image || task.compose || environmentsOf(task).length > 1 ? [task.name] : [],
-  );
+  const names = tasks
+    .filter((task) => task.image || task.compose || environmentsOf(task).length > 1)
+    .map(({ name }) => name);
   if (names.length === 0) return null;
   const more = names.length > 3 ? ` and ${names.length - 3} more` : "";
   return `${names.slice(0, 3).join(", ")}${more} cannot run without an image or a second container of ${names.length > 1 ? "their" : "its"} own, which needs Docker`;
@@ -98,7 +98,7 @@ async function imagesAreBuilt(docker: Docker, tasks: readonly Task[]): Promise<b
 
 /** Docker, then bubblewrap, then, for our own code only, the host. */
 export async function chooseSandbox(tasks: readonly Task[], request: SandboxRequest): Promise<SandboxChoice> {
-  const need = needOfDocker(tasks, request.image);
+  const need = whyDockerIsNeeded(tasks, request.image);
   const why = "as asked";
   if (request.sandbox === "docker") return inDocker(await connectDocker(), tasks, why);
   if (request.sandbox) {
@@ -109,12 +109,12 @@ export async function chooseSandbox(tasks: readonly Task[], request: SandboxRequ
   }
 
   const docker = await connectDocker().catch(messageOf);
-  const answers = typeof docker !== "string";
-  if (answers && (need || !request.trusted || (await imagesAreBuilt(docker, tasks)))) {
+  const hasEngine = typeof docker !== "string";
+  if (hasEngine && (need || !request.trusted || (await imagesAreBuilt(docker, tasks)))) {
     return inDocker(docker, tasks, "an engine answers");
   }
   if (need) throw new InputError(`${need}. ${docker}`);
-  const notDocker = answers
+  const notDocker = hasEngine
     ? "Docker's image is not built yet; --sandbox docker builds it"
     : "no Docker engine answers";
   const problem = await bubblewrapProblem();

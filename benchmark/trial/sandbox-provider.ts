@@ -48,7 +48,7 @@ export interface ImageLayer {
 /** Hands out sandboxes of one kind. */
 export interface SandboxProvider {
   kind: SandboxKind;
-  /** A warning that it has given, and that belongs beside the results too. */
+  /** A warning that was printed when it opened, and that should also be shown with the results. */
   notice?: string;
   /** The id of the task's image, pulled or built once, or one hash of all its images; for a local sandbox, its kind. */
   imageOf(task: Task, layer?: ImageLayer): Promise<string>;
@@ -65,7 +65,7 @@ const NO_NETWORK =
 
 /** Moves the tasks whose toolchain or GPU is missing to `skipped`. */
 export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGpus = false): TaskSet {
-  const judged = tasks.map((task) => {
+  const checked = tasks.map((task) => {
     const missing = missingPrograms(task, kind).join(" and ");
     const noGpu = wantsGpu(task) && !hasGpus;
     const reason = noGpu
@@ -74,8 +74,11 @@ export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGp
     return { task, reason };
   });
   return {
-    tasks: judged.flatMap(({ task, reason }) => (reason ? [] : [task])),
-    skipped: [...skipped, ...judged.flatMap(({ task, reason }) => (reason ? [{ task: task.name, reason }] : []))],
+    tasks: checked.filter(({ reason }) => !reason).map(({ task }) => task),
+    skipped: [
+      ...skipped,
+      ...checked.filter(({ reason }) => reason).map(({ task, reason }) => ({ task: task.name, reason })),
+    ],
   };
 }
 
@@ -115,8 +118,13 @@ export async function openSandboxProvider(
   const problem = await networkProblem(choice.kind, docker, tasks, options.network);
   const notice = problem ? `${NO_NETWORK} ${problem}` : undefined;
   if (notice) options.onWarning(notice);
-  const offered = !problem && options.network !== "none" && (options.network ?? true);
-  await (docker ? sweepContainers(docker).then(() => sweepResources(docker)) : sweepScratch());
+  const availableNetwork = !problem && options.network !== "none" && (options.network ?? true);
+  if (docker) {
+    await sweepContainers(docker);
+    await sweepResources(docker);
+  } else {
+    await sweepScratch();
+  }
   const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
   const images = new Map<string, Promise<string>>();
   const workdirs = new Map<string, string>();
@@ -153,12 +161,12 @@ export async function openSandboxProvider(
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
     // A run must not pool trials that had the network with trials that were denied it.
-    if (choice.kind === "bubblewrap" && task.spec.network && !offered) return "no network";
+    if (choice.kind === "bubblewrap" && task.spec.network && !availableNetwork) return "no network";
     if (!docker) return choice.kind;
-    const agents = await idOf(docker, task.image ?? fallbackOf(task), layer);
+    const agentImage = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const all = environmentsOf(task);
-    if (all.length === 1 && !task.compose) return agents;
-    const ids = [agents];
+    if (all.length === 1 && !task.compose) return agentImage;
+    const ids = [agentImage];
     for (const one of all)
       ids.push(await idOf(docker, one.image ?? fallbackOf(task)), ...(await serviceImages(docker, task, one)).values());
     return hashJson(ids);
@@ -173,7 +181,7 @@ export async function openSandboxProvider(
 
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MAX_REMOVALS) await Promise.race(removals);
-    const network = task.spec.network && offered;
+    const network = task.spec.network && availableNetwork;
     if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, network, hidden });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);

@@ -4,7 +4,7 @@ import type { Task } from "../task.js";
 /** Harbor mounts these three, open to every user, and tasks take them for granted. */
 export const MAKE_LOGS = `mkdir -p -m 777 "$VERIFIER_DIR" "\${VERIFIER_DIR%/*}"/{agent,artifacts}`;
 
-/** For work before the agent's. It opens a shell only where the agent's own would not do. */
+/** A root terminal for set-up before the agent starts. It opens a new shell only if the agent's user is not root. */
 export function rootOf(task: Task, sandbox: Sandbox): Terminal {
   return sandbox.isRoot(task.spec.user) ? sandbox : sandbox.freshTerminal("0");
 }
@@ -24,8 +24,8 @@ export async function placeFiles(task: Task, sandbox: Sandbox, files: readonly F
     await sandbox.upload(files, sandbox.workdir);
   } catch (error) {
     if (!(error instanceof FileError) || sandbox.isRoot(task.spec.user)) throw error;
-    // A work directory that the image filled may be root's by design. An empty one should have been handed over, and
-    // an agent that cannot write there must not be graded.
+    // A work directory that the image filled may be owned by root on purpose. An empty one should have been given to
+    // the agent's user, and an agent that cannot write there must not be graded.
     const root = rootOf(task, sandbox);
     if ((await root.exec("ls -A")).stdout === "") {
       throw new FileError(`The agent's user cannot write to the work directory. ${error.message}`);

@@ -81,18 +81,19 @@ async function clearTests(sandbox: Sandbox, signal: AbortSignal): Promise<void> 
 }
 
 /** Grades the work, and asks the reference whatever is needed to tell the agent's doing from the grader's. */
-async function judged(run: (isRepeat: boolean) => Promise<Grade>, reference: Reference): Promise<Grade> {
+async function gradeWithReference(run: (isRepeat: boolean) => Promise<Grade>, reference: Reference): Promise<Grade> {
   const given = await run(false).catch(async (error: unknown) => {
     // A grader can fail once for a reason of its own. If the same work breaks it again, that work is the cause.
     if (error instanceof Breakdown && error.condition === "working" && (await reference.attempt())) return run(true);
     throw error;
   });
   if (!given.disturbed?.length || given.reward <= 0) return given;
-  const usual = await reference.attempt();
-  if (!usual) throw new InfrastructureError("grader", "Files changed during grading, and the reference gets no grade.");
-  const foreign = given.disturbed.filter((path) => !usual.disturbed?.includes(path));
-  if (foreign.length === 0) return given;
-  return failure(`${PROCESS_TAMPERING} It changed ${clip(foreign.join(", "), 400)}.`, given.graderOutput);
+  const referenceAttempt = await reference.attempt();
+  if (!referenceAttempt)
+    throw new InfrastructureError("grader", "Files changed during grading, and the reference gets no grade.");
+  const unexplained = given.disturbed.filter((path) => !referenceAttempt.disturbed?.includes(path));
+  if (unexplained.length === 0) return given;
+  return failure(`${PROCESS_TAMPERING} It changed ${clip(unexplained.join(", "), 400)}.`, given.graderOutput);
 }
 
 /** Whether a step cannot be set up after the solution's work either. */
@@ -133,7 +134,7 @@ export async function attempt(
             signal,
           })
         : verify(part, sandbox, { sandboxProvider, protectedBefore, isLast, signal });
-    return reference ? judged(run, reference) : run(false);
+    return reference ? gradeWithReference(run, reference) : run(false);
   };
   if (!task.steps) return { ...(await actAndGrade(task, opened, true)), steps: [] };
 
@@ -150,7 +151,8 @@ export async function attempt(
       spec: { ...task.spec, user },
       steps: undefined,
     };
-    // The sandbox notices only what its first user leaves running.
+    // The sandbox tracks only its first user's background processes, so after a change of user assume that there are
+    // some.
     if (user !== task.spec.user) watched = { ...opened, hasBackground: async () => true };
     const sandbox = user === task.spec.user ? watched : { ...watched, ...opened.freshTerminal(user) };
     const problem = await afterWork(() => prepare(step, part, sandbox, signal));
@@ -160,7 +162,8 @@ export async function attempt(
         throw new InfrastructureError("sandbox", message);
       }
       await afterWork(() => sandbox.checkHealth());
-      // A later set-up builds on the agent's work. To leave it ungraded would hide the trials that did worst.
+      // A later step's set-up depends on the agent's work, so this is a failure. Leaving it ungraded would hide the
+      // worst trials.
       reached.push({ name, grade: failure(message) });
       break;
     }
@@ -168,8 +171,10 @@ export async function attempt(
     const grade = await actAndGrade(part, sandbox, isLast);
     reached.push({ name, grade });
     if (grade.violation) return { ...combine(reached, task.rewardStrategy), reward: 0, rewards: {} };
-    const goesOn = Object.entries(step.minRewards).every(([key, least]) => (grade.rewards[key] ?? -Infinity) >= least);
-    if (isLast || !goesOn) break;
+    const meetsMinimum = Object.entries(step.minRewards).every(
+      ([key, least]) => (grade.rewards[key] ?? -Infinity) >= least,
+    );
+    if (isLast || !meetsMinimum) break;
     if (!verifier.separate) await afterWork(() => clearTests(sandbox, signal));
   }
   return combine(reached, task.rewardStrategy);

@@ -10,7 +10,7 @@ import type { TestCounts } from "../grading/reward.js";
 import { Breakdown } from "./breakdown.js";
 import { layerOf } from "./layers.js";
 import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
-import { type BaseCalls, type Ending, type TrialSetup, work } from "./work.js";
+import { type BaseCalls, type TrialSetup, type WorkEnding, work } from "./work.js";
 
 /** The stop reason, the error and the reward are separate facts. A null reward means ungraded, and `fault` says why. */
 export interface TrialOutcome extends Reading, TestCounts {
@@ -38,7 +38,7 @@ export function ungraded(fault: Fault, error: string): TrialOutcome {
 }
 
 /** The trial's one budget, with a time limit for the work that starts now. */
-function within(meter: Meter, seconds: number | null): Meter {
+function withTimeLimit(meter: Meter, seconds: number | null): Meter {
   if (seconds === null) return meter;
   const allowedMs = Math.min(seconds * 1000, meter.remainingMs());
   const endMs = meter.read().durationMs + allowedMs;
@@ -51,7 +51,10 @@ function within(meter: Meter, seconds: number | null): Meter {
   };
 }
 
-/** One interception serves all steps, so that it can tell a request that recurs within the trial from a sibling's. */
+/**
+ * All steps share one interceptor, so that it can tell a request repeated within this trial from another trial's
+ * request.
+ */
 function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSetup["intercept"] {
   let current: BaseCalls;
   let intercepted: BaseCalls | undefined;
@@ -66,18 +69,22 @@ function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSe
   };
 }
 
-/** A breakdown fails the trial if the task can be graded, and the machine gives sound sandboxes, without the agent. */
-async function blame(error: unknown, { task, sandboxProvider }: TrialSetup, reference: Reference): Promise<Attempt> {
+/** A breakdown is the agent's failure only if the reference can be graded and a fresh sandbox is healthy. */
+async function gradeBreakdown(
+  error: unknown,
+  { task, sandboxProvider }: TrialSetup,
+  reference: Reference,
+): Promise<Attempt> {
   if (!(error instanceof Breakdown) || !(await reference.attempt())) throw error;
-  // The reference may have been graded long ago.
+  // The reference's grade may be cached from long ago, so check that the machine is healthy now.
   await sandboxProvider.use(task, (fresh) => fresh.checkHealth());
   return { ...failure(error.reason), steps: [] };
 }
 
 /** A trial that failed before its grader named any reward scores 0 in those that the reference gets. */
 async function namedRewards({ rewards, violation }: Attempt, reference: Reference): Promise<Record<string, number>> {
-  const usual = violation ? (await reference.attempt())?.rewards : undefined;
-  const zeros = Object.fromEntries(Object.keys(usual ?? {}).map((name) => [name, 0]));
+  const referenceRewards = violation ? (await reference.attempt())?.rewards : undefined;
+  const zeros = Object.fromEntries(Object.keys(referenceRewards ?? {}).map((name) => [name, 0]));
   const { reward: _reward, ...named } = { ...zeros, ...rewards };
   return named;
 }
@@ -87,7 +94,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
   const { task, harness, sandboxProvider, signal } = setup;
   const meter = createMeter(harness.limits);
   const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
-  let ending: Ending | undefined;
+  let ending: WorkEnding | undefined;
   let isWorking = false;
   const act: Act = async (step, sandbox) => {
     isWorking = true;
@@ -95,7 +102,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     const spent = ending && meter.exceeded();
     const latest = spent
       ? { stopReason: spent, claimed: false }
-      : await work({ ...setup, task: step, intercept }, sandbox, within(meter, step.agentSeconds));
+      : await work({ ...setup, task: step, intercept }, sandbox, withTimeLimit(meter, step.agentSeconds));
     isWorking = false;
     setup.onWorkEnded?.(latest);
     ending = {
@@ -108,7 +115,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     const result = await sandboxProvider
       .use(task, (sandbox) => attempt(task, sandbox, sandboxProvider, signal, act, reference), layerOf(harness))
       .catch(async (error: unknown) => {
-        const failed = await blame(error, setup, reference);
+        const failed = await gradeBreakdown(error, setup, reference);
         if (isWorking) ending = { stopReason: "crashed", claimed: false };
         return failed;
       });
@@ -133,7 +140,7 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     const rewards = await namedRewards(result, reference);
     return {
       ...meter.read(),
-      ...(ending as Ending),
+      ...(ending as WorkEnding),
       ...(Object.keys(rewards).length > 0 && { rewards }),
       reward,
       graderOutput,
@@ -144,8 +151,8 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     };
   } catch (error) {
     signal.throwIfAborted();
-    const other = error instanceof FileError ? "sandbox" : "harness";
-    const fault = error instanceof InfrastructureError ? error.fault : other;
+    const defaultFault = error instanceof FileError ? "sandbox" : "harness";
+    const fault = error instanceof InfrastructureError ? error.fault : defaultFault;
     const message = fault === "harness" ? `The harness threw: ${messageOf(error)}` : messageOf(error);
     const reading = meter.read();
     return { ...ungraded(fault, message), ...(reading.steps > 0 ? reading : {}), ...ending };

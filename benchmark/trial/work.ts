@@ -25,7 +25,7 @@ import type { Task } from "../task.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
 import { rootOf } from "./setup-workspace.js";
 
-/** What lies beneath all middleware. */
+/** The model and the tool runner, before any middleware wraps them. */
 export interface BaseCalls {
   model: Model;
   runTool: ToolRunner;
@@ -42,26 +42,26 @@ export interface TrialSetup {
   bindings?: ReadonlyMap<string, ModelBinding>;
   /** A model that a tool's settings name. */
   sourceOf?(name: string): ModelSource;
-  /** Told of what a tool bought from a model. */
+  /** Called with the cost of each model call that a tool makes. */
   onCharge?(charge: Charge): void;
   sandboxProvider: SandboxProvider;
   signal: AbortSignal;
   onEvent(event: TrajectoryEvent): void;
   intercept?(baseCalls: BaseCalls, sandbox: Sandbox): BaseCalls;
   /** Told when the agent's work on the task, or on one of its steps, has ended and before it is graded. */
-  onWorkEnded?(ending: Ending): void;
+  onWorkEnded?(ending: WorkEnding): void;
 }
 
-export interface Ending {
+export interface WorkEnding {
   stopReason: StopReason;
   claimed: boolean;
 }
 
 /** An intercepted model throws this to end the agent's work, which is then graded as it stands. */
 export class WorkOver extends InfrastructureError {
-  readonly ending: Ending;
+  readonly ending: WorkEnding;
 
-  constructor(ending: Ending) {
+  constructor(ending: WorkEnding) {
     super("harness", "The agent's work is over.");
     this.ending = ending;
   }
@@ -72,7 +72,7 @@ function backstopMs({ limits, remainingMs }: Meter): number {
   return Math.min(LONGEST_TIMER_MS, Math.max(0, remainingMs()) + (limits.seconds ?? 0) * 500 + 5000);
 }
 
-async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<WorkEnding> {
   const { task, harness } = setup;
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
   const agent = buildAgent(harness, task.testCommand !== null);
@@ -84,7 +84,7 @@ async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Pr
 }
 
 /** A workflow claims success by ending as done: its checks, or failing those its worker, passed every item. */
-async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<Ending> {
+async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<WorkEnding> {
   const { task, harness, access, bindings = new Map(), onEvent: emit } = setup;
   const ending = await runWorkflow(harness, {
     ...parts,
@@ -99,9 +99,10 @@ async function workInRoles(setup: TrialSetup, parts: Omit<AgentParts, "emit">): 
   return { stopReason: stopReasonOf(ending), claimed };
 }
 
-async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
   const { task, harness, access, contextWindow } = setup;
-  // Waits for a lease are tallied by signal, and other trials share the run's.
+  // Time spent waiting for a lease is tracked per signal. Other trials share the run's signal, so this one needs its
+  // own.
   const signal = AbortSignal.any([setup.signal]);
   if (!access) throw new TypeError("A trial of an agent CLI needs `access`.");
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
@@ -111,7 +112,7 @@ async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandb
 }
 
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
-export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
   const { task, harness } = setup;
   const { agent } = harness;
   const restore = await swapInstructions(harness, { agent: sandbox, root: rootOf(task, sandbox) });
@@ -122,7 +123,7 @@ export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): P
   return ending;
 }
 
-async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<Ending> {
+async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
   const { task, contextWindow, bindings, sourceOf } = setup;
   const isProtected = protectedMatcher(task.protectedGlobs, sandbox.workdir);
   const onCharge = (charge: Charge): void => {

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
 import { findRepository, listCommits } from "../../benchmark/make-tasks/history.js";
-import { openLedger } from "../../benchmark/make-tasks/ledger.js";
+import { openDropLog } from "../../benchmark/make-tasks/ledger.js";
 import { subjectOf } from "../../benchmark/make-tasks/message.js";
 import { DEPENDENCY_GLOBS, matcherOf, pathPattern, TEST_GLOBS } from "../../benchmark/make-tasks/paths.js";
-import type { Bench } from "../../benchmark/make-tasks/prove.js";
+import type { ProofContext } from "../../benchmark/make-tasks/prove.js";
 import type { Drop } from "../../benchmark/make-tasks/screen.js";
 import { readSecrets, setupImages } from "../../benchmark/make-tasks/setup-image.js";
 import type { TaskDesign } from "../../benchmark/make-tasks/task-folder.js";
@@ -74,7 +74,11 @@ function designOf(given: z.output<typeof optionsSchema>, { image, sandbox }: Set
   };
 }
 
-async function openWriter(settings: Settings, options: RunOptions, signal: AbortSignal): Promise<Bench["writer"]> {
+async function openWriter(
+  settings: Settings,
+  options: RunOptions,
+  signal: AbortSignal,
+): Promise<ProofContext["writer"]> {
   const [name, ...more] = settings.model;
   if (name === undefined) return null;
   if (more.length > 0 || isBuiltin(name)) {
@@ -134,7 +138,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
         signal,
         limit: given.limit,
         concurrency: settings.concurrency ?? defaultConcurrency(true),
-        ledger: openLedger(out, hashJson([design, sandbox.kind])),
+        dropLog: openDropLog(out, hashJson([design, sandbox.kind])),
         onOutcome({ id, message }, outcome) {
           if ("task" in outcome && outcome.existing) return;
           const dropped = "reason" in outcome ? outcome.reason : null;

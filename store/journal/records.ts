@@ -1,7 +1,7 @@
 import type { MissingSubset } from "../../analysis/ablation/attribution.js";
 import type { GatePolicy } from "../../analysis/gate/policy.js";
 import type { TrialOutcome } from "../../benchmark/trial/trial.js";
-import type { Ending } from "../../benchmark/trial/work.js";
+import type { WorkEnding } from "../../benchmark/trial/work.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Charge, Reply } from "../../harness/models/model.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
@@ -131,7 +131,7 @@ export interface WorkRecord extends OfTrial {
   /** The keys of its model requests in order. */
   requests: string[];
   /** Null if the sandbox failed under it. */
-  ending: Ending | null;
+  ending: WorkEnding | null;
 }
 
 export type TrialRecord =

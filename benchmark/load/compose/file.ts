@@ -35,7 +35,7 @@ const keyed = (names: unknown[], value: () => unknown): object =>
 const pairs = (lines: unknown[]): object =>
   Object.fromEntries(lines.map((line) => String(line).split(/=(.*)/s, 2)).map(([key, value]) => [key, value ?? null]));
 
-/** Short forms are rewritten as long ones and are no branch of a union, so that every unknown key is reported as one. */
+/** Short forms are rewritten as long ones before parsing. In a union, zod would not report an unknown key as such. */
 const fromText = <Schema extends z.ZodType>(rewrite: (text: string) => unknown, schema: Schema) =>
   z.preprocess((value) => (typeof value === "string" ? rewrite(value) : value), schema);
 const fromList = <Schema extends z.ZodType>(rewrite: (list: unknown[]) => unknown, schema: Schema) =>
@@ -66,8 +66,8 @@ export function composeSchema() {
   const variables = fromList(pairs, z.record(z.string(), z.string().nullable()));
   const named = <Schema extends z.ZodType>(schema: Schema) =>
     fromList((names) => keyed(names, () => null), z.record(z.string(), schema));
-  /** It changes nothing that an agent or a grader could see. */
-  const inert = z.unknown().optional();
+  /** For keys that are accepted and ignored, because they change nothing that an agent or a grader could see. */
+  const ignored = z.unknown().optional();
   const limits = table({ cpus: amount, memory: size });
   const build = z.strictObject({
     context: z.string().default("."),
@@ -94,7 +94,7 @@ export function composeSchema() {
     hostname: text,
     container_name: text,
     depends_on: named(
-      table({ condition: z.enum(CONDITIONS).default("service_started"), required: inert, restart: inert }),
+      table({ condition: z.enum(CONDITIONS).default("service_started"), required: ignored, restart: ignored }),
     ),
     healthcheck: z
       .strictObject({
@@ -124,23 +124,23 @@ export function composeSchema() {
     tty: flag,
     stdin_open: flag,
     privileged: flag,
-    ports: inert,
-    expose: inert,
-    labels: inert,
-    logging: inert,
-    pull_policy: inert,
-    stop_signal: inert,
-    stop_grace_period: inert,
+    ports: ignored,
+    expose: ignored,
+    labels: ignored,
+    logging: ignored,
+    pull_policy: ignored,
+    stop_signal: ignored,
+    stop_grace_period: ignored,
   });
   return table({
     services: z.preprocess(
       (value) => value ?? {},
       z.record(z.string().regex(/^[a-zA-Z0-9][\w.-]*$/, "not a service name"), service),
     ),
-    volumes: named(table({ driver: text, name: inert, labels: inert })),
-    networks: named(table({ driver: text, internal: flag, name: inert, labels: inert })),
-    version: inert,
-    name: inert,
+    volumes: named(table({ driver: text, name: ignored, labels: ignored })),
+    networks: named(table({ driver: text, internal: flag, name: ignored, labels: ignored })),
+    version: ignored,
+    name: ignored,
   });
 }
 export type ComposeFile = z.output<ReturnType<typeof composeSchema>>;
@@ -161,7 +161,7 @@ export function readYaml(path: string): unknown {
     });
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) throw fault;
-    // The library's own check compares every key with every other.
+    // The library's own check for duplicate keys takes quadratic time, so it is done here.
     visit(document, {
       Map(_key, { items }) {
         const seen = new Set<unknown>();

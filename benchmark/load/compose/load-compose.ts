@@ -121,7 +121,9 @@ export function loadCompose(
       ...mountsOf(sources, name, entry),
     };
   });
-  const internal = Object.entries(file.networks).flatMap(([name, network]) => (network.internal ? [name] : []));
+  const internal = Object.entries(file.networks)
+    .filter(([, network]) => network.internal)
+    .map(([name]) => name);
   return {
     compose: { services, loopback, internal, folders: sources.folders, timeoutSeconds },
     image: images.get(MAIN) ?? null,

@@ -26,7 +26,7 @@ function hostOptions(entry: ServiceEntry): Docker.HostConfig {
   };
 }
 
-/** A service's settings in the engine's words. */
+/** A service's settings as options for the Docker Engine API. */
 export function containerOptions(name: string, entry: ServiceEntry): ServiceOptions {
   const { healthcheck: check, command } = entry;
   const idles = name === MAIN && !entry.entrypoint?.length && KEEP_ALIVE.test(command?.join(" ") ?? "");
@@ -64,24 +64,28 @@ export function networksOf(name: string, entry: ServiceEntry): Record<string, st
 
 /** The values of known keys that would reach the host, or that are not implemented. */
 export function refusedValues({ services, networks, volumes }: ComposeFile): string[] {
-  const other = (place: string, value: string | undefined, ...allowed: string[]): string[] =>
+  const unlessAllowed = (place: string, value: string | undefined, ...allowed: string[]): string[] =>
     value === undefined || allowed.includes(value) ? [] : [`${place}: ${value}`];
-  // For a lone service, the default bridge is just the network.
+  // With only one service, `network_mode: bridge` means nothing more than having the network.
   const modes = Object.keys(services).length > 1 ? ["none"] : ["none", "bridge"];
   return [
     ...Object.entries(services).flatMap(([name, entry]) => [
-      ...other(`services.${name}.privileged`, entry.privileged?.toString(), "false"),
-      ...other(`services.${name}.network_mode`, entry.network_mode, ...modes),
-      ...entry.volumes.flatMap(({ type }) => other(`services.${name}.volumes.type`, type, "bind", "volume")),
+      ...unlessAllowed(`services.${name}.privileged`, entry.privileged?.toString(), "false"),
+      ...unlessAllowed(`services.${name}.network_mode`, entry.network_mode, ...modes),
+      ...entry.volumes.flatMap(({ type }) => unlessAllowed(`services.${name}.volumes.type`, type, "bind", "volume")),
     ]),
-    ...Object.entries(networks).flatMap(([name, { driver }]) => other(`networks.${name}.driver`, driver, "bridge")),
-    ...Object.entries(volumes).flatMap(([name, { driver }]) => other(`volumes.${name}.driver`, driver, "local")),
+    ...Object.entries(networks).flatMap(([name, { driver }]) =>
+      unlessAllowed(`networks.${name}.driver`, driver, "bridge"),
+    ),
+    ...Object.entries(volumes).flatMap(([name, { driver }]) =>
+      unlessAllowed(`volumes.${name}.driver`, driver, "local"),
+    ),
   ];
 }
 
 /** Throws if a service names what the file does not define, or waits for itself. */
 export function checkReferences(file: ComposeFile, path: string): void {
-  const demand = (service: string, kind: string, names: string[], known: string[]): void => {
+  const requireDefined = (service: string, kind: string, names: string[], known: string[]): void => {
     const unknown = names.find((name) => !known.includes(name));
     if (unknown === undefined) return;
     const hint = known.length > 0 ? suggest(unknown, known) : "";
@@ -96,9 +100,9 @@ export function checkReferences(file: ComposeFile, path: string): void {
     if (name !== MAIN && !entry.image && !entry.build)
       throw new InputError(`${path}: "${name}" needs an image or a build.`);
     const volumes = entry.volumes.flatMap(({ type, source }) => (type === "volume" && source ? [source] : []));
-    demand(name, "service", Object.keys(entry.depends_on), Object.keys(file.services));
-    demand(name, "network", Object.keys(entry.networks), ["default", ...Object.keys(file.networks)]);
-    demand(name, "volume", volumes, Object.keys(file.volumes));
+    requireDefined(name, "service", Object.keys(entry.depends_on), Object.keys(file.services));
+    requireDefined(name, "network", Object.keys(entry.networks), ["default", ...Object.keys(file.networks)]);
+    requireDefined(name, "volume", volumes, Object.keys(file.volumes));
     visit(name, []);
   }
 }

@@ -25,18 +25,20 @@ export interface Sources {
 
 /** Stands for the host folder in which Harbor keeps a trial's logs. */
 export const HOST_LOGS = "/harbor-trial";
-const SPARE_DOCKERFILE = ".harness-lab.Dockerfile";
+const ADDED_DOCKERFILE = ".harness-lab.Dockerfile";
 
-/** The real path of something in the task's folder. Anything else, also through a link, is the host's. */
-function ownPath({ task, folder }: Sources, written: string, place: string, base = folder): string {
+/**
+ * Resolves a path inside the task's folder. One that leads outside, even through a link, makes the task unsupported.
+ */
+function ownPath({ task, folder }: Sources, written: string, setting: string, base = folder): string {
   const path = resolve(realpathSync(base), written);
   const real = existsSync(path) ? realpathSync(path) : path;
   if (isWithin(real, realpathSync(task)) && !/^~|^[A-Za-z]:\\|:\/\/|^git@/.test(written)) return real;
-  throw new Refusal([`${written}, from outside its folder (${place})`]);
+  throw new Refusal([`${written}, from outside its folder (${setting})`]);
 }
 
-export function readEnvFile(sources: Sources, written: string, place: string): Record<string, string> {
-  const text = readText(ownPath(sources, written, place));
+export function readEnvFile(sources: Sources, written: string, setting: string): Record<string, string> {
+  const text = readText(ownPath(sources, written, setting));
   sources.hashes.push(hashBytes(text));
   return parseEnv(text) as Record<string, string>;
 }
@@ -48,18 +50,20 @@ export function buildRecipe(
   buildargs: Record<string, string>,
   timeoutSeconds: number,
 ): DockerRecipe {
-  const place = `services.${service}.build`;
-  const folder = ownPath(sources, build.context, place);
+  const setting = `services.${service}.build`;
+  const folder = ownPath(sources, build.context, setting);
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
     throw new InputError(`${folder} is no folder, and the service "${service}" is built from it.`);
   }
-  const path = ownPath(sources, build.dockerfile ?? "Dockerfile", place, folder);
+  const path = ownPath(sources, build.dockerfile ?? "Dockerfile", setting, folder);
   const bytes = Buffer.from(build.dockerfile_inline ?? readText(path));
-  const isUsual = !build.dockerfile_inline && relative(folder, path) === "Dockerfile";
-  const spare: FileEntry[] = isUsual ? [] : [{ path: SPARE_DOCKERFILE, kind: "file", bytes, executable: false }];
-  const context = pinnedTree(folder, (files) => [...withoutIgnored(files), ...spare]);
+  const isDefaultDockerfile = !build.dockerfile_inline && relative(folder, path) === "Dockerfile";
+  const added: FileEntry[] = isDefaultDockerfile
+    ? []
+    : [{ path: ADDED_DOCKERFILE, kind: "file", bytes, executable: false }];
+  const context = pinnedTree(folder, (files) => [...withoutIgnored(files), ...added]);
   const buildOptions = {
-    dockerfile: spare[0]?.path ?? "Dockerfile",
+    dockerfile: added[0]?.path ?? "Dockerfile",
     buildargs,
     ...(build.target ? { target: build.target } : {}),
   };
@@ -73,7 +77,7 @@ export function buildRecipe(
 
 /** Nothing is mounted from the host. A folder becomes a volume that its services share, and a file is copied in. */
 export function mountsOf(sources: Sources, service: string, entry: ServiceEntry): Pick<Service, "volumes" | "files"> {
-  const place = `services.${service}.volumes`;
+  const setting = `services.${service}.volumes`;
   const task = realpathSync(sources.task);
   const volumes: Service["volumes"] = [];
   const files: FileEntry[] = [];
@@ -84,13 +88,17 @@ export function mountsOf(sources: Sources, service: string, entry: ServiceEntry)
     }
     if (source?.startsWith(HOST_LOGS)) {
       if (service === MAIN && source === HOST_LOGS + target) continue;
-      throw new Refusal([`a second mount of Harbor's log folders (${place})`]);
+      throw new Refusal([`a second mount of Harbor's log folders (${setting})`]);
     }
-    const path = ownPath(sources, source ?? ".", place);
+    const path = ownPath(sources, source ?? ".", setting);
     const hidden = ["tests", "solution", "steps"].map((name) => resolve(task, name));
-    const isGraders = hidden.some((folder) => isWithin(realpathSync(sources.folder), folder));
-    if (service === MAIN && !isGraders && hidden.some((folder) => isWithin(folder, path) || isWithin(path, folder))) {
-      throw new Refusal([`its tests or solution in the agent's sight (${place})`]);
+    const isVerifierCompose = hidden.some((folder) => isWithin(realpathSync(sources.folder), folder));
+    if (
+      service === MAIN &&
+      !isVerifierCompose &&
+      hidden.some((folder) => isWithin(folder, path) || isWithin(path, folder))
+    ) {
+      throw new Refusal([`its tests or solution in the agent's sight (${setting})`]);
     }
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile()) {

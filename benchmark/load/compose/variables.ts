@@ -16,7 +16,10 @@ function closingBrace(text: string): number {
   return -1;
 }
 
-/** Compose's own forms: $$, $VAR, ${VAR} and ${VAR:-default} with its kin, which may nest. */
+/**
+ * Expands Compose's variables: $$, $VAR, ${VAR}, and the forms with an operator such as ${VAR:-default}, which may
+ * nest.
+ */
 export function interpolate(text: string, lookup: Lookup, onMissing: (name: string) => void, path: string): string {
   function expand(part: string, depth: number): string {
     if (depth > LIMITS.nesting) throw tooDeep(`a variable of ${path}`);

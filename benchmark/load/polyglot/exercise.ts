@@ -54,7 +54,7 @@ export function readExercise(directory: string): Exercise {
 }
 
 /** Where a file of the example belongs, if it is one. Java's lists leave out classes that the example needs. */
-function placeOf(file: string, { listed }: Exercise): string | undefined {
+function solutionPathOf(file: string, { listed }: Exercise): string | undefined {
   if (file.startsWith(JAVA_EXAMPLES)) return `src/main/java/${file.slice(JAVA_EXAMPLES.length)}`;
   if (file === ".meta/Cargo-example.toml") return "Cargo.toml";
   if (![...listed.example, ...listed.exemplar].includes(file)) return undefined;
@@ -92,10 +92,11 @@ export function loadExercise(exercise: Exercise): ExerciseTask | SkippedTask {
   );
   const testTexts = workspace.filter(isTest).map(textOf);
   const example = all.flatMap((file) => {
-    const place = placeOf(file.path, exercise);
+    const place = solutionPathOf(file.path, exercise);
     return place ? [{ ...file, path: place }] : [];
   });
-  // Java's given classes lie among the agent's own, and examples change them.
+  // Java's provided classes are in src/main with the agent's own, and examples change them, so the grader leaves them
+  // be.
   const given = workspace.filter((file) => !listed.solution.includes(file.path) && !file.path.startsWith("src/main/"));
   const manifest = workspace.find((file) => file.path === "Cargo.toml");
   const command = language.command(listed.test);

@@ -12,7 +12,7 @@ export function graderScript(language: Language, command: string, written: numbe
   return `#!/bin/bash
 echo 0 > "$VERIFIER_DIR/reward.txt"
 ${COUNT_PASSED}
-rm -rf ${language.strays ?? ""}
+rm -rf ${language.overrideFiles ?? ""}
 cp -RPf "$TESTS_DIR/files/." . || exit
 log="$VERIFIER_DIR/tests.log"
 env -u TESTS_DIR -u VERIFIER_DIR -u SOLUTION_DIR bash -c ${quote(command)} < /dev/null > "$log" 2>&1

@@ -8,20 +8,20 @@ export interface Toolchain {
 
 export interface Language {
   name: string;
-  /** Of the file that the agent fills in. */
+  /** The extension of the file that the agent fills in. */
   extension: string;
-  /** Offline, and with no build tool that would download anything. */
+  /** The test command. It must work offline, so it uses no build tool that downloads anything. */
   command(tests: readonly string[]): string;
   /** `manifest` is the text of Cargo.toml, if there is one. */
   toolchains(testText: string, manifest: string): Toolchain[];
   /** Turns on the tests that a student would turn on one by one. */
   enable?(testText: string): string;
-  /** Starts a test. */
+  /** Matches the start of a test's definition. */
   test: RegExp;
   /** Marks a file whose tests are not all compiled, and so cannot be counted. */
   conditional?: RegExp;
   /** Shell globs for files that an agent could add to change how the tests run. */
-  strays?: string;
+  overrideFiles?: string;
 }
 
 const words = (paths: readonly string[]): string =>
@@ -65,7 +65,7 @@ export const LANGUAGES: readonly Language[] = [
     toolchains: () => [{ name: "go", probe: "go version" }],
     test: /^func Test(?!Main\b)/gm,
     conditional: /^\/\/go:build/m,
-    strays: "*_test.go",
+    overrideFiles: "*_test.go",
   },
   {
     name: "java",
@@ -82,7 +82,7 @@ export const LANGUAGES: readonly Language[] = [
     ],
     enable: (testText) => testText.replace(/^[ \t]*@(Disabled|Ignore)\b(\("[^"\n]*"\))?[ \t]*(\r?\n)?/gm, ""),
     test: /^[ \t]*@Test\b/gm,
-    strays: "src/test",
+    overrideFiles: "src/test",
   },
   {
     name: "javascript",
@@ -97,7 +97,7 @@ export const LANGUAGES: readonly Language[] = [
     ],
     enable: (testText) => testText.replace(/(?<![\w.$])x(test|it|describe)(?=[(.])/g, "$1"),
     test: /^[ \t]*(test|it)\(/gm,
-    strays: "jest.config.* .babelrc* __mocks__",
+    overrideFiles: "jest.config.* .babelrc* __mocks__",
   },
   {
     name: "python",
@@ -105,7 +105,7 @@ export const LANGUAGES: readonly Language[] = [
     command: (tests) => `python3 -B -m unittest ${words(tests)}`,
     toolchains: () => [{ name: "python3", probe: "python3 --version" }],
     test: /^[ \t]+def test/gm,
-    strays: "unittest unittest.py __pycache__",
+    overrideFiles: "unittest unittest.py __pycache__",
   },
   {
     name: "rust",
@@ -120,6 +120,6 @@ export const LANGUAGES: readonly Language[] = [
     ],
     test: /^[ \t]*#\[test\]/gm,
     conditional: /#\[cfg\(feature/,
-    strays: "tests .cargo",
+    overrideFiles: "tests .cargo",
   },
 ];
