@@ -12,7 +12,7 @@ const TIMEOUT_MS = 60_000;
 
 export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | "usage" | "commits"> {
   directory: string;
-  /** `killed`: its process ended without a word. `idle`: nothing has run here. */
+  /** `killed`: its process ended without recording why. `idle`: nothing has run here. */
   state: RunRecord["state"] | "killed" | "idle";
   run: number | null;
   pid: number | null;
@@ -30,12 +30,12 @@ export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | 
 export function statusOf(directory: string, record: RunRecord | null, pid: number | null): WorkStatus {
   const records = record && runFolder(directory, record.run);
   const { current, closed, plan } = progressOf(records ? readFacts(records) : []);
-  const left = record?.state === "running" ? "killed" : (record?.state ?? "idle");
+  const storedState = record?.state === "running" ? "killed" : (record?.state ?? "idle");
   const { run = null, role = null, models = {}, usage = NO_USAGE, commits = [], updatedAt = null } = record ?? {};
-  const isBusy = pid !== null || left === "killed";
+  const isBusy = pid !== null || storedState === "killed";
   return {
     directory,
-    state: pid === null ? left : "running",
+    state: pid === null ? storedState : "running",
     run,
     pid,
     harness: record?.harness.name ?? null,
@@ -68,7 +68,7 @@ export function workStatus(given: string): WorkStatus {
 
 const stopPath = (directory: string, pid: number): string => join(stateFolder(directory), `stop-${pid}`);
 
-/** Calls `stop` once another process asks for it. Returns the end of the watch. */
+/** Calls `stop` when another process asks for it. Returns a function that stops watching. */
 export function watchForStop(directory: string, stop: () => void): () => void {
   const path = stopPath(directory, process.pid);
   rmSync(path, { force: true });
@@ -76,7 +76,10 @@ export function watchForStop(directory: string, stop: () => void): () => void {
   return () => clearInterval(timer);
 }
 
-/** Asks by a file, since a signal could reach a stranger that has the id of a process long dead. Waits for the end. */
+/**
+ * Asks the running process to stop, and waits until it has. The request is a file, because a signal could reach an
+ * unrelated process that has reused the id.
+ */
 export async function stopWork(given: string): Promise<WorkStatus & { stopped: boolean }> {
   const directory = existingFolder(given);
   const pid = lockHolder(stateFolder(directory));

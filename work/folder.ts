@@ -9,27 +9,27 @@ import { isWithin } from "../lib/paths.js";
 import { lockFolder } from "../store/journal/run-lock.js";
 import { DEFAULT_STORE } from "../store/paths.js";
 
-/** The sandbox sees nothing of it, so a store that shares it is safe too. */
+/** This folder is hidden from the sandbox, so a store kept in it is hidden too. */
 export const PRIVATE_FOLDER = DEFAULT_STORE;
-const SYSTEM =
+const SYSTEM_FOLDER =
   /^\/(private\/)?((bin|boot|dev|etc|lib(32|64)?|proc|sbin|sys|System)(\/.*)?|home|Users|opt|run|tmp|usr|var)$/;
 const OUR_CODE = "analysis benchmark bin candidates dist experiments harness node_modules reports scripts".split(" ");
-const SECRETS = [".ssh", ".gnupg", ".aws", ".docker", ".kube"];
+const KEY_FOLDERS = [".ssh", ".gnupg", ".aws", ".docker", ".kube"];
 
 export const stateFolder = (directory: string): string => join(directory, PRIVATE_FOLDER, "work");
 
-/** With links resolved, though its last parts may not exist yet. */
+/** The absolute path with links resolved. Its last parts need not exist yet. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
   return existsSync(absolute) ? realpathSync(absolute) : join(realPath(dirname(absolute)), basename(absolute));
 }
 
 /** `a/b/c` gives `a`, `a/b` and `a/b/c`. */
-export const stepsOf = (path: string): string[] =>
+export const pathPrefixes = (path: string): string[] =>
   path.split("/").map((_, index, names) => names.slice(0, index + 1).join("/"));
 
 export function refuseLinks(directory: string, path: string): void {
-  for (const step of stepsOf(path)) {
+  for (const step of pathPrefixes(path)) {
     if (lstatSync(join(directory, step), { throwIfNoEntry: false })?.isSymbolicLink())
       throw new InputError(`${join(directory, step)} is a link, which work will not follow. Replace or remove it.`);
   }
@@ -38,8 +38,8 @@ export function refuseLinks(directory: string, path: string): void {
 function dangerOf(directory: string): string | null {
   const home = realPath(homedir());
   if (isWithin(home, directory)) return "it holds your home folder";
-  if (SYSTEM.test(directory) || directory === realPath(tmpdir())) return "it belongs to the system";
-  if (SECRETS.some((name) => isWithin(directory, join(home, name)))) return "it holds your keys";
+  if (SYSTEM_FOLDER.test(directory) || directory === realPath(tmpdir())) return "it belongs to the system";
+  if (KEY_FOLDERS.some((name) => isWithin(directory, join(home, name)))) return "it holds your keys";
   if (directory.split("/").includes(".git")) return "it is part of a repository's own files";
   const ours = realPath(packagePath());
   const isOurs = directory === ours || OUR_CODE.some((name) => isWithin(directory, join(ours, name)));
@@ -64,12 +64,12 @@ export function existingFolder(given: string): string {
   return directory;
 }
 
-/** Makes the folder and its state folder if need be, and returns the release. */
+/** Creates the folder and its state folder if needed, and locks it. Returns a function that releases the lock. */
 export function lockProject(directory: string): () => void {
   const state = stateFolder(directory);
   try {
     mkdirSync(state, { recursive: true });
-    writeWhole(join(state, ".gitignore"), "*\n");
+    writeAtomically(join(state, ".gitignore"), "*\n");
   } catch (error) {
     throw new InputError(`Cannot write in ${directory}: ${messageOf(error)}.`);
   }
@@ -79,15 +79,15 @@ export function lockProject(directory: string): () => void {
   );
 }
 
-/** A reader, or a kill, meets the old content or the new. */
-export function writeWhole(path: string, content: string | Uint8Array, mode?: number): void {
-  const draft = `${path}.${process.pid}.new`;
-  writeFileSync(draft, content, { mode });
-  renameSync(draft, path);
+/** Writes atomically: a reader sees the old content or the new, even if this process is killed. */
+export function writeAtomically(path: string, content: string | Uint8Array, mode?: number): void {
+  const temporary = `${path}.${process.pid}.new`;
+  writeFileSync(temporary, content, { mode });
+  renameSync(temporary, path);
 }
 
 export const writeJson = (path: string, value: unknown, mode?: number): void =>
-  writeWhole(path, `${JSON.stringify(value, null, 2)}\n`, mode);
+  writeAtomically(path, `${JSON.stringify(value, null, 2)}\n`, mode);
 
 export function readStored<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema> | null {
   return existsSync(path) ? parseInput(schema, readJson(path), path) : null;

@@ -56,7 +56,7 @@ type Shared = "store" | "profiles" | "retries" | "seed" | "budgetUsd" | "budgetT
 type Endpoint = Pick<Own, "model" | "baseUrl" | "apiKeyEnv">;
 
 export interface WorkOptions extends Own, Pick<SettingsInput, Shared>, Observers {
-  /** A config file's settings. They come after the options, and after what a resumed run remembers. */
+  /** A config file's settings. The options, and what a resumed run remembers, take precedence over them. */
   config?: SettingsInput;
   onWork?(event: WorkEvent): void;
 }
@@ -70,10 +70,10 @@ function defined<Value extends object>(value: Value): Partial<Value> {
 }
 
 /** A key goes only to the endpoint that it was named with, and an endpoint serves only the model named with it. */
-function endpointOver(under: Endpoint, { model, baseUrl, apiKeyEnv }: Endpoint): Endpoint {
-  const kept = model !== undefined && under.model !== undefined && model !== under.model ? {} : under;
+function mergeEndpoint(base: Endpoint, { model, baseUrl, apiKeyEnv }: Endpoint): Endpoint {
+  const kept = model !== undefined && base.model !== undefined && model !== base.model ? {} : base;
   return {
-    model: model ?? under.model,
+    model: model ?? base.model,
     baseUrl: baseUrl ?? kept.baseUrl,
     apiKeyEnv: apiKeyEnv ?? (baseUrl === undefined || baseUrl === kept.baseUrl ? kept.apiKeyEnv : undefined),
   };
@@ -85,7 +85,7 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
   const given = defined({ store, profiles, retries, seed, budgetUsd, budgetTokens });
   const config = settingsOf({ retries: DEFAULTS.retries, ...options.config, ...given });
   const configured = { model: config.model[0], baseUrl: config.baseUrl, apiKeyEnv: config.apiKeyEnv };
-  const endpoint = endpointOver(remembered.model ? remembered : configured, own);
+  const endpoint = mergeEndpoint(remembered.model ? remembered : configured, own);
   const network = own.network ?? remembered.network ?? false;
   return {
     ...config,
@@ -94,12 +94,12 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
     ...endpoint,
     model: endpoint.model ?? "builtin",
     sandbox: own.sandbox ?? remembered.sandbox ?? (config.sandbox === "host" ? undefined : config.sandbox),
-    // The config file's network is the one for those who ask, as it is for tasks.
+    // As with tasks, the config file only says which network to use when the run asks for one.
     network: network === true ? (config.network ?? true) : network !== "none" && network,
   };
 }
 
-/** No isolation must be asked for each time, and a URL's query can hold a key. */
+/** Leaves out `--sandbox host`, which must be asked for each time, and the URL's query, which can hold a key. */
 export function toRemember(settings: WorkSettings): Remembered {
   const { sandbox, baseUrl } = settings;
   return rememberedSchema.parse({
@@ -119,7 +119,7 @@ export function promptOf({ prompt, promptFile }: WorkSettings): string | null {
   return whole;
 }
 
-const least = (...caps: (number | null | undefined)[]): number | null =>
+const tightestCap = (...caps: (number | null | undefined)[]): number | null =>
   caps.reduce<number | null>((low, cap) => (cap ? Math.min(cap, low ?? cap) : low), null);
 
 /** A harness's steps and seconds are sized for one trial. Its caps on spending still hold. */
@@ -128,8 +128,8 @@ export function limitsFor({ limits }: HarnessContent, settings: WorkSettings): L
     ...limits,
     steps: settings.maxSteps ?? DEFAULTS.steps,
     seconds: (settings.maxHours ?? DEFAULTS.hours) * 3600,
-    tokens: least(limits.tokens, settings.budgetTokens),
-    costUsd: least(limits.costUsd, settings.budgetUsd),
+    tokens: tightestCap(limits.tokens, settings.budgetTokens),
+    costUsd: tightestCap(limits.costUsd, settings.budgetUsd),
   };
 }
 

@@ -9,41 +9,44 @@ import type { Ending } from "../harness/workflow/parts.js";
 import { InputError, messageOf } from "../lib/errors.js";
 import { CONFIG_FILE } from "../store/paths.js";
 import { statusOf, type WorkStatus, watchForStop } from "./control.js";
-import { lockProject, projectFolder, writeWhole } from "./folder.js";
+import { lockProject, projectFolder, writeAtomically } from "./folder.js";
 import { committerOf } from "./git/commits.js";
-import { ensureRepository, openRepository, refuseUnderWay } from "./git/repository.js";
+import { ensureRepository, openRepository, refuseUnfinishedOperation } from "./git/repository.js";
 import { protectFolder } from "./protection/protection.js";
 import { checkExposed } from "./protection/secrets.js";
-import { type Chosen, chooseRun } from "./run/choose-run.js";
+import { type ChosenRun, chooseRun } from "./run/choose-run.js";
 import { startHeartbeat } from "./run/heartbeat.js";
 import { type Invocation, runInvocation } from "./run/invocation.js";
-import { prepareSite } from "./run/open-sandbox.js";
-import { clearOverlay, layOverlay } from "./run/overlay.js";
+import { prepareLauncher } from "./run/open-sandbox.js";
+import { clearOverlay, createOverlay } from "./run/overlay.js";
 import { resolveRoleModels } from "./run/role-models.js";
 import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./run/state.js";
 import { summaryOf } from "./run/summary.js";
 import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
 
-type Watchers = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Invocation, "warn">;
+type Callbacks = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Invocation, "warn">;
 
 function stateAfter(ending: Ending): RunRecord["state"] {
   if (ending.ending !== "limit") return ending.ending;
-  return ending.limit === "round_limit" ? "done" : ending.limit === "item_limit" ? "paused" : "limit";
+  if (ending.limit === "round_limit") return "done";
+  return ending.limit === "item_limit" ? "paused" : "limit";
 }
 
-/** All that can be found wrong without the folder. */
-async function prepare({ harness, settings, record }: Chosen, watchers: Watchers) {
+/** Does every check that does not need the folder, so that a mistake fails before the folder is touched. */
+async function prepare({ harness, settings, record }: ChosenRun, callbacks: Callbacks) {
   const limits = limitsFor(harness.content, settings);
-  const begun = Object.values(record.models).map((name) => [name, record.protocols?.[name] ?? "chat"] as const);
+  const earlierProtocols = Object.values(record.models).map(
+    (name) => [name, record.protocols?.[name] ?? "chat"] as const,
+  );
   const roleModels = await resolveRoleModels(harness, settings, {
-    ...watchers,
+    ...callbacks,
     limits,
-    protocols: Object.fromEntries(begun),
+    protocols: Object.fromEntries(earlierProtocols),
   });
   return {
     roleModels,
     meter: createMeter(limits),
-    site: await prepareSite(settings, layerOf(harness.content), watchers),
+    launcher: await prepareLauncher(settings, layerOf(harness.content), callbacks),
   };
 }
 
@@ -51,16 +54,16 @@ type Prepared = Awaited<ReturnType<typeof prepare>>;
 
 async function runLocked(
   directory: string,
-  chosen: Chosen,
-  { roleModels, meter, site }: Prepared,
-  watchers: Watchers,
+  chosen: ChosenRun,
+  { roleModels, meter, launcher }: Prepared,
+  callbacks: Callbacks,
 ): Promise<void> {
   const { record, settings, vetted } = chosen;
-  const { signal, warn, onWork = () => {} } = watchers;
+  const { signal, warn, onWork = () => {} } = callbacks;
   const commits = settings.commit !== false;
   await ensureRepository(directory, warn);
   const repository = await openRepository(directory);
-  if (commits) await refuseUnderWay(repository);
+  if (commits) await refuseUnfinishedOperation(repository);
   if (commits && !(await repository.git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
     warn("HEAD is detached, so the commits will be on no branch. `git switch -c NAME` gives them one.");
   clearOverlay(directory);
@@ -79,7 +82,7 @@ async function runLocked(
     const commit = await committer.commit(subject, body, always);
     if (!commit) return;
     update({ commits: [...record.commits, { commit, subject }] });
-    heartbeat.tell({ kind: "commit", commit, subject });
+    heartbeat.emit({ kind: "commit", commit, subject });
     await protection.afterCommit();
   }
 
@@ -107,9 +110,9 @@ async function runLocked(
     else if (isBetweenItems) await commit("Keep the changes made between runs");
     else await committer.save(`Before run ${record.run} resumed`);
     const content = contentForWork(chosen.harness.content, settings);
-    const overlay = layOverlay(directory, content, site.kind);
+    const overlay = createOverlay(directory, content, launcher.kind);
     for (const path of overlay.made) protection.skipped.add(path);
-    const sandbox = await protection.open(site, vetted, overlay.mounts);
+    const sandbox = await protection.open(launcher, vetted, overlay.mounts);
     const invocation = {
       directory,
       record,
@@ -146,7 +149,7 @@ async function runLocked(
 
 function writeSummary(directory: string, record: RunRecord): void {
   const summary = summaryOf(statusOf(directory, record, null), record.prompt);
-  writeWhole(join(runFolder(directory, record.run), "summary.md"), summary);
+  writeAtomically(join(runFolder(directory, record.run), "summary.md"), summary);
 }
 
 /** Runs a harness on a folder, or resumes the run that is there. Whatever ends it, the same call goes on from there. */
@@ -160,8 +163,8 @@ export async function work(given: string, options: WorkOptions = {}): Promise<Wo
     if (!warned.has(message)) onEvent({ kind: "warning", message });
     warned.add(message);
   };
-  const watchers = { signal, onEvent, onWork, warn };
-  const seen = latestRun(directory)?.updatedAt;
+  const callbacks = { signal, onEvent, onWork, warn };
+  const lastUpdate = latestRun(directory)?.updatedAt;
   const chosen = await chooseRun(directory, options);
   if (options.expose) checkExposed(directory, options.expose);
   if (chosen.record.state === "done") {
@@ -174,19 +177,21 @@ export async function work(given: string, options: WorkOptions = {}): Promise<Wo
     return statusOf(directory, chosen.record, null);
   }
   const releases: (() => void)[] = [];
-  const lock = (): number =>
+  const lock = (): void => {
     releases.push(
       lockProject(directory),
       watchForStop(directory, () => stop.abort()),
     );
+  };
   try {
-    // A first command that is wrong leaves no folder behind.
-    if (seen) lock();
-    const prepared = await prepare(chosen, watchers);
-    if (!seen) lock();
-    if (latestRun(directory)?.updatedAt !== seen)
+    // Locking creates the folder, so a first run locks only after its checks pass. A mistake then leaves no folder
+    // behind.
+    if (lastUpdate) lock();
+    const prepared = await prepare(chosen, callbacks);
+    if (!lastUpdate) lock();
+    if (latestRun(directory)?.updatedAt !== lastUpdate)
       throw new InputError(`Another command has worked in ${directory} meanwhile. Run this one again.`);
-    await runLocked(directory, chosen, prepared, watchers);
+    await runLocked(directory, chosen, prepared, callbacks);
   } catch (error) {
     if (!stop.signal.aborted) throw error;
     chosen.record.state = "stopped";

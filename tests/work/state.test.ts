@@ -78,7 +78,7 @@ it("a heartbeat carries the health of the model that is awaited", async () => {
   const heartbeat = startHeartbeat((event) => events.push(event), 5);
   onTestFinished(heartbeat.stop);
   const health = { ok: true, detail: "busy" };
-  heartbeat.tell({ kind: "turn", role: "planner", model: "m", item: null, attempt: null });
+  heartbeat.emit({ kind: "turn", role: "planner", model: "m", item: null, attempt: null });
   heartbeat.awaiting({ health: async () => health } as unknown as ModelSource);
   await vi.waitFor(() => expect(events[1]).toMatchObject({ kind: "heartbeat", role: "planner", health }), 5000);
 });

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Closed } from "../../harness/workflow/items/progress.js";
 import { codeOf, InfrastructureError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
-import { asBytes, asText, type Repository, refuseUnderWay } from "./repository.js";
+import { fromByteString, type Repository, refuseUnfinishedOperation, toByteString } from "./repository.js";
 import { copyIndex, type Exclusions, type Staged, stageAll } from "./staging.js";
 
 /** Each snapshot has the one before it as a parent, so this one ref keeps them all. */
@@ -53,10 +53,10 @@ export function committerOf(
   warn: (message: string) => void,
 ): Committer {
   const { git } = repository;
-  const find = (name: string): Promise<string | null> => git(["rev-parse", "--verify", name]).catch(() => null);
-  const make = (tree: string, parents: (string | null)[], message: string): Promise<string> =>
+  const resolveRef = (name: string): Promise<string | null> => git(["rev-parse", "--verify", name]).catch(() => null);
+  const commitTree = (tree: string, parents: (string | null)[], message: string): Promise<string> =>
     git(["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => (parent ? ["-p", parent] : [])), tree], {
-      stdin: asBytes(`${exclusions.secrets.forGit(message).trim()}\n`),
+      stdin: toByteString(`${exclusions.secrets.forGit(message).trim()}\n`),
     });
 
   async function stage(): Promise<Staged & { head: string | null; headTree: string }> {
@@ -73,45 +73,45 @@ export function committerOf(
       warn(
         `Not committed, as git used to ignore them: ${listed(onceIgnored, 5)}. \`git add\` makes one part of the project.`,
       );
-    const head = await find("HEAD");
+    const head = await resolveRef("HEAD");
     return { ...staged, head, headTree: await git(head ? ["rev-parse", `${head}^{tree}`] : ["mktree"]) };
   }
 
-  async function keep(tree: string, subject: string): Promise<void> {
-    if (tree === (await find(`${SAVED_REF}^{tree}`))) return;
-    await git(["update-ref", SAVED_REF, await make(tree, [await find(SAVED_REF)], subject)]);
+  async function saveTree(tree: string, subject: string): Promise<void> {
+    if (tree === (await resolveRef(`${SAVED_REF}^{tree}`))) return;
+    await git(["update-ref", SAVED_REF, await commitTree(tree, [await resolveRef(SAVED_REF)], subject)]);
   }
 
-  /** A staged version can differ from both the last commit's and the file's. */
-  async function keepStaged({ theirTree, tree, headTree }: Staged & { headTree: string }): Promise<void> {
-    if (theirTree && theirTree !== tree && theirTree !== headTree) await keep(theirTree, "What was staged");
+  /** Saves what the user had staged, since it can differ from both the last commit and the files on disk. */
+  async function saveUserIndex({ userTree, tree, headTree }: Staged & { headTree: string }): Promise<void> {
+    if (userTree && userTree !== tree && userTree !== headTree) await saveTree(userTree, "What was staged");
   }
 
   return {
     async save(subject) {
       const staged = await stage();
-      if (staged.tree !== (await find(`${SAVED_REF}^{tree}`))) await keepStaged(staged);
-      else if (staged.theirTree !== (await find(`${SAVED_REF}^^{tree}`))) await keepStaged(staged);
-      if (staged.tree !== staged.headTree) await keep(staged.tree, subject);
+      if (staged.tree !== (await resolveRef(`${SAVED_REF}^{tree}`))) await saveUserIndex(staged);
+      else if (staged.userTree !== (await resolveRef(`${SAVED_REF}^^{tree}`))) await saveUserIndex(staged);
+      if (staged.tree !== staged.headTree) await saveTree(staged.tree, subject);
     },
     async commit(subject, body = "", always = false) {
-      await refuseUnderWay(repository);
+      await refuseUnfinishedOperation(repository);
       const staged = await stage();
       const { head, tree, index } = staged;
-      await keepStaged(staged);
-      if ((tree !== staged.theirTree || staged.hasStagedSecret) && existsSync(index))
+      await saveUserIndex(staged);
+      if ((tree !== staged.userTree || staged.hasStagedSecret) && existsSync(index))
         await installIndex(repository, index);
       // After a kill, the commit may have been made already.
-      const isMade = async (): Promise<boolean> =>
-        asText(await git(["cat-file", "commit", "HEAD"]))
+      const isAlreadyCommitted = async (): Promise<boolean> =>
+        fromByteString(await git(["cat-file", "commit", "HEAD"]))
           .split("\n\n")[1]
           ?.trim() === subject;
-      if (head && tree === staged.headTree && (!always || (await isMade()))) return null;
-      const commit = await make(tree, [head], `${subject}\n\n${body}`);
+      if (head && tree === staged.headTree && (!always || (await isAlreadyCommitted()))) return null;
+      const commit = await commitTree(tree, [head], `${subject}\n\n${body}`);
       await git(["update-ref", "-m", `work: ${subject}`, "HEAD", commit, head ?? ""]);
       // No branch holds a commit on a detached HEAD, so git would collect it after the next checkout.
       if (!(await git(["symbolic-ref", "--quiet", "HEAD"]).catch(() => null)))
-        await git(["update-ref", SAVED_REF, await make(tree, [await find(SAVED_REF), commit], subject)]);
+        await git(["update-ref", SAVED_REF, await commitTree(tree, [await resolveRef(SAVED_REF), commit], subject)]);
       return commit;
     },
   };

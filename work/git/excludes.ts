@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { runGit } from "../../lib/git.js";
-import { PRIVATE_FOLDER, stepsOf } from "../folder.js";
+import { PRIVATE_FOLDER, pathPrefixes } from "../folder.js";
 
 export const LIST_IGNORED = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
 
@@ -19,7 +19,7 @@ export function addExcludes(gitFolder: string, lines: readonly string[]): void {
   appendFileSync(path, `${/[^\n]$/.test(text) ? "\n" : ""}${missing.join("\n")}\n`, "latin1");
 }
 
-/** A folder is listed too if all that it now holds is ignored, and is then followed by those files. */
+/** Keeps the deepest entries. Git also lists a folder whose files are all ignored, just before those files. */
 export function innermost(entries: readonly string[]): string[] {
   const paths = entries.map((entry) => entry.replace(/\/$/, ""));
   return paths.filter(
@@ -29,18 +29,18 @@ export function innermost(entries: readonly string[]): string[] {
 
 /** The rules by which a repository around the folder ignores files in it, rewritten for a repository of its own. */
 export async function inheritedExcludes(directory: string, outer: string): Promise<string[]> {
-  const ask = (words: string[]): Promise<string> =>
-    runGit(directory, words).then(
+  const gitOutput = (args: string[]): Promise<string> =>
+    runGit(directory, args).then(
       (output) => output.toString("latin1"),
       () => "",
     );
-  const above = ["", ...stepsOf(relative(outer, directory)).slice(0, -1)];
+  const above = ["", ...pathPrefixes(relative(outer, directory)).slice(0, -1)];
   const files = [join(outer, ".git/info/exclude"), ...above.map((folder) => join(outer, folder, ".gitignore"))];
   const rules = files
     .filter((file) => existsSync(file) && lstatSync(file).isFile())
     .flatMap((file) => readFileSync(file, "latin1").split(/\r?\n/));
   // A rule with no slash inside it holds at any depth. One that ignores everything would leave nothing to commit.
   const general = rules.filter((rule) => /^!?(\*\*\/.+|[^#/]+\/?)$/.test(rule) && !/^[*/\s]+$/.test(rule));
-  const ignored = innermost((await ask(LIST_IGNORED)).split("\0").slice(0, -1));
+  const ignored = innermost((await gitOutput(LIST_IGNORED)).split("\0").slice(0, -1));
   return [...general, ...ignored.map(excludeLine)];
 }

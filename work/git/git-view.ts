@@ -4,7 +4,7 @@ import { runGit } from "../../lib/git.js";
 import { stateFolder } from "../folder.js";
 import { hasSecretName, isSecretFile, secretValues } from "../protection/secret-files.js";
 import { readSmall, type Secrets } from "../protection/secrets.js";
-import { placeOf } from "../protection/walk.js";
+import { rawPath } from "../protection/walk.js";
 import { excludeLine } from "./excludes.js";
 import type { Repository } from "./repository.js";
 
@@ -17,9 +17,9 @@ export interface GitView {
 
 /** Whether a repository's settings, or those of a submodule, hold a password or a token. */
 function hasCredentials(folder: string): boolean {
-  const config = readSmall(placeOf(folder, "config"));
+  const config = readSmall(rawPath(folder, "config"));
   if (isSecretFile(".git/config", () => config)) return true;
-  // A submodule's name can hold slashes, so a folder with no settings is a step on the way to one.
+  // A submodule's name can contain slashes, so a folder with no config file may have a submodule further down.
   const below = config === null ? folder : join(folder, "modules");
   const entries = existsSync(below) ? readdirSync(below, { withFileTypes: true }) : [];
   return entries.some((entry) => entry.isDirectory() && hasCredentials(join(below, entry.name)));
@@ -29,9 +29,9 @@ function hasCredentials(folder: string): boolean {
 export async function holdsSecrets(repository: Repository, secrets: Secrets): Promise<boolean> {
   const { directory, commonFolder, git } = repository;
   if (hasCredentials(commonFolder)) return true;
-  // A file that was once staged leaves an object that nothing names.
+  // A file that was once staged leaves an unreferenced object, so look for it by its content's hash.
   for (const path of secrets.hidden) {
-    const blob = await git(["hash-object", "--stdin"], { stdin: readSmall(placeOf(directory, path)) ?? path });
+    const blob = await git(["hash-object", "--stdin"], { stdin: readSmall(rawPath(directory, path)) ?? path });
     if (!(await git(["cat-file", "--batch-check"], { stdin: `${blob}\n` })).endsWith("missing")) return true;
   }
   const everything = ["--objects", "--all", "--reflog", "--indexed-objects", "--missing=allow-any"];
@@ -51,8 +51,8 @@ export async function openGitView(repository: Repository, secrets: Secrets): Pro
   const index = join(folder, "index");
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(join(folder, "info"), { recursive: true });
-  const inView = (words: string[], stdin?: string): Promise<Buffer> =>
-    runGit(folder, ["--git-dir=.", ...words], { stdin });
+  const inView = (args: string[], stdin?: string): Promise<Buffer> =>
+    runGit(folder, ["--git-dir=.", ...args], { stdin });
   await inView([
     "init",
     "--quiet",
@@ -61,7 +61,7 @@ export async function openGitView(repository: Repository, secrets: Secrets): Pro
   ]);
   await inView(["config", "core.bare", "false"]);
   await inView(["config", "diff.ignoreSubmodules", "all"]);
-  const excluded = readSmall(placeOf(repository.commonFolder, "info/exclude")) ?? "";
+  const excluded = readSmall(rawPath(repository.commonFolder, "info/exclude")) ?? "";
   writeFileSync(join(folder, "info/exclude"), [excluded, ...secrets.hidden.map(excludeLine)].join("\n"), "latin1");
   let shown: { head: string; commit: string } | null = null;
 
@@ -69,13 +69,13 @@ export async function openGitView(repository: Repository, secrets: Secrets): Pro
     const head = await git(["rev-parse", "--verify", "HEAD"]).catch(() => null);
     if (head === null || head === shown?.head) return;
     await git(["read-tree", head], { index });
-    const left: string[] = [];
+    const withheld: string[] = [];
     for (const entry of await list(["ls-files", "-z", "--stage"], { index })) {
       const [, blob, path = ""] = /^100\d+ (\w+) \d\t(.*)$/s.exec(entry) ?? [];
       const isSuspect = secrets.hidden.includes(path) || (hasSecretName(path) && !secrets.exposed.includes(path));
-      if (isSuspect && (await secrets.mustWithhold(path, blob))) left.push(`${path}\0`);
+      if (isSuspect && (await secrets.mustWithhold(path, blob))) withheld.push(`${path}\0`);
     }
-    await git(["update-index", "--force-remove", "-z", "--stdin"], { index, stdin: left.join("") });
+    await git(["update-index", "--force-remove", "-z", "--stdin"], { index, stdin: withheld.join("") });
     const tree = await git(["write-tree"], { index });
     const subject = shown
       ? await git(["log", "-1", "--no-show-signature", "--format=%s", head])

@@ -1,11 +1,11 @@
 import { accessSync, constants, copyFileSync, existsSync, lstatSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "../folder.js";
+import { PRIVATE_FOLDER, pathPrefixes, realPath, stateFolder } from "../folder.js";
 import type { Secrets } from "../protection/secrets.js";
-import { placeOf } from "../protection/walk.js";
-import { asText, type Repository } from "./repository.js";
+import { rawPath } from "../protection/walk.js";
+import { fromByteString, type Repository } from "./repository.js";
 
-/** What is never staged. */
+/** The files that are never staged. */
 export interface Exclusions {
   /** Untracked paths at or beneath one of these stay untracked. */
   skipped: ReadonlySet<string>;
@@ -17,19 +17,19 @@ export interface Staged {
   index: string;
   tree: string;
   /** What the user's index holds, without its secrets. Null if it has conflicts. */
-  theirTree: string | null;
+  userTree: string | null;
   /** Changed files that git cannot store. */
   leftOut: string[];
   /** Changed files that are secret, or hold a secret's value. */
   withheld: string[];
   /** Untracked files that git once ignored, and no longer does. */
   onceIgnored: string[];
-  /** Whether the user's index differs from `theirTree`, because it holds a secret. */
+  /** Whether the user's index differs from `userTree`, because it holds a secret. */
   hasStagedSecret: boolean;
 }
 
 const indexPath = (directory: string): string => join(stateFolder(directory), "index");
-const ended = (paths: readonly string[]): string => paths.map((path) => `${path}\0`).join("");
+const nulTerminated = (paths: readonly string[]): string => paths.map((path) => `${path}\0`).join("");
 
 /** Git trusts an entry only if its file is older than the index, so a copy must not look newer. */
 export function copyIndex(from: string, to: string, mode = 0): void {
@@ -39,7 +39,7 @@ export function copyIndex(from: string, to: string, mode = 0): void {
 }
 
 function kindOf(directory: string, path: string): "file" | "gone" | "unreadable" {
-  const place = placeOf(directory, path);
+  const place = rawPath(directory, path);
   try {
     const stats = lstatSync(place, { throwIfNoEntry: false });
     if (stats?.isFile()) accessSync(place, constants.R_OK);
@@ -51,29 +51,29 @@ function kindOf(directory: string, path: string): "file" | "gone" | "unreadable"
 
 /** A nested repository's files count as plain ones. Git looks into it once the index has any entry beneath it. */
 async function untracked({ git, list }: Repository, index: string, isSkipped: (path: string) => boolean) {
-  const decoys: string[] = [];
+  const placeholders: string[] = [];
   for (;;) {
     const all = await list(["ls-files", "-z", "--others", "--exclude-standard", `--exclude=/${PRIVATE_FOLDER}`], {
       index,
     });
     const found = all.filter((path) => !isSkipped(path));
-    const nested = found.flatMap((path) => (path.endsWith("/") ? [`${path}.harness-lab-decoy`] : []));
-    const fresh = nested.filter((path) => !decoys.includes(path));
+    const nested = found.filter((path) => path.endsWith("/")).map((path) => `${path}.harness-lab-decoy`);
+    const fresh = nested.filter((path) => !placeholders.includes(path));
     if (fresh.length === 0) {
-      if (decoys.length > 0)
-        await git(["update-index", "--force-remove", "-z", "--stdin"], { index, stdin: ended(decoys) });
+      if (placeholders.length > 0)
+        await git(["update-index", "--force-remove", "-z", "--stdin"], { index, stdin: nulTerminated(placeholders) });
       return found.filter((path) => !path.endsWith("/"));
     }
     const blob = await git(["hash-object", "--stdin"]);
-    const stdin = ended(fresh.map((path) => `100644 ${blob}\t${path}`));
+    const stdin = nulTerminated(fresh.map((path) => `100644 ${blob}\t${path}`));
     await git(["update-index", "-z", "--index-info"], { index, stdin });
-    decoys.push(...fresh);
+    placeholders.push(...fresh);
   }
 }
 
 async function needingFilters({ list, requiredFilters }: Repository, paths: string[]): Promise<Set<string>> {
   if (requiredFilters.length === 0) return new Set();
-  const fields = await list(["check-attr", "-z", "--stdin", "filter"], { stdin: ended(paths) });
+  const fields = await list(["check-attr", "-z", "--stdin", "filter"], { stdin: nulTerminated(paths) });
   return new Set(paths.filter((_, at) => requiredFilters.includes(fields[3 * at + 2] ?? "")));
 }
 
@@ -88,7 +88,7 @@ async function unstageSecrets({ git, list }: Repository, index: string, secrets:
     if (newMode.startsWith("100") && (await secrets.mustWithhold(path, newBlob)))
       entries.push(`${oldMode} ${oldBlob}\t${path}`);
   }
-  if (entries.length > 0) await git(["update-index", "-z", "--index-info"], { index, stdin: ended(entries) });
+  if (entries.length > 0) await git(["update-index", "-z", "--index-info"], { index, stdin: nulTerminated(entries) });
   return entries.length > 0;
 }
 
@@ -102,23 +102,28 @@ export async function stageAll(repository: Repository, { skipped, secrets }: Exc
   for (const stale of [index, `${index}.lock`]) rmSync(stale, { force: true });
   if (existsSync(join(gitFolder, "index"))) copyIndex(join(gitFolder, "index"), index);
   const hasStagedSecret = await unstageSecrets(repository, index, secrets);
-  const theirTree = await git(["write-tree"], { index }).catch(() => null);
-  const update = async (flags: string[], paths: string[]): Promise<unknown> =>
-    paths.length > 0 && git(["update-index", ...flags, "-z", "--stdin"], { index, stdin: ended(paths) });
+  const userTree = await git(["write-tree"], { index }).catch(() => null);
+  const update = async (flags: string[], paths: string[]): Promise<void> => {
+    if (paths.length === 0) return;
+    await git(["update-index", ...flags, "-z", "--stdin"], { index, stdin: nulTerminated(paths) });
+  };
 
   const fields = await list(["diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty"], { index });
   const changed = fields.flatMap((head, at) =>
     at % 2 === 0 && !head.startsWith(":160000") ? [{ path: fields[at + 1] as string, gone: head.endsWith("D") }] : [],
   );
-  const gone = new Set(changed.flatMap(({ path, gone }) => (gone || kindOf(directory, path) === "gone" ? [path] : [])));
+  const gone = new Set(
+    changed.filter(({ path, gone }) => gone || kindOf(directory, path) === "gone").map(({ path }) => path),
+  );
   await update(["--force-remove"], [...gone]);
   const onceIgnored = new Set<string>();
   const added = await untracked(repository, index, (path) => {
-    const step = stepsOf(asText(path)).find((one) => skipped.has(one));
+    const step = pathPrefixes(fromByteString(path)).find((one) => skipped.has(one));
     if (step !== undefined) onceIgnored.add(step);
     return step !== undefined;
   });
-  const paths = [...new Set([...changed.flatMap(({ path }) => (gone.has(path) ? [] : [path])), ...added])];
+  const edited = changed.map(({ path }) => path).filter((path) => !gone.has(path));
+  const paths = [...new Set([...edited, ...added])];
   const leftOut = await needingFilters(repository, paths);
   for (const path of paths) if (kindOf(directory, path) === "unreadable") leftOut.add(path);
   const withheld = new Set<string>();
@@ -127,17 +132,20 @@ export async function stageAll(repository: Repository, { skipped, secrets }: Exc
   await update(["--add", "--remove", "--replace"], storable);
   return {
     index,
-    theirTree,
+    userTree,
     tree: await git(["write-tree"], { index }),
-    leftOut: [...leftOut].map(asText),
-    withheld: [...withheld].map(asText),
+    leftOut: [...leftOut].map(fromByteString),
+    withheld: [...withheld].map(fromByteString),
     onceIgnored: [...onceIgnored],
     hasStagedSecret,
   };
 }
 
-/** As of the latest staging: whether git has a file as it now is. A submodule counts, since it is read-only. */
-export async function heldByGit({ directory, list }: Repository): Promise<(path: string) => boolean> {
+/**
+ * Tells whether git stored a file's current content at the latest staging. Files in a submodule count as stored, since
+ * it is mounted read-only.
+ */
+export async function storedByGit({ directory, list }: Repository): Promise<(path: string) => boolean> {
   const index = indexPath(directory);
   const held = new Set<string>();
   const submodules: string[] = [];
@@ -152,12 +160,14 @@ export async function heldByGit({ directory, list }: Repository): Promise<(path:
   return (path) => held.has(path) || submodules.some((folder) => path.startsWith(folder));
 }
 
-/** As of the latest staging: submodules, and each inner repository's .git. No commit of ours could bring them back. */
+/**
+ * Lists the submodules and each nested repository's .git, as of the latest staging. Our commits could not restore them.
+ */
 export async function innerRepositories(repository: Repository): Promise<string[]> {
   const index = indexPath(repository.directory);
   const entries = await repository.list(["ls-files", "-z", "--stage"], { index });
-  const pathOf = (entry: string): string => asText(entry.slice(entry.indexOf("\t") + 1));
-  const folders = new Set(entries.flatMap((entry) => stepsOf(pathOf(entry)).slice(0, -1)));
+  const pathOf = (entry: string): string => fromByteString(entry.slice(entry.indexOf("\t") + 1));
+  const folders = new Set(entries.flatMap((entry) => pathPrefixes(pathOf(entry)).slice(0, -1)));
   const submodules = entries.filter((entry) => entry.startsWith("160000 ")).map(pathOf);
   return [...submodules, ...[...folders].map((folder) => `${folder}/.git`)]
     .map((path) => join(repository.directory, path))
@@ -167,8 +177,8 @@ export async function innerRepositories(repository: Repository): Promise<string[
 /** What is staged, changed or untracked, and may be committed. */
 export async function dirtyPaths(repository: Repository, exclusions: Exclusions): Promise<string[]> {
   const { git, list } = repository;
-  const { tree, theirTree } = await stageAll(repository, exclusions);
+  const { tree, userTree } = await stageAll(repository, exclusions);
   const head = await git(["rev-parse", "--verify", "HEAD^{tree}"]).catch(() => git(["mktree"]));
   const differing = (other: string) => list(["diff-tree", "-r", "-z", "--name-only", "--no-renames", head, other]);
-  return [...new Set([...(await differing(tree)), ...(await differing(theirTree ?? tree))])].map(asText).sort();
+  return [...new Set([...(await differing(tree)), ...(await differing(userTree ?? tree))])].map(fromByteString).sort();
 }

@@ -15,7 +15,8 @@ export async function archiveBacklog(directory: string): Promise<{ archived: str
   if (finished.length === 0) return { archived: [], file: null };
   const stored = readProjectFile(directory, BACKLOG_ARCHIVE);
   const archive = stored ? decodeExactly(stored) : "# Finished\n";
-  // The archive is written first. If a kill comes between the two, the mark saves a second copy.
+  // The archive is written before the backlog. If the process is killed in between, the mark stops the next call from
+  // archiving the same sections again.
   const mark = `<!-- archived ${hashBytes(bytes)} -->`;
   if (!archive.trimEnd().endsWith(mark)) {
     const longer = [...finished.map(({ text }) => text.trimEnd()), mark].reduce(appendBlock, archive);

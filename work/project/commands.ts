@@ -9,7 +9,7 @@ import { dirtyPaths } from "../git/staging.js";
 import { vetSettings } from "../protection/guard.js";
 import { protectFolder } from "../protection/protection.js";
 import { checkExposed } from "../protection/secrets.js";
-import { prepareSite } from "../run/open-sandbox.js";
+import { prepareLauncher } from "../run/open-sandbox.js";
 import { clearOverlay } from "../run/overlay.js";
 import { latestRun, refuseNewerState } from "../run/state.js";
 import { DEFAULTS, type WorkOptions, workSettings } from "../settings.js";
@@ -59,10 +59,10 @@ export async function projectHealth(given: string, options: WorkOptions = {}): R
 
     async function run(command: string): Promise<{ passed: boolean; output: string }> {
       const vetted = vetSettings(directory, [], settings.trust ?? false);
-      const site = await prepareSite(settings, undefined, { onEvent, signal });
+      const launcher = await prepareLauncher(settings, undefined, { onEvent, signal });
       // A model may have written the command, or what it runs.
       await committerOf(repository, protection, warn).save("Before the verify command");
-      const sandbox = await protection.open(site, vetted);
+      const sandbox = await protection.open(launcher, vetted);
       const seconds = settings.commandTimeout ?? DEFAULTS.commandSeconds;
       const ran = await sandbox.exec(command, { timeoutMs: seconds * 1000, signal }).finally(() => sandbox.close());
       return { passed: ran.exitCode === 0, output: protection.secrets.forGit(printed(ran)) + endingOf(ran, seconds) };

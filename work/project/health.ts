@@ -50,7 +50,9 @@ async function checkVerify(directory: string, tools: HealthTools): Promise<Findi
   return { ok: passed, detail: `\`${command}\` ${outcome}`.trim() };
 }
 
-/** The tree is looked at before the verify command can litter it. A file that cannot be used fails its own check. */
+/**
+ * Checks the working tree before the verify command can leave files in it. An unusable file fails only its own check.
+ */
 export async function workHealth(
   directory: string,
   tools: HealthTools,

@@ -7,7 +7,7 @@ import { LIMITS } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
 /** A model has written in the folder, so a link in it could lead anywhere on the host. */
-function using<Result>(folder: string, path: string, use: (file: string) => Result): Result {
+function withSafePath<Result>(folder: string, path: string, use: (file: string) => Result): Result {
   const file = join(folder, path);
   try {
     if (staysInside(folder, path)) return use(file);
@@ -19,23 +19,23 @@ function using<Result>(folder: string, path: string, use: (file: string) => Resu
 
 /** Null if there is no such file. */
 export function readProjectFile(folder: string, path: string): Buffer | null {
-  return using(folder, path, (file) => {
+  return withSafePath(folder, path, (file) => {
     const stats = lstatSync(file, { throwIfNoEntry: false });
     if (stats && stats.size > LIMITS.textFileBytes) throw new Error(overLimit("textFileBytes"));
     return stats ? readFileSync(file) : null;
   });
 }
 
-/** All at once, or not at all. A file that is replaced keeps its mode. */
+/** Writes atomically. A file that is replaced keeps its mode. */
 export function writeProjectFile(folder: string, path: string, bytes: string | Uint8Array, mode = 0o666): void {
-  using(folder, path, (file) => {
-    const draft = `${file}.${randomBytes(6).toString("hex")}`;
+  withSafePath(folder, path, (file) => {
+    const temporary = `${file}.${randomBytes(6).toString("hex")}`;
     mkdirSync(dirname(file), { recursive: true });
     try {
-      writeFileSync(draft, bytes, { flag: "wx", mode: lstatSync(file, { throwIfNoEntry: false })?.mode ?? mode });
-      renameSync(draft, file);
+      writeFileSync(temporary, bytes, { flag: "wx", mode: lstatSync(file, { throwIfNoEntry: false })?.mode ?? mode });
+      renameSync(temporary, file);
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
   });
 }

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { z } from "zod";
 import { codeOf } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
-import { readStored, stateFolder, stepsOf, writeWhole } from "../folder.js";
-import { asText } from "../git/repository.js";
-import { placeOf } from "./walk.js";
+import { pathPrefixes, readStored, stateFolder, writeAtomically } from "../folder.js";
+import { fromByteString } from "../git/repository.js";
+import { rawPath } from "./walk.js";
 
 /** Files by their paths, which are bytes held as Latin-1. */
 type Files = ReadonlyMap<string, fs.BigIntStats>;
@@ -24,7 +24,7 @@ const mirrorFolder = (directory: string): string => join(backupFolder(directory)
 const manifestPath = (directory: string): string => join(stateFolder(directory), "backups.json");
 
 function writeManifest(directory: string, opened: boolean, files: ReadonlyMap<string, string>): void {
-  writeWhole(manifestPath(directory), JSON.stringify({ opened, files: [...files] }));
+  writeAtomically(manifestPath(directory), JSON.stringify({ opened, files: [...files] }));
 }
 
 /** No program can write to a file and keep its ctime, so an equal identity means equal content. */
@@ -55,8 +55,8 @@ async function hasSameContent(file: Buffer, copy: Buffer): Promise<boolean> {
 /** A killed command can leave the copy of a link where a folder now belongs, and nothing may be written through it. */
 function makeFolderFor(root: string, path: string): void {
   fs.mkdirSync(root, { recursive: true, mode: 0o700 });
-  for (const step of stepsOf(path).slice(0, -1)) {
-    const place = placeOf(root, step);
+  for (const step of pathPrefixes(path).slice(0, -1)) {
+    const place = rawPath(root, step);
     if (fs.lstatSync(place, { throwIfNoEntry: false })?.isDirectory()) continue;
     fs.rmSync(place, { force: true });
     fs.mkdirSync(place);
@@ -64,35 +64,37 @@ function makeFolderFor(root: string, path: string): void {
 }
 
 /**
- * Moves the copy of each file that changed while a sandbox was open into a folder that nothing overwrites. After a kill
- * the next command does it. No sandbox may be open.
+ * Moves the backup of each file that changed while a sandbox was open into a folder that is never overwritten. If the
+ * process is killed first, the next command does it. No sandbox may be open.
  */
 export async function keepOriginals(directory: string, warn: (message: string) => void): Promise<void> {
   const manifest = readStored(manifestPath(directory), manifestSchema);
   if (!manifest?.opened) return;
-  const kept = join(backupFolder(directory), `before-${new Date().toISOString().replace(/[:.]/g, "-")}`);
+  const originalsFolder = join(backupFolder(directory), `before-${new Date().toISOString().replace(/[:.]/g, "-")}`);
   const intact = new Map<string, string>();
   const changed: string[] = [];
   for (const [path, identity] of manifest.files) {
-    const file = placeOf(directory, path);
-    const copy = placeOf(mirrorFolder(directory), path);
+    const file = rawPath(directory, path);
+    const copy = rawPath(mirrorFolder(directory), path);
     const stats = statsAt(file);
     if (stats && (identityOf(stats) === identity || (await hasSameContent(file, copy)))) {
       intact.set(path, identityOf(stats));
     } else if (statsAt(copy)) {
-      makeFolderFor(kept, path);
-      fs.renameSync(copy, placeOf(kept, path));
-      changed.push(asText(path));
+      makeFolderFor(originalsFolder, path);
+      fs.renameSync(copy, rawPath(originalsFolder, path));
+      changed.push(fromByteString(path));
     }
   }
   writeManifest(directory, false, intact);
   if (changed.length > 0)
-    warn(`Files that git does not hold were changed or removed: ${listed(changed, 5)}. The originals are in ${kept}.`);
+    warn(
+      `Files that git does not hold were changed or removed: ${listed(changed, 5)}. The originals are in ${originalsFolder}.`,
+    );
 }
 
 async function copyOne(directory: string, path: string, stats: fs.BigIntStats): Promise<void> {
-  const file = placeOf(directory, path);
-  const copy = placeOf(mirrorFolder(directory), path);
+  const file = rawPath(directory, path);
+  const copy = rawPath(mirrorFolder(directory), path);
   makeFolderFor(mirrorFolder(directory), path);
   fs.rmSync(copy, { recursive: true, force: true });
   if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(file, "buffer"), copy);
@@ -101,7 +103,7 @@ async function copyOne(directory: string, path: string, stats: fs.BigIntStats): 
 }
 
 /** The smallest files first, as far as they fit in half of the free space. The work needs the rest. */
-function fitting(directory: string, files: Files): Set<string> {
+function filesThatFit(directory: string, files: Files): Set<string> {
   const { bavail, bsize } = fs.statfsSync(stateFolder(directory));
   let room = (bavail * bsize) / 2;
   const paths = new Set<string>();
@@ -119,34 +121,35 @@ function fitting(directory: string, files: Files): Set<string> {
 export async function backUp(directory: string, files: Files, signal?: AbortSignal): Promise<string[]> {
   const mirror = mirrorFolder(directory);
   const copied = new Map(readStored(manifestPath(directory), manifestSchema)?.files);
-  // `keepOriginals` has taken all that a sandbox changed, so these differences are the user's own.
+  // `keepOriginals` has already handled every file that a sandbox changed, so these differences are the user's own
+  // edits.
   for (const [path, identity] of copied) {
     const stats = files.get(path);
-    const copy = placeOf(mirror, path);
+    const copy = rawPath(mirror, path);
     if (stats && identityOf(stats) === identity && statsAt(copy)) continue;
-    if (stats && (await hasSameContent(placeOf(directory, path), copy))) copied.set(path, identityOf(stats));
+    if (stats && (await hasSameContent(rawPath(directory, path), copy))) copied.set(path, identityOf(stats));
     else {
       if (statsAt(copy)) fs.rmSync(copy, { recursive: true });
       copied.delete(path);
     }
   }
   const missing = new Map([...files].filter(([path]) => !copied.has(path)));
-  const withRoom = fitting(directory, missing);
+  const fitting = filesThatFit(directory, missing);
   try {
     for (const [path, stats] of missing) {
       signal?.throwIfAborted();
-      if (!withRoom.has(path)) continue;
+      if (!fitting.has(path)) continue;
       try {
         await copyOne(directory, path, stats);
         copied.set(path, identityOf(stats));
       } catch (error) {
         if (codeOf(error) === undefined) throw error;
         // A full disk leaves part of a copy.
-        if (statsAt(placeOf(mirror, path))) fs.rmSync(placeOf(mirror, path));
+        if (statsAt(rawPath(mirror, path))) fs.rmSync(rawPath(mirror, path));
       }
     }
   } finally {
     writeManifest(directory, true, copied);
   }
-  return [...missing.keys()].filter((path) => !copied.has(path) && statsAt(placeOf(directory, path)));
+  return [...missing.keys()].filter((path) => !copied.has(path) && statsAt(rawPath(directory, path)));
 }

@@ -13,7 +13,7 @@ import { innerRepositories } from "../git/staging.js";
 import { guardedListPath } from "./sandbox-times.js";
 
 /** Those of the paths that a sandbox could write, relative to the folder. A link in it counts, wherever it leads. */
-function exposed(directory: string, paths: readonly string[]): string[] {
+function writablePaths(directory: string, paths: readonly string[]): string[] {
   const inside = paths.flatMap((path) => [resolve(path), realPath(path)]).filter((path) => isWithin(path, directory));
   const names = [...new Set(inside.map((path) => relative(directory, path)))];
   return names.filter((name) => ![PRIVATE_FOLDER, ".git"].includes(name.split("/")[0] as string));
@@ -22,11 +22,11 @@ function exposed(directory: string, paths: readonly string[]): string[] {
 /** The folders of a harness and its parents, and the files that they name. It runs none of the harness's code. */
 export function harnessPaths(directory: string, reference: string, store: string): string[] {
   const folder = harnessFolder(reference, store);
-  const chain = [] as string[];
+  const chain: string[] = [];
   const merged = mergeChain(folder, [harnessShelf(store)], chain);
   const configs = [merged.tools, merged.middleware, merged.hooks, merged.workflow].flatMap(Object.values);
   const named = (key: string): string[] =>
-    configs.flatMap((config) => (typeof config?.[key] === "string" ? [config[key]] : []));
+    configs.map((config) => config?.[key]).filter((value) => typeof value === "string");
   const module = named("module").find((path) => isWithin(realPath(path), directory));
   if (module) {
     throw new InputError(
@@ -46,16 +46,16 @@ export function harnessPaths(directory: string, reference: string, store: string
  */
 export function vetSettings(directory: string, harness: readonly string[], trust: boolean): string[] {
   const stored = readStored(guardedListPath(directory), z.array(z.string()));
-  const own = exposed(directory, [packagePath()]);
-  const used = exposed(
+  const own = writablePaths(directory, [packagePath()]);
+  const used = writablePaths(
     directory,
     [CONFIG_FILE, ...harness].filter((path) => existsSync(path)),
   ).filter((path) => !own.some((ours) => isWithin(path, ours)));
   const guarded = (stored ?? [CONFIG_FILE]).filter((path) => existsSync(join(directory, path)));
-  const doubtful = used.find((path) => !guarded.some((safe) => isWithin(path, safe)));
-  if (stored && doubtful !== undefined && !trust) {
+  const untrusted = used.find((path) => !guarded.some((safe) => isWithin(path, safe)));
+  if (stored && untrusted !== undefined && !trust) {
     throw new InputError(
-      `A model could have written ${join(directory, doubtful)}, which decides where keys and files are sent. Read it, and if it is yours pass --trust once.`,
+      `A model could have written ${join(directory, untrusted)}, which decides where keys and files are sent. Read it, and if it is yours pass --trust once.`,
     );
   }
   const all = [...new Set([...guarded, ...used])];
@@ -63,13 +63,16 @@ export function vetSettings(directory: string, harness: readonly string[], trust
   return all;
 }
 
-/** All that the sandbox may read but not write, beside .git. It notes that a sandbox has been opened. */
+/**
+ * The paths besides .git that the sandbox may read but not write. It also stores the vetted list, whose presence tells
+ * later commands that a sandbox has been opened here.
+ */
 export async function readOnlyPaths(repository: Repository, vetted: readonly string[]): Promise<string[]> {
   const { directory, gitFolder, commonFolder, settingsPaths } = repository;
   writeJson(guardedListPath(directory), vetted);
-  // Our own dependencies lie beside us.
+  // When harness-lab is installed in node_modules, its dependencies are there too, so protect that whole folder.
   const ours = realPath(packagePath()).replace(/(?<=\/node_modules)\/.*/, "");
   const inner = await innerRepositories(repository);
   const others = [ours, gitFolder, commonFolder, ...settingsPaths, ...inner].filter((path) => existsSync(path));
-  return [...new Set([...vetted, ...exposed(directory, others.map(realPath)).filter(Boolean)])];
+  return [...new Set([...vetted, ...writablePaths(directory, others.map(realPath)).filter(Boolean)])];
 }

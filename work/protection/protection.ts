@@ -4,24 +4,24 @@ import type { Mount } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
 import { listed } from "../../lib/text/wording.js";
-import { PRIVATE_FOLDER, realPath, stateFolder, stepsOf } from "../folder.js";
+import { PRIVATE_FOLDER, pathPrefixes, realPath, stateFolder } from "../folder.js";
 import { addExcludes, excludeLine } from "../git/excludes.js";
 import { type GitView, holdsSecrets, openGitView } from "../git/git-view.js";
 import { rememberIgnored } from "../git/ignored-files.js";
-import { asBytes, asText, type Repository } from "../git/repository.js";
-import { type Exclusions, heldByGit } from "../git/staging.js";
-import { inSandbox, mountsOf, type ProjectSandbox, type Site } from "../run/open-sandbox.js";
+import { fromByteString, type Repository, toByteString } from "../git/repository.js";
+import { type Exclusions, storedByGit } from "../git/staging.js";
+import { inSandbox, mountsOf, type ProjectSandbox, type SandboxLauncher } from "../run/open-sandbox.js";
 import { backUp, keepOriginals } from "./backups.js";
 import { readOnlyPaths } from "./guard.js";
 import { recordClosed, recordOpened } from "./sandbox-times.js";
 import { findSecrets, readSmall, type Secrets } from "./secrets.js";
-import { placeOf, walkFolder } from "./walk.js";
+import { rawPath, walkFolder } from "./walk.js";
 
 /** What keeps the user's secrets and data from a model, for one command. */
 export interface Protection extends Exclusions {
   skipped: Set<string>;
   /** Backs up what git does not hold, and opens a sandbox that shows no secret. The folder must have been staged. */
-  open(site: Site, vetted: readonly string[], overlay?: readonly Mount[]): Promise<ProjectSandbox>;
+  open(launcher: SandboxLauncher, vetted: readonly string[], overlay?: readonly Mount[]): Promise<ProjectSandbox>;
   /** Lets the sandbox's git see a new commit. */
   afterCommit(): Promise<void>;
 }
@@ -42,12 +42,15 @@ function shieldState({ directory, commonFolder }: Repository): void {
   writeFileSync(join(marker, "HEAD"), "ref: refs/heads/none\n");
 }
 
-/** The git folders of the inner repositories and submodules that track a hidden file, by the bytes of their index. */
-function innerHolders(directory: string, hidden: readonly string[]): string[] {
+/**
+ * The git folders of the nested repositories and submodules that track a hidden file. It searches the bytes of each
+ * index file for the name.
+ */
+function innerGitFoldersTracking(directory: string, hidden: readonly string[]): string[] {
   const holders = hidden.flatMap((path) =>
-    stepsOf(posix.dirname(path)).flatMap((folder) => {
-      const pointer = /^gitdir: (.*)/.exec(readSmall(placeOf(directory, `${folder}/.git`)) ?? "")?.[1];
-      const gitFolder = realPath(resolve(directory, asText(folder), asText(pointer ?? ".git")));
+    pathPrefixes(posix.dirname(path)).flatMap((folder) => {
+      const pointer = /^gitdir: (.*)/.exec(readSmall(rawPath(directory, `${folder}/.git`)) ?? "")?.[1];
+      const gitFolder = realPath(resolve(directory, fromByteString(folder), fromByteString(pointer ?? ".git")));
       if (
         folder === "." ||
         gitFolder === directory ||
@@ -66,8 +69,8 @@ function innerHolders(directory: string, hidden: readonly string[]): string[] {
 function hidingMounts(directory: string, hidden: readonly string[], hasView: boolean): Mount[] {
   const empty = join(stateFolder(directory), "empty");
   writeFileSync(empty, "");
-  const folders = innerHolders(directory, hidden).filter((path) => !(hasView && isWithin(path, ".git")));
-  const files = hidden.map(asText).filter((path) => !folders.some((folder) => isWithin(path, folder)));
+  const folders = innerGitFoldersTracking(directory, hidden).filter((path) => !(hasView && isWithin(path, ".git")));
+  const files = hidden.map(fromByteString).filter((path) => !folders.some((folder) => isWithin(path, folder)));
   const unnamed = files.find((path) => !existsSync(join(directory, path)) && path.includes("\uFFFD"));
   if (unnamed)
     throw new InputError(`${unnamed} holds secrets, and cannot be hidden: its name is not UTF-8. Rename it.`);
@@ -79,7 +82,7 @@ function hidingMounts(directory: string, hidden: readonly string[], hasView: boo
   ];
 }
 
-/** A few folders stand for many files, since each read-only path takes a mount. */
+/** Replaces many paths with a few parent folders, since each read-only path takes a mount. */
 function fewestPaths(paths: readonly string[]): string[] {
   let cover = [...new Set(paths)];
   for (let depth = 8; cover.length > 100 && depth > 0; depth--)
@@ -116,38 +119,44 @@ export async function protectFolder(repository: Repository, options: Options): P
   let view: GitView | null = null;
 
   /** Returns the paths that have no backup, and so must be read-only. */
-  async function backUpRest(site: Site): Promise<string[]> {
-    const isHeld = await heldByGit(repository);
-    const unheld = new Map([...listing.files].filter(([path]) => !isHeld(path) && !CACHE.test(path)));
-    const failed = fewestPaths([...listing.closed, ...(await backUp(directory, unheld, signal))]).map(asText);
+  async function backUpFilesNotInGit(launcher: SandboxLauncher): Promise<string[]> {
+    const isHeld = await storedByGit(repository);
+    const notInGit = new Map([...listing.files].filter(([path]) => !isHeld(path) && !CACHE.test(path)));
+    const failed = fewestPaths([...listing.unreadable, ...(await backUp(directory, notInGit, signal))]).map(
+      fromByteString,
+    );
     if (failed.length === 0) return [];
     const problem = `No backup could be made of ${listed(failed, 5)}, for lack of room or of permission.`;
-    if (site.kind === "host") throw new InputError(`${problem} Mend that, or use Docker or bubblewrap.`);
+    if (launcher.kind === "host") throw new InputError(`${problem} Fix that, or use Docker or bubblewrap.`);
     warn(`${problem} The sandbox can only read there.`);
     return failed;
   }
 
-  async function open(site: Site, vetted: readonly string[], overlay: readonly Mount[] = []): Promise<ProjectSandbox> {
-    const readOnly = [...(await backUpRest(site)), ...(await readOnlyPaths(repository, vetted))];
-    const hidden = secrets.hidden.map(asText);
+  async function open(
+    launcher: SandboxLauncher,
+    vetted: readonly string[],
+    overlay: readonly Mount[] = [],
+  ): Promise<ProjectSandbox> {
+    const readOnly = [...(await backUpFilesNotInGit(launcher)), ...(await readOnlyPaths(repository, vetted))];
+    const hidden = secrets.hidden.map(fromByteString);
     if (hidden.length > 0) {
-      const from = site.kind === "host" ? "the model's file tools, but not from its commands" : "the sandbox";
+      const from = launcher.kind === "host" ? "the model's file tools, but not from its commands" : "the sandbox";
       warn(`Hidden from ${from}: ${listed(hidden, 5)}. To hand one over, pass --expose PATH.`);
     }
-    if (site.kind !== "host" && (await holdsSecrets(repository, secrets))) {
+    if (launcher.kind !== "host" && (await holdsSecrets(repository, secrets))) {
       view = await openGitView(repository, secrets);
       warn("The repository's history or settings hold secrets, so git in the sandbox shows no earlier commits.");
     }
-    const hiding = site.kind === "host" ? [] : hidingMounts(directory, secrets.hidden, view !== null);
+    const hiding = launcher.kind === "host" ? [] : hidingMounts(directory, secrets.hidden, view !== null);
     const mounts = [...mountsOf(repository, readOnly, view?.folder), ...overlay, ...hiding];
     recordOpened(directory);
-    const sandbox = await site.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
+    const sandbox = await launcher.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
     return {
       ...sandbox,
       // Only on the host can a command copy a hidden file.
       isHidden: (path) =>
         isWithin(path, PRIVATE_FOLDER) ||
-        (site.kind === "host" ? secrets.isHidden(asBytes(path)) : hidden.includes(path)),
+        (launcher.kind === "host" ? secrets.isHidden(toByteString(path)) : hidden.includes(path)),
       close: () => sandbox.close().finally(afterSandbox),
     };
   }

@@ -80,9 +80,9 @@ export function secretValues(path: string, content: Content): string[] {
   if (!/(^|\/)\.git\//.test(path)) values.push(...words.filter(looksGenerated));
   // Line by line, a value is found however it is indented or quoted. A short word also occurs in ordinary text.
   const lines = values.flatMap((value) => value.split(/\r?\n|\\n/)).map((line) => line.trim());
-  const isTelling = (line: string): boolean =>
+  const isDistinctive = (line: string): boolean =>
     line.length >= SHORTEST_VALUE && !/^-----|^([a-z]{1,11}|[A-Z]{1,11}|\d{1,9})$|\[secret-1\]/.test(line);
-  return [...new Set(lines.filter(isTelling))];
+  return [...new Set(lines.filter(isDistinctive))];
 }
 
 /** Whether a file is an environment file, a private key or a credential file. Most are judged without being read. */

@@ -6,16 +6,16 @@ import { secretRemover } from "../../harness/models/transport/secrets.js";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { isWithin } from "../../lib/paths.js";
-import { readStored, stateFolder, stepsOf, writeJson } from "../folder.js";
-import { asBytes, asText, type Repository } from "../git/repository.js";
+import { pathPrefixes, readStored, stateFolder, writeJson } from "../folder.js";
+import { fromByteString, type Repository, toByteString } from "../git/repository.js";
 import { type Content, isSecretFile, isTemplate, looksGenerated, secretValues } from "./secret-files.js";
-import { type Listing, placeOf, walkFolder } from "./walk.js";
+import { type Listing, rawPath, walkFolder } from "./walk.js";
 
 /** Paths are bytes held as Latin-1, as git's are. */
 export interface Secrets {
-  /** The secret files that the user has not handed over. */
+  /** The secret files that the user has not exposed with `--expose`. */
   hidden: string[];
-  /** Those that the user has. */
+  /** The secret files that the user has exposed. */
   exposed: string[];
   /** Whether a file is a hidden one, or is now a copy of one. */
   isHidden(path: string): boolean;
@@ -61,7 +61,7 @@ export function readSmall(place: Buffer): Content {
   );
 }
 
-/** Git's output comes without its last line break, so a file's is left out too. */
+/** Hashes the trimmed text, because git's output reaches us without its last line break. */
 const digestOf = (content: string): string => hashBytes(content.trim());
 
 function someChunk(place: Buffer, test: (text: string) => boolean): boolean {
@@ -87,7 +87,7 @@ function targetOf(place: Buffer): string | null {
 function matcherFor(directory: string, pattern: string): (path: string) => boolean {
   const wanted = relative(directory, pattern.startsWith("/") ? pattern : join(directory, pattern));
   const matches = picomatch(wanted || "**", { dot: true });
-  return (path) => stepsOf(asText(path)).some((step) => step === wanted || matches(step));
+  return (path) => pathPrefixes(fromByteString(path)).some((step) => step === wanted || matches(step));
 }
 
 /** Refuses a mistyped `--expose`, which would leave hidden the file that was meant. */
@@ -109,7 +109,7 @@ export async function findSecrets(
   const { directory, git } = repository;
   const knownPath = join(stateFolder(directory), "secrets.json");
   const known = new Map(Object.entries(readStored(knownPath, knownSchema) ?? {}));
-  const read = (path: string): Content => readSmall(placeOf(directory, path));
+  const read = (path: string): Content => readSmall(rawPath(directory, path));
   const committed = (path: string): Promise<Content> =>
     git(["cat-file", "--batch"], { stdin: `HEAD:${path.replaceAll("\n", "?")}\n` }).then((answer) =>
       /^\w+ blob \d+\n/.test(answer) ? answer.slice(answer.indexOf("\n") + 1) : null,
@@ -119,12 +119,12 @@ export async function findSecrets(
     .filter((path) => isTemplate(path) && /env|secret|credential/i.test(path) && !path.includes("node_modules/"))
     .flatMap((path) => read(path) ?? []);
 
-  /** What a template has too is a placeholder, unless it is plainly a real key. */
+  /** Records a file's secret values. One that also occurs in a template is a placeholder, unless it looks generated. */
   function learn(path: string, content: Content, name = path): void {
     if (content === null || content.trim() === "") return;
     const { values = [], hashes = [] } = known.get(path) ?? {};
     const isPlaceholder = (value: string): boolean =>
-      templates.some((template) => template.includes(asBytes(value))) && !looksGenerated(value);
+      templates.some((template) => template.includes(toByteString(value))) && !looksGenerated(value);
     const fresh = secretValues(name, content).filter((value) => !isPlaceholder(value));
     const isOwn = !templates.some((template) => template.trim() === content.trim());
     known.set(path, {
@@ -139,7 +139,7 @@ export async function findSecrets(
   /** For a file that a link leads to, the link's path. */
   const aliases = new Map<string, string>();
   for (const [path, stats] of listing.files) {
-    const target = stats.isSymbolicLink() ? targetOf(placeOf(directory, path)) : null;
+    const target = stats.isSymbolicLink() ? targetOf(rawPath(directory, path)) : null;
     const contentOf = (): Content => (target ? readSmall(Buffer.from(target)) : read(path));
     if (!isSecretFile(path, contentOf)) continue;
     const content = contentOf();
@@ -148,13 +148,13 @@ export async function findSecrets(
       ordinary.add(path);
       continue;
     }
-    const real = target && isWithin(target, directory) ? asBytes(relative(directory, target)) : path;
+    const real = target && isWithin(target, directory) ? toByteString(relative(directory, target)) : path;
     if (real !== path && isTemplate(real)) continue;
     if (real !== path) aliases.set(real, path);
     learn(real, content, path);
     if (listing.files.get(real)?.isFile() && content !== "") files.add(real);
   }
-  learn(".git/config", readSmall(placeOf(repository.commonFolder, "config")));
+  learn(".git/config", readSmall(rawPath(repository.commonFolder, "config")));
   writeJson(knownPath, Object.fromEntries(known), 0o600);
 
   const hashes = new Set([...known.values()].flatMap((one) => one.hashes));
@@ -170,12 +170,12 @@ export async function findSecrets(
   const hidden = [...files].filter((path) => !isExposed(path)).sort();
 
   const valuesOf = (isWanted: (path: string) => boolean): string[] =>
-    [...known].flatMap(([path, { values }]) => (isWanted(path) ? values : []));
-  const handedOver = new Set(valuesOf(isExposed));
+    [...known].filter(([path]) => isWanted(path)).flatMap(([, { values }]) => values);
+  const exposedValues = new Set(valuesOf(isExposed));
   const removerFor = (values: readonly string[]): ((text: string) => string) => secretRemover([...new Set(values)]);
   const removers = () => ({
     all: removerFor(valuesOf(() => true)),
-    hidden: removerFor(valuesOf((path) => !isExposed(path)).filter((value) => !handedOver.has(value))),
+    hidden: removerFor(valuesOf((path) => !isExposed(path)).filter((value) => !exposedValues.has(value))),
   });
   let remove = removers();
   const lastRead = new Map([...files].map((path) => [path, read(path)]));
@@ -184,7 +184,7 @@ export async function findSecrets(
     .filter((text) => text.length >= SHORTEST_WHOLE_TEXT && !templates.some((template) => template.includes(text)));
   let readAt = performance.now();
 
-  /** An editor that saves a file by renaming takes it out from under its mount, so new values must be learned. */
+  /** An editor that saves by renaming detaches the mount that hides the file, so reread the files for new values. */
   function current(): ReturnType<typeof removers> {
     if (performance.now() - readAt < REREAD_MS) return remove;
     for (const [path, before] of lastRead) {
@@ -206,14 +206,14 @@ export async function findSecrets(
     if (!ordinary.has(path) && isSecretFile(path, () => content)) return true;
     const { all } = current();
     const holds = (text: string): boolean => all(text) !== text;
-    if (holds(asText(path))) return true;
-    if (content === null) return valuesOf(() => true).length > 0 && someChunk(placeOf(directory, path), holds);
-    const text = asText(content);
+    if (holds(fromByteString(path))) return true;
+    if (content === null) return valuesOf(() => true).length > 0 && someChunk(rawPath(directory, path), holds);
+    const text = fromByteString(content);
     const quoted = wholeTexts.filter((whole) => content.includes(whole));
     if (!holds(text) && quoted.length === 0) return false;
     // What the user has already committed in this very file is not given away by a new version of it.
     const before = (await committed(path)) ?? "";
-    const fresh = valuesOf(() => true).filter((value) => !before.includes(asBytes(value)));
+    const fresh = valuesOf(() => true).filter((value) => !before.includes(toByteString(value)));
     return removerFor(fresh)(text) !== text || quoted.some((whole) => !before.includes(whole));
   }
 
@@ -223,7 +223,7 @@ export async function findSecrets(
 
   function isHidden(path: string): boolean {
     if (hidden.includes(path)) return true;
-    if (ordinary.has(path) || !hiddenSizes.has(withFile(placeOf(directory, path), (_, bytes) => bytes) ?? 0))
+    if (ordinary.has(path) || !hiddenSizes.has(withFile(rawPath(directory, path), (_, bytes) => bytes) ?? 0))
       return false;
     return hiddenHashes.has(digestOf(read(path) ?? ""));
   }

@@ -7,7 +7,7 @@ import { harnessPaths, vetSettings } from "../protection/guard.js";
 import { promptOf, toRemember, type WorkOptions, type WorkSettings, workSettings } from "../settings.js";
 import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder, STATE_VERSION } from "./state.js";
 
-export interface Chosen {
+export interface ChosenRun {
   /** If its state is `done`, the command asks for what is already done. */
   record: RunRecord;
   harness: Harness;
@@ -18,63 +18,63 @@ export interface Chosen {
   unfinished: RunRecord | null;
 }
 
-/** Whether the command means the latest run. It throws rather than drop an unfinished one. */
-function continues(
+/** Whether the command continues the latest run. It throws rather than abandon an unfinished one. */
+function resumesLastRun(
   directory: string,
   last: RunRecord,
-  wanted: RunRecord,
+  requested: RunRecord,
   { resume }: WorkSettings,
   endless: boolean,
 ): boolean {
-  const samePrompt = last.prompt === wanted.prompt;
-  const sameHarness = last.harness.hash === wanted.harness.hash;
+  const samePrompt = last.prompt === requested.prompt;
+  const sameHarness = last.harness.hash === requested.harness.hash;
   if (last.state === "done" && resume === undefined) return samePrompt && sameHarness && !endless;
-  if (samePrompt && (sameHarness || (resume !== undefined && last.harness.agenda === wanted.harness.agenda)))
+  if (samePrompt && (sameHarness || (resume !== undefined && last.harness.agenda === requested.harness.agenda)))
     return true;
   const { current, returned } = progressOf(readFacts(runFolder(directory, last.run)));
   // A backlog that has paused between two items keeps all that it needs in the folder, so a later run takes it up.
   if (last.state === "paused" && last.prompt === "" && !current && !returned && resume === undefined) return false;
   const cause =
-    samePrompt || (!sameHarness && wanted.prompt === "")
+    samePrompt || (!sameHarness && requested.prompt === "")
       ? `another harness, or ${last.harness.name} as it was then`
       : "another prompt";
-  const adopt =
-    samePrompt && last.harness.agenda === wanted.harness.agenda ? " To go on with this one, pass --resume." : "";
-  const isEdited = !sameHarness && last.harness.reference === wanted.harness.reference;
-  const asItWas = isEdited ? "" : " To resume it as it was, name only the folder.";
+  const resumeHint =
+    samePrompt && last.harness.agenda === requested.harness.agenda ? " To go on with this one, pass --resume." : "";
+  const isEdited = !sameHarness && last.harness.reference === requested.harness.reference;
+  const originalHint = isEdited ? "" : " To resume it as it was, name only the folder.";
   throw new InputError(
-    `Run ${last.run} in ${directory} is unfinished, and has ${cause}.${adopt}${asItWas} To start anew from the files as they are, pass --fresh.`,
+    `Run ${last.run} in ${directory} is unfinished, and has ${cause}.${resumeHint}${originalHint} To start anew from the files as they are, pass --fresh.`,
   );
 }
 
 /** Reads the command and the folder's state, and writes nothing. */
-export async function chooseRun(directory: string, options: WorkOptions): Promise<Chosen> {
+export async function chooseRun(directory: string, options: WorkOptions): Promise<ChosenRun> {
   const last = latestRun(directory);
-  const typed = workSettings(options);
-  const reference = typed.harness ?? last?.harness.reference;
+  const explicit = workSettings(options);
+  const reference = explicit.harness ?? last?.harness.reference;
   if (reference === undefined)
     throw new InputError(`${directory} has no run to resume. Pass --harness, such as reviewed, team or backlog.`);
-  const isOver = last?.state === "done" && !(last.outOfRounds && typed.resume !== undefined);
-  if (typed.resume !== undefined && (typed.fresh || !last || isOver))
-    throw new InputError(typed.fresh ? "Pass --resume or --fresh, not both." : `${directory} has no run to resume.`);
-  const vetted = vetSettings(directory, harnessPaths(directory, reference, typed.store), typed.trust ?? false);
-  const [harness] = (await loadHarnesses([reference], typed.store)) as [Harness];
+  const isOver = last?.state === "done" && !(last.outOfRounds && explicit.resume !== undefined);
+  if (explicit.resume !== undefined && (explicit.fresh || !last || isOver))
+    throw new InputError(explicit.fresh ? "Pass --resume or --fresh, not both." : `${directory} has no run to resume.`);
+  const vetted = vetSettings(directory, harnessPaths(directory, reference, explicit.store), explicit.trust ?? false);
+  const [harness] = (await loadHarnesses([reference], explicit.store)) as [Harness];
   const endless = assembleWorkflow(harness.content).agenda.needsNoPrompt ?? false;
   // An earlier request is not carried into a new run that the user did not make for it.
-  const isOther = last?.harness.hash !== harness.hash;
-  const isNew = endless ? (isOver || isOther) && typed.resume === undefined : isOver && isOther;
-  const prompt = promptOf(typed) ?? (isNew ? "" : (last?.prompt ?? ""));
+  const isOtherHarness = last?.harness.hash !== harness.hash;
+  const isNew = endless ? (isOver || isOtherHarness) && explicit.resume === undefined : isOver && isOtherHarness;
+  const prompt = promptOf(explicit) ?? (isNew ? "" : (last?.prompt ?? ""));
   if (prompt === "" && !endless)
     throw new InputError(`${harness.name} must be told what to do. Pass --prompt TEXT or --prompt-file FILE.`);
   const now = new Date().toISOString();
-  const wanted: RunRecord = {
+  const requested: RunRecord = {
     version: STATE_VERSION,
     run: (last?.run ?? 0) + 1,
     prompt,
     harness: {
       name: harness.name,
       hash: harness.hash,
-      reference: harness.shipped ? harness.name : harnessFolder(reference, typed.store),
+      reference: harness.shipped ? harness.name : harnessFolder(reference, explicit.store),
       agenda: (harness.content.workflow?.agenda as { kind: string } | undefined)?.kind ?? null,
     },
     settings: {},
@@ -87,10 +87,11 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
     startedAt: now,
     updatedAt: now,
   };
-  const kept = last && !typed.fresh && continues(directory, last, wanted, typed, endless) ? last : null;
-  // A command that names no harness repeats the last one. One that starts a run says all that it wants.
-  const settings = kept || typed.harness === undefined ? workSettings(options, last?.settings) : typed;
-  const record = { ...(kept ?? wanted), harness: wanted.harness, settings: toRemember(settings) };
+  const resumed =
+    last && !explicit.fresh && resumesLastRun(directory, last, requested, explicit, endless) ? last : null;
+  // A command that resumes a run or names no harness inherits the last run's settings. Any other uses only its own.
+  const settings = resumed || explicit.harness === undefined ? workSettings(options, last?.settings) : explicit;
+  const record = { ...(resumed ?? requested), harness: requested.harness, settings: toRemember(settings) };
   if (record.state === "done" && !isOver) record.state = "running";
-  return { record, harness, settings, vetted, unfinished: kept || isOver ? null : last };
+  return { record, harness, settings, vetted, unfinished: resumed || isOver ? null : last };
 }

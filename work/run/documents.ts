@@ -3,9 +3,11 @@ import { z } from "zod";
 import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { hashBytes } from "../../lib/hash.js";
 import { quote } from "../../lib/text/shell-quote.js";
-import { readStored, stateFolder, stepsOf, writeJson } from "../folder.js";
+import { pathPrefixes, readStored, stateFolder, writeJson } from "../folder.js";
 
-/** By path, the hashes of the last two texts: a kill can come between noting one and writing it. */
+/**
+ * The hashes of the last two texts at each path. Both are kept, as a kill can come between recording and writing one.
+ */
 const writtenSchema = z.record(z.string(), z.array(z.string()));
 
 /** The hash of what lies at a path, "absent", or "other" for what is no readable file. */
@@ -27,7 +29,7 @@ async function contentAt(sandbox: Sandbox, path: string): Promise<string> {
 export async function publish(directory: string, sandbox: Sandbox, file: string, text: string): Promise<string> {
   const wanted = posix.normalize(file);
   if (/^(\/|\.\.(\/|$))/.test(wanted)) throw new FileError("it lies outside the folder");
-  const links = stepsOf(wanted)
+  const links = pathPrefixes(wanted)
     .slice(0, -1)
     .map((step) => `[ -L ${quote(`./${step}`)} ]`);
   if (links.length > 0 && (await sandbox.exec(links.join(" || "))).exitCode === 0)
@@ -37,7 +39,8 @@ export async function publish(directory: string, sandbox: Sandbox, file: string,
   const extension = posix.extname(wanted);
   const stem = wanted.slice(0, wanted.length - extension.length);
   for (let copy = 0; ; copy++) {
-    const path = copy === 0 ? wanted : `${stem}.harness-lab${copy > 1 ? `-${copy}` : ""}${extension}`;
+    const suffix = copy > 1 ? `-${copy}` : "";
+    const path = copy === 0 ? wanted : `${stem}.harness-lab${suffix}${extension}`;
     const present = await contentAt(sandbox, path);
     if (present !== "absent" && !(Object.hasOwn(written, path) && written[path]?.includes(present))) continue;
     const bytes = Buffer.from(text);

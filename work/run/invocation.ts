@@ -24,7 +24,7 @@ import type { RoleModels } from "./role-models.js";
 import * as state from "./state.js";
 import { openTranscript } from "./transcript.js";
 
-/** One process's share of a run. */
+/** The part of a run that one process carries out. A run that is resumed has several invocations. */
 export interface Invocation {
   directory: string;
   record: state.RunRecord;
@@ -50,7 +50,7 @@ function bindingOf({ roleModels, heartbeat, record, settings, secrets }: Invocat
   const conceal = <Request>(request: Request): Request => mapStrings(request, secrets.forModel);
   const source = roleModels.sourceOf(name);
   const opened = source.open(seedFrom(settings.seed, record.run), (delta) =>
-    heartbeat.tell({ kind: "delta", role: record.role ?? HARNESS_ROLE, delta }),
+    heartbeat.emit({ kind: "delta", role: record.role ?? HARNESS_ROLE, delta }),
   );
   const model: Model = {
     complete(request, signal) {
@@ -89,7 +89,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     const { steps, usage, costUsd, durationMs } = meter.read();
     const spent = { tokens: plus(before.tokens, totalTokens(usage)), costUsd: plus(before.costUsd, costUsd) };
     update({ usage: { steps: before.steps + steps, ...spent, seconds: before.seconds + durationMs / 1000 } });
-    heartbeat.tell({ kind: "event", event });
+    heartbeat.emit({ kind: "event", event });
   }
 
   const host: Host = {
@@ -98,11 +98,11 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     earlierRuns: state.earlierItems(directory, record.run),
     mostItems: settings.maxRuns ?? agenda.itemsPerRun ?? Number.POSITIVE_INFINITY,
     record(fact) {
-      // What was cut short must not be taken for a result.
+      // Work that was aborted must not be recorded as a result.
       signal.throwIfAborted();
       state.appendFact(folder, fact);
       progress = advance(progress, fact);
-      if (fact.kind === "closed") heartbeat.tell({ kind: "closed", closed: fact.closed });
+      if (fact.kind === "closed") heartbeat.emit({ kind: "closed", closed: fact.closed });
     },
     keepHistory(kept) {
       signal.throwIfAborted();
@@ -114,7 +114,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
       const { current } = progress;
       update({ role });
       if (!history) transcript.setActive([]);
-      heartbeat.tell({
+      heartbeat.emit({
         kind: "turn",
         role,
         model: roleModels.models[role] ?? settings.model,
@@ -134,12 +134,12 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     async commit(closed) {
       signal.throwIfAborted();
       const { subject, body } = messageFor(closed);
-      await sandbox.handBack();
+      await sandbox.restoreOwnership();
       await invocation.commit(subject, body, closed.item.kind === "final");
     },
   };
 
-  const usual = bindingOf(invocation, settings.model);
+  const defaultBinding = bindingOf(invocation, settings.model);
   const bindings = new Map(roleModelsOf(content).map((name) => [name, bindingOf(invocation, name)]));
   const workspace = {
     sandbox,
@@ -154,8 +154,8 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     signal.addEventListener("abort", () => setTimeout(reject, GRACE_MS, signal.reason).unref()),
   );
   const running = runWorkflow(content, {
-    ...usual,
-    model: routedModel(usual.model, bindings),
+    ...defaultBinding,
+    model: routedModel(defaultBinding.model, bindings),
     bindings,
     prompt: record.prompt,
     workspace,
@@ -164,7 +164,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     host,
     emit,
     async runTool(tool, input, callSignal) {
-      // Later steps cut long output, and half a value would no longer be found.
+      // Remove secrets now: later steps truncate long output, and half of a secret would no longer be recognised.
       const result = await runTool(tool, input, { ...workspace, signal: callSignal });
       return { ...result, text: invocation.secrets.forModel(result.text) };
     },

@@ -14,16 +14,17 @@ import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
 import { DEFAULT_WORKDIR, type Mount, type Sandbox, type SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
-import { PRIVATE_FOLDER, stepsOf } from "../folder.js";
+import { PRIVATE_FOLDER, pathPrefixes } from "../folder.js";
 import type { Repository } from "../git/repository.js";
 import type { WorkSettings } from "../settings.js";
 
 export interface ProjectSandbox extends Sandbox {
-  /** Gives the user the files that root has made. */
-  handBack(): Promise<void>;
+  /** Makes the user the owner of the files that root created in the folder. */
+  restoreOwnership(): Promise<void>;
 }
 
-export interface Site {
+/** Opens sandboxes of the chosen kind on the project's folder. */
+export interface SandboxLauncher {
   kind: SandboxKind;
   open(mounts: readonly Mount[]): Promise<ProjectSandbox>;
 }
@@ -46,7 +47,7 @@ export function mountsOf(
   };
   const outermost = readOnly.filter((path) => !readOnly.some((other) => other !== path && isWithin(path, other)));
   // A mount cannot be renamed, but a plain folder above it can, and another be put in its place.
-  const above = new Set(outermost.flatMap((path) => stepsOf(path).slice(0, -1)));
+  const above = new Set(outermost.flatMap((path) => pathPrefixes(path).slice(0, -1)));
   // A worktree's .git is a file that names these.
   const elsewhere = [...new Set([commonFolder, gitFolder])].filter(
     (folder) => !isWithin(folder, directory) && !isWithin(folder, DEFAULT_WORKDIR) && !isWithin(directory, folder),
@@ -72,7 +73,7 @@ async function checkNetwork(docker: Docker, network: string | true): Promise<voi
   throw new InputError(`Docker has no ${missing}. Pass --network with one of: ${names.join(", ")}.`);
 }
 
-/** Who the user is inside a container. A rootless engine maps them to root, and any other id to a stranger. */
+/** The user's uid:gid inside a container. A rootless engine maps the user to root, and other ids to unrelated ones. */
 async function ownerIn(docker: Docker): Promise<string> {
   const info = z.object({ SecurityOptions: z.array(z.string()) }).safeParse(await docker.info());
   const isRootless = info.data?.SecurityOptions.some((option) => option.includes("rootless"));
@@ -80,18 +81,18 @@ async function ownerIn(docker: Docker): Promise<string> {
 }
 
 /** Many programs fail for a user with no name or no home. */
-function enrolment(owner: string): string {
+function addUserScript(owner: string): string {
   const [uid, gid] = owner.split(":");
   return `mkdir -p ${HOME}; chown ${owner} ${HOME}
 grep -q '^[^:]*:[^:]*:${uid}:' /etc/passwd || echo 'agent:x:${owner}::${HOME}:/bin/bash' >>/etc/passwd
 grep -q '^[^:]*:[^:]*:${gid}:' /etc/group || echo 'agent:x:${gid}:' >>/etc/group`;
 }
 
-async function dockerSite(
+async function dockerLauncher(
   settings: WorkSettings,
   layer: ImageLayer | undefined,
   observers: Required<Observers>,
-): Promise<Site> {
+): Promise<SandboxLauncher> {
   const { network = false, memoryMb } = settings;
   const { signal, onEvent } = observers;
   const docker = await connectDocker();
@@ -123,29 +124,29 @@ async function dockerSite(
       workdir: DEFAULT_WORKDIR,
       imageOptions: options,
     });
-    async function handBack(): Promise<void> {
+    async function restoreOwnership(): Promise<void> {
       if (user !== owner) await sandbox.exec(`find . -path ./.git -prune -o -user 0 -exec chown -h ${owner} {} +`);
     }
     try {
-      if (!isRoot) await sandbox.freshTerminal("0").exec(enrolment(owner));
-      // A run that was killed could not.
-      await handBack();
+      if (!isRoot) await sandbox.freshTerminal("0").exec(addUserScript(owner));
+      // A killed run never restored the files' owner, so do it now.
+      await restoreOwnership();
     } catch (error) {
       await sandbox.close();
       throw error;
     }
-    const close = (): Promise<void> => handBack().then(sandbox.close, sandbox.close);
-    return { ...sandbox, handBack, close };
+    const close = (): Promise<void> => restoreOwnership().then(sandbox.close, sandbox.close);
+    return { ...sandbox, restoreOwnership, close };
   }
   return { kind: "docker", open };
 }
 
 /** Chooses the sandbox, removes what a killed run left, and has the image ready. It does not touch the folder. */
-export async function prepareSite(
+export async function prepareLauncher(
   settings: WorkSettings,
   layer: ImageLayer | undefined,
   observers: Required<Observers>,
-): Promise<Site> {
+): Promise<SandboxLauncher> {
   const { image, network = false, root } = settings;
   const { host } = settings.sandbox && settings.sandbox !== "docker" ? { host: "unix:" } : engineAddress();
   if (!LOCAL_ENGINE.test(host)) {
@@ -155,8 +156,9 @@ export async function prepareSite(
   }
   const { kind, why } = await chooseSandbox([], { sandbox: settings.sandbox, image, trusted: false });
   observers.onEvent({ kind: "sandbox", sandbox: kind, why });
-  if (kind === "docker") return dockerSite(settings, layer, observers);
-  const dockerOnly = root ? "--root" : typeof network === "string" && network !== "host" && `--network ${network}`;
+  if (kind === "docker") return dockerLauncher(settings, layer, observers);
+  const namedNetwork = typeof network === "string" && network !== "host";
+  const dockerOnly = root ? "--root" : namedNetwork && `--network ${network}`;
   if (dockerOnly) throw new InputError(`${dockerOnly} needs Docker, and the sandbox is ${kind}.`);
   const problem = kind === "bubblewrap" && network === true && (await bubblewrapNetworkProblem());
   if (problem) throw new InputError(`--network cannot be given. ${problem} Or share yours with --network host.`);
@@ -164,6 +166,6 @@ export async function prepareSite(
   const open = kind === "host" ? openHost : openBubblewrap;
   return {
     kind,
-    open: async (mounts) => ({ ...(await open({ network, mounts, env: GIT_ENV })), handBack: async () => {} }),
+    open: async (mounts) => ({ ...(await open({ network, mounts, env: GIT_ENV })), restoreOwnership: async () => {} }),
   };
 }

@@ -6,7 +6,7 @@ import type { HarnessContent } from "../../harness/config/harness.js";
 import type { Mount, SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
-import { readStored, realPath, refuseLinks, stateFolder, stepsOf, writeJson } from "../folder.js";
+import { pathPrefixes, readStored, realPath, refuseLinks, stateFolder, writeJson } from "../folder.js";
 import { inSandbox } from "./open-sandbox.js";
 
 const listPath = (directory: string): string => join(stateFolder(directory), "mount-points.json");
@@ -28,7 +28,7 @@ export function clearOverlay(directory: string): void {
  * Shows an agent its harness's instruction files and skills by mounting them, so the project's own are never moved
  * or written. An instruction file that both have shows the project's text, and then the harness's.
  */
-export function layOverlay(
+export function createOverlay(
   directory: string,
   content: HarnessContent,
   kind: SandboxKind,
@@ -44,18 +44,18 @@ export function layOverlay(
     refuseLinks(directory, path);
     return { ...file, path, isInstruction: file.path in (content.instructions ?? {}) };
   });
-  const missing = [...new Set(placed.flatMap(({ path }) => stepsOf(path)))].filter(
+  const missing = [...new Set(placed.flatMap(({ path }) => pathPrefixes(path)))].filter(
     (path) => !existsSync(join(directory, path)),
   );
   writeJson(listPath(directory), missing);
-  const made = placed.flatMap(({ path }) => (missing.includes(path) ? [path] : []));
+  const made = placed.map(({ path }) => path).filter((path) => missing.includes(path));
   const mounts = new Map<string, Mount>();
   for (const { path, bytes, executable, isInstruction } of placed) {
-    const theirs = join(directory, path);
+    const projectFile = join(directory, path);
     const source = join(stateFolder(directory), "overlay", path);
-    for (const file of [theirs, source]) mkdirSync(dirname(file), { recursive: true });
-    if (!existsSync(theirs)) writeFileSync(theirs, "", { flag: "wx" });
-    const before = isInstruction ? readFileSync(mounts.has(path) ? source : theirs) : Buffer.alloc(0);
+    for (const file of [projectFile, source]) mkdirSync(dirname(file), { recursive: true });
+    if (!existsSync(projectFile)) writeFileSync(projectFile, "", { flag: "wx" });
+    const before = isInstruction ? readFileSync(mounts.has(path) ? source : projectFile) : Buffer.alloc(0);
     const joined = before.length > 0 && !before.equals(bytes) ? [before, Buffer.from("\n"), bytes] : [bytes];
     writeFileSync(source, Buffer.concat(joined), { mode: executable ? 0o755 : 0o644 });
     mounts.set(path, { source, target: inSandbox(path), writable: false });

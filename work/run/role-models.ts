@@ -10,7 +10,7 @@ import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-
 import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { DEFAULTS, type WorkSettings } from "../settings.js";
 
-/** Who plays which role. */
+/** The model that each role uses. */
 export interface RoleModels {
   sourceOf(name: string): ModelSource;
   /** Model names, by role. */

@@ -9,7 +9,7 @@ import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
-import { readStored, stateFolder, writeJson, writeWhole } from "../folder.js";
+import { readStored, stateFolder, writeAtomically, writeJson } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 
 export const STATE_VERSION = 1;
@@ -23,7 +23,7 @@ const runSchema = z.object({
   prompt: z.string(),
   harness: z.object({ name: z.string(), hash: z.string(), reference: z.string(), agenda: z.string().nullable() }),
   settings: rememberedSchema,
-  /** `limit` and `paused` can go on: the one ran out of budget, and the other closed as many items as it might. */
+  /** A run can resume from `limit` (its budget ran out) and from `paused` (it closed its maximum number of items). */
   state: z.enum(["running", "done", "paused", "limit", "question", "hold", "stopped", "error"]),
   why: z.string().nullable(),
   /** It is `done` only because its agenda used its rounds, so it can go on with more of them. */
@@ -57,7 +57,7 @@ function runsOf(directory: string): number[] {
 export function refuseNewerState(directory: string): void {
   for (const run of runsOf(directory)) {
     const path = join(runFolder(directory, run), "run.json");
-    // A pattern, since a run that is damaged must not stop the others.
+    // Use a regular expression and not a JSON parser, so that one damaged run does not block the others.
     const version = Number(/"version"\s*:\s*(\d+)/.exec(readBytes(path, { limit: "documentBytes" }).toString())?.[1]);
     if (version > STATE_VERSION) {
       throw new InputError(
@@ -79,7 +79,7 @@ export function saveRun(directory: string, record: RunRecord): void {
   writeJson(join(folder, "run.json"), { ...record, updatedAt: new Date().toISOString() });
 }
 
-/** Drops what a kill left of the last line, so that the next one starts on its own. */
+/** Drops a partial last line that a killed process left, so that the next record starts on a line of its own. */
 export function repairLastLine(path: string): void {
   if (!existsSync(path)) return;
   const bytes = readBytes(path, { limit: "documentBytes" });
@@ -116,7 +116,7 @@ export function appendFact(folder: string, fact: Fact): void {
     const text = JSON.stringify(fact.tree);
     const name = hashBytes(text);
     mkdirSync(join(folder, "trees"), { recursive: true });
-    if (!existsSync(treePath(folder, name))) writeWhole(treePath(folder, name), text);
+    if (!existsSync(treePath(folder, name))) writeAtomically(treePath(folder, name), text);
     stored = { ...fact, tree: name };
   }
   appendFileSync(join(folder, "facts.jsonl"), `${JSON.stringify(stored)}\n`, { flush: true });
@@ -128,7 +128,7 @@ export function readHistory(folder: string): SharedHistory | null {
 }
 
 export const writeHistory = (folder: string, history: SharedHistory): void =>
-  writeWhole(join(folder, "history.json"), JSON.stringify(history));
+  writeAtomically(join(folder, "history.json"), JSON.stringify(history));
 
 /** The latest items that runs before this one closed, oldest first. A damaged run adds none. */
 export function earlierItems(directory: string, run: number): Closed[] {

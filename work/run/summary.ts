@@ -23,7 +23,7 @@ export function usageText({ steps, tokens, costUsd, seconds }: WorkStatus["usage
   ].join(", ");
 }
 
-const line = (text: string): string =>
+const escapeLine = (text: string): string =>
   text
     .replace(/[\s\p{Cc}]+/gu, " ")
     .replace(/[\\<[]/g, "\\$&")
@@ -34,17 +34,17 @@ const section = (title: string, lines: string[]): string[] =>
 export function summaryOf(status: WorkStatus, prompt: string): string {
   const { run, harness, state, why, closed, item, commits, models, usage } = status;
   const items = closed.flatMap(({ id, title, outcome, attempts, remarks }) => [
-    `- ${line(`${id}: ${title}`)} (${outcome}, ${plural(attempts, "attempt")})`,
-    ...remarks.map((remark) => `  - ${line(remark)}`),
+    `- ${escapeLine(`${id}: ${title}`)} (${outcome}, ${plural(attempts, "attempt")})`,
+    ...remarks.map((remark) => `  - ${escapeLine(remark)}`),
   ]);
   const blocks = [
     `# Run ${run} of ${harness}: ${STATE_WORDS[state].toLowerCase()}`,
-    ...(why ? [why.split("\n").map(line).join("\n")] : []),
+    ...(why ? [why.split("\n").map(escapeLine).join("\n")] : []),
     `Used: ${usageText(usage)}.`,
-    ...section("Items", [...items, ...(item ? [`- ${line(`${item.id}: ${item.title}`)} (in hand)`] : [])]),
+    ...section("Items", [...items, ...(item ? [`- ${escapeLine(`${item.id}: ${item.title}`)} (in hand)`] : [])]),
     ...section(
       "Commits",
-      commits.map(({ commit, subject }) => `- ${commit.slice(0, 10)} ${line(subject)}`),
+      commits.map(({ commit, subject }) => `- ${commit.slice(0, 10)} ${escapeLine(subject)}`),
     ),
     ...section(
       "Models",

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
 import { hashBytes } from "../../lib/hash.js";
-import { writeWhole } from "../folder.js";
+import { writeAtomically } from "../folder.js";
 import { repairLastLine } from "./state.js";
 
 export interface Transcript {
@@ -15,7 +15,7 @@ export interface Transcript {
 
 type Image = Extract<Part, { type: "image" }>;
 
-/** What a model or a command wrote cannot end the block, and so is never rendered. */
+/** Uses a fence longer than any backticks in the text, so that the text cannot end the block and be rendered. */
 function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -24,36 +24,36 @@ function fenced(text: string): string {
     .trimEnd()}\n${fence}`;
 }
 
-const word = (name: string): string => name.replace(/[^\w.-]+/g, " ").slice(0, 80);
+const safeName = (name: string): string => name.replace(/[^\w.-]+/g, " ").slice(0, 80);
 
 /** The full transcript holds every event. The active one holds what a model would now be shown. */
 export function openTranscript(folder: string): Transcript {
   repairLastLine(join(folder, "transcript.jsonl"));
 
-  function fileOf({ mediaType, base64 }: Image): string {
+  function saveImage({ mediaType, base64 }: Image): string {
     const file = `images/${hashBytes(base64)}.${/^image\/(\w+)/.exec(mediaType)?.[1] ?? "bin"}`;
     mkdirSync(join(folder, "images"), { recursive: true });
-    if (!existsSync(join(folder, file))) writeWhole(join(folder, file), Buffer.from(base64, "base64"));
+    if (!existsSync(join(folder, file))) writeAtomically(join(folder, file), Buffer.from(base64, "base64"));
     return file;
   }
 
   function jsonLine(entry: object): string {
-    const filed = (_key: string, value: Partial<Image> | null): unknown =>
+    const imageToFile = (_key: string, value: Partial<Image> | null): unknown =>
       value?.type === "image" && value.base64
-        ? { type: "image", mediaType: value.mediaType, file: fileOf(value as Image) }
+        ? { type: "image", mediaType: value.mediaType, file: saveImage(value as Image) }
         : value;
-    return `${JSON.stringify(entry, filed)}\n`;
+    return `${JSON.stringify(entry, imageToFile)}\n`;
   }
 
-  const shown = (parts: readonly Part[]): string[] =>
-    parts.map((part) => (part.type === "text" ? fenced(part.text) : `![image](${fileOf(part)})`));
+  const partBlocks = (parts: readonly Part[]): string[] =>
+    parts.map((part) => (part.type === "text" ? fenced(part.text) : `![image](${saveImage(part)})`));
 
   function messageBlocks(message: Message): string[] {
-    if (message.role !== "assistant") return shown(message.content);
+    if (message.role !== "assistant") return partBlocks(message.content);
     return [
       ...(message.reasoning?.text ? ["Thinking:", fenced(message.reasoning.text)] : []),
-      ...shown(message.content),
-      ...message.toolCalls.flatMap((call) => [`Calls ${word(call.name)}:`, fenced(call.arguments)]),
+      ...partBlocks(message.content),
+      ...message.toolCalls.flatMap((call) => [`Calls ${safeName(call.name)}:`, fenced(call.arguments)]),
     ];
   }
 
@@ -68,12 +68,12 @@ export function openTranscript(folder: string): Transcript {
           : [heading("context overflow"), fenced(event.completion.detail)];
       case "tool_call":
         return [
-          heading(`result of ${word(event.call.name)}`),
+          heading(`result of ${safeName(event.call.name)}`),
           fenced(event.result.text),
-          ...shown(event.result.images ?? []),
+          ...partBlocks(event.result.images ?? []),
         ];
       case "check":
-        return [heading(`${word(event.name)} ${event.passed ? "passed" : "failed"}`), fenced(event.output)];
+        return [heading(`${safeName(event.name)} ${event.passed ? "passed" : "failed"}`), fenced(event.output)];
       case "finish":
         return [heading(`ended with ${event.stopReason}`)];
     }
@@ -92,8 +92,8 @@ export function openTranscript(folder: string): Transcript {
     setActive(messages) {
       const lines = messages.map((message) => jsonLine({ kind: "message", role: "history", message }));
       const blocks = messages.flatMap((message) => [`## history: ${message.role} message`, ...messageBlocks(message)]);
-      writeWhole(join(folder, "active-transcript.jsonl"), lines.join(""));
-      writeWhole(join(folder, "active-transcript.md"), markdown(blocks));
+      writeAtomically(join(folder, "active-transcript.jsonl"), lines.join(""));
+      writeAtomically(join(folder, "active-transcript.md"), markdown(blocks));
     },
   };
 }
