@@ -15,13 +15,13 @@ import { needs } from "../../support/services.js";
 const CALLER = `
 import { once } from "node:events";
 import { Redis } from "ioredis";
-import { openShelf } from "./experiments/queue/parcels.ts";
+import { openBundleCache } from "./experiments/queue/bundles/cache.ts";
 import { redisRateLimiter } from "./experiments/queue/redis-rate-limiter.ts";
 import { resolveModel } from "./harness/models/resolve.ts";
 const [baseUrl, url] = process.argv.slice(1);
 const profiles = { own: { baseUrl, requestsPerMinute: 600 } };
 const model = resolveModel("own/m", { retries: 0, profiles, rateLimiter: redisRateLimiter(new Redis(url)) }).open(0);
-process.send((await openShelf(async () => new Uint8Array(), { allowEnv: [] })).folder);
+process.send((await openBundleCache(async () => new Uint8Array(), { allowEnv: [] })).folder);
 await once(process, "message");
 const request = { messages: [${JSON.stringify(user("hi"))}], tools: [] };
 await Promise.all(Array.from({ length: 10 }, () => model.complete(request, new AbortController().signal)));
