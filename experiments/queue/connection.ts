@@ -2,16 +2,16 @@ import { type ChainableCommander, Redis, type RedisOptions } from "ioredis";
 import { InputError, messageOf } from "../../lib/errors.js";
 
 const RECONNECT_MS = 250;
-const CONNECT_MS = 5000;
-/** A connection that owes an answer and is silent for this long is dropped, and made again. */
-const ANSWER_MS = 10_000;
+const CONNECT_TIMEOUT_MS = 5000;
+/** A connection that waits this long for a reply is dropped and reopened. */
+const REPLY_TIMEOUT_MS = 10_000;
 
 export interface Link {
-  /** Its commands fail at once while Redis is away. */
+  /** The main connection. Its commands fail at once while Redis is unreachable. */
   redis: Redis;
-  /** With no user or password. */
+  /** The URL without its user name and password. */
   address: string;
-  /** A further connection, which closes with the link. */
+  /** Opens another connection, which closes with the link. */
   another(options?: RedisOptions): Redis;
   /** Why Redis is out of reach or failed a command, with no password. */
   explain(error: unknown): string;
@@ -56,15 +56,15 @@ function adviceFor(cause: string): string {
 /** Connects, or throws an InputError. From then on it reconnects for as long as it is open. */
 export async function openLink(url: string): Promise<Link> {
   const { address, options } = parseQueueUrl(url);
-  const all: Redis[] = [];
-  let latest: unknown;
+  const clients: Redis[] = [];
+  let lastError: unknown;
   let closed = false;
   const retryStrategy = (): number | null => (closed ? null : RECONNECT_MS);
   const another = (own: RedisOptions = {}): Redis => {
-    const made = new Redis({
+    const client = new Redis({
       ...options,
-      connectTimeout: CONNECT_MS,
-      socketTimeout: ANSWER_MS,
+      connectTimeout: CONNECT_TIMEOUT_MS,
+      socketTimeout: REPLY_TIMEOUT_MS,
       retryStrategy,
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
@@ -72,15 +72,15 @@ export async function openLink(url: string): Promise<Link> {
       disconnectTimeout: 100,
       ...own,
     } as RedisOptions & { replyMapping?: undefined });
-    all.push(made.setMaxListeners(0));
+    clients.push(client.setMaxListeners(0));
     // BullMQ makes a connection of its own from ours, and can reconnect it after it was closed.
-    const connect = made.connect.bind(made);
-    Object.assign(made, {
+    const connect = client.connect.bind(client);
+    Object.assign(client, {
       duplicate: (more: RedisOptions) => another({ ...own, ...more }),
       connect: () => (closed ? Promise.reject(new Error("The link is closed.")) : connect()),
     });
-    return made.on("error", (error) => {
-      latest = error;
+    return client.on("error", (error) => {
+      lastError = error;
     });
   };
   const redis = another({ lazyConnect: true });
@@ -91,19 +91,19 @@ export async function openLink(url: string): Promise<Link> {
   };
   const close = (): void => {
     closed = true;
-    for (const one of all) one.disconnect();
+    for (const client of clients) client.disconnect();
   };
   try {
     await redis.connect();
-    if (latest) throw latest;
+    if (lastError) throw lastError;
     await redis.ping();
   } catch (error) {
     close();
-    const cause = textOf(latest ?? error);
+    const cause = textOf(lastError ?? error);
     throw new InputError(`Cannot use Redis at ${address}: ${cause}. ${adviceFor(cause)}`);
   }
   const explain = (error: unknown): string =>
-    textOf(redis.status === "ready" ? error : (latest ?? "the connection closed"));
+    textOf(redis.status === "ready" ? error : (lastError ?? "the connection closed"));
   return { redis, address, another, explain, close };
 }
 
@@ -120,7 +120,10 @@ export async function commit(transaction: ChainableCommander): Promise<unknown[]
 
 const REMIND_MS = 60_000;
 
-/** Says when Redis goes away, each minute that it stays away, and when it is back. `failed` gives the outage's length. */
+/**
+ * Reports when Redis becomes unreachable, each minute that it stays so, and when it is back. `failed` returns how long
+ * the outage has lasted, in milliseconds.
+ */
 export function watchLink(
   link: Link,
   say: (message: string) => void,

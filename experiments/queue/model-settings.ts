@@ -7,13 +7,13 @@ import { InputError } from "../../lib/errors.js";
 import type { Settings } from "../options.js";
 import type { ModelSettings } from "./protocol.js";
 
-/** Stands for a key that a profile repeats in its request fields. */
+/** The placeholder for an API key that a profile repeats in its request fields. */
 const KEY = "{{key}}";
-/** Stands for a query, which can hold a secret. */
+/** The placeholder for a URL's query, which can hold a secret. */
 const WITHHELD = "?withheld";
 const HARMLESS_QUERY = /^(\?api-version=[\w.-]+)?$/;
 
-/** A variable that this worker may send to an address, or with no variable just an address whose query it knows. */
+/** Lets this worker send a variable's value to a URL. With no variable, it only supplies the URL's query. */
 export interface Grant {
   variable: string | null;
   url: URL;
@@ -25,7 +25,7 @@ function publicUrl(text: string): string {
   return origin + pathname + (HARMLESS_QUERY.test(search) ? search : WITHHELD);
 }
 
-/** A key that was typed in place of its variable's name must not travel. */
+/** Hides an API key that was typed in place of its variable's name, so that it is not sent to workers. */
 function publicName<Name extends string | null | undefined>(name: Name): Name | string {
   return !name || /^([A-Z_][A-Z\d_]*|\w{1,20})$/.test(name) ? name : "NOT_THE_NAME_OF_A_VARIABLE";
 }
@@ -36,10 +36,13 @@ export function modelSettingsOf({ profiles, baseUrl, apiKeyEnv, retries }: Setti
   const keys = variables
     .map((one) => process.env[one.apiKeyEnv ?? ""]?.trim() ?? "")
     .filter((key) => key.length >= SHORTEST_SECRET);
-  return mapStrings({ profiles, baseUrl, apiKeyEnv, retries }, (text, field) => {
-    const shown = field === "baseUrl" ? publicUrl(text) : field === "apiKeyEnv" ? publicName(text) : text;
-    return keys.reduce((clean, key) => clean.replaceAll(key, KEY), shown);
-  });
+  const withoutSecret = (text: string, field: string): string => {
+    if (field === "baseUrl") return publicUrl(text);
+    return field === "apiKeyEnv" ? publicName(text) : text;
+  };
+  return mapStrings({ profiles, baseUrl, apiKeyEnv, retries }, (text, field) =>
+    keys.reduce((clean, key) => clean.replaceAll(key, KEY), withoutSecret(text, field)),
+  );
 }
 
 /** The pairs of key and address in the shipped profiles, in the worker's own settings, and in `--allow-key`. */

@@ -1,13 +1,13 @@
 /** Lets loops sleep until something happens, or for a time at most. */
 export interface Notifier {
-  ring(): void;
+  notify(): void;
   wait(ms: number): Promise<void>;
 }
 
 export function makeNotifier(): Notifier {
   const sleepers = new Set<() => void>();
   return {
-    ring() {
+    notify() {
       for (const wake of [...sleepers]) wake();
     },
     wait: (ms) =>
@@ -24,9 +24,9 @@ export function makeNotifier(): Notifier {
 }
 
 /** Waits for the promise to settle, or for a time at most. */
-export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
+export async function waitAtMost(ms: number, promise: Promise<unknown>): Promise<void> {
   const notifier = makeNotifier();
   const waited = notifier.wait(ms);
-  promise.then(notifier.ring, notifier.ring);
+  promise.then(notifier.notify, notifier.notify);
   await waited;
 }

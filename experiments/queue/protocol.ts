@@ -4,7 +4,10 @@ import type { Fault } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 import type { Settings } from "../options.js";
 
-/** Goes up with any change to this file's keys or shapes. `Heartbeat.version`, and the two keys that carry it, never change. */
+/**
+ * Increase this with any change to this file's keys or shapes. `Heartbeat.version`, and the two keys that carry it,
+ * must never change.
+ */
 export const PROTOCOL = 1;
 
 export const PREFIX = "harness-lab";
@@ -21,7 +24,7 @@ export const KEYS = {
   /** A hash: how many messages were `sent` and `acked`, and whether the delivery is to `stop`. */
   delivery: (id: string) => `${PREFIX}:delivery:${id}`,
   bundle: (hash: string) => `${PREFIX}:parcel:${hash}`,
-  /** A set of the bundles that a worker looked for in vain. */
+  /** A set of the bundles that workers need and did not find. */
   wanted: `${PREFIX}:wanted`,
 };
 
@@ -31,12 +34,12 @@ export const SILENCE_MS = 6000;
 export const ORDERS_MS = 15_000;
 /** How long finished work waits in Redis for a coordinator that was killed. */
 export const MESSAGES_MS = 7 * 24 * 3_600_000;
-/** For whatever can be had again, or is renewed while it is needed. */
+/** The expiry of keys that can be recreated, or that are renewed while they are needed. */
 export const SHORT_LIFE_MS = 600_000;
 
 export interface Heartbeat {
+  /** The package's version, the protocol's, and a hash of the code that runs trials. */
   version: string;
-  /** A hash of the code that runs trials, and whether that is source or compiled. */
   sandbox: SandboxKind;
   /** How many groups it runs at once: 0 while it is leaving, or while its sandbox is broken. */
   slots: number;
@@ -51,10 +54,11 @@ export interface Halt {
   message: string;
 }
 
+/** What a run's coordinator publishes for its workers. */
 export interface Orders {
-  /** Tells one coordinator of a run from the next. */
+  /** The id of this invocation of the coordinator. A resumed run gets a new one. */
   sitting: string;
-  /** Why nothing more may be bought. */
+  /** Why no more model calls may be made, or null. */
   halt: Halt | null;
   /** Why an endpoint counts as down, by the model's name. */
   down: Record<string, string>;
@@ -66,13 +70,15 @@ export type ModelSettings = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" 
     endpoints?: Record<string, string>;
   };
 
-/** One delivery of a sibling group to one worker. */
+/** One attempt to run a sibling group on one worker. Such an attempt is called a delivery. */
 export interface Job {
   version: string;
+  /** The id of this attempt. */
   delivery: string;
   /** Tells runs apart across stores. `name` is what the user calls it. */
   run: string;
   name: string;
+  /** The id of the coordinator's invocation, as in `Orders`. */
   sitting: string;
   group: string;
   task: { name: string; bundle: string };
@@ -83,7 +89,10 @@ export interface Job {
   earlier: TrialRecord[];
   /** The group's last record in the journal, which this delivery's first must follow. */
   after: string;
-  /** No worker reaches the endpoint, so that is an outage and no reason to pass the group on. */
+  /**
+   * Run even if the endpoint is unreachable. No worker reaches it, so it is an outage, and passing the group on is no
+   * use.
+   */
   insist: boolean;
 }
 
@@ -91,20 +100,20 @@ export interface Refusal {
   /** What the worker cannot run: one of `scopesOf` the group. */
   scope: string;
   reason: string;
-  /** An endpoint gave no reply, which may pass. */
+  /** Whether the refusal may be temporary, because an endpoint gave no reply. */
   passing: boolean;
 }
 
-export type Ending = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);
+export type JobEnding = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);
 
-export type Content =
+export type MessageContent =
   /** `after` names the record that this one follows. The journal takes it only directly after that one. */
   | { kind: "record"; after: string; record: TrialRecord }
   | { kind: "warning"; message: string }
-  | { kind: "end"; ending: Ending };
+  | { kind: "end"; ending: JobEnding };
 
 /** What a worker tells the coordinator. `number` counts a delivery's messages from 1. */
-export type Message = Content & { delivery: string; number: number };
+export type QueueMessage = MessageContent & { delivery: string; number: number };
 
 export const SCOPES = {
   task: (task: string) => `the task ${task}`,

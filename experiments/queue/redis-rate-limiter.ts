@@ -5,12 +5,13 @@ import { InfrastructureError, messageOf } from "../../lib/errors.js";
 
 const PREFIX = "harness-lab:pace:";
 const RETRY_MS = 250;
-/** Replies of a server that will soon take the command. */
-const PASSING = /^(LOADING|BUSY|OOM|MISCONF|READONLY|TRYAGAIN|MASTERDOWN)\b/;
+/** Errors from a server that will soon accept the command. */
+const TRANSIENT_ERROR = /^(LOADING|BUSY|OOM|MISCONF|READONLY|TRYAGAIN|MASTERDOWN)\b/;
 
 /**
- * The key holds the time, on Redis's clock, until which the model is booked. It outlives that by a minute, for the
- * amendments of calls under way. The script is sent whole each time, since a restart forgets loaded ones.
+ * The key holds the time, on Redis's clock, until which the model is booked. It expires a minute later, so that calls
+ * in flight can still amend their bookings. The whole script is sent each time, because a restarted Redis forgets
+ * loaded scripts.
  */
 const SCRIPT = `
 local time = redis.call("TIME")
@@ -21,7 +22,7 @@ local finish = start + ARGV[1]
 redis.call("SET", KEYS[1], string.format("%.3f", finish), "PX", math.ceil(math.max(finish - now, 0)) + 60000)
 return math.ceil(start - now)`;
 
-/** Rate limits that hold across all who use this Redis. While it is away, no limited call starts. */
+/** Rate limits shared by every process that uses this Redis. While it is unreachable, no rate-limited call starts. */
 export function redisRateLimiter(redis: Pick<Redis, "eval" | "status">): RateLimiter {
   const run = (key: string, ms: number, action: "book" | "amend"): Promise<unknown> =>
     redis.eval(SCRIPT, 1, PREFIX + key, ms.toFixed(3), action);
@@ -31,7 +32,7 @@ export function redisRateLimiter(redis: Pick<Redis, "eval" | "status">): RateLim
         try {
           return Number(await run(key, ms, "book"));
         } catch (error) {
-          const refused = error instanceof Error && error.name === "ReplyError" && !PASSING.test(error.message);
+          const refused = error instanceof Error && error.name === "ReplyError" && !TRANSIENT_ERROR.test(error.message);
           if (refused || redis.status === "end") {
             throw new InfrastructureError("harness", `Redis cannot keep the model's rate limit: ${messageOf(error)}`);
           }
@@ -39,7 +40,7 @@ export function redisRateLimiter(redis: Pick<Redis, "eval" | "status">): RateLim
         await sleep(RETRY_MS, undefined, { signal }).catch(() => signal.throwIfAborted());
       }
     },
-    // If it is lost, the estimate stands.
+    // If the amendment is lost, the original estimate stays booked.
     amend: (key, ms) => void run(key, ms, "amend").catch(() => {}),
   };
 }

@@ -51,7 +51,7 @@ export async function readRegistry(redis: Redis): Promise<WorkerRecord[]> {
     const ageMs = seconds * 1000 + microseconds / 1000 - Number(text.slice(0, gap));
     return { id, ageMs, heartbeat: JSON.parse(text.slice(gap + 1)) as Heartbeat };
   });
-  const stale = records.flatMap(({ id, ageMs }) => (ageMs > SHORT_LIFE_MS ? [id] : []));
+  const stale = records.filter(({ ageMs }) => ageMs > SHORT_LIFE_MS).map(({ id }) => id);
   if (stale.length > 0) await redis.hdel(KEYS.workers, ...stale);
   return records;
 }

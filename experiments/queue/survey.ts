@@ -4,11 +4,11 @@ import { readRegistry } from "./registry.js";
 import { ownVersion } from "./version.js";
 
 export interface Survey {
-  /** Its version and address, with no password. */
+  /** The server's version and address, with no password. */
   server: string;
-  /** Null if the server does not say. */
+  /** The server's `maxmemory-policy`, or null if it does not say. */
   policy: string | null;
-  /** Our own. */
+  /** The version of harness-lab in this process. */
   version: string;
   /** The workers that a run would use now. */
   ready: Heartbeat[];
@@ -31,9 +31,9 @@ export async function surveyQueue(url: string): Promise<Survey> {
       ready: live
         .map(({ heartbeat }) => heartbeat)
         .filter((heartbeat) => heartbeat.version === version && heartbeat.slots > 0),
-      foreign: live.flatMap(({ id, heartbeat }) =>
-        heartbeat.version === version ? [] : `${id} at ${heartbeat.version}`,
-      ),
+      foreign: live
+        .filter(({ heartbeat }) => heartbeat.version !== version)
+        .map(({ id, heartbeat }) => `${id} at ${heartbeat.version}`),
     };
   } finally {
     link.close();

@@ -7,7 +7,7 @@ import { PROTOCOL } from "./protocol.js";
 /** The folders whose code and prompts a worker runs. */
 const FOLDERS = ["lib", "harness", "benchmark", "analysis", "store", "experiments"];
 const SOURCE = /\.(ts|mjs|md)$|Dockerfile$/;
-/** These travel with each job. */
+/** Tasks and harnesses are sent with each job, so they are left out of the hash. */
 const SENT = /^(benchmark\/tasks|harness\/library)\//;
 const STAMP = packagePath("dist/source-hash.txt");
 
@@ -32,7 +32,10 @@ export function ownBuild(): string {
   return isCompiled ? readFileSync(STAMP, "utf8") : hashSources();
 }
 
-/** What both sides must agree on. Two checkouts can share a number and differ in their code. */
+/**
+ * The version that coordinator and worker must share. It includes the build's hash, because two checkouts can have the
+ * same version number and different code.
+ */
 export function ownVersion(): string {
   return `${packageVersion()} (protocol ${PROTOCOL}, build ${ownBuild()})`;
 }

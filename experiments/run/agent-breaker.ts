@@ -1,12 +1,12 @@
 import { isUndelivered } from "../../harness/cli-agents/delivery.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 
-/** One task can be the cause. Two, with no trial graded, point to the harness. */
+/** A failure on one task may be that task's fault. Failures on two, with no trial graded, point to the harness. */
 const FAILING_TASKS = 2;
 
 /**
- * Follows the trials of agent CLIs. The function that it returns takes each record, and gives the cause once a harness
- * is seen not to work at all. `onNotice` hears, once each, of the texts that did not reach the model.
+ * Detects an agent CLI that does not work at all. The returned function takes each record, and returns the cause once a
+ * harness is found broken. `onNotice` is told of each text that did not reach the model.
  */
 export function agentCircuitBreaker(onNotice: (notice: string) => void): (record: TrialRecord) => string | null {
   const working = new Set<string>();

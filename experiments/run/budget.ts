@@ -5,7 +5,7 @@ import type { Settings } from "../options.js";
 import type { Plan } from "./plan.js";
 import type { Spend } from "./run-state.js";
 
-/** Why nothing more may be bought, or null. A budget covers the whole run, earlier sittings included. */
+/** Why no more model calls may be made, or null. A budget covers the whole run, earlier invocations included. */
 export function budgetSpent({ budgetUsd, budgetTokens }: Settings, spend: Spend): string | null {
   if (budgetUsd !== undefined) {
     if (spend.unknownCost) return "A reply came without a cost, so --budget-usd cannot be kept.";
@@ -24,7 +24,7 @@ export function lostCallsNotice({ lostCalls }: Spend): string[] {
   ];
 }
 
-/** For a further run that shares a budget with earlier ones. */
+/** The budget that remains for a further run which shares it with earlier ones. */
 export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend | null): Partial<Settings> {
   return {
     budgetUsd: budgetUsd && Math.max(0, budgetUsd - (spend?.costUsd ?? 0)),
@@ -32,7 +32,7 @@ export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend |
   };
 }
 
-/** A cap on something that the endpoint does not report would never bind. */
+/** Refuses a cap on cost or tokens if the endpoint does not report them, since the cap would never take effect. */
 export function checkCapsCanHold(
   { settings, arms }: Pick<Plan, "settings" | "arms">,
   model: string,

@@ -25,7 +25,7 @@ export interface CircuitBreaker {
   ready(signal: AbortSignal): Promise<void>;
   /** Why no more trials should start in this pass, or null. */
   down(): string | null;
-  /** Gives the endpoint another chance, though no new patience. */
+  /** Forgets the failures, so the endpoint gets another chance. The time already spent in pauses still counts. */
   newPass(): void;
 }
 
@@ -35,7 +35,7 @@ export function openCircuitBreaker(retries: number, onPause: (seconds: number, c
   let everReplied = false;
   let pausedMs = 0;
   let pause: Promise<void> | null = null;
-  // An endpoint that has never replied is more likely misconfigured than resting.
+  // An endpoint that has never replied is more likely misconfigured than briefly down.
   const timeoutLeft = (): number => (everReplied ? retries * TIMEOUT_PER_RETRY_MS - pausedMs : 0);
   return {
     replied() {

@@ -7,7 +7,7 @@ import { canonicalJson, hashBytes } from "../../lib/hash.js";
 import { maskTestTimes } from "../../lib/text/test-times.js";
 import { type Replay, takeRecorded } from "./replay.js";
 
-/** What the trials of one scope have bought and seen. A scope is a sibling group, or one trial that shares with none. */
+/** The model replies and tool outputs of one scope. A scope is a sibling group, or one trial that shares with none. */
 export interface ReplayCache {
   replies: Map<string, Reply>;
   outputs: Map<string, string>;
@@ -31,7 +31,7 @@ function contentOf({ messages, tools, ...settings }: ModelRequest): string {
   return hashOnce(tools) + canonicalJson(settings) + messages.map(hashOnce).join("");
 }
 
-/** Gives the same content a new key each time it recurs: asking twice must draw twice. */
+/** Gives the same content a new key each time it recurs, so that a repeated request samples a new reply. */
 function occurrenceKeys(): (content: string) => string {
   const counts = new Map<string, number>();
   return (content) => {
@@ -67,7 +67,8 @@ export function forked(
         listener.onRequest(key);
         const shared = cache.replies.get(key);
         if (shared) {
-          // A server that the agent started had this long to come up in the sibling's sandbox.
+          // If the agent started a server, give it as long to come up as it had while the sibling waited for this
+          // reply.
           if (await sandbox.hasBackground()) await sleep(shared.durationMs, undefined, { signal });
           return { ...shared, shared: true };
         }

@@ -31,7 +31,7 @@ export interface Plan {
   skipped: SkippedTask[];
   arms: Arm[];
   models: ModelSource[];
-  /** Those that roles name for themselves. */
+  /** The models that a workflow's roles name for themselves. */
   roleModels: ModelSource[];
   /** The same name gives the same source. */
   sourceOf(name: string): ModelSource;
@@ -59,7 +59,7 @@ function freshName(): string {
 }
 
 function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): string[] {
-  const untested = tasks.flatMap((task) => (task.testCommand === null ? [task.name] : []));
+  const untested = tasks.filter((task) => task.testCommand === null).map((task) => task.name);
   const idle = [...new Set(harnesses.flatMap(({ content }) => componentsNeedingTests(content)))];
   const unequal = new Set(harnesses.map(({ content }) => hashJson(content.limits))).size > 1;
   return [
@@ -70,13 +70,13 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
   ];
 }
 
-/** A shipped CLI is laid over the task's image, so it needs Docker. */
+/** A shipped CLI is installed as a layer on the task's image, so it needs Docker. */
 export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
-  const needy = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
-  if (!needy) return wanted;
+  const withShippedCli = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
+  if (!withShippedCli) return wanted;
   if (wanted === undefined || wanted === "docker") return "docker";
   throw new InputError(
-    `${needy.name} is installed into the task's image, which needs Docker, and the sandbox is ${wanted}. Use --sandbox docker, or run a copy of your own with "agent": { "command": ... }.`,
+    `${withShippedCli.name} is installed into the task's image, which needs Docker, and the sandbox is ${wanted}. Use --sandbox docker, or run a copy of your own with "agent": { "command": ... }.`,
   );
 }
 
@@ -93,7 +93,7 @@ export async function planRun(
   const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
   const state = await readState(journalPath(given.store, name));
   const sourceOf = modelResolver({ ...given, protocols: options.protocols ?? protocolsOf(state), onWarning });
-  // A run from before such files were hashed goes on as it began.
+  // A run that began before a harness's loose files were hashed still leaves them out, so that its hashes match.
   const harnesses = state.header && !state.header.hashesFiles ? wanted.map(withoutLooseFiles) : wanted;
   const models = names.map(sourceOf);
   const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
@@ -102,8 +102,9 @@ export async function planRun(
   for (const { content } of harnesses) {
     if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
   }
-  const began = state.header?.sandbox;
-  const resumed = given.sandbox ?? (began === "host" || began === "workers" ? undefined : began);
+  const storedSandbox = state.header?.sandbox;
+  const resumed =
+    given.sandbox ?? (storedSandbox === "host" || storedSandbox === "workers" ? undefined : storedSandbox);
   const settings = given.queue ? given : { ...given, sandbox: sandboxFor(harnesses, resumed) };
   const ownCode = harnesses.every(({ shipped }) => shipped) && names.every(isBuiltin);
   const search = { ...options, name: label === undefined ? name : undefined };
@@ -119,16 +120,9 @@ export async function planRun(
       `This plan has ${trials} trials, and a run holds ${LIMITS.trials} at most. Lower --repeats, or split the tasks between runs.`,
     );
   notices.push(...harnessNotices(harnesses, tasks));
-  options.onEvent?.({
-    kind: "sandbox",
-    sandbox: sandbox.kind,
-    why:
-      given.queue || given.sandbox || !settings.sandbox
-        ? sandbox.why
-        : resumed
-          ? "as the run began"
-          : "an agent CLI needs it",
-  });
+  let why = sandbox.why;
+  if (!given.queue && !given.sandbox && settings.sandbox) why = resumed ? "as the run began" : "an agent CLI needs it";
+  options.onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why });
   for (const notice of notices) onWarning(notice);
   const order = shuffled(tasks, seededRandom(settings.seed, "tasks"));
   const run =
@@ -151,9 +145,9 @@ export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
   const siblings = plan.models.map((model) => ({ model, arms: arms.filter((arm) => arm.model === model) }));
   return repeats.flatMap((repeat) =>
     tasks.flatMap((task) =>
-      siblings.flatMap((some) =>
-        some.arms.length > 0 ? [makeGroup(plan.name, task, some.model, repeat, some.arms)] : [],
-      ),
+      siblings
+        .filter((some) => some.arms.length > 0)
+        .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
     ),
   );
 }

@@ -27,7 +27,7 @@ export function logWork(
     endStep(ending) {
       const made = requests.slice(partStart);
       const before = replays[part];
-      // The first finished work stays the one to replay, and so does work that this attempt did not get through.
+      // Keep the earlier record if its work had finished, or if this attempt failed before replaying all of it.
       const isNew = !before || (!before.ending && (ending !== null || before.requests.length === 0));
       if (isNew && (ending || made.length > 0)) onWork({ part, requests: made, ending });
       part++;

@@ -8,7 +8,7 @@ import { movedModels } from "./endpoints.js";
 import { type RunState, readState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
 
-interface Content {
+interface RunContent {
   settings: Settings;
   arms: readonly Arm[];
   roleModels: readonly ModelSource[];
@@ -21,7 +21,7 @@ interface Content {
  * out of the name, so that more of either extends the run. An edited task, or a model at another
  * address, moves on to the next free suffix.
  */
-export async function reusableRun(label: string, content: Content): Promise<{ name: string; state: RunState }> {
+export async function reusableRun(label: string, content: RunContent): Promise<{ name: string; state: RunState }> {
   const { settings, sandbox, tasks } = content;
   const arms = content.arms.map(({ harness, model }) =>
     hashJson([harness.name, harness.hash, model.name, model.settings]),

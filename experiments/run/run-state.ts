@@ -4,7 +4,10 @@ import { protocolIn } from "../../harness/models/resolve.js";
 import { type JournalEntry, readJournal } from "../../store/journal/journal.js";
 import type { ArmRecord, RunNotes, RunRecord, TaskRecord, TrialRecord } from "../../store/journal/records.js";
 
-/** What was really bought, over every attempt. `unknown` says that some reply came without that figure. */
+/**
+ * What was actually paid for, over every attempt. `unknownTokens` and `unknownCost` mean that a reply lacked the
+ * figure.
+ */
 export interface Spend {
   calls: number;
   tokens: number;
@@ -24,7 +27,7 @@ interface TrialState {
   graded: boolean;
   passed?: boolean;
   underWay?: true;
-  /** It is ungraded for good. */
+  /** The trial is ungraded and will not be retried. */
   final?: true;
   /** The model calls of its latest attempt, and the most of any before that. */
   steps: number;
@@ -38,7 +41,7 @@ function addTo(spend: Spend, key: (typeof COUNTS)[number], count = 1): void {
   if (count > 0) spend[key] = (spend[key] ?? 0) + count;
 }
 
-/** The little that the runner keeps in memory of a journal. */
+/** The summary of a journal that the runner keeps in memory. */
 export interface RunState {
   header: RunRecord | null;
   notes: RunNotes;
@@ -47,12 +50,12 @@ export interface RunState {
   trials: Map<string, TrialState>;
   /** Where in the journal each sibling group's records lie. */
   spans: Map<string, { start: number; end: number }[]>;
-  /** The last message that the journal has of each delivery to a worker. */
+  /** The number of the last message in the journal, for each job attempt (delivery) on a worker. */
   messages: Map<string, number>;
-  /** A name for each sibling group's last record: its message, or else where it ends. */
+  /** Identifies each sibling group's last record: by its queue message, or else by its end offset in the journal. */
   heads: Map<string, string | number>;
   spend: Spend;
-  /** The journal's length, without a torn line. */
+  /** The journal's length, without a partly written last line. */
   length: number;
 }
 
@@ -155,7 +158,7 @@ export async function readState(journal: string): Promise<RunState> {
   return state;
 }
 
-/** What a sibling group bought and found before, without its events. */
+/** A sibling group's earlier records, without its events. */
 export async function recallGroup(journal: string, state: RunState, group: string): Promise<TrialRecord[]> {
   const records: TrialRecord[] = [];
   for (const { start, end } of state.spans.get(group) ?? []) {

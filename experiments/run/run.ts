@@ -19,7 +19,7 @@ import { withReplyModels } from "./endpoints.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
-import { type Ledger, localRunner, type Runner } from "./runner.js";
+import { localRunner, type RunJournal, type Runner } from "./runner.js";
 import { defaultConcurrency, schedule } from "./scheduler.js";
 
 /** A run that this process holds. */
@@ -33,7 +33,7 @@ export interface OpenRun {
   readonly spend: Spend;
 }
 
-/** Our own readers catch up from the journal, so this only serves other programs that open the file. */
+/** How often the journal is copied into DuckDB. Our readers catch up by themselves, so this is for other programs. */
 const BATCH_INTERVAL_MS = 10_000;
 
 export function sandboxProviderFor(
@@ -98,7 +98,10 @@ async function prepareImages(
   return images;
 }
 
-/** Before any trial, so that a CLI which can run nowhere costs nothing. It is likewise enough that one task takes it. */
+/**
+ * Builds the agent CLIs' image layers before any trial, so that a CLI which can run nowhere costs nothing. As with
+ * images, it is enough that the layer builds for one task.
+ */
 async function prepareLayers(
   plan: Plan,
   sandboxProvider: SandboxProvider,
@@ -111,14 +114,17 @@ async function prepareLayers(
   for (const layer of layers.values()) await prepareImages(tasks, sandboxProvider, observers, layer);
 }
 
-/** All that can be got ready before the run is locked. */
+/** Where trials will run, prepared as far as possible before the run is locked. */
 interface Backend {
   images: ReadonlyMap<string, string | null>;
-  open(ledger: Ledger): Promise<Runner>;
+  open(journal: RunJournal): Promise<Runner>;
   close(): void;
 }
 
-/** Workers go on when their coordinator dies, and what they finish waits in Redis. It must not be bought again. */
+/**
+ * Refuses to resume locally a run that was cut short on a queue. Workers go on when their coordinator dies, and what
+ * they finished waits in Redis, so a local run would pay for it again.
+ */
 function refuseUncollected(plan: Plan): void {
   const { notes, messages, trials } = plan.state;
   const { total, done } = countTrials(groupsOf(plan), plan.state);
@@ -142,19 +148,26 @@ async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Obser
   const imaged = plan.tasks.filter(({ name }) => images.get(name));
   await prepareLayers(plan, sandboxProvider, imaged, observers);
   const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
-  return { images, open: async (ledger) => localRunner(plan, ledger, { sandboxProvider, probes, width }), close() {} };
+  return {
+    images,
+    open: async (journal) => localRunner(plan, journal, { sandboxProvider, probes, width }),
+    close() {},
+  };
 }
 
-/** A run that is all stored must be readable with Redis gone. For any other, a wrong URL is found before any write. */
+/**
+ * Connects only if trials remain: a finished run must be readable without Redis, and any other must find a wrong URL
+ * before it writes.
+ */
 async function queueBackend(plan: Plan, observers: Observers): Promise<Backend> {
   const connect = async () => (await import("../queue/connection.js")).openLink(String(plan.settings.queue));
   const { total, done } = countTrials(groupsOf(plan), plan.state);
   let link = done < total ? await connect() : null;
   return {
     images: new Map(),
-    async open(ledger) {
+    async open(journal) {
       link ??= await connect();
-      return (await import("../queue/coordinator/coordinator.js")).queueRunner(link, plan, ledger, observers);
+      return (await import("../queue/coordinator/coordinator.js")).queueRunner(link, plan, journal, observers);
     },
     close: () => link?.close(),
   };
@@ -166,7 +179,8 @@ function ingestPeriodically({ name, settings }: Plan, state: RunState, observers
   let busy = false;
   const timer = setInterval(async () => {
     if (busy || state.length === copied) return;
-    [busy, copied] = [true, state.length];
+    busy = true;
+    copied = state.length;
     await ingest(settings.store, [name]).catch((error: unknown) => warn(observers, messageOf(error)));
     busy = false;
   }, BATCH_INTERVAL_MS);
@@ -206,35 +220,35 @@ async function holdRun<Value>(
     // Another process may have written to the run between the plan and the lock.
     const state = journalSize(path) === plan.state.length ? plan.state : await readState(path);
     const declared = declarePlan(plan, state, backend.images);
-    // If the journal has lost its end, the tables must learn of it before it grows again.
+    // If the journal was truncated, the database must notice that before the journal grows again.
     if (state.header) await withCurrent(settings.store, name, async () => {});
-    const journal = openJournal(path, state.length);
-    const record = (made: JournalRecord): void => {
-      applyEntry(state, journal.append(made));
-      const replyModels = made.type === "result" && withReplyModels(state.notes, made);
+    const writer = openJournal(path, state.length);
+    const record = (newRecord: JournalRecord): void => {
+      applyEntry(state, writer.append(newRecord));
+      const replyModels = newRecord.type === "result" && withReplyModels(state.notes, newRecord);
       if (replyModels) record({ type: "notes", notes: { replyModels } });
     };
     const stopIngesting = ingestPeriodically(plan, state, observers);
-    const ledger: Ledger = { state, record, recall: (group) => recallGroup(path, state, group) };
+    const journal: RunJournal = { state, record, recall: (group) => recallGroup(path, state, group) };
     let runner = null as Runner | null;
     let halted: string | null = null;
     try {
-      for (const made of declared) record(made);
+      for (const newRecord of declared) record(newRecord);
       return await work({
         async execute(batch) {
           const groups = groupsOf(plan, batch);
           const ids = groups.flatMap(({ trials }) => trials.map(({ id }) => id));
           record({ type: "notes", notes: { planned: new Set([...state.trials.keys(), ...ids]).size } });
           if (ids.every((id) => state.trials.get(id)?.graded)) return observers.onEvent?.({ kind: "end" });
-          runner ??= await backend.open(ledger);
-          halted ??= await schedule(groups, { plan, ledger, runner }, observers);
+          runner ??= await backend.open(journal);
+          halted ??= await schedule(groups, { plan, journal, runner }, observers);
           const { retries, repliesBoughtAgain } = state.spend;
           if (retries) record({ type: "notes", notes: { retried: { retries, repliesBoughtAgain } } });
         },
         read: () => readRun(settings.store, name),
         note: (notes) => record({ type: "notes", notes }),
         get halted() {
-          const resumes = budgetSpent(settings, state.spend) ? "With a larger budget" : "Once that is mended";
+          const resumes = budgetSpent(settings, state.spend) ? "With a larger budget" : "Once that is fixed";
           return halted && `${halted.replace(/\.?$/, ".")} ${resumes}, --name ${name} resumes the run.`;
         },
         spend: state.spend,
@@ -242,7 +256,7 @@ async function holdRun<Value>(
     } finally {
       stopIngesting();
       await runner?.close();
-      journal.close();
+      writer.close();
     }
   } finally {
     release();

@@ -7,18 +7,18 @@ import type { Plan } from "./plan.js";
 import type { RunState } from "./run-state.js";
 import { type Group, runGroup } from "./sibling-group.js";
 
-/** The run's journal. */
-export interface Ledger {
+/** What a runner reads from and writes to the run's journal. */
+export interface RunJournal {
   state: RunState;
   recall(group: string): Promise<TrialRecord[]>;
   record(record: JournalRecord): void;
 }
 
-/** The scheduler, as those who run its groups see it. Models go by name. */
+/** What a runner may ask of the scheduler, or report to it. Models are identified by name. */
 export interface SchedulerHooks {
   /** Asked once there is room for the group. It waits out a pause, if one is due. */
   mayStart(group: Group, signal: AbortSignal): Promise<boolean>;
-  /** Why nothing more may be bought, or null. */
+  /** Why no more model calls may be made, or null. */
   refusal(): InfrastructureError | null;
   /** Why the model's endpoint counts as down, or null. */
   down(model: string): string | null;
@@ -42,7 +42,7 @@ export function unlessDown(down: string | null | undefined): ReturnType<typeof u
 
 export function localRunner(
   plan: Plan,
-  ledger: Ledger,
+  journal: RunJournal,
   {
     sandboxProvider,
     probes,
@@ -59,10 +59,10 @@ export function localRunner(
         fork,
         sandboxProvider,
         signal,
-        image: ledger.state.tasks.get(group.task.name)?.image ?? null,
+        image: journal.state.tasks.get(group.task.name)?.image ?? null,
         windowOf: (model) => probes.get(model)?.contextWindow ?? null,
         sourceOf: plan.sourceOf,
-        earlier: await ledger.recall(group.id),
+        earlier: await journal.recall(group.id),
         admit() {
           const refusal = hooks.refusal();
           if (refusal) throw refusal;

@@ -8,13 +8,13 @@ import { agentCircuitBreaker } from "./agent-breaker.js";
 import { budgetSpent } from "./budget.js";
 import { isFullDisk, isSandboxOutage, openCircuitBreaker } from "./endpoint-breaker.js";
 import { countTrials, type Plan, warn } from "./plan.js";
-import type { Ledger, Runner, SchedulerHooks } from "./runner.js";
+import type { RunJournal, Runner, SchedulerHooks } from "./runner.js";
 import type { Group } from "./sibling-group.js";
 
-/** A width that can change is looked at this often. */
-const WIDEN_MS = 250;
+/** How often a concurrency limit that can change is read again. */
+const CONCURRENCY_POLL_MS = 250;
 
-/** A hosted model's trials mostly wait. builtin's, and task checks, mostly compute. */
+/** Trials of a hosted model mostly wait. Offline work (the builtin model, task checks) mostly computes. */
 export function defaultConcurrency(offline: boolean): number {
   return offline ? Math.min(8, availableParallelism()) : 4;
 }
@@ -34,7 +34,7 @@ export async function eachConcurrently<Item>(
   let running = 0;
   await new Promise<void>((finished) => {
     const fill = (): void => {
-      for (const most = width(); next < items.length && running < most && !signal.aborted; running++) {
+      for (const limit = width(); next < items.length && running < limit && !signal.aborted; running++) {
         work(items[next++] as Item, signal)
           .catch((error: unknown) => failure.abort(error))
           .then(() => {
@@ -46,7 +46,7 @@ export async function eachConcurrently<Item>(
       clearInterval(timer);
       finished();
     };
-    const timer = setInterval(fill, WIDEN_MS);
+    const timer = setInterval(fill, CONCURRENCY_POLL_MS);
     fill();
   });
   signal.throwIfAborted();
@@ -58,10 +58,10 @@ export async function eachConcurrently<Item>(
  */
 export async function schedule(
   groups: readonly Group[],
-  { plan, ledger, runner }: { plan: Plan; ledger: Ledger; runner: Runner },
+  { plan, journal, runner }: { plan: Plan; journal: RunJournal; runner: Runner },
   observers: Observers,
 ): Promise<string | null> {
-  const { state } = ledger;
+  const { state } = journal;
   const { retries } = plan.settings;
   const onPause = (seconds: number, cause: string): void => warn(observers, `Pausing for ${seconds} s. ${cause}`);
   const breakers = new Map(plan.models.map(({ name }) => [name, openCircuitBreaker(retries, onPause)]));
@@ -85,7 +85,7 @@ export async function schedule(
   });
 
   const record = (made: TrialRecord): void => {
-    ledger.record(made);
+    journal.record(made);
     const broken = brokenAgent(made);
     if (broken) halt ??= ungraded("agent", broken);
     if (made.type !== "result") return;
@@ -139,7 +139,7 @@ export async function schedule(
       const run = async (group: Group, signal: AbortSignal): Promise<void> => {
         if (!halt) await runner.run(group, hooks, signal);
       };
-      // Trials that filled a disk together cannot be told from those that only shared it, until each has it alone.
+      // When a shared disk fills, any of the trials may be the cause. Running each alone shows which.
       const alone = missing.filter(({ id }) => metFullDisk.has(id));
       const together = missing.filter(({ id }) => !metFullDisk.has(id));
       await eachConcurrently(together, runner.width, observers.signal, run);

@@ -45,7 +45,7 @@ export interface GroupSetup {
   signal: AbortSignal;
   /** What the journal already holds of this group. */
   earlier: readonly TrialRecord[];
-  /** Called before each call that is really made. It throws if no more may be bought. */
+  /** Called before each model call that is not replayed. It throws if no more calls may be made. */
   admit(): void;
   replied(): void;
   /** Asked before each trial: null runs it, and an outcome is recorded in its place. */
@@ -74,7 +74,7 @@ function groupMemory() {
     replayCaches.set(scope, cache);
     return cache;
   };
-  const learn = (record: TrialRecord): void => {
+  const apply = (record: TrialRecord): void => {
     if (record.type === "start") attempts.set(record.trial, record.attempt);
     if (record.type === "result" && record.outcome.reward !== null) graded.set(record.trial, record);
     if (record.type === "result" && record.final) final.add(record.trial);
@@ -90,7 +90,7 @@ function groupMemory() {
     const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
     bought.set(record.trial, before === null || tokens === null ? null : (before ?? 0) + tokens);
   };
-  return { replayCacheOf, attempts, bought, graded, final, works, learn };
+  return { replayCacheOf, attempts, bought, graded, final, works, apply };
 }
 
 function guarded(model: Model, { admit, replied }: GroupSetup, onReply: (reply: Reply) => void): Model {
@@ -113,7 +113,7 @@ async function attemptTrial(
 ) {
   const { task, model, repeat } = group;
   const { sandboxProvider, sourceOf, signal, record } = setup;
-  const of = { group: group.id, trial };
+  const ids = { group: group.id, trial };
   // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
   const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
   // A trial that shares with no sibling still replays its own earlier attempts: a fresh start would favour crashes.
@@ -123,9 +123,9 @@ async function attemptTrial(
   const requests: string[] = [];
   let seq = 0;
   let step = 0;
-  // An attempt that is cut short is counted when it is taken up again.
-  const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...of, detail }));
-  const onCharge = (charge: Charge): void => record({ type: "charge", ...of, charge });
+  // The lost call of an aborted attempt is counted when the trial is resumed, so it is not recorded here.
+  const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...ids, detail }));
+  const onCharge = (charge: Charge): void => record({ type: "charge", ...ids, charge });
   const replyModels: Record<string, string[]> = {};
   const noteModel = ({ name }: ModelSource, reply: Reply): void => {
     if (reply.model) replyModels[name] = [...new Set([...(replyModels[name] ?? []), reply.model])];
@@ -143,16 +143,16 @@ async function attemptTrial(
       onReply(reply) {
         setup.replied();
         noteModel(source, reply);
-        record({ type: "reply", ...of, scope, key: `${attempt}.${step}`, reply });
+        record({ type: "reply", ...ids, scope, key: `${attempt}.${step}`, reply });
       },
     },
   });
   const isCli = Boolean(arm.harness.content.agent);
   const works = (): WorkRecord[] => memory.works.get(trial) ?? [];
-  const log = logWork(works(), requests, (work) => record({ type: "work", ...of, ...work }));
+  const log = logWork(works(), requests, (work) => record({ type: "work", ...ids, ...work }));
   const hasFinished = (part: number): boolean => isCli && Boolean(works()[part]?.ending);
   const lastPart = (task.steps?.length ?? 1) - 1;
-  record({ type: "start", ...of, attempt });
+  record({ type: "start", ...ids, attempt });
   const outcome =
     (hasFinished(lastPart)
       ? ungraded("sandbox", "The run was stopped while the trial was graded.")
@@ -168,7 +168,7 @@ async function attemptTrial(
       bindings: new Map(roleModelsOf(arm.harness.content).map((name) => [name, bindingOf(sourceOf(name))])),
       onEvent(event) {
         if (event.kind === "model_call") step++;
-        record({ type: "event", ...of, attempt, seq: ++seq, step, event });
+        record({ type: "event", ...ids, attempt, seq: ++seq, step, event });
       },
       onWorkEnded: log.endStep,
       intercept: (baseCalls, sandbox) =>
@@ -178,14 +178,14 @@ async function attemptTrial(
           memory.replayCacheOf(scope),
           {
             onRequest: (key) => requests.push(key),
-            onReply: (key, reply) => record({ type: "reply", ...of, scope, key, reply }),
-            onOutput: (key, text) => record({ type: "output", ...of, scope, key, text }),
+            onReply: (key, reply) => record({ type: "reply", ...ids, scope, key, reply }),
+            onOutput: (key, text) => record({ type: "output", ...ids, scope, key, text }),
             onCharge,
           },
           () => (isCli ? undefined : log.replay()),
         ),
     }));
-  // The agent may have had a part in the sandbox's failure, so it must come to the same point again.
+  // The agent may have helped to break the sandbox, so a retry must replay its work up to the same point.
   if (outcome.fault === "sandbox") log.endStep(null);
   const mayBeOwnFault = outcome.fault === "sandbox" || outcome.fault === "grader";
   const isFinal = outcome.reward === null && hasFinished(mayBeOwnFault ? 0 : lastPart);
@@ -195,7 +195,7 @@ async function attemptTrial(
   const image = layer && setup.image ? await sandboxProvider.imageOf(task, layer).catch(() => null) : setup.image;
   record({
     type: "result",
-    ...of,
+    ...ids,
     attempt,
     startedAt,
     repeat,
@@ -222,10 +222,10 @@ async function attemptTrial(
 /** Runs the group's trials that are not yet graded, one after another in seeded order, then records where they forked. */
 export async function runGroup(group: Group, given: GroupSetup): Promise<void> {
   const memory = groupMemory();
-  for (const record of given.earlier) memory.learn(record);
+  for (const record of given.earlier) memory.apply(record);
   const record = (made: TrialRecord): void => {
     given.record(made);
-    memory.learn(made);
+    memory.apply(made);
   };
   const order = shuffled(
     group.trials,
@@ -240,7 +240,7 @@ export async function runGroup(group: Group, given: GroupSetup): Promise<void> {
   );
   if (siblings.length < 2) return;
   for (const { trial, requests } of siblings) {
-    const others = siblings.flatMap((sibling) => (sibling.trial === trial ? [] : [sibling.requests]));
+    const others = siblings.filter((sibling) => sibling.trial !== trial).map((sibling) => sibling.requests);
     record({ type: "fork", group: group.id, trial, step: forkStep(requests, others) });
   }
 }

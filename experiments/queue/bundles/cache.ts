@@ -3,7 +3,7 @@ import type { SkippedTask, Task } from "../../../benchmark/task.js";
 import type { Harness } from "../../../harness/config/harness.js";
 import { makeScratch, removeScratch, sweepScratch } from "../../../harness/sandboxes/local/scratch.js";
 import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
-import { unwrap } from "./format.js";
+import { decodeBundle } from "./format.js";
 import { unpackHarness } from "./harness.js";
 import { unpackTask } from "./task.js";
 
@@ -11,9 +11,9 @@ export type { Bundle } from "./format.js";
 export { packHarness } from "./harness.js";
 export { packTask } from "./task.js";
 
-/** A worker's unpacked bundles, by their hash. Each is fetched once, unless it had to make room. */
+/** A worker's unpacked bundles, by their hash. Each is fetched once, unless it was evicted to make room. */
 export interface BundleCache {
-  /** Skipped if this machine cannot load it. Its files stay until `release` has been called as often as this. */
+  /** Returns a SkippedTask if this machine cannot load it. Its files stay until each call is matched by `release`. */
   task(hash: string): Promise<Task | SkippedTask>;
   /** Throws an InputError if one of its modules cannot load on this machine. */
   harness(hash: string): Promise<Harness>;
@@ -26,96 +26,100 @@ export interface BundleCache {
 export interface BundleCacheOptions {
   allowEnv: readonly string[];
   /** Beyond this, the bundles that have been out of use for longest are dropped. */
-  mostBytes?: number;
+  maxBytes?: number;
 }
 
-interface Slot<T> {
+interface CacheEntry<T> {
   content: Promise<T>;
-  home: string;
+  directory: string;
   bytes: number;
   users: number;
 }
 
-type Opened = Awaited<ReturnType<typeof unwrap>>;
+type DecodedBundle = Awaited<ReturnType<typeof decodeBundle>>;
 
 const MAX_BYTES = 512 * 2 ** 20;
-/** What the smallest file takes of a disk. */
+/** The disk space that even the smallest file takes. */
 const BLOCK_BYTES = 4096;
 
 export async function openBundleCache(
   fetch: (hash: string) => Promise<Uint8Array>,
-  { allowEnv, mostBytes = MAX_BYTES }: BundleCacheOptions,
+  { allowEnv, maxBytes = MAX_BYTES }: BundleCacheOptions,
 ): Promise<BundleCache> {
   await sweepScratch();
   const folder = await makeScratch();
-  const tasks = new Map<string, Slot<Task | SkippedTask>>();
-  const harnesses = new Map<string, Slot<Harness>>();
+  const tasks = new Map<string, CacheEntry<Task | SkippedTask>>();
+  const harnesses = new Map<string, CacheEntry<Harness>>();
   let removals = Promise.resolve();
-  let homes = 0;
-  let held = 0;
+  let directoryCount = 0;
+  let totalBytes = 0;
 
-  function drop(slots: Map<string, Slot<unknown>>, hash: string, { home, bytes }: Slot<unknown>): void {
-    slots.delete(hash);
-    held -= bytes;
-    removals = removals.then(() => removeScratch(home)).catch(() => {});
+  function evict(
+    entries: Map<string, CacheEntry<unknown>>,
+    hash: string,
+    { directory, bytes }: CacheEntry<unknown>,
+  ): void {
+    entries.delete(hash);
+    totalBytes -= bytes;
+    removals = removals.then(() => removeScratch(directory)).catch(() => {});
   }
 
   function makeRoom(): void {
-    for (const slots of [tasks, harnesses]) {
-      for (const [hash, slot] of slots) {
-        if (held <= mostBytes) return;
-        if (slot.users === 0) drop(slots, hash, slot);
+    for (const entries of [tasks, harnesses]) {
+      for (const [hash, entry] of entries) {
+        if (totalBytes <= maxBytes) return;
+        if (entry.users === 0) evict(entries, hash, entry);
       }
     }
   }
 
-  async function take<T>(
-    slots: Map<string, Slot<T>>,
+  async function acquire<T>(
+    entries: Map<string, CacheEntry<T>>,
     hash: string,
-    unpack: (opened: Opened, home: string) => T | Promise<T>,
+    unpack: (decoded: DecodedBundle, directory: string) => T | Promise<T>,
   ): Promise<T> {
     const open = async (bytes: Uint8Array): Promise<T> => {
       try {
-        const opened = await unwrap({ hash, bytes });
-        slot.bytes = opened.size + BLOCK_BYTES * (opened.files.length + 1);
-        held += slot.bytes;
+        const decoded = await decodeBundle({ hash, bytes });
+        entry.bytes = decoded.size + BLOCK_BYTES * (decoded.files.length + 1);
+        totalBytes += entry.bytes;
         makeRoom();
         await removals;
-        return await unpack(opened, slot.home);
+        return await unpack(decoded, entry.directory);
       } catch (error) {
         if (error instanceof InputError) throw error;
-        throw new InfrastructureError("harness", `The parcel ${hash} cannot be opened: ${messageOf(error)}.`);
+        throw new InfrastructureError("harness", `The bundle ${hash} cannot be opened: ${messageOf(error)}.`);
       }
     };
-    const slot: Slot<T> = slots.get(hash) ?? {
+    const entry: CacheEntry<T> = entries.get(hash) ?? {
       content: fetch(hash).then(open),
-      home: join(folder, String(homes++)),
+      directory: join(folder, String(directoryCount++)),
       bytes: 0,
       users: 0,
     };
     // A map keeps the order of insertion, so the longest unused comes first.
-    slots.delete(hash);
-    slots.set(hash, slot);
-    slot.users++;
+    entries.delete(hash);
+    entries.set(hash, entry);
+    entry.users++;
     try {
-      return await slot.content;
+      return await entry.content;
     } catch (error) {
       // A failure is not kept: the next fetch may succeed.
-      if (slots.get(hash) === slot) drop(slots, hash, slot);
+      if (entries.get(hash) === entry) evict(entries, hash, entry);
       throw error;
     }
   }
 
-  function release(slot: Slot<unknown> | undefined): void {
-    if (slot && slot.users > 0) slot.users--;
+  function release(entry: CacheEntry<unknown> | undefined): void {
+    if (entry && entry.users > 0) entry.users--;
     makeRoom();
   }
 
   return {
     folder,
-    task: (hash) => take(tasks, hash, (opened, home) => unpackTask(opened, home, allowEnv)),
+    task: (hash) => acquire(tasks, hash, (decoded, directory) => unpackTask(decoded, directory, allowEnv)),
     async harness(hash) {
-      const harness = await take(harnesses, hash, unpackHarness);
+      const harness = await acquire(harnesses, hash, unpackHarness);
       release(harnesses.get(hash));
       return harness;
     },

@@ -11,13 +11,13 @@ import { hashBytes } from "../../../lib/hash.js";
 // place for times, owners or devices.
 
 export interface Bundle {
-  /** Of the bytes. */
+  /** The hash of `bytes`. */
   hash: string;
   bytes: Uint8Array;
 }
 
-/** Half of what Redis takes as one value. It is counted before compression. */
-export const LARGEST_BUNDLE_BYTES = 256 * 2 ** 20;
+/** Half of the largest value that Redis accepts. The limit applies before compression. */
+export const MAX_BUNDLE_BYTES = 256 * 2 ** 20;
 
 export const nameSchema = z.string().refine((name) => !/^\.{0,2}$|[/\0]/.test(name), "not the name of a file");
 
@@ -35,12 +35,12 @@ const headSchema = z.object({
 
 export function tooLarge(what: string): InputError {
   return new InputError(
-    `${what} holds more than ${LARGEST_BUNDLE_BYTES / 2 ** 20} MiB, which is the most that can be sent to workers. ` +
+    `${what} holds more than ${MAX_BUNDLE_BYTES / 2 ** 20} MiB, which is the most that can be sent to workers. ` +
       "Put its large files in an image that the workers can pull, or run it without --queue.",
   );
 }
 
-export async function wrap(what: string, label: unknown, files: readonly FileEntry[] = []): Promise<Bundle> {
+export async function encodeBundle(what: string, label: unknown, files: readonly FileEntry[] = []): Promise<Bundle> {
   const listed = files.map(({ path, kind, executable, bytes }) => ({
     path,
     kind,
@@ -48,14 +48,17 @@ export async function wrap(what: string, label: unknown, files: readonly FileEnt
     size: bytes.length,
   }));
   const parts = [Buffer.from(`${JSON.stringify({ label, files: listed })}\n`), ...files.map(({ bytes }) => bytes)];
-  if (parts.reduce((sum, { length }) => sum + length, 0) > LARGEST_BUNDLE_BYTES) throw tooLarge(what);
+  if (parts.reduce((sum, { length }) => sum + length, 0) > MAX_BUNDLE_BYTES) throw tooLarge(what);
   const bytes = await promisify(gzip)(Buffer.concat(parts));
   return { hash: hashBytes(bytes), bytes };
 }
 
-export async function unwrap({ hash, bytes }: Bundle): Promise<{ label: unknown; files: FileEntry[]; size: number }> {
+export async function decodeBundle({
+  hash,
+  bytes,
+}: Bundle): Promise<{ label: unknown; files: FileEntry[]; size: number }> {
   if (hashBytes(bytes) !== hash) throw new Error("its bytes do not have that hash");
-  const whole = await promisify(gunzip)(bytes, { maxOutputLength: LARGEST_BUNDLE_BYTES });
+  const whole = await promisify(gunzip)(bytes, { maxOutputLength: MAX_BUNDLE_BYTES });
   let offset = whole.indexOf("\n") + 1;
   const head = headSchema.safeParse(JSON.parse(whole.toString("utf8", 0, offset))).data;
   if (!head) throw new Error("its list of files is malformed, or has a path that leaves its folder");
@@ -76,6 +79,9 @@ export async function writeTree(folder: string, files: readonly FileEntry[]): Pr
     const place = join(folder, path);
     if (kind === "file") await writeFile(place, bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
     else if (kind === "link") await symlink(Buffer.from(bytes), place);
-    else await mkdir(place).then(() => made.add(path));
+    else {
+      await mkdir(place);
+      made.add(path);
+    }
   }
 }

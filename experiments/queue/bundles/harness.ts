@@ -5,9 +5,9 @@ import { type Harness, type HarnessContent, makeHarness } from "../../../harness
 import type { UserModule } from "../../../harness/config/user-module.js";
 import { buildAgent } from "../../../harness/loop/build-agent.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import { type Bundle, wrap } from "./format.js";
+import { type Bundle, encodeBundle } from "./format.js";
 
-// A harness travels as its resolved content, so one that has no folder, such as an ablation's mixture, travels too.
+// A harness is sent as its resolved content. That also works for one with no folder, such as an ablation's mixture.
 
 const table = z.record(z.string(), z.unknown());
 const contentSchema = z.looseObject({ skills: table, tools: table, middleware: table, hooks: table, limits: table });
@@ -16,13 +16,13 @@ const labelSchema = z.object({
   name: z.string(),
   hash: z.string(),
   shipped: z.boolean(),
-  // The hash vouches for the rest.
+  // The other fields need no schema, because the harness's hash is checked after unpacking.
   content: z.custom<HarnessContent>((value) => contentSchema.safeParse(value).success),
 });
 
-/** How esbuild writes an `import()` of a package, which loading the module would not try. */
-const LATE_IMPORT = /\.then\(\(\) => __toESM\(require\("([^"]+)"\)/g;
-const PROVIDED = ["harness-lab", "zod"];
+/** Matches esbuild's output for an `import()` of a package. Loading the module would not reveal that it is missing. */
+const DYNAMIC_IMPORT = /\.then\(\(\) => __toESM\(require\("([^"]+)"\)/g;
+const PROVIDED_PACKAGES = ["harness-lab", "zod"];
 
 function withModules(content: HarnessContent, change: (module: UserModule) => UserModule): HarnessContent {
   const changed = <T extends object>(group: Record<string, T>): Record<string, T> =>
@@ -35,7 +35,7 @@ function withModules(content: HarnessContent, change: (module: UserModule) => Us
   return { ...content, tools: changed(content.tools), middleware: changed(content.middleware) };
 }
 
-function leaving(module: UserModule): UserModule {
+function packModule(module: UserModule): UserModule {
   if (/\b__importMeta\b/.test(module.code)) {
     throw new InputError(
       `${module.path} uses import.meta, and the files beside a module are not sent to workers. ` +
@@ -45,17 +45,23 @@ function leaving(module: UserModule): UserModule {
   return { ...module, path: basename(module.path) };
 }
 
-/** Its packages are looked for from the worker's own folder. */
-function arriving(module: UserModule): UserModule {
+/** Places the module in the worker's current folder, so that its packages are resolved from there. */
+function unpackModule(module: UserModule): UserModule {
   const path = join(process.cwd(), basename(module.path));
-  for (const [, name = ""] of module.code.matchAll(LATE_IMPORT)) {
-    if (!PROVIDED.includes(name)) createRequire(path).resolve(name);
+  for (const [, name = ""] of module.code.matchAll(DYNAMIC_IMPORT)) {
+    if (!PROVIDED_PACKAGES.includes(name)) createRequire(path).resolve(name);
   }
   return { ...module, path };
 }
 
 export async function packHarness({ name, hash, shipped, content }: Harness): Promise<Bundle> {
-  return wrap(`The harness ${name}`, { kind: "harness", name, hash, shipped, content: withModules(content, leaving) });
+  return encodeBundle(`The harness ${name}`, {
+    kind: "harness",
+    name,
+    hash,
+    shipped,
+    content: withModules(content, packModule),
+  });
 }
 
 export function unpackHarness(bundle: { label: unknown }): Harness {
@@ -64,7 +70,7 @@ export function unpackHarness(bundle: { label: unknown }): Harness {
   const harness = makeHarness(label.name, label.content, label.shipped);
   if (harness.hash !== label.hash) throw new Error(`the harness ${label.name} is not the one that was planned`);
   try {
-    const content = withModules(harness.content, arriving);
+    const content = withModules(harness.content, unpackModule);
     // A module that cannot load here fails now, before any trial is paid for.
     buildAgent(content, true);
     return { ...harness, content };

@@ -8,15 +8,18 @@ import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { type SkippedTask, TASK_FILE, type Task } from "../../../benchmark/task.js";
 import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import { type Bundle, LARGEST_BUNDLE_BYTES, nameSchema, tooLarge, wrap, writeTree } from "./format.js";
+import { type Bundle, encodeBundle, MAX_BUNDLE_BYTES, nameSchema, tooLarge, writeTree } from "./format.js";
 
-// A task travels as its files, and the worker loads them as any task is loaded. So its variables are the worker's.
+// A task is sent as its files, and the worker loads them like any other task. So the task's environment variables take
+// their values from the worker.
 
 const labelSchema = z.object({
   kind: z.literal("task"),
   name: z.string(),
   hash: z.string(),
-  /** The hash does not show it: a Dockerfile that is a link out of the task is there on one machine only. */
+  /**
+   * Whether the task has its own image. The hash misses this when the Dockerfile is a link to a file outside the task.
+   */
   ownImage: z.boolean(),
   folder: nameSchema,
 });
@@ -25,7 +28,7 @@ const HARBOR_PARTS = /^(task\.toml|instruction\.md|environment|tests|solution|st
 const NEVER_SENT = /^(\.git|\.harness-lab)$/;
 const BUILD_OUTPUT = /^(node_modules|target|build)$/;
 
-/** Where the loaders read through a link. Anywhere else it is part of the task as a link. */
+/** The paths at which the task loaders follow a symbolic link. Any other link is sent as a link. */
 const READ_THROUGH = [
   HARBOR_PARTS,
   /^steps\/[^/]+(\/(instruction\.md|tests|solution|workdir))?$/,
@@ -33,7 +36,7 @@ const READ_THROUGH = [
 ];
 const READ_THROUGH_IN_EXERCISE = [/^\.docs(\/[^/]+\.md)?$/, /^\.meta\/config\.json$/];
 
-const leaves = (way: string): boolean => isAbsolute(way) || way.split("/")[0] === "..";
+const escapesRoot = (path: string): boolean => isAbsolute(path) || path.split("/")[0] === "..";
 
 function filesOf(task: Task): FileEntry[] {
   const root = realpathSync(task.directory);
@@ -46,11 +49,11 @@ function filesOf(task: Task): FileEntry[] {
     return !(isLeftOver && lstatSync(join(root, name)).isDirectory());
   };
   /** Whether a link would still lead to the same file in a copy of what is sent. */
-  const holds = (path: string): boolean => {
+  const linkSurvivesCopy = (path: string): boolean => {
     const written = readlinkSync(join(root, path));
     const real = relative(root, realpathSync(join(root, path)));
     const direct = !isAbsolute(written) && posix.join(posix.dirname(path), written).replace(/\/$/, "") === real;
-    return direct && !leaves(real) && isSent(real.split("/")[0] ?? "");
+    return direct && !escapesRoot(real) && isSent(real.split("/")[0] ?? "");
   };
   const readThrough = isHarbor ? READ_THROUGH : READ_THROUGH_IN_EXERCISE;
   let total = 0;
@@ -62,10 +65,10 @@ function filesOf(task: Task): FileEntry[] {
       const place = join(root, path);
       const own = lstatSync(place);
       const isRead = own.isSymbolicLink() && readThrough.some((where) => where.test(path)) && existsSync(place);
-      const stats = isRead && !holds(path) ? statSync(place) : own;
+      const stats = isRead && !linkSurvivesCopy(path) ? statSync(place) : own;
       const executable = (stats.mode & 0o100) !== 0;
       total += stats.isFile() ? stats.size : 0;
-      if (total > LARGEST_BUNDLE_BYTES) throw tooLarge(task.directory);
+      if (total > MAX_BUNDLE_BYTES) throw tooLarge(task.directory);
       if (stats.isSymbolicLink()) yield { path, kind: "link", bytes: readlinkSync(place, "buffer"), executable };
       if (stats.isFile()) yield { path, kind: "file", bytes: readFileSync(place), executable };
       if (!stats.isDirectory()) continue;
@@ -80,14 +83,17 @@ export async function packTask(task: Task): Promise<Bundle> {
   const { name, hash, directory } = task;
   try {
     const label = { kind: "task", name, hash, ownImage: task.image !== null, folder: basename(directory) };
-    return await wrap(directory, label, filesOf(task));
+    return await encodeBundle(directory, label, filesOf(task));
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`Cannot send ${directory} to workers: ${messageOf(error)}`);
   }
 }
 
-/** Writes the task into the new folder `home`. It is skipped if this machine cannot load it, as for want of a variable. */
+/**
+ * Writes the task into the new folder `home`. Returns a SkippedTask if this machine cannot load it, for example because
+ * an environment variable is missing.
+ */
 export async function unpackTask(
   bundle: { label: unknown; files: readonly FileEntry[] },
   home: string,

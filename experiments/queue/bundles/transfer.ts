@@ -5,13 +5,15 @@ import { commit } from "../connection.js";
 import { KEYS, SHORT_LIFE_MS } from "../protocol.js";
 import type { Bundle } from "./cache.js";
 
-const ASK_MS = 100;
-/** About a minute of asking a Redis that answers. */
-const MAX_ASKS = 600;
+const POLL_MS = 100;
+/** About a minute. Polls that fail because Redis is unreachable do not count. */
+const MAX_POLLS = 600;
 
-/** For a worker. A bundle that has expired, or was lost with Redis, is asked of the coordinators. */
+/**
+ * Downloads a bundle on a worker. If it has expired, or Redis lost it, the coordinators are asked to upload it again.
+ */
 export async function fetchBundle(redis: Redis, hash: string, signal: AbortSignal): Promise<Uint8Array> {
-  for (let asks = 0; asks < MAX_ASKS; await sleep(ASK_MS, undefined, { signal })) {
+  for (let polls = 0; polls < MAX_POLLS; await sleep(POLL_MS, undefined, { signal })) {
     try {
       const bytes = await redis.getBuffer(KEYS.bundle(hash));
       if (bytes) return bytes;
@@ -19,11 +21,11 @@ export async function fetchBundle(redis: Redis, hash: string, signal: AbortSigna
         redis
           .multi()
           .sadd(KEYS.wanted, hash)
-          .pexpire(KEYS.wanted, 10 * ASK_MS + 5000),
+          .pexpire(KEYS.wanted, 10 * POLL_MS + 5000),
       );
-      asks++;
+      polls++;
     } catch {
-      // The worker's beat says that Redis is away.
+      // The worker's heartbeat already reports that Redis is unreachable.
     }
   }
   throw new Error("Its files did not arrive from the coordinator.");
@@ -36,7 +38,7 @@ export interface BundleTransfer {
   answer(wanted: readonly string[]): Promise<void>;
 }
 
-/** For a coordinator. It keeps no bytes, and packs again when asked again. */
+/** Uploads a coordinator's bundles. It keeps no bytes in memory, and packs a bundle again if a worker asks for it. */
 export function openBundleTransfer(redis: Redis): BundleTransfer {
   const hashes = new Map<string, Promise<string>>();
   const sent = new Map<string, { name: string; pack: () => Promise<Bundle> }>();

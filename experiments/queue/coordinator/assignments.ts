@@ -1,10 +1,10 @@
-import type { Ending, Job } from "../protocol.js";
+import type { Job, JobEnding } from "../protocol.js";
 import type { WorkerRecord } from "../registry.js";
 import type { Member } from "./worker-pool.js";
 
 const ADD_AGAIN_MS = 2000;
 
-export type Outcome = Ending | { how: "lost" };
+export type AssignmentOutcome = JobEnding | { how: "lost" };
 
 /** A group that a worker has, as its coordinator sees it. */
 export interface Assignment {
@@ -12,7 +12,7 @@ export interface Assignment {
   group: string;
   model: string;
   member: Member;
-  /** An earlier coordinator of the run made it. */
+  /** Whether an earlier coordinator of the run made this assignment. */
   adopted: boolean;
   /** Kept until the worker is seen to have it, since Redis may lose it. */
   job?: Job;
@@ -22,23 +22,23 @@ export interface Assignment {
 export interface Assignments {
   byDelivery: ReadonlyMap<string, Assignment>;
   byGroup: ReadonlyMap<string, Assignment>;
-  /** From now until it ends, no other delivery writes to the group. */
-  open(assignment: Assignment): Promise<Outcome>;
-  end(delivery: string, outcome: Outcome): void;
+  /** Registers the assignment and resolves when it ends. Until then, no other delivery may write to the group. */
+  open(assignment: Assignment): Promise<AssignmentOutcome>;
+  end(delivery: string, outcome: AssignmentOutcome): void;
   /** Marks a delivery that may still be running, and whose records are no longer wanted. */
   disown(delivery: string): void;
   isOver(delivery: string): boolean;
-  /** Ends those whose worker has gone. Returns the jobs to add again, and the deliveries to tell to stop. */
+  /** Ends the assignments whose worker has gone. Returns the jobs to enqueue again, and the deliveries to stop. */
   review(records: readonly WorkerRecord[]): { unseen: Assignment[]; disowned: string[] };
 }
 
 export function openAssignments(): Assignments {
-  const byDelivery = new Map<string, Assignment & { resolve(outcome: Outcome): void }>();
+  const byDelivery = new Map<string, Assignment & { resolve(outcome: AssignmentOutcome): void }>();
   const byGroup = new Map<string, Assignment>();
-  /** Kept for as long as a worker lists them. */
+  /** Deliveries that have ended or were disowned. Each is kept for as long as a worker's heartbeat lists it. */
   const over = new Map<string, "ended" | "disowned">();
 
-  function end(delivery: string, outcome: Outcome): void {
+  function end(delivery: string, outcome: AssignmentOutcome): void {
     over.set(delivery, outcome.how === "lost" ? "disowned" : "ended");
     const assignment = byDelivery.get(delivery);
     if (!assignment) return;
@@ -73,7 +73,7 @@ export function openAssignments(): Assignments {
           end(delivery, { how: "returned" });
         else if (assignment.job && performance.now() - assignment.addedAt > ADD_AGAIN_MS) unseen.push(assignment);
       }
-      const disowned = [...over].flatMap(([delivery, how]) => (how === "disowned" ? [delivery] : []));
+      const disowned = [...over].filter(([, how]) => how === "disowned").map(([delivery]) => delivery);
       for (const delivery of over.keys()) if (!listed.has(delivery)) over.delete(delivery);
       return { unseen, disowned };
     },

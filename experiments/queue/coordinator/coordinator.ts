@@ -6,51 +6,55 @@ import type { Observers } from "../../options.js";
 import { budgetSpent } from "../../run/budget.js";
 import { type Plan, warn } from "../../run/plan.js";
 import { headOf } from "../../run/run-state.js";
-import type { Ledger, Runner, SchedulerHooks } from "../../run/runner.js";
+import type { RunJournal, Runner, SchedulerHooks } from "../../run/runner.js";
 import type { Group } from "../../run/sibling-group.js";
 import type { Link } from "../connection.js";
-import { atMost } from "../notifier.js";
-import { KEYS, type Message, type Orders, SHORT_LIFE_MS, scopesOf } from "../protocol.js";
+import { waitAtMost } from "../notifier.js";
+import { KEYS, type Orders, type QueueMessage, SHORT_LIFE_MS, scopesOf } from "../protocol.js";
 import type { WorkerRecord } from "../registry.js";
 import { ownVersion } from "../version.js";
-import { type Assignment, type Outcome, openAssignments } from "./assignments.js";
+import { type Assignment, type AssignmentOutcome, openAssignments } from "./assignments.js";
 import { openDispatch } from "./dispatch.js";
 import { openExchange } from "./exchange.js";
-import { admissible, letGo, stopDeliveries } from "./inbox.js";
+import { admissible, releaseRun, stopDeliveries } from "./inbox.js";
 import { openWaitingRoom, type Slot } from "./waiting-room.js";
 import { openPool } from "./worker-pool.js";
 
 const TIMEOUT_SECONDS = 600;
-const FAREWELL_MS = 3000;
-/** A group that outlives this many workers may be what kills them. */
+const SHUTDOWN_GRACE_MS = 3000;
+/** A group that loses this many workers may be what kills them, so it is set aside. */
 const MAX_LOSSES = 8;
-/** Groups beyond the workers' slots that are held ready, so that one which few can run holds up no others. */
+/** How many groups wait beyond the workers' slots, so that a group which few workers can run blocks no others. */
 const SPARE_GROUPS = 256;
 
 const randomId = (): string => `d${randomBytes(8).toString("hex")}`;
 
-/** Runs groups on the queue's workers. It first takes in what they finished for an earlier coordinator of the run. */
-export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observers: Observers): Promise<Runner> {
+/** Runs groups on the queue's workers. It first collects what they finished for an earlier coordinator of the run. */
+export async function queueRunner(link: Link, plan: Plan, journal: RunJournal, observers: Observers): Promise<Runner> {
   const { redis } = link;
-  const { state } = ledger;
+  const { state } = journal;
   const run = hashJson([realpathSync(journalPath(plan.settings.store, plan.name)), state.header?.createdAt]);
   const sitting = randomId();
   const version = ownVersion();
   const timeoutMs = 1000 * (Number(process.env.HARNESS_LAB_QUEUE_PATIENCE) || TIMEOUT_SECONDS);
-  const said = new Set<string>();
+  const warned = new Set<string>();
   const say = (message: string): void => warn(observers, message);
-  const sayOnce = (message: string): void => void (said.has(message) || (said.add(message) && say(message)));
+  const warnOnce = (message: string): void => {
+    if (warned.has(message)) return;
+    warned.add(message);
+    say(message);
+  };
   const failure = new AbortController();
   const pool = openPool(version);
   const dispatch = openDispatch(link, plan);
   const assignments = openAssignments();
   let gaveUpWaiting = false;
-  let poisoned: string | null = null;
+  let setAsideReason: string | null = null;
   let hooks: SchedulerHooks | null = null;
   let foreign: WorkerRecord[] = [];
-  const nobody = (): string =>
+  const noWorkerMessage = (): string =>
     `No worker${foreign.length > 0 ? ` of version ${version}` : ""} is ready at ${link.address}. Start one with: harness-lab worker --queue URL.`;
-  const room = openWaitingRoom(pool, { timeoutMs, nobody, say });
+  const room = openWaitingRoom(pool, { timeoutMs, noWorkerMessage, say });
 
   function orders(): Orders {
     const spent = budgetSpent(plan.settings, state.spend);
@@ -59,37 +63,38 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     return { sitting, halt: halt && { fault: halt.fault, message: halt.message }, down: Object.fromEntries(down) };
   }
 
-  function onMessage(message: Message): void {
+  function onMessage(message: QueueMessage): void {
     const assignment = assignments.byDelivery.get(message.delivery);
     if (assignment) assignment.job = undefined;
-    if (message.kind === "warning") sayOnce(message.message);
+    if (message.kind === "warning") warnOnce(message.message);
     if (message.kind === "end") assignments.end(message.delivery, message.ending);
     if (message.kind !== "record") return;
     const { record, fenced } = admissible(message, state, assignments.byGroup.get(message.record.group)?.delivery);
     if (fenced) assignments.disown(message.delivery);
     if (record?.type === "reply" && assignment) hooks?.replied(assignment.model);
-    if (record) (hooks ?? ledger).record(record);
+    if (record) (hooks ?? journal).record(record);
   }
 
   function add(assignment: Assignment): void {
     const { job, member } = assignment;
     assignment.addedAt = performance.now();
-    // The orders go first, since a worker returns a job whose run is not held. A failure is made good by the next try.
+    // Publish the orders first, because a worker hands back a job whose run has no coordinator. Errors can be ignored:
+    // the job is added again until the worker is seen to have it.
     if (job) Promise.all([exchange.publish(), dispatch.add(member.id, job)]).catch(() => {});
   }
 
   function onRegistry(records: WorkerRecord[], wanted: string[], steadySince: number): void {
-    const news = pool.update(records, steadySince);
-    for (const { id, load } of news.lost) {
+    const changes = pool.update(records, steadySince);
+    for (const { id, load } of changes.lost) {
       dispatch.forget(id);
       if (load > 0) say(`The worker ${id} fell silent. Its groups go to others.`);
     }
-    for (const { id, heartbeat } of news.foreign.filter(({ id }) => !foreign.some((known) => known.id === id))) {
-      sayOnce(`Refused the worker ${id}: it is version ${heartbeat.version}, and this is ${version}.`);
+    for (const { id, heartbeat } of changes.foreign.filter(({ id }) => !foreign.some((known) => known.id === id))) {
+      warnOnce(`Refused the worker ${id}: it is version ${heartbeat.version}, and this is ${version}.`);
       const notice = `Refused by the run ${plan.name}: it is version ${version}, and this worker is ${heartbeat.version}. Install the same on both.`;
       redis.set(KEYS.notice(id), notice, "PX", SHORT_LIFE_MS).catch(() => {});
     }
-    foreign = news.foreign;
+    foreign = changes.foreign;
     const { unseen, disowned } = assignments.review(records);
     for (const assignment of unseen) add(assignment);
     if (disowned.length > 0) stopDeliveries(redis, disowned, "soon").catch(() => {});
@@ -99,8 +104,8 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
   }
 
   /**
-   * Workers are told to stop, and given a moment to report what they have bought. Unless the user asked for it, their
-   * calls in flight may end, and the replies wait in Redis for the next coordinator.
+   * Tells workers to stop, and gives them a moment to report the replies already paid for. Unless the user interrupted,
+   * calls in flight may finish, and their replies wait in Redis for the next coordinator.
    */
   function cancel(): void {
     const deliveries = [...assignments.byDelivery.keys()];
@@ -111,7 +116,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
       gaveUpWaiting ||= assignments.byDelivery.size > 0;
       for (const delivery of deliveries) assignments.end(delivery, { how: "returned" });
     };
-    setTimeout(giveUp, failure.signal.aborted ? 0 : FAREWELL_MS).unref();
+    setTimeout(giveUp, failure.signal.aborted ? 0 : SHUTDOWN_GRACE_MS).unref();
   }
 
   function slotFor({ id, task, model, trials }: Group, urgent: boolean): Promise<Slot | null> {
@@ -126,7 +131,11 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     );
   }
 
-  async function assign(group: Group, { member, insist, adopted }: Slot, signal: AbortSignal): Promise<Outcome> {
+  async function assign(
+    group: Group,
+    { member, insist, adopted }: Slot,
+    signal: AbortSignal,
+  ): Promise<AssignmentOutcome> {
     const delivery = adopted ?? randomId();
     const assignment: Assignment = {
       delivery,
@@ -136,11 +145,11 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
       adopted: adopted !== undefined,
       addedAt: 0,
     };
-    // First, so that the group's records stand still while they are read.
+    // Open the assignment first, so that no other delivery adds to the group's records while they are read.
     const outcome = assignments.open(assignment);
     if (adopted) return outcome;
     try {
-      const [described, earlier] = await Promise.all([dispatch.describe(group), ledger.recall(group.id)]);
+      const [described, earlier] = await Promise.all([dispatch.describe(group), journal.recall(group.id)]);
       signal.throwIfAborted();
       assignment.job = {
         ...described,
@@ -183,7 +192,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
         if (outcome.how === "refused") pool.refuse(slot.member, outcome);
         cutShort = outcome.how !== "done";
         if (outcome.how === "lost" && ++losses >= MAX_LOSSES) {
-          poisoned = `${losses} workers fell silent while running the task ${group.task.name}, so it was set aside.`;
+          setAsideReason = `${losses} workers fell silent while running the task ${group.task.name}, so it was set aside.`;
           return;
         }
       } finally {
@@ -193,7 +202,7 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     }
   }
 
-  ledger.record({ type: "notes", notes: { onQueue: true } });
+  journal.record({ type: "notes", notes: { onQueue: true } });
   const exchange = openExchange(link, { run, timeoutMs, orders, onMessage, onRegistry, say });
   exchange.ended.catch((error: unknown) => failure.abort(error));
   failure.signal.addEventListener("abort", cancel);
@@ -206,16 +215,17 @@ export async function queueRunner(link: Link, plan: Plan, ledger: Ledger, observ
     width: () => pool.slots() + SPARE_GROUPS,
     run: runOn,
     endPass() {
-      const why = [room.shortfall(), poisoned].filter(Boolean).join(" ");
-      [hooks, poisoned] = [null, null];
+      const why = [room.shortfall(), setAsideReason].filter(Boolean).join(" ");
+      hooks = null;
+      setAsideReason = null;
       return why || null;
     },
     async close() {
       exchange.stop();
-      await atMost(FAREWELL_MS, letGo(redis, run));
+      await waitAtMost(SHUTDOWN_GRACE_MS, releaseRun(redis, run));
       const isCollected =
         !skippedAhead && !gaveUpWaiting && !failure.signal.aborted && assignments.byDelivery.size === 0;
-      if (isCollected) ledger.record({ type: "notes", notes: { onQueue: false } });
+      if (isCollected) journal.record({ type: "notes", notes: { onQueue: false } });
     },
   };
 }

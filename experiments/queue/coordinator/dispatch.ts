@@ -37,7 +37,7 @@ export function openDispatch({ redis }: Link, plan: Plan): Dispatch {
 
   function queueOf(worker: string): Queue<Job> {
     const options = { connection: redis, prefix: PREFIX, skipVersionCheck: true, streams: { events: { maxLen: 10 } } };
-    // Errors are those of the connection, which is watched.
+    // These errors come from the connection, whose failures are reported elsewhere.
     const queue = queues.get(worker) ?? new Queue<Job>(worker, options).on("error", () => {});
     queues.set(worker, queue);
     return queue;

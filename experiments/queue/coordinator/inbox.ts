@@ -2,17 +2,17 @@ import type { Redis } from "ioredis";
 import type { TrialRecord } from "../../../store/journal/records.js";
 import { headOf, type RunState } from "../../run/run-state.js";
 import { commit } from "../connection.js";
-import { KEYS, type Message, ORDERS_MS, type Orders, SHORT_LIFE_MS } from "../protocol.js";
+import { KEYS, ORDERS_MS, type Orders, type QueueMessage, SHORT_LIFE_MS } from "../protocol.js";
 
 const MAX_MESSAGES = 500;
 
 /**
- * What the journal is to hold of a message, if anything. The journal is the cursor: each record names its message, and is
- * taken only directly after the record that it was written to follow. So a message that comes twice counts once, and a
- * worker whose group has moved on adds nothing but its spend, whichever coordinator reads it.
+ * Returns the record that the journal should store for a message, if any. Each stored record names its message, and is
+ * accepted only directly after the record that it was written to follow. So duplicates are dropped, whichever
+ * coordinator reads them. A worker whose group has moved on is `fenced`: only its spend is stored.
  */
 export function admissible(
-  { record, delivery, number, after }: Message & { kind: "record" },
+  { record, delivery, number, after }: QueueMessage & { kind: "record" },
   state: RunState,
   holder: string | undefined,
 ): { record: TrialRecord | null; fenced: boolean } {
@@ -22,13 +22,13 @@ export function admissible(
     return { record: { ...record, via }, fenced: false };
   if (record.type === "lost" || record.type === "charge")
     return { record: { ...record, via, late: true }, fenced: true };
-  // In a scope of its own, so that no trial replays it.
+  // A late reply gets a scope of its own, so that no trial replays it.
   return { record: record.type === "reply" ? { ...record, via, scope: delivery, late: true } : null, fenced: true };
 }
 
 export interface Batch {
   ids: string[];
-  messages: Message[];
+  messages: QueueMessage[];
 }
 
 export interface Receipt {
@@ -73,8 +73,8 @@ export async function stopDeliveries(redis: Redis, deliveries: readonly string[]
   await commit(transaction);
 }
 
-/** Ends the hold on a run. Messages that are not in the journal stay for its next coordinator. */
-export function letGo(redis: Redis, run: string): Promise<unknown> {
+/** Deletes the coordinator's orders. Messages that are not yet in the journal stay for the run's next coordinator. */
+export function releaseRun(redis: Redis, run: string): Promise<unknown> {
   const script = "redis.call('DEL', KEYS[1]) if redis.call('XLEN', KEYS[2]) == 0 then redis.call('DEL', KEYS[2]) end";
   return redis.eval(script, 2, KEYS.orders(run), KEYS.messages(run));
 }

@@ -3,11 +3,11 @@ import type { Choice, Member, WorkerPool } from "./worker-pool.js";
 /** A worker that was started at the same moment needs this long to appear. */
 const QUIET_MS = 3000;
 const REMIND_MS = 60_000;
-/** What every worker refuses is kept this long, in case one that can run it is about to join. */
+/** A group that every worker refuses waits this long, in case a worker that can run it is about to join. */
 const REFUSED_MS = 10_000;
-const MAX_TOLD = 5;
+const MAX_REPORTED = 5;
 
-/** A slot of a worker. `adopted` is a delivery of the group that it has already. */
+/** A slot of a worker. `adopted` is the id of a delivery of this group that the worker is already running. */
 export interface Slot {
   member: Member;
   insist: boolean;
@@ -16,17 +16,20 @@ export interface Slot {
 
 export interface Waiter {
   scopes: string[];
-  /** It has had its turn, and lost its worker. */
+  /** The group already started once and lost its worker, so it goes to the front. */
   urgent: boolean;
   adoptable(): Slot | undefined;
-  /** Null if the group is not to run. */
+  /** Called with the group's slot, or with null if the group is not to run. */
   slot(slot: Slot | null): void;
 }
 
 /** Groups wait here, and not in Redis, so nothing is left to run when their coordinator dies. */
 export interface WaitingRoom {
   enter(waiter: Waiter): void;
-  /** Gives free slots to those who have waited longest. `thorough` also looks at those who can get none. */
+  /**
+   * Gives free slots to the groups that have waited longest. With `thorough` it goes on when no slot is free, to find
+   * groups that should give up.
+   */
   match(thorough: boolean): void;
   dismiss(): void;
   /** Why some groups were not run, or null. */
@@ -35,23 +38,23 @@ export interface WaitingRoom {
 
 export function openWaitingRoom(
   pool: WorkerPool,
-  options: { timeoutMs: number; nobody(): string; say(message: string): void },
+  options: { timeoutMs: number; noWorkerMessage(): string; say(message: string): void },
 ): WaitingRoom {
   let waiters = new Set<Waiter>();
   const refusedSince = new Map<string, number>();
   const unserved = new Set<string>();
-  const told = new Set<string>();
+  const reported = new Set<string>();
   let absence: { since: number; sayAt: number } | null = null;
 
-  /** Returns why to give up on a group that no worker takes, or null while there is hope. */
-  function despair(choice: Choice): string | null {
+  /** Returns why to give up on a group that no worker takes, or null if it should keep waiting. */
+  function reasonToGiveUp(choice: Choice): string | null {
     const now = performance.now();
     if (choice.kind === "absent") {
       absence ??= { since: now, sayAt: now + QUIET_MS };
-      if (now - absence.since > options.timeoutMs) return options.nobody();
+      if (now - absence.since > options.timeoutMs) return options.noWorkerMessage();
       if (now < absence.sayAt) return null;
       absence.sayAt = now + REMIND_MS;
-      options.say(`${options.nobody()} Waiting.`);
+      options.say(`${options.noWorkerMessage()} Waiting.`);
       return null;
     }
     absence = null;
@@ -64,16 +67,16 @@ export function openWaitingRoom(
     return over ? `No worker can run ${scope}: ${reason.replace(/\.?$/, ".")}` : null;
   }
 
-  /** Returns whether it still waits. */
+  /** Gives the waiter a slot or gives up on it, if either is due. Returns whether it is still waiting. */
   function serve(waiter: Waiter): boolean {
     const choice = pool.choose(waiter.scopes);
     const slot = waiter.adoptable() ?? (choice.kind === "worker" ? choice : null);
-    const why = despair(choice);
+    const why = reasonToGiveUp(choice);
     if (!slot && !why) return true;
     if (slot) slot.member.load++;
     else if (why) {
-      if (!told.has(why) && told.size < MAX_TOLD && choice.kind === "refused") options.say(why);
-      told.add(why);
+      if (!reported.has(why) && reported.size < MAX_REPORTED && choice.kind === "refused") options.say(why);
+      reported.add(why);
       unserved.add(why);
     }
     waiters.delete(waiter);

@@ -16,19 +16,19 @@ export interface Member {
 
 export type Choice =
   | { kind: "worker"; member: Member; insist: boolean }
-  /** One that could run the group has no free slot. */
+  /** A worker could run the group, but has no free slot. */
   | { kind: "busy" }
   | { kind: "absent" }
   | { kind: "refused"; refusal: Refusal };
 
 /** The workers as one coordinator sees them. */
 export interface WorkerPool {
-  /** Takes a reading of the registry. Returns the workers that are lost, and those of another version. */
+  /** Applies a snapshot of the registry. Returns the workers that are lost, and those of another version. */
   update(records: readonly WorkerRecord[], steadySince: number): { lost: Member[]; foreign: WorkerRecord[] };
   slots(): number;
   choose(scopes: readonly string[]): Choice;
   refuse(member: Member, refusal: Refusal): void;
-  /** Who is at work on the group, for an earlier coordinator or after being given up for lost. */
+  /** The workers already running the group, for an earlier coordinator or after they were presumed lost. */
   holders(run: string, group: string): { member: Member; delivery: string }[];
 }
 

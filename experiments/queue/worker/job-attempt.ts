@@ -7,27 +7,27 @@ import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import type { ResultRecord, TrialRecord } from "../../../store/journal/records.js";
 import { unlessDown } from "../../run/runner.js";
 import { runGroup } from "../../run/sibling-group.js";
-import { type Ending, type Job, ORDERS_MS, type Orders, SCOPES } from "../protocol.js";
-import { type News, openOutbox } from "./outbox.js";
+import { type Job, type JobEnding, ORDERS_MS, type Orders, SCOPES } from "../protocol.js";
+import { type CoordinatorStatus, openOutbox } from "./outbox.js";
 import type { WorkerSession } from "./session.js";
 
-/** Within the 10 s that `docker stop` allows. */
-const LEAVING_MS = 7000;
-const UNHELD_MS = 100;
+/** How long calls in flight get to finish on shutdown. It fits within the 10 s that `docker stop` allows. */
+const SHUTDOWN_TIMEOUT_MS = 7000;
+const ORDERS_POLL_MS = 100;
 
-export interface Post {
+export interface JobContext {
   redis: Redis;
   worker: NonNullable<ResultRecord["worker"]>;
-  /** The worker is to hand its groups back. */
+  /** Aborts when the worker is to hand its groups back. */
   leaving: AbortSignal;
-  /** The worker has stopped waiting for Redis. */
+  /** Aborts when the worker has stopped waiting for Redis. */
   gone: AbortSignal;
   /** Resolves when a coordinator could see that this worker holds the delivery. */
   announced: Promise<unknown>;
   onRecord(record: TrialRecord): void;
 }
 
-/** A source whose calls each wait for `enter`, which gives what to call when they end. */
+/** Wraps a source so that each call first waits for `enter`. `enter` returns a function to call when the call ends. */
 function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() => void>): ModelSource {
   const transport = source.transport?.();
   const permit: Permit = async (body, signal, clock = signal) => {
@@ -58,17 +58,17 @@ function gated(source: ModelSource, enter: (signal: AbortSignal) => Promise<() =
   };
 }
 
-/** Runs a job. `ended` frees the worker's slot, and `closed` comes when nothing of the job need be kept. */
-export function deliver(
+/** Runs a job. `ended` resolves when its slot is free, and `closed` when its messages need no longer be kept. */
+export function runJob(
   job: Job,
   session: WorkerSession,
-  post: Post,
-): { ended: Promise<Ending>; closed: Promise<void> } {
+  context: JobContext,
+): { ended: Promise<JobEnding>; closed: Promise<void> } {
   const budgeted = job.settings.budgetUsd !== undefined || job.settings.budgetTokens !== undefined;
   const stopped = new AbortController();
   const { signal } = stopped;
   let orders: Orders | null = null;
-  let unheldSince: number | null = null;
+  let noOrdersSince: number | null = null;
   let stopping = false;
   let calls = 0;
   let after = job.after;
@@ -79,15 +79,15 @@ export function deliver(
     setImmediate(() => calls === 0 && stopped.abort());
   }
 
-  function onNews(news: News): void {
-    orders = news.orders;
-    unheldSince = orders ? null : (unheldSince ?? performance.now());
-    if (news.stop === "now") stopped.abort();
-    // Only a coordinator can keep a budget. One that lost its Redis is given time to come back.
-    const abandoned = budgeted && unheldSince !== null && performance.now() - unheldSince > ORDERS_MS;
-    if (news.stop === "soon" || abandoned) stopSoon();
+  function onStatus(status: CoordinatorStatus): void {
+    orders = status.orders;
+    noOrdersSince = orders ? null : (noOrdersSince ?? performance.now());
+    if (status.stop === "now") stopped.abort();
+    // Only a coordinator can enforce a budget, so stop without one. It first gets time to reconnect to Redis.
+    const abandoned = budgeted && noOrdersSince !== null && performance.now() - noOrdersSince > ORDERS_MS;
+    if (status.stop === "soon" || abandoned) stopSoon();
   }
-  const outbox = openOutbox(post.redis, job, onNews, post.gone);
+  const outbox = openOutbox(context.redis, job, onStatus, context.gone);
 
   function admit(): void {
     if (stopping && calls === 0) stopped.abort();
@@ -99,7 +99,7 @@ export function deliver(
   async function enter(own: AbortSignal): Promise<() => void> {
     if (budgeted) {
       await outbox.reach("journal", own);
-      while (!orders) await sleep(UNHELD_MS, undefined, { signal: own }).catch(() => own.throwIfAborted());
+      while (!orders) await sleep(ORDERS_POLL_MS, undefined, { signal: own }).catch(() => own.throwIfAborted());
     }
     own.throwIfAborted();
     admit();
@@ -111,18 +111,18 @@ export function deliver(
   }
 
   function record(made: TrialRecord): void {
-    // What a stopped trial makes of its end is not its outcome.
+    // After an abort, only spend is recorded. Any other record would describe the abort and not the trial.
     if (signal.aborted && made.type !== "reply" && made.type !== "charge") return;
     for (const message of session.takeWarnings()) outbox.post({ kind: "warning", message });
-    const signed = made.type === "result" ? { ...made, worker: post.worker } : made;
-    after = `${job.delivery}:${outbox.post({ kind: "record", after, record: signed })}`;
-    post.onRecord(signed);
+    const withWorker = made.type === "result" ? { ...made, worker: context.worker } : made;
+    after = `${job.delivery}:${outbox.post({ kind: "record", after, record: withWorker })}`;
+    context.onRecord(withWorker);
   }
 
-  async function run(): Promise<Ending> {
-    await post.announced;
+  async function run(): Promise<JobEnding> {
+    await context.announced;
     await outbox.reach("redis", signal);
-    // It waited here while its coordinator died, or was replaced.
+    // The coordinator may have died or been replaced while the job waited.
     if (stopping || signal.aborted || orders?.sitting !== job.sitting) return { how: "returned" };
     const ready = await session.prepare(job);
     if (stopping || signal.aborted) return { how: "returned" };
@@ -147,17 +147,17 @@ export function deliver(
 
   function leave(): void {
     stopSoon();
-    setTimeout(() => stopped.abort(), LEAVING_MS).unref();
+    setTimeout(() => stopped.abort(), SHUTDOWN_TIMEOUT_MS).unref();
   }
-  if (post.leaving.aborted) leave();
-  post.leaving.addEventListener("abort", leave);
+  if (context.leaving.aborted) leave();
+  context.leaving.addEventListener("abort", leave);
   const ended = run()
-    .catch((error: unknown): Ending => {
+    .catch((error: unknown): JobEnding => {
       if (signal.aborted) return { how: "returned" };
       return { how: "refused", scope: SCOPES.task(job.task.name), reason: messageOf(error), passing: false };
     })
     .then((ending) => {
-      post.leaving.removeEventListener("abort", leave);
+      context.leaving.removeEventListener("abort", leave);
       session.release(job);
       outbox.post({ kind: "end", ending });
       return ending;

@@ -14,10 +14,10 @@ export interface WorkerSummary {
   trials: number;
 }
 
-type Own =
+type WorkerSettingKey =
   "queue" | "concurrency" | "sandbox" | "image" | "network" | "allowEnv" | "profiles" | "baseUrl" | "apiKeyEnv";
 
-export interface WorkerOptions extends Pick<SettingsInput, Own>, Observers {
+export interface WorkerOptions extends Pick<SettingsInput, WorkerSettingKey>, Observers {
   /** Each is VARIABLE=URL, and lets that key be sent to that address. */
   allowKey?: string[];
   onReady?(worker: WorkerSummary & { queue: string }): void;

@@ -17,7 +17,7 @@ import type { BundleCache } from "../bundles/cache.js";
 import { type Grant, resolveGranted } from "../model-settings.js";
 import { type Job, type Refusal, SCOPES } from "../protocol.js";
 
-/** What a worker has, whatever the run. */
+/** What a worker shares between all runs. */
 export interface WorkerResources extends Observers {
   settings: Settings;
   sandbox: SandboxChoice;
@@ -34,7 +34,7 @@ export type Ready = { group: Group } & Pick<GroupSetup, "sandboxProvider" | "ima
 export interface WorkerSession {
   /** Finds out all that could stop the group from running here, before any trial of it starts. */
   prepare(job: Job): Promise<Ready | Refusal>;
-  /** Lets the shelf drop the job's task. */
+  /** Lets the bundle cache evict the job's task. */
   release(job: Job): void;
   /** What the models have warned of since the last call. */
   takeWarnings(): string[];
@@ -49,26 +49,26 @@ function once<Value>(cache: Map<string, Promise<Value>>, key: string, make: () =
   return value;
 }
 
-export function openWorkerSession(resources: WorkerResources, terms: Job["settings"]): WorkerSession {
+export function openWorkerSession(resources: WorkerResources, jobSettings: Job["settings"]): WorkerSession {
   const { settings, sandbox, bundleCache, signal, rateLimiter } = resources;
   const sources = new Map<string, ModelSource>();
   const probes = new Map<string, Promise<Probe>>();
-  const supplies = new Map<string, Promise<SandboxProvider>>();
+  const sandboxProviders = new Map<string, Promise<SandboxProvider>>();
   const checked = new Map<string, Promise<void>>();
   const cached = new Set<Job>();
   const warnings: string[] = [];
 
   function sourceOf(name: string): ModelSource {
-    const options = { ...terms, rateLimiter, onWarning: (message: string) => void warnings.push(message) };
+    const options = { ...jobSettings, rateLimiter, onWarning: (message: string) => void warnings.push(message) };
     const source = sources.get(name) ?? resolveGranted(name, options, resources.grants, settings.allowEnv);
     sources.set(name, source);
     return source;
   }
 
-  /** A supply checks the network against its tasks, so tasks that ask the same of the network share one. */
+  /** A provider checks the network for its tasks, so tasks with the same network needs share one. */
   function sandboxProviderOf(task: Task): Promise<SandboxProvider> {
     const networked = environmentsOf(task).filter(({ spec }) => spec.network);
-    return once(supplies, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
+    return once(sandboxProviders, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
       openSandboxProvider(sandbox, [task], {
         image: settings.image,
         network: settings.network,
@@ -99,7 +99,7 @@ export function openWorkerSession(resources: WorkerResources, terms: Job["settin
       const key = JSON.stringify([name, needs]);
       const found = await once(probes, key, () => probeForNeeds(source, needs, signal));
       checkCapsCanHold(
-        { settings: { ...settings, budgetUsd: terms.budgetUsd, budgetTokens: terms.budgetTokens }, arms },
+        { settings: { ...settings, budgetUsd: jobSettings.budgetUsd, budgetTokens: jobSettings.budgetTokens }, arms },
         name,
         found,
       );
@@ -149,7 +149,9 @@ export function openWorkerSession(resources: WorkerResources, terms: Job["settin
     },
     takeWarnings: () => warnings.splice(0),
     async close() {
-      await Promise.allSettled([...supplies.values()].map(async (sandboxProvider) => (await sandboxProvider).close()));
+      await Promise.allSettled(
+        [...sandboxProviders.values()].map(async (sandboxProvider) => (await sandboxProvider).close()),
+      );
     },
   };
 }

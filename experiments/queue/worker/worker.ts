@@ -12,19 +12,19 @@ import { openBundleCache } from "../bundles/cache.js";
 import { fetchBundle } from "../bundles/transfer.js";
 import { type Link, watchLink } from "../connection.js";
 import type { Grant } from "../model-settings.js";
-import { atMost, makeNotifier } from "../notifier.js";
+import { makeNotifier, waitAtMost } from "../notifier.js";
 import { HEARTBEAT_MS, type Job, PREFIX, SHORT_LIFE_MS } from "../protocol.js";
 import { redisRateLimiter } from "../redis-rate-limiter.js";
 import { queueKeys, sendHeartbeat } from "../registry.js";
 import { ownBuild, ownVersion } from "../version.js";
-import { deliver } from "./job-attempt.js";
+import { runJob } from "./job-attempt.js";
 import type { WorkerOptions, WorkerSummary } from "./run-worker.js";
 import { openWorkerSession, type WorkerSession } from "./session.js";
 
 const MAX_SESSIONS = 16;
-/** A job can be added again until its first message is seen, so the latest are remembered. */
+/** A coordinator may add a job again until it sees the job's first message, so recent jobs are remembered. */
 const MAX_REMEMBERED = 4096;
-const FAREWELL_MS = 2000;
+const SHUTDOWN_GRACE_MS = 2000;
 
 /** Takes groups from its queue until the signal aborts, then hands back those that it holds. */
 export async function serve(
@@ -54,16 +54,16 @@ export async function serve(
   };
   const sessions = new Map<string, WorkerSession>();
   const held = new Map<string, { run: string; group: string; ended: Promise<unknown>; closed: Promise<void> }>();
-  const taken = new Set<string>();
-  const said = new Set<string>();
+  const seenDeliveries = new Set<string>();
+  const warned = new Set<string>();
   const outage = watchLink(link, (message) => warn(options, message));
   const notifier = makeNotifier();
-  let suspect = false;
+  let sandboxSuspect = false;
 
-  function sayOnce(message: string): void {
-    if (said.size > MAX_REMEMBERED) said.clear();
-    if (!said.has(message)) warn(options, message);
-    said.add(message);
+  function warnOnce(message: string): void {
+    if (warned.size > MAX_REMEMBERED) warned.clear();
+    if (!warned.has(message)) warn(options, message);
+    warned.add(message);
   }
 
   async function heartbeat(): Promise<void> {
@@ -72,7 +72,7 @@ export async function serve(
       run,
       group,
     }));
-    const slots = leaving.aborted || suspect ? 0 : concurrency;
+    const slots = leaving.aborted || sandboxSuspect ? 0 : concurrency;
     try {
       const notice = await sendHeartbeat(redis, id, {
         version,
@@ -82,23 +82,26 @@ export async function serve(
         left: gone.signal.aborted,
       });
       outage.answered();
-      if (notice) sayOnce(notice);
+      if (notice) warnOnce(notice);
     } catch (error) {
       if (!gone.signal.aborted) outage.failed(error);
     }
   }
 
-  /** A worker whose engine has died would fail groups faster than the others could run them. */
+  /**
+   * Takes no groups until the sandbox works. A worker whose engine has died would otherwise fail groups faster than the
+   * others could run them.
+   */
   async function checkSandbox(): Promise<void> {
-    if (suspect) return;
-    suspect = true;
+    if (sandboxSuspect) return;
+    sandboxSuspect = true;
     while (!leaving.aborted) {
       const problem = await chooseSandbox([], { sandbox: sandbox.kind, trusted: false }).then(() => null, messageOf);
       if (!problem) break;
-      sayOnce(`Taking no groups until the sandbox works again. ${problem}`);
+      warnOnce(`Taking no groups until the sandbox works again. ${problem}`);
       await notifier.wait(HEARTBEAT_MS);
     }
-    suspect = false;
+    sandboxSuspect = false;
   }
 
   function onRecord(job: Job, record: TrialRecord): void {
@@ -119,23 +122,23 @@ export async function serve(
     const session = sessions.get(job.sitting) ?? openWorkerSession(resources, job.settings);
     sessions.delete(job.sitting);
     sessions.set(job.sitting, session);
-    for (const [sitting, old] of [...sessions].slice(0, -MAX_SESSIONS - concurrency)) {
-      sessions.delete(sitting);
+    for (const [invocation, old] of [...sessions].slice(0, -MAX_SESSIONS - concurrency)) {
+      sessions.delete(invocation);
       void old.close();
     }
     return session;
   }
 
   async function take(job: Job): Promise<void> {
-    if (job.version !== version) return sayOnce(`Refused a job of version ${job.version}: this worker is ${version}.`);
-    if (taken.has(job.delivery) || held.has(job.delivery)) return;
-    taken.add(job.delivery);
-    if (taken.size > MAX_REMEMBERED) taken.delete(taken.values().next().value as string);
-    const { ended, closed } = deliver(job, sessionFor(job), {
+    if (job.version !== version) return warnOnce(`Refused a job of version ${job.version}: this worker is ${version}.`);
+    if (seenDeliveries.has(job.delivery) || held.has(job.delivery)) return;
+    seenDeliveries.add(job.delivery);
+    if (seenDeliveries.size > MAX_REMEMBERED) seenDeliveries.delete(seenDeliveries.values().next().value as string);
+    const { ended, closed } = runJob(job, sessionFor(job), {
       redis,
       gone: gone.signal,
       worker: { id, sandbox: sandbox.kind, build },
-      leaving: suspect ? AbortSignal.abort() : leaving,
+      leaving: sandboxSuspect ? AbortSignal.abort() : leaving,
       announced: Promise.resolve().then(heartbeat),
       onRecord: (record) => onRecord(job, record),
     });
@@ -143,7 +146,7 @@ export async function serve(
     void closed.then(() => held.delete(job.delivery));
     const ending = await ended;
     if (ending.how === "done") summary.groups++;
-    if (ending.how === "refused") sayOnce(`Cannot run ${ending.scope} for ${job.name}: ${ending.reason}`);
+    if (ending.how === "refused") warnOnce(`Cannot run ${ending.scope} for ${job.name}: ${ending.reason}`);
   }
 
   const connection = link.another({
@@ -157,30 +160,32 @@ export async function serve(
     concurrency,
     drainDelay: 2,
     runRetryDelay: HEARTBEAT_MS,
-    // The coordinator takes groups from a silent worker. BullMQ could only give them to the same one again.
+    // The coordinator reassigns a silent worker's groups. BullMQ could only give them to the same worker again.
     skipStalledCheck: true,
     lockDuration: SHORT_LIFE_MS,
   });
   // These are lost connections, which the heartbeat reports, and jobs that an emptied Redis no longer knows.
   worker.on("error", () => {});
-  const beating = (async () => {
-    while (!gone.signal.aborted)
-      await heartbeat().then(() => (gone.signal.aborted ? undefined : notifier.wait(HEARTBEAT_MS)));
+  const heartbeatLoop = (async () => {
+    while (!gone.signal.aborted) {
+      await heartbeat();
+      if (!gone.signal.aborted) await notifier.wait(HEARTBEAT_MS);
+    }
   })();
   try {
     await heartbeat();
     options.onReady?.({ ...summary, queue: link.address });
     if (!leaving.aborted) await new Promise((left) => leaving.addEventListener("abort", left));
-    notifier.ring();
+    notifier.notify();
     await Promise.all([...held.values()].map(({ ended }) => ended));
-    await atMost(FAREWELL_MS, Promise.all([...held.values()].map(({ closed }) => closed)));
+    await waitAtMost(SHUTDOWN_GRACE_MS, Promise.all([...held.values()].map(({ closed }) => closed)));
     return summary;
   } finally {
     gone.abort();
-    notifier.ring();
-    await atMost(FAREWELL_MS, Promise.all([beating, worker.close(true)]));
-    await atMost(
-      FAREWELL_MS,
+    notifier.notify();
+    await waitAtMost(SHUTDOWN_GRACE_MS, Promise.all([heartbeatLoop, worker.close(true)]));
+    await waitAtMost(
+      SHUTDOWN_GRACE_MS,
       heartbeat().then(() => redis.del(queueKeys(id))),
     );
     await Promise.all([...sessions.values()].map((session) => session.close()));

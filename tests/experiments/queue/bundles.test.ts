@@ -11,7 +11,7 @@ import {
   packHarness,
   packTask,
 } from "../../../experiments/queue/bundles/cache.js";
-import { wrap } from "../../../experiments/queue/bundles/format.js";
+import { encodeBundle } from "../../../experiments/queue/bundles/format.js";
 import { libraryFolder } from "../../../harness/config/find-harness.js";
 import { makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
@@ -145,12 +145,12 @@ it("unpacking cannot leave its folder", async () => {
   });
   const label = { kind: "task", name: "one", hash: "0", ownImage: false, folder: "one" };
   const bundles = await Promise.all([
-    wrap("", label, [entry(`../../../../../..${outside}/x`)]),
-    wrap("", label, [entry(`${outside}/x`)]),
-    wrap("", label, [entry("way", "link", outside), entry("way/x")]),
-    wrap("", label, [entry("way", "link", outside), entry("way", "directory", ""), entry("way/x")]),
-    wrap("", label, [entry("x", "link", `${outside}/x`), entry("x")]),
-    wrap("", { ...label, folder: `../../../../..${outside}/x` }),
+    encodeBundle("", label, [entry(`../../../../../..${outside}/x`)]),
+    encodeBundle("", label, [entry(`${outside}/x`)]),
+    encodeBundle("", label, [entry("way", "link", outside), entry("way/x")]),
+    encodeBundle("", label, [entry("way", "link", outside), entry("way", "directory", ""), entry("way/x")]),
+    encodeBundle("", label, [entry("x", "link", `${outside}/x`), entry("x")]),
+    encodeBundle("", { ...label, folder: `../../../../..${outside}/x` }),
   ]);
   const bundleCache = await shelfOf(bundles);
   for (const { hash } of bundles) await expect(bundleCache.task(hash)).rejects.toThrow("cannot be opened");
@@ -160,7 +160,7 @@ it("unpacking cannot leave its folder", async () => {
 it("a full shelf drops the task that is longest out of use, and never one in use", async () => {
   const large = { "environment/data": new Uint8Array(1e6) };
   const bundles = await Promise.all([..."abcd"].map((name) => packTask(taskAt(plain(large, name)))));
-  const bundleCache = await shelfOf(bundles, { mostBytes: 3.5e6 });
+  const bundleCache = await shelfOf(bundles, { maxBytes: 3.5e6 });
   const tasks: Task[] = [];
   for (const [at, { hash }] of bundles.entries()) {
     const [task, twin] = await Promise.all([bundleCache.task(hash), bundleCache.task(hash)]);
