@@ -4,7 +4,7 @@ import { scaffoldHarness } from "../candidates/scaffold.js";
 import { findHarness, harnessNamesIn } from "../harness/config/find-harness.js";
 import type { Harness } from "../harness/config/harness.js";
 import { loadHarness } from "../harness/config/load-harness.js";
-import { candidatePlaces, DEFAULT_STORE, harnessShelf } from "../store/paths.js";
+import { candidatePlaces, DEFAULT_STORE, harnessesFolder } from "../store/paths.js";
 
 /** The folder of a harness that is given by name, by path or as a candidate's id. */
 export function harnessFolder(reference: string, store: string): string {
@@ -43,5 +43,5 @@ export function newHarness(
 ): ReturnType<typeof scaffoldHarness> {
   const { store = DEFAULT_STORE, extends: parent } = options;
   const ofCandidate = parent !== undefined && isCandidate(candidatePlaces(store), parent);
-  return scaffoldHarness(name, harnessShelf(store), ofCandidate ? harnessFolder(parent, store) : parent);
+  return scaffoldHarness(name, harnessesFolder(store), ofCandidate ? harnessFolder(parent, store) : parent);
 }

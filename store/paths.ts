@@ -65,7 +65,7 @@ export function sourcesFolder(store: string): string {
 }
 
 /** Where harnesses are found by name. */
-export function harnessShelf(store: string): string {
+export function harnessesFolder(store: string): string {
   return inStore(store, "harnesses");
 }
 
@@ -76,7 +76,7 @@ export function campaignPath(store: string, name: string): string {
 export function candidatePlaces(store: string): Places {
   return {
     candidates: inStore(store, "candidates"),
-    harnesses: harnessShelf(store),
+    harnesses: harnessesFolder(store),
     history: inStore(store, "history"),
   };
 }

@@ -29,7 +29,7 @@ export function queryStore(store: string, sql: string): Promise<QueryRow[]> {
   if (sql.trim() === "") throw new InputError('The query is empty. Try "FROM trials LIMIT 5".');
   return withCurrent(store, null, async (db) => {
     const converter = await jsonConverter();
-    // Counted first, since a streamed result ends without a word at an error. What is no lone SELECT cannot be counted.
+    // Count the rows first, since a streamed result ends silently at an error. Only a single SELECT can be counted.
     const counted = await db
       .runAndReadAll(`SELECT count(*) FROM (FROM query($1) LIMIT ${LIMITS.rows + 1})`, [sql])
       .catch(() => null);

@@ -3,8 +3,8 @@ export interface Recent<Value> {
   set(key: string, value: Value): void;
 }
 
-/** Forgets the least recently used values once their weights pass `most`, but never the newest. */
-export function recent<Value>(most: number, weigh: (value: Value) => number): Recent<Value> {
+/** An LRU cache. It evicts the least recently used values once their weights pass `maxWeight`, but never the newest. */
+export function recent<Value>(maxWeight: number, weigh: (value: Value) => number): Recent<Value> {
   const entries = new Map<string, { value: Value; weight: number }>();
   let total = 0;
   const drop = (key: string): void => {
@@ -17,7 +17,7 @@ export function recent<Value>(most: number, weigh: (value: Value) => number): Re
     entries.set(key, { value, weight });
     total += weight;
     for (const oldest of entries.keys()) {
-      if (total <= most || oldest === key) break;
+      if (total <= maxWeight || oldest === key) break;
       drop(oldest);
     }
   };

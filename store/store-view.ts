@@ -27,21 +27,21 @@ export type ViewedCandidate = Pick<Candidate, "id" | "status" | "manifest"> & { 
 
 /** The store as it is now, read with no write. Runs come from their journals, so one that is under way is current. */
 export interface StoreView {
-  /** Cheap, and opens no file. */
+  /** A hash that changes when the store does. It is cheap, and opens no file. */
   version(): string;
   /** Newest first. */
   runs(): Promise<{ runs: (tables.RunOverview & { running: boolean })[]; notices: string[] }>;
   run(name: string): Promise<ViewedRun>;
-  /** The run that holds fresh trials for another, if there is one. */
+  /** The run as its journal has it, or null if it has no journal. Used to find the rerun of a gate. */
   journalled(name: string): Promise<ViewedRun | null>;
   details(run: string, trials: readonly string[]): Promise<Map<string, journals.TrialDetail>>;
   candidates(): { candidates: ViewedCandidate[]; notices: string[] };
   experience(): Promise<Experience[]>;
 }
 
-interface Followed {
+interface CachedJournal {
   index: journals.JournalIndex;
-  /** Tells a journal from a later one of the same name. */
+  /** Identifies the file, to tell a journal from a later one of the same name. */
   file: string;
   run?: ViewedRun;
 }
@@ -66,15 +66,15 @@ function stampOf(path: string): string {
 }
 
 export function viewStore(store: string): StoreView {
-  const indexes = recent<Followed>(MAX_ROWS_HELD, ({ index }) => index.results.size + 100);
+  const indexes = recent<CachedJournal>(MAX_ROWS_HELD, ({ index }) => index.results.size + 100);
   const imports = recent<ViewedRun>(MAX_ROWS_HELD, ({ rows }) => rows.length + 100);
   const overviews = new Map<string, { stamp: string; overview: tables.RunOverview }>();
-  let catalogue: { stamp: string; runs: tables.TabledRun[] } | null = null;
+  let catalogue: { stamp: string; runs: tables.DatabaseOnlyRun[] } | null = null;
   let busySince: number | null = null;
   // Requests overlap. An index must take each line once, and a table is worth reading only once.
-  const journalTurn = pLimit(1);
-  const catalogueTurn = pLimit(1);
-  const importTurn = pLimit(1);
+  const journalLock = pLimit(1);
+  const catalogueLock = pLimit(1);
+  const importLock = pLimit(1);
 
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
@@ -87,26 +87,26 @@ export function viewStore(store: string): StoreView {
     }
   };
 
-  function indexOf(name: string): Promise<Followed> {
-    return journalTurn(async () => {
+  function indexOf(name: string): Promise<CachedJournal> {
+    return journalLock(async () => {
       const path = journalPath(store, name);
       const { ino, birthtimeMs, size } = statSync(path);
       const file = `${ino}:${birthtimeMs}`;
-      const held = indexes.get(name);
+      const cached = indexes.get(name);
       const entry =
-        held?.file === file && held.index.length <= size ? held : { index: journals.emptyIndex(path), file };
+        cached?.file === file && cached.index.length <= size ? cached : { index: journals.emptyIndex(path), file };
       await journals.extendIndex(entry.index, size);
       indexes.set(name, entry);
       return entry;
     });
   }
 
-  async function tabled(): Promise<{ runs: tables.TabledRun[]; notices: string[] }> {
+  async function readCatalogue(): Promise<{ runs: tables.DatabaseOnlyRun[]; notices: string[] }> {
     const names = journalledNames();
     const stamp = hashJson([tablesStamp(), names]);
     try {
       const timeout = catalogue || busySince ? 0 : FIRST_TIMEOUT_MS;
-      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.tabledRuns(store, names, timeout) };
+      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.databaseOnlyRuns(store, names, timeout) };
       busySince = null;
       return { runs: catalogue.runs, notices: [] };
     } catch (error) {
@@ -131,18 +131,18 @@ export function viewStore(store: string): StoreView {
     if (!journalledNames().includes(name)) return null;
     // Asked first, so that a run which ends meanwhile is not called finished with its last trials missing.
     const running = isRunning(name);
-    const followed = await indexOf(name);
-    const { index, file } = followed;
+    const cachedJournal = await indexOf(name);
+    const { index, file } = cachedJournal;
     const stamp = `${file}:${index.revision}:${running}`;
-    if (followed.run?.stamp === stamp) return followed.run;
+    if (cachedJournal.run?.stamp === stamp) return cachedJournal.run;
     const run = journals.indexedRun(name, index);
     const overview = journals.indexedOverview(name, index);
-    followed.run = { ...run, overview, running, stamp, traced: new Set(run.trials) };
-    return followed.run;
+    cachedJournal.run = { ...run, overview, running, stamp, traced: new Set(run.trials) };
+    return cachedJournal.run;
   }
 
   async function imported(name: string): Promise<ViewedRun> {
-    const { runs, notices } = await catalogueTurn(tabled);
+    const { runs, notices } = await catalogueLock(readCatalogue);
     const found = runs.find((run) => run.name === name);
     if (!found) {
       const known = [...journalledNames(), ...runs.map((run) => run.name)];
@@ -150,10 +150,10 @@ export function viewStore(store: string): StoreView {
     }
     const { settings, ...overview } = found;
     const stamp = hashJson([settings, overview.trials, overview.createdAt]);
-    const held = imports.get(name);
-    if (held?.stamp === stamp) return held;
-    const rows = await tables.tabledRows(store, name);
-    const traced = await tables.tabledTrajectories(store, name);
+    const cached = imports.get(name);
+    if (cached?.stamp === stamp) return cached;
+    const rows = await tables.queryRows(store, name);
+    const traced = await tables.queryTrialsWithEvents(store, name);
     const bare = { arms: [], images: [], notes: {}, running: false };
     const run = { name, kind: found.kind, settings, overview, stamp, traced, ...bare, ...rows };
     imports.set(name, run);
@@ -166,14 +166,14 @@ export function viewStore(store: string): StoreView {
       const { candidates } = candidatePlaces(store);
       return hashJson([
         tablesStamp(),
-        // Letting go of the lock changes no file, so while it is held the version keeps moving.
+        // Releasing the database's lock changes no file, so the version keeps changing while the lock is held.
         busySince && Math.floor(Date.now() / 2000),
         journalledNames().map((name) => [name, stampOf(journalPath(store, name)), isRunning(name)]),
         namesIn(candidates).map((id) => ["", "acceptance.json"].map((file) => stampOf(join(candidates, id, file)))),
       ]);
     },
     async runs() {
-      const found = await catalogueTurn(tabled);
+      const found = await catalogueLock(readCatalogue);
       const runs = found.runs.map(({ settings: _, ...overview }) => ({ ...overview, running: false }));
       const notices = [...found.notices];
       for (const name of journalledNames()) {
@@ -185,9 +185,9 @@ export function viewStore(store: string): StoreView {
       }
       return { runs: runs.sort((a, b) => byName(b.createdAt ?? "", a.createdAt ?? "")), notices };
     },
-    run: async (name) => (await journalled(name)) ?? importTurn(imported, name),
+    run: async (name) => (await journalled(name)) ?? importLock(imported, name),
     async details(run, trials) {
-      if (!journalledNames().includes(run)) return tables.tabledDetails(store, run, trials);
+      if (!journalledNames().includes(run)) return tables.queryDetails(store, run, trials);
       const { index } = await indexOf(run);
       const details = new Map<string, journals.TrialDetail>();
       for (const trial of trials) details.set(trial, await journals.indexedDetail(index, trial));

@@ -3,10 +3,10 @@ import { basename, dirname, join } from "node:path";
 import { ownerState, ownerTag } from "../../harness/sandboxes/owner.js";
 
 /**
- * Has `write` make the database under another name. DuckDB refuses for ever a file whose first blocks are missing, which
- * is what a kill or a full disk would leave, and what another process would see meanwhile.
+ * Creates the database atomically, by having `write` make it under another name. DuckDB can never open a file whose
+ * first blocks are missing. A kill or a full disk would leave such a file, and another process could see one meanwhile.
  */
-export async function createWhole(path: string, write: (draft: string) => Promise<unknown>): Promise<void> {
+export async function createAtomically(path: string, write: (draft: string) => Promise<unknown>): Promise<void> {
   const prefix = `${basename(path)}.draft-`;
   for (const name of readdirSync(dirname(path))) {
     const isOrphan = name.startsWith(prefix) && ownerState(name.slice(prefix.length)) === "dead";

@@ -4,7 +4,7 @@ import type { DuckDBConnection } from "@duckdb/node-api";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { fullStore } from "../full-disk.js";
 import { createStore, databasePath } from "../paths.js";
-import { createWhole } from "./create.js";
+import { createAtomically } from "./create.js";
 import { MIGRATIONS } from "./schema.js";
 
 export type Connection = DuckDBConnection;
@@ -15,8 +15,8 @@ const STORAGE_VERSION = "v1.4.0";
 const ROW_GROUP_SIZE = 8192;
 const LOCK_TIMEOUT_MS = 120_000;
 
-/** The file lock belongs to the process, so users within it take turns here. */
-let turn: Promise<unknown> = Promise.resolve();
+/** DuckDB's file lock belongs to the whole process, so callers within it queue on this promise. */
+let lockQueue: Promise<unknown> = Promise.resolve();
 
 export function sqlText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
@@ -99,7 +99,9 @@ export function withDatabase<Value>(
     try {
       if (access === "write") {
         createStore(store);
-        await createWhole(path, (draft) => attach(db, draft, "write").then(() => db.run("USE memory; DETACH store")));
+        await createAtomically(path, (draft) =>
+          attach(db, draft, "write").then(() => db.run("USE memory; DETACH store")),
+        );
       }
       if (access === "read" && !existsSync(path)) {
         await migrate(db, 0, migrations);
@@ -121,11 +123,11 @@ export function withDatabase<Value>(
       instance.closeSync();
     }
   };
-  return inTurn(use);
+  return withDatabaseLock(use);
 }
 
-export function inTurn<Value>(use: () => Promise<Value>): Promise<Value> {
-  const result = turn.then(use);
-  turn = result.catch(() => {});
+export function withDatabaseLock<Value>(use: () => Promise<Value>): Promise<Value> {
+  const result = lockQueue.then(use);
+  lockQueue = result.catch(() => {});
   return result;
 }

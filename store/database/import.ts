@@ -143,7 +143,7 @@ export function storeImport(store: string, results: Results, target: ImportTarge
     const sql = `SELECT run, kind, settings->>'source' AS source, settings->>'fingerprint' AS fingerprint,
       settings->>'setups' AS setups FROM runs`;
     const runs = (await db.runAndReadAll(sql)).getRowObjects() as unknown as Existing[];
-    const into = (run: string): Promise<Imported> =>
+    const importInto = (run: string): Promise<Imported> =>
       inTransaction(db, async () => {
         const earlier: ArmSetup[] = JSON.parse(runs.find((one) => one.run === run)?.setups ?? "[]");
         const { setups, ...imported } = await addTrials(db, run, results, earlier);
@@ -159,19 +159,19 @@ export function storeImport(store: string, results: Results, target: ImportTarge
         await db.run("INSERT INTO runs VALUES ($1, 'import', $2, $3, NULL)", [run, new Date().toISOString(), settings]);
         return imported;
       });
-    const holder = runs.find(({ run }) => run === target.name);
-    const isRun = holder?.kind === "run" || journalSize(journalPath(store, target.name)) > 0;
+    const sameName = runs.find(({ run }) => run === target.name);
+    const isRun = sameName?.kind === "run" || journalSize(journalPath(store, target.name)) > 0;
     if (target.chosen) {
       if (isRun)
         throw new InputError(`"${target.name}" is a run of trials, and cannot take imports. Choose another --name.`);
-      return into(target.name);
+      return importInto(target.name);
     }
-    const twin = runs.find((one) => one.fingerprint === fingerprint);
-    if (twin) return into(twin.run);
-    const apart = `${target.name}-${fingerprint.slice(0, 6)}`;
-    if (isRun || (holder && holder.source !== target.source)) return into(apart);
-    return into(target.name).catch((error: unknown) =>
-      error instanceof Conflict ? into(apart) : Promise.reject(error),
+    const sameContent = runs.find((one) => one.fingerprint === fingerprint);
+    if (sameContent) return importInto(sameContent.run);
+    const suffixedName = `${target.name}-${fingerprint.slice(0, 6)}`;
+    if (isRun || (sameName && sameName.source !== target.source)) return importInto(suffixedName);
+    return importInto(target.name).catch((error: unknown) =>
+      error instanceof Conflict ? importInto(suffixedName) : Promise.reject(error),
     );
   });
 }

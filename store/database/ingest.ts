@@ -67,7 +67,7 @@ async function ingestBatch(db: Connection, path: string, run: string, from: numb
   return reached;
 }
 
-/** For a journal that was cut back after it was read. Returns the offset from which to read it again. */
+/** Deletes the rows of a run whose journal was truncated after it was read. Returns the offset to read from again. */
 async function forget(db: Connection, run: string): Promise<number> {
   for (const table of RUN_TABLES) await db.run(`DELETE FROM ${table} WHERE run = $1`, [run]);
   return 0;
@@ -83,7 +83,7 @@ export function ingest(store: string, runs: readonly string[]): Promise<void> {
       let from = stored.get(run) ?? 0;
       // A run that has lost its whole journal keeps its rows.
       if (size === 0 || size === from) continue;
-      // Or a power cut could leave the tables ahead of the journal.
+      // Sync first, or a power cut could leave the tables ahead of the journal.
       await syncJournal(path);
       if (size < from) from = await inTransaction(db, () => forget(db, run));
       for (let before = -1; before < from && from < size; ) {
@@ -97,7 +97,7 @@ export function ingest(store: string, runs: readonly string[]): Promise<void> {
 function journalledRuns(store: string): string[] {
   const folder = runsFolder(store);
   const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
-  return entries.flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+  return entries.filter((entry) => entry.isDirectory()).map((entry) => entry.name);
 }
 
 /**

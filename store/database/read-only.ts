@@ -7,7 +7,7 @@ import type { TrialDetail } from "../journal/index.js";
 import { databasePath } from "../paths.js";
 import type { StoredRun } from "../stored-runs.js";
 import { ROW_COLUMNS } from "./cells.js";
-import { type Connection, inTurn, sqlText, versionOf } from "./database.js";
+import { type Connection, sqlText, versionOf, withDatabaseLock } from "./database.js";
 import { MIGRATIONS } from "./schema.js";
 
 /** What a list of runs says of each. */
@@ -26,13 +26,13 @@ export interface RunOverview {
   costUsd: number | null;
 }
 
-export type TabledRun = RunOverview & Pick<StoredRun, "settings">;
+export type DatabaseOnlyRun = RunOverview & Pick<StoredRun, "settings">;
 
 export class StoreBusy extends InputError {}
 
 /** Long enough to outlast a runner's batch. */
 const TIMEOUT_MS = 3000;
-/** The file is let go between slices, so that a writer's wait does not grow with the table. */
+/** The database is closed between slices of this many rows, so that a writer's wait does not grow with the table. */
 const ROWS_AT_ONCE = 50_000;
 
 export const loadDuckDb = (): Promise<typeof import("@duckdb/node-api")> => import("@duckdb/node-api");
@@ -72,7 +72,7 @@ export async function queryReadOnly<Value>(
   const deadline = Date.now() + timeoutMs;
   while (existsSync(path)) {
     try {
-      return await inTurn(() => attempt(path, work));
+      return await withDatabaseLock(() => attempt(path, work));
     } catch (error) {
       if (!(error instanceof StoreBusy) || Date.now() >= deadline) throw error;
       await sleep(50);
@@ -81,7 +81,7 @@ export async function queryReadOnly<Value>(
   return null;
 }
 
-/** Rows travel as JSON, which is decoded after the file has been let go. */
+/** Fetches the rows as JSON, so that they can be decoded after the database's lock is released. */
 async function select<Row>(
   store: string,
   sql: string,
@@ -93,8 +93,12 @@ async function select<Row>(
   return (result?.getColumns()[0] ?? []).map((json) => JSON.parse(String(json)));
 }
 
-/** The runs that only the tables hold: imports, and any run that has lost its journal. */
-export function tabledRuns(store: string, journalled: readonly string[], timeoutMs: number): Promise<TabledRun[]> {
+/** The runs that only the database holds: imports, and any run that has lost its journal. */
+export function databaseOnlyRuns(
+  store: string,
+  journalled: readonly string[],
+  timeoutMs: number,
+): Promise<DatabaseOnlyRun[]> {
   const names = (column: string): string =>
     `coalesce(list_sort(list(DISTINCT ${column}) FILTER (trial NOTNULL)), []) AS ${column === "model" ? "models" : "harnesses"}`;
   const sql = `
@@ -107,7 +111,7 @@ export function tabledRuns(store: string, journalled: readonly string[], timeout
   return select(store, sql, [JSON.stringify(journalled)], timeoutMs);
 }
 
-export async function tabledRows(store: string, run: string): Promise<Pick<StoredRun, "rows" | "trials">> {
+export async function queryRows(store: string, run: string): Promise<Pick<StoredRun, "rows" | "trials">> {
   // One text for a whole slice, with no names in it, is faster than a text for each row.
   const cells = `json_array(rowid, trial, extra, ${Object.values(ROW_COLUMNS).join(", ")})`;
   const sql = `
@@ -133,7 +137,7 @@ export async function tabledRows(store: string, run: string): Promise<Pick<Store
   }
 }
 
-export async function tabledDetails(
+export async function queryDetails(
   store: string,
   run: string,
   trials: readonly string[],
@@ -149,7 +153,7 @@ export async function tabledDetails(
 }
 
 /** The run's trials that have a trajectory. */
-export async function tabledTrajectories(store: string, run: string): Promise<Set<string>> {
+export async function queryTrialsWithEvents(store: string, run: string): Promise<Set<string>> {
   const found = await select<{ trial: string }>(store, "SELECT DISTINCT trial FROM events WHERE run = $1", [run]);
   return new Set(found.map(({ trial }) => trial));
 }

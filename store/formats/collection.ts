@@ -6,7 +6,7 @@ import type { Files, SourceFile } from "./files/source-file.js";
 import { type Identified, identify } from "./identify.js";
 import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
 import { findColumns } from "./tables/columns.js";
-import { type FileTrial, joinOutcomes, NO_LABEL, type Outcomes } from "./tables/outcomes.js";
+import { type FileTrial, joinOutcomes, NO_LABEL, type OutcomeFile } from "./tables/outcomes.js";
 import { readTable } from "./tables/table.js";
 import { type InspectTrial, readInspectJson, readInspectZip } from "./tools/inspect.js";
 import { readMiniSweAgent } from "./tools/mini-swe-agent.js";
@@ -25,7 +25,7 @@ export interface Collection {
   parts: Set<string>;
   samples: Map<string, InspectTrial>;
   terminalBench: TerminalBenchTrial[];
-  outcomes: Outcomes[];
+  outcomes: OutcomeFile[];
 }
 
 export function emptyCollection(files: Files, options: ReadOptions, warnings: string[]): Collection {
@@ -67,7 +67,7 @@ type Reread = (file: SourceFile, from: Collection) => Promise<Trajectory>;
 const rereadAtif: Reread = (file, { files, options }) => readAtif(file, files, [], options);
 const rereadMini: Reread = async (file, { options }) => readMiniSweAgent(await readJson(file), file.path, options);
 
-/** Made here, apart from the parsed file, which a closure beside it would keep alive. */
+/** A function of its own, because a closure made beside the parsed file would keep that file in memory. */
 function lazyTrial(file: SourceFile, { row, setup }: Trajectory, from: Collection, reread: Reread): FileTrial {
   const details: Trial["details"] = async () => {
     const { id, startedAt, testsPassed, testsFailed, events } = await reread(file, from);

@@ -1,4 +1,4 @@
-/** What an export says about its run beyond the trials, so that `--from` on the export gives the run's own answer. */
+// An export carries notes about its run beyond the trials, so that `--from` on the export gives the run's own answer.
 import { z } from "zod";
 import { gatePolicySchema } from "../../analysis/gate/policy.js";
 import type { TrialRow } from "../../analysis/rows.js";
@@ -7,7 +7,7 @@ import { parseInput } from "../../lib/input/input-files.js";
 import { parseBoundedJson } from "../../lib/input/nesting.js";
 import { NO_EXTRA } from "./results.js";
 
-/** The further column of the first trial that holds it, as JSON. Every format carries further columns. */
+/** The extra column of the first trial, which holds the notes as JSON. Every export format carries extra columns. */
 const COLUMN = "run_notes";
 
 const names = z.array(z.string());

@@ -27,7 +27,7 @@ export type Identified =
 
 const OLD_EXCEL = "d0cf11e0";
 
-/** By content, since names mislead. */
+/** Identifies a file's format by its content, since names mislead. */
 export async function identify(file: SourceFile): Promise<Identified> {
   const head = await headOf(file);
   const workbook = new InputError(`${file.path} is a spreadsheet workbook. Save its sheet as CSV.`);

@@ -21,7 +21,7 @@ const OUTCOMES_NAME = /outcome|result|report|\.(?!traj|atif)[^.]+\.json$/i;
 /** Reads a file, a folder or an archive of results, in any format that docs/formats.md lists. */
 export async function readResults(path: string, options: ReadOptions = {}): Promise<Results> {
   const results = await readPath(normalize(path), options);
-  // In this order, because repeats are counted within an arm.
+  // Arms are separated first, because repeats are counted within an arm.
   results.warnings.push(...separateArms(results), ...numberRepeats(results.rows));
   const exportedRuns = takeExportedRuns(results.rows, path);
   return exportedRuns.length > 0 ? { ...results, exportedRuns } : results;
@@ -48,7 +48,7 @@ async function readPath(path: string, options: ReadOptions): Promise<Results> {
   const found = await identify(file);
   if (found.kind === "tar") return readFiles(await filesInTar(file), path, options, warnings);
   if (found.kind === "zip") {
-    const members = [...found.members].flatMap(([name, member]) => (mayHoldResults(name) ? [member] : []));
+    const members = [...found.members].filter(([name]) => mayHoldResults(name)).map(([, member]) => member);
     return readFiles(members, path, options, warnings);
   }
   if (found.kind === "harbor") return readFiles(await filesUnder(dirname(path), warnings), path, options, warnings);

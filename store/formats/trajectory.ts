@@ -75,7 +75,10 @@ export function finishEvent(stopReason: string, claimed: boolean | null): Trajec
 }
 
 export function resultOf(parts: Part[]): ToolResult {
-  const text = parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  const text = parts
+    .filter((part) => part.type === "text")
+    .map((part) => part.text)
+    .join("\n");
   const images = parts.filter((part) => part.type === "image");
   return images.length > 0 ? { text, images } : { text };
 }
@@ -86,7 +89,7 @@ export function withProcess(result: ToolResult, exitCode: number | null, stdout 
 }
 
 /** What the events say about the trial. A total with an unknown part is unknown. */
-export function factsOf(
+export function summariseEvents(
   events: TrajectoryEvent[],
 ): Pick<TrialRow, "tokens" | "costUsd" | "toolCalls" | "stopReason" | "claimed"> {
   const replies = events.flatMap((event) =>

@@ -1,7 +1,7 @@
 import type { ColumnReader } from "./tables/cells.js";
 import type { Columns } from "./tables/columns.js";
 
-/** What was read as written, but looks like a slip of the hand. */
+/** Warns of cells that were read as written, but look like typing mistakes. */
 export function warningsAbout({ headers, at, extra }: Columns, readers: ColumnReader[]): string[] {
   return readers.flatMap(({ labels, counts }, index) => {
     const column = `column "${headers[index]}"`;

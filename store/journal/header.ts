@@ -19,7 +19,7 @@ function headerOf(path: string): Partial<RunRecord> | null {
   }
 }
 
-/** Only the first line has the version, and a reader that takes up where the tables end would never see it. */
+/** Checks the version in the first line. A reader that resumes from the database's offset would never see that line. */
 export function refuseNewerJournal(path: string): void {
   const { version = 0, release } = headerOf(path) ?? {};
   if (version > JOURNAL_VERSION)

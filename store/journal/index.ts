@@ -18,7 +18,7 @@ export interface TrialDetail {
 /** A journal without its trajectories, and where in the file each of those lies. */
 export interface JournalIndex {
   path: string;
-  /** How much has been read, without a torn line. */
+  /** How many bytes have been read, without a partly written last line. */
   length: number;
   /** Counts the records that a reader of results would notice. */
   revision: number;
@@ -55,7 +55,9 @@ async function eachLine(
       const line = pieces.length > 0 ? Buffer.concat([...pieces, tail]) : tail;
       const end = start + line.length + 1;
       take(line.toString("latin1", 0, HEAD_BYTES), () => parseLine(line, path, start), start, end);
-      [start, pieces, offset] = [end, [], at + 1];
+      start = end;
+      pieces = [];
+      offset = at + 1;
     }
     pieces.push(chunk.subarray(offset));
     checkOpenLine(pieces, path, start);
@@ -82,7 +84,7 @@ function apply(index: JournalIndex, record: JournalRecord, start: number, end: n
   }
 }
 
-/** Reads on to `size`. After a throw the index is as it was before the line at fault. */
+/** Extends the index up to the offset `size`. After a throw, the index is as it was before the faulty line. */
 export function extendIndex(index: JournalIndex, size: number): Promise<void> {
   return eachLine(index.path, index.length, size, (head, parse, start, end) => {
     try {

@@ -24,7 +24,7 @@ export function journalSize(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-/** Puts on the disk all that was written, by any process. A file system that cannot do so is read all the same. */
+/** Flushes the journal to disk, whichever process wrote it. If the file system cannot do so, the error is ignored. */
 export async function syncJournal(path: string): Promise<void> {
   const file = await open(path);
   await file.datasync().catch(() => {});
@@ -47,7 +47,7 @@ export function parseLine(line: Buffer, path: string, start: number): JournalRec
   return record;
 }
 
-/** `pieces` are the line that began at `start`, as far as it has been read. */
+/** Throws if an unfinished line is already too long. `pieces` are what has been read of it, from the offset `start`. */
 export function checkOpenLine(pieces: readonly Buffer[], path: string, start: number): void {
   if (pieces.reduce((sum, { length }) => sum + length, 0) <= LIMITS.documentBytes) return;
   throw new InputError(
@@ -66,7 +66,9 @@ export async function* readJournal(path: string, from = 0, to = journalSize(path
       const line = Buffer.concat([...pieces, rest.subarray(0, at)]);
       const end = start + line.length + 1;
       yield { record: parseLine(line, path, start), start, end };
-      [start, pieces, rest] = [end, [], rest.subarray(at + 1)];
+      start = end;
+      pieces = [];
+      rest = rest.subarray(at + 1);
     }
     pieces.push(rest);
     checkOpenLine(pieces, path, start);

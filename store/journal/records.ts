@@ -9,7 +9,7 @@ import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 /** Where trials run. With a queue, each worker chooses for itself. */
 export type Place = SandboxKind | "workers";
 
-/** Of the journal. A reader refuses a later one, and must go on reading every earlier one. */
+/** The version of the journal's format. A reader refuses a later one, and must go on reading every earlier one. */
 export const JOURNAL_VERSION = 1;
 
 /** What must not change when a run is resumed. */
@@ -21,7 +21,7 @@ export interface RunRecord {
   seed: number;
   fork: boolean;
   sandbox: Place;
-  /** Of harness-lab. */
+  /** The version of harness-lab that began the run. */
   release: string;
   /** Absent in a run whose harnesses were hashed without their commands' and skills' files. */
   hashesFiles?: true;
@@ -50,7 +50,7 @@ export interface TaskRecord {
   image: string | null;
 }
 
-/** The question that a run's trials were bought for. */
+/** The question that a run's trials were made to answer. */
 export interface Asked {
   control: string;
   treatments: string[];
@@ -61,7 +61,7 @@ export interface Asked {
 
 /** What later analyses need to know of how the run was made. A later note replaces the keys that it has. */
 export interface RunNotes {
-  /** The look at which a run that could stop early ended. */
+  /** The interim analysis (look) at which a run with early stopping ended. */
   look?: number | null;
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
@@ -73,7 +73,7 @@ export interface RunNotes {
   ablate?: Asked;
   sweep?: Asked;
   leaderboard?: Pick<Asked, "metric">;
-  /** Of the latest gate. It is apart from `asked`, so that a later comparison of the same trials keeps it. */
+  /** The latest gate's policy. It is separate from `asked`, so that a later comparison of the same trials keeps it. */
   policy?: GatePolicy;
   /** How many trials the run will hold once those now being run have ended. */
   planned?: number;
@@ -93,7 +93,7 @@ export interface RunNotes {
 export interface OfTrial {
   group: string;
   trial: string;
-  /** DELIVERY:NUMBER, the message in which a worker sent it. */
+  /** The queue message in which a worker sent it, as DELIVERY:NUMBER: the job attempt's id and the message's number. */
   via?: string;
   /** Its worker had lost the group by then, so it counts only as spend. */
   late?: true;
@@ -130,7 +130,7 @@ export interface WorkRecord extends OfTrial {
   part: number;
   /** The keys of its model requests in order. */
   requests: string[];
-  /** Null if the sandbox failed under it. */
+  /** Null if the sandbox failed before the work ended. */
   ending: Ending | null;
 }
 

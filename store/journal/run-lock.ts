@@ -17,8 +17,8 @@ export function lockHolder(folder: string): number | null {
 }
 
 /**
- * Keeps two processes from writing one folder, and returns the release. Each announces itself before it looks for
- * others, so two can never both go on. A killed holder needs no waiting for.
+ * Keeps two processes from writing one folder, and returns a function that releases the lock. Each process creates its
+ * lock file before it looks for others, so two can never both go on. A dead process's lock is removed at once.
  */
 export function lockFolder(folder: string, refusal: (pid: number) => string): () => void {
   const own = PREFIX + ownerTag();

@@ -235,7 +235,7 @@ it("long repetition overflows no stack", () => {
       "compose.yaml",
     ),
   ).toHaveLength(20_000);
-  expect(parseNumber(`1${"%".repeat(20_000)}`, { mark: ".", proven: new Set(), doubt: null }, 1)).toBeNaN();
+  expect(parseNumber(`1${"%".repeat(20_000)}`, { mark: ".", proven: new Set(), ambiguous: null }, 1)).toBeNaN();
   expect(shellEffects(`${"env ".repeat(20_000)}sleep 1`)).toEqual([{ kind: "wait" }]);
   expect(tokenise("`${".repeat(20_000), "javascript")).toHaveLength(1);
 });

@@ -28,7 +28,7 @@ import { forAll, forAllAsync, json, soup, unlessRefused } from "./check.js";
 const word = fc.stringMatching(/^[a-z]{1,6}$/);
 
 describe("cells", () => {
-  const styleOf = (mark: "." | ","): NumberStyle => ({ mark, proven: new Set(), doubt: null });
+  const styleOf = (mark: "." | ","): NumberStyle => ({ mark, proven: new Set(), ambiguous: null });
 
   it("hold numbers as Intl writes them in six locales", () => {
     const formats = ["en-US", "en-IN", "de-DE", "de-CH", "fr-FR", "pt-BR"].map((name) => new Intl.NumberFormat(name));

@@ -6,7 +6,7 @@ import { mergeChain } from "../../harness/config/merge-layers.js";
 import { InputError } from "../../lib/errors.js";
 import { packagePath } from "../../lib/package-files.js";
 import { isWithin } from "../../lib/paths.js";
-import { CONFIG_FILE, harnessShelf } from "../../store/paths.js";
+import { CONFIG_FILE, harnessesFolder } from "../../store/paths.js";
 import { PRIVATE_FOLDER, readStored, realPath, refuseLinks, writeJson } from "../folder.js";
 import type { Repository } from "../git/repository.js";
 import { innerRepositories } from "../git/staging.js";
@@ -23,7 +23,7 @@ function exposed(directory: string, paths: readonly string[]): string[] {
 export function harnessPaths(directory: string, reference: string, store: string): string[] {
   const folder = harnessFolder(reference, store);
   const chain = [] as string[];
-  const merged = mergeChain(folder, [harnessShelf(store)], chain);
+  const merged = mergeChain(folder, [harnessesFolder(store)], chain);
   const configs = [merged.tools, merged.middleware, merged.hooks, merged.workflow].flatMap(Object.values);
   const named = (key: string): string[] =>
     configs.flatMap((config) => (typeof config?.[key] === "string" ? [config[key]] : []));

@@ -6,7 +6,7 @@ import { checked, orWarn, readJson } from "../files/json.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
-import { factsOf, type Trajectory } from "../trajectory.js";
+import { summariseEvents, type Trajectory } from "../trajectory.js";
 import { restoreTrajectory } from "./restore.js";
 import { type Atif, atifSchema, OURS } from "./schema.js";
 import { eventsOfSteps } from "./steps.js";
@@ -57,7 +57,7 @@ export async function readAtif(
     .flatMap(({ trajectory_path }) => (trajectory_path && beside(trajectory_path)?.path) || []);
 
   const events = eventsOfSteps(steps);
-  const facts = factsOf(events);
+  const summary = summariseEvents(events);
   // The last file's totals cover the whole chain, and the subagents too.
   const totals = last.final_metrics;
   const times = steps.flatMap((step) => step.timestamp ?? []);
@@ -66,12 +66,13 @@ export async function readAtif(
   const model = root.agent.model_name || steps.find((step) => step.model_name)?.model_name || options.model;
   const row = {
     ...blankRow(taskOf(root, file.path), root.agent.name || (options.harness ?? "unknown"), model ?? UNKNOWN_MODEL),
-    ...facts,
+    ...summary,
     passed: reward === null ? null : reward >= 1,
     reward,
     tokens:
-      Math.max((totals?.total_prompt_tokens ?? 0) + (totals?.total_completion_tokens ?? 0), facts.tokens ?? 0) || null,
-    costUsd: Math.max(totals?.total_cost_usd ?? 0, facts.costUsd ?? 0) || null,
+      Math.max((totals?.total_prompt_tokens ?? 0) + (totals?.total_completion_tokens ?? 0), summary.tokens ?? 0) ||
+      null,
+    costUsd: Math.max(totals?.total_cost_usd ?? 0, summary.costUsd ?? 0) || null,
     seconds: times.length > 1 ? secondsBetween(times[0], times.at(-1)) : null,
   };
   const parts = [...chain.keys(), ...subagents].filter((path) => path !== file.path);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { contentSchema } from "../trajectory.js";
 
-/** Our key in each `extra`. Under it lies what ATIF has no place for. */
+/** Our key in each `extra` object. It holds what ATIF has no field for. */
 export const OURS = "harness_lab";
 
 const text = z.string().nullish();

@@ -17,8 +17,8 @@ interface Step {
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /**
- * An ATIF 1.7 trajectory. Texts lie once, in ATIF's own fields, and the rest of each event in the `extra` beside them;
- * atif-restore.ts puts the two together again. Checks and the finish become system steps.
+ * Converts a trial to an ATIF 1.7 trajectory. Each text is stored once, in ATIF's own fields, and the rest of its event
+ * in the `extra` beside it; restore.ts puts the two together again. Checks and the finish become system steps.
  */
 export function toAtif(
   trial: { id: string; row: TrialRow; events: readonly TrajectoryEvent[] } & Partial<

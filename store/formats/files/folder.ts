@@ -53,7 +53,10 @@ export function isTar(head: Buffer): boolean {
   return head.toString("latin1", 257, 262) === "ustar" && head.includes(0);
 }
 
-/** Nothing is unpacked to disk. A tar cannot be read out of order, so members are held, the large ones packed. */
+/**
+ * Reads an archive without unpacking it to disk. A tar can only be read in order, so its members are kept in memory,
+ * the large ones compressed.
+ */
 export async function filesInTar(archive: SourceFile): Promise<SourceFile[]> {
   const { extract } = await import("tar-stream");
   const entries = extract();

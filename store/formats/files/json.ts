@@ -26,7 +26,7 @@ export async function readJson(file: SourceFile): Promise<unknown> {
   return parseJson(await readText(file), file.path);
 }
 
-/** `what` completes "… is not": "a Harbor trial". */
+/** Validates a value, or throws "PLACE is not WHAT". `what` is a noun phrase, such as "a Harbor trial". */
 export function checked<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,

@@ -38,7 +38,9 @@ export async function filesInZip(archive: SourceFile): Promise<Map<string, Sourc
 
   const counted = new Set<Entry>();
   let unpacked = 0;
-  /** The members that are read count together, since a bomb can be many small ones that share their bytes. */
+  /**
+   * The limit applies to all members read so far, since a zip bomb can be many small members that share their bytes.
+   */
   async function unpackWithinLimits(zip: ZipFile, entry: Entry, path: string): Promise<Buffer> {
     checkSize(path, entry.uncompressedSize, "fileBytes");
     if (!counted.has(entry)) unpacked += entry.uncompressedSize;

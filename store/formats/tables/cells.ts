@@ -50,7 +50,7 @@ export function columnReader(column: {
   /** Cells of CSV text, which may be padded or guarded. */
   delimited: boolean;
 }): ColumnReader {
-  const style: NumberStyle = { mark: column.mark, proven: new Set(), doubt: null };
+  const style: NumberStyle = { mark: column.mark, proven: new Set(), ambiguous: null };
   // One string for each distinct label, however many rows have it.
   const labels = new Map<string, string>();
   const counts = { numbers: 0, texts: 0 };

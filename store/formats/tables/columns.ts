@@ -64,7 +64,7 @@ export function findColumns(headers: string[], options: ReadOptions, file: strin
   const claim = (field: Field, names: string[]): void => {
     for (const name of names) {
       if (at[field] !== undefined) return;
-      const free = keys.flatMap((key, index) => (key === keyOf(name) && !isTaken(at, index) ? [index] : []));
+      const free = [...keys.keys()].filter((index) => keys[index] === keyOf(name) && !isTaken(at, index));
       const exact = free.filter((index) => headers[index] === name);
       const found = exact.length === 1 ? exact : free;
       if (found.length > 1) throw new InputError(`${file} has ${found.length} columns named "${name}". Rename one.`);
@@ -95,7 +95,7 @@ export function findColumns(headers: string[], options: ReadOptions, file: strin
     throw missing("harness", headers, file, ", or label every row with import --harness NAME");
   }
   if (lacksOutcome()) throw missing("passed", headers, file, " or --column reward=HEADER");
-  const extra = keys.flatMap((key, index) => (key !== "" && (index === score || !isTaken(at, index)) ? [index] : []));
+  const extra = [...keys.keys()].filter((index) => keys[index] !== "" && (index === score || !isTaken(at, index)));
   return { headers: distinct(headers), at, extra };
 }
 

@@ -7,7 +7,7 @@ export interface NumberStyle {
   /** Marks that some cell could only have meant as decimal. */
   proven: Set<DecimalMark>;
   /** The first cell that could be read either way. */
-  doubt: { text: string; row: number } | null;
+  ambiguous: { text: string; row: number } | null;
 }
 
 const INTEGER = /^[+-]?\d+$/;
@@ -24,7 +24,7 @@ const NEGATED = /^(?:−([\d.,]+)|\(([\d.,]+)\)|([\d.,]+)-)$/;
 export function parseNumber(text: string, style: NumberStyle, row: number): number {
   if (INTEGER.test(text)) return Number(text);
   if (EITHER_WAY.test(text)) {
-    style.doubt ??= { text, row };
+    style.ambiguous ??= { text, row };
     return withMark(text, style.mark);
   }
   if (POINT.test(text)) {
@@ -55,14 +55,14 @@ function withMark(text: string, mark: DecimalMark): number {
 }
 
 /**
- * The decimal mark for a column's doubtful cells, or null when nothing tells. The evidence, strongest first: the
+ * The decimal mark for a column's ambiguous cells, or null if nothing decides it. The evidence, strongest first: the
  * column's other cells, that a count is whole, the other columns, and the delimiter, which follows the locale.
  */
 export function settleMark(
   style: NumberStyle,
   table: { isCount: boolean; proven: Set<DecimalMark>; delimiter: string | null },
 ): DecimalMark | null {
-  const written: DecimalMark = style.doubt?.text.includes(",") ? "," : ".";
+  const written: DecimalMark = style.ambiguous?.text.includes(",") ? "," : ".";
   const [own] = style.proven;
   if (own) return style.proven.size === 1 ? own : null;
   const [other] = table.proven;

@@ -4,13 +4,13 @@ import { isWithin } from "../../../lib/paths.js";
 import { extraOf, listSome, type Trial, withFallback } from "../results.js";
 import { discardedScores, isInfrastructureException, markUngraded } from "../tools/infrastructure-errors.js";
 
-/** Stands for a label that an outcomes file lacks, until a trajectory or a default gives it. */
+/** The placeholder for a label that an outcomes file lacks, until a trajectory or a default gives it. */
 export const NO_LABEL = "\0";
 
 export type FileTrial = Trial & { path: string };
 
-/** A table or a SWE-bench report. It speaks for the trajectories in its folder and below. */
-export interface Outcomes {
+/** A table or a SWE-bench report. It gives the outcomes of the trajectories in its folder and below. */
+export interface OutcomeFile {
   format: string;
   path: string;
   /** The harness that the file's name suggests. */
@@ -28,16 +28,16 @@ const FILE_COLUMN = /^(file|file_?name|path|traj(ectory)?(_file|_path)?)$/i;
  */
 export function joinOutcomes(
   trajectories: FileTrial[],
-  sources: Outcomes[],
+  sources: OutcomeFile[],
   root: string,
   warnings: string[],
 ): Trial[] {
   const discarded: TrialRow[] = [];
   const joined = new Set<FileTrial>();
-  const spokenFor = new Set<string>();
-  const alone: Trial[] = [];
-  // The nearest file speaks first, and a table, which says more, before a report.
-  const rank = ({ path, format }: Outcomes): number => path.split(sep).length * 2 + Number(format !== "swe-bench");
+  const covered = new Set<string>();
+  const unmatched: Trial[] = [];
+  // The deepest file takes precedence. Within a folder a table, which has more detail, comes before a report.
+  const rank = ({ path, format }: OutcomeFile): number => path.split(sep).length * 2 + Number(format !== "swe-bench");
   for (const source of sources.toSorted((a, b) => rank(b) - rank(a))) {
     const folder = dirname(source.path);
     const inScope = trajectories.filter(({ path }) => isWithin(path, folder));
@@ -47,8 +47,8 @@ export function joinOutcomes(
       model: onlyLabel(inScope, "model") ?? source.defaults.model,
     };
     const unclear: string[] = [];
-    const said: string[] = [];
-    const firstAlone = alone.length;
+    const coveredKeys: string[] = [];
+    const firstUnmatched = unmatched.length;
     for (const outcome of source.trials) {
       const found = find(outcome.row);
       const free = found.filter((trial) => !joined.has(trial));
@@ -70,15 +70,15 @@ export function joinOutcomes(
       if (match) unclear.push(outcome.row.task);
       const row = { ...outcome.row, ...labels(outcome.row, defaults) };
       const key = JSON.stringify([folder, row.task, row.harness, row.model]);
-      const told = found.length > 0 && !match && found.every((trial) => spokenFor.has(trial.path));
-      if (!told && !spokenFor.has(key)) alone.push({ ...outcome, row });
-      if (inScope.length > 0) said.push(key);
+      const isCovered = found.length > 0 && !match && found.every((trial) => covered.has(trial.path));
+      if (!isCovered && !covered.has(key)) unmatched.push({ ...outcome, row });
+      if (inScope.length > 0) coveredKeys.push(key);
     }
-    for (const trial of alone.slice(firstAlone)) {
+    for (const trial of unmatched.slice(firstUnmatched)) {
       const { harness, model } = trial.row;
       trial.setup ??= inScope.find(({ row }) => row.harness === harness && row.model === model)?.setup;
     }
-    for (const key of [...said, ...[...joined].map(({ path }) => path)]) spokenFor.add(key);
+    for (const key of [...coveredKeys, ...[...joined].map(({ path }) => path)]) covered.add(key);
     if (unclear.length > 0) {
       warnings.push(
         `${source.path}: several trajectories fit ${listSome([...new Set(unclear)])}, so they stay ungraded. ` +
@@ -87,7 +87,7 @@ export function joinOutcomes(
     }
   }
   warnings.push(...discardedScores(discarded));
-  return alone;
+  return unmatched;
 }
 
 /** An error before the model's first reply, such as an image that cannot be pulled, is never the agent's doing. */
@@ -96,7 +96,7 @@ function isCutShortByInfrastructure({ passed, error, toolCalls }: TrialRow): boo
 }
 
 /** Two files of one name that have a task in common are two runs, as old/results.csv and new/results.csv are. */
-function nameAmong(sources: Outcomes[], source: Outcomes, root: string): string {
+function nameAmong(sources: OutcomeFile[], source: OutcomeFile, root: string): string {
   const folder = dirname(source.path);
   const tasks = new Set(source.trials.map(({ row }) => row.task));
   const isAmbiguous = sources.some(
@@ -109,7 +109,7 @@ function nameAmong(sources: Outcomes[], source: Outcomes, root: string): string 
   return isAmbiguous ? join(relative(root, folder), source.name).replaceAll(sep, "/") : source.name;
 }
 
-function finder(trials: FileTrial[], source: Outcomes): (row: TrialRow) => FileTrial[] {
+function finder(trials: FileTrial[], source: OutcomeFile): (row: TrialRow) => FileTrial[] {
   const plain = (path: string): string => path.replace(/\.gz$/, "");
   const byKey = new Map<string, FileTrial[]>();
   for (const trial of trials) {
@@ -143,7 +143,7 @@ function labels(row: TrialRow, fallback: Pick<TrialRow, "harness" | "model">): P
   };
 }
 
-/** The outcome's values win, but for the stop reason, which the trajectory has in our words. */
+/** The outcome's values win, except for the stop reason, which the trajectory has already mapped to our names. */
 function merged(outcome: TrialRow, seen: TrialRow): TrialRow {
   return {
     ...withFallback(outcome, seen),

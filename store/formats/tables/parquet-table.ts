@@ -20,7 +20,7 @@ export async function openParquet(file: SourceFile): Promise<Table> {
   const scan: Table["scan"] = async (take) => {
     let row = 0;
     await scanParquet(source, (cells) => take(cells, ++row)).catch(damaged);
-    // DuckDB ends a stream without a word at a page that it cannot read.
+    // DuckDB ends a stream with no error at a page that it cannot read.
     if (row < rows) damaged(`only ${row} of its ${rows} rows are whole`);
     return [];
   };

@@ -31,7 +31,8 @@ const DETAILS = ["trial", "started_at", "tests_passed", "tests_failed"] as const
 export async function readTable(table: Table, options: ReadOptions): Promise<Results> {
   const columns = findColumns(table.headers, options, table.path);
   const first = await readOnce(table, columns, options, []);
-  // Whether 1.234 is a thousand may show only in a later row. Reading again is rare, and spares holding the text.
+  // Whether 1.234 means 1234 may show only in a later row. A second read is rarely needed, and avoids keeping the text
+  // in memory.
   const marks = settleMarks(first.readers, columns, table);
   return marks.includes(",") ? (await readOnce(table, columns, options, marks)).results : first.results;
 }
@@ -39,9 +40,9 @@ export async function readTable(table: Table, options: ReadOptions): Promise<Res
 function settleMarks(readers: ColumnReader[], { at }: Columns, { delimiter }: Table): DecimalMark[] {
   const proven = new Set(readers.flatMap(({ style }) => [...style.proven]));
   return readers.map(({ style, refuse }, index) => {
-    if (!style.doubt) return ".";
+    if (!style.ambiguous) return ".";
     const isCount = COUNTS.some((field) => at[field] === index);
-    const { text, row } = style.doubt;
+    const { text, row } = style.ambiguous;
     const spellings = `${text.replace(/[.,]/, "")} or ${text.replace(",", ".")}0`;
     return (
       settleMark(style, { isCount, proven, delimiter }) ??
@@ -73,7 +74,7 @@ async function readOnce(
   const hasDetails = DETAILS.some((field) => columns.at[field] !== undefined);
 
   const rows: TrialRow[] = [];
-  const facts: [string | null, string | null, number | null, number | null][] = [];
+  const rawDetails: [string | null, string | null, number | null, number | null][] = [];
   const status = bind("status", label);
   const discarded: TrialRow[] = [];
   const versionAt = columns.extra.find((index) => VERSION_COLUMN.test(columns.headers[index] ?? ""));
@@ -86,12 +87,12 @@ async function readOnce(
     // Our own exports have a status, which has already weighed the error.
     if (isFailedByInfrastructure(trial) && status(cells, row) === null) discarded.push(trial);
     if (hasDetails)
-      facts.push([id(cells, row), startedAt(cells, row), testsPassed(cells, row), testsFailed(cells, row)]);
+      rawDetails.push([id(cells, row), startedAt(cells, row), testsPassed(cells, row), testsFailed(cells, row)]);
   });
   if (rows.length === 0) throw new InputError(`${table.path} has a header but no rows.`);
   discarded.forEach(markUngraded);
   warnings.push(...discardedScores(discarded));
-  const odd = facts.find(([, time]) => time !== null && isoTime(time) === null);
+  const odd = rawDetails.find(([, time]) => time !== null && isoTime(time) === null);
   if (odd)
     warnings.push(`${table.path}: start times such as "${odd[1]}" are left out. Write them as 2026-01-31T09:30Z.`);
 
@@ -102,12 +103,12 @@ async function readOnce(
         'If they are on another scale, add a "passed" column.',
     );
   }
-  warnings.push(...warningsAbout(columns, readers).map((doubt) => `${table.path}: ${doubt}`));
+  warnings.push(...warningsAbout(columns, readers).map((warning) => `${table.path}: ${warning}`));
 
   const details: Results["details"] = async (index) => {
-    const fact = facts[index];
-    if (!fact) return blankDetails();
-    return { id: fact[0], startedAt: isoTime(fact[1]), testsPassed: fact[2], testsFailed: fact[3], events: [] };
+    const raw = rawDetails[index];
+    if (!raw) return blankDetails();
+    return { id: raw[0], startedAt: isoTime(raw[1]), testsPassed: raw[2], testsFailed: raw[3], events: [] };
   };
   return { results: { format: table.format, rows, setups: setupsOf(rows, versions), warnings, details }, readers };
 }

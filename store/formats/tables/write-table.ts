@@ -43,12 +43,12 @@ function* cellsOf(headers: string[], records: Record<string, Scalar>[]): Generat
 }
 
 function typeOf(header: string, records: Record<string, Scalar>[]): ParquetType {
-  const usual = TYPED.find(([, names]) => names.split(" ").includes(header))?.[0];
+  const declaredType = TYPED.find(([, names]) => names.split(" ").includes(header))?.[0];
   const values = records.map((record) => cellOf(record, header)).filter((cell) => cell !== null);
-  if (values.length === 0) return usual ?? "VARCHAR";
+  if (values.length === 0) return declaredType ?? "VARCHAR";
   if (values.every((cell) => typeof cell === "boolean")) return "BOOLEAN";
-  if (usual === "VARCHAR" || values.some((cell) => typeof cell !== "number")) return "VARCHAR";
-  return usual !== "DOUBLE" && values.every(Number.isSafeInteger) ? "BIGINT" : "DOUBLE";
+  if (declaredType === "VARCHAR" || values.some((cell) => typeof cell !== "number")) return "VARCHAR";
+  return declaredType !== "DOUBLE" && values.every(Number.isSafeInteger) ? "BIGINT" : "DOUBLE";
 }
 
 function* csvChunks(headers: string[], records: Record<string, Scalar>[]): Generator<string> {

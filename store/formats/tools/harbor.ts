@@ -19,7 +19,7 @@ import {
   withFallback,
 } from "../results.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
-import { factsOf } from "../trajectory.js";
+import { summariseEvents } from "../trajectory.js";
 import {
   type HarborResult,
   invalidatingException,
@@ -84,7 +84,7 @@ export async function readHarbor(files: Files, options: ReadOptions, warnings: s
     const events = async (into: string[]): Promise<TrajectoryEvent[] | null> =>
       (trajectory && (await orWarn(into, async () => (await readAtif(trajectory, files, into)).events))) ?? null;
     const seen = await events(warnings);
-    if (seen) Object.assign(row, withFallback(row, factsOf(seen)));
+    if (seen) Object.assign(row, withFallback(row, summariseEvents(seen)));
     const ctrf = findFile(files, join(folder, "verifier", "ctrf.json"));
     const details: Trial["details"] = async () => {
       const tests = ctrf && ctrfSchema.safeParse(await orWarn([], () => readJson(ctrf))).data?.results.summary;
@@ -164,7 +164,8 @@ function rowOf(result: HarborResult, job: string, options: ReadOptions): TrialRo
 /** Only some jobs write `org/task`. The prefix stays where it is all that tells two tasks apart. */
 function dropOrganisations(rows: TrialRow[]): void {
   const bare = (task: string): string => task.replace(/^[\w.-]+\/(?=.)/, "");
-  const clashing = new Set(withSeveral(rows.flatMap(({ task }) => (task.includes("/") ? [[bare(task), task]] : []))));
+  const prefixed = rows.filter(({ task }) => task.includes("/"));
+  const clashing = new Set(withSeveral(prefixed.map(({ task }) => [bare(task), task])));
   for (const row of rows) if (!clashing.has(bare(row.task))) row.task = bare(row.task);
 }
 

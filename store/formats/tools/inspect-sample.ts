@@ -98,7 +98,7 @@ export function eventsOfSample(sample: Sample): TrajectoryEvent[] {
       }));
       for (const call of asked) calls.set(call.id, call);
       const place = outputs.findIndex(({ choices }) => choices.some((choice) => isSame(choice.message, message)));
-      return replyEvent(parts, asked, replyFacts(message, place < 0 ? undefined : outputs.splice(place, 1)[0]));
+      return replyEvent(parts, asked, replyMetadata(message, place < 0 ? undefined : outputs.splice(place, 1)[0]));
     }
     const call = calls.get(message.tool_call_id);
     if (message.role !== "tool" || !call) return messageEvent(message.role === "system" ? "system" : "user", parts);
@@ -114,7 +114,10 @@ function isSame(a: SampleMessage, b: SampleMessage): boolean {
   return a.tool_calls?.[0]?.id === b.tool_calls?.[0]?.id && JSON.stringify(a.content) === JSON.stringify(b.content);
 }
 
-function replyFacts(message: SampleMessage, output?: z.infer<typeof outputSchema>): Parameters<typeof replyEvent>[2] {
+function replyMetadata(
+  message: SampleMessage,
+  output?: z.infer<typeof outputSchema>,
+): Parameters<typeof replyEvent>[2] {
   const counts = output?.usage;
   const thoughts = Array.isArray(message.content) ? message.content.filter((part) => !part.redacted) : [];
   return {

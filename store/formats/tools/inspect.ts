@@ -6,7 +6,7 @@ import { checked, orWarn, readJson } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
 import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "../results.js";
 import { isoTime } from "../tables/times.js";
-import { factsOf } from "../trajectory.js";
+import { summariseEvents } from "../trajectory.js";
 import { discardedScores, isInfrastructureError, markUngraded } from "./infrastructure-errors.js";
 import { eventsOfSample, parseSample, type Sample } from "./inspect-sample.js";
 
@@ -43,7 +43,15 @@ export type InspectTrial = Trial & { key: string };
 const SCORE_WORDS = new Map(Object.entries({ c: 1, p: 0.5, i: 0, n: 0, yes: 1, true: 1, no: 0, false: 0 }));
 
 /** How fast and how often a model is called, which a retry may change. Another seed is another repeat. */
-const PACE = ["max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout", "batch", "seed"];
+const SCHEDULING_SETTINGS = [
+  "max_connections",
+  "adaptive_connections",
+  "max_retries",
+  "timeout",
+  "attempt_timeout",
+  "batch",
+  "seed",
+];
 
 export function isInspectJson(value: unknown): boolean {
   return isObject(value) && isObject(value.eval) && "task" in value.eval;
@@ -72,7 +80,7 @@ export async function readInspectZip(
   return readLog(await readJson(header), samples, path, options, warnings);
 }
 
-/** One sample cannot be read apart from the others, so the samples are held, without their bulk. */
+/** A JSON log cannot be read one sample at a time, so its samples are kept in memory, trimmed to the fields we use. */
 export function readInspectJson(
   log: unknown,
   path: string,
@@ -80,12 +88,12 @@ export function readInspectJson(
   warnings: string[],
 ): Promise<InspectTrial[]> {
   const samples = (isObject(log) && Array.isArray(log.samples) ? log.samples : []).map((value, index) =>
-    held(orWarn(warnings, async () => parseSample(value, `${path}, sample ${index + 1},`))),
+    constant(orWarn(warnings, async () => parseSample(value, `${path}, sample ${index + 1},`))),
   );
   return readLog(log, samples, path, options, warnings);
 }
 
-function held<Value>(value: Value): () => Value {
+function constant<Value>(value: Value): () => Value {
   return () => value;
 }
 
@@ -138,7 +146,7 @@ function setupOf({ eval: spec, plan }: Header): AgentSetup {
     task: [spec.task_version, spec.task_args],
     solver: [spec.solver, spec.solver_args, plan?.steps],
     model: [spec.model_base_url, spec.model_args],
-    generation: withoutSettings({ ...spec.model_generate_config, ...plan?.config }, PACE),
+    generation: withoutSettings({ ...spec.model_generate_config, ...plan?.config }, SCHEDULING_SETTINGS),
     limits: Object.fromEntries(limits),
   };
   return agentSetup(null, all, spec.dataset?.name ?? spec.task);
@@ -186,20 +194,20 @@ function rowOf(
   const task = /^\d+$/.test(String(sample.id)) ? `${spec.dataset?.name ?? spec.task}/${sample.id}` : String(sample.id);
   const solvers = plan?.steps.map(({ solver }) => solver.replace(/^inspect_ai\//, "")).join("+");
   const reward = scores.get(main ?? "") ?? null;
-  const facts = factsOf(eventsOfSample(sample));
+  const summary = summariseEvents(eventsOfSample(sample));
   const spent = (key: "total_tokens" | "total_cost"): number | null =>
     Object.values(sample.model_usage).reduce((sum, usage) => sum + (usage[key] ?? 0), 0) -
       (sample.role_usage.grader?.[key] ?? 0) || null;
   const category = sample.metadata?.category;
   return {
     ...blankRow(task, options.harness ?? (spec.solver || solvers || spec.task), spec.model),
-    ...facts,
+    ...summary,
     repeat: sample.epoch,
     category: typeof category === "string" ? category : null,
     passed: reward === null ? null : reward >= 1,
     reward,
-    tokens: spent("total_tokens") ?? facts.tokens,
-    costUsd: spent("total_cost") ?? facts.costUsd,
+    tokens: spent("total_tokens") ?? summary.tokens,
+    costUsd: spent("total_cost") ?? summary.costUsd,
     seconds: sample.working_time ?? sample.total_time ?? null,
     error: sample.error?.message ?? (reward === null ? "no score" : null),
     extra: extraOf([...scores].filter(([name, value]) => name !== main && value !== null)),

@@ -10,12 +10,12 @@ import { checked } from "../files/json.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
 import {
   contentSchema,
-  factsOf,
   finishEvent,
   messageEvent,
   partsOf,
   replyEvent,
   resultOf,
+  summariseEvents,
   type Trajectory,
   toolEvent,
   usageFromPrompt,
@@ -94,7 +94,9 @@ const STOP_REASONS = new Map([
   ["RepeatedFormatError", "protocol_errors"],
   ["ContextWindowExceededError", "context_overflow"],
 ]);
-/** One that is never closed takes the rest, so that the rest is searched once. */
+/**
+ * Matches a command block. An unclosed block matches to the end of the text, so that the rest is searched only once.
+ */
 const COMMAND =
   /```(?:mswea_bash_command|bash)[^\S\n]*\n(.*?)(\n```|$)|<(bash_code|mswea_bash_command)>(.*?)(<\/\3>|$)/gs;
 const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
@@ -123,20 +125,20 @@ export function readMiniSweAgent(value: unknown, path: string, options: ReadOpti
   const lastCall = events.findLast((event) => event.kind === "tool_call");
   const status = info?.exit_status || (!info && SUBMITS.test(lastCall?.call.arguments ?? "") ? "Submitted" : null);
   const outOfSteps = (info?.model_stats?.api_calls ?? 0) >= (info?.config?.agent?.step_limit || Number.NaN);
-  const ours =
-    status === "LimitsExceeded" ? (outOfSteps ? "step_limit" : "cost_limit") : STOP_REASONS.get(status ?? "");
-  if (status) events.push(finishEvent(ours ?? status, status === "Submitted"));
+  const limitReached = outOfSteps ? "step_limit" : "cost_limit";
+  const stopReason = status === "LimitsExceeded" ? limitReached : STOP_REASONS.get(status ?? "");
+  if (status) events.push(finishEvent(stopReason ?? status, status === "Submitted"));
 
   const task = instance_id || basename(path).replace(/(\.traj)?(\.json)?(\.gz)?$/i, "");
   const model = info?.config?.model?.model_name || options.model || UNKNOWN_MODEL;
-  const facts = factsOf(events);
+  const summary = summariseEvents(events);
   const times = messages.flatMap((message) => message.extra?.timestamp ?? message.timestamp ?? []);
   const row = {
     ...blankRow(task, options.harness ?? "mini-swe-agent", model),
-    ...facts,
-    costUsd: info?.model_stats?.instance_cost || facts.costUsd,
+    ...summary,
+    costUsd: info?.model_stats?.instance_cost || summary.costUsd,
     seconds: times.length > 1 ? (times.at(-1) ?? 0) - (times[0] ?? 0) : null,
-    error: ours ? null : status,
+    error: stopReason ? null : status,
   };
   const startedAt = new Date((times[0] ?? Number.NaN) * 1000).toJSON();
   return { ...blankDetails(), startedAt, row, setup: setupOf(info), events };
@@ -168,14 +170,14 @@ function eventsOf(messages: MiniMessage[]): TrajectoryEvent[] {
       // Version 1 runs a reply's one command, and answers any other number of them with a complaint.
       malformed = !extra?.actions && !message.tool_calls && waiting.length !== 1;
       if (malformed) waiting = [];
-      events.push(replyEvent(content, waiting, replyFacts(message)));
+      events.push(replyEvent(content, waiting, replyMetadata(message)));
       continue;
     }
     // Version 2 drops a reply that it cannot parse. The complaint keeps a copy, since it was paid for.
     const dropped = extra?.interrupt_type === "FormatError";
     if (dropped) {
       const said = extra.model_response ?? extra.response?.choices?.[0]?.message?.content;
-      events.push(replyEvent(partsOf(said), [], replyFacts(message)));
+      events.push(replyEvent(partsOf(said), [], replyMetadata(message)));
     }
     const call = role === "system" || extra?.interrupt_type ? undefined : waiting.shift();
     if (call) events.push(toolEvent(call, observed(message, resultOf(parts))));
@@ -200,7 +202,7 @@ function callsOf({ extra, tool_calls }: MiniMessage, said: string, id: string): 
   }));
 }
 
-function replyFacts({ extra, usage: own }: MiniMessage): Parameters<typeof replyEvent>[2] {
+function replyMetadata({ extra, usage: own }: MiniMessage): Parameters<typeof replyEvent>[2] {
   const [choice] = extra?.response?.choices ?? [];
   const counts = extra?.response?.usage ?? own;
   return {
