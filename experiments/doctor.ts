@@ -17,77 +17,77 @@ import { findTasks } from "./tasks/find-tasks.js";
 export interface Diagnosis {
   name: string;
   status: "ok" | "absent" | "broken";
-  /** What was found, and how to mend it. */
+  /** What was found, and how to fix it. */
   detail: string;
 }
 
-/** `look` says what it found, or throws what is wrong. */
-async function examine(
+/** `check` returns what it found, or throws what is wrong. */
+async function runCheck(
   name: string,
-  otherwise: Diagnosis["status"],
-  look: () => Promise<string> | string,
+  failureStatus: Diagnosis["status"],
+  check: () => Promise<string> | string,
 ): Promise<Diagnosis> {
   try {
-    return { name, status: "ok", detail: await look() };
+    return { name, status: "ok", detail: await check() };
   } catch (error) {
-    return { name, status: otherwise, detail: messageOf(error) };
+    return { name, status: failureStatus, detail: messageOf(error) };
   }
 }
 
-function demand(holds: boolean, found: string, fix: string): string {
-  if (!holds) throw new Error(fix);
+function requireThat(condition: boolean, found: string, fix: string): string {
+  if (!condition) throw new Error(fix);
   return found;
 }
 
-async function lookAtStore(store: string): Promise<string> {
+async function checkStore(store: string): Promise<string> {
   let nearest = resolve(store);
   while (!existsSync(nearest)) nearest = dirname(nearest);
   accessSync(nearest, constants.W_OK);
   return `${store}, ${plural((await withDatabase(store, "read", runKinds)).size, "run")}`;
 }
 
-async function lookAtImage(image: string | undefined): Promise<string> {
+async function checkImage(image: string | undefined): Promise<string> {
   const name = image ?? defaultImage().name;
   const fix = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
-  return demand((await findImage(await connectDocker(), name)) !== null, name, fix);
+  return requireThat((await findImage(await connectDocker(), name)) !== null, name, fix);
 }
 
-async function lookAtBubblewrapNetwork(): Promise<string> {
+async function checkBubblewrapNetwork(): Promise<string> {
   const problem = await bubblewrapNetworkProblem();
   const fix = `Under bubblewrap, tasks get no network. ${problem}`;
-  return demand(problem === null, "gives each bubblewrap sandbox its own network", fix);
+  return requireThat(problem === null, "gives each bubblewrap sandbox its own network", fix);
 }
 
 /** A model without tool calls can still serve a harness with the text protocol, so that has a row of its own. */
-async function examineModel(name: string, settings: Settings, signal: AbortSignal): Promise<Diagnosis[]> {
-  const answers = await examine(name, "broken", async () => {
+async function checkModel(name: string, settings: Settings, signal: AbortSignal): Promise<Diagnosis[]> {
+  const answers = await runCheck(name, "broken", async () => {
     const source = resolveModel(name, settings);
     const { unreachable, contextWindow, reportsCost } = await source.probe(signal);
     const found = `answers; context window ${contextWindow ?? "unknown"}; cost ${reportsCost ? "known" : "unknown"}`;
-    return demand(unreachable === null, source.notice ?? found, String(unreachable));
+    return requireThat(unreachable === null, source.notice ?? found, String(unreachable));
   });
   if (answers.status !== "ok" || isBuiltin(name)) return [answers];
-  const tools = await examine(`${name} tools`, "absent", async () => {
+  const tools = await runCheck(`${name} tools`, "absent", async () => {
     const warnings: string[] = [];
     const source = resolveModel(name, { ...settings, onWarning: (warning) => warnings.push(warning) });
     const problem = (await source.probe(signal, { tools: true })).unreachable ?? warnings[0];
-    return demand(problem === undefined, "reach the model", String(problem));
+    return requireThat(problem === undefined, "reach the model", String(problem));
   });
   return [answers, tools];
 }
 
 /** The queue's code is loaded only when a queue is named. */
-async function examineQueue(url: string): Promise<Diagnosis[]> {
+async function checkQueue(url: string): Promise<Diagnosis[]> {
   const { surveyQueue } = await import("./queue/survey.js");
   const survey = surveyQueue(url);
-  const queue = await examine("queue", "broken", async () => {
+  const queue = await runCheck("queue", "broken", async () => {
     const { server, policy } = await survey;
     const fix = `${server} may evict records: its maxmemory-policy is ${policy}. Set it to noeviction.`;
-    return demand(policy === null || policy === "noeviction", server, fix);
+    return requireThat(policy === null || policy === "noeviction", server, fix);
   });
   if (queue.status !== "ok") return [queue];
   const { version, ready, foreign } = await survey;
-  const slots = ready.reduce((sum, beat) => sum + beat.slots, 0);
+  const slots = ready.reduce((sum, heartbeat) => sum + heartbeat.slots, 0);
   const refused = foreign.length > 0 ? ` Refused, as this is version ${version}: ${foreign.join(", ")}.` : "";
   const found =
     ready.length > 0
@@ -105,35 +105,47 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const profiles = [shippedProfiles, settings.profiles ?? {}].flatMap((table) => Object.values(table));
   const keys = [...new Set(profiles.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []))];
   const setKeys = keys.filter((key) => process.env[key]);
-  const docker = await examine("docker", wanted("docker"), async () => {
+  const docker = await runCheck("docker", wanted("docker"), async () => {
     const { Version, Os, Arch } = await (await connectDocker()).version();
     return `engine ${Version} (${Os}/${Arch}) at ${engineAddress().host}`;
   });
-  const bubblewrap = await examine("bubblewrap", wanted("bubblewrap"), async () => {
+  const bubblewrap = await runCheck("bubblewrap", wanted("bubblewrap"), async () => {
     const problem = await bubblewrapProblem();
-    return demand(problem === null, "starts", String(problem));
+    return requireThat(problem === null, "starts", String(problem));
   });
   return Promise.all([
-    examine("node", "broken", () =>
-      demand(major > 20 || (major === 20 && minor >= 19), process.version, "Install Node 20.19 or later."),
+    runCheck("node", "broken", () =>
+      requireThat(major > 20 || (major === 20 && minor >= 19), process.version, "Install Node 20.19 or later."),
     ),
-    examine("bash", "broken", () => demand(isOnPath("bash"), "on PATH", "Install bash. On Windows, use WSL2.")),
-    examine("store", "broken", () => lookAtStore(settings.store)),
-    examine("tasks", "broken", async () => plural((await findTasks(settings, options)).tasks.length, "task")),
+    runCheck("bash", "broken", () => requireThat(isOnPath("bash"), "on PATH", "Install bash. On Windows, use WSL2.")),
+    runCheck("store", "broken", () => checkStore(settings.store)),
+    runCheck("tasks", "broken", async () => plural((await findTasks(settings, options)).tasks.length, "task")),
     docker,
-    ...(docker.status === "ok" ? [examine("image", "absent", () => lookAtImage(settings.image))] : []),
+    ...(docker.status === "ok" ? [runCheck("image", "absent", () => checkImage(settings.image))] : []),
     bubblewrap,
-    ...(bubblewrap.status === "ok" ? [examine("slirp4netns", "absent", lookAtBubblewrapNetwork)] : []),
-    examine("python3", "absent", () =>
-      demand(isOnPath("python3"), "on PATH", "Outside Docker, Python tasks are skipped. Install Python 3 to run them."),
+    ...(bubblewrap.status === "ok" ? [runCheck("slirp4netns", "absent", checkBubblewrapNetwork)] : []),
+    runCheck("python3", "absent", () =>
+      requireThat(
+        isOnPath("python3"),
+        "on PATH",
+        "Outside Docker, Python tasks are skipped. Install Python 3 to run them.",
+      ),
     ),
-    examine("chromium", "absent", () =>
-      demand(isOnPath("chromium"), "on PATH", "Outside Docker, web tasks are skipped. Install Chromium to run them."),
+    runCheck("chromium", "absent", () =>
+      requireThat(
+        isOnPath("chromium"),
+        "on PATH",
+        "Outside Docker, web tasks are skipped. Install Chromium to run them.",
+      ),
     ),
-    examine("keys", "absent", () =>
-      demand(setKeys.length > 0, `set: ${setKeys.join(", ")}`, `For a hosted model, set one of ${keys.join(", ")}.`),
+    runCheck("keys", "absent", () =>
+      requireThat(
+        setKeys.length > 0,
+        `set: ${setKeys.join(", ")}`,
+        `For a hosted model, set one of ${keys.join(", ")}.`,
+      ),
     ),
-    ...(await Promise.all(settings.model.map((name) => examineModel(name, settings, signal)))).flat(),
-    ...(settings.queue ? await examineQueue(settings.queue) : []),
+    ...(await Promise.all(settings.model.map((name) => checkModel(name, settings, signal)))).flat(),
+    ...(settings.queue ? await checkQueue(settings.queue) : []),
   ]);
 }

@@ -53,7 +53,7 @@ export type Progress =
   | { kind: "stage"; stage: string; harnesses: string[]; tasks: number }
   /** `done` of the `total` trials were stored already, and `passed` of those passed. */
   | { kind: "start"; run: string | null; total: number; done: number; passed?: number }
-  /** Of a trial, or with no harness of a task's check. */
+  /** The result of a trial or, when there is no `harness`, of a task's check. */
   | {
       kind: "result";
       /** An ungraded trial is tried again, and each of its attempts gives a result with this id. */
@@ -102,7 +102,7 @@ export function readConfig(path: string = CONFIG_FILE): SettingsInput {
   return Object.fromEntries(Object.entries(located).filter(([key]) => key !== "$schema" && key in Object(written)));
 }
 
-/** Options that were typed, over those of a config file. */
+/** Merges options from the command line over those of a config file. */
 export function overConfig<Typed extends object>(typed: Typed, config: SettingsInput): SettingsInput & Typed {
   const kept = { ...config };
   // The configured model is the one to run. It selects no rows, and its endpoint does not serve a model named by flag.

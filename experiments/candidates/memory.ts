@@ -19,11 +19,11 @@ export interface Measurement {
   stage: Stage;
   run: string;
   model: string;
-  /** Of the control: the candidate's base, or another candidate of that base. */
+  /** The control's hash. The control is the candidate's base, or another candidate of that base. */
   baseHash: string;
 }
 
-/** What the candidate changes in the control, by component. Null if the control is no relative of it. */
+/** What the candidate changes in the control, by component. Null if the control does not share the candidate's base. */
 function changeFrom(places: Places, { manifest }: Candidate, controlHash: string): Record<string, string> | null {
   if (controlHash === manifest.base.hash) return manifest.componentHashes;
   const control = readCandidates(places).find(
@@ -68,24 +68,27 @@ export async function recordExperience(store: string, measurement: Measurement):
   return experience;
 }
 
-/** Ranks experience by its likeness to a diagnosis. An embedder embeds each record once, and meets only its own vectors. */
+/**
+ * Ranks experience by its similarity to a diagnosis. Vectors are cached for each embedder, so a record is embedded once
+ * and vectors from different embedders are never compared.
+ */
 export async function recall(
   store: string,
-  past: readonly Experience[],
+  experiences: readonly Experience[],
   { patterns }: Diagnosis,
   embedder: Embedder,
   signal?: AbortSignal,
 ): Promise<Recalled[]> {
-  if (past.length === 0) return [];
-  const trouble = patterns.map(({ name, component }) => `${name} ${component}`).join(" ");
-  const [query = []] = await embedder.embed([trouble || "no pattern"], signal);
+  if (experiences.length === 0) return [];
+  const queryText = patterns.map(({ name, component }) => `${name} ${component}`).join(" ");
+  const [query = []] = await embedder.embed([queryText || "no pattern"], signal);
   const known = await readVectors(store, embedder.id);
-  const texts = past.map(experienceText);
+  const texts = experiences.map(experienceText);
   // A vector of another length means that the server now has another model under the same name.
   const missing = [...new Set(texts)].filter((text) => known.get(hashBytes(text))?.length !== query.length);
   const embedded = await embedder.embed(missing, signal);
   const fresh = new Map(missing.map((text, at) => [hashBytes(text), embedded[at] ?? []]));
   if (fresh.size > 0) await writeVectors(store, embedder.id, fresh);
   const vectors = texts.map(hashBytes).map((hash) => fresh.get(hash) ?? known.get(hash) ?? []);
-  return rankExperience(past, vectors, query);
+  return rankExperience(experiences, vectors, query);
 }

@@ -52,7 +52,7 @@ async function openProposer(name: string, options: ProposeOptions): Promise<Mode
   return source.open(0);
 }
 
-/** The harness's own trials, found by hash or else by label. Where there are none, all trials stand in. */
+/** The harness's own trials, found by hash or else by label. If it has none, all trials are used. */
 function rowsOf({ name, hash }: Harness, { rows, stored, context }: Source, options: ProposeOptions): TrialRow[] {
   const arms = stored?.arms.filter(({ harnessHash }) => harnessHash === hash).map(({ harness }) => harness) ?? [];
   const labels = arms.length > 0 ? arms : [name];

@@ -23,7 +23,7 @@ export interface ProposalRequest extends Observers {
   source: Source;
   /** Which rows to learn from. It cannot let a holdout task in. */
   keep?(row: TrialRow): boolean;
-  /** To flag a candidate that names one or quotes its tests. */
+  /** Used to flag a candidate that names one of these tasks or quotes its tests. */
   tasks?: readonly Task[];
   /** Without one, the rules propose. */
   proposer?: Model;
@@ -40,7 +40,7 @@ function holdoutOf({ source, tasks = [] }: ProposalRequest): Set<string> {
     ...(source.stored ?? source.results).rows,
     ...tasks.map(({ name, split }) => ({ task: name, split })),
   ];
-  return new Set(splits.flatMap(({ task, split }) => (split?.trim().toLowerCase() === "holdout" ? [task] : [])));
+  return new Set(splits.filter(({ split }) => split?.trim().toLowerCase() === "holdout").map(({ task }) => task));
 }
 
 /** Writes up to `count` candidates, and leaves the harness itself alone. Nothing of a holdout task is read. */
@@ -54,12 +54,13 @@ export async function proposeCandidates(request: ProposalRequest): Promise<Propo
   const diagnosis = await diagnoseSource(source, store, keep);
   if (diagnosis.trajectories === 0) return { candidates: [], skipped: [], diagnosis };
 
-  // An earlier proposer may have quoted a task that is now held out, so its words need all that it read to be open now.
-  const open = new Set(trials.map(({ row }) => row.task));
-  const past = (await readExperience(store)).map((one) =>
-    one.tasksRead.every((task) => open.has(task)) ? one : { ...one, rationale: "", tasksRead: [] },
+  // An earlier proposer may have quoted a task that is now held out. So its rationale is kept only if every task that
+  // it read is still among the search tasks.
+  const searchTasks = new Set(trials.map(({ row }) => row.task));
+  const experiences = (await readExperience(store)).map((one) =>
+    one.tasksRead.every((task) => searchTasks.has(task)) ? one : { ...one, rationale: "", tasksRead: [] },
   );
-  const recalled = await recall(store, past, diagnosis, request.embedder ?? localEmbedder, signal);
+  const recalled = await recall(store, experiences, diagnosis, request.embedder ?? localEmbedder, signal);
   const taskNames = source.rows.map(({ task }) => task);
   const situation: Situation = { places, origin, model, diagnosis, recalled, tasks, taskNames };
   createStore(store);

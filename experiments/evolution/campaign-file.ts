@@ -10,7 +10,7 @@ import type { Spend } from "../run/run-state.js";
 import type { Campaign } from "./campaign.js";
 
 /** What must not change when a campaign is resumed. */
-export interface Terms {
+export interface CampaignSettings {
   harness: { name: string; hash: string };
   model: string;
   objective: Objective;
@@ -23,7 +23,7 @@ export interface Terms {
 
 export interface CampaignFile extends Campaign {
   version: number;
-  terms: Terms;
+  terms: CampaignSettings;
   /** By stage, and for the proposer. */
   spends: Record<string, Spend>;
   /** Why proposals were not tried. */
@@ -40,10 +40,14 @@ export function readCampaign(store: string, name: string): CampaignFile | null {
   return file as CampaignFile;
 }
 
-/** The stored campaign, or a new one. Throws if it began under other terms. */
-export function campaignUnder(terms: Terms, name: string, stored: CampaignFile | null): CampaignFile {
+/** The stored campaign, or a new one. Throws if the stored one began with other settings. */
+export function resumeOrStartCampaign(
+  terms: CampaignSettings,
+  name: string,
+  stored: CampaignFile | null,
+): CampaignFile {
   if (!stored) return { version: CAMPAIGN_VERSION, terms, rounds: [], spends: {}, skipped: [] };
-  const keys = Object.keys(terms) as (keyof Terms)[];
+  const keys = Object.keys(terms) as (keyof CampaignSettings)[];
   const changed = keys.filter((key) => canonicalJson(terms[key]) !== canonicalJson(stored.terms[key]));
   if (changed.length === 0) return stored;
   const words = changed.map((key) => key.replace("Tasks", " tasks")).join(", ");
@@ -52,7 +56,7 @@ export function campaignUnder(terms: Terms, name: string, stored: CampaignFile |
   );
 }
 
-/** A kill leaves the old file or the new one, never a part. */
+/** Writes atomically, so a killed process leaves either the old file or the new one. */
 export function saveCampaign(store: string, name: string, file: CampaignFile): void {
   const path = campaignPath(store, name);
   mkdirSync(dirname(path), { recursive: true });

@@ -18,10 +18,10 @@ import type { Plan } from "../run/plan.js";
 import { countCharge, readState, totalSpend } from "../run/run-state.js";
 import { type CampaignRunner, type Contender, Halted, type Version } from "./campaign.js";
 import { type CampaignFile, saveCampaign } from "./campaign-file.js";
-import { enterUse } from "./holdout.js";
+import { recordHoldoutUse } from "./holdout.js";
 
 export interface CampaignSetup {
-  /** Of the original harness on all tasks. Each stage's plan is cut from it. */
+  /** The plan of the original harness on all tasks. Each stage's plan is derived from it. */
   plan: Plan;
   original: Harness;
   /** How the user named it. */
@@ -37,7 +37,7 @@ const PROPOSER = "proposer";
 
 const versionOf = ({ id, manifest }: Candidate): Version => ({ id, components: manifest.components });
 
-function raised(limits: Limits, ratio: number): Limits {
+function raiseLimits(limits: Limits, ratio: number): Limits {
   const whole = (limit: number | null): number | null => limit && Math.ceil(limit * ratio);
   const { steps, tokens, costUsd, seconds } = limits;
   return {
@@ -72,18 +72,20 @@ export function openCampaignRunner(setup: CampaignSetup): CampaignRunner {
   const { store, seed, repeats } = plan.settings;
   const { model, objective, searchTasks, holdoutTasks } = file.terms;
   const runOf = (stage: string): string => `${plan.name}-${stage}`;
-  const among = (tasks: Record<string, string>): string[] =>
-    plan.tasks.flatMap(({ name }) => (Object.hasOwn(tasks, name) ? [name] : []));
+  const namesIn = (tasks: Record<string, string>): string[] =>
+    plan.tasks.map(({ name }) => name).filter((name) => Object.hasOwn(tasks, name));
   const save = (): void => saveCampaign(store, plan.name, file);
-  const labelOf = (contender: Contender): string =>
-    contender === null ? original.name : "id" in contender ? contender.id : `${original.name} (more tokens)`;
+  function labelOf(contender: Contender): string {
+    if (contender === null) return original.name;
+    return "id" in contender ? contender.id : `${original.name} (more tokens)`;
+  }
 
   async function harnessOf(contender: Contender): Promise<Harness> {
     if (contender === null) return original;
     if ("id" in contender) return (await loadHarnesses([contender.id], store))[0] as Harness;
     return makeHarness(labelOf(contender), {
       ...original.content,
-      limits: raised(original.content.limits, contender.raisedBy),
+      limits: raiseLimits(original.content.limits, contender.raisedBy),
     });
   }
 
@@ -91,24 +93,26 @@ export function openCampaignRunner(setup: CampaignSetup): CampaignRunner {
     objective,
     labelOf,
     save,
-    searchTasks: among(searchTasks),
-    holdoutTasks: among(holdoutTasks),
+    searchTasks: namesIn(searchTasks),
+    holdoutTasks: namesIn(holdoutTasks),
     searchRepeats: repeats,
     async trials(stage, contenders, tasks, stageRepeats) {
       const name = runOf(stage);
       const harnesses = await Promise.all(contenders.map(harnessOf));
-      const elsewhere = totalSpend(
-        Object.entries(file.spends).flatMap(([key, spend]) => (key === stage ? [] : [spend])),
+      const otherStagesSpend = totalSpend(
+        Object.entries(file.spends)
+          .filter(([key]) => key !== stage)
+          .map(([, spend]) => spend),
       );
-      const part: Plan = {
+      const stagePlan: Plan = {
         ...plan,
         name,
-        // builtin follows from its seed, so under one seed a stage's trials would not be fresh.
+        // The builtin model is deterministic for a seed, so each stage needs its own seed to get fresh trials.
         settings: {
           ...plan.settings,
           repeats: stageRepeats,
           seed: seedFrom(seed, stage),
-          ...budgetLeft(plan.settings, elsewhere),
+          ...budgetLeft(plan.settings, otherStagesSpend),
         },
         tasks: plan.tasks.filter((task) => tasks.includes(task.name)),
         arms: plan.models.flatMap((source) => harnesses.map((harness) => ({ harness, model: source }))),
@@ -121,13 +125,13 @@ export function openCampaignRunner(setup: CampaignSetup): CampaignRunner {
         tasks: tasks.length,
       });
       const { rows, spend, incomplete } = await executeDesign(
-        { plan: part, analyse: (trials) => trials.evidence() },
+        { plan: stagePlan, analyse: (trials) => trials.evidence() },
         options,
       );
       file.spends[stage] = spend ?? totalSpend([]);
       save();
       const spent = budgetSpent(plan.settings, totalSpend(Object.values(file.spends)));
-      // A stage's own advice names its run, and the user resumes the campaign.
+      // Drop the advice to resume the stage's run, since the user resumes the whole campaign.
       if (incomplete) throw new Halted(spent ?? incomplete.replace(/ [^.]*--name .*$/, ""));
       return rows;
     },
@@ -171,6 +175,6 @@ export function openCampaignRunner(setup: CampaignSetup): CampaignRunner {
       });
     },
     useHoldout: async ({ id }) =>
-      enterUse(store, { campaign: plan.name, candidate: id, tasks: Object.keys(holdoutTasks) }),
+      recordHoldoutUse(store, { campaign: plan.name, candidate: id, tasks: Object.keys(holdoutTasks) }),
   };
 }

@@ -6,7 +6,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 /** A candidate, as the search sees it. */
 export interface Version {
   id: string;
-  /** Those in which it differs from the original harness. */
+  /** The components in which it differs from the original harness. */
   components: string[];
 }
 
@@ -48,7 +48,7 @@ export interface Campaign {
   verdict?: Verdict;
 }
 
-/** The original harness is null. */
+/** A harness that takes part in a stage: a candidate, the original (null), or the original with raised limits. */
 export type Contender = Version | null | { raisedBy: number };
 
 /** What a campaign needs done. The real one runs trials and writes candidates; a simulation can stand in for it. */
@@ -59,19 +59,19 @@ export interface CampaignRunner {
   holdoutTasks: readonly string[];
   searchRepeats: number;
   labelOf(contender: Contender): string;
-  /** Each stage is a run of its own, with fresh trials. Throws a Halted if they cannot all be had. */
+  /** Each stage is a run of its own, with fresh trials. Throws a Halted if they cannot all be run. */
   trials(
     stage: string,
     contenders: readonly Contender[],
     tasks: readonly string[],
     repeats: number,
   ): Promise<TrialRow[]>;
-  /** From the parent's trials in a stage. */
+  /** Proposes candidates from the parent's trials in a stage. */
   propose(parent: Version | null, stage: string): Promise<Version[]>;
   /** The version with only some of its components, or null if that is no valid harness. */
   derive(version: Version, components: string[]): Promise<Version | null>;
   remember(version: Version, comparison: Comparison, stage: string): Promise<void>;
-  /** Enters the use in the ledger, once, and returns its number. */
+  /** Records the use in the holdout's ledger, once, and returns its number. */
   useHoldout(finalist: Version): Promise<number>;
   save(): void;
 }

@@ -10,7 +10,10 @@ export const CONFIRMATION_REPEATS = 5;
 
 const LIMIT_STOPS = new Set(["step_limit", "token_limit", "cost_limit", "time_limit"]);
 
-/** A gain that more tokens alone would bring is no credit to the change. */
+/**
+ * Measures the original with as many tokens as the finalist used, since a gain from more tokens alone is no credit to
+ * the change.
+ */
 async function withSameTokens(
   runner: CampaignRunner,
   holdout: readonly TrialRow[],
@@ -29,7 +32,7 @@ async function withSameTokens(
 
 /** Tests the one finalist against the original with fresh trials, on tasks that the search never saw, and gates it. */
 export async function confirmFinalist(runner: CampaignRunner, finalist: Version, policy: GatePolicy): Promise<Verdict> {
-  // Entered before the trials, so that abandoning a campaign that looks bad still counts as a use.
+  // The use is recorded before the trials, so that abandoning a campaign that looks bad still counts.
   const use = await runner.useHoldout(finalist);
   const tasks = runner.objective === "cost" ? [...runner.holdoutTasks, ...runner.searchTasks] : runner.holdoutTasks;
   const rows = await runner.trials("confirm", [null, finalist], tasks, CONFIRMATION_REPEATS);

@@ -20,7 +20,7 @@ export interface Finalist {
   components: string[];
   /** The candidate that the search chose, of which this is the whole or a part. */
   from: string;
-  /** That candidate's standing in the search, which picking the best inflates. */
+  /** That candidate's result in the search. It is optimistic, because the best candidate was picked. */
   search: Position | null;
   /** Null until the confirmation has finished. */
   verdict: Verdict | null;
@@ -43,7 +43,7 @@ export interface Evolution {
   acceptedInto: string | null;
   candidates: Tried[];
   finalist: Finalist | null;
-  /** Of these holdout tasks, by every campaign in the store. */
+  /** The uses of these holdout tasks, by every campaign in the store. */
   ledger: { uses: number; errorSpent: number };
   skippedProposals: string[];
 }

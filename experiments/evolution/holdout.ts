@@ -13,7 +13,9 @@ const assignmentSchema = z.object({ task: z.string(), split: z.enum(["search", "
 const useSchema = z.object({ campaign: z.string(), candidate: z.string(), tasks: z.array(z.string()), at: z.string() });
 export type HoldoutUse = z.output<typeof useSchema>;
 
-/** Both files are only ever appended to, a line in one write, so campaigns can share them. */
+/**
+ * Reads the split or the ledger. Both are only appended to, with whole lines in one write, so campaigns can share them.
+ */
 function readLines<Schema extends z.ZodType>(path: string, schema: Schema): z.output<Schema>[] {
   const lines = existsSync(path) ? readText(path).split("\n") : [];
   return lines.flatMap((line, index) => {
@@ -24,7 +26,7 @@ function readLines<Schema extends z.ZodType>(path: string, schema: Schema): z.ou
     } catch (error) {
       throw error instanceof InputError
         ? error
-        : new InputError(`${place} is not valid JSON. Mend or remove that line.`);
+        : new InputError(`${place} is not valid JSON. Fix or remove that line.`);
     }
   });
 }
@@ -47,7 +49,8 @@ export function splitTasks(store: string, tasks: readonly Task[]): { tasks: Task
     Math.max(1, Math.round(HOLDOUT_SHARE * tasks.length)) -
     tasks.filter(({ name }) => splits.get(name) === "holdout").length;
   const added = tasks
-    .flatMap(({ name }) => (splits.has(name) ? [] : [name]))
+    .map(({ name }) => name)
+    .filter((name) => !splits.has(name))
     .sort((a, b) => (hashBytes(a) < hashBytes(b) ? -1 : 1))
     .map((task, rank): z.output<typeof assignmentSchema> => ({ task, split: rank < wanted ? "holdout" : "search" }));
   for (const { task, split } of added) splits.set(task, split);
@@ -65,7 +68,7 @@ export function holdoutUses(store: string, tasks: readonly string[]): HoldoutUse
 }
 
 /** Returns which use this is. A resumed campaign keeps its number. */
-export function enterUse(store: string, use: Omit<HoldoutUse, "at">): number {
+export function recordHoldoutUse(store: string, use: Omit<HoldoutUse, "at">): number {
   const numberOf = (): number =>
     holdoutUses(store, use.tasks).findIndex(
       ({ campaign, candidate }) => campaign === use.campaign && candidate === use.candidate,
@@ -74,7 +77,7 @@ export function enterUse(store: string, use: Omit<HoldoutUse, "at">): number {
   return numberOf();
 }
 
-/** A bound on the chance that some one of so many uses has confirmed a change that does nothing. */
+/** An upper bound on the chance that any of this many uses has confirmed a change that does nothing. */
 export function errorSpent(uses: number): number {
   return Array.from({ length: uses }, (_, index) => FIRST_LEVEL / (index + 1)).reduce((sum, level) => sum + level, 0);
 }

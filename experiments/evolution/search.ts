@@ -95,30 +95,33 @@ async function screen(
   return screened;
 }
 
-/** Takes components out one at a time while that costs nothing. Two at once could be each other's stand-ins. */
+/**
+ * Removes components one at a time while that costs nothing. Removing two at once is unsafe, since each may only be
+ * redundant because of the other.
+ */
 async function prune(runner: CampaignRunner, best: Version): Promise<Version> {
-  let whole = best;
-  while (whole.components.length > 1) {
-    const lesser: Version[] = [];
-    for (const component of whole.components) {
+  let current = best;
+  while (current.components.length > 1) {
+    const reduced: Version[] = [];
+    for (const component of current.components) {
       const derived = await runner.derive(
-        whole,
-        whole.components.filter((other) => other !== component),
+        current,
+        current.components.filter((other) => other !== component),
       );
-      if (derived) lesser.push(derived);
+      if (derived) reduced.push(derived);
     }
-    const rows = await runner.trials("prune", [whole, ...lesser], runner.searchTasks, runner.searchRepeats);
-    const [next] = lesser
+    const rows = await runner.trials("prune", [current, ...reduced], runner.searchTasks, runner.searchRepeats);
+    const [next] = reduced
       .flatMap((version) => {
-        const found = measureContender(runner, rows, whole, version);
+        const found = measureContender(runner, rows, current, version);
         return found ? [{ version, ...found.position }] : [];
       })
       .filter((position) => isNoWorseOnAverage(position, runner.objective))
       .sort(byObjective(runner.objective));
     if (!next) break;
-    whole = next.version;
+    current = next.version;
   }
-  return whole;
+  return current;
 }
 
 /** Proposes and screens on the search tasks alone, and chooses one finalist or none. */

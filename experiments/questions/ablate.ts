@@ -142,7 +142,7 @@ export function answerAblation(evidence: Evidence, options: AblateOptions): Attr
   const subsetOf = (row: TrialRow): string[] | null =>
     columns.every(({ header }) => (row.extra[header] ?? null) === null)
       ? null
-      : columns.flatMap(({ name, header }) => (isOn(row, header) ? [name] : []));
+      : columns.filter(({ header }) => isOn(row, header)).map(({ name }) => name);
   const components = columns.map(({ name }) => name);
   const invalid = known?.every((name) => components.includes(name)) ? note?.invalid : undefined;
   return attribute(rows, { ...settings, components, subsetOf, invalid });

@@ -47,15 +47,17 @@ export function sectionSpace(
   const path = [join(treatmentFolder, file), file].find((place) => existsSync(place)) ?? file;
   const text =
     (existsSync(path) ? undefined : treatment.instructions?.[file]) ?? heldText(readText(path, { mayBePipe: true }));
-  const spare = treatment.agent ? `instructions.${invocationOf(treatment.agent).instructionFile}` : "memory";
+  const fallbackComponent = treatment.agent
+    ? `instructions.${invocationOf(treatment.agent).instructionFile}`
+    : "memory";
   const own = [...textsOf(treatment)].find(([, used]) => used === text)?.[0];
-  if (!own && textsOf(treatment).get(spare)) {
+  if (!own && textsOf(treatment).get(fallbackComponent)) {
     throw new InputError(
       `${path} is not the treatment's prompt, memory, instruction file or skill. Name one of those files with --sections.`,
     );
   }
-  const holder = own ?? spare;
-  const before = textsOf(control).get(holder) ?? "";
+  const textComponent = own ?? fallbackComponent;
+  const before = textsOf(control).get(textComponent) ?? "";
   const sections = sectioned(before === text ? "" : before, text);
   if (!/^ {0,3}(#{1,6}[ \t]|={3,}|-{3,})/m.test(text)) {
     throw new InputError(
@@ -63,7 +65,7 @@ export function sectionSpace(
     );
   }
   const nameOf = (title: string): string => `${basename(path)}#${title}`;
-  const others = differingComponents(control, treatment).filter((component) => component !== holder);
+  const others = differingComponents(control, treatment).filter((component) => component !== textComponent);
   return {
     components: [...sections.differing.map(nameOf), ...others],
     contentOf(subset) {
@@ -75,8 +77,8 @@ export function sectionSpace(
       // A skill's own files come with it.
       const skill = own?.startsWith("skills.") && subset.some((component) => !others.includes(component));
       return withText(
-        skill ? mixContent(mixed, treatment, [holder]) : mixed,
-        holder,
+        skill ? mixContent(mixed, treatment, [textComponent]) : mixed,
+        textComponent,
         sections.mix(sections.differing.filter((title) => subset.includes(nameOf(title)))),
       );
     },

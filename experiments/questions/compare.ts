@@ -59,9 +59,9 @@ export function requireOneModel({ models }: Plan, command: string): void {
 }
 
 /** Names the arms that were wanted and have no comparison, so that none goes missing unnoticed. */
-function namingLeftOut(found: ComparisonSet, wanted: readonly (string | undefined)[]): ComparisonSet {
+function warnOfLeftOut(found: ComparisonSet, wanted: readonly (string | undefined)[]): ComparisonSet {
   const compared = new Set([...found.comparisons, found.noiseFloor].map((one) => one?.treatment));
-  const missing = wanted.flatMap((name) => (name === undefined || compared.has(name) ? [] : [name]));
+  const missing = wanted.filter((name) => name !== undefined).filter((name) => !compared.has(name));
   if (missing.length === 0) return found;
   const warning = `Left out, with no task graded both there and in ${found.control}: ${listed(missing)}.`;
   return { ...found, warnings: [warning, ...found.warnings] };
@@ -79,7 +79,7 @@ function answerCompare(evidence: Evidence, settings: CompareSeveralOptions): Com
   // The headline is the first treatment's, and another must not take its place unnoticed.
   if (treatments[0] !== settings.treatments[0]) return null;
   const found = compareSeveral(rows, { ...settings, ...boundaryOf(evidence), treatments, noise });
-  return namingLeftOut(found, [...settings.treatments, settings.noise]);
+  return warnOfLeftOut(found, [...settings.treatments, settings.noise]);
 }
 
 function withoutPilot(found: ComparisonSet | null): Compared | null {
@@ -94,7 +94,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const harnesses = await loadHarnesses(references, settingsOf(options).store);
   const [control = "", ...treatments] = harnesses.map(({ name }) => name);
   const noise = options.noise ? noiseLabel(control) : undefined;
-  const copies = harnesses.slice(0, 1).flatMap((harness) => (noise ? [{ ...harness, name: noise }] : []));
+  const copies = noise ? harnesses.slice(0, 1).map((harness) => ({ ...harness, name: noise })) : [];
   const plan = await planRun([...harnesses, ...copies], options, noise ? [noise] : []);
   requireOneModel(plan, "compare");
   if (noise && plan.models.some(({ name }) => isBuiltin(name))) {

@@ -10,7 +10,7 @@ import { checkRunName, createStore, journalPath } from "../../store/paths.js";
 import { acceptCandidate, loadCandidate } from "../candidates/manage.js";
 import { type EmbeddingOptions, embedderOf, proposerSource } from "../candidates/propose-from.js";
 import { Halted } from "../evolution/campaign.js";
-import { type CampaignFile, campaignUnder, readCampaign } from "../evolution/campaign-file.js";
+import { type CampaignFile, readCampaign, resumeOrStartCampaign } from "../evolution/campaign-file.js";
 import { openCampaignRunner } from "../evolution/campaign-runner.js";
 import { CONFIRMATION_REPEATS, confirmFinalist, deservesAcceptance } from "../evolution/confirmation.js";
 import { type Evolution, evolutionOf } from "../evolution/finding.js";
@@ -18,7 +18,7 @@ import { holdoutUses, splitTasks } from "../evolution/holdout.js";
 import { search } from "../evolution/search.js";
 import { loadHarnesses } from "../harnesses.js";
 import { type RunOptions, settingsOf } from "../options.js";
-import { campaignFacts, commandFacts } from "../results/provenance.js";
+import { campaignEntries, commandEntries } from "../results/provenance.js";
 import { checkCapsCanHold } from "../run/budget.js";
 import { describeMove, movedModels } from "../run/endpoints.js";
 import { planRun, warn } from "../run/plan.js";
@@ -54,15 +54,15 @@ async function prepare(options: EvolveOptions) {
   // A campaign that is resumed keeps the protocols of its first stage.
   const firstStage = options.name && (await readState(journalPath(store, `${checkRunName(options.name)}-start`)));
   const protocols = firstStage ? protocolsOf(firstStage) : undefined;
-  // What a proposing model writes is not our code, whatever it starts from.
+  // Code that a proposing model writes is untrusted, so the harness no longer counts as shipped.
   const harness = { ...original, shipped: original.shipped && proposerModel === undefined };
-  const whole = await planRun([harness], { ...options, protocols });
-  requireOneModel(whole, "evolve");
-  const [moved] = firstStage && !whole.settings.sameModel ? movedModels(firstStage.notes, whole.models) : [];
-  if (moved) throw new InputError(`The campaign "${whole.name}" cannot be resumed: ${describeMove(moved)}.`);
-  checkRunName(whole.name + LONGEST_SUFFIX);
-  const split = splitTasks(store, whole.tasks);
-  const plan = { ...whole, tasks: split.tasks };
+  const basePlan = await planRun([harness], { ...options, protocols });
+  requireOneModel(basePlan, "evolve");
+  const [moved] = firstStage && !basePlan.settings.sameModel ? movedModels(firstStage.notes, basePlan.models) : [];
+  if (moved) throw new InputError(`The campaign "${basePlan.name}" cannot be resumed: ${describeMove(moved)}.`);
+  checkRunName(basePlan.name + LONGEST_SUFFIX);
+  const split = splitTasks(store, basePlan.tasks);
+  const plan = { ...basePlan, tasks: split.tasks };
   const holdout = plan.tasks.filter((task) => task.split === "holdout");
   const searched = plan.tasks.filter((task) => task.split !== "holdout");
   if (holdout.length === 0 || searched.length === 0) {
@@ -80,7 +80,7 @@ async function prepare(options: EvolveOptions) {
     searchTasks: hashesOf(searched),
     holdoutTasks: hashesOf(holdout),
   };
-  const file = campaignUnder(terms, plan.name, readCampaign(store, plan.name));
+  const file = resumeOrStartCampaign(terms, plan.name, readCampaign(store, plan.name));
   const use =
     holdoutUses(store, Object.keys(terms.holdoutTasks)).filter(({ campaign }) => campaign !== plan.name).length + 1;
   const needed = fewestToConfirm(FIRST_LEVEL / use);
@@ -96,26 +96,31 @@ async function prepare(options: EvolveOptions) {
   plan.notices.push(...notices);
   const proposer = proposerModel === undefined ? undefined : proposerSource(proposerModel, options);
   const confirming = (objective === "cost" ? plan.tasks : holdout).length * 2 * CONFIRMATION_REPEATS;
-  const mostTrials = searched.length * repeats * (1 + rounds * (count + 1)) + confirming;
+  const maxTrials = searched.length * repeats * (1 + rounds * (count + 1)) + confirming;
   const setup = { plan, original, reference, file, proposer, embedder: embedderOf(options), count, options };
-  return { setup, rounds, policy: policyOf(options), split, searched, mostTrials };
+  return { setup, rounds, policy: policyOf(options), split, searched, maxTrials };
 }
 
 /** The first stage is all that can be planned: the rest depends on what it finds. */
 export async function previewEvolution(options: EvolveOptions): Promise<Preview> {
-  const { setup, searched, mostTrials, rounds } = await prepare(options);
+  const { setup, searched, maxTrials, rounds } = await prepare(options);
   const first = previewOf({ plan: { ...setup.plan, tasks: searched }, analyse: async () => null });
-  const rest = `That is the first stage. With ${plural(rounds, "round")} and the confirmation there are up to ${mostTrials} trials, and more if a finalist is pruned or rerun.`;
+  const rest = `That is the first stage. With ${plural(rounds, "round")} and the confirmation there are up to ${maxTrials} trials, and more if a finalist is pruned or rerun.`;
   // The range runs from a campaign that ends after its first stage to one that takes every round.
-  const costUsd = first.costUsd && { ...first.costUsd, high: (first.costUsd.high * mostTrials) / (first.trials || 1) };
+  const costUsd = first.costUsd && { ...first.costUsd, high: (first.costUsd.high * maxTrials) / (first.trials || 1) };
   const costAssumption = costUsd
-    ? `${first.costAssumption} The high end is for ${mostTrials} trials, and leaves out the proposer.`
+    ? `${first.costAssumption} The high end is for ${maxTrials} trials, and leaves out the proposer.`
     : first.costAssumption;
   return { ...first, costUsd, costAssumption, notices: [rest, ...first.notices] };
 }
 
 /** Returns why the campaign is unfinished, or null. */
-async function conduct({ setup, rounds, policy, split }: Awaited<ReturnType<typeof prepare>>): Promise<string | null> {
+async function runCampaign({
+  setup,
+  rounds,
+  policy,
+  split,
+}: Awaited<ReturnType<typeof prepare>>): Promise<string | null> {
   const { plan, file, proposer, options } = setup;
   if (proposer)
     checkCapsCanHold(
@@ -166,7 +171,7 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
   const stored = options.name === undefined ? null : readCampaign(store, checkRunName(options.name));
   // A campaign that has used the holdout is over, and accepting may since have changed its harness.
   const prepared = stored?.verdict ? null : await prepare(options);
-  const incomplete = prepared && (await conduct(prepared));
+  const incomplete = prepared && (await runCampaign(prepared));
   const file = prepared?.setup.file ?? (stored as CampaignFile);
   const name = prepared?.setup.plan.name ?? String(options.name);
   const unaccepted = await acceptFinalist(store, file, options);
@@ -178,15 +183,17 @@ export async function studyEvolution(options: EvolveOptions): Promise<Study<Evol
     !prepared && "This campaign was finished already, and nothing was run. A new one needs another --name.",
     ...(prepared?.setup.plan.notices ?? []),
   ].filter((notice) => typeof notice === "string");
-  const runs = Object.keys(file.spends).flatMap((stage) => (stage === "proposer" ? [] : [`${name}-${stage}`]));
-  const facts = await campaignFacts(store, file, runs);
+  const runs = Object.keys(file.spends)
+    .filter((stage) => stage !== "proposer")
+    .map((stage) => `${name}-${stage}`);
+  const entries = await campaignEntries(store, file, runs);
   return {
     finding: evolutionOf(store, file),
     rows: [],
     run: name,
     incomplete,
     spend: totalSpend(Object.values(file.spends)),
-    context: { source: name, notices, facts: [...commandFacts(options.command), ...facts] },
+    context: { source: name, notices, facts: [...commandEntries(options.command), ...entries] },
     skipped: prepared?.setup.plan.skipped ?? [],
   };
 }

@@ -16,8 +16,8 @@ export function tasksToRerun(rows: readonly TrialRow[], finding: GateFinding): s
 }
 
 /**
- * The suspects were picked for their bad luck, so their fresh trials are a run of their own and never join the first.
- * Returns what that run has bought.
+ * Reruns the suspects, which are the tasks that passed in the control and failed in the treatment. They were picked for
+ * bad results, so their fresh trials form a separate run and are never pooled with the first. Returns that run's spend.
  */
 export async function rerunSuspects(
   plan: Plan,

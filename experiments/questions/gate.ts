@@ -94,7 +94,7 @@ function answerGate(
   return { finding: judgeEvidence({ ...evidence, unfinished }, { ...judging, rerun: fresh }), incomplete: unfinished };
 }
 
-/** A run that was last compared on something spent is gated on its pass rate. */
+/** If the run was last compared on a resource, such as tokens or cost, it is gated on its pass rate instead. */
 function gateAskedOf(notes: Evidence["notes"]): ReturnType<typeof askedOf> {
   const asked = askedOf(notes, "gate");
   return isSpent(asked.metric) ? { ...asked, metric: undefined } : asked;

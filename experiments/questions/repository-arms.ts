@@ -9,8 +9,11 @@ import { loadHarness } from "../../harness/config/load-harness.js";
 import { decodeText, heldText } from "../../lib/input/input-files.js";
 import { repositoryTop, type Tree, treeAt, workingTree } from "./repository-tree.js";
 
-/** A folder with one of these is a task or a harness that is kept in the repository, and its files are not the repository's. */
-const FOREIGN = ["task.toml", HARNESS_FILE];
+/**
+ * A folder with one of these is a task or a harness kept in the repository. Its instruction files are not the
+ * repository's own.
+ */
+const NESTED_PROJECT_FILES = ["task.toml", HARNESS_FILE];
 const IMPORT = /(?<=^|\s)@([\w./-]+\.md)\b/g;
 
 function textAt(tree: Tree, path: string): string {
@@ -23,13 +26,15 @@ function instructionsIn(
   tree: Tree,
   { instructionFile, alsoReads = [], followsImports }: Invocation,
 ): Record<string, string> {
-  const foreign = tree.paths.flatMap((path) =>
-    FOREIGN.includes(posix.basename(path)) ? [`${posix.dirname(path)}/`] : [],
-  );
+  const nestedProjects = tree.paths
+    .filter((path) => NESTED_PROJECT_FILES.includes(posix.basename(path)))
+    .map((path) => `${posix.dirname(path)}/`);
   const wanted = new Set(
     tree.paths
       .filter((path) => [instructionFile, ...alsoReads].includes(posix.basename(path)))
-      .filter((path) => !/(^|\/)node_modules\//.test(path) && !foreign.some((folder) => path.startsWith(folder))),
+      .filter(
+        (path) => !/(^|\/)node_modules\//.test(path) && !nestedProjects.some((folder) => path.startsWith(folder)),
+      ),
   );
   const texts: Record<string, string> = {};
   // A set's loop also visits what is added during it.
@@ -42,24 +47,23 @@ function instructionsIn(
   return texts;
 }
 
-/** The paths below a folder, from that folder. */
+/** The paths below a folder, relative to it. */
 function below(tree: Tree, folder: string): string[] {
   const real = tree.resolve(folder);
-  return tree.paths.flatMap((path) =>
-    real !== null && path.startsWith(`${real}/`) ? [path.slice(real.length + 1)] : [],
-  );
+  if (real === null) return [];
+  return tree.paths.filter((path) => path.startsWith(`${real}/`)).map((path) => path.slice(real.length + 1));
 }
 
 function skillsIn(tree: Tree, { skillsFolders }: Invocation): Pick<HarnessContent, "skills" | "skillFiles"> {
   const skills: Record<string, string> = {};
   const skillFiles: Record<string, SkillFiles> = {};
-  for (const shelf of skillsFolders) {
-    for (const name of new Set(below(tree, shelf).map((path) => path.replace(/\/.*/s, "")))) {
-      const text = textAt(tree, `${shelf}/${name}/SKILL.md`);
+  for (const skillsFolder of skillsFolders) {
+    for (const name of new Set(below(tree, skillsFolder).map((path) => path.replace(/\/.*/s, "")))) {
+      const text = textAt(tree, `${skillsFolder}/${name}/SKILL.md`);
       if (!text || Object.hasOwn(skills, name)) continue;
       skills[name] = text;
-      for (const path of below(tree, `${shelf}/${name}`).filter(belongsToSkill)) {
-        const bytes = tree.read(tree.resolve(`${shelf}/${name}/${path}`) ?? "");
+      for (const path of below(tree, `${skillsFolder}/${name}`).filter(belongsToSkill)) {
+        const bytes = tree.read(tree.resolve(`${skillsFolder}/${name}/${path}`) ?? "");
         if (bytes) skillFiles[name] = { ...skillFiles[name], [path]: bytes.toString("base64") };
       }
     }

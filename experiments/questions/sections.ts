@@ -17,7 +17,10 @@ function sectionsOf(text: string): Map<string, string> {
   let fence: string | null = null;
   for (const [index, line] of lines.entries()) {
     const marker = /^ {0,3}(`{3,}|~{3,})/.exec(line)?.[1];
-    if (marker) fence = fence === null ? marker : marker.startsWith(fence) ? null : fence;
+    if (marker) {
+      if (fence === null) fence = marker;
+      else if (marker.startsWith(fence)) fence = null;
+    }
     const underlined = /^ {0,3}(=+|-{3,})\s*$/.test(lines[index + 1] ?? "") && (lines[index - 1] ?? "").trim() === "";
     const heading =
       /^ {0,3}#{1,6}[ \t]+(.*)/

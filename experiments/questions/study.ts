@@ -29,7 +29,7 @@ import type { Arm } from "../run/sibling-group.js";
 export interface Trials {
   /** Names of tasks, in an order that is random. */
   tasks: string[];
-  /** Of all the tasks, or at a look of the first so many. */
+  /** The evidence from all tasks or, at an interim look, from the first `part.tasks` of them. */
   evidence(part?: { tasks: number; look: number }): Promise<Evidence>;
 }
 
@@ -88,7 +88,7 @@ export function required<Value>(value: Value | undefined, flag: string): Value {
 /** Finds a mistyped metric or margin before the trials are paid for, and not after. */
 export function checkVerdictSettings({ metric, margin }: VerdictSettings): ReturnType<typeof resolveMetric> {
   checkedMargin(margin);
-  const specimen = {
+  const sampleRow = {
     ...blankRow("", "", ""),
     passed: true,
     reward: 1,
@@ -97,7 +97,7 @@ export function checkVerdictSettings({ metric, margin }: VerdictSettings): Retur
     seconds: 1,
     toolCalls: 1,
   };
-  return resolveMetric([specimen], metric);
+  return resolveMetric([sampleRow], metric);
 }
 
 /** What a design would run. It calls no model and writes nothing. */
@@ -124,12 +124,14 @@ export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
   };
 }
 
-/** How far a run's intervals must reach, and whether it may give verdicts at all. */
+/**
+ * Which interim look the run stopped at, which widens its intervals, and whether it is too unfinished for a verdict.
+ */
 export function boundaryOf({ notes, unfinished }: Evidence): Boundary {
   return { look: notes.look ?? undefined, unfinished: unfinished !== null };
 }
 
-function whyNothing(rows: readonly TrialRow[]): string {
+function whyNoAnswer(rows: readonly TrialRow[]): string {
   const cause = rows.find((row) => row.passed === null)?.error ?? "";
   const some = rows.some((row) => row.passed !== null);
   return `${some ? "Too few trials could be graded to answer." : "No trial could be graded."} ${cause}`.trim();
@@ -172,7 +174,7 @@ export function executeDesign<Finding>(design: Design<Finding>, options: SourceO
       },
     });
     const nothingGraded = finding === null || rows.every((row) => row.passed === null);
-    const incomplete = run.halted ?? (nothingGraded ? whyNothing(rows) : null);
+    const incomplete = run.halted ?? (nothingGraded ? whyNoAnswer(rows) : null);
     context.notices.push(...runNotices({ notes: { notices: plan.notices }, unfinished: incomplete }));
     context.notices.push(...lostCallsNotice(run.spend));
     return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
@@ -194,7 +196,7 @@ export async function study<Finding>(
 export function studyOf<Finding>(source: Source, finding: Finding | null): Study<Finding> {
   const { rows, context, stored, arms, unfinished } = source;
   const nothingGraded = finding === null || (arms.length > 0 && rows.every((row) => row.passed === null));
-  const incomplete = unfinished ?? (nothingGraded ? whyNothing(rows) : null);
+  const incomplete = unfinished ?? (nothingGraded ? whyNoAnswer(rows) : null);
   if (incomplete && !unfinished) context.notices.push(`Unfinished: ${incomplete}`);
   return { finding, rows, run: stored?.name ?? null, context, incomplete, spend: null, skipped: [] };
 }

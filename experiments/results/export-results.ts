@@ -52,17 +52,18 @@ async function writeTrajectories(
   out: string,
   redact: Redactor["deep"],
   checkOutput: (path: string) => void,
-  noted: (row: TrialRow) => TrialRow,
+  withRunNotes: (row: TrialRow) => TrialRow,
 ): Promise<void> {
   await mkdir(out, { recursive: true });
   // All rows at once, so that their labels stay distinct.
-  const rows = redact(source.rows.map(noted));
+  const rows = redact(source.rows.map(withRunNotes));
   const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
   for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
     const row = redacted.get(trajectory.row) ?? redact(trajectory.row);
     const events = redact(trajectory.events);
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
-    const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
+    const testsPassed = tests_passed as number | null;
+    const testsFailed = tests_failed as number | null;
     const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
     const path = join(out, `${slug(row.task)}__${id}.json`);
     checkOutput(path);
@@ -85,14 +86,14 @@ export async function exportResults(
   const redactor = options.redact === false ? null : createRedactor({ ...options, store });
   const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
   const exported = exportedRunOf(source);
-  const noted = (row: TrialRow): TrialRow =>
+  const withRunNotes = (row: TrialRow): TrialRow =>
     exported && row === source.rows[0] ? withExportedRun(row, exported) : row;
   try {
     await mkdir(dirname(out), { recursive: true });
-    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, noted);
+    if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, withRunNotes);
     else {
       const records = trials.map((trial) =>
-        recordOf(source.context.source, { ...trial, row: noted(trial.row) }, details),
+        recordOf(source.context.source, { ...trial, row: withRunNotes(trial.row) }, details),
       );
       await writeTable(redact(records), format, out);
     }

@@ -10,44 +10,45 @@ import { listed, plural, whole } from "../../lib/text/wording.js";
 import { readRun, type StoredArm, type StoredRun } from "../../store/stored-runs.js";
 import type { CampaignFile } from "../evolution/campaign-file.js";
 
-/** What it takes to get a result again. */
-export type Facts = [name: string, value: string][];
+/** The named values that a report lists, so that its result can be reproduced. */
+export type ProvenanceEntries = [name: string, value: string][];
 
-function known(facts: [string, unknown][]): Facts {
-  return facts.flatMap(([name, value]): Facts => (value === undefined ? [] : [[name, String(value)]]));
+function knownEntries(entries: [string, unknown][]): ProvenanceEntries {
+  return entries.filter(([, value]) => value !== undefined).map(([name, value]) => [name, String(value)]);
 }
 
-export function commandFacts(command: string | undefined): Facts {
-  return known([
+export function commandEntries(command: string | undefined): ProvenanceEntries {
+  return knownEntries([
     ["Command", command || undefined],
     ["Versions", `harness-lab ${packageVersion()}, Node ${process.versions.node}`],
   ]);
 }
 
-function taskSetFact(hashes: ReadonlyMap<string, string | null>): [string, string | undefined] {
+function taskSetEntry(hashes: ReadonlyMap<string, string | null>): [string, string | undefined] {
   const isKnown = hashes.size > 0 && [...hashes.values()].every((hash) => hash !== null);
   return ["Hash of the task set", isKnown ? hashJson(Object.fromEntries(hashes)) : undefined];
 }
 
-function sizeFacts(rows: readonly TrialRow[]): Facts {
+function sizeEntries(rows: readonly TrialRow[]): ProvenanceEntries {
   const hashes = new Map<string, string | null>();
   let repeats = 0;
   for (const { task, taskHash, repeat } of rows) {
     hashes.set(task, taskHash);
     repeats = Math.max(repeats, repeat);
   }
-  return known([
+  return knownEntries([
     ["Trials", whole(rows.length)],
     ["Tasks", whole(hashes.size)],
     ["Repeats", repeats > 1 ? `up to ${whole(repeats)}` : repeats],
-    taskSetFact(hashes),
+    taskSetEntry(hashes),
   ]);
 }
 
-function forkingFact({ settings: { fork }, arms }: StoredRun): string | undefined {
+function describeForking({ settings: { fork }, arms }: StoredRun): string | undefined {
   if (!fork) return fork === undefined ? undefined : "off";
   const loops = arms.filter(({ content }) => !("agent" in content)).length;
-  return loops === arms.length ? "on" : loops > 1 ? "on, but not for agent CLIs" : "off, as agent CLIs do not fork";
+  if (loops === arms.length) return "on";
+  return loops > 1 ? "on, but not for agent CLIs" : "off, as agent CLIs do not fork";
 }
 
 const LIMITS: Record<string, (limit: number) => string> = {
@@ -66,7 +67,7 @@ function limitsOf({ content }: StoredArm): string {
   return limits.join(", ") || "none";
 }
 
-function limitFacts(arms: readonly StoredArm[]): Facts {
+function limitEntries(arms: readonly StoredArm[]): ProvenanceEntries {
   const groups = [...groupBy(arms, limitsOf)];
   return groups.map(([limits, own]) => {
     const harnesses = [...new Set(own.map(({ harness }) => harness))];
@@ -74,56 +75,64 @@ function limitFacts(arms: readonly StoredArm[]): Facts {
   });
 }
 
-function settingFacts(run: StoredRun): Facts {
+function settingEntries(run: StoredRun): ProvenanceEntries {
   const { seed, sandbox, source, fingerprint, release } = run.settings;
   const images = run.images
     .filter((image) => image !== sandbox)
     .map((image) => image.replace("sha256:", "").slice(0, 12));
-  return known([
+  return knownEntries([
     ["Run made by", release && `harness-lab ${release}`],
     ["Imported from", source && basename(String(source))],
     ["Hash of the imported results", fingerprint],
     ["Seed", seed],
-    ["Forking", forkingFact(run)],
+    ["Forking", describeForking(run)],
     ["Sandbox", sandbox],
     ["Images", images.length > 0 ? listed(images) : undefined],
   ]);
 }
 
-function modelFacts({ arms }: StoredRun): Facts {
+function modelEntries({ arms }: StoredRun): ProvenanceEntries {
   return [...new Map(arms.map((arm) => [`Hash of ${arm.model}'s settings`, arm.modelHash]))];
 }
 
-export function runFacts(run: StoredRun, rows: readonly TrialRow[]): Facts {
+export function runEntries(run: StoredRun, rows: readonly TrialRow[]): ProvenanceEntries {
   const harnesses = new Map(run.arms.map((arm) => [`Hash of ${arm.harness}`, arm.harnessHash]));
-  return [...settingFacts(run), ...limitFacts(run.arms), ...sizeFacts(rows), ...harnesses, ...modelFacts(run)];
+  return [...settingEntries(run), ...limitEntries(run.arms), ...sizeEntries(rows), ...harnesses, ...modelEntries(run)];
 }
 
 /** A file's hash is what `sha256sum` prints. A folder's is that of the rows read from it. */
-export async function fileFacts(path: string, all: readonly TrialRow[], selected: readonly TrialRow[]): Promise<Facts> {
+export async function fileEntries(
+  path: string,
+  all: readonly TrialRow[],
+  selected: readonly TrialRow[],
+): Promise<ProvenanceEntries> {
   const hash = createHash("sha256");
   const isFile = (await stat(path)).isFile();
   if (isFile) for await (const chunk of createReadStream(path)) hash.update(chunk);
   else for (const row of all) hash.update(JSON.stringify(row));
-  return [[isFile ? "SHA-256 of the file" : "SHA-256 of the rows read", hash.digest("hex")], ...sizeFacts(selected)];
+  return [[isFile ? "SHA-256 of the file" : "SHA-256 of the rows read", hash.digest("hex")], ...sizeEntries(selected)];
 }
 
 /** A campaign's runs share their settings, so the first that is still stored speaks for all. */
-export async function campaignFacts(store: string, { terms }: CampaignFile, runs: readonly string[]): Promise<Facts> {
+export async function campaignEntries(
+  store: string,
+  { terms }: CampaignFile,
+  runs: readonly string[],
+): Promise<ProvenanceEntries> {
   const { seed, harness, repeats, searchTasks, holdoutTasks } = terms;
   let run: StoredRun | null = null;
   for (const name of runs) run ??= await readRun(store, name).catch(() => null);
   const own = run?.arms.filter((arm) => arm.harnessHash === harness.hash) ?? [];
-  return known([
+  return knownEntries([
     ["Seed", seed],
     // Each stage has a seed of its own, drawn from the campaign's.
-    ...(run ? settingFacts(run).filter(([name]) => name !== "Seed") : []),
-    ...limitFacts(own),
+    ...(run ? settingEntries(run).filter(([name]) => name !== "Seed") : []),
+    ...limitEntries(own),
     ["Repeats in the search", repeats],
     ["Hash of the search tasks", hashJson(searchTasks)],
     ["Hash of the holdout tasks", hashJson(holdoutTasks)],
     [`Hash of ${harness.name}`, harness.hash],
-    ...(run ? modelFacts(run) : []),
+    ...(run ? modelEntries(run) : []),
     ["Runs", runs.join(", ") || undefined],
   ]);
 }

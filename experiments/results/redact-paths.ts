@@ -17,13 +17,13 @@ const OTHER_HOME = new RegExp(
 const MAC_TEMP = new RegExp(String.raw`${START}(?:/private)?/var/folders/[\w+-]{2}/[\w+-]{20,40}/T${END}`, "gu");
 
 /** Accounts that images and CI services make. They name nobody, and a trajectory needs them. */
-const NOBODY =
+const GENERIC_ACCOUNT =
   /^(?:user|agent|node|ubuntu|debian|runner|app|appuser|sandbox|git|jovyan|linuxbrew|vscode|nonroot|nobody|pwuser|Shared|Public|Default|(?:index|home)\.\w+)$/;
 /** A sandbox has these too, and they say nothing of this machine. */
-const COMMON =
+const GENERIC_FOLDER =
   /^(?:\/|[A-Z]:\\|\/(?:app|tests|tmp|logs|solution|testbed|workspace|src|usr|home|var\/tmp|usr\/src\/app))$/;
 
-const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
 function spellings(path: string): string[] {
   try {
@@ -33,10 +33,12 @@ function spellings(path: string): string[] {
   }
 }
 
-/** This machine's folders with what stands for each, the deepest first. */
-function localFolders(store: string | undefined): [folder: string, standIn: string][] {
-  const named = (path: string, standIn: string): [string, string][] =>
-    spellings(path).flatMap((folder) => (COMMON.test(folder) ? [] : [[folder, standIn]]));
+/** This machine's folders, each with its placeholder, the deepest first. */
+function localFolders(store: string | undefined): [folder: string, placeholder: string][] {
+  const named = (path: string, placeholder: string): [string, string][] =>
+    spellings(path)
+      .filter((folder) => !GENERIC_FOLDER.test(folder))
+      .map((folder) => [folder, placeholder]);
   const reachable = [...named(process.cwd(), "."), ...named(homedir(), "~")];
   const isReachable = (path: string): boolean => reachable.some(([folder]) => (path + sep).startsWith(folder + sep));
   const stores = store === undefined ? [] : named(store, `./${DEFAULT_STORE}`).filter(([path]) => !isReachable(path));
@@ -45,26 +47,26 @@ function localFolders(store: string | undefined): [folder: string, standIn: stri
 
 /** Makes local paths relative. Other people's homes are numbered, so that two of them stay apart. */
 export function pathMasker(store: string | undefined, count: () => void): (text: string) => string {
-  const folders = localFolders(store).map(([folder, standIn]): [RegExp, string] => {
+  const folders = localFolders(store).map(([folder, placeholder]): [RegExp, string] => {
     const written = folder
       .split(sep)
-      .map(literally)
+      .map(escapeRegExp)
       .join(sep === "/" ? String.raw`\\{0,4}/` : SLASH);
-    return [new RegExp(START + written + END, "gu"), standIn];
+    return [new RegExp(START + written + END, "gu"), placeholder];
   });
   const patterns: [RegExp, string][] = [...folders, [MAC_TEMP, "$TMPDIR"]];
   const users = new Map<string, string>();
-  const counted = (standIn: string): string => {
+  const counted = (placeholder: string): string => {
     count();
-    return standIn;
+    return placeholder;
   };
   return (text) => {
     if (!/[/\\]/.test(text)) return text;
     return patterns
-      .reduce((result, [pattern, standIn]) => result.replace(pattern, () => counted(standIn)), text)
+      .reduce((result, [pattern, placeholder]) => result.replace(pattern, () => counted(placeholder)), text)
       .replace(OTHER_HOME, (home, unix: string | undefined, windows: string) => {
         const name = unix ?? windows;
-        if (NOBODY.test(name)) return home;
+        if (GENERIC_ACCOUNT.test(name)) return home;
         if (!users.has(name)) users.set(name, `~user${users.size + 1}`);
         return counted(users.get(name) ?? "~");
       });

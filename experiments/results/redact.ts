@@ -58,7 +58,7 @@ function mapStrings(value: unknown, change: Change, key?: string): unknown {
 /** New names for labels that redaction would merge, such as ./a and its absolute form. */
 function keptApart(labels: ReadonlyMap<string, string>): Map<string, string> {
   const changed = [...labels].filter(([label, result]) => label !== result);
-  const taken = new Set([...labels].flatMap(([label, result]) => (label === result ? label : [])));
+  const taken = new Set([...labels].filter(([label, result]) => label === result).map(([label]) => label));
   const renamed = new Map<string, string>();
   for (const [label, result] of changed) {
     let name = result;
@@ -92,7 +92,10 @@ export function createRedactor(options: RedactOptions = {}): Redactor {
   let maskKnown = valueMasker(known, mask);
   let learnt = 0;
 
-  /** A secret that had a name beside it in one place may stand alone in another. Says whether there are new ones. */
+  /**
+   * Adds the secrets that patterns found to those masked by value, since one that had a name beside it in one place may
+   * stand alone in another. Returns whether any are new.
+   */
   function learn(): boolean {
     const found = [...numbers.keys()].filter(isDistinctive).slice(0, MAX_LEARNT);
     if (found.length === learnt) return false;

@@ -16,7 +16,7 @@ export interface Rerun extends Pick<Evidence, "rows" | "unfinished"> {
 
 export type Question = "compare" | "gate" | "ablate" | "sweep";
 
-/** The notes by which a question is remembered. */
+/** The notes that record how a question was asked, so that `--from` can ask it the same way. */
 export function askedNotes(question: Question, asked: Asked): RunNotes {
   return { asked, [question]: asked };
 }
@@ -26,7 +26,10 @@ export function askedOf(notes: RunNotes, question: Question): Partial<Asked> {
   return notes[question] ?? notes.asked ?? {};
 }
 
-/** A run that was killed could not note why it stopped, and neither did earlier releases, so its trials are counted too. */
+/**
+ * Why a run is unfinished, or null. A killed run, or one from an earlier release, did not record why it stopped, so its
+ * trials are also counted against the plan.
+ */
 export function whyUnfinished({ halted, planned }: RunNotes, trials: number): string | null {
   if (halted) return halted;
   return planned !== undefined && trials < planned

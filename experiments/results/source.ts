@@ -14,7 +14,7 @@ import { readRun, type StoredRun } from "../../store/stored-runs.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { changedModelNotices } from "../run/endpoints.js";
 import { armKey } from "../run/run-state.js";
-import { commandFacts, fileFacts, runFacts } from "./provenance.js";
+import { commandEntries, fileEntries, runEntries } from "./provenance.js";
 import { type Evidence, type Rerun, whyUnfinished } from "./run-notes.js";
 
 /** Where rows came from, the caveats that go with them, and what it takes to get them again. */
@@ -34,7 +34,7 @@ export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> 
 }
 
 /** What a run says of itself, whether it is stored or exported. Another tool's results say nothing. */
-interface RunFacts extends Omit<Evidence, "rows"> {
+interface RunMetadata extends Omit<Evidence, "rows"> {
   seed: number;
   /** The arms that it planned, in order. */
   arms: { harness: string; model: string }[];
@@ -42,7 +42,7 @@ interface RunFacts extends Omit<Evidence, "rows"> {
   rerun?: Rerun;
 }
 
-export type Source = RunFacts & { rows: TrialRow[]; context: Provenance } & (
+export type Source = RunMetadata & { rows: TrialRow[]; context: Provenance } & (
     | { stored: StoredRun; results?: undefined }
     | { stored?: undefined; results: Results }
   );
@@ -51,7 +51,7 @@ const MAX_WARNINGS = 10;
 
 /** Results that were exported and read back keep builtin's caveat. */
 function builtinNotices(rows: readonly TrialRow[]): string[] {
-  const models = new Set(rows.flatMap(({ model }) => (isBuiltin(model) ? model : [])));
+  const models = new Set(rows.map(({ model }) => model).filter((model) => isBuiltin(model)));
   return [...models].flatMap((model) => resolveModel(model, { retries: 0 }).notice ?? []);
 }
 
@@ -66,14 +66,17 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   return {
     source: run.name,
     notices: [...builtinNotices(rows), ...changedModelNotices(run.notes), ...trialNotices(run, rows)],
-    facts: [...commandFacts(command), ...runFacts(run, rows)],
+    facts: [...commandEntries(command), ...runEntries(run, rows)],
     arms,
   };
 }
 
 /** Rows are stored as they finish. In a fixed order, the same results give the same report. */
 export function inPlanOrder(rows: readonly TrialRow[], arms: readonly string[]): TrialRow[] {
-  const sorted = rows.toSorted((a, b) => (a.task === b.task ? a.repeat - b.repeat : a.task < b.task ? -1 : 1));
+  const sorted = rows.toSorted((a, b) => {
+    if (a.task === b.task) return a.repeat - b.repeat;
+    return a.task < b.task ? -1 : 1;
+  });
   const byArm = new Map(arms.map((arm): [string, TrialRow[]] => [arm, []]));
   for (const row of sorted) byArm.get(armKey(row))?.push(row);
   return [...byArm.values()].flat();
@@ -88,7 +91,10 @@ function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
   return rows.filter((row) => wanted.includes(row.model));
 }
 
-/** A run is often named after a folder, such as its harness's, which must not hide it. */
+/**
+ * Reads `from` as a path, or else as a stored run. A run often has the name of a folder, such as its harness's, so a
+ * path that holds no results falls back to the run.
+ */
 async function readFileOrRun(
   from: string,
   store: string,
@@ -123,7 +129,7 @@ export function strictestOf(runs: readonly Omit<Evidence, "rows">[]): Omit<Evide
   return { notes, unfinished: runs.find((run) => run.unfinished)?.unfinished ?? null };
 }
 
-function factsOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow[]): RunFacts {
+function metadataOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow[]): RunMetadata {
   const [only] = runs;
   const planned = new Set(only?.arms.map(armKey));
   // Rows that were added to an export are no part of its run's question.
@@ -142,7 +148,7 @@ function factsOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow[])
   return { notes, unfinished, seed, arms, rerun: { name: rerun.name, rows: fresh, unfinished: rerun.unfinished } };
 }
 
-/** The inverse of `factsOfExports`. Null for results that no run of ours made. */
+/** The inverse of `metadataOfExports`. Null for results that no run of ours made. */
 export function exportedRunOf({ context, rows, seed, arms, notes, unfinished, rerun }: Source): ExportedRun | null {
   if (arms.length === 0 && !notes.look && !unfinished) return null;
   const run = { run: context.source, seed, arms, notes, unfinished };
@@ -161,7 +167,7 @@ export function exportedRunOf({ context, rows, seed, arms, notes, unfinished, re
   return { ...run, rerun: { name: rerun.name, trials, unfinished: rerun.unfinished } };
 }
 
-function orderedRows(rows: TrialRow[], { arms }: RunFacts): TrialRow[] {
+function orderedRows(rows: TrialRow[], { arms }: RunMetadata): TrialRow[] {
   return arms.length > 0 ? inPlanOrder(rows, arms.map(armKey)) : rows;
 }
 
@@ -172,14 +178,14 @@ export function runNotices({ notes, unfinished }: Omit<Evidence, "rows">): strin
 /** A stored run as questions read it. With `models`, only their rows. */
 export function sourceOfRun(run: StoredRun, models: readonly string[] = [], command?: string): Source {
   const { notes, settings, arms } = run;
-  const facts: RunFacts =
+  const metadata: RunMetadata =
     run.kind === "import"
-      ? factsOfExports(exportedRunsIn(settings), run.rows)
+      ? metadataOfExports(exportedRunsIn(settings), run.rows)
       : { notes, arms, seed: Number(settings.seed ?? 0), unfinished: whyUnfinished(notes, run.rows.length) };
-  const rows = selectModels(orderedRows(run.rows, facts), models);
+  const rows = selectModels(orderedRows(run.rows, metadata), models);
   const context = runProvenance(run, rows, command);
-  context.notices.push(...runNotices(facts));
-  return { ...facts, stored: run, rows, context };
+  context.notices.push(...runNotices(metadata));
+  return { ...metadata, stored: run, rows, context };
 }
 
 /** Reads the rows that `from` names. It stores nothing. */
@@ -193,9 +199,9 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
       source.context.notices.push(`./${from} cannot be read as results, so this is the stored run.`);
     return results.kind === "run" ? { ...source, rerun: await readRerun(store, results.name) } : source;
   }
-  const run = factsOfExports(results.exportedRuns ?? [], results.rows);
+  const run = metadataOfExports(results.exportedRuns ?? [], results.rows);
   const rows = selectModels(orderedRows(results.rows, run), model);
-  const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
+  const facts = [...commandEntries(options.command), ...(await fileEntries(from, results.rows, rows))];
   const { warnings } = results;
   const more = warnings.length > MAX_WARNINGS ? [`And ${warnings.length - MAX_WARNINGS} more such warnings.`] : [];
   const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MAX_WARNINGS), ...more];

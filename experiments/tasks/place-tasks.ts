@@ -10,7 +10,7 @@ import { findTasks, type TaskSearch } from "./find-tasks.js";
 
 function skipNotices(skipped: readonly SkippedTask[]): string[] {
   return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
-    const names = skipped.flatMap((one) => (one.reason === reason ? [one.task] : []));
+    const names = skipped.filter((one) => one.reason === reason).map((one) => one.task);
     return `Skipped ${plural(names.length, "task")}, because ${reason}: ${names.join(", ")}.`;
   });
 }

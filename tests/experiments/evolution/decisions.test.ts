@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { confirm, paretoSet, passRateWithRetries } from "../../../analysis/evolution.js";
 import { screenedIn } from "../../../experiments/evolution/campaign.js";
 import { deservesAcceptance } from "../../../experiments/evolution/confirmation.js";
-import { enterUse, errorSpent, splitTasks } from "../../../experiments/evolution/holdout.js";
+import { errorSpent, recordHoldoutUse, splitTasks } from "../../../experiments/evolution/holdout.js";
 import { simulateCampaign } from "../../../scripts/measure/evolution/simulation.js";
 import { blankRow } from "../../../store/formats/results.js";
 import { tempFolder } from "../../support/files.js";
@@ -120,7 +120,7 @@ describe("the holdout", () => {
 
   it("counts each use of any of its tasks once", () => {
     const store = tempFolder();
-    const use = (campaign, tasks) => enterUse(store, { campaign, candidate: "c", tasks });
+    const use = (campaign, tasks) => recordHoldoutUse(store, { campaign, candidate: "c", tasks });
     expect([use("one", ["a", "b"]), use("two", ["b", "c"]), use("one", ["a", "b"]), use("three", ["z"])]).toEqual([
       1, 2, 1, 1,
     ]);
