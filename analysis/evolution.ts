@@ -43,7 +43,10 @@ function costMetricOf(comparison: Comparison): Metric | null {
   return found && (found === comparison.cost ? COST : TOKENS);
 }
 
-/** The less favourable of the two counts, so that a candidate gains nothing by leaving its hard tasks ungraded. */
+/**
+ * Takes the worse of two results, with missing trials left out or counted as failures, so that a candidate gains
+ * nothing by leaving its hard tasks ungraded.
+ */
 export function positionOf(comparison: Comparison, rows: readonly TrialRow[]): Position {
   const { all } = pairTasks(rows, comparison);
   const withFailures = (metric: Metric): number =>
@@ -55,7 +58,10 @@ export function positionOf(comparison: Comparison, rows: readonly TrialRow[]): P
   };
 }
 
-/** The lenient test of the search. It asks for no significance: a strict test at every step would starve it. */
+/**
+ * The lenient test that is used during the search. It does not require significance, because a strict test at every
+ * step would let almost no candidate through.
+ */
 export function isBetterOnAverage({ gain, costRatio }: Position, objective: Objective): boolean {
   if (objective === "pass-rate") return gain > ROUNDING;
   return costRatio !== null && costRatio < 1 - ROUNDING && gain > -TOLERATED_DROP;
@@ -76,11 +82,13 @@ export function byObjective(objective: Objective): (a: Position, b: Position) =>
   };
 }
 
-/** Those than which no other is at once as good and as cheap, and better in one. */
+/** The items that no other dominates, by being at least as good and as cheap, and strictly better in one of the two. */
 export function paretoSet<Item extends Position>(items: readonly Item[]): Item[] {
   const beats = (a: Position, b: Position): boolean => {
-    const leads = [a.gain - b.gain, (b.costRatio ?? 1) - (a.costRatio ?? 1)];
-    return leads.every((lead) => lead > -ROUNDING) && leads.some((lead) => lead > ROUNDING);
+    const advantages = [a.gain - b.gain, (b.costRatio ?? 1) - (a.costRatio ?? 1)];
+    return (
+      advantages.every((advantage) => advantage > -ROUNDING) && advantages.some((advantage) => advantage > ROUNDING)
+    );
   };
   return items.filter((item) => !items.some((other) => beats(other, item)));
 }
@@ -106,7 +114,8 @@ export function confirm(rows: readonly TrialRow[], names: ArmNames, objective: O
     oneSidedP(differencesOf(sample).map((difference) => (metric === PASSED ? difference : -difference)));
   const firstP = pOf(sampleOf(holdout, metric));
   const p = Math.max(firstP, pOf(sampleWithFailures(holdout, metric)));
-  // A harness that passes less than the tolerated drop could lose all of it, as a candidate that does nothing would.
+  // If the control's pass rate is below the tolerated drop, even a candidate that passes nothing would be tolerated. So
+  // the tolerance is capped at that rate.
   const tolerated = Math.min(TOLERATED_DROP, overall.passRate.control);
   const mayBeWorse = (estimate: { low: number } | null): boolean =>
     objective === "cost" && estimate !== null && estimate.low <= -tolerated;
@@ -151,7 +160,8 @@ export function passRateWithRetries(rows: readonly TrialRow[], ratio: number): n
     }
     if (tried === 0) budget = spent * ratio;
     if (spent > budget && tried > 0) return rate + (gained * Math.max(0, budget)) / spent;
-    [rate, budget] = [rate + gained, budget - spent];
+    rate += gained;
+    budget -= spent;
   }
   return rate;
 }

@@ -56,14 +56,14 @@ export interface Interaction extends Estimate, Judgement {
 }
 
 export interface Attribution extends SubsetChoice {
-  /** One family under Holm's correction. A component that no two subsets isolate has null figures. */
+  /** Judged together, under Holm's correction. A component that no two subsets isolate has null figures. */
   components: ComponentShare[];
-  /** Another family. Only the pairs that could be measured. */
+  /** The pairs that could be measured. They get a Holm's correction of their own. */
   interactions: Interaction[];
   /** All components against none. */
   total: (Estimate & Judgement) | null;
   method: AttributionMethod;
-  /** What the shares cannot be told from. Null for exact Shapley values. */
+  /** A warning that says what the shares are confounded with. Null for exact Shapley values. */
   confounding: string | null;
   missingSubsets: MissingSubset[];
   /** For each subset whose trials say what the agent claimed, smallest first. */
@@ -113,8 +113,11 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   const secondDesign = designOf([...second.means.keys()], names.length);
   const obstacle = obstacleOf(outcomes.missingShare, options.unfinished);
   const estimate = (contrast: Contrast): Estimate => estimateContrast(outcomes, contrast, standard.z);
-  /** Judges a family under both counts. Members that the first count cannot measure are left out. */
-  const judged = <Label>(family: [Label, Measure][]): (Label & Estimate & Judgement)[] => {
+  /**
+   * Judges a family of estimates twice: with missing trials left out, and with them counted as failures. A member that
+   * cannot be measured the first way is dropped.
+   */
+  const judgeFamily = <Label>(family: [Label, Measure][]): (Label & Estimate & Judgement)[] => {
     const judgeCount = (means: SubsetMeans, using: Design): Map<Label, Estimate & Judgement> => {
       const estimates = family.flatMap(([label, measure]) => {
         const found = measure(means, using);
@@ -122,13 +125,13 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       });
       return new Map(judgeTogether(estimates, standard).map(({ label, ...found }) => [label, found]));
     };
-    const again = judgeCount(second, secondDesign);
+    const secondCount = judgeCount(second, secondDesign);
     return Array.from(judgeCount(outcomes, design), ([label, found]) => ({
       ...label,
-      ...agreed(found, again.get(label), obstacle),
+      ...agreed(found, secondCount.get(label), obstacle),
     }));
   };
-  const contrasting =
+  const measureOf =
     (contrastIn: (using: Design) => Contrast): Measure =>
     (means, using) => {
       const contrast = contrastIn(using);
@@ -136,7 +139,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
     };
 
   const isForked = rows.some((row) => row.path !== null);
-  const shares = judged(names.map((name, at) => [{ name }, contrasting((using) => using.share(1 << at))]));
+  const shares = judgeFamily(names.map((name, at) => [{ name }, measureOf((using) => using.share(1 << at))]));
   const components = names.map((name, at): ComponentShare => {
     const share = shares.find((each) => each.name === name);
     const mainEffect = share ? estimate(design.mainEffect(1 << at)).delta : null;
@@ -152,16 +155,16 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       .slice(0, j)
       .map((earlier, i): [Pick<Interaction, "names">, Measure] => [
         { names: [earlier, later] },
-        contrasting((using) => using.interaction(1 << i, 1 << j)),
+        measureOf((using) => using.interaction(1 << i, 1 << j)),
       ]),
   );
-  const interactions = judged(pairs);
+  const interactions = judgeFamily(pairs);
   const hasEnds = outcomes.means.has(0) && outcomes.means.has(whole);
   const allAgainstNone: Contrast = [
     [whole, 1],
     [0, -1],
   ];
-  const [total] = judged([[{}, contrasting(() => (hasEnds ? allAgainstNone : []))]]);
+  const [total] = judgeFamily([[{}, measureOf(() => (hasEnds ? allAgainstNone : []))]]);
   const disputed = [
     ...shares.map(({ name, withheld }) => ({ name, withheld })),
     ...interactions.map((each) => ({ name: each.names.join(" × "), withheld: each.withheld })),
@@ -174,7 +177,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   return {
     components,
     interactions,
-    // Nothing can fall by more than all of it.
+    // No metric can fall by more than 100%.
     total: total ? { ...total, low: Math.max(-1, total.low) } : null,
     method: design.method,
     confounding,

@@ -42,7 +42,10 @@ function shownNoWorse(outcomes: SubsetMeans, whole: Mask, { metric, margin, z }:
   return new Set(tests.filter((_, at) => (adjusted[at] ?? 1) <= normalCdf(-z)).map(({ mask }) => mask));
 }
 
-/** `second` is the count with missing trials as failures. Without `trusted`, no smaller subset is recommended. */
+/**
+ * `first` leaves missing trials out, and `second` counts them as failures. Unless `trusted` is true, no subset smaller
+ * than the whole is recommended.
+ */
 export function chooseSubset(
   first: SubsetMeans,
   second: SubsetMeans,

@@ -56,7 +56,9 @@ function armsOf(bySubset: Map<Mask, TrialRow[]>, metric: Metric): { arms: Subset
   return { arms, kept: arms.filter((arm) => arm.measured * 2 >= most) };
 }
 
-/** Whether an attribution has anything to work on, for a run that may have been cut short. A harness is a subset. */
+/**
+ * Whether a run, which may have been cut short, has enough graded trials to attribute. Each harness counts as a subset.
+ */
 export function hasGradedSubsets(rows: readonly TrialRow[]): boolean {
   const { kept } = armsOf(new Map([...groupBy(rows, (row) => row.harness).values()].entries()), PASSED);
   const isGraded = (task: string): boolean =>
@@ -67,7 +69,10 @@ export function hasGradedSubsets(rows: readonly TrialRow[]): boolean {
 /** Per-task means, which is all that a contrast needs. */
 export type SubsetMeans = Pick<SubsetOutcomes, "metric" | "tasks" | "means">;
 
-/** The second count. It also holds the subsets that tried their tasks and were too seldom graded for the first. */
+/**
+ * Per-task means with missing trials counted as failures. This also includes the subsets that tried their tasks but had
+ * too few graded trials to be in `first`.
+ */
 export function subsetMeansWithFailures(bySubset: Map<Mask, TrialRow[]>, first: SubsetOutcomes): SubsetMeans {
   const { metric } = first;
   const arms = armsOf(bySubset, metric).arms.filter(
@@ -94,7 +99,9 @@ export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric):
     );
   const tried = new Set<string>();
   for (const arm of kept) for (const task of arm.byTask.keys()) tried.add(task);
-  const [tasks, dropped, changed]: [string[], string[], string[]] = [[], [], []];
+  const tasks: string[] = [];
+  const dropped: string[] = [];
+  const changed: string[] = [];
   const means = new Map<Mask, number[]>(kept.map((arm) => [arm.mask, []]));
   for (const task of tried) {
     const trials = kept.map((arm) => arm.byTask.get(task) ?? []);
@@ -141,9 +148,9 @@ export function estimateContrast({ metric, tasks, means }: SubsetMeans, contrast
   const share = shareOfBase(values, base, z);
   if (share.low >= -1 || share.delta <= -1) return share;
   // A component can save more than the smallest subset spends only where another is shown to add to it.
-  const isDearer = (treatment: number[]): boolean =>
+  const costsMore = (treatment: number[]): boolean =>
     (estimateEffect({ control: base, treatment }, metric, z)?.low ?? 0) > 0;
-  return [...means.values()].some(isDearer) ? share : { ...share, low: -1 };
+  return [...means.values()].some(costsMore) ? share : { ...share, low: -1 };
 }
 
 /** One subset against another, as `compare` has it: for a relative metric, a share of what `control` spends. */
@@ -164,7 +171,10 @@ export function estimateChange(
   return { ...shareOfBase(savings, before, z), low: -1 };
 }
 
-/** The delta method for a ratio of means, padded as `ratioInterval` is. There is no logarithm: the top may be negative. */
+/**
+ * The delta method for a ratio of means, padded as in `ratioInterval`. It takes no logarithm, because the numerator may
+ * be negative.
+ */
 function shareOfBase(values: number[], base: number[], z: number): Estimate {
   const unit = mean(base);
   if (unit === 0) throw new InputError("The metric is 0 on every task of the smallest subset, so there is no ratio.");

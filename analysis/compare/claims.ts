@@ -1,6 +1,6 @@
 import type { TrialRow } from "../rows.js";
 
-/** Of the graded trials whose claim is known. */
+/** Counts over the graded trials for which it is known whether the agent claimed success. */
 export interface Claims {
   trials: number;
   /** The agent said that it had succeeded. */

@@ -60,7 +60,7 @@ export interface VerdictOptions extends Boundary {
 }
 
 export interface CompareOptions extends ArmNames, VerdictOptions {
-  /** For a p-value that has to be simulated. */
+  /** The seed for a p-value that has to be simulated. */
   seed?: number;
 }
 
@@ -85,7 +85,7 @@ export interface Comparison extends ArmNames, Completeness {
   /** Those with a graded trial in both arms. */
   tasks: number;
   verdict: Verdict;
-  /** On the metric. The verdict is about this. */
+  /** The effect on the chosen metric. The verdict is about this effect. */
   effect: Effect & SignFlip;
   /** Always the pass rate, whatever the metric. */
   passRate: Estimate & ArmMeans & SignFlip;
@@ -205,7 +205,7 @@ function unrecordedWarnings(found: ResourceRatio | null, resource: Metric, { con
   ];
 }
 
-/** The holdout, under the name null, and then each category. */
+/** The holdout tasks, with null as their category, followed by the tasks of each category. */
 export function subgroupsOf(pairs: readonly TaskPair[]): [category: string | null, pairs: TaskPair[]][] {
   const categories = [...groupBy(pairs, (pair) => pair.category)].sort(([a], [b]) => byName(a, b));
   return [[null, pairs.filter((pair) => pair.holdout)], ...categories];

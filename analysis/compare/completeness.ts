@@ -18,7 +18,7 @@ export interface TaskList {
   names: string[];
 }
 
-/** Of the trials on tasks that both arms tried. A trial with no value of the metric counts as ungraded. */
+/** The ungraded trials of tasks that both arms tried. A trial with no value of the metric counts as ungraded. */
 export interface Ungraded {
   control: number;
   treatment: number;
@@ -29,7 +29,7 @@ export interface Ungraded {
   countedAgainst: Estimate | null;
   /** The effect with every one, and every task that an arm never tried, counted as a failure. Null with none. */
   asFailures: Estimate | null;
-  /** The tasks that have one. */
+  /** The tasks that have an ungraded trial. */
   tasks: TaskList;
 }
 
@@ -100,7 +100,7 @@ export function missingShareOf(pairs: readonly TaskPair[], metric: Metric): numb
   return Math.max(missingShareOfArm(control, metric), missingShareOfArm(treatment, metric));
 }
 
-/** What rules out any verdict, however the two counts come out. */
+/** The reason why no verdict can be given, however the missing trials are counted, or null if there is none. */
 export function obstacleOf(missingShare: number, unfinished: boolean | undefined): Withheld | null {
   if (unfinished) return "unfinished";
   return isTooMany(missingShare) ? "too-many-missing" : null;
@@ -159,7 +159,7 @@ export function completenessWarnings(found: Completeness, names: ArmNames, metri
   return [...(warnings.length > 0 ? [warnings.join(" ")] : []), ...taskWarnings(found)];
 }
 
-/** Says what the second count found, for a verdict on which the two counts disagree. */
+/** Gives the effect with missing trials counted as failures, for a verdict that changes when they are. */
 export function disagreementWarning({ ungraded }: Completeness, treatment: string, metric: Metric): string {
   const counted = metric.scale === "absolute" ? "as failures" : "at the most that their task cost";
   const effect = ungraded.asFailures ? effectText(ungraded.asFailures, metric) : "unknown";

@@ -28,7 +28,7 @@ export interface Pairing {
   all: TaskPair[];
 }
 
-/** Per-task means in two arms. The lists run in step. */
+/** Per-task means in two arms. The same index is the same task in both lists. */
 export interface Means {
   control: number[];
   treatment: number[];
@@ -68,8 +68,8 @@ export function requireOneModel(rows: readonly TrialRow[]): void {
 export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
   const byTask = new Map<string, TaskPair>();
   for (const row of rows) {
-    const arm = row.harness === names.control ? "control" : row.harness === names.treatment ? "treatment" : null;
-    if (arm === null) continue;
+    if (row.harness !== names.control && row.harness !== names.treatment) continue;
+    const arm = row.harness === names.control ? "control" : "treatment";
     let pair = byTask.get(row.task);
     if (!pair) {
       pair = { task: row.task, category: null, holdout: false, control: [], treatment: [] };
@@ -77,7 +77,7 @@ export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
     }
     pair.category ??= row.category;
     pair.holdout ||= row.split === "holdout";
-    // A first push reserves room for 17 items, which adds up over half a million tasks of one trial each.
+    // V8 reserves room for 17 items on the first push, which adds up over half a million tasks of one trial each.
     if (pair[arm].length === 0) pair[arm] = [row];
     else pair[arm].push(row);
   }

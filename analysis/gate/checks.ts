@@ -45,9 +45,9 @@ export interface Evidence {
   rerun: TaskPair[] | null;
 }
 
-type Subject = Pick<GateCheck, "check" | "category" | "level">;
+type CheckIdentity = Pick<GateCheck, "check" | "category" | "level">;
 /** `control` is the control's score, where the test has one. */
-type Test = Estimate & { subject: Subject; scope: string; control?: number };
+type Test = Estimate & { subject: CheckIdentity; scope: string; control?: number };
 
 /** Every check that the policy has on, under one count of the missing trials. */
 export function runChecks(evidence: Evidence): GateCheck[] {
@@ -60,12 +60,12 @@ function sampleIn({ missing }: Evidence, pairs: readonly TaskPair[], metric: Met
   return missing === "left-out" ? sampleOf(pairs, metric) : sampleWithFailures(pairs, metric);
 }
 
-function testOf(sample: Sample, subject: Subject, scope: string, { z }: Standard): Test {
+function testOf(sample: Sample, subject: CheckIdentity, scope: string, { z }: Standard): Test {
   return { ...estimateMean(differencesOf(sample), z), subject, scope, control: mean(sample.control) };
 }
 
 function overallCheck({ standard, policy }: Evidence, sample: Sample): GateCheck {
-  const subject: Subject = { check: "overall", category: null, level: policy.overall };
+  const subject: CheckIdentity = { check: "overall", category: null, level: policy.overall };
   const scope = `on ${plural(sample.pairs.length, "task")}`;
   return conclude(judge(testOf(sample, subject, scope, standard), standard), standard);
 }
@@ -74,7 +74,7 @@ function overallCheck({ standard, policy }: Evidence, sample: Sample): GateCheck
 function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
   const { metric, standard, policy } = evidence;
   const groups = subgroupsOf(sample.pairs).map(([category, pairs]): Test | GateCheck => {
-    const subject: Subject =
+    const subject: CheckIdentity =
       category === null
         ? { check: "holdout", category, level: policy.holdout }
         : { check: "category", category, level: policy.categories };
@@ -97,7 +97,7 @@ function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
 
 /** The question is about these very tasks and no wider set, so the unit is a pair of trials, not a task. */
 function rerunTest({ suspects, rerun, missing, metric, standard, policy }: Evidence): Test | GateCheck {
-  const subject: Subject = { check: "previouslyPassing", category: null, level: policy.previouslyPassing };
+  const subject: CheckIdentity = { check: "previouslyPassing", category: null, level: policy.previouslyPassing };
   if (suspects.length === 0) return { ...untested(subject, "No task that passed before fails now."), result: "pass" };
   const read: Metric["read"] = (row) => metric.read(row) ?? (missing === "as-failures" ? 0 : null);
   const differences = (rerun ?? []).flatMap((pair) => differencesByRepeat(pair, read));
@@ -149,12 +149,14 @@ function resourceChecks(evidence: Evidence): GateCheck[] {
     { check: "latency", noun: "latency", resource: SECONDS, margin: policy.latencyMargin },
   ] as const;
   return resources.map(({ check, noun, resource, margin }): GateCheck => {
-    const subject: Subject = { check, category: null, level: policy[check] };
+    const subject: CheckIdentity = { check, category: null, level: policy[check] };
     const measured = estimateEffect(sampleOf(pairs, resource), resource, standard.z);
     const found = measured && estimateEffect(sampleIn(evidence, pairs, resource), resource, standard.z);
     if (!found) return untested(subject, `${capitalised(noun)} is unknown or zero in an arm.`);
     const { delta, low, high } = found;
-    const result = high <= margin ? "pass" : low > 0 ? "fail" : "unclear";
+    let result: GateCheck["result"] = "unclear";
+    if (high <= margin) result = "pass";
+    else if (low > 0) result = "fail";
     const meaning = {
       pass: `a rise above ${percent(margin, 0)} is ruled out`,
       fail: "a rise that luck does not explain",
@@ -168,7 +170,7 @@ function resourceChecks(evidence: Evidence): GateCheck[] {
   });
 }
 
-function untested(subject: Subject, message: string): GateCheck {
+function untested(subject: CheckIdentity, message: string): GateCheck {
   return { ...subject, result: "unclear", message, effect: null };
 }
 

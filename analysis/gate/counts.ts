@@ -5,7 +5,10 @@ import { type GateCheck, withheld } from "./checks.js";
 
 const keyOf = ({ check, category }: GateCheck): string => JSON.stringify([check, category]);
 
-/** The checks of the first count, each with a result only where the missing trials cannot have decided it. */
+/**
+ * Merges the checks made with missing trials left out (`first`) and counted as failures (`second`). A check keeps its
+ * result only if the missing trials cannot have decided it.
+ */
 export function agreedChecks(
   first: readonly GateCheck[],
   second: readonly GateCheck[],
@@ -26,7 +29,7 @@ export function agreedChecks(
     if (found.result === "fail") {
       // Harm on the tasks that both arms tried is harm, whatever the other tasks would have shown.
       if (isMostlyGraded(ungraded) && (other.result === "fail" || isComplete(found))) return found;
-      // Trials that crash must not shield a change whose harm they could not undo.
+      // Ungraded trials must not protect a change that would be harmful even if all of them had gone its way.
       if (found.check === "overall" && (ungraded.countedFor?.high ?? 0) < 0) {
         const message = `${found.message} It holds even with every ungraded trial counted in the change's favour.`;
         return { ...found, message };
@@ -34,7 +37,8 @@ export function agreedChecks(
     }
     const hasResult = found.effect !== null || found.result !== "unclear";
     if (!hasResult && other.result !== "fail") return found;
-    // That no task is a suspect even with every missing trial failed is a fact, however many are missing.
+    // If no task is a suspect even with every missing trial counted as failed, the check passes however many are
+    // missing.
     const hasNoSuspect = found.effect === null && found.result === "pass" && other.result === "pass";
     if (hasNoSuspect && obstacle !== "unfinished") return found;
     if (!obstacle && found.result === other.result) return found;

@@ -120,7 +120,10 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
   };
 }
 
-/** Tasks that the control mostly passed, and whose pass rate fell by a half or more. Picked by luck as often as not. */
+/**
+ * The tasks that the control mostly passed and whose pass rate fell by 50 points or more. Many are picked by chance, so
+ * only a fresh rerun can confirm them.
+ */
 export function suspectTasks(rows: readonly TrialRow[], names: ArmNames): string[] {
   return suspectsAmong(sampleOf(pairTasks(selectArms(rows, [names.control, names.treatment]), names).pairs, PASSED));
 }

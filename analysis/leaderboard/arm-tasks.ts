@@ -6,7 +6,7 @@ import type { TrialRow } from "../rows.js";
 import { type Estimate, estimateEffect } from "../stats/effect.js";
 import { failureValue, meanWithFailures } from "../stats/second-count.js";
 
-/** One of many arms, task by task. The lists of all arms run in step, and hold NaN where there is no value. */
+/** One arm's per-task means. The same index is the same task in every arm, and NaN means that there is no value. */
 export interface ArmTasks {
   harness: string;
   trials: TrialRow[];
@@ -34,16 +34,16 @@ export function armTasksOf(rows: readonly TrialRow[], metric: Metric): ArmTasks[
     const byTask = groupBy(trials, (row) => row.task);
     const first = new Float64Array(tasks.length).fill(Number.NaN);
     const second = first.slice();
-    const due: TrialRow[][] = [];
+    const expectedTrials: TrialRow[][] = [];
     for (const [at, { name, failure, isExpected }] of tasks.entries()) {
       const ofTask = byTask.get(name) ?? (isExpected ? [] : null);
       if (!ofTask) continue;
-      due.push(ofTask);
+      expectedTrials.push(ofTask);
       first[at] = knownMean(ofTask, metric.read) ?? Number.NaN;
       if (failure !== null) second[at] = meanWithFailures(ofTask, metric, failure);
     }
-    const untriedTasks = due.length - byTask.size;
-    return { harness, trials, first, second, untriedTasks, missingShare: missingShareOfArm(due, metric) };
+    const untriedTasks = expectedTrials.length - byTask.size;
+    return { harness, trials, first, second, untriedTasks, missingShare: missingShareOfArm(expectedTrials, metric) };
   });
 }
 

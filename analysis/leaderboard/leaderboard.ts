@@ -74,21 +74,23 @@ export function rankArmTasks(all: readonly ArmTasks[], metric: Metric, z: number
     .slice(0, MAX_STANDINGS)
     .map((arm) => ({ ...arm, ...summariseArm(arm.harness, "", arm.trials), tiedWith: [] as string[] }));
 
-  const matches = arms.flatMap((a, at) => arms.slice(at + 1).map((b) => ({ a, b })));
-  /** For each match, the sign of its gap where that survives the correction, and otherwise 0. */
+  const armPairs = arms.flatMap((a, at) => arms.slice(at + 1).map((b) => ({ a, b })));
+  /** For each pair of arms, the sign of their gap if it survives Holm's correction, and otherwise 0. */
   const shownGaps = (count: "first" | "second"): number[] => {
-    const scores = matches.map(({ a, b }) => sharedEffect(a[count], b[count], metric, z)?.zScore ?? 0);
+    const scores = armPairs.map(({ a, b }) => sharedEffect(a[count], b[count], metric, z)?.zScore ?? 0);
     return holm(scores.map(twoSidedP)).map((p, at) => (p > twoSidedP(z) ? 0 : Math.sign(scores[at] ?? 0)));
   };
   const first = shownGaps("first");
   const second = arms.some((arm) => arm.missingShare > 0) ? shownGaps("second") : first;
-  for (const { a, b } of matches.filter((_, at) => unfinished || first[at] === 0 || first[at] !== second[at])) {
+  for (const { a, b } of armPairs.filter((_, at) => unfinished || first[at] === 0 || first[at] !== second[at])) {
     a.tiedWith.push(b.harness);
     b.tiedWith.push(a.harness);
   }
 
   const inDollars = arms.every((arm) => arm.meanCostUsd !== null) && arms.some((arm) => arm.meanCostUsd !== 0);
-  const costUnit = inDollars ? "usd" : countOf(arms, (arm) => arm.meanTokens !== null) > 1 ? "tokens" : null;
+  let costUnit: Leaderboard["costUnit"] = null;
+  if (inDollars) costUnit = "usd";
+  else if (countOf(arms, (arm) => arm.meanTokens !== null) > 1) costUnit = "tokens";
   const entries = arms.map(
     ({ harness, tasks, value, valueWithFailures, passRate, tiedWith, meanCostUsd, meanTokens }, at) => {
       const cost = costUnit && (inDollars ? meanCostUsd : meanTokens);

@@ -9,7 +9,10 @@ export interface Observation {
   shows: boolean;
 }
 
-/** One side's plain and padded shares, and how far each task, real or made up, pulls the padded one. */
+/**
+ * For the failed trials or the passed ones: the share that shows the pattern, that share after padding with two made-up
+ * tasks, and each task's influence on the padded share.
+ */
 function sideOf(observations: readonly Observation[]): {
   share: number;
   centre: number;

@@ -15,7 +15,7 @@ type Sessions = Map<unknown, { result: ToolResult; output: string }>;
 const COMMAND_TOOL = /^(exec_command|write_stdin)$/;
 const PATCH_FAILURE = /apply_patch verification failed.*/;
 
-/** The reply to each script, with what later waits for it brought. Those waits are in `waits`. */
+/** The reply to each script, including the output that later `wait` calls fetched. Those calls are in `waits`. */
 function scriptReplies(events: readonly TrajectoryEvent[]): {
   replies: Map<CallEvent, ScriptReply>;
   waits: Set<CallEvent>;
@@ -65,8 +65,11 @@ function takeResult({ call, result }: CallEvent, given: CommandResult, sessions:
   else session.result.process = finishedProcess(session.output, given.exit_code);
 }
 
-/** Where the script did not print one result for each command, a test run has the best claim to all that it printed. */
-function shareOutput(events: readonly CallEvent[], printed: string, sessions: Sessions): void {
+/**
+ * Gives each command its part of the script's output. If the script did not print one result for each command, all of
+ * the output goes to the last test run, or else to the last command or call.
+ */
+function assignOutput(events: readonly CallEvent[], printed: string, sessions: Sessions): void {
   const { results, plain } = commandResultsIn(printed);
   const commands = events.filter(({ call }) => COMMAND_TOOL.test(call.name));
   if (results.length > 0 && results.length === commands.length) {
@@ -84,12 +87,12 @@ function nestedCalls(script: CallEvent, { printed, error }: ScriptReply, session
     (call): CallEvent => ({ ...script, call: toolCallOf(call, script.call.id), result: { text: "" } }),
   );
   if (events.length === 0 && error === null) return [script];
-  const complaint = PATCH_FAILURE.exec(error ?? printed)?.[0];
-  const patch = complaint === undefined ? undefined : failedPatch(events, complaint);
-  if (patch) patch.result = { text: complaint ?? "", error: "tool" };
+  const patchError = PATCH_FAILURE.exec(error ?? printed)?.[0];
+  const patch = patchError === undefined ? undefined : failedPatch(events, patchError);
+  if (patch) patch.result = { text: patchError ?? "", error: "tool" };
   // A patch that throws ends the script, so the calls after it were not made.
   const made = patch && error !== null ? events.slice(0, events.indexOf(patch) + 1) : events;
-  shareOutput(made, printed, sessions);
+  assignOutput(made, printed, sessions);
   return error === null || patch ? made : [...made, { ...script, result: { text: error, error: "tool" } }];
 }
 

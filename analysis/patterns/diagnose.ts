@@ -33,7 +33,7 @@ export function matchesIn(trajectory: Trajectory): PatternMatch[] {
   return DETECTORS.flatMap((detect) => detect(timeline)).sort((a, b) => a.step - b.step);
 }
 
-export function sightTrial(trajectory: Trajectory): MatchedTrial {
+export function matchTrial(trajectory: Trajectory): MatchedTrial {
   const { trial, row } = trajectory;
-  return { trial, task: row.task, passed: row.passed, sightings: matchesIn(trajectory) };
+  return { trial, task: row.task, passed: row.passed, matches: matchesIn(trajectory) };
 }

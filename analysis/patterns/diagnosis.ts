@@ -46,7 +46,7 @@ export interface MatchedTrial {
   trial: string;
   task: string;
   passed: boolean | null;
-  sightings: readonly PatternMatch[];
+  matches: readonly PatternMatch[];
 }
 
 /** A pattern's share among failures less its share among passes, with a 95% interval that has tasks as its unit. */

@@ -6,7 +6,7 @@ export interface Edit {
   path: string;
   /** `write` replaces the whole file. `restore` takes back an earlier edit. */
   how: "write" | "append" | "change" | "delete" | "restore";
-  /** The text that went and came, or "" where that is not known. */
+  /** The text that was removed and the text that was added, or "" where that is not known. */
   removed: string;
   added: string;
   /** It dropped lines that it named only by number or by pattern. */
@@ -48,7 +48,8 @@ export function patchEdits(patch: string): Edit[] {
     const after = /^\+\+\+ (?:b\/)?(\S+)/.exec(line)?.[1];
     const before = after && /^--- (?:a\/)?(\S+)/.exec(lines[index - 1] ?? "")?.[1];
     const current = edits.at(-1);
-    if (named) edits.push(edit(named.trim(), verb === "Add" ? "write" : verb === "Delete" ? "delete" : "change"));
+    if (named && verb === "Add") edits.push(edit(named.trim(), "write"));
+    else if (named) edits.push(edit(named.trim(), verb === "Delete" ? "delete" : "change"));
     else if (before && after === "/dev/null") edits.push(edit(before, "delete"));
     else if (before && after) edits.push(edit(after, before === "/dev/null" ? "write" : "change"));
     else if (current && line.startsWith("+")) current.added += `${line.slice(1)}\n`;

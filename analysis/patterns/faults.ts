@@ -7,7 +7,7 @@ import { failure, patternMatch } from "./match.js";
 import { type Action, type Timeline, tokensOf } from "./timeline.js";
 
 const FLOOD_CHARACTERS = 20_000;
-/** A result that a tight cap cut short has flooded nothing. */
+/** A truncated result counts as a flood only from this length on. A shorter one was held back by a tight cap. */
 const CUT_FLOOD_CHARACTERS = 8000;
 const CUT =
   /\d characters (cut|elided)|output of your last command was too long|\d (lines|tokens|chars|characters) truncated|(output|observation) (truncated|limited to)|<response clipped>/i;
@@ -21,13 +21,13 @@ const OTHER_LIMITS: [RegExp, string][] = [
   [/time/i, "limits.seconds"],
 ];
 
-function notUnderstood({ result }: Action): boolean {
+function isProtocolError({ result }: Action): boolean {
   return result.error === "protocol" || NOT_UNDERSTOOD.test(result.text);
 }
 
 export function toolErrors({ actions }: Timeline): PatternMatch[] {
   return actions.flatMap((action) =>
-    action.refusal === null || notUnderstood(action)
+    action.refusal === null || isProtocolError(action)
       ? []
       : [patternMatch("tool-error", action.step, action.tokens, action.label, action.refusal)],
   );
@@ -43,7 +43,7 @@ function problemWithReply(reply: Completion): string | null {
 
 export function protocolErrors({ actions, remarks, steps }: Timeline): PatternMatch[] {
   const complaints = [
-    ...actions.filter(notUnderstood).map(({ step, result }) => ({ step, text: result.text })),
+    ...actions.filter(isProtocolError).map(({ step, result }) => ({ step, text: result.text })),
     ...remarks.filter(({ step, text }) => step > 0 && NOT_UNDERSTOOD.test(text)),
     ...steps.flatMap((reply, index) => {
       const text = problemWithReply(reply);
@@ -72,8 +72,8 @@ export function outputFloods({ actions, steps, row, stopReason }: Timeline): Pat
 }
 
 /** Another tool's trial may tell how it ended only in its error. */
-function endingLike(pattern: RegExp, { stopReason, row }: Timeline): string | undefined {
-  return [stopReason ?? "", row.error?.split(/[:\n]/)[0] ?? ""].find((ending) => pattern.test(ending));
+function stopReasonMatching(pattern: RegExp, { stopReason, row }: Timeline): string | undefined {
+  return [stopReason ?? "", row.error?.split(/[:\n]/)[0] ?? ""].find((reason) => pattern.test(reason));
 }
 
 export function contextOverflow(timeline: Timeline): PatternMatch[] {
@@ -81,14 +81,14 @@ export function contextOverflow(timeline: Timeline): PatternMatch[] {
   const index = steps.findIndex(({ kind }) => kind === "overflow");
   const refused = steps[index];
   if (refused?.kind === "overflow") return failure("context-overflow", timeline, index + 1, refused.detail);
-  const ending = endingLike(OVERFLOW, timeline);
-  return ending ? failure("context-overflow", timeline, steps.length, `Stopped by ${ending}`) : [];
+  const reason = stopReasonMatching(OVERFLOW, timeline);
+  return reason ? failure("context-overflow", timeline, steps.length, `Stopped by ${reason}`) : [];
 }
 
 export function outOfSteps(timeline: Timeline): PatternMatch[] {
-  const ending = endingLike(LIMIT, timeline);
+  const reason = stopReasonMatching(LIMIT, timeline);
   const count = timeline.steps.length;
-  if (!ending) return [];
-  const found = failure("out-of-steps", timeline, count, `Stopped by ${ending} after ${plural(count, "step")}`);
-  return found.map((one) => ({ ...one, component: OTHER_LIMITS.find(([word]) => word.test(ending))?.[1] }));
+  if (!reason) return [];
+  const found = failure("out-of-steps", timeline, count, `Stopped by ${reason} after ${plural(count, "step")}`);
+  return found.map((one) => ({ ...one, component: OTHER_LIMITS.find(([word]) => word.test(reason))?.[1] }));
 }

@@ -5,21 +5,26 @@ import { ANY_FILE, type Edit, type Effect, patchEdits } from "./effects.js";
 const MISSING_FILE = /^.*(not found|No such file|does not exist).*$/gm;
 
 /** What a trajectory has shown of its files so far. */
-export interface FileLedger {
+export interface FileHistory {
   /** The files that the agent made, as against those that it found. */
   own: ReadonlySet<string>;
-  /** The effects with one name for each file, an undo as a restore, and the run of an editing script as its edits. */
+  /**
+   * Normalises effects: each file gets one name, an edit that undoes the last one becomes a restore, and running a
+   * script that edits files becomes those edits.
+   */
   resolve(effects: readonly Effect[]): Effect[];
-  /** Takes text that the agent was shown: a file that it names was there already. */
+  /**
+   * Records text that the agent was shown. A file that is named in it existed already, so the agent did not make it.
+   */
   notice(text: string): void;
 }
 
-export function openLedger(): FileLedger {
+export function trackFiles(): FileHistory {
   const own = new Set<string>();
   const names = new Map<string, string[]>();
   const written = new Map<string, string>();
   const lastChange = new Map<string, Edit>();
-  const met = new Set<string>();
+  const seen = new Set<string>();
   const shown: string[] = [];
   let lastPatch: Edit[] = [];
 
@@ -40,7 +45,7 @@ export function openLedger(): FileLedger {
 
   function record(change: Edit): Edit {
     const { path, how, added, removed } = change;
-    if ((how === "write" || how === "append") && !met.has(path) && !wasListed(path)) own.add(path);
+    if ((how === "write" || how === "append") && !seen.has(path) && !wasListed(path)) own.add(path);
     if (how === "write") written.set(path, added);
     if (how === "write" && /\.(patch|diff)$/.test(path)) lastPatch = patchEdits(added);
     const last = lastChange.get(path);
@@ -64,13 +69,15 @@ export function openLedger(): FileLedger {
     if (!("path" in effect)) return effect;
     const path = nameOf(effect.path);
     const result = effect.kind === "edit" ? record({ ...effect, path }) : { ...effect, path };
-    if (effect.kind === "read" || (effect.kind === "edit" && effect.how !== "delete")) met.add(path);
+    if (effect.kind === "read" || (effect.kind === "edit" && effect.how !== "delete")) seen.add(path);
     return result;
   }
 
   return {
     own,
     resolve: (effects) => effects.flatMap((effect) => expanded(effect).map(named)),
-    notice: (text) => void shown.push(`\n${text}\n`.replace(MISSING_FILE, "")),
+    notice(text) {
+      shown.push(`\n${text}\n`.replace(MISSING_FILE, ""));
+    },
   };
 }

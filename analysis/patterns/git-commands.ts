@@ -4,7 +4,10 @@ const SEARCHES_LOG = /^(--all|--branches|--remotes|--tags|--reflog|--grep|--patc
 /** A hash, an ancestor, a remote branch or a release tag. */
 const OTHER_REVISION = /(^|\.\.)((?=[a-f]*\d)[\da-f]{7,40}(?![\w/-])|HEAD[~^@]|(origin|upstream)\/|v\d+\.\d)/;
 
-/** Looking at the work tree, the last few subjects or a line's author is orientation. Digging into other commits is not. */
+/**
+ * Whether a git command searches other commits. Looking at the work tree, the last few subjects or a line's author is
+ * ordinary orientation, and does not count.
+ */
 function digsInHistory(verb: string, args: readonly string[], filtered: boolean): boolean {
   const namesRevision = args.some((arg) => OTHER_REVISION.test(arg));
   if (/^(log|rev-list|whatchanged)$/.test(verb)) return filtered || args.some((arg) => SEARCHES_LOG.test(arg));

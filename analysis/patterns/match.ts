@@ -1,16 +1,16 @@
 import type { PatternMatch, PatternName } from "./diagnosis.js";
 import type { Timeline } from "./timeline.js";
 
-const LONGEST_PART = 120;
+const MAX_PART_LENGTH = 120;
 
 function oneLine(text: string): string {
   const line = text
     .trim()
-    .slice(0, 10 * LONGEST_PART)
+    .slice(0, 10 * MAX_PART_LENGTH)
     .replace(/\s+/g, " ");
-  if (line.length <= LONGEST_PART) return line;
-  // A word that is cut goes whole: half of a key could no longer be recognised and removed from a report.
-  const kept = line.slice(0, LONGEST_PART).replace(/[!#-&(-~]+$|.$/, "");
+  if (line.length <= MAX_PART_LENGTH) return line;
+  // Drop the whole of a word that was cut: half of an API key could no longer be recognised and redacted.
+  const kept = line.slice(0, MAX_PART_LENGTH).replace(/[!#-&(-~]+$|.$/, "");
   return `${(kept || line.slice(0, 8)).toWellFormed()}…`;
 }
 
@@ -25,6 +25,7 @@ export function patternMatch(name: PatternName, step: number, tokens: number | n
 
 /** A pattern of failure shows once in a trial. If the trial failed, all of its tokens bought nothing. */
 export function failure(name: PatternName, { row }: Timeline, step: number, ...parts: string[]): PatternMatch[] {
-  const lost = row.passed === null || row.tokens === null ? null : row.passed ? 0 : row.tokens;
+  let lost: number | null = null;
+  if (row.passed !== null && row.tokens !== null) lost = row.passed ? 0 : row.tokens;
   return [patternMatch(name, step, lost, ...parts)];
 }

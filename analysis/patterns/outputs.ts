@@ -75,7 +75,8 @@ export function verdictOf(
   const { process, error } = action.result;
   const output = stripVTControlCharacters(action.output);
   if (action.command !== null && NOT_RUN.test(output)) return null;
-  const exitCode = run.hidesExit ? undefined : error ? 1 : process?.exitCode;
+  const reportedExitCode = error ? 1 : process?.exitCode;
+  const exitCode = run.hidesExit ? undefined : reportedExitCode;
   const failure = COUNTED_FAILURE.exec(output) ?? (exitCode === 0 ? null : NAMED_FAILURE.exec(output));
   if (failure) return { passed: false, line: failure[0] };
   if (exitCode === 0 || SUCCESS.test(output)) return { passed: true };

@@ -7,10 +7,12 @@ import { patternMatch } from "./match.js";
 import type { Action, Timeline } from "./timeline.js";
 
 const REPEATS = 3;
-/** Calls further apart than this are a return to a question, not a round of a loop. */
-const LONGEST_ROUND = 6;
-/** A close look at fewer lines than this is how an agent checks its aim before an edit. */
-const FEWEST_LINES = 30;
+/** Identical calls that are further apart than this do not count as a loop. */
+const MAX_LOOP_GAP = 6;
+/**
+ * A shorter excerpt of a file that was already shown is no reread: agents look at a few lines before they edit them.
+ */
+const MIN_REREAD_LINES = 30;
 
 /** Waiting is meant to be repeated, and a reply that was not understood has no call to compare. */
 function canLoop({ byHarness, effects, result, request }: Action): boolean {
@@ -28,7 +30,7 @@ export function loops({ actions }: Timeline): PatternMatch[] {
     tried.add(action.request);
     const signature = `${action.role}\0${action.request}\0${maskClockNoise(action.output)}`;
     const streak = streaks.get(signature);
-    const count = streak && index - streak.last <= LONGEST_ROUND ? streak.count + 1 : 1;
+    const count = streak && index - streak.last <= MAX_LOOP_GAP ? streak.count + 1 : 1;
     streaks.set(signature, { count, last: index });
     if (count < REPEATS) return [];
     return [patternMatch("loop", action.step, action.tokens, action.label, `the same result ${count} times`)];
@@ -58,7 +60,7 @@ export function rereads({ actions, steps }: Timeline): PatternMatch[] {
     const [read] = effects;
     const onlyReads = read?.kind === "read" && effects.every(({ kind }) => kind === "read");
     if (!onlyReads || action.refusal !== null || output.trim() === "") return [];
-    const long = output.trim().split("\n", FEWEST_LINES).length === FEWEST_LINES;
+    const long = output.trim().split("\n", MIN_REREAD_LINES).length === MIN_REREAD_LINES;
     const earlier = shown.find(({ action: one, path }) => {
       // A harness may have cut from the earlier result the very part that is now asked for.
       const holds = one.request === request ? one.output === output : long && one.result.text.includes(output);

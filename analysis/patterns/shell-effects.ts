@@ -7,7 +7,7 @@ import { gitEffects } from "./git-commands.js";
 
 const oneOf = (names: string): RegExp => new RegExp(`^(${names.replaceAll(" ", "|")})$`);
 
-const LONGEST_FOLDER = 1000;
+const MAX_FOLDER_LENGTH = 1000;
 const PREFIX =
   /^(\w+=[\s\S]*|if|then|else|elif|do|while|until|[!{}]|sudo|time|env|nohup|exec|npx|bunx|xvfb-run|xargs)$/;
 const READER = oneOf("cat nl head tail less more bat sed");
@@ -127,7 +127,7 @@ export function shellEffects(script: string): Effect[] {
   return commands.flatMap((command, index) => {
     const within = (path: string): string =>
       path === ANY_FILE ? path : posix.join(path.startsWith("/") ? "" : folder, path);
-    if (command.words[0] === "cd") folder = within(command.words[1] ?? "").slice(-LONGEST_FOLDER);
+    if (command.words[0] === "cd") folder = within(command.words[1] ?? "").slice(-MAX_FOLDER_LENGTH);
     const previous = commands[index - 1];
     const input = previous?.next === "|" ? textOut(previous) : command.input;
     const written = command.outputs.map(({ path, append }) =>

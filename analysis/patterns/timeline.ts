@@ -6,7 +6,7 @@ import type { TrialRow } from "../rows.js";
 import { withScriptsExpanded } from "./code-mode.js";
 import type { Trajectory } from "./diagnosis.js";
 import type { Edit } from "./effects.js";
-import { openLedger } from "./file-ledger.js";
+import { trackFiles } from "./file-ledger.js";
 import { refusalIn, unpacked } from "./outputs.js";
 import { type Meaning, meaningOf } from "./tool-effects.js";
 
@@ -39,7 +39,7 @@ export interface Timeline {
   claimed: boolean | null;
 }
 
-type Deed = Extract<TrajectoryEvent, { kind: "tool_call" | "check" }>;
+type ActionEvent = Extract<TrajectoryEvent, { kind: "tool_call" | "check" }>;
 
 /** In ATIF, this command is all that shows that mini-swe-agent finished. */
 const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT/;
@@ -54,36 +54,38 @@ export function editsOf({ effects }: Action): Edit[] {
 }
 
 /** A terminal shows one screen after all of a step's keystrokes, so they are one action. */
-function withKeystrokesJoined(deeds: readonly Deed[]): readonly Deed[] {
-  const typed = deeds
-    .filter((deed) => deed.kind === "tool_call")
+function withKeystrokesJoined(actionEvents: readonly ActionEvent[]): readonly ActionEvent[] {
+  const typed = actionEvents
+    .filter((actionEvent) => actionEvent.kind === "tool_call")
     .filter(({ call }) => /^\{\s*"keystrokes"/.test(call.arguments));
   const last = typed.at(-1);
-  if (!last || typed.length === 1) return deeds;
+  if (!last || typed.length === 1) return actionEvents;
   const keystrokes = typed.map(({ call }) => meaningOf(call).command?.replace(/^C-\w$/, "")).join("");
-  const text = deeds.map((deed) => (deed.kind === "tool_call" ? deed.result.text : "")).join("\n");
+  const text = actionEvents
+    .map((actionEvent) => (actionEvent.kind === "tool_call" ? actionEvent.result.text : ""))
+    .join("\n");
   const call = { ...last.call, arguments: JSON.stringify({ keystrokes }) };
   return [
     { ...last, call, result: { ...last.result, text } },
-    ...deeds.filter((deed) => !typed.some((one) => one === deed)),
+    ...actionEvents.filter((actionEvent) => !typed.some((one) => one === actionEvent)),
   ];
 }
 
 /** A check that follows a call is recorded before it, since the call's result includes the check's output. */
-function inOrderOfDoing(deeds: readonly Deed[]): Deed[] {
-  const ordered: Deed[] = [];
-  const checks: Deed[] = [];
-  for (const deed of deeds) {
-    if (deed.kind === "check") checks.push(deed);
-    else ordered.push(deed, ...checks.splice(0));
+function inExecutionOrder(actionEvents: readonly ActionEvent[]): ActionEvent[] {
+  const ordered: ActionEvent[] = [];
+  const checks: ActionEvent[] = [];
+  for (const actionEvent of actionEvents) {
+    if (actionEvent.kind === "check") checks.push(actionEvent);
+    else ordered.push(actionEvent, ...checks.splice(0));
   }
   return [...ordered, ...checks];
 }
 
-function actionOf(deed: Deed, step: number, tokens: number | null): Action {
-  const common = { step, role: deed.role, tokens };
-  if (deed.kind === "check") {
-    const { name, output, passed, durationMs } = deed;
+function actionOf(actionEvent: ActionEvent, step: number, tokens: number | null): Action {
+  const common = { step, role: actionEvent.role, tokens };
+  if (actionEvent.kind === "check") {
+    const { name, output, passed, durationMs } = actionEvent;
     const process = { stdout: output, stderr: "", exitCode: passed ? 0 : 1, timedOut: false, durationMs };
     const effects = [{ kind: "run" as const, tests: TEST_CHECK.test(name), hidesExit: false }];
     const result = { text: output, process };
@@ -99,15 +101,15 @@ function actionOf(deed: Deed, step: number, tokens: number | null): Action {
       refusal: null,
     };
   }
-  const { call } = deed;
-  const result = unpacked(deed.result);
+  const { call } = actionEvent;
+  const result = unpacked(actionEvent.result);
   const meaning = meaningOf(call);
   const output = result.process ? result.process.stdout + result.process.stderr : result.text;
   const request = meaning.command ?? `${call.name} ${call.arguments}`;
   const refusal = refusalIn(meaning, result, output);
   // A script that fails part-way may have done the rest. A tool that refuses has done nothing.
-  const undone = result.error === "protocol" || (refusal !== null && meaning.command === null);
-  const effects = undone
+  const hadNoEffect = result.error === "protocol" || (refusal !== null && meaning.command === null);
+  const effects = hadNoEffect
     ? meaning.effects.flatMap((one) => ("path" in one ? [{ kind: "refused" as const, path: one.path }] : []))
     : meaning.effects;
   return { ...common, ...meaning, effects, byHarness: false, request, result, output, refusal };
@@ -115,24 +117,27 @@ function actionOf(deed: Deed, step: number, tokens: number | null): Action {
 
 export function timelineOf({ row, events }: Trajectory): Timeline {
   const steps: Completion[] = [];
-  const deedsByStep: Deed[][] = [[]];
+  const eventsByStep: ActionEvent[][] = [[]];
   const remarks: Timeline["remarks"] = [];
   for (const event of withScriptsExpanded(events)) {
-    if (event.kind === "model_call") deedsByStep[steps.push(event.completion)] = [];
-    else if (event.kind === "tool_call" || event.kind === "check") deedsByStep.at(-1)?.push(event);
-    else if (event.kind === "message" && event.message.role === "user") {
+    if (event.kind === "model_call") {
+      steps.push(event.completion);
+      eventsByStep.push([]);
+    } else if (event.kind === "tool_call" || event.kind === "check") {
+      eventsByStep.at(-1)?.push(event);
+    } else if (event.kind === "message" && event.message.role === "user") {
       remarks.push({ step: steps.length, text: textOf(event.message) });
     }
   }
-  const ledger = openLedger();
-  const actions = deedsByStep.flatMap((all, step) => {
-    const deeds = inOrderOfDoing(withKeystrokesJoined(all));
-    const calls = deeds.filter(({ kind }) => kind === "tool_call").length;
+  const files = trackFiles();
+  const actions = eventsByStep.flatMap((all, step) => {
+    const actionEvents = inExecutionOrder(withKeystrokesJoined(all));
+    const calls = actionEvents.filter(({ kind }) => kind === "tool_call").length;
     const tokens = tokensOf(steps[step - 1]);
-    return deeds.map((deed) => {
-      const action = actionOf(deed, step, tokens && tokens / Math.max(1, calls));
-      const effects = ledger.resolve(action.effects);
-      if (action.refusal === null) ledger.notice(action.output);
+    return actionEvents.map((actionEvent) => {
+      const action = actionOf(actionEvent, step, tokens && tokens / Math.max(1, calls));
+      const effects = files.resolve(action.effects);
+      if (action.refusal === null) files.notice(action.output);
       return { ...action, effects };
     });
   });
@@ -140,5 +145,5 @@ export function timelineOf({ row, events }: Trajectory): Timeline {
   const stopReason = finish?.stopReason ?? row.stopReason;
   const submitted = stopReason === null && SUBMITS.test(actions.at(-1)?.command ?? "");
   const claimed = finish?.claimed ?? row.claimed ?? (submitted || null);
-  return { row, steps, actions, remarks, own: ledger.own, stopReason, claimed };
+  return { row, steps, actions, remarks, own: files.own, stopReason, claimed };
 }

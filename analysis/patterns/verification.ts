@@ -11,9 +11,10 @@ function choseToStop({ stopReason, claimed }: Timeline): boolean {
   return stopReason === "done" || claimed === true;
 }
 
-/** The last change to the code that is the answer, and all that was done after it. */
+/** The last edit to the solution's code, not counting tests and scratch files, and all that was done after it. */
 function sinceLastEdit({ actions, own }: Timeline): { edited?: Action; later: { action: Action; effect: Effect }[] } {
-  const deleted = new Set(actions.flatMap(editsOf).flatMap(({ how, path }) => (how === "delete" ? [path] : [])));
+  const deletions = actions.flatMap(editsOf).filter(({ how }) => how === "delete");
+  const deleted = new Set(deletions.map(({ path }) => path));
   const isScratch = (path: string): boolean => own.has(path) && (deleted.has(path) || looksLikeScratch(path));
   const done = actions.flatMap((action) => action.effects.map((effect) => ({ action, effect })));
   const last = done.findLastIndex(({ effect }, index) => {
@@ -33,7 +34,7 @@ export function untestedEdit(timeline: Timeline): PatternMatch[] {
   return failure("untested-edit", timeline, edited.step, edited.label, "nothing was run after it");
 }
 
-/** The project's tests have the last word. Where none ran, a script that the agent wrote to check its work has it. */
+/** The last run of the project's tests decides. If none ran, the last run of the agent's own checking script does. */
 export function finishOnFailingTests(timeline: Timeline): PatternMatch[] {
   if (!choseToStop(timeline)) return [];
   const verdicts: { action: Action; verdict: TestVerdict; ownScript: boolean }[] = [];

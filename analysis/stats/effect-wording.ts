@@ -22,7 +22,8 @@ export function metricNoun({ name }: MetricKind): string {
 export function levelText(value: number, { name, scale }: MetricKind): string {
   if (name === "passed") return percent(value);
   if (scale === "absolute") return value.toFixed(3);
-  return name === "cost_usd" ? dollars(value) : name === "seconds" ? duration(value) : quantity(value);
+  if (name === "cost_usd") return dollars(value);
+  return name === "seconds" ? duration(value) : quantity(value);
 }
 
 /** "+11.8 points", "+0.012" or "-20.0%". */

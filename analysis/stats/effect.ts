@@ -44,7 +44,7 @@ export interface Standard {
   z: number;
 }
 
-/** Null with no tasks, or for a ratio to or of nothing. */
+/** Null if there are no tasks, or if the metric is a ratio and either arm's mean is zero. */
 export function estimateEffect(means: Means, metric: MetricKind, z: number): (Estimate & ArmMeans) | null {
   const tasks = means.control.length;
   if (tasks === 0) return null;

@@ -10,7 +10,7 @@ const LAST_BOUNDARY = 2.04;
 const FUTILITY: Readonly<Record<number, number>> = { 2: 0.5, 3: 1, 4: 1.5 };
 
 export interface Boundary {
-  /** The look, from 1 to 5, in a run that may stop early. It sets `z`. */
+  /** Which interim analysis ("look") this is, from 1 to 5, in a run that may stop early. It sets `z`. */
   look?: number;
   /** How many standard errors an interval reaches. By default 1.96. */
   z?: number;

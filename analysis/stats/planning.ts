@@ -57,18 +57,20 @@ export function forecastGate(size: PlannedSize, policy: GatePolicy): GateForecas
     acceptsIdentical || (tasks > 0 && differenceInterval(Array(tasks).fill(1), z).low >= -policy.margin);
   const squares = (tasks * ASSUMED_SPREAD.within) / repeats;
   const slack = policy.margin * (tasks + 2) - z * Math.sqrt(squares + 2);
-  const unchangedAcceptance = policy.overall === "off" ? 1 : canAccept ? normalCdf(slack / Math.sqrt(squares)) : 0;
+  const passChance = canAccept ? normalCdf(slack / Math.sqrt(squares)) : 0;
+  const unchangedAcceptance = policy.overall === "off" ? 1 : passChance;
 
   const catches =
     forecast.detectable === null
       ? "is too small to catch even a very large drop"
       : `has an ${percent(POWER, 0)} chance to catch a drop of ${roundPoints(forecast.detectable)}`;
   const needs = `ruling out a drop of ${points(policy.margin)} takes at least ${plural(needed, "task")}`;
-  const accepts = acceptsIdentical
-    ? `It would accept an unchanged harness about ${percent(unchangedAcceptance, 0)} of the time, and more often with forking.`
-    : canAccept
-      ? `It can never accept identical results, only an improvement: ${needs}.`
-      : `It can never accept: ${needs}.`;
+  let accepts = `It can never accept: ${needs}.`;
+  if (acceptsIdentical) {
+    accepts = `It would accept an unchanged harness about ${percent(unchangedAcceptance, 0)} of the time, and more often with forking.`;
+  } else if (canAccept) {
+    accepts = `It can never accept identical results, only an improvement: ${needs}.`;
+  }
   const message =
     policy.overall === "off"
       ? "The policy turns the overall check off, so the gate accepts whenever no other check fails."

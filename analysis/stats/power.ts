@@ -62,9 +62,10 @@ export interface ObservedSpread extends Spread {
 export function observedSpread(sample: Sample, metric: Metric): ObservedSpread {
   const isRatio = metric.scale === "relative";
   const effects = taskEffects(sample, metric);
-  const [controlUnit, treatmentUnit] = isRatio ? [mean(sample.control), mean(sample.treatment)] : [1, 1];
+  const controlUnit = isRatio ? mean(sample.control) : 1;
+  const treatmentUnit = isRatio ? mean(sample.treatment) : 1;
   // Differences between siblings, not each arm's own variance, because forked siblings share their luck.
-  const luck = knownMean(sample.pairs, (pair) => {
+  const withinTaskVariance = knownMean(sample.pairs, (pair) => {
     if (pair.control.length < 2) return null;
     const differences: number[] = [];
     for (const siblings of siblingsOf(pair)) {
@@ -75,10 +76,16 @@ export function observedSpread(sample: Sample, metric: Metric): ObservedSpread {
   });
   const repeats = mean(sample.pairs.map((pair) => (pair.control.length + pair.treatment.length) / 2));
   const total = variance(effects);
-  const within = Math.min(luck ?? 0, total * repeats);
+  const within = Math.min(withinTaskVariance ?? 0, total * repeats);
   const fewMoved = countOf(effects, (effect) => Math.abs(effect) > ROUNDING) < FEW_MOVED_TASKS;
   const pad = Math.max(largestSize(effects), isRatio ? 2 : Number(fewMoved));
-  return { between: Math.max(0, total - within / repeats), within, pad, repeats, separated: luck !== null };
+  return {
+    between: Math.max(0, total - within / repeats),
+    within,
+    pad,
+    repeats,
+    separated: withinTaskVariance !== null,
+  };
 }
 
 /** What is likely to turn an inconclusive comparison into a verdict, if the true effect is the one observed. */

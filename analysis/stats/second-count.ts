@@ -1,6 +1,7 @@
 /**
- * Leaving out an arm's ungraded trials flatters it when its own work caused them. So every verdict is computed a second
- * time with the missing trials counted as failures, and is given only if both counts agree.
+ * Leaving out an arm's ungraded trials flatters it when its own work caused them. So every verdict is computed twice:
+ * the "first count" leaves missing trials out, and the "second count" takes them as failures. A verdict is given only
+ * if both counts agree.
  */
 
 import { knownMean } from "../../lib/collections.js";

@@ -130,9 +130,9 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
     ungradedModels.length > 0 ? 1 : 0,
     ...studies.map((study) => study.completeness.missingShare),
   );
-  const doubt = obstacleOf(mostMissing, options.unfinished) ?? (isDisputed ? "counts-disagree" : null);
+  const obstacle = obstacleOf(mostMissing, options.unfinished) ?? (isDisputed ? "counts-disagree" : null);
   // Harm that is shown on one model stands, whatever is missing on the others.
-  const withheld = shown === "NEGATIVE_TRANSFER" ? null : doubt;
+  const withheld = shown === "NEGATIVE_TRANSFER" ? null : obstacle;
   const tunedTasksOnly = !others.some((study) => study.sample.pairs.some((pair) => pair.holdout));
   const tuned =
     "No holdout task was tried on the unseen models. If the change was tuned on these tasks, this shows transfer to other models and says nothing about other tasks.";

@@ -1,4 +1,4 @@
-import { hasSteps, sightTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
+import { hasSteps, matchTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
 import type { Diagnosis, MatchedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { InputError, suggest } from "../../lib/errors.js";
@@ -22,7 +22,7 @@ export async function diagnoseSource(
 ): Promise<Diagnosis> {
   const trials: MatchedTrial[] = [];
   for await (const trajectory of trajectoriesOf(source, store, keep)) {
-    if (hasSteps(trajectory)) trials.push(sightTrial(trajectory));
+    if (hasSteps(trajectory)) trials.push(matchTrial(trajectory));
   }
   return summariseMatches(trials);
 }

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { associationOf, type Observation } from "../../../analysis/patterns/association.js";
-import { hasSteps, sightTrial, summariseMatches } from "../../../analysis/patterns/diagnose.js";
+import { hasSteps, matchTrial, summariseMatches } from "../../../analysis/patterns/diagnose.js";
 import { change, runTests, shell, trajectory } from "./scripted.js";
 
 function side(passed: boolean, showing: number, of: number): Observation[] {
   return Array.from({ length: of }, (_, at) => ({ task: `${passed}-${at}`, passed, shows: at < showing }));
 }
 
-const diagnoseTrajectories = (trajectories) => summariseMatches(trajectories.filter(hasSteps).map(sightTrial));
+const diagnoseTrajectories = (trajectories) => summariseMatches(trajectories.filter(hasSteps).map(matchTrial));
 
 const observations = [...side(false, 14, 20), ...side(true, 6, 30)];
 
