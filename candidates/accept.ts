@@ -91,9 +91,9 @@ function record({ folder }: Candidate, acceptance: Acceptance): void {
   writeFileSync(join(folder, CANDIDATE_FILES.acceptance), `${JSON.stringify(acceptance, null, 2)}\n`);
 }
 
-function freeFolder(shelf: string, name: string): string {
-  let folder = join(shelf, name);
-  for (let copy = 2; existsSync(folder); copy++) folder = join(shelf, `${name}-${copy}`);
+function freeFolder(harnessesFolder: string, name: string): string {
+  let folder = join(harnessesFolder, name);
+  for (let copy = 2; existsSync(folder); copy++) folder = join(harnessesFolder, `${name}-${copy}`);
   return folder;
 }
 

@@ -37,6 +37,11 @@ function candidateIds(places: Places): string[] {
   return existsSync(places.candidates) ? readdirSync(places.candidates).filter((id) => isCandidate(places, id)) : [];
 }
 
+function statusOf(acceptance: Acceptance | null): Candidate["status"] {
+  if (acceptance === null) return "proposed";
+  return acceptance.revertCommit === null ? "accepted" : "reverted";
+}
+
 export function readCandidate(places: Places, id: string): Candidate {
   if (!isCandidate(places, id)) {
     throw new InputError(`There is no candidate "${id}" in ${places.candidates}. ${suggest(id, candidateIds(places))}`);
@@ -50,7 +55,7 @@ export function readCandidate(places: Places, id: string): Candidate {
     harnessFolder: join(folder, CANDIDATE_FILES.harness),
     patchPath: join(folder, CANDIDATE_FILES.patch),
     manifest: readManifest(join(folder, CANDIDATE_FILES.manifest)),
-    status: acceptance === null ? "proposed" : acceptance.revertCommit === null ? "accepted" : "reverted",
+    status: statusOf(acceptance),
     acceptance,
   };
 }
@@ -85,7 +90,7 @@ function bringsCode({ tools, middleware, hooks }: HarnessContent): boolean {
   return [tools, middleware, hooks].some((group) => Object.values(group).some((config) => !("settings" in config)));
 }
 
-/** Labelled by its id. It counts as shipped while it only rearranges a shipped harness's own parts. */
+/** The candidate's harness, named by its id. It counts as shipped if its base is shipped and it adds no code. */
 export async function candidateHarness({ id, harnessFolder, manifest }: Candidate): Promise<Harness> {
   const harness = await loadHarness(harnessFolder);
   return { ...harness, name: id, shipped: manifest.base.folder === null && !bringsCode(harness.content) };

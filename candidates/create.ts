@@ -85,7 +85,7 @@ function idOf(places: Places, base: Manifest["base"], hash: string): string {
   return isTaken ? id(base.folder) : id();
 }
 
-/** A candidate appears whole or not at all. */
+/** Writes to a draft folder and renames it, so that a half-written candidate is never seen. */
 async function writeFolder(places: Places, manifest: Manifest, base: Base, target: HarnessContent): Promise<void> {
   const edits = await editsFor(base.folder, { base: base.harness.content, target }, places.harnesses);
   mkdirSync(places.candidates, { recursive: true });
@@ -101,7 +101,10 @@ async function writeFolder(places: Places, manifest: Manifest, base: Base, targe
   }
 }
 
-/** One that exists is returned as it is, so that a prediction is never revised once it may have been measured. */
+/**
+ * Creates a candidate. If it exists already it is returned unchanged, so that a prediction is never revised once it may
+ * have been measured.
+ */
 export async function createCandidate(
   places: Places,
   { base, parent, harness }: Origin,
@@ -140,7 +143,10 @@ export async function createCandidate(
   return readCandidate(places, id);
 }
 
-/** It keeps the whole candidate's prediction: what is pruned is thought to do nothing. */
+/**
+ * Makes a candidate with only the `kept` components. It inherits the prediction, since the rest are thought to do
+ * nothing.
+ */
 export async function pruneCandidate(places: Places, whole: Candidate, kept: readonly string[]): Promise<Candidate> {
   const { components, proposer, evidence, tasksRead, prediction, citations, flags } = whole.manifest;
   const unknown = kept.find((component) => !components.includes(component));

@@ -4,8 +4,8 @@ import { isOnPath } from "../benchmark/trial/choose-sandbox.js";
 import { HARNESS_FILE } from "../harness/config/find-harness.js";
 import { InputError, messageOf } from "../lib/errors.js";
 
-const QUIET = { "core.hooksPath": "/dev/null", "core.fsmonitor": "false" };
-const STAND_IN = { "user.name": "harness-lab", "user.email": "harness-lab@localhost" };
+const NO_HOOKS = { "core.hooksPath": "/dev/null", "core.fsmonitor": "false" };
+const FALLBACK_IDENTITY = { "user.name": "harness-lab", "user.email": "harness-lab@localhost" };
 /** simple-git drops every other GIT_ variable, such as the GIT_DIR and GIT_INDEX_FILE of a hook that called us. */
 const IDENTITY_VARIABLES = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
 
@@ -17,7 +17,7 @@ export function requireGit(action: string): void {
 /** Throws on any exit code but 0. Paths are never read as patterns. */
 async function git(folder: string, words: string[], settings: Record<string, string> = {}): Promise<string> {
   const { simpleGit } = await import("simple-git");
-  const config = { ...QUIET, ...settings };
+  const config = { ...NO_HOOKS, ...settings };
   return simpleGit({
     baseDir: folder,
     config: Object.entries(config).map(([key, value]) => `${key}=${value}`),
@@ -59,8 +59,8 @@ export async function initRepository(folder: string): Promise<void> {
 /** Commits these paths alone, and leaves whatever else is staged as it is. A failure leaves the index as it was. */
 export async function commitPaths(folder: string, paths: readonly string[], message: string): Promise<string> {
   const identity: Record<string, string> = {};
-  for (const [key, standIn] of Object.entries(STAND_IN)) {
-    if (!(await git(folder, ["config", "--get", key]).catch(() => ""))) identity[key] = standIn;
+  for (const [key, fallback] of Object.entries(FALLBACK_IDENTITY)) {
+    if (!(await git(folder, ["config", "--get", key]).catch(() => ""))) identity[key] = fallback;
   }
   try {
     await git(folder, ["add", "--force", "--verbose", "--", ...paths]);

@@ -8,32 +8,32 @@ import { packagePath } from "../lib/package-files.js";
 
 const TOOL_FILE = "count-lines.ts";
 
-function folderFor(name: string, shelf: string): string {
+function folderFor(name: string, harnessesFolder: string): string {
   if (name.includes("/")) return resolve(name);
   if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_. -]*$/u.test(name)) {
     throw new InputError(`"${name}" cannot name a harness. Use letters, digits, spaces and _ . -`);
   }
   if (harnessNamesIn(libraryFolder()).includes(name))
     throw new InputError(`"${name}" is a shipped harness. Choose another name.`);
-  return join(shelf, name);
+  return join(harnessesFolder, name);
 }
 
 /**
  * Writes a harness that extends `parent`, with its prompt to edit and a tool to copy from, or for a CLI its instruction
- * file. A plain name goes on the shelf, where commands find it by that name; a path goes where it says.
+ * file. A plain name goes in `harnessesFolder`, where commands find it by that name. A path is used as it is.
  */
 export async function scaffoldHarness(
   name: string,
-  shelf: string,
+  harnessesFolder: string,
   parent = "baseline",
 ): Promise<{ name: string; path: string; files: string[] }> {
-  const path = folderFor(name, shelf);
+  const path = folderFor(name, harnessesFolder);
   if (existsSync(path) && (!statSync(path).isDirectory() || readdirSync(path).length > 0)) {
     throw new InputError(`${path} exists already, and was left alone. Choose another name.`);
   }
-  const { content } = await loadHarness(parent, [shelf]);
-  const parentFolder = findHarness(parent, process.cwd(), [shelf]);
-  const isNamed = [libraryFolder(), shelf].some((place) => join(place, parent) === parentFolder);
+  const { content } = await loadHarness(parent, [harnessesFolder]);
+  const parentFolder = findHarness(parent, process.cwd(), [harnessesFolder]);
+  const isNamed = [libraryFolder(), harnessesFolder].some((place) => join(place, parent) === parentFolder);
   const instructionFile = content.agent && invocationOf(content.agent).instructionFile;
   const own = instructionFile
     ? { instructions: basename(instructionFile) }

@@ -43,8 +43,8 @@ export function skillFileEdits({ folder, files }: Layer, { skillFiles = {} }: Ha
 }
 
 /** `instructions` as a table that means the same, so that one file of it can be changed. */
-function instructionsTable(written: unknown, usual: string, inherited: readonly string[]): unknown {
-  if (typeof written === "string") return { [usual]: written };
+function instructionsTable(written: unknown, defaultFile: string, inherited: readonly string[]): unknown {
+  if (typeof written === "string") return { [defaultFile]: written };
   return written === false ? Object.fromEntries(inherited.map((path) => [path, false])) : written;
 }
 
@@ -55,7 +55,7 @@ function instructionsTable(written: unknown, usual: string, inherited: readonly 
 export async function editsFor(
   folder: string,
   { base, target }: Record<"base" | "target", HarnessContent>,
-  shelf: string,
+  harnessesFolder: string,
   fresh?: Table,
 ): Promise<Edit[]> {
   if (!staysInside(folder, HARNESS_FILE)) {
@@ -65,7 +65,9 @@ export async function editsFor(
   const layer: Layer = { folder, json: JSON.parse(written), files: new Map() };
   const parent = async (): Promise<HarnessContent | null> => {
     if (typeof layer.json.extends !== "string") return null;
-    return (await loadHarness(findHarness(layer.json.extends, folder, [dirname(folder), shelf]), [shelf])).content;
+    return (
+      await loadHarness(findHarness(layer.json.extends, folder, [dirname(folder), harnessesFolder]), [harnessesFolder])
+    ).content;
   };
   const inherits = async (component: string): Promise<boolean> => {
     const content = await parent();

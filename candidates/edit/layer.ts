@@ -21,8 +21,11 @@ export function staysInside(folder: string, path: string): boolean {
   });
 }
 
-/** Writes over the component's own file if it has one in the folder, and else beside whatever is there. */
-function place({ folder, files }: Layer, own: unknown, wanted: string, text: string): string {
+/**
+ * Chooses the file for a component's text and returns its path: the component's own file if the folder has one, and
+ * otherwise a path that is still free.
+ */
+function placeFile({ folder, files }: Layer, own: unknown, wanted: string, text: string): string {
   const named = typeof own === "string" ? [posix.normalize(own), posix.join(own, "SKILL.md")] : [];
   const reusable = named.find((path) => staysInside(folder, path) && existsSync(join(folder, path)));
   if (reusable) {
@@ -47,24 +50,25 @@ function setSkill(layer: Layer, name: string, text: string | undefined): void {
   const { skills } = layer.json;
   if (skills !== false && !Array.isArray(skills)) {
     const table = groupOf(layer, "skills");
-    table[name] = text !== undefined && place(layer, table[name], wanted, `${text}\n`);
+    table[name] = text !== undefined && placeFile(layer, table[name], wanted, `${text}\n`);
     return;
   }
   // A list replaces the parent's skills and a table adds to them, so a list must stay one.
   const paths = (skills || []) as string[];
   const own = paths.find((path) => posix.parse(path.replace(/\/SKILL\.md$/, "")).name === name);
-  const placed = text === undefined ? [] : [place(layer, own, wanted, `${text}\n`)];
+  const placed = text === undefined ? [] : [placeFile(layer, own, wanted, `${text}\n`)];
   layer.json.skills = own ? paths.flatMap((path) => (path === own ? placed : [path])) : [...paths, ...placed];
 }
 
 function setInstructions(layer: Layer, path: string, text: string): void {
   const table = groupOf(layer, "instructions");
-  table[path] = place(layer, table[path], `instructions/${path}`, text);
+  table[path] = placeFile(layer, table[path], `instructions/${path}`, text);
 }
 
 function defaultsOf(group: string, name: string): Table {
-  const shipped = group === "tools" ? SHIPPED_TOOLS : group === "middleware" ? SHIPPED_MIDDLEWARE : undefined;
-  return shipped?.get(name)?.settings.parse({}) ?? {};
+  if (group !== "tools" && group !== "middleware") return {};
+  const shipped = group === "tools" ? SHIPPED_TOOLS : SHIPPED_MIDDLEWARE;
+  return shipped.get(name)?.settings.parse({}) ?? {};
 }
 
 function setSettings(layer: Layer, component: string, settings: Table, present: Table | undefined): void {
@@ -78,7 +82,7 @@ function setSettings(layer: Layer, component: string, settings: Table, present: 
   if (typeof command === "string") {
     const { script } = own;
     for (const key of ["command", "script"]) delete own[key];
-    if (command.includes("\n")) written.script = place(layer, script, `${group}/${name}`, command);
+    if (command.includes("\n")) written.script = placeFile(layer, script, `${group}/${name}`, command);
     else written.command = command;
   }
   const merged = { ...own, ...written };
@@ -92,10 +96,10 @@ export function setEntry(layer: Layer, component: string, entry: Entry, present:
     setSettings(layer, component, entry, typeof present === "object" ? present : undefined);
   else if (group === "skills") setSkill(layer, name, entry);
   else if (group === "instructions") setInstructions(layer, name, entry);
-  else layer.json[group] = place(layer, layer.json[group], `${group}.md`, `${entry}\n`);
+  else layer.json[group] = placeFile(layer, layer.json[group], `${group}.md`, `${entry}\n`);
 }
 
-/** `false` is allowed only for a component that the layer inherits. */
+/** Removes a component. An inherited one is set to `false`, which is not allowed for any other. */
 export function removeEntry(layer: Layer, component: string, inherited: boolean): void {
   const [group, name] = splitComponent(component);
   const [holder, key] = name === "" ? [layer.json, group] : [groupOf(layer, group), name];

@@ -27,7 +27,7 @@ function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, content:
   writeEdits(folder, [...files, ...skillFileEdits(layer, content)], "after");
 }
 
-/** Copies a module and its local imports as they lie to each other, which keeps its hash. Returns the copy's path. */
+/** Copies a module and its local imports with their relative paths, which keeps its hash. Returns the copy's path. */
 async function copyModule(path: string, into: string): Promise<string> {
   const { build } = await import("esbuild");
   const { metafile } = await build({

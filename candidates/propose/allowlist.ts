@@ -28,8 +28,9 @@ function refusalOfOne(
   if (agent && group !== "skills") {
     if (group !== "instructions") return "only a CLI's instruction files and skills may change";
     // Any other path would let a proposer write the task's own files.
-    const usual = invocationOf(agent).instructionFile;
-    if (present === undefined && name !== usual) return `the only instruction file that may be added is ${usual}`;
+    const defaultFile = invocationOf(agent).instructionFile;
+    if (present === undefined && name !== defaultFile)
+      return `the only instruction file that may be added is ${defaultFile}`;
   } else if (component !== "prompt" && component !== "memory") {
     if (!NAMED_GROUPS.includes(group)) return "only prompt, memory, skills, tools, middleware and hooks may change";
     if (!componentName.safeParse(name).success) return "a name holds only letters, digits, _ and -, and is no path";

@@ -4,13 +4,13 @@ import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { textOf } from "../../harness/loop/messages.js";
 import { clip } from "../../lib/text/clip.js";
 import { percent } from "../../lib/text/wording.js";
-import { entriesOf } from "../edit/entries.js";
+import { type Entry, entriesOf } from "../edit/entries.js";
 import { experienceSummary, type Recalled } from "./experience.js";
 
 type Trial = Omit<Trajectory, "events">;
 
 /** In characters. Together they keep a request near 12,000 tokens, however large the run. */
-const ROOM = { harness: 16_000, excerpt: 200, instruction: 700, event: 350, rationale: 300 };
+const MAX_LENGTH = { harness: 16_000, excerpt: 200, instruction: 700, event: 350, rationale: 300 };
 const MAX_FAILURES = 5;
 const LAST_EVENTS = 8;
 const MAX_EXCERPTS = 2;
@@ -19,17 +19,21 @@ const MAX_RECALLED = 6;
 const line = (text: string, characters: number): string => clip(text, characters).replace(/\s+/g, " ").trim();
 
 /** A module is shown by name alone: its path would vary from one machine to the next. */
+function entryText(entry: Entry): string {
+  if (typeof entry === "string") return entry;
+  return "module" in entry ? "(the user's module)" : JSON.stringify(entry);
+}
+
 export function harnessDigest(content: HarnessContent): string {
   const parts = [...entriesOf(content)].map(([component, entry]) => {
-    const shown = typeof entry === "string" ? entry : "module" in entry ? "(the user's module)" : JSON.stringify(entry);
-    return `<component name="${component}">\n${shown}\n</component>`;
+    return `<component name="${component}">\n${entryText(entry)}\n</component>`;
   });
-  return clip(parts.join("\n"), ROOM.harness, "do not replace a text that is cut here");
+  return clip(parts.join("\n"), MAX_LENGTH.harness, "do not replace a text that is cut here");
 }
 
 function patternDigest({ name, trials, amongFailures, amongPasses, cause, component, evidence }: Pattern): string {
   const shares = `${percent(amongFailures, 0)} of failures, ${percent(amongPasses, 0)} of passes`;
-  const excerpts = evidence.slice(0, MAX_EXCERPTS).map(({ excerpt }) => `  - ${line(excerpt, ROOM.excerpt)}`);
+  const excerpts = evidence.slice(0, MAX_EXCERPTS).map(({ excerpt }) => `  - ${line(excerpt, MAX_LENGTH.excerpt)}`);
   return [`- ${name} (trials: ${trials}; ${shares}). ${cause} Look at ${component}.`, ...excerpts].join("\n");
 }
 
@@ -38,7 +42,7 @@ export function patternsDigest({ patterns }: Diagnosis): string {
 }
 
 function eventLines(event: TrajectoryEvent): string[] {
-  const say = (who: string, text: string): string[] => (text.trim() ? [`${who}: ${line(text, ROOM.event)}`] : []);
+  const say = (who: string, text: string): string[] => (text.trim() ? [`${who}: ${line(text, MAX_LENGTH.event)}`] : []);
   if (event.kind === "tool_call")
     return say(line(event.call.name, 64), `${event.call.arguments} -> ${event.result.text}`);
   if (event.kind === "check") return say("check", `${event.name} -> ${event.output}`);
@@ -67,7 +71,7 @@ export function failuresDigest(failures: readonly Trajectory[]): string {
     );
     const lines = events.flatMap(eventLines);
     const gap = lines.length > LAST_EVENTS ? [`[${lines.length - LAST_EVENTS} earlier events]`] : [];
-    const head = `task: ${line(instruction, ROOM.instruction)}`;
+    const head = `task: ${line(instruction, MAX_LENGTH.instruction)}`;
     return ["<failure>", head, ...gap, ...lines.slice(-LAST_EVENTS), "</failure>"].join("\n");
   });
   return parts.join("\n") || "No trial failed. Look for a change that saves tokens.";
@@ -78,7 +82,7 @@ export function experienceDigest(recalled: readonly Recalled[]): string {
     .slice(0, MAX_RECALLED)
     .map(
       ({ experience }) =>
-        `- ${experience.id}: ${experienceSummary(experience)}. ${line(experience.rationale, ROOM.rationale)}`,
+        `- ${experience.id}: ${experienceSummary(experience)}. ${line(experience.rationale, MAX_LENGTH.rationale)}`,
     );
   return lines.map((one) => one.trimEnd()).join("\n") || "Nothing has been tried yet.";
 }

@@ -3,10 +3,10 @@ import type { HarnessContent } from "../../harness/config/harness.js";
 import { entriesOf, textsIn } from "../edit/entries.js";
 
 /** A shorter line, or one that many tasks share, is common code and no sign of copying. */
-const SHORTEST_QUOTE = 24;
+const MIN_QUOTE_LENGTH = 24;
 const MAX_SHARING_TASKS = 2;
 /** A name such as "7" or "api" is in too many innocent sentences. */
-const SHORTEST_NAME = 4;
+const MIN_NAME_LENGTH = 4;
 const TEST_PATH = /(^|[/_.-])(tests?|spec)([/_.-]|$)/i;
 
 const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim();
@@ -15,7 +15,7 @@ function testLines({ files }: Task): Set<string> {
   const tests = [...files.tests(), ...files.workspace().filter(({ path }) => TEST_PATH.test(path))];
   const lines = tests.flatMap(({ bytes }) => Buffer.from(bytes).toString().split("\n"));
   return new Set(
-    lines.map((line) => squeezed(line).replace(/[;,]$/, "")).filter(({ length }) => length >= SHORTEST_QUOTE),
+    lines.map((line) => squeezed(line).replace(/[;,]$/, "")).filter(({ length }) => length >= MIN_QUOTE_LENGTH),
   );
 }
 
@@ -23,9 +23,9 @@ function wordsOf(content: HarnessContent): string {
   return squeezed(textsIn([...entriesOf(content)]).join("\n"));
 }
 
-function names(text: string, task: string): boolean {
+function mentions(text: string, task: string): boolean {
   const escaped = task.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
-  return task.length >= SHORTEST_NAME && new RegExp(`(?<![a-z\\d])${escaped}(?![a-z\\d])`, "i").test(text);
+  return task.length >= MIN_NAME_LENGTH && new RegExp(`(?<![a-z\\d])${escaped}(?![a-z\\d])`, "i").test(text);
 }
 
 /** Signs that a change is fitted to particular tasks: what it adds names one, or quotes a line of its tests. */
@@ -38,7 +38,7 @@ export function leakFlags(
   const before = wordsOf(from);
   const after = wordsOf(to);
   const known = [...new Set([...taskNames, ...tasks.map(({ name }) => name)])].sort();
-  const named = known.filter((task) => names(after, task) && !names(before, task));
+  const named = known.filter((task) => mentions(after, task) && !mentions(before, task));
   const suites = tasks.map((task) => ({ name: task.name, lines: testLines(task) }));
   const isQuoted = (line: string): boolean =>
     after.includes(line) &&

@@ -17,16 +17,16 @@ import { considerProposal, type Proposed, type Situation, type Skipped } from ".
 export interface ModelProposer {
   name: string;
   model: Model;
-  /** The few that it is shown. */
+  /** The few failed trajectories that the model is shown. */
   failures: readonly Trajectory[];
   signal: AbortSignal;
   /** Called at once, so that the record survives a later call that fails. */
   onSkipped(skipped: Skipped): Promise<void>;
 }
 
-const LONGEST_CHANGE = 40_000;
+const MAX_CHANGE_LENGTH = 40_000;
 const MAX_COMPONENTS = 6;
-const LONGEST_REASON = 1000;
+const MAX_REASON_LENGTH = 1000;
 
 const replySchema = z.strictObject({
   rationale: z.string().trim().min(1).max(2000),
@@ -35,7 +35,10 @@ const replySchema = z.strictObject({
     .record(z.string(), z.union([z.string(), z.boolean(), z.record(z.string(), z.unknown())]))
     .refine((changes) => Object.keys(changes).length > 0, "name at least one component")
     .refine((changes) => Object.keys(changes).length <= MAX_COMPONENTS, `name ${MAX_COMPONENTS} components at most`)
-    .refine((changes) => JSON.stringify(changes).length <= LONGEST_CHANGE, `write ${LONGEST_CHANGE} characters at most`)
+    .refine(
+      (changes) => JSON.stringify(changes).length <= MAX_CHANGE_LENGTH,
+      `write ${MAX_CHANGE_LENGTH} characters at most`,
+    )
     .refine((changes) => !/(?<!\\)\\u0000/.test(JSON.stringify(changes)), "no text may hold a NUL"),
   prediction: z.strictObject(predictionSchema.shape),
   cites: z.array(z.string()).default([]),
@@ -56,13 +59,14 @@ function catalogue(group: string, shipped: ReadonlyMap<string, Shipped<unknown>>
   return [...shipped].map(([name, { settings }]) => `- ${group}.${name} ${JSON.stringify(settings.parse({}))}`);
 }
 
-function say(role: "system" | "user", prompt: string, values: Record<string, string | number>): Message {
+function promptMessage(role: "system" | "user", prompt: string, values: Record<string, string | number>): Message {
   return { role, content: textParts(fillPrompt(`candidates/prompts/${prompt}.md`, values)) };
 }
 
 /** Asks for `count` proposals, one at a time. A malformed reply gets one chance of repair, and a refused one none. */
 export async function proposeByModel(situation: Situation, count: number, proposer: ModelProposer): Promise<Proposed> {
-  const { candidates, skipped }: Proposed = { candidates: [], skipped: [] };
+  const candidates: Candidate[] = [];
+  const skipped: Skipped[] = [];
   const { diagnosis, origin, recalled } = situation;
   const { failures } = proposer;
   const quoted = diagnosis.patterns.flatMap(({ evidence }) => evidence);
@@ -80,9 +84,9 @@ export async function proposeByModel(situation: Situation, count: number, propos
     experience: experienceDigest(recalled),
   };
   const { agent } = origin.harness.content;
-  const brief = agent
-    ? say("system", "proposer-cli", { file: invocationOf(agent).instructionFile, most: MAX_COMPONENTS })
-    : say("system", "proposer", { shipped, most: MAX_COMPONENTS });
+  const systemMessage = agent
+    ? promptMessage("system", "proposer-cli", { file: invocationOf(agent).instructionFile, most: MAX_COMPONENTS })
+    : promptMessage("system", "proposer", { shipped, most: MAX_COMPONENTS });
   const earlier: string[] = [];
 
   async function judge(reply: Reply): Promise<Candidate | Skipped> {
@@ -106,22 +110,22 @@ export async function proposeByModel(situation: Situation, count: number, propos
     }
     const outcome = await judge(completion);
     if (!("reason" in outcome)) return outcome;
-    const reason = clip(outcome.reason, LONGEST_REASON);
+    const reason = clip(outcome.reason, MAX_REASON_LENGTH);
     const reply = textOf(completion.message);
     if (outcome.kind !== "malformed" || !mayRepair) return { ...outcome, reason, reply };
     // Servers refuse an empty turn, and a tool call that has no answer.
     const turn: Message = { role: "assistant", content: textParts(reply || "(no text)"), toolCalls: [] };
-    return ask([...messages, turn, say("user", "repair", { reason })], false);
+    return ask([...messages, turn, promptMessage("user", "repair", { reason })], false);
   }
 
   for (let number = 1; number <= count; number++) {
-    const request = say("user", "digest", {
+    const request = promptMessage("user", "digest", {
       ...digest,
       number,
       count,
       earlier: earlier.slice(-8).join("\n") || "None.",
     });
-    const outcome = await ask([brief, request], true);
+    const outcome = await ask([systemMessage, request], true);
     if ("reason" in outcome) {
       skipped.push(outcome);
       await proposer.onSkipped(outcome);

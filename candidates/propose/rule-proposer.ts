@@ -9,13 +9,13 @@ import { type Remedy, remediesFor } from "./rules.js";
 interface Choice {
   remedy: Remedy;
   value: Changes[string];
-  /** The one that called for it, and then any others that it answers. */
+  /** The pattern that called for this remedy, and then any others that it addresses. */
   patterns: [Pattern, ...Pattern[]];
 }
 
 const MAX_CITED = 3;
 
-/** Every pattern's first open choice comes before any pattern's second. */
+/** The remedies that the harness lacks. Every pattern's first choice comes before any pattern's second. */
 function choicesFor({ origin, diagnosis }: Situation): Choice[] {
   const entries = entriesOf(origin.harness.content);
   const ranked = diagnosis.patterns.flatMap((pattern) =>
@@ -62,7 +62,8 @@ function proposalOf({ remedy, value, patterns }: Choice, situation: Situation, f
 
 /** Up to `count` candidates of one component each, from a table of patterns and remedies. It needs no model. */
 export async function proposeByRules(situation: Situation, count: number, failureRate: number): Promise<Proposed> {
-  const { candidates, skipped }: Proposed = { candidates: [], skipped: [] };
+  const candidates: Proposed["candidates"] = [];
+  const skipped: Proposed["skipped"] = [];
   for (const choice of choicesFor(situation)) {
     if (candidates.length >= count) break;
     const unsuited = whyUnsuited(choice.remedy, situation);
