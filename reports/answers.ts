@@ -41,13 +41,13 @@ export interface Answer<Finding> extends Study<Finding> {
   reportPath: string;
 }
 
-const NO_PART_OF_QUESTION = ["command", "onEvent", "signal", "store", "json", "strict", "png"];
+const INCIDENTAL_OPTIONS = ["command", "onEvent", "signal", "store", "json", "strict", "png"];
 const SHOWS_ROWS = ["benchmark", "diagnose"];
 const NO_ANSWER = "There is no answer, because too few trials were graded.";
 
 /** Different questions about the same results get different folders, and the same one replaces its earlier report. */
 function folderOf(question: string, { run, context }: Study<unknown>, options: SourceOptions): string {
-  const asked = Object.fromEntries(Object.entries(options).filter(([key]) => !NO_PART_OF_QUESTION.includes(key)));
+  const asked = Object.fromEntries(Object.entries(options).filter(([key]) => !INCIDENTAL_OPTIONS.includes(key)));
   const leaf = options.from === undefined ? question : `${question}-${hashJson(asked).slice(0, 6)}`;
   return join(reportsFolder(settingsOf(options).store), run ?? slug(context.source), leaf);
 }
@@ -56,7 +56,7 @@ function folderOf(question: string, { run, context }: Study<unknown>, options: S
 function withCall(question: string, context: ReportContext, options: SourceOptions): ReportContext {
   if (options.command) return context;
   const plain = Object.entries(options).filter(
-    ([key, value]) => !NO_PART_OF_QUESTION.includes(key) && [value].flat().every((one) => typeof one !== "object"),
+    ([key, value]) => !INCIDENTAL_OPTIONS.includes(key) && [value].flat().every((one) => typeof one !== "object"),
   );
   const call: [string, string] = [`Options of ${question}`, JSON.stringify(Object.fromEntries(plain))];
   return { ...context, facts: [call, ...context.facts] };
@@ -70,7 +70,7 @@ async function publish<Finding>(
   build: (finding: Finding, context: ReportContext, rows: TrialRow[]) => Report,
 ): Promise<Answer<Finding>> {
   const redactor = createRedactor({ ...options, store: settingsOf(options).store });
-  // Before the report is built, since a label that has been wrapped or cut can hide a secret from the redactor.
+  // Redact before the report is built, since a label that has been wrapped or cut can hide a secret from the redactor.
   const { finding, rows, context } = redactor.deep({
     rows: study.finding === null || SHOWS_ROWS.includes(question) ? study.rows : [],
     finding: study.finding,
@@ -83,7 +83,7 @@ async function publish<Finding>(
   try {
     await writeReport(report, folder, { png: options.png, redactor });
   } catch (error) {
-    // The answer stands without its PNGs, and may have been paid for.
+    // A failure to draw PNGs is only noted: the answer is valid without them, and its trials may have cost money.
     if (error instanceof InputError) report.notes.push(error.message);
     else if (!codeOf(error)) throw error;
     else

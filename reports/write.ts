@@ -42,7 +42,7 @@ export async function writePage(
     const file = join(dirname(path), chartFile(name));
     const picture = file.replace(/svg$/, "png");
     await replaceFile(file, svg);
-    // One from an earlier report would show other results than the SVG beside it.
+    // A PNG left from an earlier report would show different results from the SVG beside it.
     await rm(picture, { force: true });
     if (options.png) pictures.set(picture, svg);
   }

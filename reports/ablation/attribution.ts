@@ -169,6 +169,7 @@ function interactionBlocks(finding: Attribution): Block[] {
 }
 
 function subsetBlocks({ subsets, metric, margin }: Attribution): Block[] {
+  const lossText = (noWorse: boolean): string => (noWorse ? "ruled out" : "not ruled out");
   return table(
     [
       "Subset",
@@ -180,7 +181,7 @@ function subsetBlocks({ subsets, metric, margin }: Attribution): Block[] {
       subsetName(components),
       levelText(value, metric),
       againstWhole ? effectText(againstWhole, metric) : UNKNOWN,
-      againstWhole ? (noWorse ? "ruled out" : "not ruled out") : UNKNOWN,
+      againstWhole ? lossText(noWorse) : UNKNOWN,
     ]),
   );
 }

@@ -34,7 +34,8 @@ export function paretoChart(caption: Caption, points: readonly ParetoPoint[], un
   const least = Math.min(...costs);
   const most = Math.max(...costs);
   const isLog = least > 0 && most / least > 20;
-  const [left, right] = isLog ? [least / 1.5, most * 1.5] : [0, most * 1.12 || 1];
+  const left = isLog ? least / 1.5 : 0;
+  const right = isLog ? most * 1.5 : most * 1.12 || 1;
   const bottom = Math.max(0, Math.floor(Math.min(...rates) * 10 - 0.3) / 10);
   const top = Math.min(1, Math.ceil(Math.max(...rates) * 10 + 0.3) / 10);
   const placed = points.map((point) => ({

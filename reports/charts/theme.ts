@@ -18,9 +18,9 @@ const ARM_COLOURS = [FIRST_ARM, "#cc7f14", "#9a6bd6", "#1a9aa8", "#d15f9c", "#7f
 export type ArmColour = (harness: string, model?: string) => string;
 
 /**
- * Give it `context.arms`, and an arm has one colour whatever is asked of its source. The colour follows the harness,
- * across models too, unless there is only one: then it follows the model. With more of them than colours all share
- * one, since a repeated colour would suggest a link.
+ * Assigns colours to arms. Pass `context.arms`, so that an arm has the same colour in every report on the same results.
+ * The colour follows the harness, or the model if there is only one harness. If there are too few colours, all arms
+ * share one, since a repeated colour would suggest a link.
  */
 export function armColours(arms: readonly { harness: string; model: string }[]): ArmColour {
   const harnesses = [...new Set(arms.map((arm) => arm.harness))];

@@ -18,7 +18,7 @@ import { correction } from "../sections/method.js";
 const MAX_PLOTTED_GROUPS = 30;
 
 /** A smaller category's interval spans most of the axis, and would squeeze the ones that say something. */
-const FEWEST_PLOTTED_TASKS = 5;
+const MIN_PLOTTED_TASKS = 5;
 
 export function outcomeTable(comparison: Comparison): Table {
   const { control, treatment, metric, effect, passRate } = comparison;
@@ -115,7 +115,7 @@ function effectBlocks(comparison: Comparison, colour: string, name: string): Blo
     ...categories.toSorted((a, b) => b.tasks - a.tasks).map((each) => ({ ...each, label: each.category })),
   ];
   const plotted = groups
-    .filter((each, at) => at === 0 || each.tasks >= FEWEST_PLOTTED_TASKS)
+    .filter((each, at) => at === 0 || each.tasks >= MIN_PLOTTED_TASKS)
     .slice(0, MAX_PLOTTED_GROUPS)
     .map((each) => ({ ...each, label: `${each.label} (${whole(each.tasks)})`, colour }));
   const chart = effectChart({ name, title: `${treatment} against ${control}` }, plotted, comparison);

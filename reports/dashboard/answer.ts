@@ -27,7 +27,7 @@ export interface AnswerSettings {
 export interface Answerer {
   /** It never throws: whatever goes wrong with a page is its `problem`. */
   answer(query: Query): Promise<Reply<Page>>;
-  /** Changes whenever the answer might. It is far cheaper. */
+  /** A value that changes whenever the answer might have. It is far cheaper to compute than the answer. */
   stamp(query: Query): Promise<string>;
 }
 
@@ -85,20 +85,20 @@ function gridPage({ rows, arms, armOf, trialOf }: RunView): GridPage {
 
 async function storedTrialPage(
   view: StoreView,
-  subject: RunView,
+  runView: RunView,
   trial: string,
   trimming: Trimming,
 ): Promise<TrialPage> {
-  const { name } = subject.run;
-  const row = subject.rowOf(trial);
+  const { name } = runView.run;
+  const row = runView.rowOf(trial);
   if (!row) throw new InputError(`The run "${name}" has no finished trial "${trial}".`);
-  const detail = subject.run.traced.has(trial) ? (await view.details(name, [trial])).get(trial) : undefined;
+  const detail = runView.run.traced.has(trial) ? (await view.details(name, [trial])).get(trial) : undefined;
   const { events = [], graderOutput = null, forkStep = null } = detail ?? {};
-  const siblings = subject
+  const siblings = runView
     .siblingsOf(row)
-    .map((other) => ({ ...subject.armOf(other), trial: subject.trialOf(other), passed: other.passed }));
+    .map((other) => ({ ...runView.armOf(other), trial: runView.trialOf(other), passed: other.passed }));
   return trialPage(
-    { run: name, trial, arm: subject.armOf(row), row, events, graderOutput, forkStep, siblings },
+    { run: name, trial, arm: runView.armOf(row), row, events, graderOutput, forkStep, siblings },
     trimming,
   );
 }
@@ -115,12 +115,12 @@ export function createAnswerer(view: StoreView, settings: AnswerSettings): Answe
     return { ...rest, svg };
   }
 
-  async function reportPage(subject: RunView, query: Query & { view: QuestionView }): Promise<ReportPage> {
-    const whyNot = viewsOf(subject)[query.view];
+  async function reportPage(runView: RunView, query: Query & { view: QuestionView }): Promise<ReportPage> {
+    const whyNot = viewsOf(runView)[query.view];
     if (whyNot) throw new InputError(whyNot);
-    if (subject.rows.length === 0) throw new InputError("No trial of this run has ended yet.");
-    checkNames(subject, query);
-    const { report, findings, choices } = await ANSWERS[query.view](subject, query, view);
+    if (runView.rows.length === 0) throw new InputError("No trial of this run has ended yet.");
+    checkNames(runView, query);
+    const { report, findings, choices } = await ANSWERS[query.view](runView, query, view);
     const blocks: PageBlock[] = [];
     for (const block of report.blocks) blocks.push(await rendered(block));
     return { ...report, blocks, findings, choices };
@@ -132,12 +132,12 @@ export function createAnswerer(view: StoreView, settings: AnswerSettings): Answe
     if (query.view === "runs") return runsPage(view, settings);
     if (query.view === "candidates") return candidatesPage(view);
     if (!query.run) throw new InputError("This link names no run.");
-    const subject = runViewOf(await view.run(query.run));
-    const { overview, running } = subject.run;
-    if (query.view === "run") return { ...summaryOf(overview, running), arms: subject.arms, views: viewsOf(subject) };
-    if (query.view === "grid") return gridPage(subject);
-    if (query.view === "trial") return storedTrialPage(view, subject, query.trial ?? "", settings.trimming);
-    return reportPage(subject, query);
+    const runView = runViewOf(await view.run(query.run));
+    const { overview, running } = runView.run;
+    if (query.view === "run") return { ...summaryOf(overview, running), arms: runView.arms, views: viewsOf(runView) };
+    if (query.view === "grid") return gridPage(runView);
+    if (query.view === "trial") return storedTrialPage(view, runView, query.trial ?? "", settings.trimming);
+    return reportPage(runView, query);
   }
 
   return {

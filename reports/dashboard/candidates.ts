@@ -2,32 +2,41 @@ import { hasGradedPair, pairTasks } from "../../analysis/compare/pairs.js";
 import { experienceSummary } from "../../candidates/propose/experience.js";
 import { figuresText } from "../../candidates/propose/prediction.js";
 import type { StoreView } from "../../store/store-view.js";
-import { compareLeads, leadGroup, stepLead } from "./links.js";
-import type { CandidateInfo, CandidatesPage, Lead, LeadGroup } from "./pages.js";
+import { compareLinks, linkGroup, stepLink } from "./links.js";
+import type { CandidateInfo, CandidatesPage, DrillDownGroup, DrillDownLink } from "./pages.js";
 import { type RunView, runViewOf } from "./run-view.js";
 
 /** The run's comparison of the candidate, and the tasks that it moved there. */
-function measuredIn(subject: RunView, { id, parent, base }: CandidateInfo, summary: string | undefined): LeadGroup[] {
-  const { name, notes } = subject.run;
-  const model = subject.arms.find(({ harness }) => harness === id)?.model;
-  const rows = subject.rows.filter((row) => row.model === model);
-  const control = [notes.asked?.control, parent, base, ...subject.arms.map(({ harness }) => harness)].find(
+function measuredIn(
+  runView: RunView,
+  { id, parent, base }: CandidateInfo,
+  summary: string | undefined,
+): DrillDownGroup[] {
+  const { name, notes } = runView.run;
+  const model = runView.arms.find(({ harness }) => harness === id)?.model;
+  const rows = runView.rows.filter((row) => row.model === model);
+  const control = [notes.asked?.control, parent, base, ...runView.arms.map(({ harness }) => harness)].find(
     (other) => other && other !== id && hasGradedPair(rows, { control: other, treatment: id }),
   );
   if (!control) {
-    const alone: Lead = { label: name, detail: "Its trials", tone: "neutral", to: { view: "grid", run: name } };
-    return leadGroup(`Measured in ${name}`, [alone]);
+    const alone: DrillDownLink = {
+      label: name,
+      detail: "Its trials",
+      tone: "neutral",
+      to: { view: "grid", run: name },
+    };
+    return linkGroup(`Measured in ${name}`, [alone]);
   }
   const names = { control, treatment: id };
-  const whole: Lead = {
+  const whole: DrillDownLink = {
     label: `Against ${control}`,
     detail: summary ?? `The comparison on ${pairTasks(rows, names).pairs.length} tasks`,
     tone: "neutral",
     to: { view: "compare", run: name, ...names },
   };
-  const moves = compareLeads(subject, rows, [{ ...names, metric: { name: "passed" } }]);
+  const moves = compareLinks(runView, rows, [{ ...names, metric: { name: "passed" } }]);
   const more = moves.reduce((total, group) => total + group.more, 0);
-  return leadGroup(`Measured in ${name}`, [whole, ...moves.flatMap(({ leads }) => leads)]).map((group) => ({
+  return linkGroup(`Measured in ${name}`, [whole, ...moves.flatMap((group) => group.leads)]).map((group) => ({
     ...group,
     more: group.more + more,
   }));
@@ -53,9 +62,9 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
     return { info, evidence: manifest.evidence };
   });
   const experience = await view.experience();
-  // Evidence names trials and not their run. An id is unique in the store.
+  // Evidence names a trial but not its run. A trial's id is unique in the store, so the runs are searched for it.
   const sought = new Set(entries.flatMap(({ evidence }) => evidence.flatMap(({ examples }) => examples)));
-  const found = new Map<unknown, Lead[]>();
+  const found = new Map<unknown, DrillDownLink[]>();
   for (const { name, harnesses } of (await view.runs()).runs.toReversed()) {
     const measured = entries.filter(({ info }) => harnesses.includes(info.id));
     if (measured.length === 0 && sought.size === 0) continue;
@@ -65,7 +74,7 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
       continue;
     }
     for (const example of [...sought].filter(({ trial }) => run.traced.has(trial))) {
-      found.set(example, stepLead(runViewOf(run), example));
+      found.set(example, stepLink(runViewOf(run), example));
       sought.delete(example);
     }
     for (const { info } of measured) {
@@ -75,7 +84,7 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
   }
   for (const { info, evidence } of entries) {
     const groups = evidence.flatMap(({ pattern, examples }) =>
-      leadGroup(
+      linkGroup(
         `Evidence: ${pattern}`,
         examples.flatMap((example) => found.get(example) ?? []),
       ),

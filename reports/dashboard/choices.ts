@@ -24,7 +24,10 @@ export function choice(key: keyof Asking, label: string, options: string[], ...w
   return { key, label, value, options };
 }
 
-/** A name that the run has may give way to a default, as when the model is changed under it. Any other is a mistake. */
+/**
+ * Throws if a harness or model that was asked for is not in the run. A name that is in the run may still be replaced by
+ * a default, as when the user switches to a model that the harness did not run on.
+ */
 export function checkNames({ arms }: RunView, { control, treatment, model }: Asking): void {
   const asked = [["harness", control] as const, ["harness", treatment] as const, ["model", model] as const];
   for (const [kind, name] of asked) {
@@ -35,7 +38,7 @@ export function checkNames({ arms }: RunView, { control, treatment, model }: Ask
 }
 
 /** Each model's harnesses, for the models that have two or more. Those with the most come first. */
-function contests(arms: readonly ArmInfo[]): Map<string, string[]> {
+function harnessesByModel(arms: readonly ArmInfo[]): Map<string, string[]> {
   const all = Array.from(
     groupBy(arms, ({ model }) => model),
     ([model, own]): [string, string[]] => [model, own.map(({ harness }) => harness)],
@@ -47,7 +50,7 @@ function contests(arms: readonly ArmInfo[]): Map<string, string[]> {
 export function pairChoices({ arms, notes }: RunView, asking: Asking, question: Question): [Choice, Choice, Choice] {
   const asked = askedOf(notes, question);
   const several = question === "compare";
-  const byModel = contests(arms);
+  const byModel = harnessesByModel(arms);
   const having = (...names: (string | undefined)[]): string | undefined =>
     names.some(Boolean)
       ? [asked.sourceModel ?? "", ...byModel.keys()].find((model) =>
@@ -69,7 +72,7 @@ export function pairChoices({ arms, notes }: RunView, asking: Asking, question: 
 
 /** For each harness, the others that it shares two or more models with. */
 function transferPairs(arms: readonly ArmInfo[]): Map<string, string[]> {
-  const byModel = [...contests(arms).values()];
+  const byModel = [...harnessesByModel(arms).values()];
   const pairs = distinct(byModel.flat()).map((control): [string, string[]] => {
     const met = byModel.filter((own) => own.includes(control)).flat();
     const often = [...groupBy(met, (name) => name)].filter(([name, times]) => name !== control && times.length > 1);
@@ -85,7 +88,7 @@ export function transferChoices({ arms, notes }: RunView, asking: Asking): [Choi
   const control = choice("control", "Control", [...pairs.keys()], asking.control, ...fallbacks);
   const others = pairs.get(control.value) ?? [];
   const treatment = choice("treatment", "Treatment", others, asking.treatment, asked.treatments?.[0]);
-  const models = [...contests(arms)].flatMap(([model, own]) =>
+  const models = [...harnessesByModel(arms)].flatMap(([model, own]) =>
     own.includes(control.value) && own.includes(treatment.value) ? [model] : [],
   );
   return [choice("model", "Source model", models, asking.model, asked.sourceModel), control, treatment];
@@ -101,7 +104,10 @@ export function switchOf(row: TrialRow, header: string): boolean | undefined {
   return SWITCH.get(String(row.extra[header]).trim().toLowerCase());
 }
 
-/** An ablation's own, or else the 0/1 columns that vary between harnesses and never within one, as an outcome would. */
+/**
+ * The components of an ablation. For imported results, the 0/1 columns that vary between harnesses but never within
+ * one: a column that varies within a harness is an outcome.
+ */
 export function componentsOf({ run, rows, notes }: RunView): string[] {
   if (notes.ablation) return notes.ablation.components;
   const headers = headersOf(rows);
@@ -119,8 +125,8 @@ export function componentsOf({ run, rows, notes }: RunView): string[] {
 }
 
 /** The metrics that these rows can be judged on. One that was asked for is kept, so that its analysis says what is wrong. */
-export function metricChoice(subject: RunView, rows: readonly TrialRow[], asking: Asking, question: Question): Choice {
-  const components = componentsOf(subject);
+export function metricChoice(runView: RunView, rows: readonly TrialRow[], asking: Asking, question: Question): Choice {
+  const components = componentsOf(runView);
   const names = [...METRICS, ...headersOf(rows).filter((header) => !components.includes(header))];
   const usable = distinct(names).filter((name) => {
     try {
@@ -130,7 +136,7 @@ export function metricChoice(subject: RunView, rows: readonly TrialRow[], asking
       throw error;
     }
   });
-  const noted = askedOf(subject.notes, question).metric;
+  const noted = askedOf(runView.notes, question).metric;
   const fitting = (): string | undefined => {
     try {
       return resolveMetric(rows, noted).name;
@@ -142,17 +148,17 @@ export function metricChoice(subject: RunView, rows: readonly TrialRow[], asking
   return choice("metric", "Metric", options, asking.metric, fitting());
 }
 
-export function viewsOf(subject: RunView): RunPage["views"] {
-  const { arms, run } = subject;
+export function viewsOf(runView: RunView): RunPage["views"] {
+  const { arms, run } = runView;
   const unless = (applies: boolean, why: string): string | null => (applies ? null : why);
-  const paired = contests(arms).size > 0;
+  const paired = harnessesByModel(arms).size > 0;
   const needsPair = (command: string): string =>
     `This run has no two harnesses on one model. The ${command} command, with --control and --treatment, makes such a run.`;
   return {
     leaderboard: null,
     compare: unless(paired, needsPair("compare")),
     attribution: unless(
-      componentsOf(subject).length > 0,
+      componentsOf(runView).length > 0,
       "This run does not switch components on and off. The ablate command makes such a run, as does importing a table with 0/1 columns.",
     ),
     gate: unless(paired, needsPair("gate")),

@@ -8,22 +8,22 @@ import type { TransferFinding } from "../../analysis/transfer/transfer.js";
 import { groupBy, knownMean } from "../../lib/collections.js";
 import { capitalised, dollars, duration, quantity } from "../../lib/text/wording.js";
 import { switchOf } from "./choices.js";
-import type { Lead, LeadGroup } from "./pages.js";
+import type { DrillDownGroup, DrillDownLink } from "./pages.js";
 import type { RunView } from "./run-view.js";
 
-const MAX_LEADS = 24;
+const MAX_LINKS = 24;
 
 /** A task in two arms. `gain` is positive where the second did better. */
 interface Move {
   pair: Pick<TaskPair, "task" | "control" | "treatment">;
   gain: number;
   acted: boolean;
-  lead: Lead;
+  link: DrillDownLink;
 }
 
-export function leadGroup(title: string, leads: readonly Lead[]): LeadGroup[] {
-  const more = Math.max(0, leads.length - MAX_LEADS);
-  return leads.length === 0 ? [] : [{ title, leads: leads.slice(0, MAX_LEADS), more }];
+export function linkGroup(title: string, links: readonly DrillDownLink[]): DrillDownGroup[] {
+  const more = Math.max(0, links.length - MAX_LINKS);
+  return links.length === 0 ? [] : [{ title, leads: links.slice(0, MAX_LINKS), more }];
 }
 
 function levelOf(rows: readonly TrialRow[], metric: Metric): string {
@@ -31,13 +31,19 @@ function levelOf(rows: readonly TrialRow[], metric: Metric): string {
   if (metric === PASSED) return `${graded.filter(({ passed }) => passed).length}/${graded.length}`;
   const mean = knownMean(rows, metric.read);
   if (metric.scale === "absolute") return (mean ?? 0).toFixed(2);
-  return (metric === COST ? dollars : metric === SECONDS ? duration : quantity)(mean);
+  if (metric === COST) return dollars(mean);
+  return metric === SECONDS ? duration(mean) : quantity(mean);
 }
 
-const haveParted = ([a, b]: [TrialRow, TrialRow]): boolean => a.path !== null && b.path !== null && a.path !== b.path;
+function toneOf(gain: number): DrillDownLink["tone"] {
+  if (gain > 0) return "good";
+  return gain < 0 ? "bad" : "neutral";
+}
 
-/** Of a task's repeats, the lead opens the two trials that show its move best. */
-function moveOf(subject: RunView, pair: Move["pair"], metric: Metric, suffix = ""): Move[] {
+const haveDiverged = ([a, b]: [TrialRow, TrialRow]): boolean => a.path !== null && b.path !== null && a.path !== b.path;
+
+/** How a task moved between two arms. Its link opens the two trials, of all repeats, that show the move best. */
+function moveOf(runView: RunView, pair: Move["pair"], metric: Metric, suffix = ""): Move[] {
   const before = knownMean(pair.control, metric.read);
   const after = knownMean(pair.treatment, metric.read);
   if (before === null || after === null) return [];
@@ -48,52 +54,55 @@ function moveOf(subject: RunView, pair: Move["pair"], metric: Metric, suffix = "
     rows
       .filter((row) => metric.read(row) !== null)
       .sort((a, b) => sign * Math.sign(gain) * direction(metric) * (Number(metric.read(b)) - Number(metric.read(a))));
-  const siblings = siblingsOf(pair).sort((a, b) => gap(b) - gap(a) || Number(haveParted(b)) - Number(haveParted(a)));
+  const siblings = siblingsOf(pair).sort(
+    (a, b) => gap(b) - gap(a) || Number(haveDiverged(b)) - Number(haveDiverged(a)),
+  );
   const shows = siblings[0] && (gain === 0 || gap(siblings[0]) > 0);
   const [first, second] = (shows && siblings[0]) || [ranked(pair.control, -1)[0], ranked(pair.treatment, 1)[0]];
   if (!first || !second) return [];
   // Dollars and durations carry their unit.
   const unit = metric === COST || metric === SECONDS ? "" : ` ${metric.name.replaceAll("_", " ")}`;
-  const lead: Lead = {
+  const link: DrillDownLink = {
     label: pair.task,
     detail: `${levelOf(pair.control, metric)} → ${levelOf(pair.treatment, metric)}${unit}${suffix}`,
-    tone: gain > 0 ? "good" : gain < 0 ? "bad" : "neutral",
-    to: { view: "trial", run: subject.run.name, trial: subject.trialOf(first), beside: subject.trialOf(second) },
+    tone: toneOf(gain),
+    to: { view: "trial", run: runView.run.name, trial: runView.trialOf(first), beside: runView.trialOf(second) },
   };
-  return [{ pair, gain, acted: siblings.some(haveParted), lead }];
+  return [{ pair, gain, acted: siblings.some(haveDiverged), link }];
 }
 
 const largestFirst = (moves: Move[]): Move[] => moves.sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain));
-const leadsOf = (moves: readonly Move[]): Lead[] => moves.map(({ lead }) => lead);
-const telling = (moves: Move[]): Lead[] =>
-  leadsOf(largestFirst(moves).filter(({ gain, acted }) => gain !== 0 || acted));
+const linksOf = (moves: readonly Move[]): DrillDownLink[] => moves.map((move) => move.link);
+const informativeLinks = (moves: Move[]): DrillDownLink[] =>
+  linksOf(largestFirst(moves).filter(({ gain, acted }) => gain !== 0 || acted));
 
-function movesOf(subject: RunView, pairs: readonly TaskPair[], metric: Metric): Move[] {
-  return largestFirst(pairs.flatMap((pair) => moveOf(subject, pair, metric)));
+function movesOf(runView: RunView, pairs: readonly TaskPair[], metric: Metric): Move[] {
+  return largestFirst(pairs.flatMap((pair) => moveOf(runView, pair, metric)));
 }
 
 /** One treatment's tasks by how they moved. Of several treatments, each gets one group. */
-export function compareLeads(
-  subject: RunView,
+export function compareLinks(
+  runView: RunView,
   rows: readonly TrialRow[],
   comparisons: readonly (ArmNames & { metric: { name: string } })[],
-): LeadGroup[] {
+): DrillDownGroup[] {
   return comparisons.flatMap((names) => {
     const own = rows.filter(({ harness }) => harness === names.control || harness === names.treatment);
     const metric = resolveMetric(own, names.metric.name);
-    const moves = movesOf(subject, pairTasks(own, names).pairs, metric);
-    if (comparisons.length > 1) return leadGroup(`${names.treatment} against ${names.control}`, telling(moves));
-    const where = (holds: (move: Move) => boolean): Lead[] => leadsOf(moves.filter(holds));
+    const moves = movesOf(runView, pairTasks(own, names).pairs, metric);
+    if (comparisons.length > 1)
+      return linkGroup(`${names.treatment} against ${names.control}`, informativeLinks(moves));
+    const where = (holds: (move: Move) => boolean): DrillDownLink[] => linksOf(moves.filter(holds));
     return [
-      ...leadGroup(
+      ...linkGroup(
         `Worse with ${names.treatment}`,
         where(({ gain }) => gain < 0),
       ),
-      ...leadGroup(
+      ...linkGroup(
         `Better with ${names.treatment}`,
         where(({ gain }) => gain > 0),
       ),
-      ...leadGroup(
+      ...linkGroup(
         "The change acted, with the same outcome",
         where(({ gain, acted }) => gain === 0 && acted),
       ),
@@ -101,19 +110,19 @@ export function compareLeads(
   });
 }
 
-export function gateLeads(
-  subject: RunView,
+export function gateLinks(
+  runView: RunView,
   rows: readonly TrialRow[],
   finding: GateFinding,
   rerun: RunView | null,
-): LeadGroup[] {
+): DrillDownGroup[] {
   const { pairs } = pairTasks(rows, finding);
   const metric = resolveMetric(rows, finding.metric.name);
   const suspects = new Set(suspectTasks(rows, finding));
   const isSuspect = ({ task }: TaskPair): boolean => suspects.has(task);
-  const worstFirst = (some: TaskPair[], by: Metric): Lead[] =>
-    leadsOf(
-      movesOf(subject, some, by)
+  const worstFirst = (some: TaskPair[], by: Metric): DrillDownLink[] =>
+    linksOf(
+      movesOf(runView, some, by)
         .filter(({ gain }) => gain !== 0)
         .sort((a, b) => a.gain - b.gain),
     );
@@ -125,8 +134,10 @@ export function gateLeads(
     const among = (pair: TaskPair): boolean =>
       check === "holdout" ? pair.holdout : check !== "category" || pair.category === category;
     const cost = rows.some(({ costUsd }) => costUsd) ? COST : TOKENS;
-    const by = check === "cost" ? cost : check === "latency" ? SECONDS : metric;
-    return leadGroup(`${name}: ${result}`, worstFirst(pairs.filter(among), by));
+    let by = metric;
+    if (check === "cost") by = cost;
+    else if (check === "latency") by = SECONDS;
+    return linkGroup(`${name}: ${result}`, worstFirst(pairs.filter(among), by));
   });
   const again = rerun
     ? pairTasks(
@@ -135,14 +146,14 @@ export function gateLeads(
       ).pairs
     : [];
   return [
-    ...leadGroup("Suspects: passed before, fail now", worstFirst(pairs.filter(isSuspect), PASSED)),
-    ...leadGroup("Suspects, run again", rerun ? leadsOf(movesOf(rerun, again.filter(isSuspect), PASSED)) : []),
+    ...linkGroup("Suspects: passed before, fail now", worstFirst(pairs.filter(isSuspect), PASSED)),
+    ...linkGroup("Suspects, run again", rerun ? linksOf(movesOf(rerun, again.filter(isSuspect), PASSED)) : []),
     ...groups,
   ];
 }
 
 /** For each component and task, the two subsets that differ in it alone and moved the most. */
-export function attributionLeads(subject: RunView, rows: readonly TrialRow[], finding: Attribution): LeadGroup[] {
+export function attributionLinks(runView: RunView, rows: readonly TrialRow[], finding: Attribution): DrillDownGroup[] {
   const metric = resolveMetric(rows, finding.metric.name);
   const names = finding.components.map(({ name }) => name);
   const keyOf = (row: TrialRow): string | null => {
@@ -158,56 +169,56 @@ export function attributionLeads(subject: RunView, rows: readonly TrialRow[], fi
       const moves = [...subsets].flatMap(([key, control]) => {
         const treatment = key[at] === "0" && subsets.get(`${key.slice(0, at)}1${key.slice(at + 1)}`);
         return treatment
-          ? moveOf(subject, { task, control, treatment }, metric, `, added to ${control[0]?.harness}`)
+          ? moveOf(runView, { task, control, treatment }, metric, `, added to ${control[0]?.harness}`)
           : [];
       });
       return largestFirst(moves.sort((a, b) => Number(b.acted) - Number(a.acted))).slice(0, 1);
     });
-    return leadGroup(name, telling(best));
+    return linkGroup(name, informativeLinks(best));
   });
 }
 
-export function transferLeads(subject: RunView, finding: TransferFinding): LeadGroup[] {
+export function transferLinks(runView: RunView, finding: TransferFinding): DrillDownGroup[] {
   const metric = resolveMetric(
-    subject.rows.filter(({ harness }) => harness === finding.control || harness === finding.treatment),
+    runView.rows.filter(({ harness }) => harness === finding.control || harness === finding.treatment),
     finding.metric.name,
   );
   return finding.models.flatMap(({ model, source }) => {
     const { pairs } = pairTasks(
-      subject.rows.filter((row) => row.model === model),
+      runView.rows.filter((row) => row.model === model),
       finding,
     );
-    const moves = movesOf(subject, pairs, metric);
-    const moved = telling(moves);
-    return leadGroup(source ? `${model} (source)` : model, moved.length > 0 ? moved : leadsOf(moves));
+    const moves = movesOf(runView, pairs, metric);
+    const moved = informativeLinks(moves);
+    return linkGroup(source ? `${model} (source)` : model, moved.length > 0 ? moved : linksOf(moves));
   });
 }
 
 /** A step of a trial, beside a sibling that ended otherwise if there is one. */
-export function stepLead(
-  subject: RunView,
+export function stepLink(
+  runView: RunView,
   { trial, step, excerpt }: { trial: string; step: number; excerpt: string },
-): Lead[] {
-  const row = subject.rowOf(trial);
+): DrillDownLink[] {
+  const row = runView.rowOf(trial);
   if (!row) return [];
-  const siblings = subject.siblingsOf(row).filter((other) => subject.run.traced.has(subject.trialOf(other)));
+  const siblings = runView.siblingsOf(row).filter((other) => runView.run.traced.has(runView.trialOf(other)));
   const sibling = siblings.find(({ passed }) => passed !== row.passed) ?? siblings[0];
-  const beside = sibling ? { beside: subject.trialOf(sibling) } : {};
+  const beside = sibling ? { beside: runView.trialOf(sibling) } : {};
   return [
     {
-      label: `${row.task}, ${subject.armOf(row).label}, step ${step}`,
+      label: `${row.task}, ${runView.armOf(row).label}, step ${step}`,
       detail: excerpt,
       tone: row.passed === false ? "bad" : "neutral",
-      to: { view: "trial", run: subject.run.name, trial, step: String(step), ...beside },
+      to: { view: "trial", run: runView.run.name, trial, step: String(step), ...beside },
     },
   ];
 }
 
-export function patternLeads(subject: RunView, { patterns }: Diagnosis): LeadGroup[] {
+export function patternLinks(runView: RunView, { patterns }: Diagnosis): DrillDownGroup[] {
   return patterns.flatMap(({ name, evidence }) =>
-    leadGroup(
+    linkGroup(
       name,
-      evidence.flatMap((one) => stepLead(subject, one)),
+      evidence.flatMap((one) => stepLink(runView, one)),
     ),
   );
 }

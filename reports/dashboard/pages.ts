@@ -2,7 +2,7 @@ import type { Block, Report } from "../report.js";
 import type { Asking, QuestionView, Route } from "./routes.js";
 import type { TrialPage } from "./trajectory/page.js";
 
-/** Every string in a page is plain, hostile text, but for `svg`. Unknown is null. */
+/** Every string in a page, except `svg`, is untrusted plain text. Unknown is null. */
 export interface RunSummary {
   name: string;
   kind: "run" | "import";
@@ -45,18 +45,19 @@ export interface RunPage extends RunSummary {
   views: Record<QuestionView, string | null>;
 }
 
-/** A way from a finding to the trajectories behind it. */
-export interface Lead {
+/** A link from a finding to the trajectories behind it. */
+export interface DrillDownLink {
   label: string;
   detail: string;
   tone: "good" | "bad" | "neutral";
   to: Route;
 }
 
-export interface LeadGroup {
+/** One finding, with its links in `leads`. */
+export interface DrillDownGroup {
   /** The finding, such as "Passed before, fails now", a gate's check, a component, a model or a pattern. */
   title: string;
-  leads: Lead[];
+  leads: DrillDownLink[];
   /** How many were left out. */
   more: number;
 }
@@ -67,7 +68,7 @@ export type PageBlock =
 
 export interface ReportPage extends Omit<Report, "blocks"> {
   blocks: PageBlock[];
-  findings: LeadGroup[];
+  findings: DrillDownGroup[];
   /** What was asked, with the defaults filled in, and what else could be. Only the settings that the view has. */
   choices: { key: keyof Asking; label: string; value: string; options: string[] }[];
 }
@@ -94,7 +95,7 @@ export interface CandidateInfo {
   /** A unified diff. */
   patch: string;
   /** The trajectories that suggested it, and the runs that measured it. */
-  findings: LeadGroup[];
+  findings: DrillDownGroup[];
 }
 
 export interface CandidatesPage {

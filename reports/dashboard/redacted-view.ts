@@ -41,7 +41,7 @@ export async function redactedView(view: StoreView, redactor: Redactor, from: re
     const known = held.get(name);
     if (known) return known;
     const { trials, traced, ...rest } = await view.run(storedName(name));
-    // All at once, so that two labels which would become one are kept apart everywhere.
+    // Redact the whole run in one call, so that two labels that would be redacted to the same text stay distinct.
     const clean = redactor.deep(rest);
     const made = { ...clean, trials, traced, name, overview: { ...clean.overview, name } };
     held.set(name, made);

@@ -22,7 +22,7 @@ export interface RunView {
   source(model?: string): Source;
 }
 
-const subjects = new WeakMap<ViewedRun, RunView>();
+const runViews = new WeakMap<ViewedRun, RunView>();
 
 /** A run that is under way is unfinished even between two batches, when no planned trial is missing. */
 function sourceOf(run: ViewedRun, model: string | undefined): Source {
@@ -75,7 +75,7 @@ function makeRunView(run: ViewedRun): RunView {
 }
 
 export function runViewOf(run: ViewedRun): RunView {
-  const subject = subjects.get(run) ?? makeRunView(run);
-  subjects.set(run, subject);
-  return subject;
+  const runView = runViews.get(run) ?? makeRunView(run);
+  runViews.set(run, runView);
+  return runView;
 }

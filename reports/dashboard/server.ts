@@ -87,12 +87,15 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
     const reply = await answerer.answer(query);
     const body = JSON.stringify(reply);
     // These two are cheap, and their notices come and go with another program's lock.
-    const isPassing = query.view === "runs" || query.view === "candidates" || "problem" in reply;
-    if (stamp !== null && !isPassing) cache.set(key, { stamp, body });
+    const isTransient = query.view === "runs" || query.view === "candidates" || "problem" in reply;
+    if (stamp !== null && !isTransient) cache.set(key, { stamp, body });
     return body;
   }
 
-  /** One computation of a page at a time, however fast a run moves. A later request waits, and is then no staler. */
+  /**
+   * Computes each page one request at a time, however fast a run changes. A later request waits its turn and then reads
+   * the latest data.
+   */
   function replyTo(key: string): Promise<string> {
     const reply = (underWay.get(key) ?? Promise.resolve()).then(() => compute(key));
     const forget = (): boolean => underWay.get(key) === reply && underWay.delete(key);
@@ -128,8 +131,8 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
       server.close(() => closed());
       server.closeAllConnections();
     });
-  // Loading code stalls every request, so it is done before the address is given out. A failure here comes again, and
-  // is said, when a page needs that part.
+  // Loading code stalls every request, so it is done before the address is given out. A failure is ignored here: it
+  // happens again, and is reported, when a page needs that part.
   shell ??= dashboardHtml();
   await Promise.allSettled([shell, loadDuckDb(), import("vega"), import("vega-lite")]);
   if (signal?.aborted) await close();

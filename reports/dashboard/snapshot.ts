@@ -4,7 +4,7 @@ import { InputError } from "../../lib/errors.js";
 import { plural, whole } from "../../lib/text/wording.js";
 import type { StoreView } from "../../store/store-view.js";
 import { createAnswerer } from "./answer.js";
-import type { CandidateInfo, LeadGroup, Pages, Reply } from "./pages.js";
+import type { CandidateInfo, DrillDownGroup, Pages, Reply } from "./pages.js";
 import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
 import { runViewOf } from "./run-view.js";
 
@@ -26,28 +26,28 @@ export interface SnapshotSettings {
   redact(text: string): string;
 }
 
-const LONGEST_TEXT = 4000;
+const MAX_TEXT_LENGTH = 4000;
 const MAX_OPTIONS = 8;
 /** A trial with no steps says little that its cell in the grid does not. */
 const MAX_BARE_TRIALS = 2000;
 /** After so many in a row that do not fit, the file counts as full. */
 const MAX_MISSES = 20;
 
-/** Every group's first lead, then every group's second, so that a tight budget leaves no finding with none. */
-function inTurns<Item>(lists: readonly (readonly Item[])[]): Item[] {
+/** Every list's first item, then every list's second, so that each finding keeps a link under a tight budget. */
+function interleave<Item>(lists: readonly (readonly Item[])[]): Item[] {
   const placed = lists.flatMap((list) => list.map((item, place) => ({ item, place })));
   return placed.sort((a, b) => a.place - b.place).map(({ item }) => item);
 }
 
-function targetsOf(groups: readonly LeadGroup[]): Query[][] {
+function targetsOf(groups: readonly DrillDownGroup[]): Query[][] {
   const queriesOf = (to: Route): Query[] =>
     to.view === "trial" && to.beside ? [to, { ...to, trial: to.beside }] : [to];
-  return inTurns(groups.map(({ leads }) => leads.map(({ to }) => queriesOf(to))));
+  return interleave(groups.map(({ leads }) => leads.map(({ to }) => queriesOf(to))));
 }
 
 /** Those with evidence or a measurement here, and what they grew from. */
 function related(candidates: readonly CandidateInfo[]): CandidateInfo[] {
-  const ids = new Set(candidates.flatMap(({ id, findings }) => (findings.length > 0 ? [id] : [])));
+  const ids = new Set(candidates.filter(({ findings }) => findings.length > 0).map(({ id }) => id));
   for (const id of ids) ids.add(candidates.find((one) => one.id === id)?.parent ?? id);
   return candidates.filter(({ id }) => ids.has(id));
 }
@@ -57,10 +57,10 @@ export async function takeSnapshot(
   view: StoreView,
   { bytes, onlyRelated, redact }: SnapshotSettings,
 ): Promise<Snapshot> {
-  const { answer } = createAnswerer(view, { trimming: { characters: LONGEST_TEXT, images: false, redact } });
+  const { answer } = createAnswerer(view, { trimming: { characters: MAX_TEXT_LENGTH, images: false, redact } });
   const replies: Snapshot["replies"] = {};
   const missed = new Set<string>();
-  const groups: LeadGroup[] = [];
+  const groups: DrillDownGroup[] = [];
   const variants: Query[][] = [];
   let left = bytes;
   let misses = 0;
@@ -70,7 +70,7 @@ export async function takeSnapshot(
     return "problem" in reply ? { problem: redact(reply.problem) } : reply;
   }
 
-  /** All of them or none, since half of a side-by-side view shows no fork. */
+  /** Keeps all of these replies or none, since half of a side-by-side view shows no fork. */
   function keep(entries: [Query, Reply<unknown>][]): boolean {
     const keyed = entries.map(([query, reply]) => [queryKey(query), reply] as const);
     const size = keyed.reduce(
@@ -93,8 +93,8 @@ export async function takeSnapshot(
     } else for (const query of fresh) if (query.view !== "trial") missed.add(queryKey(query));
   }
 
-  /** Pages bring leads of their own, which are followed in turn. */
-  async function followLeads(): Promise<void> {
+  /** Adds the pages that findings link to. Those can have links of their own, which are followed in turn. */
+  async function followLinks(): Promise<void> {
     while (groups.length > 0) for (const queries of targetsOf(groups.splice(0))) await add(queries);
   }
 
@@ -122,9 +122,9 @@ export async function takeSnapshot(
     }
     await add([{ view: "grid", run }]);
   }
-  await followLeads();
-  for (const query of inTurns(variants)) await add([query]);
-  await followLeads();
+  await followLinks();
+  for (const query of interleave(variants)) await add([query]);
+  await followLinks();
 
   let trajectories = 0;
   let leftOut = 0;
@@ -153,7 +153,7 @@ export async function takeSnapshot(
     ...(bare > 0 ? [`the pages of ${plural(bare, "trial")} with no steps`] : []),
   ];
   const notices = [
-    `In this file likely secrets and local paths are removed, each text of a trajectory is cut to ${whole(LONGEST_TEXT)} characters, and images are dropped.`,
+    `In this file likely secrets and local paths are removed, each text of a trajectory is cut to ${whole(MAX_TEXT_LENGTH)} characters, and images are dropped.`,
     ...(dropped.length > 0 ? [`Left out for size: ${dropped.join("; ")}. What findings lead to went in first.`] : []),
   ];
   overview.page.notices = [...overview.page.notices, ...notices];

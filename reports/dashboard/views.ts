@@ -1,6 +1,6 @@
 /** Each view turns its menus into a question's options, and draws the answer that the command would give. */
 
-import { hasSteps, sightTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
+import { hasSteps, matchTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
 import type { MatchedTrial } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { answerAblation } from "../../experiments/questions/ablate.js";
@@ -33,22 +33,22 @@ import {
   pairChoices,
   transferChoices,
 } from "./choices.js";
-import { attributionLeads, compareLeads, gateLeads, patternLeads, transferLeads } from "./links.js";
-import type { LeadGroup } from "./pages.js";
+import { attributionLinks, compareLinks, gateLinks, patternLinks, transferLinks } from "./links.js";
+import type { DrillDownGroup } from "./pages.js";
 import type { Asking, QuestionView } from "./routes.js";
 import { type RunView, runViewOf } from "./run-view.js";
 
 export interface Answered {
   report: Report;
-  findings: LeadGroup[];
+  findings: DrillDownGroup[];
   choices: Choice[];
 }
 
-type Question = (subject: RunView, asking: Asking, view: StoreView) => Promise<Answered>;
+type Question = (runView: RunView, asking: Asking, view: StoreView) => Promise<Answered>;
 
 const TRIALS_AT_ONCE = 25;
 
-const sourceOn = (subject: RunView, model: string): Source => subject.source(model === EVERY_ONE ? undefined : model);
+const sourceOn = (runView: RunView, model: string): Source => runView.source(model === EVERY_ONE ? undefined : model);
 const modelsOf = ({ arms }: RunView): string[] => [...new Set(arms.map(({ model }) => model))];
 const orEvery = (names: string[]): string[] => (names.length > 1 ? [EVERY_ONE, ...names] : names);
 
@@ -66,13 +66,13 @@ function sectionsOf(blocks: readonly Block[]): Block[][] {
   return sections;
 }
 
-const leaderboard: Question = async (subject, asking) => {
-  const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
-  const source = sourceOn(subject, model.value);
+const leaderboard: Question = async (runView, asking) => {
+  const model = choice("model", "Model", orEvery(modelsOf(runView)), asking.model);
+  const source = sourceOn(runView, model.value);
   const { rows, context } = source;
   const { comparison } = summariseSource(source);
   const report = benchmarkReport(rows, context, comparison);
-  const arms = subject.arms.filter((arm) => [EVERY_ONE, arm.model].includes(model.value));
+  const arms = runView.arms.filter((arm) => [EVERY_ONE, arm.model].includes(model.value));
   const colourOf = (label: string): string =>
     arms.find((arm) => [arm.label, arm.harness].includes(label))?.colour ?? INK;
   const ranking = answerLeaderboard(source, undefined, true);
@@ -83,61 +83,61 @@ const leaderboard: Question = async (subject, asking) => {
   );
   return {
     report: { ...report, blocks: [...first, ...standings, ...rest.flat()] },
-    findings: comparison ? compareLeads(subject, rows, comparison.comparisons) : [],
+    findings: comparison ? compareLinks(runView, rows, comparison.comparisons) : [],
     choices: [model],
   };
 };
 
-const compare: Question = async (subject, asking) => {
-  const [model, control, treatment] = pairChoices(subject, asking, "compare");
-  const source = sourceOn(subject, model.value);
-  const metric = metricChoice(subject, source.rows, asking, "compare");
+const compare: Question = async (runView, asking) => {
+  const [model, control, treatment] = pairChoices(runView, asking, "compare");
+  const source = sourceOn(runView, model.value);
+  const metric = metricChoice(runView, source.rows, asking, "compare");
   const named = treatment.value === EVERY_OTHER ? undefined : treatment.value;
   const finding = required(
     await compareSource(source, { control: control.value, treatment: named, metric: metric.value }),
   );
   return {
     report: compareReport(finding, source.context),
-    findings: compareLeads(subject, source.rows, finding.comparisons),
+    findings: compareLinks(runView, source.rows, finding.comparisons),
     choices: [control, treatment, model, metric],
   };
 };
 
-const attribution: Question = async (subject, asking) => {
-  const model = choice("model", "Model", modelsOf(subject), asking.model);
-  const source = sourceOn(subject, model.value);
-  const metric = metricChoice(subject, source.rows, asking, "ablate");
-  const components = source.notes.ablation ? undefined : componentsOf(subject);
+const attribution: Question = async (runView, asking) => {
+  const model = choice("model", "Model", modelsOf(runView), asking.model);
+  const source = sourceOn(runView, model.value);
+  const metric = metricChoice(runView, source.rows, asking, "ablate");
+  const components = source.notes.ablation ? undefined : componentsOf(runView);
   if (components) source.context.notices.push(`These 0/1 columns were taken for components: ${components.join(", ")}.`);
   const finding = required(answerAblation(source, { components, metric: metric.value }));
   return {
     report: attributionReport(finding, source.context),
-    findings: attributionLeads(subject, source.rows, finding),
+    findings: attributionLinks(runView, source.rows, finding),
     choices: [model, metric],
   };
 };
 
-const gate: Question = async (subject, asking, view) => {
-  const [model, control, treatment] = pairChoices(subject, asking, "gate");
-  const source = sourceOn(subject, model.value);
-  const metric = metricChoice(subject, source.rows, asking, "gate");
-  const again = subject.run.kind === "run" ? await view.journalled(rerunName(subject.run.name)) : null;
-  if (again) source.rerun = rerunOf(again);
+const gate: Question = async (runView, asking, view) => {
+  const [model, control, treatment] = pairChoices(runView, asking, "gate");
+  const source = sourceOn(runView, model.value);
+  const metric = metricChoice(runView, source.rows, asking, "gate");
+  const rerun = runView.run.kind === "run" ? await view.journalled(rerunName(runView.run.name)) : null;
+  if (rerun) source.rerun = rerunOf(rerun);
   if (!source.notes.policy)
     source.context.notices.push("This run stores no gate policy, so the default one is applied.");
   const study = await gateSource(source, { control: control.value, treatment: treatment.value, metric: metric.value });
   const finding = required(study.finding);
   return {
     report: gateReport(finding, study.context),
-    findings: gateLeads(subject, source.rows, finding, again && runViewOf(again)),
+    findings: gateLinks(runView, source.rows, finding, rerun && runViewOf(rerun)),
     choices: [control, treatment, model, metric],
   };
 };
 
-const transfer: Question = async (subject, asking) => {
-  const [model, control, treatment] = transferChoices(subject, asking);
-  const source = subject.source();
-  const metric = metricChoice(subject, source.rows, asking, "sweep");
+const transfer: Question = async (runView, asking) => {
+  const [model, control, treatment] = transferChoices(runView, asking);
+  const source = runView.source();
+  const metric = metricChoice(runView, source.rows, asking, "sweep");
   if (!askedOf(source.notes, "sweep").sourceModel && !asking.model)
     source.context.notices.push(
       `This run does not say which model the change was tuned on, so ${model.value} is taken.`,
@@ -146,17 +146,20 @@ const transfer: Question = async (subject, asking) => {
   const finding = required(sweepSource(source, { ...names, metric: metric.value }));
   return {
     report: transferReport(finding, source.context),
-    findings: transferLeads(subject, finding),
+    findings: transferLinks(runView, finding),
     choices: [control, treatment, model, metric],
   };
 };
 
-/** A row outlives the pages made from it, so following a run reads each trajectory once. */
-const sightings = new WeakMap<TrialRow, MatchedTrial | null>();
+/**
+ * Pattern matches are cached by row. A row outlives the pages made from it, so a live run's trajectories are each read
+ * once.
+ */
+const matchesByRow = new WeakMap<TrialRow, MatchedTrial | null>();
 
-const patterns: Question = async (subject, asking, view) => {
-  const model = choice("model", "Model", orEvery(modelsOf(subject)), asking.model);
-  const source = sourceOn(subject, model.value);
+const patterns: Question = async (runView, asking, view) => {
+  const model = choice("model", "Model", orEvery(modelsOf(runView)), asking.model);
+  const source = sourceOn(runView, model.value);
   const onModel = source.rows;
   const harness = choice(
     "treatment",
@@ -165,24 +168,24 @@ const patterns: Question = async (subject, asking, view) => {
     asking.treatment,
   );
   const rows = onModel.filter((row) => [EVERY_ONE, row.harness].includes(harness.value));
-  const unread = rows.filter((row) => !sightings.has(row) && subject.run.traced.has(subject.trialOf(row)));
+  const unread = rows.filter((row) => !matchesByRow.has(row) && runView.run.traced.has(runView.trialOf(row)));
   for (let start = 0; start < unread.length; start += TRIALS_AT_ONCE) {
     const some = unread.slice(start, start + TRIALS_AT_ONCE);
-    const details = await view.details(subject.run.name, some.map(subject.trialOf));
+    const details = await view.details(runView.run.name, some.map(runView.trialOf));
     for (const row of some) {
-      const trial = subject.trialOf(row);
+      const trial = runView.trialOf(row);
       const trajectory = { trial, row, events: details.get(trial)?.events ?? [] };
-      sightings.set(row, hasSteps(trajectory) ? sightTrial(trajectory) : null);
+      matchesByRow.set(row, hasSteps(trajectory) ? matchTrial(trajectory) : null);
     }
   }
-  const finding = summariseMatches(rows.flatMap((row) => sightings.get(row) ?? []));
+  const finding = summariseMatches(rows.flatMap((row) => matchesByRow.get(row) ?? []));
   if (finding.trajectories === 0) throw new InputError("None of these trials has a trajectory.");
-  const context = { ...runProvenance(subject.run, rows, undefined), notices: source.context.notices };
+  const context = { ...runProvenance(runView.run, rows, undefined), notices: source.context.notices };
   const without = rows.length - finding.trajectories;
   if (without > 0) context.notices.push(`Left out: ${plural(without, "trial")} with no trajectory.`);
   return {
     report: diagnosisReport(finding, rows, context),
-    findings: patternLeads(subject, finding),
+    findings: patternLinks(runView, finding),
     choices: [harness, model],
   };
 };

@@ -47,7 +47,8 @@ function answerFor({ finalist, tried, harness, objective, accepted, acceptedInto
 function fateOf(candidate: Tried, finalist: Finalist | null): string {
   if (candidate.id === finalist?.from) return finalist.id === finalist.from ? "finalist" : `pruned to ${finalist.id}`;
   if (!candidate.search) return "ungraded";
-  return candidate.position ? (candidate.onFront ? "Pareto set" : "kept") : "dropped";
+  if (!candidate.position) return "dropped";
+  return candidate.onFront ? "Pareto set" : "kept";
 }
 
 function gainChart({ candidates, finalist, harness }: Evolution): Block[] {

@@ -108,7 +108,8 @@ function isResource({ check }: GateCheck): boolean {
 function urgency({ check, result, effect }: GateCheck): number {
   if (check === "overall") return 0;
   if (result === "fail") return 1;
-  return check !== "category" ? 2 : effect ? 3 : 4;
+  if (check !== "category") return 2;
+  return effect ? 3 : 4;
 }
 
 function answerFor({ decision, findings, effect, metric, tasks, withheld }: GateFinding): string {
@@ -125,12 +126,9 @@ function answerFor({ decision, findings, effect, metric, tasks, withheld }: Gate
     return `Warn: both arms scored nothing, so these tasks cannot show harm; ${figures}.`;
   if (decision === "warn" && effect.delta < -ROUNDING)
     return `Warn: the change did worse, on too few trials to tell harm from luck; ${figures}.`;
-  const ruledOut =
-    effect.low >= 0
-      ? "any drop is"
-      : effect.low > -1
-        ? `drops above ${sizeText(effect.low, metric)} are`
-        : "no drop is";
+  let ruledOut = "no drop is";
+  if (effect.low >= 0) ruledOut = "any drop is";
+  else if (effect.low > -1) ruledOut = `drops above ${sizeText(effect.low, metric)} are`;
   if (decision === "accept" && effect.high < 0) return `Accept: the policy allows this drop; ${figures}.`;
   return `${decision === "accept" ? "Accept" : "Warn"}: no harm found; ${ruledOut} ruled out, with ${figures}.`;
 }

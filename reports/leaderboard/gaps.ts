@@ -11,11 +11,14 @@ const MAX_PLOTTED = 20;
 
 function gapText({ real, standsAlone, trusted, effect }: Gap): string {
   if (!trusted) return "depends on missing trials";
-  return real ? "real" : standsAlone ? "lost to correction" : effect ? "may be luck" : "no shared task";
+  if (real) return "real";
+  if (standsAlone) return "lost to correction";
+  return effect ? "may be luck" : "no shared task";
 }
 
 function leaderChart({ fromLeader, metric, standings }: Ranking): Block[] {
-  const unit = metric.scale === "relative" ? " (%), lower is better" : metric.name === "passed" ? " (points)" : "";
+  const absoluteUnit = metric.name === "passed" ? " (points)" : "";
+  const unit = metric.scale === "relative" ? " (%), lower is better" : absoluteUnit;
   const rows = fromLeader.slice(0, MAX_PLOTTED).flatMap(({ effect, ...gap }, at) =>
     effect
       ? {

@@ -16,7 +16,7 @@ import { type Page, pageOutputs } from "./render.js";
 import { openSheet, type Sheet } from "./sheet.js";
 import { writeNotebook } from "./write.js";
 
-/** The process that the notebook is. The library touches none but the one that it is handed. */
+/** The notebook's process. It is passed in, so that the library never takes over a process that it was not given. */
 export type NotebookHost = Pick<NodeJS.Process, "argv" | "stdout" | "stderr" | "exit" | "on" | "once">;
 
 export interface Notebook<Own = Record<never, never>> extends Sheet {
@@ -32,7 +32,7 @@ export interface Notebook<Own = Record<never, never>> extends Sheet {
 
 const EXIT = { done: 0, unfinished: 1, badInput: 2, interrupted: 130 };
 /** A wrapper such as npx passes Ctrl-C on, so one key press can arrive twice. */
-const ECHO_MS = 1000;
+const DUPLICATE_SIGNAL_MS = 1000;
 /** Enough to reach the cell from deep inside the library. */
 const STACK_DEPTH = 200;
 
@@ -85,7 +85,9 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
 ): Promise<Notebook<Own>> {
   const file = url.startsWith("file:") ? fileURLToPath(url) : resolve(url);
   for (const stream of [host.stdout, host.stderr]) stream.on("error", () => {});
-  const aside = (text: string): void => void host.stderr.write(`${text.split("\n").map(plainText).join("\n")}\n`);
+  const printError = (text: string): void => {
+    host.stderr.write(`${text.split("\n").map(plainText).join("\n")}\n`);
+  };
   const { options, own, sources, code, path } = await invoke(file, host, setup);
   const cells = await parseCells(readBytes(file, { limit: "textFileBytes" }).toString());
   const page: Page = { cells, outputs: cells.map(() => []), failed: null };
@@ -117,10 +119,10 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
     ending = true;
     const written = writeNotebook(pageOutputs(page, code), path, options);
     const problems = await written.catch((error: unknown) => {
-      aside(`Cannot write ${path}: ${messageOf(error)}. Choose another place with --out.`);
+      printError(`Cannot write ${path}: ${messageOf(error)}. Choose another place with --out.`);
       return host.exit(EXIT.badInput);
     });
-    for (const problem of [...unfinished, ...problems]) aside(problem);
+    for (const problem of [...unfinished, ...problems]) printError(problem);
     const clean = problems.length + unfinished.size === 0;
     host.stdout.write(`${nearPath(path)}\n`, () => host.exit(status || (clean ? EXIT.done : EXIT.unfinished)));
   }
@@ -137,25 +139,26 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
       { kind: "code", language: "text", text },
     );
     page.failed = current;
-    aside(`${nearPath(file)}${line === null ? "" : `:${line}`}: ${text}`);
-    if (process.env.HARNESS_LAB_DEBUG && error instanceof Error) aside(error.stack ?? "");
-    void end(aborted ? EXIT.interrupted : error instanceof InputError ? EXIT.badInput : EXIT.unfinished);
+    printError(`${nearPath(file)}${line === null ? "" : `:${line}`}: ${text}`);
+    if (process.env.HARNESS_LAB_DEBUG && error instanceof Error) printError(error.stack ?? "");
+    const failureStatus = error instanceof InputError ? EXIT.badInput : EXIT.unfinished;
+    void end(aborted ? EXIT.interrupted : failureStatus);
   }
 
   let interruptedAt = Number.POSITIVE_INFINITY;
   function interrupt(): void {
-    const insists = Date.now() - interruptedAt > ECHO_MS;
+    const pressedAgain = Date.now() - interruptedAt > DUPLICATE_SIGNAL_MS;
     interruptedAt = Math.min(interruptedAt, Date.now());
     interruption.abort();
-    // A run tidies up first, and then throws.
-    if (insists || !hasSandboxes) fail(null);
+    // A run in progress removes its sandboxes and then throws, so wait for that unless Ctrl-C was pressed again.
+    if (pressedAgain || !hasSandboxes) fail(null);
   }
 
   advance(new Error());
   host.once("beforeExit", () => void end(EXIT.done));
   host.on("uncaughtException", fail);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) host.on(signal, interrupt);
-  const progress = progressLines(aside);
+  const progress = progressLines(printError);
   const runOptions: Notebook["options"] = {
     ...options,
     reuse: parse(file).name,
@@ -172,7 +175,7 @@ export async function openNotebook<const Own extends Record<string, OwnFlag> = R
     flags: own,
     sources,
     isDemo: named.every((some) => some.length === 0),
-    // A question can fail with no frame of its cell, so the cell is noted as it takes the options.
+    // A question's error may have no stack frame in its cell, so the cell is recorded when it reads the options.
     get options() {
       advance(new Error());
       return runOptions;

@@ -39,5 +39,10 @@ function outputMarkdown(output: Output): string {
 export function outputsMarkdown(outputs: readonly Output[]): string {
   const parts = outputs.map(outputMarkdown).filter((part) => part !== "");
   // Notes that follow one another make one quotation.
-  return `${parts.map((part, at) => (at === 0 ? part : `${part.startsWith("> ") && parts[at - 1]?.startsWith("> ") ? "\n>\n" : "\n\n"}${part}`)).join("")}\n`;
+  const separated = parts.map((part, at) => {
+    if (at === 0) return part;
+    const continuesQuote = part.startsWith("> ") && parts[at - 1]?.startsWith("> ");
+    return `${continuesQuote ? "\n>\n" : "\n\n"}${part}`;
+  });
+  return `${separated.join("")}\n`;
 }

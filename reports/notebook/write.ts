@@ -8,7 +8,7 @@ import { type WriteOptions, writePage } from "../write.js";
 import type { Output } from "./outputs.js";
 import { outputsMarkdown } from "./render.js";
 
-/** Only those that the page at this path links to, and that have our names: the folder may be the user's. */
+/** Removes only the charts that the earlier page links to and that we named, because the folder may be the user's. */
 async function removeEarlierCharts(path: string, stem: string): Promise<void> {
   const earlier = await readFile(path, "utf8").catch(() => "");
   for (const [name] of earlier.matchAll(new RegExp(`(?<=\\]\\()${stem}-\\d+(?=\\.svg\\))`, "g"))) {

@@ -42,6 +42,11 @@ export function isDifferent({ verdict }: { verdict: Verdict }): boolean {
   return verdict === "better" || verdict === "worse";
 }
 
+function verdictColour(verdict: Verdict): string {
+  if (verdict === "better") return GOOD;
+  return verdict === "worse" ? BAD : INK;
+}
+
 /** A forest plot of effects on one metric, over a band that shows the margin. */
 export function effectChart(
   caption: Omit<Caption, "subtitle"> & Partial<Caption>,
@@ -50,7 +55,8 @@ export function effectChart(
 ): Block[] {
   const { base = 1 } = metric;
   const spent = metric.base === undefined ? " (%), lower is better" : " per trial, lower is better";
-  const unit = metric.scale === "relative" ? spent : metric.name === "passed" ? " (points)" : "";
+  const absoluteUnit = metric.name === "passed" ? " (points)" : "";
+  const unit = metric.scale === "relative" ? spent : absoluteUnit;
   return intervalChart(
     { subtitle: "95% intervals. Solid points are better or worse. The band is the margin of equivalence.", ...caption },
     rows.map((row) => ({
@@ -58,7 +64,7 @@ export function effectChart(
       value: row.delta * base,
       low: row.low * base,
       high: row.high * base,
-      colour: row.colour ?? (row.verdict === "better" ? GOOD : row.verdict === "worse" ? BAD : INK),
+      colour: row.colour ?? verdictColour(row.verdict),
       open: !isDifferent(row),
       text: effectText(row, metric).replace(" points", ""),
       remark: row.remark ?? verdictText({ lostToCorrection: false, ...row }),

@@ -5,7 +5,7 @@ import { type Query, queryKey } from "../routes.js";
 export { navigate, replaceRoute } from "./route.js";
 
 const POLL_MS = 1000;
-const MAX_KEPT = 24;
+const MAX_CACHED = 24;
 const GONE = "The dashboard's server does not answer. Start it again, and this page will carry on.";
 const LEFT_OUT = "This file does not hold that page. Whoever has the store can open it with harness-lab dashboard.";
 
@@ -19,7 +19,7 @@ interface Server {
   gone: boolean;
 }
 
-interface Kept {
+interface CacheEntry {
   epoch: number;
   text: string;
   reply: Reply<unknown>;
@@ -28,8 +28,8 @@ interface Kept {
 let packed: Record<string, string> | undefined;
 let server: Server = { epoch: 0, gone: false };
 const listeners = new Set<(server: Server) => void>();
-const kept = new Map<string, Kept>();
-const underway = new Map<string, Promise<void>>();
+const cache = new Map<string, CacheEntry>();
+const inFlight = new Map<string, Promise<void>>();
 
 function announce(next: Server): void {
   server = next;
@@ -52,8 +52,8 @@ async function ask(key: string): Promise<string> {
 
 async function load(key: string): Promise<void> {
   const { epoch } = server;
-  const before = kept.get(key);
-  let next: Kept;
+  const before = cache.get(key);
+  let next: CacheEntry;
   try {
     const text = await (isSnapshot ? unpack(key) : ask(key));
     // An unchanged page keeps its identity, so nothing that was derived from it is redone.
@@ -63,18 +63,18 @@ async function load(key: string): Promise<void> {
     next = { text: "", reply: { problem }, ...before, epoch };
     if (!isSnapshot) announce({ ...server, gone: true });
   }
-  kept.delete(key);
-  kept.set(key, next);
-  for (const oldest of [...kept.keys()].slice(0, -MAX_KEPT)) kept.delete(oldest);
+  cache.delete(key);
+  cache.set(key, next);
+  for (const oldest of [...cache.keys()].slice(0, -MAX_CACHED)) cache.delete(oldest);
 }
 
 /** One request for a page at a time, so that a slow analysis of a busy run does not pile up. */
-async function refresh(key: string, epoch: number): Promise<Kept> {
+async function refresh(key: string, epoch: number): Promise<CacheEntry> {
   for (;;) {
-    const have = kept.get(key);
+    const have = cache.get(key);
     if (have && have.epoch >= epoch) return have;
-    const loading = underway.get(key) ?? load(key).finally(() => underway.delete(key));
-    underway.set(key, loading);
+    const loading = inFlight.get(key) ?? load(key).finally(() => inFlight.delete(key));
+    inFlight.set(key, loading);
     await loading;
   }
 }
@@ -102,7 +102,9 @@ export function useServer(): Server {
   useEffect(() => {
     listeners.add(setSeen);
     setSeen(server);
-    return () => void listeners.delete(setSeen);
+    return () => {
+      listeners.delete(setSeen);
+    };
   }, []);
   return server;
 }
@@ -118,14 +120,14 @@ export function usePage<Q extends Query>(query: Q | null | undefined): Reply<Pag
   useEffect(() => {
     if (key === null) return;
     let wanted = true;
-    // Also when it is no longer the latest: on a busy run a slow page never is.
-    const show = ({ reply }: Kept) => setShown((old) => (wanted || old?.key === key ? { key, reply } : old));
+    // Show the reply even if the store has changed since: on a busy run, a slow page would otherwise never appear.
+    const show = ({ reply }: CacheEntry) => setShown((old) => (wanted || old?.key === key ? { key, reply } : old));
     void refresh(key, epoch).then(show);
     return () => {
       wanted = false;
     };
   }, [key, epoch]);
   if (key === null) return undefined;
-  const reply = kept.get(key)?.reply ?? (shown?.key === key ? shown.reply : undefined);
+  const reply = cache.get(key)?.reply ?? (shown?.key === key ? shown.reply : undefined);
   return reply as Reply<Pages[Q["view"]]> | undefined;
 }

@@ -1,22 +1,22 @@
 import "./findings.css";
 import { whole } from "../../../lib/text/wording.js";
-import type { Lead, LeadGroup } from "../pages.js";
+import type { DrillDownGroup, DrillDownLink } from "../pages.js";
 import { linkTo } from "../routes.js";
 import { matches } from "./controls.js";
 
-const FIRST_LEADS = 4;
+const FIRST_LINKS = 4;
 const FIRST_GROUPS = 6;
 
-export function matchingFindings(groups: LeadGroup[], search: string | undefined): LeadGroup[] {
+export function matchingFindings(groups: DrillDownGroup[], search: string | undefined): DrillDownGroup[] {
   return groups
     .map((group) => ({
       ...group,
-      leads: group.leads.filter((lead) => matches(search, group.title, lead.label, lead.detail)),
+      leads: group.leads.filter((link) => matches(search, group.title, link.label, link.detail)),
     }))
     .filter((group) => group.leads.length > 0);
 }
 
-export function Findings({ groups }: { groups: LeadGroup[] }) {
+export function Findings({ groups }: { groups: DrillDownGroup[] }) {
   const rest = groups.slice(FIRST_GROUPS);
   return (
     <>
@@ -31,11 +31,11 @@ export function Findings({ groups }: { groups: LeadGroup[] }) {
   );
 }
 
-function Cards({ groups }: { groups: LeadGroup[] }) {
+function Cards({ groups }: { groups: DrillDownGroup[] }) {
   return (
     <div class="findings">
       {groups.map(({ title, leads, more }) => {
-        const shown = leads.length > FIRST_LEADS + 1 ? FIRST_LEADS : leads.length;
+        const shown = leads.length > FIRST_LINKS + 1 ? FIRST_LINKS : leads.length;
         const leftOut = more > 0 && <p class="left-out muted">{whole(more)} more are not listed.</p>;
         return (
           <section key={title} class="card finding">
@@ -43,11 +43,11 @@ function Cards({ groups }: { groups: LeadGroup[] }) {
               <h3>{title}</h3>
               <span class="badge">{whole(leads.length + more)}</span>
             </header>
-            <Leads leads={leads.slice(0, shown)} />
+            <Links leads={leads.slice(0, shown)} />
             {leads.length > shown ? (
               <details>
                 <summary>{whole(leads.length - shown)} more</summary>
-                <Leads leads={leads.slice(shown)} />
+                <Links leads={leads.slice(shown)} />
                 {leftOut}
               </details>
             ) : (
@@ -60,7 +60,7 @@ function Cards({ groups }: { groups: LeadGroup[] }) {
   );
 }
 
-function Leads({ leads }: { leads: Lead[] }) {
+function Links({ leads }: { leads: DrillDownLink[] }) {
   return (
     <ul>
       {leads.map(({ label, detail, tone, to }) => (

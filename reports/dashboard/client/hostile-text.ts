@@ -15,7 +15,7 @@ function guarded(child: unknown): unknown {
   return Array.isArray(child) ? child.map(guarded) : child;
 }
 
-/** Preact keeps markup out of text. This does the same for such characters, in one place that no view can forget. */
+/** Applies `spelledOut` to all text that Preact renders, in one place, so that no view can forget it. */
 export function guardText(): void {
   options.vnode = ({ type, props }) => {
     if (typeof type !== "string") return;

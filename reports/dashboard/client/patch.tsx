@@ -8,12 +8,16 @@ function classified(patch: string): { kind: LineKind; line: string }[] {
   let after = 0;
   const kindOf = (line: string): LineKind => {
     const hunk = line.match(/^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/);
-    if (hunk) [before, after] = [Number(hunk[1] ?? 1), Number(hunk[2] ?? 1)];
+    if (hunk) {
+      before = Number(hunk[1] ?? 1);
+      after = Number(hunk[2] ?? 1);
+    }
     if (hunk || line.startsWith("\\")) return "hunk";
     if (before <= 0 && after <= 0) return "file";
     if (!line.startsWith("+")) before--;
     if (!line.startsWith("-")) after--;
-    return line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "context";
+    if (line.startsWith("+")) return "added";
+    return line.startsWith("-") ? "removed" : "context";
   };
   return patch
     .replace(/\r?\n$/, "")

@@ -22,7 +22,7 @@ function move({ oldURL }: HashChangeEvent): void {
   if (pageOf(routeOf(new URL(oldURL).hash)) !== pageOf(routeOf(location.hash))) scrollTo(0, 0);
 }
 
-/** What a browser does between real pages: a new one starts at the top, and one gone back to where it was left. */
+/** Scrolls as a browser does between real pages: a new page starts at the top, and going back restores the position. */
 export function usePlace(route: Route): void {
   useLayoutEffect(() => {
     history.scrollRestoration = "manual";

@@ -47,7 +47,8 @@ export function RunsView({ route }: { route: Route }) {
 }
 
 function stateOf(run: RunSummary): string {
-  return run.running ? "running" : run.kind === "import" ? "imported" : "ended";
+  if (run.running) return "running";
+  return run.kind === "import" ? "imported" : "ended";
 }
 
 function RunTable({ runs }: { runs: RunSummary[] }) {

@@ -22,14 +22,20 @@ export interface Alignment {
 }
 
 const digests = (step: Step | undefined, keep: (entry: Entry) => boolean): string =>
-  (step?.entries ?? []).flatMap((entry) => (keep(entry) ? [entry.digest] : [])).join();
+  (step?.entries ?? [])
+    .filter(keep)
+    .map((entry) => entry.digest)
+    .join();
 
 export function areSiblings(a: TrialPage, b: TrialPage): boolean {
   return a.run === b.run && a.siblings.some(({ trial }) => trial === b.trial);
 }
 
-/** An overflow is never bought, so it has no receipt and is never marked as shared. */
-const isOnePurchase = (a: Step, b: Step): boolean =>
+/**
+ * Whether two steps hold the same model reply, paid for once. A context overflow costs nothing, so it has no `receipt`
+ * and is never marked as shared.
+ */
+const isSameReply = (a: Step, b: Step): boolean =>
   a.receipt === b.receipt && (a.receipt === null || a.shared || b.shared);
 
 function forkOf(a: TrialPage, b: TrialPage, forked: boolean): Alignment["fork"] {
@@ -41,7 +47,7 @@ function forkOf(a: TrialPage, b: TrialPage, forked: boolean): Alignment["fork"] 
     const right = b.steps[step];
     if (digests(a.steps[step - 1], isInput) !== digests(b.steps[step - 1], isInput)) return { step, cause: "input" };
     if (!left || !right) return { step, cause: "stop" };
-    if (forked && (step >= latest || !isOnePurchase(left, right))) return { step, cause: "request" };
+    if (forked && (step >= latest || !isSameReply(left, right))) return { step, cause: "request" };
     // Under different middleware, the one reply that two siblings share can be read as different calls.
     if (digests(left, isReply) !== digests(right, isReply) && !(forked && left.receipt !== null)) {
       return { step, cause: forked ? "request" : "reply" };

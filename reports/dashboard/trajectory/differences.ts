@@ -27,11 +27,13 @@ export function differences(left: string, right: string): [Span[], Span[]] {
   const after = right && `${right}\n`;
   const lines = diffLines(before, after, { maxEditLength: MAX_LINE_EDITS });
   const sides: [Span[], Span[]] = [[], []];
-  let [removed, added] = lines ? ["", ""] : [before, after];
+  let removed = lines ? "" : before;
+  let added = lines ? "" : after;
   const flush = (): void => {
     for (const [side, spans] of refined(removed, added).entries())
       sides[side]?.push(...spans.filter(({ text }) => text));
-    [removed, added] = ["", ""];
+    removed = "";
+    added = "";
   };
   for (const part of lines ?? []) {
     if (part.removed) removed += part.value;

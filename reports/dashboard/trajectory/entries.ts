@@ -11,7 +11,7 @@ import { readableArguments } from "./arguments.js";
 import { harmless, harmlessLine, imageAddress, type Trimming } from "./harmless.js";
 import type { Entry, Passage } from "./steps.js";
 
-/** An entry that is still whole and still hostile. `content` is what its digest is of. */
+/** An entry before it is cut and sanitised. Its digest is computed from `content`. */
 export interface Draft extends Omit<Entry, "digest" | "images" | "failed"> {
   content: string[];
   failed?: boolean;
@@ -56,11 +56,15 @@ export function replyDrafts(completion: Completion): Draft[] {
 function howItWent({ error, process }: ToolResult): Pick<Draft, "note" | "failed"> {
   if (error === "protocol") return { note: "not understood", failed: true };
   if (!process) return error ? { note: "error", failed: true } : {};
-  const note = process.timedOut ? "timed out" : process.exitCode === null ? "no exit code" : `exit ${process.exitCode}`;
+  const exit = process.exitCode === null ? "no exit code" : `exit ${process.exitCode}`;
+  const note = process.timedOut ? "timed out" : exit;
   return { note, failed: error !== undefined || process.exitCode !== 0 };
 }
 
-/** `afterCheck`: it may quote a check's output, and so hold clock readings. Elsewhere "30s" is content. */
+/**
+ * With `afterCheck`, the event may quote a check's output, so timings in it are masked before it is hashed. In other
+ * text, "30s" is real content.
+ */
 export function eventDrafts(event: Exclude<TrajectoryEvent, { kind: "model_call" }>, afterCheck: boolean): Draft[] {
   const { role } = event;
   switch (event.kind) {
@@ -88,7 +92,8 @@ export function eventDrafts(event: Exclude<TrajectoryEvent, { kind: "model_call"
       return [{ kind: "check", role, name, note, failed: !passed, ms, content, passages: output(event.output) }];
     }
     case "finish": {
-      const note = event.claimed === null ? undefined : event.claimed ? "claims success" : "does not claim success";
+      const claim = event.claimed ? "claims success" : "does not claim success";
+      const note = event.claimed === null ? undefined : claim;
       return [{ kind: "finish", name: event.stopReason, note, content: [event.stopReason, note ?? ""], passages: [] }];
     }
   }

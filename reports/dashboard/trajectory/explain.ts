@@ -58,7 +58,8 @@ function ranCheck(side: Side): string {
 
 function aboutPrompts(sides: Side[]): string {
   const [system, message] = (["system", "message"] as const).map((kind) => sides.some((side) => first(side, kind)));
-  const what = system && message ? "system prompts and first messages" : system ? "system prompts" : "first messages";
+  let what = "first messages";
+  if (system) what = message ? "system prompts and first messages" : "system prompts";
   return `Their ${what} differ, so they part before the first step.`;
 }
 
@@ -77,7 +78,7 @@ function aboutInput(sides: [Side, Side], at: number): string {
   return `After step ${at}, ${stopped(silent)}, but ${did}sent the model back to work.`;
 }
 
-/** A reply that calls nothing, gets no answer and does not end the work was asked for on the side. */
+/** Detects a side request, such as compaction's: its reply calls no tool, gets no answer and does not end the trial. */
 function asksAside({ page, next }: Side, step: number): boolean {
   const onlyText = next?.entries.every(({ kind }) => kind === "text" || kind === "thinking") ?? false;
   return onlyText && step + 1 < page.steps.length;

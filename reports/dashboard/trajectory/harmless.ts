@@ -11,8 +11,8 @@ export interface Trimming {
   redact?(text: string): string;
 }
 
-const LONGEST_LINE = 200;
-const LARGEST_IMAGE = 4_000_000;
+const MAX_LINE_LENGTH = 200;
+const MAX_IMAGE_LENGTH = 4_000_000;
 const CONTROL_PICTURES = 0x2400;
 /** Joiners stay, since emoji and several scripts need them. */
 const UNSEEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
@@ -30,14 +30,14 @@ export function harmless(text: string, { characters, redact }: Trimming): string
 }
 
 export function harmlessLine(text: string, trimming: Trimming): string {
-  return harmless(text, { ...trimming, characters: LONGEST_LINE })
+  return harmless(text, { ...trimming, characters: MAX_LINE_LENGTH })
     .replace(/\s+/g, " ")
     .trim();
 }
 
 /** The bytes decide the type, not the label, so nothing but a PNG, JPEG or WebP reaches the browser. */
 export function imageAddress({ base64 }: Extract<Part, { type: "image" }>, { images }: Trimming): string | null {
-  if (!images || base64.length > LARGEST_IMAGE) return null;
+  if (!images || base64.length > MAX_IMAGE_LENGTH) return null;
   const bytes = Buffer.from(base64, "base64");
   const header = imageHeader(bytes);
   return header && `data:image/${header.format};base64,${bytes.toString("base64")}`;

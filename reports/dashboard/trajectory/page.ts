@@ -41,22 +41,22 @@ export interface TrialPage extends Omit<StoredTrial, "events" | "row"> {
   steps: Step[];
 }
 
-interface Stretch {
+interface StepEvents {
   role: string;
   completion?: Completion;
   events: Exclude<TrajectoryEvent, { kind: "model_call" }>[];
 }
 
-function stretchesOf(events: readonly TrajectoryEvent[]): Stretch[] {
-  const stretches: Stretch[] = events[0] ? [{ role: events[0].role, events: [] }] : [];
+function groupByStep(events: readonly TrajectoryEvent[]): StepEvents[] {
+  const steps: StepEvents[] = events[0] ? [{ role: events[0].role, events: [] }] : [];
   for (const event of events) {
-    if (event.kind === "model_call") stretches.push({ role: event.role, completion: event.completion, events: [] });
-    else stretches.at(-1)?.events.push(event);
+    if (event.kind === "model_call") steps.push({ role: event.role, completion: event.completion, events: [] });
+    else steps.at(-1)?.events.push(event);
   }
-  return stretches;
+  return steps;
 }
 
-function draftsOf({ completion, events }: Stretch, isAnswered: (call: ToolCall) => boolean): Draft[] {
+function draftsOf({ completion, events }: StepEvents, isAnswered: (call: ToolCall) => boolean): Draft[] {
   const drafts = completion ? replyDrafts(completion) : [];
   const calls = completion?.kind === "reply" ? completion.message.toolCalls : [];
   drafts.push(...calls.filter((call) => !isAnswered(call)).map((call) => ({ ...callDraft(call), note: "no result" })));
@@ -71,18 +71,18 @@ function draftsOf({ completion, events }: Stretch, isAnswered: (call: ToolCall) 
   return [...drafts, ...checks];
 }
 
-function patternsOf(sightings: readonly PatternMatch[] = []): Step["patterns"] {
-  return [...new Set(sightings.map(({ name }) => name))].map((name) => ({ name, meaning: PATTERNS[name].meaning }));
+function patternsOf(matches: readonly PatternMatch[] = []): Step["patterns"] {
+  return [...new Set(matches.map(({ name }) => name))].map((name) => ({ name, meaning: PATTERNS[name].meaning }));
 }
 
 function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
   const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
   // A CLI's results are recorded when it next sends them, which can be several steps later.
   const answered = new Set(trial.events.flatMap((event) => (event.kind === "tool_call" ? [keyOf(event.call)] : [])));
-  const sightings = groupBy(hasSteps(trial) ? matchesIn(trial) : [], ({ step }) => String(step));
-  return stretchesOf(trial.events).map((stretch, number) => {
-    const { role, completion } = stretch;
-    const drafts = draftsOf(stretch, (call) => answered.has(keyOf(call)));
+  const matches = groupBy(hasSteps(trial) ? matchesIn(trial) : [], ({ step }) => String(step));
+  return groupByStep(trial.events).map((stepEvents, number) => {
+    const { role, completion } = stepEvents;
+    const drafts = draftsOf(stepEvents, (call) => answered.has(keyOf(call)));
     return {
       role: harmlessLine(role, trimming),
       entries: drafts.map((draft) => entryOf(draft, role, trimming)),
@@ -90,7 +90,7 @@ function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
       ms: completion && Number.isFinite(completion.durationMs) ? Math.round(completion.durationMs) : null,
       shared: completion?.shared ?? false,
       receipt: completion?.kind === "reply" ? hashJson([completion.usage, completion.durationMs]) : null,
-      patterns: patternsOf(sightings.get(String(number))),
+      patterns: patternsOf(matches.get(String(number))),
     };
   });
 }

@@ -4,7 +4,8 @@ import { linkTo } from "../../routes.js";
 import type { Column, Row } from "./matrix.js";
 
 export function outcomeOf(passed: boolean | null): string {
-  return passed === null ? "ungraded" : passed ? "passed" : "failed";
+  if (passed === null) return "ungraded";
+  return passed ? "passed" : "failed";
 }
 
 interface HeadProps {
@@ -36,7 +37,7 @@ interface MarksProps {
   onFocus: (mark: number) => void;
 }
 
-/** A key or a scroll changes few cells, and the rest are not drawn again. */
+/** Memoised, because a key press or a scroll changes few cells and the rest need not be drawn again. */
 export function Marks(props: MarksProps) {
   return useMemo(() => marksOf(props), [props.run, props.row, props.column, props.cursor]);
 }

@@ -6,7 +6,7 @@ import { drawn, firstDrawn, LEAST_COLUMN, layoutOf, MARK_GAP } from "./layout.js
 import type { Matrix } from "./matrix.js";
 
 /** Where the grid was when a trajectory was opened from it, for the way back. */
-let parked: { link: string; cursor: Cursor | undefined; x: number; y: number } | undefined;
+let savedPosition: { link: string; cursor: Cursor | undefined; x: number; y: number } | undefined;
 
 interface Props {
   run: string;
@@ -18,7 +18,7 @@ interface Props {
 /** Draws only what is in sight: a large grid has tens of thousands of links. */
 export function GridTable({ run, matrix, control, withModel }: Props) {
   const box = useRef<HTMLDivElement>(null);
-  const [back] = useState(parked?.link === location.hash ? parked : undefined);
+  const [back] = useState(savedPosition?.link === location.hash ? savedPosition : undefined);
   const [wanted, setCursor] = useState(back?.cursor);
   const [size, setSize] = useState({ width: innerWidth, height: innerHeight });
   const [firstRow, setFirstRow] = useState(0);
@@ -36,7 +36,7 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
     const measure = () => setSize({ width: box.current?.clientWidth ?? innerWidth, height: innerHeight });
     measure();
     if (back) box.current?.scrollTo(back.x, back.y);
-    parked = undefined;
+    savedPosition = undefined;
     addEventListener("resize", measure);
     return () => removeEventListener("resize", measure);
   }, []);
@@ -57,7 +57,7 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
     setCursor(next);
   }
   function leave() {
-    parked = { link: location.hash, cursor, x: box.current?.scrollLeft ?? 0, y: box.current?.scrollTop ?? 0 };
+    savedPosition = { link: location.hash, cursor, x: box.current?.scrollLeft ?? 0, y: box.current?.scrollTop ?? 0 };
   }
 
   const rows = drawn(firstRow, size.height / layout.row, cursor?.row);

@@ -4,13 +4,13 @@ import { Scroller } from "../parts.js";
 import { useTheme } from "../theme.js";
 
 /** A chart shrinks to fit until its labels are this share of their size, and then scrolls. */
-const LEAST_SCALE = 0.8;
+const MIN_SCALE = 0.8;
 const MAX_SCALE = 1.15;
-/** A report's labels are a grey that does on any page. Here the page is known. */
+/** A report's labels are a grey that works on any background. Here the theme is known, so they get more contrast. */
 const LABELS = { light: "#465062", dark: "#b4bcca" };
 const INKED = new RegExp(`(<text [^>]*fill=")${INK}`, "g");
 
-/** As an image, in which an SVG can run and load nothing. */
+/** Shows the SVG in an `<img>`, where it can neither run scripts nor load anything. */
 export function Chart({ svg, description }: { svg: string; description: string }) {
   const theme = useTheme();
   const [fits, setFits] = useState(false);
@@ -21,7 +21,7 @@ export function Chart({ svg, description }: { svg: string; description: string }
   const [width = 0, height] = ["width", "height"].map((side) =>
     Number(svg.match(new RegExp(`<svg[^>]* ${side}="([\\d.]+)"`))?.[1]),
   );
-  const style = { minWidth: `${fits ? 0 : width * LEAST_SCALE}px`, maxWidth: `${width * MAX_SCALE}px` };
+  const style = { minWidth: `${fits ? 0 : width * MIN_SCALE}px`, maxWidth: `${width * MAX_SCALE}px` };
   return (
     <figure class="chart">
       <Scroller label={description}>

@@ -7,10 +7,9 @@ import { Text } from "./text.js";
 
 const STRIP_PARTS = 200;
 
-export function Outcome({ passed }: { passed: boolean | null }) {
-  const [tone, word] =
-    passed === null ? ["tj-warn", "Ungraded"] : passed ? ["tj-good", "✓ Passed"] : ["tj-bad", "✗ Failed"];
-  return <span class={`tj-tag tj-outcome ${tone}`}>{word}</span>;
+export function GradeBadge({ passed }: { passed: boolean | null }) {
+  if (passed === null) return <span class="tj-tag tj-outcome tj-warn">Ungraded</span>;
+  return <span class={`tj-tag tj-outcome ${passed ? "tj-good" : "tj-bad"}`}>{passed ? "✓ Passed" : "✗ Failed"}</span>;
 }
 
 interface StripProps {
@@ -22,7 +21,7 @@ interface StripProps {
   route: Route;
 }
 
-/** The whole trial at a glance. The step links and the keys are the way for a keyboard. */
+/** The whole trial at a glance. It is for the mouse: keyboard users have the step links and the shortcuts. */
 function Strip({ page, scale, common, route }: StripProps) {
   const each = Math.ceil(scale / STRIP_PARTS);
   const starts = Array.from({ length: Math.ceil((page.steps.length - 1) / each) }, (_, at) => 1 + at * each);
@@ -52,8 +51,9 @@ function Strip({ page, scale, common, route }: StripProps) {
 export function ArmCard({ column, alone, ...strip }: Omit<StripProps, "page"> & { column: Column; alone: boolean }) {
   const { page, name } = column;
   const { row, run, trial, steps } = page;
+  const claim = row.claimed ? "success" : "none";
   const facts: [string, string | false | null][] = [
-    ["Claim", row.claimed === null ? null : row.claimed ? "success" : "none"],
+    ["Claim", row.claimed === null ? null : claim],
     ["Stop", row.stopReason?.replaceAll("_", " ") ?? null],
     ["Steps", steps.length > 0 && (steps.length - 1).toLocaleString("en")],
     ["Tokens", row.tokens !== null && compact(row.tokens)],
@@ -73,7 +73,7 @@ export function ArmCard({ column, alone, ...strip }: Omit<StripProps, "page"> & 
             </a>
           )}
         </h2>
-        <Outcome passed={row.passed} />
+        <GradeBadge passed={row.passed} />
         <span class="tj-legend" aria-hidden="true">
           {strip.common > 0 && <span class="tj-common">in both</span>}
           {steps.some(hasError) && <span class="tj-failed">error</span>}
@@ -101,7 +101,7 @@ export function Grading({ column, search }: { column: Column; search: RegExp | n
     <section class="tj-arm tj-grading" style={tinted(column)}>
       <header>
         <h2>Grader, on {column.name}</h2>
-        <Outcome passed={row.passed} />
+        <GradeBadge passed={row.passed} />
       </header>
       {row.error && <Text passage={{ style: "prose", text: row.error }} search={search} />}
       {graderOutput ? (

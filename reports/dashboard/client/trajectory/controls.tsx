@@ -1,7 +1,8 @@
 import { linkTo, type Route } from "../../routes.js";
 import type { TrialPage } from "../../trajectory/page.js";
+import { outcomeOf } from "../grid/cells.js";
 import { navigate, replaceRoute } from "../route.js";
-import { Outcome } from "./arms.js";
+import { GradeBadge } from "./arms.js";
 
 const MAX_LINKS = 6;
 const ONLY = { errors: "Errors", checks: "Checks", patterns: "Patterns" };
@@ -12,23 +13,23 @@ export function Siblings({ page, beside }: { page: TrialPage; beside: TrialPage 
   const to = (other: string): Route => ({ view: "trial", run, trial, beside: other });
   const others = siblings.filter((sibling) => sibling.trial !== beside?.trial);
   if (others.length === 0) return null;
-  const lead = beside ? "Compare with" : "Put beside it";
+  const caption = beside ? "Compare with" : "Put beside it";
   return (
     <nav class="tj-siblings" aria-label="Siblings">
-      <span class="muted">{lead}</span>
+      <span class="muted">{caption}</span>
       {others.length > (beside ? 0 : MAX_LINKS) ? (
-        <select aria-label={lead} value="" onChange={({ currentTarget }) => navigate(to(currentTarget.value))}>
+        <select aria-label={caption} value="" onChange={({ currentTarget }) => navigate(to(currentTarget.value))}>
           <option value="">{beside?.arm.label ?? `${others.length} siblings…`}</option>
           {others.map(({ trial: other, label, passed }) => (
             <option key={other} value={other}>
-              {label} ({passed === null ? "ungraded" : passed ? "passed" : "failed"})
+              {label} ({outcomeOf(passed)})
             </option>
           ))}
         </select>
       ) : (
         others.map((sibling) => (
           <a key={sibling.trial} href={linkTo(to(sibling.trial))} style={{ "--arm": sibling.colour }}>
-            <span class="tj-whose">{sibling.label}</span> <Outcome passed={sibling.passed} />
+            <span class="tj-whose">{sibling.label}</span> <GradeBadge passed={sibling.passed} />
           </a>
         ))
       )}

@@ -35,7 +35,8 @@ export function EntryView({ entry, search, against, onlyIn }: Props) {
   );
   const shown = (one: Entry): string => JSON.stringify([one.subject, one.note, one.passages, one.images]);
   const unseen = differs && against && shown(against) === shown(entry);
-  const tone = failed ? "tj-bad" : kind === "check" ? "tj-good" : "";
+  const successTone = kind === "check" ? "tj-good" : "";
+  const tone = failed ? "tj-bad" : successTone;
   const named = name !== undefined && kind !== "result";
   return (
     <div class={`tj-entry tj-${kind}-entry ${differs && !against ? "tj-own" : ""}`}>

@@ -4,7 +4,7 @@ import { linkTo, type Route } from "../../routes.js";
 import type { Alignment } from "../../trajectory/align.js";
 import { type Row, rolesOf, rowMatches, searchFor } from "../../trajectory/rows.js";
 import { replaceRoute } from "../route.js";
-import { Grading, Outcome } from "./arms.js";
+import { GradeBadge, Grading } from "./arms.js";
 import { Toolbar } from "./controls.js";
 import { counted } from "./figures.js";
 import { bringUp, stepInSight, useApproach, useDrawn, useKeys } from "./moving.js";
@@ -23,7 +23,8 @@ const stepCount = (rows: Row[]): number => new Set(rows.flatMap(({ number }) => 
 
 function Fork({ parting: { forked, fork, sentence } }: { parting: NonNullable<Props["parting"]> }) {
   const when = fork && fork.step > 1 ? `after ${counted(fork.step - 1, `${sharing(forked)} step`)}` : "at the start";
-  const title = fork ? `${forked ? "Fork" : "They part"} ${when}` : forked ? "No fork" : "No difference";
+  let title = forked ? "No fork" : "No difference";
+  if (fork) title = `${forked ? "Fork" : "They part"} ${when}`;
   return (
     <section class={`tj-fork ${fork ? "" : "tj-no-fork"}`} tabIndex={-1} aria-label={title}>
       <h2>{title}</h2>
@@ -94,7 +95,7 @@ export function Steps({ route, rows, columns, parting }: Props) {
             {columns.map((column) => (
               <div key={column.page.trial} style={tinted(column)}>
                 <span class="tj-whose">{column.name}</span>
-                <Outcome passed={column.page.row.passed} />
+                <GradeBadge passed={column.page.row.passed} />
                 <span class="tj-aside">{counted(Math.max(0, column.page.steps.length - 1), "step")}</span>
               </div>
             ))}

@@ -46,7 +46,10 @@ function Gap({ text, search }: Searched) {
   );
 }
 
-/** The ends of what is shown and what is folded, in turn: `head` lines, the first match's line and `tail` lines stay. */
+/**
+ * The offsets at which shown and folded parts end, alternately. The first `head` lines, the line of the first match and
+ * the last `tail` lines are shown.
+ */
 function foldsOf({ text, search }: Searched, head: number, tail: number): number[] {
   const lines = text.split("\n");
   const from = lengthOf(lines, head);

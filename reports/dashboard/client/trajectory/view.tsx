@@ -89,7 +89,8 @@ export function TrajectoryView({ route }: { route: Route & { view: "trial" } }) 
     );
   }
   const second = beside && "page" in beside ? beside.page : undefined;
-  const problem = "problem" in own ? own.problem : beside && "problem" in beside ? beside.problem : null;
+  const besideProblem = beside && "problem" in beside ? beside.problem : null;
+  const problem = "problem" in own ? own.problem : besideProblem;
   return (
     <div class={`tj ${second ? "tj-two" : ""}`}>
       {problem && (
