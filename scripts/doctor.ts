@@ -8,14 +8,14 @@ const program = modelFlags(taskFlags(command("doctor"))).option(
 
 await main(program, async ({ lab, options, terminal }) => {
   const checks = await lab.doctor(options);
-  const broken = checks.flatMap(({ name, status }) => (status === "broken" ? [name] : []));
+  const broken = checks.filter(({ status }) => status === "broken").map(({ name }) => name);
   const isolated = checks.some(
     ({ name, status }) => ["docker", "bubblewrap", "workers"].includes(name) && status === "ok",
   );
   const ready = isolated
     ? "Ready to run."
     : "Ready for builtin. A real model needs Docker or bubblewrap, or --sandbox host.";
-  terminal.headline(broken.length > 0 ? `To mend: ${broken.join(", ")}.` : ready);
+  terminal.headline(broken.length > 0 ? `To fix: ${broken.join(", ")}.` : ready);
   terminal.say();
   terminal.table(
     ["Check", "Status", "Detail"],

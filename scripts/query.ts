@@ -5,7 +5,8 @@ const ROWS_SHOWN = 200;
 const CELL_WIDTH = 80;
 
 function cellText(value: unknown): string {
-  const text = typeof value === "string" ? value : value === null ? "NULL" : JSON.stringify(value);
+  if (value === null) return "NULL";
+  const text = typeof value === "string" ? value : JSON.stringify(value);
   return text.length > CELL_WIDTH ? `${text.slice(0, CELL_WIDTH - 1)}…`.toWellFormed() : text;
 }
 

@@ -2,6 +2,11 @@ import type { WorkerOptions } from "../index.js";
 import { command, repeated, sandboxFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
+function gradeText(passed: boolean | null): string {
+  if (passed === null) return "ungraded";
+  return passed ? "passed" : "failed";
+}
+
 const program = sandboxFlags(command("worker").option("--queue <url>", "the Redis to take trials from"))
   .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated)
   .option("--allow-key <var=url>", "let the key in this variable be sent to this address; repeatable", repeated);
@@ -16,9 +21,7 @@ await main<WorkerOptions>(program, async ({ lab, options, terminal }) => {
         `Worker ${worker}, version ${version}, is ready at ${queue} for ${lab.plural(concurrency, "group")} at once.`,
       ),
     onTrial: ({ run, task, harness, model, passed }) =>
-      terminal.say(
-        `${run}: ${harness} with ${model} on ${task}: ${passed === null ? "ungraded" : passed ? "passed" : "failed"}`,
-      ),
+      terminal.say(`${run}: ${harness} with ${model} on ${task}: ${gradeText(passed)}`),
   });
   terminal.say(`Left the queue after ${lab.plural(summary.trials, "trial")}.`);
   terminal.document(summary);

@@ -92,7 +92,7 @@ export const COMMANDS = {
     examples: ["--queue redis://:PASSWORD@127.0.0.1:6379 --concurrency 8"],
   },
   doctor: {
-    job: "Show what is installed and reachable, and how to mend what is not",
+    job: "Show what is installed and reachable, and how to fix what is not",
     examples: [`--model ${MODEL_NAMES.local}`],
   },
 } as const;

@@ -24,7 +24,10 @@ function columnMapping(value: string, earlier: Record<string, string> = {}): Rec
   return { ...earlier, [ours.trim()]: theirs };
 }
 
-/** The last of a repeated flag would win, and an answer about one source would pass for an answer about both. */
+/**
+ * Refuses a second `--from`. Otherwise the last would win, and an answer about one source would look like one about
+ * both.
+ */
 export function oneSource(value: string, earlier: string | undefined): string {
   if (earlier === undefined) return value;
   throw new InvalidArgumentError(
@@ -116,7 +119,7 @@ export function questionFlags(program: Command): Command {
   const from = "read a results file or a stored run, and run no trial; --model then selects rows";
   return runFlags(
     columnFlag(pngFlag(program))
-      // The filters choose tasks to run, and an answer about all rows must not pass for one about a few.
+      // The filters only choose which tasks to run. With --from they would be ignored, so they are refused.
       .addOption(new Option("--from <source>", from).argParser(oneSource).conflicts(["taskName", "category"]))
       .option("--metric <name>", "the outcome that verdicts are about (default: passed, or with --from the run's own)"),
   );

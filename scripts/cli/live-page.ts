@@ -11,14 +11,14 @@ const ROLE_COLOURS = new Map(
 const ROLE_WIDTH = "implementer".length;
 /** The role, a mark and their spaces. */
 const GUTTER = ROLE_WIDTH + 3;
-const NARROWEST = 20;
+const MIN_WIDTH = 20;
 const WRAPPED_ROWS = 4;
 const DEFAULT_COLUMNS = 100;
-/** A stream's last word waits for its end, so that lines break between words. A longer run is no word. */
-const LONGEST_WORD = 40;
+/** A streamed word is held back until it ends, so that lines break between words. Longer runs of text are not held. */
+const MAX_WORD_LENGTH = 40;
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
 
-/** What stands before each row of a text, so that no text can pass for a line of ours. */
+/** The prefix of each row of a text, so that a model's output cannot be mistaken for a line of ours. */
 export interface Margin {
   role: string;
   mark: string;
@@ -39,7 +39,7 @@ export interface Page {
   line(margin: Margin, text: string): void;
   flow(margin: Margin, rows: number): Flow;
   /** The first and last lines of a text. Each is cut to one row, unless it `wraps`. */
-  excerpt(margin: Margin, text: string, most: number, wraps: boolean): void;
+  excerpt(margin: Margin, text: string, maxLines: number, wraps: boolean): void;
   heading(role: string, text: string): void;
 }
 
@@ -71,7 +71,7 @@ const fitted = (text: string, cells: number): string =>
 
 /** Only ever appends, so a log reads as the terminal did. */
 export function openPage(write: (text: string) => void, options: { colour: boolean; columns: number }): Page {
-  const width = Math.max(NARROWEST, (options.columns > 0 ? options.columns : DEFAULT_COLUMNS) - GUTTER - 1);
+  const width = Math.max(MIN_WIDTH, (options.columns > 0 ? options.columns : DEFAULT_COLUMNS) - GUTTER - 1);
   /** Cells used in the unfinished row, or null between rows. */
   let column: number | null = null;
   const paint = (code: string, text: string): string => (options.colour && code ? `\x1b[${code}m${text}\x1b[0m` : text);
@@ -89,7 +89,7 @@ export function openPage(write: (text: string) => void, options: { colour: boole
     write(`${gutter(margin)}${paint(TONES[margin.tone], fitted(text, width))}\n`);
   }
 
-  function flow(margin: Margin, mostRows: number): Flow {
+  function flow(margin: Margin, maxRows: number): Flow {
     let held = "";
     let indent = "";
     let rows = 0;
@@ -98,8 +98,8 @@ export function openPage(write: (text: string) => void, options: { colour: boole
       for (let rest = word; rest !== ""; ) {
         const room = width - (column ?? 0) - indent.length;
         const fits = fitting(rest, room);
-        const waitsForRow = fits === "" || (fits !== rest && rest.length <= LONGEST_WORD && widthOf(rest) <= width);
-        if (cut > 0 || (column === null && rows >= mostRows)) {
+        const waitsForRow = fits === "" || (fits !== rest && rest.length <= MAX_WORD_LENGTH && widthOf(rest) <= width);
+        if (cut > 0 || (column === null && rows >= maxRows)) {
           cut += indent.length + rest.length;
           rest = "";
         } else if (waitsForRow) endRow();
@@ -126,8 +126,8 @@ export function openPage(write: (text: string) => void, options: { colour: boole
     return {
       add(text) {
         const all = held + text;
-        const word = /\S*$/.exec(all.slice(-LONGEST_WORD - 1))?.[0] ?? "";
-        held = word.length <= LONGEST_WORD ? word : (/[\ud800-\udbff]$/.exec(word)?.[0] ?? "");
+        const word = /\S*$/.exec(all.slice(-MAX_WORD_LENGTH - 1))?.[0] ?? "";
+        held = word.length <= MAX_WORD_LENGTH ? word : (/[\ud800-\udbff]$/.exec(word)?.[0] ?? "");
         put(all.slice(0, all.length - held.length));
       },
       flush() {
@@ -146,12 +146,12 @@ export function openPage(write: (text: string) => void, options: { colour: boole
     if (rows.cut() > 0) row({ ...margin, tone: "dim" }, `[... ${plural(rows.cut(), "character")} cut ...]`);
   }
 
-  function excerpt(margin: Margin, text: string, most: number, wraps: boolean): void {
+  function excerpt(margin: Margin, text: string, maxLines: number, wraps: boolean): void {
     const lines = text.split(/\r\n|[\n\r\u2028\u2029]/).filter((line) => line.trim() !== "");
-    const half = Math.floor(most / 2);
+    const half = Math.floor(maxLines / 2);
     const show = (line: string): void =>
       wraps ? wrapped(margin, line) : row(margin, printable(line.slice(0, 20 * width)).trimEnd());
-    if (lines.length <= most + 1) lines.forEach(show);
+    if (lines.length <= maxLines + 1) lines.forEach(show);
     else {
       lines.slice(0, half).forEach(show);
       row({ ...margin, tone: "dim" }, `[... ${plural(lines.length - 2 * half, "line")} cut ...]`);

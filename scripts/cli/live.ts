@@ -8,18 +8,21 @@ import { shortened } from "../../reports/text.js";
 import type { WorkEvent } from "../../work/events.js";
 import { type Flow, openPage, type Tone } from "./live-page.js";
 
-/** Rows shown of each. */
+/** How many rows are shown of each kind of text. */
 const ROWS = { thinking: 20, text: 40, result: 8, passed: 4, failed: 16, remarks: 8 };
-/** What streams unseen is counted aloud at this many characters and at each doubling, to show that it still moves. */
+/**
+ * The amount of streamed text that is not shown is reported at this many characters and at each doubling, so that the
+ * user sees that the model is still writing.
+ */
 const FIRST_COUNT = 2000;
 const MARKS = { thinking: "~", text: "|", call: ">", result: "<", note: "*", heartbeat: "." };
 
-type Said = "thinking" | "text";
+type TextKind = "thinking" | "text";
 
 /** The reply that is being written. */
 interface Reply {
   role: string;
-  flows: Partial<Record<Said, Flow>>;
+  flows: Partial<Record<TextKind, Flow>>;
   last: Flow | null;
   callCharacters: number;
   nextCount: number;
@@ -76,7 +79,7 @@ export function openLiveView(
     reply = null;
   }
 
-  function add(role: string, kind: Said | "call", text: string): Reply {
+  function add(role: string, kind: TextKind | "call", text: string): Reply {
     if (reply?.role !== role) endReply();
     reply ??= { role, flows: {}, last: null, callCharacters: 0, nextCount: FIRST_COUNT };
     if (kind === "call") reply.callCharacters += text.length;

@@ -20,7 +20,7 @@ export interface Context<Flags> {
 }
 
 /** A wrapper such as npm passes Ctrl-C on, so one key press can arrive twice. */
-const ECHO_MS = 1000;
+const DUPLICATE_SIGNAL_MS = 1000;
 
 /** These read no results from a store. `doctor` must also run in order to say what is wrong with one. */
 const STORELESS = /\b(doctor|make-tasks|work|worker)(\.ts)?$/;
@@ -51,10 +51,10 @@ export async function runSession<Flags>(
   const interruption = new AbortController();
   let interruptedAt = Number.POSITIVE_INFINITY;
   const interrupt = (): void => {
-    if (Date.now() - interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
+    if (Date.now() - interruptedAt > DUPLICATE_SIGNAL_MS) process.exit(EXIT.interrupted);
     interruptedAt = Math.min(interruptedAt, Date.now());
     interruption.abort();
-    // Only a run has anything to tidy.
+    // Exit at once, unless a run has sandboxes to remove first.
     if (!terminal.hasSandboxes()) process.exit(EXIT.interrupted);
   };
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);

@@ -11,7 +11,8 @@ export function startTally(done: number, passed: number): Tally {
   return {
     counts,
     add(trial, outcome) {
-      const kind = outcome === null ? "ungraded" : outcome ? "passed" : "failed";
+      const grade = outcome ? "passed" : "failed";
+      const kind = outcome === null ? "ungraded" : grade;
       counts[kind]++;
       if (trial === undefined) return;
       const earlier = latest.get(trial);

@@ -44,7 +44,7 @@ export function openTerminal(json: boolean): Terminal {
   let sandboxes = false;
   let firstRun: string | null = null;
   let loggedAt = 0;
-  const aside = (text: string): void => {
+  const printToStderr = (text: string): void => {
     stderr.write(`${stderr.isTTY ? "\r\x1b[K" : ""}${text}\n`);
   };
   const write = (text: string): void => {
@@ -74,27 +74,27 @@ export function openTerminal(json: boolean): Terminal {
     if (stderr.isTTY && !isHeadline) stderr.write(`\r\x1b[K${plainText(line).slice(0, (stderr.columns || 80) - 1)}`);
     else if (isHeadline || Date.now() - loggedAt > LOG_INTERVAL_MS) {
       loggedAt = Date.now();
-      aside(plainText(line));
+      printToStderr(plainText(line));
     }
   }
 
   function progress(event: Progress): void {
-    if (event.kind === "warning") aside(chalk.yellow(safe(event.message)));
+    if (event.kind === "warning") printToStderr(chalk.yellow(safe(event.message)));
     if (event.kind === "image") showImage(event.line);
-    if (event.kind === "source") aside(safe(`Tasks: ${event.url} at ${event.commit}`));
+    if (event.kind === "source") printToStderr(safe(`Tasks: ${event.url} at ${event.commit}`));
     if (event.kind === "sandbox") {
       sandboxes = true;
-      aside(`Sandbox: ${event.sandbox} (${event.why}).`);
+      printToStderr(`Sandbox: ${event.sandbox} (${event.why}).`);
     }
     if (event.kind === "campaign") {
       firstRun = event.name;
-      aside(`Campaign: ${event.name}`);
+      printToStderr(`Campaign: ${event.name}`);
     }
     if (event.kind === "stage")
-      aside(safe(`${event.stage}: ${event.harnesses.join(", ")} on ${plural(event.tasks, "task")}`));
+      printToStderr(safe(`${event.stage}: ${event.harnesses.join(", ")} on ${plural(event.tasks, "task")}`));
     if (event.kind === "start") {
       if (event.run && !firstRun)
-        aside(`Run: ${event.run}${event.done > 0 ? `, resumed with ${event.done} trials stored` : ""}`);
+        printToStderr(`Run: ${event.run}${event.done > 0 ? `, resumed with ${event.done} trials stored` : ""}`);
       firstRun ??= event.run;
       startBar(event.total, event.done, event.passed ?? 0);
     }
@@ -124,7 +124,7 @@ export function openTerminal(json: boolean): Terminal {
       write(table.toString().replace(/(?<! ) +$/gm, ""));
     },
     fail(message) {
-      aside(chalk.red(safe(message)));
+      printToStderr(chalk.red(safe(message)));
       document({ error: message });
     },
     hasSandboxes: () => sandboxes,

@@ -12,7 +12,7 @@ import { openLiveView } from "./live.js";
 import { EXIT } from "./main.js";
 import type { Context } from "./session.js";
 
-/** As typed: a resumed run's own settings come between these and the config file's. */
+/** The flags as typed, not yet merged with the config file: a resumed run's own settings rank between the two. */
 export type Flags = Omit<WorkOptions, "model"> & { model?: string[]; skills?: string[] };
 
 type Action = (context: Context<unknown>, folder: string, flags: Flags) => Promise<number>;
@@ -32,7 +32,7 @@ const typedAs = (folder: string, action = ""): string =>
 function nextStep({ state }: WorkStatus, folder: string): string | null {
   const again = typedAs(folder);
   if (state === "running") return `To stop it: ${typedAs(folder, "stop")}`;
-  if (state === "hold") return `Mend what you can, then: ${again} --resume ["a note for the worker"]`;
+  if (state === "hold") return `Fix what you can, then: ${again} --resume ["a note for the worker"]`;
   if (state === "question") return `Once it is answered: ${again}`;
   return state === "done" || state === "idle" ? null : `To go on: ${again}`;
 }
@@ -80,7 +80,7 @@ const run: Action = async (context, folder, flags) => {
     .finally(view.close)
     .catch((error: unknown) => {
       if (error instanceof context.lab.InfrastructureError)
-        error.message += "\nNothing is lost. Once that is mended, the same command goes on from here.";
+        error.message += "\nNothing is lost. Once that is fixed, the same command goes on from here.";
       throw error;
     });
   showStatus(context, status, folder);
@@ -100,7 +100,8 @@ const ACTIONS: Record<string, Action> = {
   async health(context, folder, flags) {
     const { lab, terminal } = context;
     const { ok, checks } = await lab.projectHealth(folder, optionsOf(context, folder, flags));
-    terminal.headline(ok ? "Healthy." : `To mend: ${checks.flatMap(({ ok, name }) => (ok ? [] : name)).join(", ")}.`);
+    const failed = checks.filter((check) => !check.ok).map(({ name }) => name);
+    terminal.headline(ok ? "Healthy." : `To fix: ${failed.join(", ")}.`);
     for (const check of checks) terminal.say(`${check.ok ? "ok  " : "FAIL"} ${check.name}: ${check.detail}`);
     terminal.document({ ok, checks });
     return ok ? EXIT.done : EXIT.unfinished;

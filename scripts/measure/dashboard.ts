@@ -25,7 +25,8 @@ async function longRun(folder: string, store: string): Promise<string[]> {
       const write = { name: "write_file", arguments: { path: "draft.txt", content: `Draft ${step}\n` } };
       const look = { name: "terminal", arguments: { command: "ls" } };
       if (step === STEPS) return { text: "Done." };
-      return { text: `Step ${step}: I will go on.`, calls: [step === STEPS / 2 ? look : step % 2 ? read : write] };
+      const readOrWrite = step % 2 ? read : write;
+      return { text: `Step ${step}: I will go on.`, calls: [step === STEPS / 2 ? look : readOrWrite] };
     },
     { keepRequests: false },
   );

@@ -56,14 +56,14 @@ async function draw(executablePath: string, store: string, run: string): Promise
   try {
     const { answer, blocks, findings } = await comparisonOf(url, run);
     const chart = blocks.find((block) => block.kind === "chart");
-    const leads = findings.flatMap((group) => group.leads);
-    const lead = leads.find(({ tone }) => tone === "good") ?? leads[0];
-    if (!chart || !lead) throw new InputError(`The change never acted in "${run}", so it has no fork to show.`);
-    const picture = await screenshot(executablePath, url + linkTo(lead.to), store);
+    const drillDowns = findings.flatMap((group) => group.leads);
+    const drillDown = drillDowns.find(({ tone }) => tone === "good") ?? drillDowns[0];
+    if (!chart || !drillDown) throw new InputError(`The change never acted in "${run}", so it has no fork to show.`);
+    const picture = await screenshot(executablePath, url + linkTo(drillDown.to), store);
     mkdirSync(IMAGES, { recursive: true });
     writeFileSync(join(IMAGES, "comparison.svg"), chart.svg);
     writeFileSync(join(IMAGES, "fork.png"), picture);
-    console.log(`comparison.svg: ${answer}\nfork.png: ${lead.label}, ${lead.detail}`);
+    console.log(`comparison.svg: ${answer}\nfork.png: ${drillDown.label}, ${drillDown.detail}`);
   } finally {
     await close();
   }

@@ -31,7 +31,8 @@ const PROPOSALS = 3;
 const versionOf = (components: string[]): Version => ({ id: components.toSorted().join("+"), components });
 
 function labelOf(contender: Contender): string {
-  return contender === null ? "original" : "id" in contender ? contender.id : "raised";
+  if (contender === null) return "original";
+  return "id" in contender ? contender.id : "raised";
 }
 
 /** Round r offers the components c(3r-2) to c(3r). The arms are independent, as after a prompt edit: the noisiest case. */

@@ -7,7 +7,7 @@ import { type ChatRequest, type ScriptedReply, wireText } from "../../../tests/s
 export interface World {
   tasks: number;
   steps: number;
-  /** The share of failures that the model mends when it is shown the failing tests. */
+  /** The share of failures that the model fixes when it is shown the failing tests. */
   rescue: number;
   /** Every so many tasks, the model works through a file with a random name. 0 for never. */
   temporaryEvery: number;

@@ -44,7 +44,9 @@ async function bareContainer(docker: Docker, image: string, NetworkDisabled: boo
 
 /** Means, for the installed command at concurrency 1, where each removal overlaps the next start. */
 export async function costInRun(docker: Docker, image: string, rounds: number, perRound: number): Promise<Pair> {
-  const [trials, bare, lean]: [number[], number[], number[]] = [[], [], []];
+  const trials: number[] = [];
+  const bare: number[] = [];
+  const lean: number[] = [];
   for (let round = 0; round < rounds; round++) {
     // The first trial only starts the clock.
     const { tally } = await measure(harnessLab(), { image, trials: perRound + 1, commands: COMMANDS, concurrency: 1 });
@@ -62,7 +64,9 @@ export async function costAlone(docker: Docker, image: string, pairs: number): P
   const { signal } = new AbortController();
   const { content: harness } = await loadHarness("baseline");
   const setup = { dialect: DIALECT, commands: COMMANDS, inDocker: true };
-  const [trials, bare, lean]: [number[], number[], number[]] = [[], [], []];
+  const trials: number[] = [];
+  const bare: number[] = [];
+  const lean: number[] = [];
   await withFolder((folder) =>
     withEndpoint(setup, pairs, async (baseUrl) => {
       const { tasks } = loadTasks([writeTask(folder, COMMANDS, [NO_NETWORK])]);

@@ -40,7 +40,7 @@ export interface Sample {
   redis(field: string): number;
 }
 
-export interface Outcome {
+export interface RunMeasurement {
   samples: Sample[];
   /** Of the whole command, with the workers already up. */
   wallMs: number;
@@ -57,7 +57,7 @@ function textOf(folder: string, extension: string): string {
 }
 
 /** Real processes on one real Redis, set as in examples/workers. It throws unless every trial ran once, and passed. */
-export async function runTrials(setup: Setup, folder: string): Promise<Outcome> {
+export async function runTrials(setup: Setup, folder: string): Promise<RunMeasurement> {
   const { trials, calls, marks = [], collect = false } = setup;
   const [prose, code] = setup.wordy
     ? [textOf("docs", ".md"), textOf("analysis", ".ts") + textOf("experiments", ".ts")]
@@ -71,7 +71,8 @@ export async function runTrials(setup: Setup, folder: string): Promise<Outcome> 
   for (let copy = 0; copy < tasks; copy++) cpSync(task, join(folder, "tasks", `ledger-${copy}`), { recursive: true });
   const server = await startRedis({ settings: ["appendfsync everysec"] });
   const redis = new Redis(server.url);
-  const [samples, endingsMs]: [Sample[], number[]] = [[], []];
+  const samples: Sample[] = [];
+  const endingsMs: number[] = [];
   const workers: Watched[] = [];
   let coordinator: Watched | undefined;
   let sampling = Promise.resolve();
@@ -125,14 +126,14 @@ export async function runTrials(setup: Setup, folder: string): Promise<Outcome> 
       ],
       folder,
     );
-    const ending = await Promise.race([coordinator.ended, lost]).catch((error: unknown) => {
+    const exit = await Promise.race([coordinator.ended, lost]).catch((error: unknown) => {
       if (!setup.abandon || samples.length < marks.length) throw error;
       return null;
     });
-    const passed = ending && JSON.parse(ending.stdout).arms[0].passed;
-    if (ending && (passed !== trials || endpoint.calls !== trials * calls))
+    const passed = exit && JSON.parse(exit.stdout).arms[0].passed;
+    if (exit && (passed !== trials || endpoint.calls !== trials * calls))
       throw new Error(`${passed} of ${trials} trials passed, with ${endpoint.calls} of ${trials * calls} calls.`);
-    return { samples, endingsMs, wallMs: performance.now() - began, peakRss: ending?.peakRss ?? Number.NaN };
+    return { samples, endingsMs, wallMs: performance.now() - began, peakRss: exit?.peakRss ?? Number.NaN };
   } finally {
     await Promise.all([coordinator, ...workers].map((one) => one?.stop()));
     redis.disconnect();
