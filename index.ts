@@ -1,7 +1,8 @@
 /// <reference types="node" preserve="true" />
 
+// Analysis of rows, with no I/O.
+
 export { type Attribution, attribute } from "./analysis/ablation/attribution.js";
-/** Analysis of rows, with no I/O. */
 export { type ArmSummary, summariseArms } from "./analysis/arms.js";
 export { type Comparison, compareArms } from "./analysis/compare/compare.js";
 export { type GateFinding, judgeGate } from "./analysis/gate/gate.js";
@@ -10,7 +11,9 @@ export { type Gap, judgeGaps, type Ranking } from "./analysis/leaderboard/gaps.j
 export type { Diagnosis } from "./analysis/patterns/diagnosis.js";
 export type { TrialRow } from "./analysis/rows.js";
 export { assessTransfer, type TransferFinding } from "./analysis/transfer/transfer.js";
-/** Candidates: proposed changes to a harness. */
+
+// Candidates: proposed changes to a harness.
+
 export type { Candidate } from "./candidates/candidate.js";
 export {
   acceptCandidate,
@@ -20,14 +23,14 @@ export {
   revertCandidate,
 } from "./experiments/candidates/manage.js";
 export { type ProposeOptions, propose } from "./experiments/candidates/propose-from.js";
-export { doctor } from "./experiments/doctor.js";
+
+// The questions. Each runs the trials that it lacks, or reads `from`, and writes a report.
+
 export type { Evolution } from "./experiments/evolution/finding.js";
-export { newHarness } from "./experiments/harnesses.js";
 export type { Progress, RunOptions } from "./experiments/options.js";
 export type { AblateOptions } from "./experiments/questions/ablate.js";
 export type { Benchmark, BenchmarkOptions } from "./experiments/questions/benchmark.js";
 export type { Compared, CompareOptions } from "./experiments/questions/compare.js";
-/** Tasks, harnesses, and results in and out. */
 export type { DiagnoseOptions } from "./experiments/questions/diagnose.js";
 export type { EvolveOptions } from "./experiments/questions/evolve.js";
 export type { GateOptions } from "./experiments/questions/gate.js";
@@ -35,17 +38,6 @@ export type { LeaderboardOptions } from "./experiments/questions/leaderboard.js"
 export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
 export type { SweepOptions } from "./experiments/questions/sweep.js";
-export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/worker/run-worker.js";
-export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
-export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
-export { readSource } from "./experiments/results/source.js";
-export { checkTasks } from "./experiments/tasks/check-tasks.js";
-export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
-/** For a tool or middleware of your own. */
-export * from "./harness/authoring.js";
-export { InfrastructureError, InputError } from "./lib/errors.js";
-export { percent, plural } from "./lib/text/wording.js";
-/** The questions. Each runs the trials that it lacks, or reads `from`, and writes a report. */
 export {
   type Answer,
   ablate,
@@ -57,16 +49,44 @@ export {
   runBenchmark,
   sweep,
 } from "./reports/answers.js";
+
+// Workers, which run trials from a queue.
+
+export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/worker/run-worker.js";
+
+// Tasks, harnesses, and results in and out.
+
+export { doctor } from "./experiments/doctor.js";
+export { newHarness } from "./experiments/harnesses.js";
+export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
+export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
+export { readSource } from "./experiments/results/source.js";
+export { checkTasks } from "./experiments/tasks/check-tasks.js";
+export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
+export { queryStore } from "./store/query.js";
+
+// Reports, notebooks and the dashboard.
+
 export { type DashboardFile, type DashboardFileOptions, writeDashboard } from "./reports/dashboard/file.js";
 export { type Dashboard, type DashboardOptions, serveDashboard } from "./reports/dashboard/server.js";
 export { type Notebook, openNotebook } from "./reports/notebook/notebook.js";
 export type { Report } from "./reports/report.js";
 export { writeReport } from "./reports/write.js";
-export { queryStore } from "./store/query.js";
-/** A harness at work on a real folder. */
+
+// A harness at work on a real folder.
+
 export { stopWork, type WorkStatus, workStatus } from "./work/control.js";
 export type { WorkEvent } from "./work/events.js";
 export { loadConfig } from "./work/load-config.js";
 export { archiveProject, initProject, projectHealth } from "./work/project/commands.js";
 export type { WorkOptions } from "./work/settings.js";
 export { work } from "./work/work.js";
+
+// For a tool or middleware of your own.
+
+export * from "./harness/authoring.js";
+export { InfrastructureError, InputError } from "./lib/errors.js";
+
+// Number formatting, as the reports do it.
+
+export { percent, plural } from "./lib/text/wording.js";
