@@ -302,7 +302,8 @@ async function* stream(body: Body, send: (json: string) => Promise<HttpResponse>
     async fetch(_url, init) {
       sent = send(String(init?.body));
       const response = await sent;
-      return new Response(response.body, response);
+      // Node takes any async iterable as a body, which the types of a browser do not say.
+      return new Response(response.body as unknown as ReadableStream, response);
     },
     timeout: LONGEST_TIMER_MS,
     streamIdleTimeout: null,
