@@ -11,8 +11,10 @@ const RUNNER_LINES = [
   String.raw`Ran \d+ tests? in TIME`,
   // node --test
   `(?:[#ℹ] | +)duration_ms:? ${NUMBER}`,
-  // A test's own line from node --test, Jest, Mocha or Vitest
-  String.raw` *[✔✖✓✕×▶﹣❯] .{1,500} \(?TIME\)?(?: # \w+.*)?`,
+  // A test's own line from node --test, Jest or Mocha
+  String.raw` *[✔✖✓✕×▶﹣❯] .{1,500} \(TIME\)(?: # \w+.*)?`,
+  // Vitest's is indented, and always in whole milliseconds. Any script may print a tick before a time of its own.
+  String.raw` +[✓×❯] .{1,500}(?<![=:]) \d{1,12}ms`,
   // Mocha, Jest and Vitest
   String.raw` *\d+ passing \(TIME\)`,
   String.raw`(?:PASS|FAIL) \S+ \(TIME\)`,
