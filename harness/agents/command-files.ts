@@ -24,12 +24,18 @@ function filesIn(folder: string, depth = 0): string[] {
     });
 }
 
+/** A program in the harness's folder needs no extension. Elsewhere such a file is the sandbox's, as /bin/sh is. */
+function isScript(path: string, folder: string): boolean {
+  if (!existsSync(path) || !statSync(path).isFile()) return false;
+  return SCRIPT.test(path) || (isWithin(path, folder) && (statSync(path).mode & 0o111) !== 0);
+}
+
 /** The scripts on this machine that a command names by an absolute path, quoted or not. */
-function scriptsNamedBy(command: string): string[] {
+function scriptsNamedBy(command: string, folder: string): string[] {
   const words = [...command.matchAll(/'(\/[^']+)'|"(\/[^"]+)"|(?<![^\s=])(\/[^\s'";|&)]+)/g)];
   return words
     .map(([, single, double, bare]) => String(single ?? double ?? bare))
-    .filter((path) => SCRIPT.test(path) && existsSync(path) && statSync(path).isFile());
+    .filter((path) => isScript(path, folder));
 }
 
 /**
@@ -44,10 +50,13 @@ export function hashCommandFiles(
   const isComponent = (path: string): boolean =>
     basename(path) === HARNESS_FILE ||
     components.some((one) => one === path || (one !== folder && isWithin(path, one)));
-  const paths = [...filesIn(folder), ...commands.flatMap(scriptsNamedBy)].filter((path) => !isComponent(path));
-  const hashes = paths.map((path) => [
-    isWithin(path, folder) ? relative(folder, path) : basename(path),
-    hashBytes(readBytes(path, { limit: "textFileBytes" })),
-  ]);
+  const paths = new Set([...filesIn(folder), ...commands.flatMap((command) => scriptsNamedBy(command, folder))]);
+  const hashes = new Map<string, string>();
+  for (const path of [...paths].filter((one) => !isComponent(one))) {
+    const name = isWithin(path, folder) ? relative(folder, path) : basename(path);
+    // A script from elsewhere may have the name of another file, and must not take its place.
+    const key = hashes.has(name) ? `${name} (${hashes.size})` : name;
+    hashes.set(key, hashBytes(readBytes(path, { limit: "textFileBytes" })));
+  }
   return Object.fromEntries(hashes);
 }

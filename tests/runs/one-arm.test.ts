@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readSource } from "../../experiments/source.js";
@@ -27,6 +27,20 @@ describe("a command agent's files", () => {
     expect((await lab.run({ harness, repeats: 2 })).rows).toHaveLength(2);
     appendFileSync(join(harness, edited), "exit 0\n");
     await expect(lab.run({ harness, repeats: 3 })).rejects.toThrow("the harness mine has changed (agent)");
+  });
+
+  it.each([".bin/run", "agent.sh", "../elsewhere/agent.sh"])("include %s, which the command names", async (edited) => {
+    const harness = join(tempFolder(), "mine");
+    const names = [".bin/run", "agent.sh", "../elsewhere/agent.sh"];
+    const command = names.map((name) => quote(join(harness, name))).join(" ");
+    writeFiles(harness, {
+      "harness.json": { agent: { command } },
+      ...Object.fromEntries(names.map((name) => [name, "\n"])),
+    });
+    chmodSync(join(harness, ".bin/run"), 0o755);
+    const before = await loadHarness(harness);
+    appendFileSync(join(harness, edited), "exit 0\n");
+    expect((await loadHarness(harness)).hash).not.toBe(before.hash);
   });
 
   it("do not include the files of other components, or of a harness that extends it", async () => {
