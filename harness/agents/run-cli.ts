@@ -8,6 +8,7 @@ import type { HarnessContent } from "../harness.js";
 import type { Meter } from "../meter.js";
 import type { ModelSource, Reply } from "../models/model.js";
 import { afterWorkingTime, workingTime } from "../models/queue-time.js";
+import { mapStrings } from "../models/secrets.js";
 import { requireTransport } from "../models/transport.js";
 import type { ExecResult, Sandbox } from "../sandboxes/sandbox.js";
 import { type AgentConfig, agentLabel, invocationOf } from "./agent-config.js";
@@ -54,6 +55,12 @@ function printed({ stdout, stderr }: ExecResult): string {
   return stripVTControlCharacters(`${stdout.trim()}\n${stderr.trim()}`).trim();
 }
 
+/** A key that the endpoint echoed in pieces passes the gateway, and the CLI may then print it or send it back whole. */
+function withoutKey<Value>(value: Value, { source }: ModelAccess): Value {
+  const { conceal, secrets } = requireTransport(source);
+  return secrets().length === 0 ? value : mapStrings(value, (text) => conceal(text, "reply"));
+}
+
 async function openMetered(parts: CliParts, expected: Record<string, string>, tally: Tally): Promise<Gateway> {
   const { sandbox, access, meter, signal } = parts;
   return openGateway({
@@ -84,7 +91,7 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, ta
         tally.modelMs += completion.durationMs;
         tally.midWork = completion.kind === "reply" && completion.message.toolCalls.length > 0;
       }
-      parts.emit(event);
+      parts.emit(event.kind === "model_call" ? event : withoutKey(event, access));
     },
   });
 }
@@ -166,7 +173,7 @@ export async function runCli(
     const launch = { url, token, model, protocol, network, contextWindow, maxOutputTokens, instructions, instruction };
     const command = await prepareLaunch(sandbox, content, agent, launch);
     const began = workingTime(parts.signal);
-    ran = await runUntilRefused(command, gateway, parts);
+    ran = withoutKey(await runUntilRefused(command, gateway, parts), parts.access);
     durationMs = workingTime(parts.signal) - began;
   } finally {
     await gateway.close();

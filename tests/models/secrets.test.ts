@@ -3,8 +3,9 @@ import { describe, expect, it } from "vitest";
 import { journalPath } from "../../experiments/store/paths.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { secretRemover } from "../../harness/models/secrets.js";
+import { quote } from "../../harness/shell-quote.js";
 import { hosted, KEY, MODELS, shell } from "./hosted.js";
-import { apiError, served, signal, user } from "./served.js";
+import { apiError, delta, served, signal, user } from "./served.js";
 
 it.each([
   KEY,
@@ -47,4 +48,28 @@ describe.each(Object.values(MODELS))("a reply from %s that echoes the key", (mod
     await opened.complete({ messages: [user("hi")], tools: [] }, signal);
     expect(heard).toBe("[key]It is [key].");
   });
+});
+
+it("a key that an agent CLI puts together from a stream is in no journal", async () => {
+  const stream = [delta({ content: KEY.slice(0, 9) }), delta({ content: KEY.slice(9) }, "stop")];
+  const { endpoint } = await served(() => ({ stream }));
+  const lab = await hosted(() => ({}), { baseUrl: endpoint.url });
+  const script = `
+    const { OPENAI_BASE_URL: url, OPENAI_API_KEY: token } = process.env;
+    async function ask(content) {
+      const body = JSON.stringify({ stream: true, messages: [{ role: "user", content }] });
+      const headers = { authorization: "Bearer " + token };
+      const reply = await fetch(url + "/chat/completions", { method: "POST", headers, body });
+      return [...(await reply.text()).matchAll(/"content":"(.*?)"/g)].map((match) => match[1]).join("");
+    }
+    ask("hi").then((key) => ask("Sent " + key)).then((key) => console.log("Printed " + key)).then(() => process.exit(1));`;
+  await lab.run(MODELS.chat, {
+    harness: lab.harness({ extends: undefined, agent: { command: `node -e ${quote(script)}` } }),
+  });
+  const journal = readFileSync(journalPath(lab.options.store, "run"), "utf8");
+  expect(["Sent [key]", "Printed [key]", "for-this-test"].map((text) => journal.includes(text))).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });
