@@ -38,7 +38,10 @@ export class StatedError extends Error {
 
 /** These fields quote the request or the model, whose words say nothing about the error. */
 const QUOTING_FIELDS = ["input", "failed_generation", "flagged_input"];
+/** Bedrock says 424 for its model's fault, Groq 498 for a full tier, and Google 499 for a call that it cancelled. */
+const TRANSIENT_CLIENT_STATUSES = [408, 409, 424, 425, 498, 499];
 const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH"];
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, milli: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|UNABLE_TO_(VERIFY_LEAF|GET_ISSUER)|CERT_UNTRUSTED/;
 const BAD_TLS = /^(CERT_|ERR_TLS_CERT_|ERR_SSL_WRONG_VERSION)/;
 
@@ -54,12 +57,16 @@ function causeOf(status: number | null, text: string, asksToWait: boolean): Fail
   if (status !== 429 && wordings.MALFORMED_CALL.test(text)) return "malformed";
   if (status === 402) return asksToWait || wordings.RESERVED_CREDIT.test(text) ? "transient" : "quota";
   if (wordings.SPENT_QUOTA.test(text)) return "quota";
+  if ([null, 400, 403].includes(status) && wordings.BAD_KEY.test(text)) return "key";
+  if ([400, 422].includes(status ?? 0) && wordings.UNKNOWN_FIELD.test(text)) return "rejected";
   // A rate limit can speak of tokens and lengths too, so it is ruled out before an overflow.
   if (status === 429 || wordings.RATE_LIMIT.test(text)) return "transient";
-  if (wordings.saysOverflow(text)) return "overflow";
-  if ([null, 400, 403, 422, 451].includes(status) && wordings.CONTENT_POLICY.test(text)) return "refusal";
-  if (status === 403 || (status === 400 && wordings.BAD_KEY.test(text))) return "key";
-  return status === null || status === 408 || status === 409 || status >= 500 ? "transient" : "rejected";
+  if (wordings.saysOverflow(text, status)) return "overflow";
+  if (wordings.PLAIN_REFUSAL.test(text)) return "refusal";
+  if ([null, 400, 403, 422, 451].includes(status) && wordings.saysRefusal(text)) return "refusal";
+  if (status === 403) return "key";
+  if (status === null) return wordings.INVALID_REQUEST.test(text) ? "rejected" : "transient";
+  return status >= 500 || TRANSIENT_CLIENT_STATUSES.includes(status) ? "transient" : "rejected";
 }
 
 function missingFeature(status: number | null, text: string): Failure["lacks"] {
@@ -84,10 +91,10 @@ function waitInBody(body: unknown): number {
   const json = JSON.stringify(body ?? "");
   const field = /(?:retryDelay|retry.after)\\*"\s*:\s*\\*"?(\d+(?:\.\d+)?)s?[\\",}]/i.exec(json);
   if (field) return Number(field[1]) * 1000;
-  const sentence = /(?:retry|try again) (?:in|after) (?:(\d+)m(?!s))?(\d+(?:\.\d+)?) ?(ms|s)/i.exec(json);
-  if (!sentence) return Number.NaN;
-  const [, minutes = 0, amount, unit] = sentence;
-  return Number(minutes) * 60_000 + Number(amount) * (unit === "ms" ? 1 : 1000);
+  const duration = /(?:retry|try again) (?:in|after) ((?:\d+(?:\.\d+)? ?[hms][a-z]* ?){1,3})/i.exec(json)?.[1];
+  if (!duration) return Number.NaN;
+  const parts = [...duration.toLowerCase().matchAll(/([\d.]+) ?(ms|milli|[hms])/g)];
+  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? Number.NaN), 0);
 }
 
 function retryAfterMs(body: unknown, headers: Headers | undefined): number | null {
@@ -113,11 +120,14 @@ function oneLine(text: string, conceal: Conceal): string {
 function statedFailure({ status, body, headers }: StatedError, conceal: Conceal): Failure {
   const location = headers?.get("location");
   const words = [status && `HTTP ${status}`, location && `moved to ${location}`, sentenceIn(body)];
-  const text = stringsIn(body).join("\n").replaceAll("_", " ");
+  const text = stringsIn(body)
+    .join("\n")
+    .replace(/https?:\/\/[^\s"']+/g, "")
+    .replaceAll("_", " ");
   const wait = retryAfterMs(body, headers);
   const cause = causeOf(status, text, wait !== null);
   // llama.cpp states a missing feature with a 500, which would otherwise be tried again.
-  const isUnexplained = cause === "rejected" || (cause === "transient" && status !== 429);
+  const isUnexplained = cause === "rejected" || (cause === "transient" && [null, 500, 501].includes(status));
   const lacks = isUnexplained ? missingFeature(status, text) : undefined;
   return {
     cause: lacks ? "rejected" : cause,
@@ -125,7 +135,8 @@ function statedFailure({ status, body, headers }: StatedError, conceal: Conceal)
     detail: oneLine(words.filter(Boolean).join(": "), conceal),
     retryAfterMs: wait,
     lacks,
-    mayBeBilled: status === null || cause === "malformed",
+    // An error with no headers came inside a stream, so the model may have begun its reply.
+    mayBeBilled: status === null || cause === "malformed" || (cause === "transient" && !headers),
   };
 }
 

@@ -7,23 +7,31 @@ export type Finish =
 
 /** The first match counts. Reasons are compared in lower case, with underscores between their words. */
 const FINISHES: readonly [Finish, RegExp][] = [
-  ["stop", /^(stop(ped|_sequence|_word)?|end(_turn|_of_\w+)?|eos(_token)?|eot|complete(d)?|done|finished|normal)$/],
+  [
+    "stop",
+    /^(stop(ped|_sequence|_word|_token)?|end(_turn|_of_\w+)?|eos(_token|_found)?|eo[tg]|completed?|done|finish(ed)?|success|normal)$/,
+  ],
   ["tool_calls", /^(tool|function)_(calls?|use)$/],
   ["malformed", /malformed|schema|(unexpected|too_many|invalid|bad)_(tool|function)|(tool|function)_\w*(error|fail)/],
-  ["overflow", /context|model_length/],
+  ["overflow", /context(?!_(cancel|deadline))|model_length|^error_limit$/],
   ["length", /length|max_\w*tokens|token_limit|^(incomplete|limit|truncated)$/],
-  ["refusal", /refus|filter|safety|polic|recitation|block|prohibited|spii|sensitive|guardrail|toxic|moderat|armor/],
+  [
+    "refusal",
+    /refus|filter|safety|polic|recitation|block(?!s)|prohibited|spii|sensitive|guardrail|toxic|moderat|armor/,
+  ],
   [
     "provider_error",
-    /error|fail|abort|cancel|interrupt|insufficient|resource|capacity|overload|unavailable|time_?out|timed_out|server|internal|network|preempt|busy/,
+    /error|fail|abort|cancel|interrupt|insufficient|resource|capacity|overload|unavailable|time_?out|timed_out|server|internal|network|preempt|busy|deadline|exhausted|rate_limit|throttl/,
   ],
 ];
 
 export function classifyFinish(reason: string): Finish {
   const words = reason
     .trim()
+    .replace(/(?<=[a-z])(?=[A-Z])/g, "_")
     .toLowerCase()
-    .replace(/[^a-z\d]+/g, "_");
+    .replace(/[^a-z\d]+/g, "_")
+    .replace(/^(finish|stop)_reason_/, "");
   return FINISHES.find(([, pattern]) => pattern.test(words))?.[0] ?? "unknown";
 }
 

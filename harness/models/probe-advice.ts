@@ -5,7 +5,13 @@ import { LOOP_PROTOCOLS, PROTOCOLS, type ProtocolName } from "./protocols/regist
 import { CERTIFICATE_ADVICE, type Target } from "./target.js";
 
 const UNKNOWN_MODEL =
-  /model.{0,120}(not.found|not exist|retired|deprecated|shut ?down|decommissioned|no longer)|(unknown|invalid|no such|not a valid) model|^HTTP 404: model\b/i;
+  /(model|deployment).{0,120}(not.found|not exist|retired|deprecated|shut ?down|decommissioned|no longer|end of (its )?life)|(unknown|invalid|no such|not a valid) model|^HTTP 404: model\b|^model: /i;
+const WRONG_REQUEST = /model.{0,120}(not.found|not exist)|(unknown|invalid|no such) model|unsupported.?param/i;
+
+/** A proxy may state an unknown model or setting with a 500, or under a 200. In a probe, that is no outage. */
+export function isOutage({ cause, status, detail }: Failure): boolean {
+  return cause === "transient" && !((status === null || status === 500) && WRONG_REQUEST.test(detail));
+}
 
 export const TEXT_PROTOCOL_ADVICE =
   "Use a model and a chat template that have tools (llama.cpp also needs --jinja, and vLLM --enable-auto-tool-choice " +

@@ -6,7 +6,7 @@ import { statedContextWindow } from "./context-window.js";
 import type { Draft } from "./draft.js";
 import { type ModelNeeds, NO_TOKENS, type Probe, promptTokens, type ToolSpec } from "./model.js";
 import { chargeFor, listedContextWindow, priceOf } from "./prices.js";
-import { adviceFor, TEXT_PROTOCOL_ADVICE } from "./probe-advice.js";
+import { adviceFor, isOutage, TEXT_PROTOCOL_ADVICE } from "./probe-advice.js";
 import type { ProtocolName } from "./protocols/registry.js";
 import { addressOf } from "./target.js";
 import { parseTextCalls } from "./text-calls.js";
@@ -123,7 +123,7 @@ export async function probeModel(probing: Probing): Promise<Probe> {
     probe.reportsUsage = usage !== null;
     probe.reportsCost = costUsd !== null;
     if (needs.tools) await checkToolsArrive(probing, draft);
-  } else if (failure.cause === "transient" && !failure.lacks) {
+  } else if (isOutage(failure) && !failure.lacks) {
     probe.unreachable = `${addressOf(target)} gave no reply: ${failure.detail}`;
     if (failure.status === null) return probe;
   } else if (failure.cause !== "malformed" && !SPENT_ON_REASONING.test(failure.detail)) {

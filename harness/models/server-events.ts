@@ -20,9 +20,18 @@ export function isEventStream({ status, headers }: Pick<HttpResponse, "status" |
 }
 
 function parseEvent(raw: string): ServerEvent {
-  const lines = raw.split(/\r?\n/).filter((line) => line.startsWith("data:"));
-  const data = lines.map((line) => line.slice("data:".length)).join("\n");
-  return { raw, data: data.trim(), json: jsonIn(data) };
+  const lines = raw.split(/\r?\n/);
+  const field = (name: string): string =>
+    lines
+      .filter((line) => line.startsWith(`${name}:`))
+      .map((line) => line.slice(name.length + 1))
+      .join("\n")
+      .trim();
+  // Some builds of llama.cpp state an error in a field of that name, and other servers only in the event's name.
+  const data = field("data") || field("error");
+  const json = jsonIn(data);
+  const isError = field("error") !== "" || field("event") === "error";
+  return { raw, data, json: isError && !errorIn(json) ? { error: json ?? data } : json };
 }
 
 export async function* eventsOf(response: HttpResponse): AsyncGenerator<ServerEvent> {
@@ -45,7 +54,7 @@ export async function* eventsOf(response: HttpResponse): AsyncGenerator<ServerEv
   }
   const raw = held + tail + decoder.end();
   // Some servers stream without saying so in the content type.
-  if (!streamed && /^(data|event):/.test(raw)) yield* raw.split(/(?<=\n\r?\n)/).map(parseEvent);
+  if (!streamed && /^(data|event|error)?:/.test(raw)) yield* raw.split(/(?<=\n\r?\n)/).map(parseEvent);
   else if (!streamed) yield { raw, data: raw, json: jsonIn(raw) };
   else if (raw) yield parseEvent(raw);
 }
@@ -53,6 +62,7 @@ export async function* eventsOf(response: HttpResponse): AsyncGenerator<ServerEv
 const errorSchema = maybe(
   z.looseObject({
     type: z.unknown().optional(),
+    object: z.unknown().optional(),
     error: z.unknown().optional(),
     response: maybe(z.object({ error: z.unknown().optional() })),
     choices: maybe(z.array(z.object({ error: z.unknown().optional() }))),
@@ -64,6 +74,6 @@ const codeSchema = maybe(z.object({ code: z.coerce.number().int().min(400).max(5
 export function errorIn(json: unknown): StatedError | null {
   const event = errorSchema.parse(json);
   const inner = event?.error || event?.response?.error || event?.choices?.[0]?.error;
-  const error = inner || (event?.type === "error" ? event : null);
+  const error = inner || (event?.type === "error" || event?.object === "error" ? event : null);
   return error ? new StatedError(codeSchema.parse(error)?.code ?? null, error) : null;
 }

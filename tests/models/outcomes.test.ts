@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { failureFrom, StatedError } from "../../harness/models/failure.js";
+import { classifyFinish } from "../../harness/models/finish-reason.js";
 import { diagnose } from "../../index.js";
 import type { RawReply, TurnReply } from "../support/protocols.js";
 import { CLAUDE, GPT, hosted, MODELS, shell } from "./hosted.js";
@@ -38,6 +39,14 @@ describe("an error", () => {
     "max_tokens must be at least 1, got -52.",
     "Context size has been exceeded.",
     "litellm.ContextWindowExceededError: no",
+    "Unable to submit request because the input token count is 135538 but model only supports up to 131072.",
+    "Prompt has 9000 tokens, but the configured context size is 8192 tokens",
+    "The prompt exceeds the limit",
+    "too many total text bytes: 9500000 > 9000000",
+    "Total tokens of image and text exceed max message tokens.",
+    "输入长度超过模型最大上下文长度",
+    "litellm.BadRequestError: prompt is too long: 210000 tokens > 200000 maximum\nfallbacks=None, timeout=600",
+    "Input is too long. See https://docs.example.test/rate-limits",
     coded("model_context_window_exceeded"),
     coded("request_too_large"),
   ])("is an overflow: %j", (body) => {
@@ -70,6 +79,50 @@ describe("an error", () => {
     [500, { error: "error parsing tool call: raw='the prompt is too long', err=invalid character" }, "malformed"],
     [400, { error: { code: "tool_use_failed", message: "Failed to call a function." } }, "malformed"],
     [500, "The model produced invalid content.", "malformed"],
+    [413, "", "overflow"],
+    [413, "The image is too large.", "rejected"],
+    [
+      400,
+      "`max_tokens` must be less than 8192, the maximum value for `max_tokens` is less than the `context_window`",
+      "rejected",
+    ],
+    [400, "[{'loc': ('body', 'max_tokens'), 'msg': 'Input should be less than 8192', 'input': 32000}]", "rejected"],
+    [400, "Input validation error: `max_new_tokens` must be <= 4096. Given: 8000", "rejected"],
+    [400, "Invalid 'prompt_cache_key': string too long. Expected a string with maximum length 64", "rejected"],
+    [
+      400,
+      "messages.1.content.0: At least one of the image dimensions exceed max allowed size: 8000 pixels",
+      "rejected",
+    ],
+    [431, "Request header fields too large", "rejected"],
+    [503, "Request queue size exceeded", "transient"],
+    [500, "CUDA out of memory while processing prompt: tensor size exceeds what is free", "transient"],
+    [503, "The tools backend is currently not available.", "transient"],
+    [498, "Flex tier capacity exceeded", "transient"],
+    [499, "The operation was cancelled.", "transient"],
+    [
+      429,
+      "You exceeded your current quota, please check your plan and billing details. Please retry in 17s",
+      "transient",
+    ],
+    [400, "Budget has been exceeded! Current cost: 10.2, Max budget: 10.0", "quota"],
+    [429, "Your team has either used all available credits or reached its monthly spending limit.", "quota"],
+    [429, "Your prepayment credits are depleted.", "quota"],
+    [429, coded("billing_not_active"), "quota"],
+    [403, "Key limit exceeded (total limit).", "quota"],
+    [403, "Your API key was flagged as leaked.", "key"],
+    [403, "Your account has been suspended for violating our usage policies.", "key"],
+    [403, "The API requires a quota project, which is not set by default.", "key"],
+    [403, "<html>Access denied by the content filter</html>", "key"],
+    [400, "Incorrect API key provided: xa***.", "key"],
+    [null, { type: "authentication_error", message: "No." }, "key"],
+    [null, { type: "invalid_request_error", message: "No." }, "rejected"],
+    [400, "Unrecognized request argument supplied: safety_settings", "rejected"],
+    [400, "Failed to parse tools: Missing tool type", "rejected"],
+    [null, "The content moderation service is temporarily unavailable.", "transient"],
+    [400, "The request was rejected because it was considered high risk", "refusal"],
+    [400, "Content violates usage guidelines.", "refusal"],
+    [500, "litellm.InternalServerError: Output blocked by content filtering policy", "refusal"],
   ])("%s %j has the cause %s", (status, body, cause) => {
     expect(judged(status, body).cause).toBe(cause);
   });
@@ -80,13 +133,51 @@ describe("an error", () => {
     [{ error: { metadata: { headers: { "Retry-After": "120" } } } }, 120_000],
     ["Please try again in 1m3.5s.", 63_500],
     ["Please try again in 20ms.", 20],
+    ["Please try again in 1h2m3s.", 3_723_000],
+    ["Please retry after 2 minutes.", 120_000],
+    ["Please retry after 6 seconds.", 6000],
   ])("states its wait in the body: %j", (body, retryAfterMs) => {
     expect(judged(429, body)).toMatchObject({ cause: "transient", retryAfterMs });
+  });
+
+  it.each([
+    'error: {"code":400,"message":"the request exceeds the available context size"}\n\n',
+    'event: error\ndata: {"message":"Input is too long."}\n\n',
+    "event: error\ndata: Input is too long.\n\n",
+    'data: {"object":"error","message":"Input is too long.","code":400}\n\n',
+  ])("is found in a stream as %j", async (event) => {
+    const { complete } = await served(() => ({ stream: [event] }));
+    expect(await complete()).toMatchObject({ kind: "overflow" });
+  });
+
+  it("that breaks off a reply may have been billed, whatever its code", async () => {
+    const stream = [delta({ content: "half" }), { error: { code: 502, message: "Provider disconnected." } }];
+    const lost: string[] = [];
+    const model = (await served(() => ({ stream }))).source.open(0, undefined, (detail) => lost.push(detail));
+    await expect(model.complete({ messages: [user("hi")], tools: [] }, signal)).rejects.toThrow("disconnected");
+    expect(lost).toHaveLength(1);
   });
 
   it("402 is waited out if it says for how long", () => {
     expect(judged(402, "No credit.", { "retry-after": "3" })).toMatchObject({ cause: "transient", retryAfterMs: 3000 });
   });
+});
+
+it.each([
+  ["endTurn", "stop"],
+  ["FINISH_REASON_STOP", "stop"],
+  ["eosFound", "stop"],
+  ["toolUse", "tool_calls"],
+  ["maxTokens", "length"],
+  ["ERROR_LIMIT", "overflow"],
+  ["BLOCKLIST", "refusal"],
+  ["context_canceled", "provider_error"],
+  ["context_deadline_exceeded", "provider_error"],
+  ["kv_cache_blocks_exhausted", "provider_error"],
+  ["rate_limit", "provider_error"],
+  ["FINISH_REASON_UNSPECIFIED", "unknown"],
+])("the finish reason %s means %s", (reason, finish) => {
+  expect(classifyFinish(reason)).toBe(finish);
 });
 
 /** The model writes the right answer, and then gives the replies in turn. The last is repeated. */
@@ -190,6 +281,12 @@ describe("a reply", () => {
         .open(0)
         .complete({ messages: [user("hi")], tools: [], maxOutputTokens }, signal);
     expect([await within(20), await within(21)]).toMatchObject([{ truncated: true }, { truncated: false }]);
+  });
+
+  it("is cut off where only OpenRouter's native reason says so", async () => {
+    const choice = { delta: { content: "x" }, finish_reason: "stop", native_finish_reason: "max_output_tokens" };
+    const { reply } = await served(() => ({ stream: [{ choices: [choice] }] }));
+    expect(await reply()).toMatchObject({ truncated: true });
   });
 
   it("keeps its reason when a proxy adds a last chunk that says stop", async () => {

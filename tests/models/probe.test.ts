@@ -27,6 +27,30 @@ describe("a run is refused before any trial", () => {
     expect(lab.provider.turns).toEqual([]);
   });
 
+  it.each([
+    [apiError(500, "litellm.NotFoundError: model 'm' not found"), /has a model named "m"/],
+    [{ status: 200, body: { error: "model 'm' not found" } }, /has a model named "m"/],
+    [apiError(410, "This model has reached the end of its life."), /retired/],
+    [apiError(404, "The API deployment for this resource does not exist."), /retired/],
+    [apiError(500, "UnsupportedParamsError: m does not support parameters: ['temperature']"), /Remove "temperature"/],
+    [apiError(400, "UnsupportedParamsError: m does not support parameters: ['tools']"), /needs tool calls/],
+    [
+      {
+        status: 200,
+        headers: { "content-type": "text/event-stream" },
+        body: 'event: error\ndata: {"type":"error","error":{"code":401,"message":"No."}}\n\n',
+      },
+      /No key was sent/,
+    ],
+  ])("in each protocol, where the answer is %j", async (answer, words) => {
+    const endpoint = await startProtocolEndpoint(done, { probe: () => answer });
+    onTestFinished(() => endpoint.close());
+    for (const protocol of ["chat", "responses", "messages"] as const) {
+      const source = resolveModel("own/m", { profiles: { own: { baseUrl: endpoint.url, protocol } }, retries: 0 });
+      await expect(source.probe(signal, { tools: true })).rejects.toMatchObject(badInput(words));
+    }
+  });
+
   it("for a role's own model and thinking", async () => {
     const lab = await hosted(done, { thinking: { high: { reasoning_effort: "utmost" } } });
     const harness = lab.harness({

@@ -132,6 +132,13 @@ test.each([
     {},
     [40, 60, 10, 20],
   ],
+  ["cache at the top level", { cached_tokens: 60 }, {}, [40, 60, 0, 20]],
+  [
+    "a zero beside the provider's own count",
+    { prompt_tokens_details: { cached_tokens: 0 }, prompt_cache_hit_tokens: 60 },
+    {},
+    [40, 60, 0, 20],
+  ],
   ["more cache than prompt", { cache_read_input_tokens: 600 }, {}, [100, 600, 0, 20]],
   [
     "reasoning inside the completion count",
@@ -155,6 +162,18 @@ test.each([null, { prompt_tokens: 0, completion_tokens: 0 }, { prompt_tokens: "m
     expect(await reply()).toMatchObject({ usage: null, costUsd: null });
   },
 );
+
+test("a later chunk with no counts loses neither the counts nor the cost", async () => {
+  const usages = [counts, { cost: 0.5 }, { prompt_tokens: 0, completion_tokens: 0 }];
+  const { reply } = await served(() => ({ stream: [stop, ...usages.map((usage) => ({ choices: [], usage }))] }));
+  expect(await reply()).toMatchObject({ usage: { input: 100, output: 20 }, costUsd: 0.5 });
+});
+
+test("a stream with the wrong content type is read, though it opens with a comment", async () => {
+  const body = `: ping\n\ndata: ${JSON.stringify(delta({ content: "hi" }, "stop"))}\n\n`;
+  const { reply } = await served(() => ({ status: 200, body, headers: { "content-type": "text/plain" } }));
+  expect(textOf((await reply()).message)).toBe("hi");
+});
 
 test("cost is the provider's, else from the user's prices, else null", async () => {
   const usage = { ...counts, prompt_tokens_details: { cached_tokens: 60, cache_write_tokens: 10 } };

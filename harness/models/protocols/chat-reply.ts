@@ -43,6 +43,7 @@ const usageSchema = costSchema.extend({
   cache_read_input_tokens: count,
   cache_creation_input_tokens: count,
   prompt_cache_hit_tokens: count,
+  cached_tokens: count,
 });
 const billSchema = maybe(z.object({ usage: usageSchema, service_tier: maybe(z.string()) }));
 
@@ -102,29 +103,36 @@ function addDelta(draft: Draft, delta: z.infer<typeof deltaSchema>, onDelta?: On
   if (delta.extra_content) draft.state.extraContent = delta.extra_content;
 }
 
-function usageIn(json: unknown, quirks: Quirks): ReportedUsage | undefined {
+/** A later chunk may state only a cost, or only zeros, so what it leaves out stays as it was. */
+function usageAfter(earlier: ReportedUsage | null, json: unknown, quirks: Quirks): ReportedUsage | null {
   const bill = billSchema.parse(json);
-  if (!bill) return undefined;
+  if (!bill) return earlier;
   const { usage, service_tier } = bill;
   const details = usage.prompt_tokens_details;
   const counts = {
     prompt: usage.prompt_tokens,
     completion: usage.completion_tokens,
     total: usage.total_tokens,
-    cacheRead: details?.cached_tokens ?? usage.cache_read_input_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
-    cacheWrite: details?.cache_write_tokens ?? usage.cache_creation_input_tokens ?? 0,
+    // A proxy may fill OpenAI's fields with zeros, and pass on the provider's own beside them.
+    cacheRead:
+      details?.cached_tokens ||
+      usage.cache_read_input_tokens ||
+      usage.prompt_cache_hit_tokens ||
+      usage.cached_tokens ||
+      0,
+    cacheWrite: details?.cache_write_tokens || usage.cache_creation_input_tokens || 0,
   };
   return {
-    tokens: separateCounts(counts, quirks.promptExcludesCache),
-    costUsd: reportedCost(usage),
-    priceContext: service_tier ? { service_tier } : undefined,
+    tokens: separateCounts(counts, quirks.promptExcludesCache) ?? earlier?.tokens ?? null,
+    costUsd: reportedCost(usage) ?? earlier?.costUsd ?? null,
+    priceContext: service_tier ? { service_tier } : earlier?.priceContext,
   };
 }
 
-/** OpenRouter maps the provider's reason to a few of its own, which can hide a refusal or a broken call. */
+/** OpenRouter maps the provider's reason to a few of its own, which can hide a refusal, a cut or a broken call. */
 function finishReasonOf(choice: z.infer<typeof choiceSchema>): string | null {
   const { finish_reason, native_finish_reason: native, message } = choice;
-  if (native && ["refusal", "malformed", "overflow"].includes(classifyFinish(native))) return native;
+  if (native && ["refusal", "malformed", "overflow", "length"].includes(classifyFinish(native))) return native;
   return finish_reason || (message && !choice.delta ? "stop" : null);
 }
 
@@ -133,7 +141,7 @@ export function readChatReply(draft: Draft, quirks: Quirks, onDelta?: OnDelta): 
   let isRefusal = false;
   return (json) => {
     // The usage comes first, since it counts even where the rest of the chunk is not understood.
-    draft.usage = usageIn(json, quirks) ?? draft.usage;
+    draft.usage = usageAfter(draft.usage, json, quirks);
     const chunk = chunkSchema.safeParse(json).data;
     if (!chunk) throw new Error(`it sent something that is not a chat completion: ${JSON.stringify(json)}`);
     draft.model = chunk.model || draft.model;

@@ -12,7 +12,7 @@ import { addCall, addReasoning, type Draft } from "../draft.js";
 import { StatedError } from "../failure.js";
 import { stateOf } from "../provider-state.js";
 import { replySchema } from "../reply-schema.js";
-import { isEventStream } from "../server-events.js";
+import { errorIn, isEventStream } from "../server-events.js";
 import { claudeThinkingFields } from "../thinking.js";
 import type { HttpResponse } from "../transport.js";
 import { costSchema, type ReportedUsage, reportedCost, unlessZero } from "../usage.js";
@@ -320,7 +320,7 @@ async function* stream(body: Body, send: (json: string) => Promise<HttpResponse>
   } catch (error) {
     // The SDK rewords an error of the transport, so the original is thrown here.
     await sent;
-    throw error instanceof APIError ? new StatedError(null, error.error) : error;
+    throw error instanceof APIError ? (errorIn(error.error) ?? new StatedError(null, error.error)) : error;
   }
 }
 
