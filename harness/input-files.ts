@@ -46,7 +46,10 @@ export function readJson(path: string, reading?: Reading): unknown {
 function keysAt(schema: z.core.$ZodType | undefined, path: readonly PropertyKey[]): string[] {
   if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path));
   if (schema instanceof z.ZodPipe) return [schema.in, schema.out].flatMap((side) => keysAt(side, path));
-  if (schema instanceof z.ZodRecord) return path.length > 0 ? keysAt(schema.valueType, path.slice(1)) : [];
+  if (schema instanceof z.ZodRecord) {
+    if (path.length > 0) return keysAt(schema.valueType, path.slice(1));
+    return schema.keyType instanceof z.ZodEnum ? schema.keyType.options.map(String) : [];
+  }
   if (schema instanceof z.ZodArray) return keysAt(schema.element, path.slice(1));
   if (schema instanceof z.ZodObject) {
     if (path.length === 0) return Object.keys(schema.shape);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { parseInput } from "../../harness/input-files.js";
 import type { Delta } from "../../harness/models/model.js";
 import { profileSchema } from "../../harness/models/profiles.js";
 import { replySchema } from "../../harness/models/reply-schema.js";
@@ -227,4 +228,8 @@ describe("health", () => {
       await keyless.source.health?.(signal),
     ]).toEqual([/ECONNREFUSED/, /given up/, /UNSET/].map((why) => ({ ok: false, detail: expect.stringMatching(why) })));
   });
+});
+
+it("an unknown level of thinking in a profile is refused with the levels that exist", () => {
+  expect(() => parseInput(profileSchema, { thinking: { max: {} } }, "The profile")).toThrow(/thinking\.max.*medium/);
 });
