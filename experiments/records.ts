@@ -19,6 +19,8 @@ export interface RunRecord {
   seed: number;
   fork: boolean;
   sandbox: Place;
+  /** What `--network` named, or null for the default. Absent where workers choose it, and in the first release's runs. */
+  network?: string | null;
   /** Of harness-lab. */
   release: string;
   /** Absent in a run whose harnesses were hashed without their commands' and skills' files. */

@@ -51,6 +51,11 @@ function taskChanges(task: TaskRecord, stored: TaskRecord | undefined): string[]
   return stored?.image && task.image && stored.image !== task.image ? [`the image of ${task.task} has changed`] : [];
 }
 
+function networkChanges({ network: before }: RunRecord, { network: now }: RunRecord): string[] {
+  if (before === undefined || now === undefined || before === now) return [];
+  return [before === null ? "it began without --network" : `it began with --network ${before}`];
+}
+
 /**
  * The records that a plan adds to its run: all of them for a new run, and for a resumed one its new arms and tasks.
  * Throws if anything that the run holds has changed, since old results would then pass for current ones.
@@ -64,6 +69,7 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
     seed,
     fork,
     sandbox: plan.sandbox.kind,
+    network: plan.sandbox.kind === "workers" ? undefined : (plan.settings.network ?? null),
     createdAt: new Date().toISOString(),
     release: packageVersion(),
     hashesFiles: true,
@@ -81,6 +87,7 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
     ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
     ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
     ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
+    ...networkChanges(stored, header),
     ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
     ...(plan.settings.sameModel ? [] : movedModels(state.notes, models).map(describeMove)),
     ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),

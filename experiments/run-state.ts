@@ -13,10 +13,10 @@ export interface Spend {
   unknownCost: boolean;
   /** The most calls that may have been billed and are not counted, if any: they broke off, or their process ended. */
   lostCalls?: number;
-  /** Attempts after a trial's first, if any. */
-  retries?: number;
-  /** Replies that a retry bought for a step which an earlier attempt had reached, if any. They are among `calls`. */
-  repliesBoughtAgain?: number;
+  /** Attempts after a trial's first. */
+  retries: number;
+  /** Replies that a retry bought for a step which an earlier attempt had reached. They are among `calls`. */
+  repliesBoughtAgain: number;
 }
 
 interface TrialState {
@@ -31,7 +31,7 @@ interface TrialState {
   earlierSteps: number;
 }
 
-/** Each of these is absent from a Spend until it is above 0. */
+/** A campaign's file from an earlier release can lack any of these. */
 const COUNTS = ["lostCalls", "retries", "repliesBoughtAgain"] as const;
 
 function addTo(spend: Spend, key: (typeof COUNTS)[number], count = 1): void {
@@ -78,6 +78,8 @@ export function totalSpend(parts: readonly Spend[]): Spend {
     costUsd: sum("costUsd"),
     unknownTokens,
     unknownCost,
+    retries: 0,
+    repliesBoughtAgain: 0,
   };
   for (const part of parts) for (const key of COUNTS) addTo(total, key, part[key] ?? 0);
   return total;
