@@ -37,10 +37,18 @@ async function detailsOf(source: Source, store: string): Promise<Details> {
   return details;
 }
 
-function recordOf(run: string, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {
-  const record: Record<string, Scalar> = { run, trial };
+/** The hash of a trial's harness, by which `import` keeps apart two harnesses that have one label. */
+function harnessHashOf({ stored }: Source, row: TrialRow): string | undefined {
+  const own = stored?.arms.find(({ harness }) => harness === row.harness)?.harnessHash;
+  return own ?? row.extra.harness_hash?.toString();
+}
+
+function recordOf(source: Source, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {
+  const record: Record<string, Scalar> = { run: source.context.source, trial };
   for (const [field, column] of Object.entries(ROW_COLUMNS)) record[column] = row[field as keyof typeof ROW_COLUMNS];
   Object.assign(record, { status: row.passed === null ? "ungraded" : "graded" }, details.get(trial));
+  const harnessHash = harnessHashOf(source, row);
+  if (harnessHash) record.harness_hash = harnessHash;
   for (const [header, value] of Object.entries(row.extra)) record[header] ??= value;
   return record;
 }
@@ -62,7 +70,8 @@ async function writeTrajectories(
     const [row, events] = [redacted.get(trajectory.row) ?? redact(trajectory.row), redact(trajectory.events)];
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
     const [testsPassed, testsFailed] = [tests_passed, tests_failed] as (number | null)[];
-    const atif = toAtif({ id, row, events, startedAt: started_at as string | null, testsPassed, testsFailed });
+    const version = harnessHashOf(source, trajectory.row);
+    const atif = toAtif({ id, row, version, events, startedAt: started_at as string | null, testsPassed, testsFailed });
     const path = join(out, `${slug(row.task)}__${id}.json`);
     checkOutput(path);
     await writeFile(path, `${JSON.stringify(atif, null, 1)}\n`);
@@ -89,9 +98,7 @@ export async function exportResults(
     await mkdir(dirname(out), { recursive: true });
     if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, noted);
     else {
-      const records = trials.map((trial) =>
-        recordOf(source.context.source, { ...trial, row: noted(trial.row) }, details),
-      );
+      const records = trials.map((trial) => recordOf(source, { ...trial, row: noted(trial.row) }, details));
       await writeTable(redact(records), format, out);
     }
   } catch (error) {

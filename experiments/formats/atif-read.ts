@@ -36,7 +36,8 @@ export async function readAtif(
   value?: unknown,
 ): Promise<Trajectory & { parts: string[] }> {
   const root = parseAtif(value ?? (await readJson(file)), file.path);
-  if (root.extra?.[OURS]) return { ...restoreTrajectory(root, file.path), parts: [] };
+  const setup = agentSetup(root.agent.version);
+  if (root.extra?.[OURS]) return { ...restoreTrajectory(root, file.path), setup, parts: [] };
 
   const beside = (name: string): SourceFile | undefined => findFile(files, join(dirname(file.path), name));
   const chain = new Map([[file.path, root]]);
@@ -75,7 +76,6 @@ export async function readAtif(
     seconds: times.length > 1 ? secondsBetween(times[0], times.at(-1)) : null,
   };
   const parts = [...chain.keys(), ...subagents].filter((path) => path !== file.path);
-  const setup = agentSetup(root.agent.version);
   return { ...blankDetails(), id: root.session_id ?? null, startedAt: isoTime(times[0]), row, setup, events, parts };
 }
 

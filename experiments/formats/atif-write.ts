@@ -21,11 +21,11 @@ const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
  * atif-restore.ts puts the two together again. Checks and the finish become system steps.
  */
 export function toAtif(
-  trial: { id: string; row: TrialRow; events: readonly TrajectoryEvent[] } & Partial<
+  trial: { id: string; row: TrialRow; version?: string; events: readonly TrajectoryEvent[] } & Partial<
     Pick<TrialDetails, "startedAt" | "testsPassed" | "testsFailed">
   >,
 ): object {
-  const { id, row, events, startedAt, testsPassed, testsFailed } = trial;
+  const { id, row, version = "unknown", events, startedAt, testsPassed, testsFailed } = trial;
   const steps: Step[] = [];
   const usages: (Usage | null)[] = [];
   let calls: ToolCall[] = [];
@@ -52,7 +52,7 @@ export function toAtif(
   return {
     schema_version: "ATIF-v1.7",
     session_id: id,
-    agent: { name: row.harness, version: "unknown", model_name: row.model },
+    agent: { name: row.harness, version, model_name: row.model },
     steps: steps.map((step, index) => ({ step_id: index + 1, ...step })),
     final_metrics: {
       total_prompt_tokens: total(promptTokens),

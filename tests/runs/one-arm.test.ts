@@ -5,6 +5,7 @@ import { readSource } from "../../experiments/source.js";
 import { differingComponents } from "../../harness/harness.js";
 import { loadHarness } from "../../harness/load-harness.js";
 import { quote } from "../../harness/shell-quote.js";
+import { exportResults, importResults } from "../../index.js";
 import { startEndpoint, wireText } from "../support/endpoint.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { openLab, shell, solver, stepOf } from "./lab.js";
@@ -137,4 +138,51 @@ it("a run that was cut short on a queue is not resumed without it", async () => 
   expect((await lab.run({ harness: "baseline" })).rows).toHaveLength(1);
   await expect(lab.run({ harness: "baseline", repeats: 2 })).rejects.toThrow(/cut short on a queue.*--queue/);
   expect(lab.endpoint.calls).toBe(2);
+});
+
+describe("a run's network", () => {
+  it.each([
+    [undefined, "none", "it began without --network"],
+    ["none", undefined, "it began with --network none"],
+    ["host", "none", "it began with --network host"],
+  ])("cannot change from %s to %s on a resume", async (first, later, reason) => {
+    const lab = await openLab(solver, 1);
+    await lab.run({ harness: "baseline", network: first });
+    await expect(lab.run({ harness: "baseline", network: later, repeats: 2 })).rejects.toThrow(reason);
+    expect((await lab.run({ harness: "baseline", network: first, repeats: 2 })).rows).toHaveLength(2);
+  });
+
+  it("may be any, if the run recorded none", async () => {
+    const lab = await openLab(solver, 1);
+    await lab.run({ harness: "baseline" });
+    const field = '"network":null';
+    writeFileSync(lab.journal, lab.journalText().replace(field, '"x":0'.padEnd(field.length)));
+    expect((await lab.run({ harness: "baseline", network: "none", repeats: 2 })).rows).toHaveLength(2);
+  });
+});
+
+it("exports of two harnesses with one label stay two arms, and those of one harness are one", async () => {
+  const lab = await openLab(solver, 1);
+  const { store } = lab.options;
+  const harness = join(lab.folder, "mine");
+  const steps = { first: 5, same: 5, edited: 6 };
+  for (const [name, limit] of Object.entries(steps)) {
+    writeFiles(harness, { "harness.json": { extends: "baseline", limits: { steps: limit } } });
+    await lab.run({ harness, name });
+  }
+  const trialsByArm = async (from: string): Promise<number[]> => {
+    const labels = (await readSource(from, { store })).rows.map((row) => row.harness);
+    return [...new Set(labels)].map((label) => labels.filter((one) => one === label).length).sort();
+  };
+  for (const format of ["csv", "parquet", "atif"] as const) {
+    const folder = join(lab.folder, `as-${format}`);
+    for (const from of Object.keys(steps)) {
+      const { out } = await exportResults({ store, from, format, out: join(folder, `${from}.${format}`) });
+      await importResults(out, { store, name: format });
+    }
+    expect([await trialsByArm(format), await trialsByArm(folder)], format).toEqual([
+      [1, 2],
+      [1, 2],
+    ]);
+  }
 });
