@@ -4,7 +4,6 @@ import type { TrialRow } from "../analysis/rows.js";
 import { InputError, suggest } from "../harness/errors.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { resolveModel } from "../harness/models/resolve.js";
-import { changedModelNotices } from "./endpoints.js";
 import { commandFacts, fileFacts, runFacts } from "./facts.js";
 import { type ExportedRun, exportedRunsIn } from "./formats/exported-run.js";
 import { type ReadOptions, type Results, readResults } from "./formats/read.js";
@@ -16,6 +15,7 @@ import { armKey } from "./run-state.js";
 import { journalSize } from "./store/journal.js";
 import { journalPath } from "./store/paths.js";
 import { readRun, type StoredRun } from "./store/stored-runs.js";
+import { trialNotices } from "./trial-notices.js";
 
 /** Where rows came from, the caveats that go with them, and what it takes to get them again. */
 export interface Provenance {
@@ -25,8 +25,6 @@ export interface Provenance {
   /** All of the source's arms in its own order, whichever of them a question is about. It fixes their colours. */
   arms?: { harness: string; model: string }[];
 }
-
-import { trialNotices } from "./trial-notices.js";
 
 export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
   /** A file or folder that `import` reads, or else a stored run. No trial is run, and `model` selects rows. */
@@ -65,7 +63,7 @@ export function runProvenance(run: StoredRun, rows: readonly TrialRow[], command
   const arms = armsIn(run.arms.length > 0 ? run.arms : run.rows);
   return {
     source: run.name,
-    notices: [...builtinNotices(rows), ...changedModelNotices(run.notes), ...trialNotices(run, rows)],
+    notices: [...builtinNotices(rows), ...(run.kind === "run" ? trialNotices(run.notes, rows) : [])],
     facts: [...commandFacts(command), ...runFacts(run, rows)],
     arms,
   };
@@ -169,6 +167,11 @@ export function runNotices({ notes, unfinished }: Omit<Evidence, "rows">): strin
   return [...(unfinished ? [`Unfinished: ${unfinished}`] : []), ...(notes.notices ?? [])];
 }
 
+/** Results have planned arms only if they are the export of one of our runs. */
+function exportNotices({ arms, notes }: RunFacts, rows: readonly TrialRow[]): string[] {
+  return arms.length > 0 ? trialNotices(notes, rows) : [];
+}
+
 /** A stored run as questions read it. With `models`, only their rows. */
 export function sourceOfRun(run: StoredRun, models: readonly string[] = [], command?: string): Source {
   const { notes, settings, arms } = run;
@@ -178,6 +181,7 @@ export function sourceOfRun(run: StoredRun, models: readonly string[] = [], comm
       : { notes, arms, seed: Number(settings.seed ?? 0), unfinished: whyUnfinished(notes, run.rows.length) };
   const rows = selectModels(orderedRows(run.rows, facts), models);
   const context = runProvenance(run, rows, command);
+  if (run.kind === "import") context.notices.push(...exportNotices(facts, rows));
   context.notices.push(...runNotices(facts));
   return { ...facts, stored: run, rows, context };
 }
@@ -198,7 +202,13 @@ export async function readSource(from: string, options: SourceOptions = {}): Pro
   const facts = [...commandFacts(options.command), ...(await fileFacts(from, results.rows, rows))];
   const { warnings } = results;
   const more = warnings.length > MOST_WARNINGS ? [`And ${warnings.length - MOST_WARNINGS} more such warnings.`] : [];
-  const notices = [...builtinNotices(rows), ...runNotices(run), ...warnings.slice(0, MOST_WARNINGS), ...more];
+  const notices = [
+    ...builtinNotices(rows),
+    ...exportNotices(run, rows),
+    ...runNotices(run),
+    ...warnings.slice(0, MOST_WARNINGS),
+    ...more,
+  ];
   return {
     ...run,
     results,

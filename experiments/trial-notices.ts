@@ -3,8 +3,8 @@ import type { TrialRow } from "../analysis/rows.js";
 import { listed, plural, whole } from "../analysis/wording.js";
 import { isTampering } from "../benchmark/tampering.js";
 import { clip } from "../harness/clip.js";
+import { changedModelNotices } from "./endpoints.js";
 import type { RunNotes } from "./records.js";
-import type { StoredRun } from "./store/stored-runs.js";
 
 function failureNotice(failed: readonly TrialRow[], why: string): string[] {
   const [first] = failed;
@@ -23,13 +23,16 @@ function retriesNotice({ retries, repliesBoughtAgain = 0 }: RunNotes["retried"] 
   return [`The run made ${plural(retries, "retry", "retries")} of ungraded trials, in which ${bought} bought again.`];
 }
 
-/** What a pass rate does not show: the trials that failed whatever their tests say, and the retries. */
-export function trialNotices({ kind, notes }: StoredRun, rows: readonly TrialRow[]): string[] {
-  // An import's errors are another tool's, and can mean anything.
-  const failed = kind === "run" ? rows.filter(({ passed, error }) => passed === false && error !== null) : [];
+/**
+ * What a pass rate does not show: a model that changed, the trials that failed whatever their tests say, and the retries.
+ * It is only for our own runs and their exports, since another tool's errors can mean anything.
+ */
+export function trialNotices(notes: RunNotes, rows: readonly TrialRow[]): string[] {
+  const failed = rows.filter(({ passed, error }) => passed === false && error !== null);
   const tampered = failed.filter(({ error }) => isTampering(String(error)));
   const broken = failed.filter(({ error }) => !isTampering(String(error)));
   return [
+    ...changedModelNotices(notes),
     ...failureNotice(tampered, "for tampering"),
     ...failureNotice(broken, "because the agent's work broke the sandbox or the grading"),
     ...retriesNotice(notes.retried),

@@ -34,6 +34,8 @@ const notesSchema = z
     leaderboard: z.object({ metric: z.string().optional() }),
     policy: gatePolicySchema,
     notices: names,
+    retried: z.object({ retries: z.int(), repliesBoughtAgain: z.int() }).partial(),
+    replyModels: z.record(z.string(), names),
   })
   .partial();
 /** A rerun's trial is its task, harness, model, repeat, outcome and reward. */

@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { resolveMetric } from "../../analysis/metric.js";
-import { runBenchmark } from "../../index.js";
+import { exportResults, importResults, runBenchmark } from "../../index.js";
 import { once, openLab as openCliLab, SOLVE } from "../agents/lab.js";
 import { tempFolder, writeTasks } from "../support/files.js";
 import { openLab, shell, stepOf } from "./lab.js";
@@ -16,6 +16,17 @@ function brokenGrader() {
   writeFileSync(outage, "");
   const script = `[ ! -e "${outage}" ] && grep -cx 42 answer.txt > "$VERIFIER_DIR/reward.txt"`;
   return { files: { "tests/test.sh": script }, mend: () => rmSync(outage) };
+}
+
+/** The notes of a report on the run's export, and on an import of that. */
+async function notesOfExport(lab: Awaited<ReturnType<typeof openLab>>): Promise<string[][]> {
+  const { store, name } = lab.options;
+  const { out } = await exportResults({ store, from: name, format: "csv", out: join(lab.folder, "export.csv") });
+  const { run } = await importResults(out, { store });
+  return [
+    (await runBenchmark({ store, from: out })).report.notes,
+    (await runBenchmark({ store, from: run })).report.notes,
+  ];
 }
 
 describe("a finished trial whose grader was broken", () => {
@@ -32,12 +43,7 @@ describe("a finished trial whose grader was broken", () => {
     expect((await lab.run({ ...alone, retries: 0 })).rows).toMatchObject([{ passed: null }]);
     grader.mend();
     const { rows, spend } = await lab.run(alone);
-    expect([rows[0].passed, lab.endpoint.calls, spend.retries, spend.repliesBoughtAgain]).toEqual([
-      passed,
-      3,
-      1,
-      undefined,
-    ]);
+    expect([rows[0].passed, lab.endpoint.calls, spend.retries, spend.repliesBoughtAgain]).toEqual([passed, 3, 1, 0]);
   });
 
   it("buys nothing when its harness asks for more than it did", async () => {
@@ -75,12 +81,7 @@ it("work that breaks the grader fails at once, and the reference is graded once 
     "solution/solve.sh": `echo >> "${solved}"; ${SOLVE}`,
   });
   const { rows, spend, context } = await lab.run({ harness: "baseline", repeats: 2 });
-  expect([...rows.map(({ passed }) => passed), spend.retries, lab.endpoint.calls]).toEqual([
-    false,
-    false,
-    undefined,
-    4,
-  ]);
+  expect([...rows.map(({ passed }) => passed), spend.retries, lab.endpoint.calls]).toEqual([false, false, 0, 4]);
   expect(readFileSync(solved, "utf8")).toBe("\n");
   expect(context.notices).toContainEqual(expect.stringContaining("2 trials failed because the agent's work broke"));
 });
@@ -94,7 +95,8 @@ it("retries and the replies that they buy again are counted, in a report from th
   expect(spend).toMatchObject({ calls: 6, retries: 1, repliesBoughtAgain: 2 });
   const notice = "The run made 1 retry of ungraded trials, in which 2 replies were bought again.";
   const stored = await runBenchmark({ store: lab.options.store, from: lab.options.name });
-  for (const notes of [context.notices, stored.report.notes]) expect(notes).toContain(notice);
+  for (const notes of [context.notices, stored.report.notes, ...(await notesOfExport(lab))])
+    expect(notes).toContain(notice);
 });
 
 it("tampering is named in the notes and the report, and counts as 0 in a named reward", async () => {
@@ -110,4 +112,6 @@ it("tampering is named in the notes and the report, and counts as 0 in a named r
     "1 trial failed for tampering (1 of baseline). On task-1: Changed protected files: answer.txt",
   );
   expect(readFileSync(reportPath, "utf8")).toContain("Trials that failed with an error");
+  for (const notes of await notesOfExport(lab))
+    expect(notes).toContainEqual(expect.stringContaining("1 trial failed for tampering"));
 });
