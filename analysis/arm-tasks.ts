@@ -3,7 +3,7 @@ import { type Estimate, estimateEffect } from "./effect.js";
 import { groupBy, knownMean } from "./group.js";
 import type { Metric } from "./metric.js";
 import type { Means } from "./pairs.js";
-import type { TrialRow } from "./rows.js";
+import { armsWithMissingRepeats, type TrialRow } from "./rows.js";
 import { failureValue, meanWithFailures } from "./second-count.js";
 
 /** One of many arms, task by task. The lists of all arms run in step, and hold NaN where there is no value. */
@@ -30,8 +30,9 @@ export function armTasksOf(rows: readonly TrialRow[], metric: Metric): ArmTasks[
       isExpected: new Set(trials.map((row) => row.harness)).size * 2 >= arms.size,
     }),
   );
-  return Array.from(arms, ([harness, trials]) => {
-    const byTask = groupBy(trials, (row) => row.task);
+  const filled = armsWithMissingRepeats(Array.from(arms.values(), (trials) => groupBy(trials, (row) => row.task)));
+  return Array.from(arms, ([harness, trials], index) => {
+    const byTask = filled[index] ?? new Map<string, TrialRow[]>();
     const first = new Float64Array(tasks.length).fill(Number.NaN);
     const second = first.slice();
     const due: TrialRow[][] = [];

@@ -168,7 +168,7 @@ export function comparePaired(
     warnings: [
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
-      ...completenessWarnings(completeness, options, metric),
+      ...completenessWarnings(completeness, pairing, options, metric),
       ...(effect.withheld === "counts-disagree" ? [disagreementWarning(completeness, treatment, metric)] : []),
       ...(effect.verdict === "equivalent" && passRate.control + passRate.treatment === 0 ? [nonePassed] : []),
       ...unrecordedWarnings(tokens, TOKENS, options),

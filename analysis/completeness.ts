@@ -136,7 +136,12 @@ function ungradedOf({ pairs, all }: Pairing, metric: Metric, z: number): Ungrade
   };
 }
 
-export function completenessWarnings(found: Completeness, names: ArmNames, metric: Metric): string[] {
+export function completenessWarnings(
+  found: Completeness,
+  { missingRepeats }: Pairing,
+  names: ArmNames,
+  metric: Metric,
+): string[] {
   const { ungraded, untriedTasks, missingShare } = found;
   const warnings: string[] = [];
   if (ungraded.share > 0) {
@@ -151,6 +156,10 @@ export function completenessWarnings(found: Completeness, names: ArmNames, metri
     warnings.push(
       `${names.treatment} never tried ${plural(untriedTasks.treatment, "task")} that ${names.control} did.`,
     );
+  for (const arm of ["control", "treatment"] as const) {
+    if (missingRepeats[arm] > 0)
+      warnings.push(`${names[arm]} lacks ${plural(missingRepeats[arm], "repeat")} that the other arm has.`);
+  }
   if (isTooMany(missingShare))
     warnings.push(
       `That is ${percent(missingShare)} of an arm, and above ${percent(MOST_UNGRADED, 0)} no verdict is given.`,

@@ -112,7 +112,7 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
       ...(decision === "warn" && tasks < needed ? [tooFew] : []),
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
-      ...completenessWarnings(completeness, options, metric),
+      ...completenessWarnings(completeness, pairing, options, metric),
       ...(decision === "warn" && withheld === "counts-disagree"
         ? disputeWarnings(findings, completeness, treatment, metric)
         : []),

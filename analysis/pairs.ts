@@ -1,7 +1,7 @@
 import { InputError, suggest } from "../harness/errors.js";
 import { byName, groupBy, knownMean } from "./group.js";
 import { type Metric, PASSED } from "./metric.js";
-import type { TrialRow } from "./rows.js";
+import { type TrialRow, usualCount, withMissingRepeats } from "./rows.js";
 import { listed } from "./wording.js";
 
 export interface ArmNames {
@@ -24,8 +24,10 @@ export interface Pairing {
   pairs: TaskPair[];
   /** Tasks that only one arm tried. */
   unpaired: string[];
-  /** Both kinds of task. An arm that never tried one has no trials in its pair. */
+  /** Both kinds of task. An arm that never tried one has no trials in its pair, and a missing repeat is ungraded. */
   all: TaskPair[];
+  /** How many repeats each arm lacks, on the tasks that it tried. */
+  missingRepeats: { control: number; treatment: number };
 }
 
 /** Per-task means in two arms. The lists run in step. */
@@ -88,7 +90,17 @@ export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
     if (pair.control.length > 0 && pair.treatment.length > 0) pairs.push(pair);
     else unpaired.push(pair.task);
   }
-  return { model: rows[0]?.model ?? "", pairs, unpaired, all };
+  const usualControl = usualCount(all.map((pair) => pair.control.length));
+  const usualTreatment = usualCount(all.map((pair) => pair.treatment.length));
+  const missingRepeats = { control: 0, treatment: 0 };
+  const filled = all.map((pair) => {
+    const control = withMissingRepeats(pair.control, Math.min(usualControl, pair.treatment.length));
+    const treatment = withMissingRepeats(pair.treatment, Math.min(usualTreatment, pair.control.length));
+    missingRepeats.control += control.length - pair.control.length;
+    missingRepeats.treatment += treatment.length - pair.treatment.length;
+    return control === pair.control && treatment === pair.treatment ? pair : { ...pair, control, treatment };
+  });
+  return { model: rows[0]?.model ?? "", pairs, unpaired, all: filled, missingRepeats };
 }
 
 /** The tasks on which both arms have a value. */

@@ -31,3 +31,38 @@ export interface TrialRow {
   /** Further columns of an imported table, by their header: other metrics, and 0/1 component columns. */
   extra: Readonly<Record<string, number | string | null>>;
 }
+
+/** The commonest of the counts above 0. A tie goes to the larger. */
+export function usualCount(counts: readonly number[]): number {
+  const times = new Map<number, number>();
+  for (const count of counts) if (count > 0) times.set(count, (times.get(count) ?? 0) + 1);
+  const [usual = 0] = [...times].sort(([a, ofA], [b, ofB]) => ofB - ofA || b - a)[0] ?? [];
+  return usual;
+}
+
+/**
+ * An arm's trials of a task that it tried, with an ungraded one for each that it lacks of those `due`. Some tools write
+ * no row for a trial that crashed, which flatters the arm just as leaving out an ungraded row does.
+ */
+export function withMissingRepeats(trials: TrialRow[], due: number): TrialRow[] {
+  const [first] = trials;
+  if (!first || trials.length >= due) return trials;
+  return trials.concat(Array<TrialRow>(due - trials.length).fill({ ...first, passed: null, reward: null }));
+}
+
+/**
+ * Each arm's trials by task, with its missing repeats. An arm is due its own usual number, or the usual number of all
+ * arms on that task if that is smaller, so arms and tasks may differ in their repeats by design.
+ */
+export function armsWithMissingRepeats(arms: readonly Map<string, TrialRow[]>[]): Map<string, TrialRow[]>[] {
+  return arms.map((byTask) => {
+    const usual = usualCount(Array.from(byTask.values(), (trials) => trials.length));
+    const filled = new Map(byTask);
+    for (const [task, trials] of byTask) {
+      if (trials.length >= usual) continue;
+      const ofTask = usualCount(arms.map((arm) => arm.get(task)?.length ?? 0));
+      filled.set(task, withMissingRepeats(trials, Math.min(usual, ofTask)));
+    }
+    return filled;
+  });
+}

@@ -6,7 +6,7 @@ import { type Estimate, estimateEffect, estimateMean } from "./effect.js";
 import { countOf, groupBy, knownMean } from "./group.js";
 import { largestSize } from "./interval.js";
 import { type Metric, PASSED } from "./metric.js";
-import type { TrialRow } from "./rows.js";
+import { armsWithMissingRepeats, type TrialRow } from "./rows.js";
 import { failureValue, meanWithFailures } from "./second-count.js";
 import { bySize, type Mask } from "./subsets.js";
 
@@ -75,8 +75,9 @@ export function subsetMeansWithFailures(bySubset: Map<Mask, TrialRow[]>, first: 
   );
   const tasks: string[] = [];
   const means = new Map<Mask, number[]>(arms.map((arm) => [arm.mask, []]));
+  const filled = armsWithMissingRepeats(arms.map((arm) => arm.byTask));
   for (const task of new Set(arms.flatMap((arm) => [...arm.byTask.keys()]))) {
-    const trials = arms.map((arm) => arm.byTask.get(task) ?? []);
+    const trials = filled.map((byTask) => byTask.get(task) ?? []);
     const failure = failureValue(trials, metric);
     if (failure === null) continue;
     tasks.push(task);
@@ -115,7 +116,7 @@ export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric):
     trials: new Map(kept.map((arm) => [arm.mask, arm.byTask])),
     thin: arms.filter((arm) => !means.has(arm.mask)).map((arm) => arm.mask),
     missingShare: largestSize(
-      kept.map(({ byTask }) =>
+      armsWithMissingRepeats(kept.map((arm) => arm.byTask)).map((byTask) =>
         missingShareOfArm(
           Array.from(tried, (task) => byTask.get(task) ?? []),
           metric,

@@ -89,7 +89,7 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
       const forking = forkingOf(trials, pairing.pairs);
       const warnings = [
         ...inactivityWarnings(forking, "The change"),
-        ...completenessWarnings(completeness, options, metric),
+        ...completenessWarnings(completeness, pairing, options, metric),
       ];
       const second = sampleWithFailures(pairing.all, metric);
       return { model, source, sample, second, forking, warnings, completeness };

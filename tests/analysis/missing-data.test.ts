@@ -158,6 +158,37 @@ it("confirms no cheaper candidate when neither arm passes anything", () => {
   expect(confirm(rows, ARMS, "cost", 0.05).obstacle).toBe("not-shown-no-worse");
 });
 
+describe("failures that have no row", () => {
+  const rows = hiddenFailures.filter((row) => row.passed !== null);
+
+  it("decide nothing in a comparison, on a leaderboard or in an ablation", () => {
+    const found = compareArms(rows, ARMS);
+    expect(found.effect.low).toBeGreaterThan(0);
+    expect(found).toMatchObject({ verdict: "inconclusive", effect: { withheld: "counts-disagree" } });
+    expect(found.warnings.join()).toContain("treatment lacks 45 repeats that the other arm has");
+    expect(judgeGaps(rows).standings).toMatchObject(many(2, "").map(() => ({ tiedWith: [expect.any(String)] })));
+    const subsetOf = (row: TrialRow) => (row.harness === "treatment" ? ["part"] : []);
+    expect(attribute(rows, { components: ["part"], subsetOf }).components).toMatchObject([{ verdict: "inconclusive" }]);
+  });
+
+  it("keep a gate from accepting, when they were passes before", () => {
+    const lost = [...control(many(100, "11111")), ...treatment([...many(30, "11"), ...many(70, "11111")])];
+    expect(judgeGate(lost, ARMS)).toMatchObject({ decision: "warn", withheld: "too-many-missing" });
+  });
+
+  it("are not seen where an arm or a task has fewer repeats by design", () => {
+    const fewerInArm = [...control(many(100, "11000")), ...treatment(many(100, "11"))];
+    const fewerInTasks = [
+      ...control([...many(60, "11000"), ...many(40, "0")]),
+      ...treatment([...many(60, "11111"), ...many(40, "1")]),
+    ];
+    for (const designed of [fewerInArm, fewerInTasks]) {
+      expect(compareArms(designed, ARMS)).toMatchObject({ verdict: "better", missingShare: 0 });
+      expect(judgeGaps(designed).incomplete).toEqual([]);
+    }
+  });
+});
+
 describe("a leaderboard", () => {
   const rows = [
     ...arm("whole", many(40, "10"), (task) => ({ costUsd: task < 10 ? 1 : 10 })),
