@@ -28,7 +28,7 @@ if (name === undefined || name === "--help" || name === "-h") {
   await import(`../dist/scripts/${name}.js`);
 } else {
   const { suggest } = await import("../dist/lib/errors.js");
-  const mend = name.startsWith("-") ? "The command comes before its flags." : suggest(name, Object.keys(COMMANDS));
-  console.error(`There is no command "${name}". ${mend}`);
+  const advice = name.startsWith("-") ? "The command comes before its flags." : suggest(name, Object.keys(COMMANDS));
+  console.error(`There is no command "${name}". ${advice}`);
   process.exitCode = 2;
 }

@@ -13,7 +13,21 @@ import { DEFAULT_STORE } from "../store/paths.js";
 export const PRIVATE_FOLDER = DEFAULT_STORE;
 const SYSTEM_FOLDER =
   /^\/(private\/)?((bin|boot|dev|etc|lib(32|64)?|proc|sbin|sys|System)(\/.*)?|home|Users|opt|run|tmp|usr|var)$/;
-const OUR_CODE = "analysis benchmark bin candidates dist experiments harness node_modules reports scripts".split(" ");
+const OUR_CODE = [
+  "analysis",
+  "benchmark",
+  "bin",
+  "candidates",
+  "dist",
+  "experiments",
+  "harness",
+  "lib",
+  "node_modules",
+  "reports",
+  "scripts",
+  "store",
+  "work",
+];
 const KEY_FOLDERS = [".ssh", ".gnupg", ".aws", ".docker", ".kube"];
 
 export const stateFolder = (directory: string): string => join(directory, PRIVATE_FOLDER, "work");

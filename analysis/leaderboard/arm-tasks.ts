@@ -2,7 +2,7 @@ import { groupBy, knownMean } from "../../lib/collections.js";
 import { missingShareOfArm } from "../compare/completeness.js";
 import type { Means } from "../compare/pairs.js";
 import type { Metric } from "../metric.js";
-import type { TrialRow } from "../rows.js";
+import { armsWithMissingRepeats, type TrialRow } from "../rows.js";
 import { type Estimate, estimateEffect } from "../stats/effect.js";
 import { failureValue, meanWithFailures } from "../stats/second-count.js";
 
@@ -30,8 +30,9 @@ export function armTasksOf(rows: readonly TrialRow[], metric: Metric): ArmTasks[
       isExpected: new Set(trials.map((row) => row.harness)).size * 2 >= arms.size,
     }),
   );
-  return Array.from(arms, ([harness, trials]) => {
-    const byTask = groupBy(trials, (row) => row.task);
+  const filled = armsWithMissingRepeats(Array.from(arms.values(), (trials) => groupBy(trials, (row) => row.task)));
+  return Array.from(arms, ([harness, trials], index) => {
+    const byTask = filled[index] ?? new Map<string, TrialRow[]>();
     const first = new Float64Array(tasks.length).fill(Number.NaN);
     const second = first.slice();
     const expectedTrials: TrialRow[][] = [];

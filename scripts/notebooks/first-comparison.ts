@@ -44,7 +44,7 @@ notebook.say(
 // %% [markdown]
 // ## Where did it act?
 //
-// A mean can hide a change that mends some tasks and breaks others. And a change that seldom comes into play cannot
+// A mean can hide a change that fixes some tasks and breaks others. And a change that seldom comes into play cannot
 // have a large effect, however good it is when it does.
 
 // %% Tasks that moved

@@ -1,7 +1,7 @@
 // %% [markdown]
 // # A cross-model sweep
 //
-// A harness change is usually tuned on one model, the _source_. It may mend a weakness that only that model has, and
+// A harness change is usually tuned on one model, the _source_. It may fix a weakness that only that model has, and
 // get in the way of another. This notebook repeats one comparison on several models.
 
 // %% Run the trials

@@ -21,6 +21,8 @@ export interface RunRecord {
   seed: number;
   fork: boolean;
   sandbox: Place;
+  /** What `--network` named, or null for the default. Absent where workers choose it, and in the first release's runs. */
+  network?: string | null;
   /** The version of harness-lab that began the run. */
   release: string;
   /** Absent in a run whose harnesses were hashed without their commands' and skills' files. */

@@ -9,7 +9,7 @@ import type { Draft } from "../replies/draft.js";
 import { parseTextCalls } from "../replies/text-calls.js";
 import { addressOf } from "../target.js";
 import type { Transport } from "../transport/transport.js";
-import { adviceFor, TEXT_PROTOCOL_ADVICE } from "./advice.js";
+import { adviceFor, isOutage, TEXT_PROTOCOL_ADVICE } from "./advice.js";
 import { statedContextWindow } from "./context-window.js";
 
 export interface Probing {
@@ -123,7 +123,7 @@ export async function probeModel(probing: Probing): Promise<Probe> {
     probe.reportsUsage = usage !== null;
     probe.reportsCost = costUsd !== null;
     if (needs.tools) await checkToolsArrive(probing, draft);
-  } else if (failure.cause === "transient" && !failure.lacks) {
+  } else if (isOutage(failure) && !failure.lacks) {
     probe.unreachable = `${addressOf(target)} gave no reply: ${failure.detail}`;
     if (failure.status === null) return probe;
   } else if (failure.cause !== "malformed" && !SPENT_ON_REASONING.test(failure.detail)) {

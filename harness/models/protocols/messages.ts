@@ -14,7 +14,7 @@ import { claudeThinkingFields } from "../calls/thinking.js";
 import { costSchema, type ReportedUsage, reportedCost, unlessZero } from "../cost/usage.js";
 import { addCall, addReasoning, type Draft } from "../replies/draft.js";
 import { StatedError } from "../transport/failure.js";
-import { isEventStream } from "../transport/server-events.js";
+import { errorIn, isEventStream } from "../transport/server-events.js";
 import type { HttpResponse } from "../transport/transport.js";
 import { count, jsonIn, listOf, maybe, partsOf, text } from "./lenient.js";
 import type { Body, Item, Protocol } from "./protocol.js";
@@ -320,7 +320,7 @@ async function* stream(body: Body, send: (json: string) => Promise<HttpResponse>
   } catch (error) {
     // The SDK rewords an error of the transport, so the original is thrown here.
     await sent;
-    throw error instanceof APIError ? new StatedError(null, error.error) : error;
+    throw error instanceof APIError ? (errorIn(error.error) ?? new StatedError(null, error.error)) : error;
   }
 }
 

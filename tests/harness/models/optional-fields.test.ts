@@ -4,6 +4,7 @@ import { replySchema } from "../../../harness/models/calls/reply-schema.js";
 import type { Delta } from "../../../harness/models/model.js";
 import { profileSchema } from "../../../harness/models/profiles.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
+import { parseInput } from "../../../lib/input/input-files.js";
 import type { Script } from "../../support/endpoint.js";
 import { apiError, delta, served, signal, user } from "./served.js";
 
@@ -227,4 +228,8 @@ describe("health", () => {
       await keyless.source.health?.(signal),
     ]).toEqual([/ECONNREFUSED/, /given up/, /UNSET/].map((why) => ({ ok: false, detail: expect.stringMatching(why) })));
   });
+});
+
+it("an unknown level of thinking in a profile is refused with the levels that exist", () => {
+  expect(() => parseInput(profileSchema, { thinking: { max: {} } }, "The profile")).toThrow(/thinking\.max.*medium/);
 });
