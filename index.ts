@@ -63,7 +63,7 @@ export { type ImportOptions, importResults } from "./experiments/results/import-
 export { readSource } from "./experiments/results/source.js";
 export { checkTasks } from "./experiments/tasks/check-tasks.js";
 export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
-export { queryStore } from "./store/query.js";
+export { queryStore } from "./store/database/query.js";
 
 // Reports, notebooks and the dashboard.
 

@@ -1,7 +1,7 @@
 import type { TopLevelSpec } from "vega-lite";
+import type { QueryRow } from "../../store/database/query.js";
+import { queryStore } from "../../store/database/query.js";
 import { queryStudy } from "../../store/database/query-study.js";
-import type { QueryRow } from "../../store/query.js";
-import { queryStore } from "../../store/query.js";
 import type { Answer } from "../answers.js";
 import { armColours } from "../charts/theme.js";
 import { paragraph } from "../report.js";

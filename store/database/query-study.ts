@@ -1,6 +1,6 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import { InputError } from "../../lib/errors.js";
-import { type QueryRow, queryStore } from "../query.js";
+import { type QueryRow, queryStore } from "./query.js";
 
 const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 

@@ -7,7 +7,7 @@ import { recordExperience } from "../../experiments/candidates/memory.js";
 import { type ProposalRequest, proposeCandidates } from "../../experiments/candidates/propose.js";
 import { loadHarnesses } from "../../experiments/harnesses.js";
 import { resolveModel } from "../../harness/models/resolve.js";
-import { queryStore } from "../../store/query.js";
+import { queryStore } from "../../store/database/query.js";
 import { startEndpoint, wireText } from "../support/endpoint.js";
 import { writeTask } from "../support/files.js";
 import { comparisonOf, contentsOf, loopingSource, PREDICTION, project } from "./lab.js";

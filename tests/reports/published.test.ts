@@ -3,7 +3,7 @@ import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { sighting } from "../../analysis/patterns/match.js";
+import { patternMatch } from "../../analysis/patterns/match.js";
 import { exportResults } from "../../experiments/results/export-results.js";
 import { compare, gate, runBenchmark } from "../../reports/answers.js";
 import { pngRenderer } from "../../reports/charts/png.js";
@@ -45,7 +45,7 @@ it("leaves secrets and paths out of reports, charts and the gate's summary, and 
 });
 
 it("cuts no key in half in a pattern's evidence", () => {
-  expect(sighting("false-claim", 1, null, `${"word ".repeat(21)}${KEY}`).excerpt).toMatch(/word …$/);
+  expect(patternMatch("false-claim", 1, null, `${"word ".repeat(21)}${KEY}`).excerpt).toMatch(/word …$/);
 });
 
 it("redacts an export unless told not to, and counts what it removed", async () => {

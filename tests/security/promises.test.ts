@@ -16,7 +16,9 @@ function missingTests(page: string): string[] {
 
 it("every test that docs/security.md names exists", () => {
   expect(missingTests(PAGE)).toEqual([]);
-  expect(missingTests('`web/pages.test.ts` "sends no credentials and no cookies", "is absent"')).toHaveLength(1);
+  expect(missingTests('`harness/web/pages.test.ts` "sends no credentials and no cookies", "is absent"')).toHaveLength(
+    1,
+  );
 });
 
 it("every promise in docs/security.md names a test", () => {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { leaseNamed } from "../../../harness/models/rate-limits/lease.js";
-import { inTurn } from "../../../harness/models/rate-limits/permit.js";
+import { withPermit } from "../../../harness/models/rate-limits/permit.js";
 import { afterWorkingTime, workingTime } from "../../../harness/models/rate-limits/working-time.js";
 import { gatewayOn, requestIn } from "../gateway/rig.js";
 import { sharedSandbox } from "../sandboxes/sandboxes.js";
@@ -16,7 +16,7 @@ it("a lease is given in the order of asking, and one who gives up lets nobody pa
   const quitter = new AbortController();
   const order: number[] = [];
   const turns = [0, 1, 2, 3].map((at) =>
-    inTurn(
+    withPermit(
       (_request, own) => lease(own),
       String,
       at === 0 ? quitter.signal : signal,
@@ -26,7 +26,7 @@ it("a lease is given in the order of asking, and one who gives up lets nobody pa
   await sleep(10);
   quitter.abort(new Error("Enough."));
   await expect(turns[0]).rejects.toThrow("Enough.");
-  await inTurn(
+  await withPermit(
     (_request, own) => leaseNamed("another", env)(own),
     String,
     signal,

@@ -1,7 +1,7 @@
 import type { DuckDBValueConverter, Json } from "@duckdb/node-api";
-import { InputError, messageOf } from "../lib/errors.js";
-import { LIMITS, shownLimit } from "../lib/input/limits.js";
-import { withCurrent } from "./database/ingest.js";
+import { InputError, messageOf } from "../../lib/errors.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
+import { withCurrent } from "./ingest.js";
 
 export type QueryRow = Record<string, Json>;
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import type { TrialSetup } from "../../benchmark/trial/trial.js";
+import type { TrialSetup } from "../../benchmark/trial/work.js";
 import type { Model } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import type { TrialSetup } from "../../benchmark/trial/trial.js";
+import type { TrialSetup } from "../../benchmark/trial/work.js";
 import { filledTheDisk } from "../../harness/sandboxes/disk.js";
 import type { DockerSandbox } from "../../harness/sandboxes/docker/docker.js";
 import { tempFolder } from "../support/files.js";
