@@ -3,7 +3,6 @@
 // Analysis of rows, with no I/O.
 
 export { type Attribution, attribute } from "./analysis/ablation/attribution.js";
-export { type ArmSummary, summariseArms } from "./analysis/arms.js";
 export { type Comparison, compareArms } from "./analysis/compare/compare.js";
 export { type GateFinding, judgeGate } from "./analysis/gate/gate.js";
 export type { GatePolicy } from "./analysis/gate/policy.js";
@@ -60,7 +59,6 @@ export { doctor } from "./experiments/doctor.js";
 export { newHarness } from "./experiments/harnesses.js";
 export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
 export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
-export { readSource } from "./experiments/results/source.js";
 export { checkTasks } from "./experiments/tasks/check-tasks.js";
 export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
 export { queryStore } from "./store/database/query.js";

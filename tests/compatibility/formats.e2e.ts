@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { readSource } from "../../experiments/results/source.js";
 import * as lab from "../../index.js";
 import { COMMANDS } from "../../scripts/cli/catalogue.js";
 import { withDatabase } from "../../store/database/database.js";
@@ -92,7 +93,7 @@ describe("what a newer version wrote is refused untouched", () => {
     appendFileSync(journalPath(store, "forked"), '{"type":"result","shape":"unknown"}\n');
     const before = contentsOf(folder);
     await expect(lab.queryStore(store, "FROM trials")).rejects.toThrow(/newer.*Upgrade/);
-    await expect(lab.readSource("forked", { store })).rejects.toThrow(/newer.*Upgrade/);
+    await expect(readSource("forked", { store })).rejects.toThrow(/newer.*Upgrade/);
     expect(contentsOf(folder)).toEqual(before);
   });
 

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { API, SymbolFlags, type Type } from "typescript/sync";
 import type { Surface } from "./released.js";
@@ -5,7 +6,21 @@ import type { Surface } from "./released.js";
 /** Levels of members below an export. */
 const DEPTH = 2;
 
-/** Each export of index.ts, with the members and literal values of its type, parameters and result. */
+/** The words that users were shown as code: in the manual, in the notebooks, and as flags, which are options in camelCase. */
+export function documentedNames(): Set<string> {
+  const read = (folder: string, extension: string) =>
+    readdirSync(folder)
+      .filter((name) => name.endsWith(extension))
+      .map((name) => readFileSync(`${folder}/${name}`, "utf8"));
+  const pages = [readFileSync("README.md", "utf8"), ...read("docs", ".md")];
+  const code = pages.flatMap((page) => page.match(/```[\s\S]*?```|`[^`]+`/g) ?? []);
+  const flags = readFileSync("tests/compatibility/released/commands.txt", "utf8");
+  const options = flags.replace(/--(no-)?/g, "").replace(/-(\w)/g, (_, letter) => letter.toUpperCase());
+  const text = [...code, ...read("scripts/notebooks", ".ts"), options].join(" ");
+  return new Set([...(text.match(/\w+/g) ?? []), ...(text.match(/[\w-]+/g) ?? [])]);
+}
+
+/** Each export of index.ts, with the documented members and literal values of its type, parameters and result. */
 export function librarySurface(): Surface {
   const api = new API({ cwd: process.cwd() });
   try {
@@ -13,14 +28,16 @@ export function librarySurface(): Surface {
     const program = api.createProgram([entry], api.parseConfigFile(resolve("tsconfig.json")).options);
     const { checker } = program.getProject();
     const surface: Surface = {};
+    const documented = documentedNames();
     const add = (path: string, name: string) => {
       surface[path] = [...(surface[path] ?? []), name];
     };
 
     function walk(type: Type, path: string, depth: number): void {
       if (type.isUnionType()) for (const member of type.getTypes()) walk(member, path, depth);
-      else if (type.isStringLiteralType()) add(path, `"${encodeURI(type.value)}"`);
-      else if (checker.isArrayType(type)) walk(type.getNumberIndexType() as Type, `${path}[]`, depth);
+      else if (type.isStringLiteralType()) {
+        if (documented.has(type.value)) add(path, `"${type.value}"`);
+      } else if (checker.isArrayType(type)) walk(type.getNumberIndexType() as Type, `${path}[]`, depth);
       else if (depth > 0 && (type.isObjectType() || type.isIntersectionType()) && !checker.isArrayLikeType(type)) {
         for (const signature of type.getCallSignatures()) {
           for (const [at, parameter] of signature.getParameters().entries())
@@ -32,6 +49,7 @@ export function librarySurface(): Surface {
           // Those of Node, zod and the language are not ours to keep.
           if (member.declarations.some(({ path }) => /node_modules|^bundled:|\/lib\.[\w.]+\.d\.ts$/.test(path)))
             continue;
+          if (!documented.has(member.name)) continue;
           add(path, member.name);
           walk(checker.getTypeOfSymbol(member), `${path}.${member.name}`, depth - 1);
         }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { importResults, readSource } from "../../../index.js";
+import { readSource } from "../../../experiments/results/source.js";
+import { importResults } from "../../../index.js";
 import { withDatabase } from "../../../store/database/database.js";
 import { readResults } from "../../../store/formats/read.js";
 import { type Content, folderOf, read } from "./files.js";
