@@ -1,10 +1,10 @@
 import { mean } from "simple-statistics";
-import { groupBy } from "../../lib/collections.js";
+import { groupBy, knownMean } from "../../lib/collections.js";
 import { capitalised, listed, percent, plural, times } from "../../lib/text/wording.js";
 import { subgroupsOf } from "../compare/compare.js";
 import { isTooMany, missingShareOf } from "../compare/completeness.js";
 import { differencesOf, type Sample, sampleOf, type TaskPair } from "../compare/pairs.js";
-import { COST, type Metric, SECONDS, TOKENS } from "../metric.js";
+import { COST, type Metric, PASSED, SECONDS, TOKENS } from "../metric.js";
 import {
   type Estimate,
   estimateEffect,
@@ -48,6 +48,9 @@ export interface Evidence {
 type CheckIdentity = Pick<GateCheck, "check" | "category" | "level">;
 /** `control` is the control's score, where the test has one. */
 type Test = Estimate & { subject: CheckIdentity; scope: string; control?: number };
+
+/** Whether a task with this pass rate in the control counts as previously passing. */
+export const isMostlyPassed = (passRate: number): boolean => passRate > 0.5;
 
 /** Every check that the policy has on, under one count of the missing trials. */
 export function runChecks(evidence: Evidence): GateCheck[] {
@@ -96,9 +99,14 @@ function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
 }
 
 /** The question is about these very tasks and no wider set, so the unit is a pair of trials, not a task. */
-function rerunTest({ suspects, rerun, missing, metric, standard, policy }: Evidence): Test | GateCheck {
+function rerunTest({ pairs, suspects, rerun, missing, metric, standard, policy }: Evidence): Test | GateCheck {
   const subject: CheckIdentity = { check: "previouslyPassing", category: null, level: policy.previouslyPassing };
-  if (suspects.length === 0) return { ...untested(subject, "No task that passed before fails now."), result: "pass" };
+  if (suspects.length === 0) {
+    const message = pairs.some(({ control }) => isMostlyPassed(knownMean(control, PASSED.read) ?? 0))
+      ? "No task that passed before fails now."
+      : "No task passed most of its trials before, so this check shows nothing.";
+    return { ...untested(subject, message), result: "pass" };
+  }
   const read: Metric["read"] = (row) => metric.read(row) ?? (missing === "as-failures" ? 0 : null);
   const differences = (rerun ?? []).flatMap((pair) => differencesByRepeat(pair, read));
   if (differences.length === 0) {
@@ -135,7 +143,7 @@ function conclude(test: Test & Judgement, { metric, margin }: Standard): GateChe
 }
 
 /** Dollars, unless they are zero or known for fewer trials than tokens are. */
-function costMetric(pairs: readonly TaskPair[], { z }: Standard): Metric {
+export function costMetric(pairs: readonly TaskPair[], z: number): Metric {
   const isKnown = (resource: Metric): boolean => estimateEffect(sampleOf(pairs, resource), resource, z) !== null;
   if (!isKnown(TOKENS)) return COST;
   return isKnown(COST) && missingShareOf(pairs, COST) <= missingShareOf(pairs, TOKENS) ? COST : TOKENS;
@@ -143,7 +151,7 @@ function costMetric(pairs: readonly TaskPair[], { z }: Standard): Metric {
 
 function resourceChecks(evidence: Evidence): GateCheck[] {
   const { pairs, standard, policy } = evidence;
-  const cost = costMetric(pairs, standard);
+  const cost = costMetric(pairs, standard.z);
   const resources = [
     { check: "cost", noun: cost === COST ? "cost" : "token use", resource: cost, margin: policy.costMargin },
     { check: "latency", noun: "latency", resource: SECONDS, margin: policy.latencyMargin },

@@ -19,7 +19,7 @@ import { ROUNDING } from "../stats/interval.js";
 import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
 import { tasksToAccept } from "../stats/planning.js";
 import { sampleWithFailures } from "../stats/second-count.js";
-import { type Evidence, type GateCheck, runChecks } from "./checks.js";
+import { type Evidence, type GateCheck, isMostlyPassed, runChecks } from "./checks.js";
 import { agreedChecks } from "./counts.js";
 import { type GatePolicy, gatePolicySchema } from "./policy.js";
 
@@ -129,7 +129,7 @@ export function suspectTasks(rows: readonly TrialRow[], names: ArmNames): string
 }
 
 function suspectsAmong({ pairs, control, treatment }: Sample): string[] {
-  const isSuspect = (before = 0, after = 0): boolean => before > 0.5 && before - after >= 0.5 - ROUNDING;
+  const isSuspect = (before = 0, after = 0): boolean => isMostlyPassed(before) && before - after >= 0.5 - ROUNDING;
   return pairs.filter((_, at) => isSuspect(control[at], treatment[at])).map((pair) => pair.task);
 }
 

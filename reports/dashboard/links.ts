@@ -1,7 +1,8 @@
 import type { Attribution } from "../../analysis/ablation/attribution.js";
 import { type ArmNames, pairTasks, siblingsOf, type TaskPair } from "../../analysis/compare/pairs.js";
+import { costMetric } from "../../analysis/gate/checks.js";
 import { type GateFinding, suspectTasks } from "../../analysis/gate/gate.js";
-import { COST, direction, type Metric, PASSED, resolveMetric, SECONDS, TOKENS } from "../../analysis/metric.js";
+import { COST, direction, type Metric, PASSED, resolveMetric, SECONDS } from "../../analysis/metric.js";
 import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
@@ -133,9 +134,8 @@ export function gateLinks(
     const name = category === null ? capitalised(check) : `Category ${category}`;
     const among = (pair: TaskPair): boolean =>
       check === "holdout" ? pair.holdout : check !== "category" || pair.category === category;
-    const cost = rows.some(({ costUsd }) => costUsd) ? COST : TOKENS;
     let by = metric;
-    if (check === "cost") by = cost;
+    if (check === "cost") by = costMetric(pairs, finding.z);
     else if (check === "latency") by = SECONDS;
     return linkGroup(`${name}: ${result}`, worstFirst(pairs.filter(among), by));
   });

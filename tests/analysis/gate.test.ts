@@ -44,6 +44,16 @@ it("holds a suspect against a change only after a fresh rerun", () => {
   ]);
 });
 
+it("says that the check of previously passing tasks shows nothing if none passed before", () => {
+  const checkOf = (outcomes: string) =>
+    judgeGate([...arm("control", many(30, outcomes)), ...arm("treatment", many(30, outcomes))], ARMS).findings.find(
+      ({ check }) => check === "previouslyPassing",
+    );
+  for (const outcomes of ["00", "10"])
+    expect(checkOf(outcomes)).toMatchObject({ result: "pass", message: expect.stringMatching(/shows nothing/) });
+  expect(checkOf("11")).toMatchObject({ result: "pass", message: "No task that passed before fails now." });
+});
+
 it("warns of a rise in tokens where cost is unknown", () => {
   const rows = same(40).map((row) => ({ ...row, tokens: row.harness === "control" ? 100 : 200 }));
   const found = judgeGate(rows, ARMS);
