@@ -4,6 +4,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { InputError, suggest } from "../../lib/errors.js";
+import { hashBytes } from "../../lib/hash.js";
 import { type ExportedRun, exportedRunsIn } from "../../store/formats/exported-run.js";
 import { type ReadOptions, type Results, readResults } from "../../store/formats/read.js";
 import { blankRow } from "../../store/formats/results.js";
@@ -107,8 +108,10 @@ async function readFileOrRun(
   }
 }
 
+/** A run's name has at most 100 characters. Where the suffix would not fit, a hash stands for the end of the name. */
 export function rerunName(run: string): string {
-  return `${run.slice(0, 94)}-rerun`;
+  const stem = run.length <= 94 ? run : `${[...run].slice(0, 40).join("")}-${hashBytes(run)}`;
+  return `${stem}-rerun`;
 }
 
 export function rerunOf({ name, rows, notes }: StoredRun): Rerun {
