@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { InputError } from "../lib/errors.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
+import { isObject } from "../lib/is-object.js";
+import { refuseNewerFormat } from "../lib/stored-files.js";
 
 /** Users keep manifests. A later release may add keys that have defaults; any other change needs a new version. */
 export const MANIFEST_VERSION = 1;
@@ -65,12 +66,7 @@ export type Acceptance = z.output<typeof acceptanceSchema>;
 
 export function readVersioned<Schema extends z.ZodType>(schema: Schema, path: string): z.output<Schema> {
   const written = readJson(path);
-  const version = z.object({ version: z.number() }).safeParse(written).data?.version ?? 0;
-  if (version > MANIFEST_VERSION) {
-    throw new InputError(
-      `${path} has format ${version}, and this harness-lab reads up to ${MANIFEST_VERSION}. Upgrade it.`,
-    );
-  }
+  refuseNewerFormat(path, isObject(written) ? written.version : null, MANIFEST_VERSION);
   return parseInput(schema, written, path);
 }
 

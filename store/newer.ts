@@ -2,10 +2,9 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CANDIDATE_FILES } from "../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../candidates/manifest.js";
-import { InputError } from "../lib/errors.js";
-import { NewerStore } from "./database/database.js";
+import { NewerFormat, refuseNewerFormat } from "../lib/stored-files.js";
 import { queryReadOnly } from "./database/read-only.js";
-import { refuseNewerJournal } from "./journal/header.js";
+import { refuseNewerJournal } from "./journal/journal.js";
 import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
 
 /** The format of the files in `campaigns/`. */
@@ -23,11 +22,7 @@ function refuseNewerFile(path: string, latest: number): void {
   } catch {
     return;
   }
-  if (typeof version === "number" && version > latest) {
-    throw new InputError(
-      `${path} has format ${version}, and this harness-lab reads up to ${latest}. Upgrade it. The store is unchanged.`,
-    );
-  }
+  refuseNewerFormat(path, version, latest);
 }
 
 /**
@@ -42,6 +37,6 @@ export async function refuseNewerStore(store: string): Promise<void> {
   }
   for (const path of pathsIn(dirname(campaignPath(store, "any")))) refuseNewerFile(path, CAMPAIGN_VERSION);
   await queryReadOnly(store, async () => null, 0).catch((error: unknown) => {
-    if (error instanceof NewerStore) throw error;
+    if (error instanceof NewerFormat) throw error;
   });
 }

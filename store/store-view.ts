@@ -12,7 +12,7 @@ import * as journals from "./journal/index.js";
 import { lockHolder } from "./journal/run-lock.js";
 import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
 import { recent } from "./recent.js";
-import type { StoredRun } from "./stored-runs.js";
+import { readMetadata, type StoredRun, withComponents } from "./stored-runs.js";
 
 export interface ViewedRun extends StoredRun {
   overview: tables.RunOverview;
@@ -152,10 +152,12 @@ export function viewStore(store: string): StoreView {
     const stamp = hashJson([settings, overview.trials, overview.createdAt]);
     const cached = imports.get(name);
     if (cached?.stamp === stamp) return cached;
-    const rows = await tables.queryRows(store, name);
+    const metadata = await tables.queryReadOnly(store, (db) => readMetadata(db, name));
+    if (!metadata) throw new InputError(`There is no run "${name}".`);
+    const { rows, trials } = await tables.queryRows(store, name);
     const traced = await tables.queryTrialsWithEvents(store, name);
-    const bare = { arms: [], images: [], notes: {}, running: false };
-    const run = { name, kind: found.kind, settings, overview, stamp, traced, ...bare, ...rows };
+    const stored = { name, kind: found.kind, ...metadata, rows: withComponents(rows, metadata.notes), trials };
+    const run = { ...stored, overview, running: false, stamp, traced };
     imports.set(name, run);
     return run;
   }

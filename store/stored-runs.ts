@@ -39,21 +39,22 @@ export async function runKinds(db: Connection): Promise<Map<string, StoredRun["k
 }
 
 /** An ablation's components read as 0/1 columns, like those of an imported table. */
-export function componentColumns({ ablation }: RunNotes): Map<string, TrialRow["extra"]> {
+export function withComponents(rows: TrialRow[], { ablation }: RunNotes): TrialRow[] {
+  if (!ablation) return rows;
   const columns = (on: string[]) =>
-    Object.fromEntries(ablation?.components.map((name) => [name, Number(on.includes(name))]) ?? []);
-  return new Map(Object.entries(ablation?.subsets ?? {}).map(([harness, on]) => [harness, columns(on)]));
+    Object.fromEntries(ablation.components.map((name) => [name, Number(on.includes(name))]));
+  const byHarness = new Map(Object.entries(ablation.subsets).map(([harness, on]) => [harness, columns(on)]));
+  return rows.map((row) => {
+    const switches = byHarness.get(row.harness);
+    if (!switches) return row;
+    return { ...row, extra: row.extra === NO_EXTRA ? switches : { ...row.extra, ...switches } };
+  });
 }
 
-export async function readRows(
-  db: Connection,
-  run: string,
-  notes: RunNotes,
-): Promise<Pick<StoredRun, "rows" | "trials">> {
+export async function readRows(db: Connection, run: string): Promise<Pick<StoredRun, "rows" | "trials">> {
   const fields = Object.keys(ROW_COLUMNS);
   const columns = Object.values(ROW_COLUMNS).map((column) => (NUMERIC.has(column) ? `${column}::DOUBLE` : column));
   const sql = `SELECT trial, extra, ${columns.join(", ")} FROM attempts WHERE run = $1 AND NOT superseded`;
-  const components = componentColumns(notes);
   const rows: TrialRow[] = [];
   const trials: string[] = [];
   // A million rows repeat a few thousand labels.
@@ -64,13 +65,41 @@ export async function readRows(
     for (const [trial, extra, ...cells] of chunk.getRows()) {
       const row: Record<string, unknown> = {};
       for (const [index, field] of fields.entries()) row[field] = interned(cells[index]);
-      const switches = components.get(String(row.harness));
-      row.extra = extra === null ? (switches ?? NO_EXTRA) : { ...JSON.parse(String(extra)), ...switches };
+      row.extra = extra === null ? NO_EXTRA : JSON.parse(String(extra));
       rows.push(row as unknown as TrialRow);
       trials.push(String(trial));
     }
   }
   return { rows, trials };
+}
+
+/** What the tables hold of a run beside its trials. */
+export async function readMetadata(
+  db: Connection,
+  run: string,
+): Promise<Pick<StoredRun, "notes" | "settings" | "arms" | "images">> {
+  const select = async (sql: string) => (await db.runAndReadAll(sql, [run])).getRows();
+  const [[settings] = []] = await select("SELECT settings FROM runs WHERE run = $1");
+  const arms = await select(
+    "SELECT harness, model, harness_hash, model_hash, content, notice FROM arms WHERE run = $1",
+  );
+  const images = await select(
+    "SELECT DISTINCT image_hash FROM attempts WHERE run = $1 AND image_hash NOTNULL ORDER BY 1",
+  );
+  const written = await select("SELECT notes FROM notes WHERE run = $1 ORDER BY position");
+  return {
+    notes: Object.assign({}, ...written.map(([one]) => JSON.parse(String(one)))),
+    settings: JSON.parse(String(settings)),
+    arms: arms.map(([harness, model, harnessHash, modelHash, content, notice]) => ({
+      harness: String(harness),
+      model: String(model),
+      harnessHash: String(harnessHash),
+      modelHash: String(modelHash),
+      content: JSON.parse(String(content)),
+      notice: notice === null ? null : String(notice),
+    })),
+    images: images.map(([image]) => String(image)),
+  };
 }
 
 /** A run's latest results. Throws an InputError, with the nearest names, if the store has no such run. */
@@ -82,32 +111,9 @@ export function readRun(store: string, name: string): Promise<StoredRun> {
       const others = kinds.size > 0 ? suggest(name, kinds.keys()) : "That store holds no run.";
       throw new InputError(`"${name}" is neither a file nor a run in ${store}. ${others}`);
     }
-    const select = async (sql: string) => (await db.runAndReadAll(sql, [name])).getRows();
-    const [[settings] = []] = await select("SELECT settings FROM runs WHERE run = $1");
-    const arms = await select(
-      "SELECT harness, model, harness_hash, model_hash, content, notice FROM arms WHERE run = $1",
-    );
-    const images = await select(
-      "SELECT DISTINCT image_hash FROM attempts WHERE run = $1 AND image_hash NOTNULL ORDER BY 1",
-    );
-    const written = await select("SELECT notes FROM notes WHERE run = $1 ORDER BY position");
-    const notes: RunNotes = Object.assign({}, ...written.map(([one]) => JSON.parse(String(one))));
-    return {
-      name,
-      notes,
-      kind,
-      settings: JSON.parse(String(settings)),
-      arms: arms.map(([harness, model, harnessHash, modelHash, content, notice]) => ({
-        harness: String(harness),
-        model: String(model),
-        harnessHash: String(harnessHash),
-        modelHash: String(modelHash),
-        content: JSON.parse(String(content)),
-        notice: notice === null ? null : String(notice),
-      })),
-      images: images.map(([image]) => String(image)),
-      ...(await readRows(db, name, notes)),
-    };
+    const metadata = await readMetadata(db, name);
+    const { rows, trials } = await readRows(db, name);
+    return { name, kind, ...metadata, rows: withComponents(rows, metadata.notes), trials };
   });
 }
 

@@ -1,7 +1,8 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { readBytes } from "../../lib/input/read-bytes.js";
+import { appendToLog } from "../../lib/stored-files.js";
 import { DROP_REASONS, type Drop } from "./screen.js";
 
 export interface DropLog {
@@ -39,8 +40,7 @@ export function openDropLog(out: string, key: string): DropLog {
   return {
     recall: (commit) => known.get(commit),
     record(commit, drop) {
-      if (PERMANENT_REASONS.includes(drop.reason))
-        appendFileSync(path, `${JSON.stringify({ commit, key, ...drop })}\n`);
+      if (PERMANENT_REASONS.includes(drop.reason)) appendToLog(path, [JSON.stringify({ commit, key, ...drop })]);
     },
   };
 }

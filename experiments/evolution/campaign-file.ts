@@ -4,6 +4,7 @@ import type { Objective } from "../../analysis/evolution.js";
 import { InputError } from "../../lib/errors.js";
 import { canonicalJson } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
+import { refuseNewerFormat } from "../../lib/stored-files.js";
 import { CAMPAIGN_VERSION } from "../../store/newer.js";
 import { campaignPath } from "../../store/paths.js";
 import type { Spend } from "../run/run-state.js";
@@ -34,8 +35,7 @@ export function readCampaign(store: string, name: string): CampaignFile | null {
   const path = campaignPath(store, name);
   if (!existsSync(path)) return null;
   const file = readJson(path) as Partial<CampaignFile> | null;
-  if ((file?.version ?? 0) > CAMPAIGN_VERSION)
-    throw new InputError(`${path} is from a newer harness-lab. Upgrade to read it.`);
+  refuseNewerFormat(path, file?.version, CAMPAIGN_VERSION);
   if (!file?.terms || !Array.isArray(file.rounds)) throw new InputError(`${path} is damaged. Choose another --name.`);
   return file as CampaignFile;
 }

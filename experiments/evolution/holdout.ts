@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { FIRST_LEVEL } from "../../analysis/evolution.js";
@@ -6,6 +6,7 @@ import type { Task } from "../../benchmark/task.js";
 import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { parseInput, readText } from "../../lib/input/input-files.js";
+import { appendToLog } from "../../lib/stored-files.js";
 
 const HOLDOUT_SHARE = 0.4;
 
@@ -31,10 +32,6 @@ function readLines<Schema extends z.ZodType>(path: string, schema: Schema): z.ou
   });
 }
 
-function appendLines(path: string, values: readonly object[]): void {
-  if (values.length > 0) appendFileSync(path, values.map((value) => `${JSON.stringify(value)}\n`).join(""));
-}
-
 const splitPath = (store: string): string => join(store, "split.jsonl");
 const ledgerPath = (store: string): string => join(store, "holdout-ledger.jsonl");
 
@@ -57,7 +54,11 @@ export function splitTasks(store: string, tasks: readonly Task[]): { tasks: Task
   return {
     tasks: tasks.map((task) => (splits.get(task.name) === "holdout" ? { ...task, split: "holdout" } : task)),
     declared: false,
-    keep: () => appendLines(splitPath(store), added),
+    keep: () =>
+      appendToLog(
+        splitPath(store),
+        added.map((assignment) => JSON.stringify(assignment)),
+      ),
   };
 }
 
@@ -73,7 +74,7 @@ export function recordHoldoutUse(store: string, use: Omit<HoldoutUse, "at">): nu
     holdoutUses(store, use.tasks).findIndex(
       ({ campaign, candidate }) => campaign === use.campaign && candidate === use.candidate,
     ) + 1;
-  if (numberOf() === 0) appendLines(ledgerPath(store), [{ ...use, at: new Date().toISOString() }]);
+  if (numberOf() === 0) appendToLog(ledgerPath(store), [JSON.stringify({ ...use, at: new Date().toISOString() })]);
   return numberOf();
 }
 

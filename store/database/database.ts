@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DuckDBConnection } from "@duckdb/node-api";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { refuseNewerFormat } from "../../lib/stored-files.js";
 import { fullStore } from "../full-disk.js";
 import { createStore, databasePath } from "../paths.js";
 import { createAtomically } from "./create.js";
@@ -43,18 +44,14 @@ async function attach(db: Connection, path: string, access: "read" | "write"): P
   }
 }
 
-export class NewerStore extends InputError {}
-
 export async function versionOf(db: Connection, path: string, latest: number): Promise<number> {
   const tables = await db.runAndReadAll(
     "FROM duckdb_tables() WHERE database_name = 'store' AND table_name = 'store_version'",
   );
   if (tables.currentRowCount === 0) return 0;
   const version = Number((await db.runAndReadAll("SELECT max(version) FROM store_version")).value(0, 0));
-  if (version <= latest) return version;
-  throw new NewerStore(
-    `${path} has format ${version}, and this harness-lab reads up to ${latest}. Upgrade it. The store is unchanged.`,
-  );
+  refuseNewerFormat(path, version, latest);
+  return version;
 }
 
 export async function inTransaction<Value>(db: Connection, work: () => Promise<Value>): Promise<Value> {

@@ -67,7 +67,7 @@ async function addTrials(
   results: Results,
   earlier: ArmSetup[],
 ): Promise<Imported & { setups: ArmSetup[] }> {
-  const stored = await readRows(db, run, {});
+  const stored = await readRows(db, run);
   const arms = labelArms(results.setups, earlier);
   const hasNoSetup = armsWithoutSetup(stored.rows, earlier);
   const warnings = new Set(arms.warnings);

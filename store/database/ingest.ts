@@ -1,6 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { refuseNewerJournal } from "../journal/header.js";
-import { journalSize, readJournal, syncJournal } from "../journal/journal.js";
+import { journalSize, readJournal, refuseNewerJournal, syncJournal } from "../journal/journal.js";
 import { journalPath, runsFolder } from "../paths.js";
 import { eventCells, resultCells } from "./cells.js";
 import { type Connection, inTransaction, withDatabase } from "./database.js";

@@ -1,12 +1,11 @@
-import { createReadStream } from "node:fs";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { countOf, knownSum } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { resultRow } from "../database/cells.js";
 import type { RunOverview } from "../database/read-only.js";
-import { componentColumns, type StoredRun } from "../stored-runs.js";
-import { checkOpenLine, parseLine } from "./journal.js";
+import { type StoredRun, withComponents } from "../stored-runs.js";
+import { type JournalLine, parseLine, readLines } from "./journal.js";
 import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
 
 export interface TrialDetail {
@@ -32,44 +31,19 @@ export interface JournalIndex {
   results: Map<string, { row: TrialRow; attempt: number; start: number; end: number }>;
 }
 
-const NEWLINE = 10;
 /** A record's type and trial come before any text of an agent's, so most of a journal need not be parsed. */
 const HEAD_BYTES = 160;
 const BULKY = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"type":"(?:event|reply|output)"/;
 const TRIAL = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"trial":"([\w-]+)"/;
 
-async function eachLine(
-  path: string,
-  from: number,
-  to: number,
-  take: (head: string, parse: () => JournalRecord, start: number, end: number) => void,
-): Promise<void> {
-  if (to <= from) return;
-  let start = from;
-  let pieces: Buffer[] = [];
-  const stream = createReadStream(path, { start: from, end: to - 1, highWaterMark: 2 ** 20 });
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    let offset = 0;
-    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, offset)) {
-      const tail = chunk.subarray(offset, at);
-      const line = pieces.length > 0 ? Buffer.concat([...pieces, tail]) : tail;
-      const end = start + line.length + 1;
-      take(line.toString("latin1", 0, HEAD_BYTES), () => parseLine(line, path, start), start, end);
-      start = end;
-      pieces = [];
-      offset = at + 1;
-    }
-    pieces.push(chunk.subarray(offset));
-    checkOpenLine(pieces, path, start);
-  }
-}
+const headOf = ({ bytes }: JournalLine): string => bytes.toString("latin1", 0, HEAD_BYTES);
 
 export function emptyIndex(path: string): JournalIndex {
   const lookups = { images: new Set<string>(), starts: new Map(), forks: new Map(), results: new Map() };
   return { path, length: 0, revision: 0, header: null, arms: [], notes: {}, ...lookups };
 }
 
-function apply(index: JournalIndex, record: JournalRecord, start: number, end: number): void {
+function apply(index: JournalIndex, record: JournalRecord, { start, end }: JournalLine): void {
   if (record.type === "start") index.starts.set(record.trial, start);
   else index.revision++;
   if (record.type === "run") index.header = record;
@@ -85,16 +59,18 @@ function apply(index: JournalIndex, record: JournalRecord, start: number, end: n
 }
 
 /** Extends the index up to the offset `size`. After a throw, the index is as it was before the faulty line. */
-export function extendIndex(index: JournalIndex, size: number): Promise<void> {
-  return eachLine(index.path, index.length, size, (head, parse, start, end) => {
-    try {
-      if (!BULKY.test(head)) apply(index, parse(), start, end);
-    } catch (error) {
-      if (!(error instanceof TypeError)) throw error;
-      throw new InputError(`${index.path} has an incomplete record at byte ${start}. Remove that line.`);
+export async function extendIndex(index: JournalIndex, size: number): Promise<void> {
+  for await (const lines of readLines(index.path, index.length, size)) {
+    for (const line of lines) {
+      try {
+        if (!BULKY.test(headOf(line))) apply(index, parseLine(line, index.path), line);
+      } catch (error) {
+        if (!(error instanceof TypeError)) throw error;
+        throw new InputError(`${index.path} has an incomplete record at byte ${line.start}. Remove that line.`);
+      }
+      index.length = line.end;
     }
-    index.length = end;
-  });
+  }
 }
 
 export function indexedOverview(name: string, { header, arms, notes, results }: JournalIndex): RunOverview {
@@ -118,11 +94,10 @@ export function indexedOverview(name: string, { header, arms, notes, results }: 
 /** What `readRun` would give, once the tables had caught up. */
 export function indexedRun(name: string, { header, arms, notes, images, results }: JournalIndex): StoredRun {
   const { type: _, run: __, createdAt: ___, ...settings } = header ?? ({} as Partial<RunRecord>);
-  const components = componentColumns(notes);
-  const rows = Array.from(results.values(), ({ row }) => {
-    const switches = components.get(row.harness);
-    return switches ? { ...row, extra: { ...row.extra, ...switches } } : row;
-  });
+  const rows = withComponents(
+    Array.from(results.values(), ({ row }) => row),
+    notes,
+  );
   return {
     name,
     kind: "run",
@@ -139,12 +114,14 @@ export async function indexedDetail(index: JournalIndex, trial: string): Promise
   const detail: TrialDetail = { events: [], graderOutput: null, forkStep: index.forks.get(trial) ?? null };
   const result = index.results.get(trial);
   if (!result) return detail;
-  await eachLine(index.path, result.start, result.end, (head, parse) => {
-    if ((TRIAL.exec(head)?.[1] ?? trial) !== trial) return;
-    const record = parse();
-    if (!("attempt" in record) || record.trial !== trial || record.attempt !== result.attempt) return;
-    if (record.type === "event") detail.events.push(record.event);
-    if (record.type === "result") detail.graderOutput = record.outcome.graderOutput ?? null;
-  });
+  for await (const lines of readLines(index.path, result.start, result.end)) {
+    for (const line of lines) {
+      if ((TRIAL.exec(headOf(line))?.[1] ?? trial) !== trial) continue;
+      const record = parseLine(line, index.path);
+      if (!("attempt" in record) || record.trial !== trial || record.attempt !== result.attempt) continue;
+      if (record.type === "event") detail.events.push(record.event);
+      if (record.type === "result") detail.graderOutput = record.outcome.graderOutput ?? null;
+    }
+  }
   return detail;
 }

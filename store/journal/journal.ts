@@ -1,10 +1,11 @@
-import { closeSync, createReadStream, ftruncateSync, mkdirSync, openSync, statSync, writeSync } from "node:fs";
+import { closeSync, createReadStream, mkdirSync, openSync, readSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
+import { openLog, refuseNewerFormat } from "../../lib/stored-files.js";
 import { fullStore } from "../full-disk.js";
-import { JOURNAL_VERSION, type JournalRecord } from "./records.js";
+import { JOURNAL_VERSION, type JournalRecord, type RunRecord } from "./records.js";
 
 /** A record, and the bytes of the file that it lies in. */
 export interface JournalEntry {
@@ -18,7 +19,16 @@ export interface JournalWriter {
   close(): void;
 }
 
+/** A line without its newline, and the bytes of the file that it lies in. */
+export interface JournalLine {
+  bytes: Buffer;
+  start: number;
+  end: number;
+}
+
 const NEWLINE = 10;
+const HEADER_BYTES = 16_384;
+const CHUNK_BYTES = 2 ** 20;
 
 export function journalSize(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
@@ -31,19 +41,38 @@ export async function syncJournal(path: string): Promise<void> {
   await file.close();
 }
 
-export function parseLine(line: Buffer, path: string, start: number): JournalRecord {
+function headerOf(path: string): Partial<RunRecord> | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    const bytes = Buffer.alloc(HEADER_BYTES);
+    const [line = ""] = bytes.toString("utf8", 0, readSync(descriptor, bytes)).split("\n");
+    return JSON.parse(line);
+  } catch {
+    // Whoever reads the journal says what is wrong with it.
+    return null;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+/** Checks the version in the first line. A reader that resumes from the database's offset would never see that line. */
+export function refuseNewerJournal(path: string): void {
+  const header = headerOf(path);
+  refuseNewerFormat(path, header?.version, JOURNAL_VERSION, header?.release);
+}
+
+export function parseLine({ bytes, start }: JournalLine, path: string): JournalRecord {
   let record: JournalRecord;
   try {
-    record = JSON.parse(line.toString());
+    record = JSON.parse(bytes.toString());
     if (typeof record.type !== "string") throw new Error("no type");
   } catch {
     throw new InputError(
       `${path} is damaged at byte ${start}. Remove that line, or move the run's folder out of the store.`,
     );
   }
-  if (record.type === "run" && record.version > JOURNAL_VERSION) {
-    throw new InputError(`${path} was written by a newer harness-lab (${record.release}). Upgrade to read it.`);
-  }
+  if (record.type === "run") refuseNewerFormat(path, record.version, JOURNAL_VERSION, record.release);
   return record;
 }
 
@@ -55,23 +84,37 @@ export function checkOpenLine(pieces: readonly Buffer[], path: string, start: nu
   );
 }
 
-/** The whole lines between two offsets. A last line with no newline is torn, or still being written, and is left. */
-export async function* readJournal(path: string, from = 0, to = journalSize(path)): AsyncGenerator<JournalEntry> {
+/**
+ * The whole lines between two offsets. A last line with no newline is torn, or still being written, and is left. They
+ * come in batches, so that a reader which skips most lines does not await each.
+ */
+export async function* readLines(path: string, from: number, to: number): AsyncGenerator<JournalLine[]> {
   if (to <= from) return;
   let start = from;
   let pieces: Buffer[] = [];
-  for await (const chunk of createReadStream(path, { start: from, end: to - 1 }) as AsyncIterable<Buffer>) {
-    let rest = chunk;
-    for (let at = rest.indexOf(NEWLINE); at >= 0; at = rest.indexOf(NEWLINE)) {
-      const line = Buffer.concat([...pieces, rest.subarray(0, at)]);
-      const end = start + line.length + 1;
-      yield { record: parseLine(line, path, start), start, end };
+  const stream = createReadStream(path, { start: from, end: to - 1, highWaterMark: CHUNK_BYTES });
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    const lines: JournalLine[] = [];
+    let offset = 0;
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, offset)) {
+      const tail = chunk.subarray(offset, at);
+      const bytes = pieces.length > 0 ? Buffer.concat([...pieces, tail]) : tail;
+      const end = start + bytes.length + 1;
+      lines.push({ bytes, start, end });
       start = end;
       pieces = [];
-      rest = rest.subarray(at + 1);
+      offset = at + 1;
     }
-    pieces.push(rest);
+    yield lines;
+    pieces.push(chunk.subarray(offset));
     checkOpenLine(pieces, path, start);
+  }
+}
+
+/** The records of the whole lines between two offsets. */
+export async function* readJournal(path: string, from = 0, to = journalSize(path)): AsyncGenerator<JournalEntry> {
+  for await (const lines of readLines(path, from, to)) {
+    for (const line of lines) yield { record: parseLine(line, path), start: line.start, end: line.end };
   }
 }
 
@@ -85,28 +128,27 @@ function serialise(record: JournalRecord): string {
 /** Appends after `length` bytes, dropping a torn line beyond them. Each record is in the file when `append` returns. */
 export function openJournal(path: string, length: number): JournalWriter {
   mkdirSync(dirname(path), { recursive: true });
-  const descriptor = openSync(path, "a");
-  ftruncateSync(descriptor, length);
+  const log = openLog(path, length);
   let end = length;
   let broken: Error | undefined;
   return {
     append(record) {
       if (broken) throw broken;
-      const bytes = Buffer.from(`${serialise(record)}\n`);
+      const line = serialise(record);
+      const start = end;
       try {
-        for (let written = 0; written < bytes.length; ) written += writeSync(descriptor, bytes, written);
+        end += log.append([line]);
       } catch (error) {
         // Half a line may be there now, and nothing may follow it.
         broken =
           fullStore(path, error) ?? new InfrastructureError("store", `Cannot write ${path}: ${messageOf(error)}`);
         throw broken;
       }
-      end += bytes.length;
-      return { record, start: end - bytes.length, end };
+      return { record, start, end };
     },
     close() {
       broken = new InfrastructureError("store", `${path} is closed.`);
-      closeSync(descriptor);
+      log.close();
     },
   };
 }

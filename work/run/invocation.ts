@@ -14,6 +14,7 @@ import { pinnedHead } from "../../harness/workflow/memory/history.js";
 import type { Host, WorkflowEnding } from "../../harness/workflow/parts.js";
 import { type ModelBinding, roleModelsOf, routedModel } from "../../harness/workflow/roles/model-bindings.js";
 import { seedFrom } from "../../lib/random.js";
+import { dropTornLine } from "../../lib/stored-files.js";
 import { messageFor } from "../git/commits.js";
 import type { Secrets } from "../protection/secrets.js";
 import type { WorkSettings } from "../settings.js";
@@ -76,7 +77,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
   const folder = state.runFolder(directory, record.run);
   const { agenda, history } = assembleWorkflow(content);
   const transcript = openTranscript(folder);
-  state.repairLastLine(join(folder, "facts.jsonl"));
+  dropTornLine(join(folder, "facts.jsonl"));
   if (settings.resume !== undefined)
     state.appendFact(folder, { kind: "resumed", note: (settings.resume !== true && settings.resume.trim()) || null });
   const facts = state.readFacts(folder);

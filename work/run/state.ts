@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, truncateSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
@@ -9,6 +9,7 @@ import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
+import { appendToLog, refuseNewerFormat } from "../../lib/stored-files.js";
 import { readStored, stateFolder, writeAtomically, writeJson } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 
@@ -59,11 +60,7 @@ export function refuseNewerState(directory: string): void {
     const path = join(runFolder(directory, run), "run.json");
     // Use a regular expression and not a JSON parser, so that one damaged run does not block the others.
     const version = Number(/"version"\s*:\s*(\d+)/.exec(readBytes(path, { limit: "documentBytes" }).toString())?.[1]);
-    if (version > STATE_VERSION) {
-      throw new InputError(
-        `${path} has format ${version}, and this harness-lab reads up to ${STATE_VERSION}. Upgrade it. Nothing was changed.`,
-      );
-    }
+    refuseNewerFormat(path, version, STATE_VERSION);
   }
 }
 
@@ -77,13 +74,6 @@ export function saveRun(directory: string, record: RunRecord): void {
   const folder = runFolder(directory, record.run);
   mkdirSync(folder, { recursive: true });
   writeJson(join(folder, "run.json"), { ...record, updatedAt: new Date().toISOString() });
-}
-
-/** Drops a partial last line that a killed process left, so that the next record starts on a line of its own. */
-export function repairLastLine(path: string): void {
-  if (!existsSync(path)) return;
-  const bytes = readBytes(path, { limit: "documentBytes" });
-  if (bytes.at(-1) !== 10) truncateSync(path, bytes.lastIndexOf(10) + 1);
 }
 
 type StoredFact =
@@ -119,7 +109,7 @@ export function appendFact(folder: string, fact: Fact): void {
     if (!existsSync(treePath(folder, name))) writeAtomically(treePath(folder, name), text);
     stored = { ...fact, tree: name };
   }
-  appendFileSync(join(folder, "facts.jsonl"), `${JSON.stringify(stored)}\n`, { flush: true });
+  appendToLog(join(folder, "facts.jsonl"), [JSON.stringify(stored)], { flush: true });
 }
 
 export function readHistory(folder: string): SharedHistory | null {

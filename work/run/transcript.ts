@@ -4,14 +4,16 @@ import { stripVTControlCharacters } from "node:util";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
 import { hashBytes } from "../../lib/hash.js";
+import { appendToLog, dropTornLine } from "../../lib/stored-files.js";
 import { writeAtomically } from "../folder.js";
-import { repairLastLine } from "./state.js";
 
 export interface Transcript {
   add(event: TrajectoryEvent): void;
   /** Replaces the active transcript, to which events are then added. */
   setActive(messages: readonly Message[]): void;
 }
+
+const TRANSCRIPTS = ["transcript", "active-transcript"];
 
 type Image = Extract<Part, { type: "image" }>;
 
@@ -28,7 +30,7 @@ const safeName = (name: string): string => name.replace(/[^\w.-]+/g, " ").slice(
 
 /** The full transcript holds every event. The active one holds what a model would now be shown. */
 export function openTranscript(folder: string): Transcript {
-  repairLastLine(join(folder, "transcript.jsonl"));
+  for (const name of TRANSCRIPTS) dropTornLine(join(folder, `${name}.jsonl`));
 
   function saveImage({ mediaType, base64 }: Image): string {
     const file = `images/${hashBytes(base64)}.${/^image\/(\w+)/.exec(mediaType)?.[1] ?? "bin"}`;
@@ -42,7 +44,7 @@ export function openTranscript(folder: string): Transcript {
       value?.type === "image" && value.base64
         ? { type: "image", mediaType: value.mediaType, file: saveImage(value as Image) }
         : value;
-    return `${JSON.stringify(entry, imageToFile)}\n`;
+    return JSON.stringify(entry, imageToFile);
   }
 
   const partBlocks = (parts: readonly Part[]): string[] =>
@@ -84,13 +86,13 @@ export function openTranscript(folder: string): Transcript {
     add(event) {
       const line = jsonLine({ at: new Date().toISOString(), ...event });
       const text = markdown(eventBlocks(event));
-      for (const name of ["transcript", "active-transcript"]) {
-        appendFileSync(join(folder, `${name}.jsonl`), line);
+      for (const name of TRANSCRIPTS) {
+        appendToLog(join(folder, `${name}.jsonl`), [line]);
         appendFileSync(join(folder, `${name}.md`), text);
       }
     },
     setActive(messages) {
-      const lines = messages.map((message) => jsonLine({ kind: "message", role: "history", message }));
+      const lines = messages.map((message) => `${jsonLine({ kind: "message", role: "history", message })}\n`);
       const blocks = messages.flatMap((message) => [`## history: ${message.role} message`, ...messageBlocks(message)]);
       writeAtomically(join(folder, "active-transcript.jsonl"), lines.join(""));
       writeAtomically(join(folder, "active-transcript.md"), markdown(blocks));

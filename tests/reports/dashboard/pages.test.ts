@@ -61,6 +61,18 @@ describe("the view of a store", () => {
     expect(await viewStore(copy).details("comparison", trials)).toEqual(details);
   });
 
+  it("reads a run that has lost its journal as the commands do", async () => {
+    const copy = copyOfStore();
+    const notes = { halted: "It was stopped.", ablation: { components: ["check"], subsets: { checked: ["check"] } } };
+    appendFileSync(journalPath(copy, "comparison"), `${JSON.stringify({ type: "notes", notes })}\n`);
+    const run = await readRun(copy, "comparison");
+    expect(run.notes).toMatchObject(notes);
+    expect(run.rows.find(({ harness }) => harness === "checked")?.extra).toEqual({ check: 1 });
+    expect(await viewStore(copy).run("comparison")).toMatchObject(run);
+    rmSync(journalPath(copy, "comparison"));
+    expect(await viewStore(copy).run("comparison")).toMatchObject(run);
+  });
+
   it("leaves a torn line for later, and takes a retry in place of the first attempt", async () => {
     const copy = copyOfStore();
     const path = journalPath(copy, "comparison");
@@ -112,6 +124,14 @@ describe("pages", () => {
       row: { harness: "plain", task: "retry-queue", passed: true },
       siblings: [{ trial: findings[0].leads[0].to.beside, harness: "checked", passed: false }],
     });
+  });
+
+  it("lead from the gate's cost check to tokens where it judged tokens", async () => {
+    const rows = ["x", "y", "z"].map((task) => `a,m,${task},1,100,${task === "x" ? 1 : ""}\nb,m,${task},1,200,\n`);
+    const at = await storeOf(`harness,model,task,passed,tokens,cost_usd\n${rows.join("")}`);
+    const { findings } = await page({ view: "gate", run: "t", control: "a", treatment: "b" }, at);
+    const cost = findings.find(({ title }) => title.startsWith("Cost"));
+    expect(cost.leads.map(({ detail }) => detail)).toEqual(Array(3).fill("100 → 200 tokens"));
   });
 
   it("choose defaults for an import, and let a choice that the model lacks give way", async () => {
