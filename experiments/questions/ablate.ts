@@ -58,7 +58,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   const [control, treatment] = (await loadHarnesses(references, store)) as [Harness, Harness];
   const folder = harnessFolder(references[1], store);
   const { components, contentOf } = sections
-    ? sectionSpace(control.content, treatment.content, sections, folder)
+    ? await sectionSpace(control.content, treatment.content, sections, folder)
     : componentSpace(control.content, treatment.content);
   if (components.length === 0)
     throw new InputError(`${references.join(" and ")} differ in no component, so there is nothing to ablate.`);

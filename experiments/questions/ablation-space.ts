@@ -5,7 +5,6 @@ import { invocationOf } from "../../harness/cli-agents/agent-config.js";
 import { differingComponents, type HarnessContent, mixContent } from "../../harness/config/harness.js";
 import { InputError } from "../../lib/errors.js";
 import { heldText, readText } from "../../lib/input/input-files.js";
-import { sectioned } from "./sections.js";
 
 /** The harnesses between two: any subset of the components can be taken from the treatment. */
 export interface AblationSpace {
@@ -38,12 +37,12 @@ function withText(content: HarnessContent, component: string, text: string): Har
  * Like `componentSpace`, with one text split at its headings. The file is one of the treatment's texts; any other is
  * added to it as its memory, or its CLI's instruction file. If both have the same text, it is built up from nothing.
  */
-export function sectionSpace(
+export async function sectionSpace(
   control: HarnessContent,
   treatment: HarnessContent,
   file: string,
   treatmentFolder: string,
-): AblationSpace {
+): Promise<AblationSpace> {
   const path = [join(treatmentFolder, file), file].find((place) => existsSync(place)) ?? file;
   const text =
     (existsSync(path) ? undefined : treatment.instructions?.[file]) ?? heldText(readText(path, { mayBePipe: true }));
@@ -58,6 +57,8 @@ export function sectionSpace(
   }
   const textComponent = own ?? fallbackComponent;
   const before = textsOf(control).get(textComponent) ?? "";
+  // The markdown parser is slow to load, and only --sections needs it.
+  const { sectioned } = await import("./sections.js");
   const sections = sectioned(before === text ? "" : before, text);
   if (!/^ {0,3}(#{1,6}[ \t]|={3,}|-{3,})/m.test(text)) {
     throw new InputError(

@@ -1,3 +1,5 @@
+import { fromMarkdown } from "mdast-util-from-markdown";
+
 /** A markdown text whose sections can each be taken from one of two versions. */
 export interface Sectioned {
   /** The titles of the sections in which the versions differ. */
@@ -8,32 +10,40 @@ export interface Sectioned {
 
 const OPENING = "(opening)";
 
-/** Splits at headings that are not inside a code fence. A repeated title is numbered. */
+/** Prompts put headings inside XML tags and indent them under list items, so neither may enclose one. */
+const SYNTAX = { extensions: [{ disable: { null: ["htmlFlow", "list"] } }] };
+
+/** Stricter than markdown, in which the last lines of front matter are an underlined heading too. */
+function isUnderlinedTitle(text: string, start: number, end: number | undefined): boolean {
+  const lineBefore = text.slice(text.lastIndexOf("\n", start - 2) + 1, start);
+  return lineBefore.trim() === "" && /^.*\r?\n {0,3}(=|---)/.test(text.slice(start, end));
+}
+
+/** Each heading's title as it is written, and the offset of its line. */
+function headingsOf(text: string): { title: string; start: number }[] {
+  // The parser's offsets would not count a byte order mark.
+  return fromMarkdown(text.replace(/^\uFEFF/, " "), SYNTAX).children.flatMap((node) => {
+    if (node.type !== "heading" || !node.position || node.children.length === 0) return [];
+    const { start, end } = node.position;
+    const lineStart = (start.offset ?? 0) - (start.column - 1);
+    if (end.line > start.line && !isUnderlinedTitle(text, lineStart, end.offset)) return [];
+    const title = text.slice(node.children[0]?.position?.start.offset, node.children.at(-1)?.position?.end.offset);
+    return [{ title, start: lineStart }];
+  });
+}
+
+/** Splits at headings. A repeated title is numbered. */
 function sectionsOf(text: string): Map<string, string> {
-  const sections = new Map<string, string>();
+  const headings = headingsOf(text);
+  const opening = text.slice(0, headings[0]?.start);
+  const sections = new Map<string, string>(opening ? [[OPENING, opening]] : []);
   const counts = new Map<string, number>();
-  const lines = text.split(/(?<=\n)/);
-  let title = OPENING;
-  let fence: string | null = null;
-  for (const [index, line] of lines.entries()) {
-    const marker = /^ {0,3}(`{3,}|~{3,})/.exec(line)?.[1];
-    if (marker) {
-      if (fence === null) fence = marker;
-      else if (marker.startsWith(fence)) fence = null;
-    }
-    const underlined = /^ {0,3}(=+|-{3,})\s*$/.test(lines[index + 1] ?? "") && (lines[index - 1] ?? "").trim() === "";
-    const heading =
-      /^ {0,3}#{1,6}[ \t]+(.*)/
-        .exec(line)?.[1]
-        ?.trimEnd()
-        .replace(/(?<![ \t])[ \t]+#+$/, "") ?? (underlined && !marker ? line.trim() : "");
-    if (heading && fence === null) {
-      title = heading;
-      let count = counts.get(heading) ?? 1;
-      while (sections.has(title)) title = `${heading} (${++count})`;
-      counts.set(heading, count);
-    }
-    sections.set(title, (sections.get(title) ?? "") + line);
+  for (const [index, { title, start }] of headings.entries()) {
+    let numbered = title;
+    let count = counts.get(title) ?? 1;
+    while (sections.has(numbered)) numbered = `${title} (${++count})`;
+    counts.set(title, count);
+    sections.set(numbered, text.slice(start, headings[index + 1]?.start));
   }
   return sections;
 }
