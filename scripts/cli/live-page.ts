@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import stringWidth from "string-width";
 import { plural } from "../../lib/text/wording.js";
 import { plainText } from "../../reports/text.js";
 
@@ -16,7 +17,6 @@ const WRAPPED_ROWS = 4;
 const DEFAULT_COLUMNS = 100;
 /** A streamed word is held back until it ends, so that lines break between words. Longer runs of text are not held. */
 const MAX_WORD_LENGTH = 40;
-const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
 
 /** The prefix of each row of a text, so that a model's output cannot be mistaken for a line of ours. */
 export interface Margin {
@@ -51,15 +51,15 @@ function printable(text: string): string {
     .replace(/(?!\n)[\p{Cc}\p{Bidi_Control}\p{Noncharacter_Code_Point}]/gu, "");
 }
 
-const cellsOf = (character: string): number => (WIDE.test(character) ? 2 : 1);
-const widthOf = (text: string): number => [...text].reduce((sum, character) => sum + cellsOf(character), 0);
+/** Summed by character, as `fitting` does, so that the two agree on what fits. */
+const widthOf = (text: string): number => [...text].reduce((sum, character) => sum + stringWidth(character), 0);
 
 /** The longest start of `text` that fits. */
 function fitting(text: string, cells: number): string {
   let used = 0;
   let length = 0;
   for (const character of text) {
-    used += cellsOf(character);
+    used += stringWidth(character);
     if (used > cells) break;
     length += character.length;
   }
