@@ -103,10 +103,9 @@ async function runUntilRefused(
   { sandbox, meter, signal }: CliParts,
 ): Promise<ExecResult | null> {
   const end = new AbortController();
-  const abort = (): void => end.abort();
-  void gateway.refused.then(abort);
+  void gateway.refused.then(() => end.abort());
   signal.throwIfAborted();
-  signal.addEventListener("abort", abort);
+  const either = AbortSignal.any([signal, end.signal]);
   // We time the CLI ourselves, because the sandbox's timeout would count waits for a lease. An aborted command returns
   // no output, so its tail is collected as it streams.
   const timedOutResult: ExecResult = { stdout: "", stderr: "", exitCode: null, timedOut: true, durationMs: 0 };
@@ -115,14 +114,13 @@ async function runUntilRefused(
   };
   const cancelTimer = afterWorkingTime(signal, Math.max(1, meter.remainingMs()), () => end.abort(timedOutResult));
   try {
-    return await sandbox.exec(script, { env, signal: end.signal, onOutput, timeoutMs: Number.POSITIVE_INFINITY });
+    return await sandbox.exec(script, { env, signal: either, onOutput, timeoutMs: Number.POSITIVE_INFINITY });
   } catch (error) {
     signal.throwIfAborted();
     if (end.signal.aborted) return end.signal.reason === timedOutResult ? timedOutResult : null;
     throw error;
   } finally {
     cancelTimer();
-    signal.removeEventListener("abort", abort);
   }
 }
 

@@ -115,6 +115,7 @@ export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
   const { transport, request, response, lingerMs, timeoutMs, signal } = forwarding;
   const attempt: Attempt = { draft: emptyDraft(), failure: null, durationMs: 0 };
   const control = new AbortController();
+  const stopped = AbortSignal.any([signal, control.signal]);
   const abort = (): void => control.abort();
   let lingering: NodeJS.Timeout | undefined;
   // Usage mostly comes last, so a stream is read on for a while after its client has left or its reply is whole.
@@ -127,25 +128,23 @@ export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
     forwarding.onFinished();
   };
   response.once("close", linger);
-  signal.addEventListener("abort", abort);
   const started = performance.now();
   let answer: HttpResponse | undefined;
   try {
-    answer = await transport.send(request, control.signal);
+    answer = await transport.send(request, stopped);
     if (answer.status >= 300) attempt.failure = await passRefusal(forwarding, answer);
     else await passReply({ ...forwarding, onFinished }, answer, attempt);
     attempt.failure ??= unfinishedReply(attempt.draft, transport);
   } catch (error) {
     const failure = transport.failure(error);
-    if (control.signal.aborted) failure.detail = "it had not answered when the agent CLI stopped waiting";
+    if (stopped.aborted) failure.detail = "it had not answered when the agent CLI stopped waiting";
     const overdue = !answer && performance.now() - started >= timeoutMs;
-    if (control.signal.aborted ? overdue : !isFinished(attempt.draft)) attempt.failure ??= failure;
+    if (stopped.aborted ? overdue : !isFinished(attempt.draft)) attempt.failure ??= failure;
     if (isFinished(attempt.draft)) response.end();
     else if (response.headersSent) response.socket?.end();
     else sendError(response, 502, `The endpoint gave no reply: ${failure.detail}`);
   } finally {
     response.off("close", linger);
-    signal.removeEventListener("abort", abort);
     clearTimeout(lingering);
     abort();
   }

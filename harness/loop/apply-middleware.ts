@@ -43,20 +43,18 @@ async function runTimed(parts: AgentParts, tool: Tool, input: unknown): Promise<
   if (remainingMs <= 0) return outOfTime;
   signal.throwIfAborted();
   const deadline = new AbortController();
-  const abort = (): void => deadline.abort(signal.reason);
-  shareQueueTime(signal, deadline.signal);
-  const cancel = afterWorkingTime(signal, remainingMs, abort);
-  signal.addEventListener("abort", abort);
+  const toolSignal = AbortSignal.any([signal, deadline.signal]);
+  shareQueueTime(signal, toolSignal);
+  const cancel = afterWorkingTime(signal, remainingMs, () => deadline.abort());
   const began = workingTime(signal);
   try {
-    return await parts.runTool(tool, input, deadline.signal);
+    return await parts.runTool(tool, input, toolSignal);
   } catch (error) {
     if (signal.aborted || !deadline.signal.aborted) throw error;
     return outOfTime;
   } finally {
     cancel();
-    signal.removeEventListener("abort", abort);
-    meter.countTime(Math.max(workingTime(signal) - began, deadline.signal.aborted ? remainingMs + 1 : 0));
+    meter.countTime(Math.max(workingTime(signal) - began, toolSignal.aborted ? remainingMs + 1 : 0));
   }
 }
 
