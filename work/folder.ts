@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { z } from "zod";
@@ -6,6 +6,7 @@ import { InputError, messageOf } from "../lib/errors.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
 import { packagePath } from "../lib/package-files.js";
 import { isWithin } from "../lib/paths.js";
+import { writeAtomically } from "../lib/write-atomically.js";
 import { lockFolder } from "../store/journal/run-lock.js";
 import { DEFAULT_STORE } from "../store/paths.js";
 
@@ -91,13 +92,6 @@ export function lockProject(directory: string): () => void {
     state,
     (pid) => `Process ${pid} is at work in ${directory}. Wait for it, or end it with work stop.`,
   );
-}
-
-/** Writes atomically: a reader sees the old content or the new, even if this process is killed. */
-export function writeAtomically(path: string, content: string | Uint8Array, mode?: number): void {
-  const temporary = `${path}.${process.pid}.new`;
-  writeFileSync(temporary, content, { mode });
-  renameSync(temporary, path);
 }
 
 export const writeJson = (path: string, value: unknown, mode?: number): void =>

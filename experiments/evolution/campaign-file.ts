@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Objective } from "../../analysis/evolution.js";
 import { InputError } from "../../lib/errors.js";
 import { canonicalJson } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
 import { CAMPAIGN_VERSION } from "../../store/newer.js";
 import { campaignPath } from "../../store/paths.js";
 import type { Spend } from "../run/run-state.js";
@@ -60,6 +61,5 @@ export function resumeOrStartCampaign(
 export function saveCampaign(store: string, name: string, file: CampaignFile): void {
   const path = campaignPath(store, name);
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.new`, `${JSON.stringify(file, null, 1)}\n`);
-  renameSync(`${path}.new`, path);
+  writeAtomically(path, `${JSON.stringify(file, null, 1)}\n`);
 }

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { fetchSource, isGitUrl, parseGitUrl } from "../../benchmark/load/git-source.js";
 import { loadTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
 import { hashJson } from "../../lib/hash.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
 import { campaignPath, journalPath, sourcesFolder } from "../../store/paths.js";
 import type { Observers, Settings } from "../options.js";
 
@@ -32,8 +33,7 @@ async function localPaths({ tasks, store }: Settings, { name, signal, onEvent }:
   }
   if (name !== undefined) {
     mkdirSync(dirname(pinFile), { recursive: true });
-    writeFileSync(`${pinFile}.${process.pid}`, JSON.stringify(pins));
-    renameSync(`${pinFile}.${process.pid}`, pinFile);
+    writeAtomically(pinFile, JSON.stringify(pins));
   }
   return paths;
 }

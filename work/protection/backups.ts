@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import { codeOf } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
-import { pathPrefixes, readStored, stateFolder, writeAtomically } from "../folder.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
+import { pathPrefixes, readStored, stateFolder } from "../folder.js";
 import { fromByteString } from "../git/repository.js";
 import { rawPath } from "./walk.js";
 

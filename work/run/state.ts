@@ -9,7 +9,8 @@ import { InputError } from "../../lib/errors.js";
 import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
-import { readStored, stateFolder, writeAtomically, writeJson } from "../folder.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
+import { readStored, stateFolder, writeJson } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 
 export const STATE_VERSION = 1;

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
 import { hashBytes } from "../../lib/hash.js";
-import { writeAtomically } from "../folder.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
 import { repairLastLine } from "./state.js";
 
 export interface Transcript {
