@@ -5,7 +5,7 @@ import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
 import { hashBytes } from "../../lib/hash.js";
 import { appendToLog, dropTornLine } from "../../lib/stored-files.js";
-import { writeAtomically } from "../folder.js";
+import { writeAtomically } from "../../lib/write-atomically.js";
 
 export interface Transcript {
   add(event: TrajectoryEvent): void;
