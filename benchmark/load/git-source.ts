@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, w
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf, suggest } from "../../lib/errors.js";
-import { gitText } from "../../lib/git.js";
+import { gitText, runGit } from "../../lib/git.js";
 import { hashJson } from "../../lib/hash.js";
 import { listTree, readEntries, writeTree } from "./git-tree.js";
 
@@ -53,8 +53,8 @@ async function fetchRef(repository: string, url: string, refspec: string, signal
   const args = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--", url, refspec];
   for (let waits = 0; ; waits++) {
     try {
-      await gitText(repository, ["init", "--quiet", "--bare", "--template="]);
-      await gitText(repository, args, { online: true, signal });
+      await runGit(repository, ["init", "--quiet", "--bare", "--template="]);
+      await runGit(repository, args, { online: true, signal });
       return;
     } catch (error) {
       if (waits === MAX_LOCK_WAITS || !/File exists|cannot lock ref|shallow file has changed/.test(messageOf(error)))

@@ -16,16 +16,16 @@ import { repositoryTop, type Tree, treeAt, workingTree } from "./repository-tree
 const NESTED_PROJECT_FILES = ["task.toml", HARNESS_FILE];
 const IMPORT = /(?<=^|\s)@([\w./-]+\.md)\b/g;
 
-function textAt(tree: Tree, path: string): string {
-  const real = tree.resolve(path);
-  const bytes = real === null ? null : tree.read(real);
+async function textAt(tree: Tree, path: string): Promise<string> {
+  const real = await tree.resolve(path);
+  const bytes = real === null ? null : await tree.read(real);
   return bytes ? heldText(decodeText(bytes, path)) : "";
 }
 
-function instructionsIn(
+async function instructionsIn(
   tree: Tree,
   { instructionFile, alsoReads = [], followsImports }: Invocation,
-): Record<string, string> {
+): Promise<Record<string, string>> {
   const nestedProjects = tree.paths
     .filter((path) => NESTED_PROJECT_FILES.includes(posix.basename(path)))
     .map((path) => `${posix.dirname(path)}/`);
@@ -39,7 +39,7 @@ function instructionsIn(
   const texts: Record<string, string> = {};
   // A set's loop also visits what is added during it.
   for (const path of wanted) {
-    const text = textAt(tree, path);
+    const text = await textAt(tree, path);
     if (text) texts[path] = text;
     if (!followsImports) continue;
     for (const [, imported = ""] of text.matchAll(IMPORT)) wanted.add(posix.join(posix.dirname(path), imported));
@@ -48,22 +48,25 @@ function instructionsIn(
 }
 
 /** The paths below a folder, relative to it. */
-function below(tree: Tree, folder: string): string[] {
-  const real = tree.resolve(folder);
+async function below(tree: Tree, folder: string): Promise<string[]> {
+  const real = await tree.resolve(folder);
   if (real === null) return [];
   return tree.paths.filter((path) => path.startsWith(`${real}/`)).map((path) => path.slice(real.length + 1));
 }
 
-function skillsIn(tree: Tree, { skillsFolders }: Invocation): Pick<HarnessContent, "skills" | "skillFiles"> {
+async function skillsIn(
+  tree: Tree,
+  { skillsFolders }: Invocation,
+): Promise<Pick<HarnessContent, "skills" | "skillFiles">> {
   const skills: Record<string, string> = {};
   const skillFiles: Record<string, SkillFiles> = {};
   for (const skillsFolder of skillsFolders) {
-    for (const name of new Set(below(tree, skillsFolder).map((path) => path.replace(/\/.*/s, "")))) {
-      const text = textAt(tree, `${skillsFolder}/${name}/SKILL.md`);
+    for (const name of new Set((await below(tree, skillsFolder)).map((path) => path.replace(/\/.*/s, "")))) {
+      const text = await textAt(tree, `${skillsFolder}/${name}/SKILL.md`);
       if (!text || Object.hasOwn(skills, name)) continue;
       skills[name] = text;
-      for (const path of below(tree, `${skillsFolder}/${name}`).filter(belongsToSkill)) {
-        const bytes = tree.read(tree.resolve(`${skillsFolder}/${name}/${path}`) ?? "");
+      for (const path of (await below(tree, `${skillsFolder}/${name}`)).filter(belongsToSkill)) {
+        const bytes = await tree.read((await tree.resolve(`${skillsFolder}/${name}/${path}`)) ?? "");
         if (bytes) skillFiles[name] = { ...skillFiles[name], [path]: bytes.toString("base64") };
       }
     }
@@ -74,13 +77,13 @@ function skillsIn(tree: Tree, { skillsFolders }: Invocation): Pick<HarnessConten
 /** A shipped CLI with the instruction files and skills of the repository around `folder`: at `base`, and as they are now. */
 export async function repositoryArms(agent: string, base: string, folder: string): Promise<[Harness, Harness]> {
   const name = agentNamed(agent, "--agent");
-  const top = repositoryTop(folder);
+  const top = await repositoryTop(folder);
   const { content } = await loadHarness(name);
-  const arm = (label: string, tree: Tree): Harness =>
+  const arm = async (label: string, tree: Tree): Promise<Harness> =>
     makeHarness(`${name}@${label}`, {
       ...content,
-      ...skillsIn(tree, ADAPTERS[name]),
-      instructions: instructionsIn(tree, ADAPTERS[name]),
+      ...(await skillsIn(tree, ADAPTERS[name])),
+      instructions: await instructionsIn(tree, ADAPTERS[name]),
     });
-  return [arm("base", treeAt(top, base)), arm("working-tree", workingTree(top))];
+  return [await arm("base", await treeAt(top, base)), await arm("working-tree", await workingTree(top))];
 }
