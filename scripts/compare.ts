@@ -1,5 +1,6 @@
+import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { CompareOptions } from "../index.js";
-import { command, marginFlag, questionFlags, repeated, wholeFrom } from "./cli/flags.js";
+import { command, marginFlag, questionFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("compare")

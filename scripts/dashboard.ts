@@ -1,8 +1,9 @@
 import { Option } from "commander";
+import { numberWhere, repeated } from "../experiments/flags.js";
 import type { DashboardFileOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
-import { command, numberWhere, repeated } from "./cli/flags.js";
+import { command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const port = numberWhere(

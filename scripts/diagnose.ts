@@ -1,5 +1,6 @@
+import { repeated } from "../experiments/flags.js";
 import type { DiagnoseOptions } from "../index.js";
-import { columnFlag, command, oneSource, pngFlag, repeated } from "./cli/flags.js";
+import { columnFlag, command, oneSource, pngFlag } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("diagnose")

@@ -1,6 +1,7 @@
 import { Option } from "commander";
+import { wholeFrom } from "../experiments/flags.js";
 import type { EvolveOptions } from "../index.js";
-import { command, embeddingFlags, pngFlag, runFlags, wholeFrom } from "./cli/flags.js";
+import { command, embeddingFlags, pngFlag, runFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("evolve")

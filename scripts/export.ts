@@ -1,7 +1,8 @@
 import { Option } from "commander";
+import { repeated } from "../experiments/flags.js";
 import type { ExportOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
-import { columnFlag, command, oneSource, repeated } from "./cli/flags.js";
+import { columnFlag, command, oneSource } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("export")

@@ -1,7 +1,8 @@
+import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { MadeTasks, MakeTasksOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
-import { command, repeated, sandboxFlags, wholeFrom } from "./cli/flags.js";
+import { command, sandboxFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const MEANINGS: Record<MadeTasks["dropped"][number]["reason"], string> = {

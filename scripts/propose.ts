@@ -1,7 +1,8 @@
+import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { ProposeOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command, embeddingFlags, filterFlags, oneSource, repeated, wholeFrom } from "./cli/flags.js";
+import { columnFlag, command, embeddingFlags, filterFlags, oneSource } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = filterFlags(columnFlag(command("propose")))

@@ -1,7 +1,8 @@
+import { repeated } from "../experiments/flags.js";
 import { MODEL_NAMES } from "../harness/models/model-names.js";
 import type { BenchmarkOptions } from "../index.js";
 import { invocation } from "./cli/catalogue.js";
-import { command, pngFlag, repeated, runFlags } from "./cli/flags.js";
+import { command, pngFlag, runFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const REAL_MODEL = `

@@ -1,5 +1,5 @@
-import { Option } from "commander";
-import { command, modelFlags, numberWhere, repeated, wholeFrom } from "./cli/flags.js";
+import { flag, numberWhere, repeated, wholeFrom } from "../experiments/flags.js";
+import { command, modelFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 import type { Flags } from "./cli/work-actions.js";
 
@@ -22,10 +22,8 @@ const program = command("work")
   .option("--trust", "use a config file or harness in the folder, though a model could have written it")
   .option("--skills <dir>", "for init, a folder with the skills that the planning file lists; repeatable", repeated)
   .optionsGroup("Sandbox:")
-  .addOption(
-    new Option("--sandbox <kind>", "by default, the first that isolates").choices(["docker", "bubblewrap", "host"]),
-  )
-  .option("--image <name>", "the Docker image (default: one with Node, pytest and Chromium)")
+  .addOption(flag("--sandbox", "by default, the first that isolates"))
+  .addOption(flag("--image", "the Docker image (default: one with Node, pytest and Chromium)"))
   .option("--network [name]", "give it the network, or this Docker network (default: none)")
   .option("--expose <path>", "let it read this secret file, such as .env; a glob or folder too; repeatable", repeated)
   .option("--no-expose", "hide every secret file (the default)")
@@ -39,8 +37,8 @@ modelFlags(program)
   .option("--max-hours <x>", "of model and command time (default: 48)", above0(500))
   .option("--command-timeout <seconds>", "for a command that asks for none (default: 600)", above0(86_400))
   .option("--silence-timeout <seconds>", "for a model that sends nothing (default: 3600)", above0(86_400))
-  .option("--retries <n>", "for each model call (default: 5)", wholeFrom(0))
-  .option("--budget-usd <x>", "stop once this is spent", above0(1_000_000))
-  .option("--budget-tokens <n>", "stop once this many are bought", wholeFrom(1));
+  .addOption(flag("--retries", "for each model call (default: 5)"))
+  .addOption(flag("--budget-usd", "stop once this is spent").argParser(above0(1_000_000)))
+  .addOption(flag("--budget-tokens", "stop once this many are bought"));
 
 await main(program, async (context) => (await import("./cli/work-actions.js")).act(context, program.opts<Flags>()));

@@ -1,5 +1,6 @@
+import { repeated } from "../experiments/flags.js";
 import type { WorkerOptions } from "../index.js";
-import { command, repeated, sandboxFlags } from "./cli/flags.js";
+import { command, sandboxFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 function gradeText(passed: boolean | null): string {

@@ -1,7 +1,7 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command } from "commander";
+import { flag, repeated } from "../../experiments/flags.js";
 import { overConfig, settingsOf } from "../../experiments/options.js";
 import type { SourceOptions } from "../../experiments/results/source.js";
-import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { loadConfig } from "../../work/load-config.js";
 
@@ -29,58 +29,41 @@ export interface Invocation<Own> {
   code: boolean;
 }
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-function number(text: string): number {
-  if (text.trim() !== "" && Number.isFinite(Number(text))) return Number(text);
-  throw new InvalidArgumentError("Expected a number.");
-}
-
-function columnMapping(value: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, ours, theirs] = /^([^=]+)=(.+)$/s.exec(value) ?? [];
-  if (!ours || !theirs) throw new InvalidArgumentError("Expected OURS=THEIRS, such as task=problem_id.");
-  return { ...earlier, [ours.trim()]: theirs };
-}
-
 /** The commands' flags that a study needs, by the same names. The config file has the other settings. */
 export function notebookCommand(name: string, setup: NotebookSetup<Record<string, OwnFlag>>): Command {
   const program = new Command(name).description(setup.description ?? "").exitOverride();
-  for (const [key, flag] of Object.entries(setup.flags ?? {})) {
-    program.option(
-      `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} <value>`,
-      flag.help,
-      flag.default,
-    );
+  for (const [key, own] of Object.entries(setup.flags ?? {})) {
+    program.option(`--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} <value>`, own.help, own.default);
   }
   const from = `a results file or folder, or a stored run; no trial runs${setup.severalSources ? "; repeatable" : ""}`;
   return program
     .showHelpAfterError("See --help for the flags.")
     .option("--out <path>", "a .md file, or a folder for it (default: in the store's reports/notebooks)")
     .option("--code", "render the code cells too")
-    .option("--png", "also write each chart as a PNG")
-    .option("--store <dir>", "where runs and reports are kept (default: .harness-lab)")
-    .option("--metric <name>", "the outcome that verdicts are about (default: passed)")
+    .addOption(flag("--png", "also write each chart as a PNG"))
+    .addOption(flag("--store"))
+    .addOption(flag("--metric", "the outcome that verdicts are about (default: passed)"))
     .optionsGroup("Existing results:")
-    .addOption(new Option("--from <source>", from).argParser(repeated).conflicts(["tasks", "taskName", "category"]))
-    .option("--column <ours=theirs>", "the header that holds one of our columns; repeatable", columnMapping)
+    .addOption(flag("--from", from).argParser(repeated).conflicts(["tasks", "taskName", "category"]))
+    .addOption(flag("--column"))
     .optionsGroup("Model:")
-    .option("--model <name>", "PROFILE/MODEL; with --from it selects rows; repeatable (default: builtin)", repeated)
-    .option("--base-url <url>", "send the model's name, as typed, to this OpenAI-compatible endpoint")
-    .option("--api-key-env <var>", "the variable that holds the endpoint's key")
+    .addOption(flag("--model", "PROFILE/MODEL; with --from it selects rows; repeatable (default: builtin)"))
+    .addOption(flag("--base-url"))
+    .addOption(flag("--api-key-env"))
     .optionsGroup("Run:")
-    .option("--tasks <path>", "a task, a folder of them or a git URL; repeatable (default: bundled tasks)", repeated)
-    .option("--task-name <glob>", "only tasks with such a name, or with a leading ! none; repeatable", repeated)
-    .option("--category <name>", "only tasks of this category; repeatable", repeated)
-    .option("--repeats <n>", "trials of each task in each arm (default: 1)", number)
-    .option("--seed <n>", "for the order of trials, and for builtin (default: 0)", number)
-    .option("--retries <n>", "for each model call and each ungraded trial (default: 2)", number)
-    .option("--concurrency <n>", "sandboxes at once", number)
-    .addOption(new Option("--sandbox <kind>", "by default, the first that works").choices(SANDBOX_KINDS))
-    .option("--image <name>", "the Docker image for tasks that bring none")
-    .option("--queue <url>", "send the trials to workers, through this Redis")
-    .option("--budget-usd <x>", "stop once a run has spent this", number)
-    .option("--budget-tokens <n>", "stop once a run has bought this many", number)
-    .option("--name <run>", "the run to fill (default: named after the notebook and what it runs)");
+    .addOption(flag("--tasks", "a task, a folder of them or a git URL; repeatable (default: bundled tasks)"))
+    .addOption(flag("--task-name"))
+    .addOption(flag("--category"))
+    .addOption(flag("--repeats"))
+    .addOption(flag("--seed"))
+    .addOption(flag("--retries"))
+    .addOption(flag("--concurrency", "sandboxes at once"))
+    .addOption(flag("--sandbox"))
+    .addOption(flag("--image"))
+    .addOption(flag("--queue"))
+    .addOption(flag("--budget-usd", "stop once a run has spent this"))
+    .addOption(flag("--budget-tokens", "stop once a run has bought this many"))
+    .addOption(flag("--name", "the run to fill (default: named after the notebook and what it runs)"));
 }
 
 /** The parsed flags over the config file. */
