@@ -1,13 +1,11 @@
-import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { promisify } from "node:util";
 import { createBrotliDecompress } from "node:zlib";
-import { codeOf, InfrastructureError, messageOf } from "../../lib/errors.js";
+import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import type { ImageOptions } from "../sandboxes/docker/images.js";
 import type { Architecture, Origin } from "./adapter.js";
@@ -24,6 +22,8 @@ export interface Platform {
   /** The image's Python version, such as 3.11. Only a PyPI package needs it. */
   python?: string;
 }
+
+const COMMAND_NOT_FOUND = 127;
 
 function cacheFolder(): string {
   const { HARNESS_LAB_CACHE, XDG_CACHE_HOME } = process.env;
@@ -83,11 +83,13 @@ async function installInto(place: string, origin: Origin, platform: Platform, si
   try {
     await mkdir(files);
     const [program, args] = installer(origin, platform, files);
-    await promisify(execFile)(program, args, { cwd: draft, signal, maxBuffer: 2 ** 26 }).catch((error: unknown) => {
-      if (codeOf(error) === "ENOENT") throw new Error(`${program} is not on PATH.`);
-      const output = String(Object(error).stderr || messageOf(error));
-      throw new Error(output.trim().split("\n").slice(0, 6).join("\n"));
-    });
+    const { $ } = await import("zx/core");
+    // Bash reads ~/.bashrc if its stdin is a socket, as Node's pipes are.
+    const run = $({ cwd: draft, signal, stdio: ["ignore", "pipe", "pipe"], quiet: true, nothrow: true });
+    // With exec, an abort reaches the installer itself, and not just the shell that started it.
+    const result = await run`exec ${program} ${args}`;
+    if (result.exitCode === COMMAND_NOT_FOUND) throw new Error(`${program} is not on PATH.`);
+    if (!result.ok) throw new Error((result.stderr || result.message).trim().split("\n").slice(0, 6).join("\n"));
     await unpack(origin, files);
     await writeFile(join(draft, "digest"), await digestOf(files));
     await rename(draft, place).catch((error: unknown) => {
