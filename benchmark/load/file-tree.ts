@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashBytes, hashJson } from "../../lib/hash.js";
+import { declaredEncoding } from "../../lib/input/decoding.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
@@ -10,8 +11,6 @@ import { overLimit } from "../../lib/input/read-bytes.js";
 export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thumbs.db"]);
 
 const KEPT_BYTES = 2 ** 20;
-
-const UTF16_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
 function* walk(root: string, prefix: string): Generator<{ path: string; stats: Stats }> {
   for (const name of readdirSync(join(root, prefix)).sort()) {
@@ -70,9 +69,11 @@ export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
   return files.map((file) => {
     if (file.kind !== "file" || !file.path.endsWith(".sh")) return file;
     const saved = Buffer.from(file.bytes);
-    const order = UTF16_MARKS[saved.toString("hex", 0, 2)];
+    const encoding = declaredEncoding(saved);
     // Latin-1 keeps every byte as it is, whatever the script's own encoding.
-    const text = (order ? Buffer.from(new TextDecoder(order).decode(saved)) : saved).toString("latin1");
+    const text = (
+      encoding?.startsWith("UTF-16") ? Buffer.from(new TextDecoder(encoding).decode(saved)) : saved
+    ).toString("latin1");
     const lineEnd = text.includes("\n") ? /(?<!\r)\r+\n/g : /\r/g;
     const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
     return { ...file, bytes, executable: true };

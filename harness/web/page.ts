@@ -1,4 +1,5 @@
 import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
+import { declaredEncoding } from "../../lib/input/decoding.js";
 import { type Body, download, mediaTypeOf, type Unread, unread, type WebRules } from "./download.js";
 
 export interface Page {
@@ -14,15 +15,13 @@ export interface Page {
 const MAX_TAGS = 40_000;
 const MAX_DEPTH = 200;
 const SKIPPED = "script style noscript template svg iframe img nav footer select title [hidden]".split(" ");
-const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
 
 function decode({ bytes, type, cut }: Body, markup: boolean): string {
   const head = bytes.subarray(0, 4096);
-  const marked = Object.entries(BYTE_ORDER_MARKS).find(([mark]) => head.toString("hex", 0, 3).startsWith(mark))?.[1];
   const stated = /charset\s*=\s*["']?([\w.:-]+)/i.exec(type)?.[1];
   const inside = /<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w.:-]+)/i.exec(head.toString("latin1"))?.[1];
   // A charset declaration that was readable as ASCII cannot be in UTF-16, whatever it claims.
-  for (const label of [marked, stated, markup && inside?.replace(/^utf-16.*/i, "utf-8")]) {
+  for (const label of [declaredEncoding(head), stated, markup && inside?.replace(/^utf-16.*/i, "utf-8")]) {
     try {
       if (label) return new TextDecoder(label).decode(bytes, { stream: true });
     } catch {

@@ -25,7 +25,8 @@ export function chunkDecoder(encoding: Encoding, path: string): (chunk?: Buffer)
   };
 }
 
-export function decode(bytes: Buffer, encoding: Encoding, path: string): string {
+/** Reads UTF-8, unless a byte order mark or the caller names another encoding. `path` names the file in an error. */
+export function decode(bytes: Buffer, path: string, encoding = declaredEncoding(bytes) ?? "UTF-8"): string {
   const next = chunkDecoder(encoding, path);
   return next(bytes) + next();
 }

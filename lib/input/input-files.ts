@@ -1,14 +1,12 @@
-import { isUtf8 } from "node:buffer";
 import { z } from "zod";
 import { InputError, messageOf, suggest } from "../errors.js";
-import { declaredEncoding, decode } from "./decoding.js";
+import { decode } from "./decoding.js";
 import { isTooDeepJson, TOO_DEEP } from "./nesting.js";
 import { type Reading, readBytes } from "./read-bytes.js";
 
 /** `path` names the file in an error. */
 export function decodeText(bytes: Buffer, path: string): string {
-  const encoding = declaredEncoding(bytes) ?? (isUtf8(bytes) ? "UTF-8" : "Windows-1252");
-  return decode(bytes, encoding, path).replace(/\r\n?/g, "\n");
+  return decode(bytes, path).replace(/\r\n?/g, "\n");
 }
 
 /** Normalises the white space around a harness's text. The model never sees it, so it must not change the hash. */
@@ -16,7 +14,7 @@ export function heldText(text: string): string {
   return text.trim() && `${text.trim()}\n`;
 }
 
-/** A user's text file, the same whether it was saved with a BOM, CRLF, UTF-16 or the Windows code page. */
+/** A user's text file, the same whether it was saved with a BOM, CRLF or UTF-16. */
 export function readText(path: string, reading: Reading = {}): string {
   const text = decodeText(readBytes(path, { limit: "textFileBytes", ...reading }), path);
   if (text.includes("\0")) throw new InputError(`Cannot read ${path}: it holds NUL bytes; save it as UTF-8 text.`);

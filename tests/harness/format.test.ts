@@ -47,15 +47,18 @@ describe("a harness", () => {
   it.each([
     ["a BOM and CRLF", Buffer.from("\uFEFF“é”\r\nb\r\n\r\n")],
     ["UTF-16", Buffer.from("\uFEFF“é”\nb", "utf16le")],
-    ["the Windows code page", Buffer.from("\x93é\x94\nb", "latin1")],
+    ["UTF-16, big-endian", Buffer.from("\uFEFF“é”\nb", "utf16le").swap16()],
   ])("reads the same when saved with %s", async (_, prompt) => {
     const json = '\uFEFF{\r\n"extends": "baseline",\r\n"prompt": "p.md"\r\n}\r\n';
     const saved = await load({}, { "harness.json": json, "p.md": prompt });
     expect(saved.content).toEqual((await load({ prompt: "p.md" }, { "p.md": "“é”\nb\n" })).content);
   });
 
-  it("refuses a prompt that is not in the encoding that it declares", async () => {
-    const prompt = Buffer.from("\xef\xbb\xbfcaf\xe9", "latin1");
+  it.each([
+    ["the encoding that it declares", "\xef\xbb\xbfcaf\xe9"],
+    ["UTF-8, and declares no other encoding", "\x93caf\xe9\x94"],
+  ])("refuses a prompt that is not in %s", async (_, bytes) => {
+    const prompt = Buffer.from(bytes, "latin1");
     await expect(load({ prompt: "p.md" }, { "p.md": prompt })).rejects.toThrow("p.md is not valid UTF-8 text");
   });
 

@@ -47,5 +47,5 @@ export function previewOf(head: Buffer): string {
 
 export async function readText(file: SourceFile): Promise<string> {
   const bytes = await bytesOf(file, "documentBytes");
-  return decode(bytes, evidentEncoding(bytes) ?? "UTF-8", file.path);
+  return decode(bytes, file.path, evidentEncoding(bytes) ?? "UTF-8");
 }
