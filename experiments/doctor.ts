@@ -1,11 +1,11 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { bubblewrapNetworkProblem, bubblewrapProblem, isOnPath } from "../benchmark/trial/choose-sandbox.js";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
 import { shippedProfiles } from "../harness/models/profiles.js";
 import { resolveModel } from "../harness/models/resolve.js";
-import { connectDocker, engineAddress } from "../harness/sandboxes/docker/engine.js";
-import { defaultImage, findImage } from "../harness/sandboxes/docker/images.js";
+import { backendOf } from "../harness/sandboxes/backend.js";
+import { isOnPath } from "../harness/sandboxes/local/on-path.js";
+import { ISOLATING_KINDS, type SandboxKind } from "../harness/sandboxes/registry.js";
 import { messageOf } from "../lib/errors.js";
 import { plural } from "../lib/text/wording.js";
 import { withDatabase } from "../store/database/database.js";
@@ -46,16 +46,12 @@ async function checkStore(store: string): Promise<string> {
   return `${store}, ${plural((await withDatabase(store, "read", runKinds)).size, "run")}`;
 }
 
-async function checkImage(image: string | undefined): Promise<string> {
-  const name = image ?? defaultImage().name;
-  const fix = `${name} is not there yet. \`check-tasks --sandbox docker\` gets it, as does any run in Docker.`;
-  return requireThat((await findImage(await connectDocker(), name)) !== null, name, fix);
-}
-
-async function checkBubblewrapNetwork(): Promise<string> {
-  const problem = await bubblewrapNetworkProblem();
-  const fix = `Under bubblewrap, tasks get no network. ${problem}`;
-  return requireThat(problem === null, "gives each bubblewrap sandbox its own network", fix);
+async function checkSandbox(kind: SandboxKind, settings: Settings): Promise<Diagnosis[]> {
+  const { check, optionalChecks = {} } = await backendOf(kind);
+  const works = await runCheck(kind, settings.sandbox === kind ? "broken" : "absent", check);
+  if (works.status !== "ok") return [works];
+  const parts = Object.entries(optionalChecks).map(([name, part]) => runCheck(name, "absent", () => part(settings)));
+  return [works, ...(await Promise.all(parts))];
 }
 
 /** A model without tool calls can still serve a harness with the text protocol, so that has a row of its own. */
@@ -101,18 +97,10 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const settings = settingsOf(options);
   const signal = options.signal ?? new AbortController().signal;
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  const wanted = (kind: string): Diagnosis["status"] => (settings.sandbox === kind ? "broken" : "absent");
   const profiles = [shippedProfiles, settings.profiles ?? {}].flatMap((table) => Object.values(table));
   const keys = [...new Set(profiles.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []))];
   const setKeys = keys.filter((key) => process.env[key]);
-  const docker = await runCheck("docker", wanted("docker"), async () => {
-    const { Version, Os, Arch } = await (await connectDocker()).version();
-    return `engine ${Version} (${Os}/${Arch}) at ${engineAddress().host}`;
-  });
-  const bubblewrap = await runCheck("bubblewrap", wanted("bubblewrap"), async () => {
-    const problem = await bubblewrapProblem();
-    return requireThat(problem === null, "starts", String(problem));
-  });
+  const sandboxes = await Promise.all(ISOLATING_KINDS.map((kind) => checkSandbox(kind, settings)));
   return Promise.all([
     runCheck("node", "broken", () =>
       requireThat(major > 20 || (major === 20 && minor >= 19), process.version, "Install Node 20.19 or later."),
@@ -120,10 +108,7 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
     runCheck("bash", "broken", () => requireThat(isOnPath("bash"), "on PATH", "Install bash. On Windows, use WSL2.")),
     runCheck("store", "broken", () => checkStore(settings.store)),
     runCheck("tasks", "broken", async () => plural((await findTasks(settings, options)).tasks.length, "task")),
-    docker,
-    ...(docker.status === "ok" ? [runCheck("image", "absent", () => checkImage(settings.image))] : []),
-    bubblewrap,
-    ...(bubblewrap.status === "ok" ? [runCheck("slirp4netns", "absent", checkBubblewrapNetwork)] : []),
+    ...sandboxes.flat(),
     runCheck("python3", "absent", () =>
       requireThat(
         isOnPath("python3"),

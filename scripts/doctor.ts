@@ -1,3 +1,4 @@
+import { ISOLATING_KINDS } from "../harness/sandboxes/registry.js";
 import { command, modelFlags, taskFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
@@ -9,9 +10,7 @@ const program = modelFlags(taskFlags(command("doctor"))).option(
 await main(program, async ({ lab, options, terminal }) => {
   const checks = await lab.doctor(options);
   const broken = checks.filter(({ status }) => status === "broken").map(({ name }) => name);
-  const isolated = checks.some(
-    ({ name, status }) => ["docker", "bubblewrap", "workers"].includes(name) && status === "ok",
-  );
+  const isolated = checks.some(({ name, status }) => [...ISOLATING_KINDS, "workers"].includes(name) && status === "ok");
   const ready = isolated
     ? "Ready to run."
     : "Ready for builtin. A real model needs Docker or bubblewrap, or --sandbox host.";

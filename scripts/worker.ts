@@ -1,3 +1,4 @@
+import { SANDBOXES } from "../harness/sandboxes/registry.js";
 import type { WorkerOptions } from "../index.js";
 import { command, repeated, sandboxFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
@@ -12,8 +13,10 @@ const program = sandboxFlags(command("worker").option("--queue <url>", "the Redi
   .option("--allow-key <var=url>", "let the key in this variable be sent to this address; repeatable", repeated);
 
 await main<WorkerOptions>(program, async ({ lab, options, terminal }) => {
-  if (options.sandbox === "host" && program.opts().sandbox !== "host")
-    throw new lab.InputError("A worker runs what others send it, so it takes --sandbox host only as a flag.");
+  if (options.sandbox && SANDBOXES[options.sandbox]?.isolates === false && program.opts().sandbox !== options.sandbox)
+    throw new lab.InputError(
+      `A worker runs what others send it, so it takes --sandbox ${options.sandbox} only as a flag.`,
+    );
   const summary = await lab.runWorker({
     ...options,
     onReady: ({ worker, version, concurrency, queue }) =>

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Observers, type Settings, type SettingsInput, settingsOf } from "../experiments/options.js";
 import type { HarnessContent } from "../harness/config/harness.js";
 import type { Limits } from "../harness/loop/meter.js";
+import { ISOLATING_KINDS, ifIsolating, SANDBOX_KINDS } from "../harness/sandboxes/registry.js";
 import { timeoutSettings } from "../harness/tools/commands.js";
 import { hasWorkflow } from "../harness/workflow/config/assemble.js";
 import { roleSchema } from "../harness/workflow/roles/role.js";
@@ -22,7 +23,7 @@ export const rememberedSchema = z
     apiKeyEnv: text,
     image: text,
     testCommand: text,
-    sandbox: z.enum(["docker", "bubblewrap"]),
+    sandbox: z.enum(ISOLATING_KINDS),
     network: z.union([z.boolean(), text]),
     root: z.boolean(),
     /** Secret files that the sandbox may read, as paths or globs from the folder. `false` takes them back. */
@@ -40,7 +41,7 @@ const ownSchema = rememberedSchema
     harness: text,
     prompt: z.string(),
     promptFile: text,
-    sandbox: z.enum(["docker", "bubblewrap", "host"]),
+    sandbox: z.enum(SANDBOX_KINDS),
     maxRuns: z.int().positive(),
     maxSteps: z.int().positive(),
     // A timer holds no more than 596 hours.
@@ -93,7 +94,7 @@ export function workSettings(options: WorkOptions, remembered: Remembered = {}):
     ...own,
     ...endpoint,
     model: endpoint.model ?? "builtin",
-    sandbox: own.sandbox ?? remembered.sandbox ?? (config.sandbox === "host" ? undefined : config.sandbox),
+    sandbox: own.sandbox ?? remembered.sandbox ?? ifIsolating(config.sandbox),
     // As with tasks, the config file only says which network to use when the run asks for one.
     network: network === true ? (config.network ?? true) : network !== "none" && network,
   };
@@ -104,7 +105,7 @@ export function toRemember(settings: WorkSettings): Remembered {
   const { sandbox, baseUrl } = settings;
   return rememberedSchema.parse({
     ...settings,
-    sandbox: sandbox === "host" ? undefined : sandbox,
+    sandbox: ifIsolating(sandbox),
     baseUrl: baseUrl?.replace(/\?.*/s, ""),
   });
 }

@@ -1,4 +1,5 @@
 import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../../harness/sandboxes/digests.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import {
   type ExecResult,
   FIXED_PATHS,
@@ -98,7 +99,7 @@ function gradeOf(task: Task, sandbox: Sandbox, ran: ExecResult, { json, text, ct
   const parsed = parseReward(json, text);
   if ("problem" in parsed) {
     const cause = ran.timedOut ? `it timed out after ${task.verifier.timeoutSeconds} s` : parsed.problem;
-    const hint = sandbox.kind === "host" ? " On the host, test.sh must use $VERIFIER_DIR and $TESTS_DIR." : "";
+    const hint = SANDBOXES[sandbox.kind].isolates ? "" : " On the host, test.sh must use $VERIFIER_DIR and $TESTS_DIR.";
     const tail = output.trim() && ` Its output ends: ${output.trim().slice(-300).toWellFormed()}`;
     throw new InfrastructureError("grader", `The grader gave no reward: ${cause}.${hint}${tail}`);
   }

@@ -1,27 +1,17 @@
 import { dirname } from "node:path";
 import type Docker from "dockerode";
+import { type NetworkProblem, prepareOpener } from "../../harness/sandboxes/backend.js";
 import { openCompose } from "../../harness/sandboxes/compose/compose.js";
-import { sweepResources } from "../../harness/sandboxes/compose/resources.js";
 import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
-import { openDocker, sweepContainers } from "../../harness/sandboxes/docker/docker.js";
-import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ensureImage } from "../../harness/sandboxes/docker/images.js";
-import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
-import { openHost } from "../../harness/sandboxes/local/host.js";
-import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Sandbox, SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { type Environment, environmentsOf } from "../load/environment.js";
 import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
 import type { Task } from "../task.js";
-import {
-  bubblewrapNetworkProblem,
-  missingPrograms,
-  type SandboxChoice,
-  shippedImage,
-  wantsGpu,
-} from "./choose-sandbox.js";
+import { missingPrograms, type SandboxChoice, shippedImage, wantsGpu } from "./choose-sandbox.js";
 import { healthProblem } from "./healthcheck.js";
 import { setupWorkspace } from "./setup-workspace.js";
 
@@ -82,30 +72,22 @@ export function runnableIn(kind: SandboxKind, { tasks, skipped }: TaskSet, hasGp
   };
 }
 
-/** Why the tasks that want a network can have none on this engine, or null. */
-async function dockerNetworkProblem(docker: Docker, tasks: readonly Task[], network?: string): Promise<string | null> {
-  if (network === "host" && tasks.flatMap(environmentsOf).some(({ compose, spec }) => compose && spec.network)) {
+/** The network to try before any trial. An engine is asked for a named one even if no task wants it. */
+function networkToCheck(kind: SandboxKind, tasks: readonly Task[], network?: string): boolean | string {
+  const online = tasks.flatMap(environmentsOf).filter(({ spec }) => spec.network);
+  if (!SANDBOXES[kind].runsImages) return online.length > 0 && network !== "none" && (network ?? true);
+  if (network === "host" && online.some(({ compose }) => compose)) {
     throw new InputError("Compose services cannot share the host's network. Name another with --network, or none.");
   }
-  const names = (await docker.listNetworks()).map(({ Name }) => Name);
-  if (names.includes(network ?? "bridge")) return null;
-  if (network) throw new InputError(`Docker has no network "${network}". It has: ${names.join(", ")}.`);
-  return "This Docker engine has no default network. Name one with --network.";
+  return network ?? online.length > 0;
 }
 
-/** Why the tasks that want a network can have none, or null. It refuses a network that is named and cannot be had. */
-async function networkProblem(
-  kind: SandboxKind,
-  docker: Docker | null,
-  tasks: readonly Task[],
-  network?: string,
-): Promise<string | null> {
-  const wanted = tasks.flatMap(environmentsOf).some(({ spec }) => spec.network);
-  if (docker) return wanted || network ? dockerNetworkProblem(docker, tasks, network) : null;
-  if (!wanted || kind === "host" || network === "host" || network === "none") return null;
-  if (network) throw new InputError(`--network ${network} needs Docker, and the sandbox is ${kind}.`);
-  const problem = await bubblewrapNetworkProblem();
-  return problem && `${problem} With --network host, they share this machine's network, loopback included.`;
+/** Why the tasks that want a network can have none. It refuses a network that is named and cannot be had. */
+function explainNoNetwork(problem: NetworkProblem, network?: string): string {
+  if ("reason" in problem)
+    return `${problem.reason} With --network host, they share this machine's network, loopback included.`;
+  if (network) throw new InputError(`Docker has no network "${network}". It has: ${problem.others.join(", ")}.`);
+  return "This Docker engine has no default network. Name one with --network.";
 }
 
 /** First removes what killed runs of ours left behind. */
@@ -114,17 +96,12 @@ export async function openSandboxProvider(
   tasks: readonly Task[],
   options: ProviderOptions,
 ): Promise<SandboxProvider> {
-  const docker = choice.kind === "docker" ? await connectDocker() : null;
-  const problem = await networkProblem(choice.kind, docker, tasks, options.network);
+  const opener = await prepareOpener(choice.kind, networkToCheck(choice.kind, tasks, options.network));
+  const { docker } = opener;
+  const problem = opener.networkProblem && explainNoNetwork(opener.networkProblem, options.network);
   const notice = problem ? `${NO_NETWORK} ${problem}` : undefined;
   if (notice) options.onWarning(notice);
   const availableNetwork = !problem && options.network !== "none" && (options.network ?? true);
-  if (docker) {
-    await sweepContainers(docker);
-    await sweepResources(docker);
-  } else {
-    await sweepScratch();
-  }
   const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
   const images = new Map<string, Promise<string>>();
   const workdirs = new Map<string, string>();
@@ -161,7 +138,7 @@ export async function openSandboxProvider(
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
     // A run must not pool trials that had the network with trials that were denied it.
-    if (choice.kind === "bubblewrap" && task.spec.network && !availableNetwork) return "no network";
+    if (!docker && SANDBOXES[choice.kind].isolates && task.spec.network && !availableNetwork) return "no network";
     if (!docker) return choice.kind;
     const agentImage = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const all = environmentsOf(task);
@@ -182,11 +159,11 @@ export async function openSandboxProvider(
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MAX_REMOVALS) await Promise.race(removals);
     const network = task.spec.network && availableNetwork;
-    if (!docker) return (choice.kind === "host" ? openHost : openBubblewrap)({ ...task.spec, network, hidden });
+    if (!docker) return opener.open({ ...task.spec, network, hidden });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
     const spec = { ...task.spec, network, image, workdir, gpus: task.gpus, imageOptions: options };
-    if (!task.compose) return openDocker(docker, spec);
+    if (!task.compose) return opener.open(spec);
     return openCompose(docker, task.compose, spec, await serviceImages(docker, task, task), options.signal);
   }
 

@@ -7,6 +7,7 @@ import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { ModelSource } from "../../harness/models/model.js";
 import type { ResolveOptions } from "../../harness/models/resolve.js";
 import { modelResolver } from "../../harness/models/resolver.js";
+import { ifIsolating, SANDBOXES } from "../../harness/sandboxes/registry.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { agentsOf } from "../../harness/workflow/config/assemble.js";
 import { checkRoleModels, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
@@ -74,7 +75,7 @@ function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): 
 export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sandbox"]): Settings["sandbox"] {
   const withShippedCli = harnesses.find(({ content }) => agentsOf(content).some((agent) => "name" in agent));
   if (!withShippedCli) return wanted;
-  if (wanted === undefined || wanted === "docker") return "docker";
+  if (wanted === undefined || SANDBOXES[wanted].runsImages) return wanted ?? "docker";
   throw new InputError(
     `${withShippedCli.name} is installed into the task's image, which needs Docker, and the sandbox is ${wanted}. Use --sandbox docker, or run a copy of your own with "agent": { "command": ... }.`,
   );
@@ -103,8 +104,7 @@ export async function planRun(
     if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
   }
   const storedSandbox = state.header?.sandbox;
-  const resumed =
-    given.sandbox ?? (storedSandbox === "host" || storedSandbox === "workers" ? undefined : storedSandbox);
+  const resumed = given.sandbox ?? (storedSandbox === "workers" ? undefined : ifIsolating(storedSandbox));
   const settings = given.queue ? given : { ...given, sandbox: sandboxFor(harnesses, resumed) };
   const ownCode = harnesses.every(({ shipped }) => shipped) && names.every(isBuiltin);
   const search = { ...options, name: label === undefined ? name : undefined };

@@ -13,6 +13,7 @@ import { walkHistory } from "../../benchmark/make-tasks/walk.js";
 import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
@@ -61,7 +62,7 @@ function designOf(given: z.output<typeof optionsSchema>, { image, sandbox }: Set
   if (!setup && secret.length + dependencyFiles.length > 0) {
     throw new InputError("--secret and --dependency-files are for the set-up command, and there is no --setup.");
   }
-  if (setup && sandbox && sandbox !== "docker") {
+  if (setup && sandbox && !SANDBOXES[sandbox].runsImages) {
     throw new InputError(`--setup makes an image, which needs Docker, and the sandbox is ${sandbox}.`);
   }
   return {
@@ -113,7 +114,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const writer = await openWriter(settings, options, signal);
   const request = {
     image: settings.image,
-    sandbox: design.setup ? "docker" : settings.sandbox,
+    sandbox: design.setup ? (settings.sandbox ?? "docker") : settings.sandbox,
     trusted: false,
   } as const;
   const sandbox = await chooseSandbox([], request);

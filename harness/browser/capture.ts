@@ -9,6 +9,7 @@ import { filesIn } from "../cli-agents/install.js";
 import { nodeIn } from "../cli-agents/launch.js";
 import type { Part } from "../loop/messages.js";
 import { archiveOf } from "../sandboxes/docker/archive.js";
+import { SANDBOXES } from "../sandboxes/registry.js";
 import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
 import type { ToolResult } from "../tools/tool.js";
 import type { CaptureConfig, Job } from "./job.js";
@@ -63,12 +64,14 @@ async function takeScreenshots(
   signal: AbortSignal,
 ): Promise<string | null> {
   if ((await sandbox.exec(FIND_CHROMIUM, { signal })).exitCode !== 0) {
-    const fix = sandbox.kind === "docker" ? "Use an image that has it." : "Install it, or use --sandbox docker.";
+    const fix = SANDBOXES[sandbox.kind].runsImages
+      ? "Use an image that has it."
+      : "Install it, or use --sandbox docker.";
     return `Chromium is not on the sandbox's PATH. ${fix}`;
   }
   const problem = await sendTools(sandbox, signal);
   if (problem) return problem;
-  const isolated = sandbox.kind !== "host";
+  const isolated = SANDBOXES[sandbox.kind].isolates;
   const config: CaptureConfig = { ...job, viewports: VIEWPORTS, segmentHeight: SEGMENT_HEIGHT, isolated };
   const prepare = `rm -rf ${SCREENSHOTS_FOLDER} && mkdir ${SCREENSHOTS_FOLDER} && cat >${TOOLS_FOLDER}/job.json`;
   const prepared = await sandbox.exec(prepare, { stdin: Buffer.from(JSON.stringify(config)), signal });
@@ -95,7 +98,7 @@ export async function capture(sandbox: Sandbox, job: Job, run: CommandRunner, si
   try {
     const report = reportSchema.parse(JSON.parse(Buffer.from(await read("report.json"), "base64").toString()));
     // The host sandbox's /tmp is a random folder.
-    const folder = `${sandbox.kind === "host" ? "$TMPDIR" : await temporaryFolder(sandbox)}/${SCREENSHOTS_NAME}`;
+    const folder = `${SANDBOXES[sandbox.kind].isolates ? await temporaryFolder(sandbox) : "$TMPDIR"}/${SCREENSHOTS_NAME}`;
     const evidence: Part[] = [];
     for (const page of report.pages) evidence.push(...(await partsOf(page, folder, read)));
     return { ...report, evidence };

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { InfrastructureError } from "../../lib/errors.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import type { HarnessContent } from "../config/harness.js";
+import { SANDBOXES } from "../sandboxes/registry.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import type { Invocation, Launch } from "./adapter.js";
 import { type AgentConfig, invocationOf } from "./agent-config.js";
@@ -14,7 +15,7 @@ export interface Command {
 
 /** The command that runs Node. It prefers the Node in our image layer, because the image's own may be too old. */
 export async function nodeIn(sandbox: Sandbox): Promise<string> {
-  if (sandbox.kind !== "docker") return "node";
+  if (!SANDBOXES[sandbox.kind].runsImages) return "node";
   return (await sandbox.exec(`[ -x ${LAYER_NODE} ]`)).exitCode === 0 ? LAYER_NODE : "node";
 }
 

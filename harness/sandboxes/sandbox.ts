@@ -1,5 +1,6 @@
-export const SANDBOX_KINDS = ["docker", "bubblewrap", "host"] as const;
-export type SandboxKind = (typeof SANDBOX_KINDS)[number];
+import type { SandboxKind } from "./registry.js";
+
+export { SANDBOX_KINDS, type SandboxKind } from "./registry.js";
 
 export const DEFAULT_WORKDIR = "/app";
 

@@ -1,8 +1,9 @@
 import { beforeEach } from "vitest";
-import { bubblewrapNetworkProblem, bubblewrapProblem, isOnPath } from "../../benchmark/trial/choose-sandbox.js";
 import { openDocker } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, DEFAULT_BASE_IMAGE, findImage } from "../../harness/sandboxes/docker/images.js";
+import { bubblewrapNetworkProblem, bubblewrapProblem } from "../../harness/sandboxes/local/bubblewrap.js";
+import { isOnPath } from "../../harness/sandboxes/local/on-path.js";
 import { messageOf } from "../../lib/errors.js";
 
 /** Tests pull nothing. .ci/services.sh makes an image of this name; on a laptop, `docker pull` it once. */

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Mount } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
@@ -127,7 +128,7 @@ export async function protectFolder(repository: Repository, options: Options): P
     );
     if (failed.length === 0) return [];
     const problem = `No backup could be made of ${listed(failed, 5)}, for lack of room or of permission.`;
-    if (launcher.kind === "host") throw new InputError(`${problem} Fix that, or use Docker or bubblewrap.`);
+    if (!SANDBOXES[launcher.kind].isolates) throw new InputError(`${problem} Fix that, or use Docker or bubblewrap.`);
     warn(`${problem} The sandbox can only read there.`);
     return failed;
   }
@@ -137,17 +138,18 @@ export async function protectFolder(repository: Repository, options: Options): P
     vetted: readonly string[],
     overlay: readonly Mount[] = [],
   ): Promise<ProjectSandbox> {
+    const { isolates } = SANDBOXES[launcher.kind];
     const readOnly = [...(await backUpFilesNotInGit(launcher)), ...(await readOnlyPaths(repository, vetted))];
     const hidden = secrets.hidden.map(fromByteString);
     if (hidden.length > 0) {
-      const from = launcher.kind === "host" ? "the model's file tools, but not from its commands" : "the sandbox";
+      const from = isolates ? "the sandbox" : "the model's file tools, but not from its commands";
       warn(`Hidden from ${from}: ${listed(hidden, 5)}. To hand one over, pass --expose PATH.`);
     }
-    if (launcher.kind !== "host" && (await holdsSecrets(repository, secrets))) {
+    if (isolates && (await holdsSecrets(repository, secrets))) {
       view = await openGitView(repository, secrets);
       warn("The repository's history or settings hold secrets, so git in the sandbox shows no earlier commits.");
     }
-    const hiding = launcher.kind === "host" ? [] : hidingMounts(directory, secrets.hidden, view !== null);
+    const hiding = isolates ? hidingMounts(directory, secrets.hidden, view !== null) : [];
     const mounts = [...mountsOf(repository, readOnly, view?.folder), ...overlay, ...hiding];
     recordOpened(directory);
     const sandbox = await launcher.open([...new Map(mounts.map((mount) => [mount.target, mount])).values()]);
@@ -155,8 +157,7 @@ export async function protectFolder(repository: Repository, options: Options): P
       ...sandbox,
       // Only on the host can a command copy a hidden file.
       isHidden: (path) =>
-        isWithin(path, PRIVATE_FOLDER) ||
-        (launcher.kind === "host" ? secrets.isHidden(toByteString(path)) : hidden.includes(path)),
+        isWithin(path, PRIVATE_FOLDER) || (isolates ? hidden.includes(path) : secrets.isHidden(toByteString(path))),
       close: () => sandbox.close().finally(afterSandbox),
     };
   }

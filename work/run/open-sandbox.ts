@@ -1,16 +1,13 @@
 import { join } from "node:path";
 import type Docker from "dockerode";
 import { z } from "zod";
-import { bubblewrapNetworkProblem, chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
+import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import type { ImageLayer } from "../../benchmark/trial/sandbox-provider.js";
 import type { Observers } from "../../experiments/options.js";
-import { sweepResources } from "../../harness/sandboxes/compose/resources.js";
-import { openDocker, sweepContainers } from "../../harness/sandboxes/docker/docker.js";
-import { connectDocker, engineAddress } from "../../harness/sandboxes/docker/engine.js";
+import { type NetworkProblem, type PreparedOpener, prepareOpener } from "../../harness/sandboxes/backend.js";
+import { engineAddress } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, ensureImage } from "../../harness/sandboxes/docker/images.js";
-import { openBubblewrap } from "../../harness/sandboxes/local/bubblewrap.js";
-import { openHost } from "../../harness/sandboxes/local/host.js";
-import { sweepScratch } from "../../harness/sandboxes/local/scratch.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import { DEFAULT_WORKDIR, type Mount, type Sandbox, type SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
@@ -66,11 +63,10 @@ export function mountsOf(
   });
 }
 
-async function checkNetwork(docker: Docker, network: string | true): Promise<void> {
-  const names = (await docker.listNetworks()).map(({ Name }) => Name);
-  if (names.includes(network === true ? "bridge" : network)) return;
+function explainNoNetwork(problem: NetworkProblem, network: boolean | string): string {
+  if ("reason" in problem) return `--network cannot be given. ${problem.reason} Or share yours with --network host.`;
   const missing = network === true ? "default network" : `network "${network}"`;
-  throw new InputError(`Docker has no ${missing}. Pass --network with one of: ${names.join(", ")}.`);
+  return `Docker has no ${missing}. Pass --network with one of: ${problem.others.join(", ")}.`;
 }
 
 /** The user's uid:gid inside a container. A rootless engine maps the user to root, and other ids to unrelated ones. */
@@ -88,17 +84,16 @@ grep -q '^[^:]*:[^:]*:${uid}:' /etc/passwd || echo 'agent:x:${owner}::${HOME}:/b
 grep -q '^[^:]*:[^:]*:${gid}:' /etc/group || echo 'agent:x:${gid}:' >>/etc/group`;
 }
 
-async function dockerLauncher(
+/** Has the image ready, and returns a function that opens containers in which the user owns the folder's files. */
+async function prepareContainers(
+  docker: Docker,
+  opener: PreparedOpener,
   settings: WorkSettings,
   layer: ImageLayer | undefined,
   observers: Required<Observers>,
-): Promise<SandboxLauncher> {
+): Promise<SandboxLauncher["open"]> {
   const { network = false, memoryMb } = settings;
   const { signal, onEvent } = observers;
-  const docker = await connectDocker();
-  if (network) await checkNetwork(docker, network);
-  await sweepContainers(docker);
-  await sweepResources(docker);
   const options = {
     signal,
     hidden: [],
@@ -114,7 +109,7 @@ async function dockerLauncher(
 
   async function open(mounts: readonly Mount[]): Promise<ProjectSandbox> {
     const env = { ...GIT_ENV, ...(!isRoot && { HOME }) };
-    const sandbox = await openDocker(docker, {
+    const sandbox = await opener.open({
       image,
       user,
       network,
@@ -138,7 +133,7 @@ async function dockerLauncher(
     const close = (): Promise<void> => restoreOwnership().then(sandbox.close, sandbox.close);
     return { ...sandbox, restoreOwnership, close };
   }
-  return { kind: "docker", open };
+  return open;
 }
 
 /** Chooses the sandbox, removes what a killed run left, and has the image ready. It does not touch the folder. */
@@ -148,7 +143,7 @@ export async function prepareLauncher(
   observers: Required<Observers>,
 ): Promise<SandboxLauncher> {
   const { image, network = false, root } = settings;
-  const { host } = settings.sandbox && settings.sandbox !== "docker" ? { host: "unix:" } : engineAddress();
+  const { host } = settings.sandbox && !SANDBOXES[settings.sandbox].runsImages ? { host: "unix:" } : engineAddress();
   if (!LOCAL_ENGINE.test(host)) {
     throw new InputError(
       `work mounts the folder, which the Docker engine at ${host} cannot see. Use an engine on this machine, or --sandbox bubblewrap.`,
@@ -156,16 +151,15 @@ export async function prepareLauncher(
   }
   const { kind, why } = await chooseSandbox([], { sandbox: settings.sandbox, image, trusted: false });
   observers.onEvent({ kind: "sandbox", sandbox: kind, why });
-  if (kind === "docker") return dockerLauncher(settings, layer, observers);
-  const namedNetwork = typeof network === "string" && network !== "host";
-  const dockerOnly = root ? "--root" : namedNetwork && `--network ${network}`;
-  if (dockerOnly) throw new InputError(`${dockerOnly} needs Docker, and the sandbox is ${kind}.`);
-  const problem = kind === "bubblewrap" && network === true && (await bubblewrapNetworkProblem());
-  if (problem) throw new InputError(`--network cannot be given. ${problem} Or share yours with --network host.`);
-  await sweepScratch();
-  const open = kind === "host" ? openHost : openBubblewrap;
+  if (root && !SANDBOXES[kind].runsImages) throw new InputError(`--root needs Docker, and the sandbox is ${kind}.`);
+  const opener = await prepareOpener(kind, network);
+  if (opener.networkProblem) throw new InputError(explainNoNetwork(opener.networkProblem, network));
+  if (opener.docker) return { kind, open: await prepareContainers(opener.docker, opener, settings, layer, observers) };
   return {
     kind,
-    open: async (mounts) => ({ ...(await open({ network, mounts, env: GIT_ENV })), restoreOwnership: async () => {} }),
+    open: async (mounts) => ({
+      ...(await opener.open({ network, mounts, env: GIT_ENV })),
+      restoreOwnership: async () => {},
+    }),
   };
 }

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { filesOf } from "../../harness/cli-agents/workspace-files.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Mount, SandboxKind } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
@@ -35,7 +36,7 @@ export function createOverlay(
 ): { mounts: Mount[]; made: string[] } {
   const files = filesOf(content);
   if (files.length === 0) return { mounts: [], made: [] };
-  if (kind === "host")
+  if (!SANDBOXES[kind].isolates)
     throw new InputError("The harness's instructions and skills are mounted, which takes Docker or bubblewrap.");
   // CLAUDE.md is often a link to AGENTS.md.
   const placed = files.map((file) => {

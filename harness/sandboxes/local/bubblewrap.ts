@@ -8,9 +8,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
 import { assembleSandbox } from "../assemble.js";
+import type { SandboxBackend } from "../backend.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Mount, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS, type ShellStreams } from "../shell/shell.js";
-import { makeScratch, removeScratch } from "./scratch.js";
+import { isOnPath } from "./on-path.js";
+import { makeScratch, removeScratch, sweepScratch } from "./scratch.js";
 import { openPrivateNetwork, type PrivateNetwork } from "./slirp.js";
 import { hostToolchains } from "./toolchains.js";
 
@@ -194,3 +196,59 @@ export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
     close: () => sandbox.close().finally(network.close),
   };
 }
+
+/** Null if bubblewrap works. It can be installed and still be denied user namespaces, so one is really started. */
+export async function bubblewrapProblem(): Promise<string | null> {
+  if (process.platform !== "linux") return "bubblewrap runs on Linux only.";
+  if (!isOnPath("bwrap")) return "bubblewrap is not installed (on Debian and Ubuntu: apt install bubblewrap).";
+  try {
+    await (await openBubblewrap({ network: false })).close();
+    return null;
+  } catch (error) {
+    return `bubblewrap does not start here, perhaps for lack of user namespaces. ${messageOf(error)}`;
+  }
+}
+
+/** The programs behind a bubblewrap sandbox's own network, each with its Debian package. */
+const NETWORK_PROGRAMS = {
+  slirp4netns: "slirp4netns",
+  unshare: "util-linux",
+  nsenter: "util-linux",
+  perl: "perl-base",
+};
+
+/** Null if bubblewrap can give a sandbox a network of its own. That also takes /dev/net/tun, so one is really started. */
+export async function bubblewrapNetworkProblem(): Promise<string | null> {
+  for (const [program, debian] of Object.entries(NETWORK_PROGRAMS)) {
+    if (!isOnPath(program)) return `${program} is not installed (on Debian and Ubuntu: apt install ${debian}).`;
+  }
+  try {
+    await (await openBubblewrap({ network: true })).close();
+    return null;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export const backend: SandboxBackend = {
+  async check() {
+    const problem = await bubblewrapProblem();
+    if (problem) throw new InputError(problem);
+    return "starts";
+  },
+  optionalChecks: {
+    async slirp4netns() {
+      const problem = await bubblewrapNetworkProblem();
+      if (problem) throw new Error(`Under bubblewrap, tasks get no network. ${problem}`);
+      return "gives each bubblewrap sandbox its own network";
+    },
+  },
+  connect: async () => ({
+    async networkProblem(network) {
+      const reason = network === true && (await bubblewrapNetworkProblem());
+      return reason ? { reason } : null;
+    },
+    sweep: sweepScratch,
+    open: openBubblewrap,
+  }),
+};

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { symlink } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "../assemble.js";
+import type { SandboxBackend } from "../backend.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
 import type { PathMapping } from "../shell/terminal.js";
-import { killProcessesOf, makeScratch, processesOf, removeScratch } from "./scratch.js";
+import { killProcessesOf, makeScratch, processesOf, removeScratch, sweepScratch } from "./scratch.js";
 import { hostToolchains } from "./toolchains.js";
 
 /** Node gives a child sockets, on which `> /dev/stderr` fails. The two `cat`s turn them into pipes. */
@@ -60,3 +61,8 @@ export async function openHost(spec: SandboxSpec): Promise<Sandbox> {
   };
   return assembleSandbox(driver, spec);
 }
+
+export const backend: SandboxBackend = {
+  check: async () => "needs nothing",
+  connect: async () => ({ sweep: sweepScratch, open: openHost }),
+};

@@ -1,16 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, onTestFinished } from "vitest";
-import { openDocker } from "../../../harness/sandboxes/docker/docker.js";
+import { backendOf } from "../../../harness/sandboxes/backend.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
-import { openBubblewrap } from "../../../harness/sandboxes/local/bubblewrap.js";
-import { openHost } from "../../../harness/sandboxes/local/host.js";
 import type { FileEntry, Sandbox, SandboxKind, SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
 import { TEST_IMAGE } from "../../support/services.js";
 
 async function open(kind: SandboxKind, wishes: Partial<SandboxSpec> = {}): Promise<Sandbox> {
   const spec = { network: false, image: TEST_IMAGE, ...wishes };
-  if (kind === "docker") return openDocker(await connectDocker(), spec);
-  return kind === "host" ? openHost(spec) : openBubblewrap(spec);
+  return (await (await backendOf(kind)).connect()).open(spec);
 }
 
 /** Closed when the test ends. */
