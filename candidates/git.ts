@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { isOnPath } from "../benchmark/trial/choose-sandbox.js";
 import { HARNESS_FILE } from "../harness/config/find-harness.js";
+import { isOnPath } from "../harness/sandboxes/local/on-path.js";
 import { InputError, messageOf } from "../lib/errors.js";
 import { gitText } from "../lib/git.js";
 

@@ -9,8 +9,6 @@ import { InputError, messageOf } from "../../lib/errors.js";
 import { environmentsOf } from "../load/environment.js";
 import type { Task } from "../task.js";
 
-export { isOnPath };
-
 export interface SandboxRequest {
   sandbox?: SandboxKind;
   /** In place of the default image. */

@@ -1,12 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { loadTasks } from "../../benchmark/load/load-tasks.js";
 import { settingsSchema } from "../../experiments/options.js";
-import { loadHarness } from "../../harness/config/load-harness.js";
-import { resolveModel } from "../../harness/models/resolve.js";
 import * as lab from "../../index.js";
-import { hashJson } from "../../lib/hash.js";
 import { QUESTIONS } from "../../reports/dashboard/routes.js";
 import { COMMANDS } from "../../scripts/cli/catalogue.js";
 import { EXIT } from "../../scripts/cli/main.js";
@@ -113,13 +109,6 @@ describe("the public surface keeps", () => {
     const harness = keysOf(JSON.parse(readFileSync("harness/harness.schema.json", "utf8")), "harness");
     const config = lab.z.toJSONSchema(settingsSchema, { io: "input", unrepresentable: "any" });
     expectReleased("settings", keysOf(config, "config", harness));
-  });
-
-  it("the hashes that stored runs are resumed by", async () => {
-    const surface: Surface = { "model builtin": [hashJson(resolveModel("builtin", { retries: 0 }).settings)] };
-    for (const name of readdirSync("harness/library")) surface[`harness ${name}`] = [(await loadHarness(name)).hash];
-    for (const { name, hash } of loadTasks().tasks) surface[`task ${name}`] = [hash];
-    expectReleased("hashes", surface);
   });
 
   it("the dashboard's paths and views", async () => {

@@ -1,16 +1,8 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import {
-  ablate,
-  compare,
-  exportResults,
-  gate,
-  importResults,
-  readSource,
-  runBenchmark,
-  sweep,
-} from "../../../index.js";
+import { readSource } from "../../../experiments/results/source.js";
+import { ablate, compare, exportResults, gate, importResults, runBenchmark, sweep } from "../../../index.js";
 import { writeFiles } from "../../support/files.js";
 import { liveSetting, REFUSED, storedTrials, tableSetting } from "./setting.js";
 
