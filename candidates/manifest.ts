@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { refuseNewerFormat } from "../lib/files/stored-files.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
 import { isObject } from "../lib/is-object.js";
-import { refuseNewerFormat } from "../lib/stored-files.js";
 
 /** Users keep manifests. A later release may add keys that have defaults; any other change needs a new version. */
 export const MANIFEST_VERSION = 1;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CANDIDATE_FILES } from "../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../candidates/manifest.js";
-import { NewerFormat, refuseNewerFormat } from "../lib/stored-files.js";
+import { NewerFormat, refuseNewerFormat } from "../lib/files/stored-files.js";
 import { queryReadOnly } from "./database/read-only.js";
 import { refuseNewerJournal } from "./journal/journal.js";
 import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";

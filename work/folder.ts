@@ -3,10 +3,10 @@ import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { z } from "zod";
 import { InputError, messageOf } from "../lib/errors.js";
+import { writeAtomically } from "../lib/files/write-atomically.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
 import { packagePath } from "../lib/package-files.js";
 import { isWithin } from "../lib/paths.js";
-import { writeAtomically } from "../lib/write-atomically.js";
 import { lockFolder } from "../store/journal/run-lock.js";
 import { DEFAULT_STORE } from "../store/paths.js";
 

@@ -7,7 +7,7 @@ import { protocolIn } from "../harness/models/resolve.js";
 import { progressOf } from "../harness/workflow/items/progress.js";
 import type { WorkflowEnding } from "../harness/workflow/parts.js";
 import { InputError, messageOf } from "../lib/errors.js";
-import { writeAtomically } from "../lib/write-atomically.js";
+import { writeAtomically } from "../lib/files/write-atomically.js";
 import { CONFIG_FILE } from "../store/paths.js";
 import { statusOf, type WorkStatus, watchForStop } from "./control.js";
 import { lockProject, projectFolder } from "./folder.js";

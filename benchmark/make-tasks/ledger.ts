@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { appendToLog } from "../../lib/files/stored-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
-import { appendToLog } from "../../lib/stored-files.js";
 import { DROP_REASONS, type Drop } from "./screen.js";
 
 export interface DropLog {

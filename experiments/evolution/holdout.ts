@@ -4,9 +4,9 @@ import { z } from "zod";
 import { FIRST_LEVEL } from "../../analysis/evolution.js";
 import type { Task } from "../../benchmark/task.js";
 import { InputError } from "../../lib/errors.js";
+import { appendToLog } from "../../lib/files/stored-files.js";
 import { hashBytes } from "../../lib/hash.js";
 import { parseInput, readText } from "../../lib/input/input-files.js";
-import { appendToLog } from "../../lib/stored-files.js";
 
 const HOLDOUT_SHARE = 0.4;
 

@@ -3,9 +3,9 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { fetchSource, isGitUrl, parseGitUrl } from "../../benchmark/load/git-source.js";
 import { loadTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
+import { writeAtomically } from "../../lib/files/write-atomically.js";
 import { hashJson } from "../../lib/hash.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
-import { writeAtomically } from "../../lib/write-atomically.js";
 import { campaignPath, journalPath, sourcesFolder } from "../../store/paths.js";
 import type { Observers, Settings } from "../options.js";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
-import { refuseNewerFormat } from "../../lib/stored-files.js";
+import { refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { fullStore } from "../full-disk.js";
 import { createStore, databasePath } from "../paths.js";
 import { createAtomically } from "./create.js";

@@ -2,8 +2,8 @@ import { closeSync, createReadStream, mkdirSync, openSync, readSync, statSync } 
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { openLog, refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
-import { openLog, refuseNewerFormat } from "../../lib/stored-files.js";
 import { fullStore } from "../full-disk.js";
 import { JOURNAL_VERSION, type JournalRecord, type RunRecord } from "./records.js";
 

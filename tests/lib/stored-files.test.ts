@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { appendToLog, dropTornLine, NewerFormat, refuseNewerFormat } from "../../lib/stored-files.js";
+import { appendToLog, dropTornLine, NewerFormat, refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { tempFolder } from "../support/files.js";
 
 function after(text: string, change: (path: string) => void): string {

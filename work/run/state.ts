@@ -6,11 +6,11 @@ import { type Closed, type Fact, progressOf } from "../../harness/workflow/items
 import type { SharedHistory } from "../../harness/workflow/parts.js";
 import type { Snapshot } from "../../harness/workflow/tree.js";
 import { InputError } from "../../lib/errors.js";
+import { appendToLog, refuseNewerFormat } from "../../lib/files/stored-files.js";
+import { writeAtomically } from "../../lib/files/write-atomically.js";
 import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
-import { appendToLog, refuseNewerFormat } from "../../lib/stored-files.js";
-import { writeAtomically } from "../../lib/write-atomically.js";
 import { readStored, stateFolder, writeJson } from "../folder.js";
 import { rememberedSchema } from "../settings.js";
 

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Message, Part } from "../../harness/loop/messages.js";
+import { appendToLog, dropTornLine } from "../../lib/files/stored-files.js";
+import { writeAtomically } from "../../lib/files/write-atomically.js";
 import { hashBytes } from "../../lib/hash.js";
-import { appendToLog, dropTornLine } from "../../lib/stored-files.js";
-import { writeAtomically } from "../../lib/write-atomically.js";
 
 export interface Transcript {
   add(event: TrajectoryEvent): void;

@@ -1,6 +1,6 @@
 // What every file that harness-lab writes and reads back shares: append-only logs, and the refusal of a newer format.
 import { closeSync, existsSync, fstatSync, fsyncSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
-import { InputError } from "./errors.js";
+import { InputError } from "../errors.js";
 
 export class NewerFormat extends InputError {}
 
