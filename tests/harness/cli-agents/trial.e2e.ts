@@ -52,7 +52,7 @@ describe("a command in Docker", () => {
     const { run } = await openLab(once(`${SOLVE}; rm -f /bin/bash /usr/bin/bash`));
     const { rows, spend } = await run({ sandbox: "docker", image: TEST_IMAGE, retries: 2 });
     expect(rows).toMatchObject([{ passed: false, error: expect.stringContaining("broke the sandbox") }]);
-    expect(spend.retries).toBeUndefined();
+    expect(spend.retries).toBe(0);
   });
 });
 
