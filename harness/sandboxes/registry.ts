@@ -11,7 +11,10 @@ interface KindEntry {
   runsImages: boolean;
   /** Programs that it can run only from certain folders of this machine. */
   programFolders?: ReadonlyMap<string, RegExp>;
-  /** Imports on demand, so that flags and schemas can read this table without loading any backend. */
+  /**
+   * Imports on demand, so that flags and schemas can read this table without loading any backend.
+   * @internal It is left out of the published types, which would otherwise need dockerode's.
+   */
   load(): Promise<{ backend: SandboxBackend }>;
 }
 
