@@ -12,6 +12,8 @@ const TRANSLATION = /(^|\/)(locales?|i18n|l10n|langs?|translations?|messages)\//
 const TEMPLATE = /(^|[._-])(examples?|samples?|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)/i;
 const CODE =
   /\.([cm]?[jt]sx?|py[ci]?|rb|go|rs|java|kt|php|cs|c|h|cpp|swift|sh|md|rst|html|css|vue|svelte|lock|tf|sql|svg)$/i;
+/** Source files in which, by convention, one machine's passwords are kept. */
+const LOCAL_SETTINGS = /^(local_settings|settings[._]local|config[._]local|local[._]config|wp-config)\.\w+$/i;
 const PUBLIC = /\.(pub|crt|cer|csr)$|^(\.git(keep|ignore|attributes)|known_hosts|readme.*)$/i;
 const ENV_FILE =
   /^\.env(rc)?([._-].*|~)?$|\.env(\.(local|bak|old|backup|orig|prod|production))?$|^\.(flaskenv|dev\.vars.*)$/i;
@@ -89,6 +91,7 @@ export function secretValues(path: string, content: Content): string[] {
 export function isSecretFile(path: string, read: () => Content): boolean {
   const name = posix.basename(path);
   if (DEPENDENCY.test(path) || isTemplate(path) || PUBLIC.test(name)) return false;
+  if (LOCAL_SETTINGS.test(name)) return secretValues(path, read()).length > 0;
   const isCode = CODE.test(name);
   if (isCode && !name.startsWith(".env.") && !/^\.?(secrets?|credentials)\.sh$/.test(name)) return false;
   const isNamed = isEnvFile(path) || KEY_FILE.test(name) || CREDENTIAL_FILE.test(name) || SECRET_FOLDER.test(path);
