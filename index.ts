@@ -38,7 +38,6 @@ export { preview } from "./experiments/questions/preview.js";
 export type { Preview } from "./experiments/questions/study.js";
 export type { SweepOptions } from "./experiments/questions/sweep.js";
 export {
-  type Answer,
   ablate,
   compare,
   diagnose,
@@ -48,6 +47,7 @@ export {
   runBenchmark,
   sweep,
 } from "./reports/answers.js";
+export type { Answer } from "./reports/publish.js";
 
 // Workers, which run trials from a queue.
 

@@ -2,8 +2,8 @@ import type { TopLevelSpec } from "vega-lite";
 import { InputError } from "../../lib/errors.js";
 import { isObject } from "../../lib/is-object.js";
 import { UNKNOWN } from "../../lib/text/wording.js";
-import type { Answer } from "../answers.js";
 import { INK, THEME } from "../charts/theme.js";
+import type { Answer } from "../publish.js";
 import { type Block, paragraph, reproduction, table } from "../report.js";
 
 /** `markdown` is the author's own, and is not escaped. */

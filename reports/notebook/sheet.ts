@@ -2,8 +2,8 @@ import type { TopLevelSpec } from "vega-lite";
 import type { QueryRow } from "../../store/database/query.js";
 import { queryStore } from "../../store/database/query.js";
 import { queryStudy } from "../../store/database/query-study.js";
-import type { Answer } from "../answers.js";
 import { armColours } from "../charts/theme.js";
+import type { Answer } from "../publish.js";
 import { paragraph } from "../report.js";
 import { type Output, reportOutputs, rowsTable, themedChart } from "./outputs.js";
 
