@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { FileEntry } from "../harness/sandboxes/sandbox.js";
 import { InputError } from "../lib/errors.js";
+import type { FileEntry } from "../lib/files/tree.js";
 import { hashJson } from "../lib/hash.js";
 import { readText } from "../lib/input/input-files.js";
 import {

@@ -23,7 +23,6 @@ const evidenceSchema = z.object({
   trials: z.number(),
   examples: z.array(z.object({ trial: z.string(), task: z.string(), step: z.number(), excerpt: z.string() })),
 });
-export type Evidence = z.output<typeof evidenceSchema>;
 
 const manifestSchema = z.object({
   version: z.literal(MANIFEST_VERSION),

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import { MODEL_NAMES } from "../harness/models/model-names.js";
-import { SANDBOX_KINDS } from "../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../harness/sandboxes/registry.js";
 
 export function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
   return (text) => {

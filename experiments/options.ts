@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { isGitUrl } from "../benchmark/load/git-source.js";
 import { profileSchema } from "../harness/models/profiles.js";
-import { SANDBOX_KINDS } from "../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../harness/sandboxes/registry.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
 import { LIMITS } from "../lib/input/limits.js";
 import type { Place } from "../store/journal/records.js";

@@ -1,14 +1,9 @@
 import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../../harness/sandboxes/digests.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
-import {
-  type ExecResult,
-  FIXED_PATHS,
-  type FileEntry,
-  type Sandbox,
-  type Terminal,
-} from "../../harness/sandboxes/sandbox.js";
+import { type ExecResult, FIXED_PATHS, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
 import { InfrastructureError } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { clip } from "../../lib/text/clip.js";
 import type { Task } from "../task.js";

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { posix } from "node:path";
-import { FIXED_PATHS, type FileEntry, type FixedPaths } from "../../harness/sandboxes/sandbox.js";
+import { FIXED_PATHS, type FixedPaths } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import type { Task } from "../task.js";
 
 /**

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { globMatcher } from "../../lib/glob.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 

@@ -1,7 +1,8 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
-import { join } from "node:path";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { basename, join } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
+import { walkTree } from "../../lib/files/tree.js";
 import { hashBytes, hashJson } from "../../lib/hash.js";
 import { declaredEncoding } from "../../lib/input/decoding.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
@@ -12,30 +13,14 @@ export const LITTER = new Set([".DS_Store", "__pycache__", ".pytest_cache", "Thu
 
 const KEPT_BYTES = 2 ** 20;
 
-function* walk(root: string, prefix: string): Generator<{ path: string; stats: Stats }> {
-  for (const name of readdirSync(join(root, prefix)).sort()) {
-    if (LITTER.has(name)) continue;
-    const path = prefix + name;
-    const stats = lstatSync(join(root, path));
-    if (stats.isSymbolicLink() || stats.isFile() || stats.isDirectory()) yield { path, stats };
-    if (stats.isDirectory()) yield* walk(root, `${path}/`);
-  }
-}
-
-function kindOf(stats: Stats): FileEntry["kind"] {
-  if (stats.isFile()) return "file";
-  return stats.isDirectory() ? "directory" : "link";
-}
-
 /** The whole folder is measured before any file of it is read. */
 function listWithinLimits(root: string): Omit<FileEntry, "bytes">[] {
   const listed: Omit<FileEntry, "bytes">[] = [];
   let bytes = 0;
-  for (const { path, stats } of walk(root, "")) {
-    const kind = kindOf(stats);
-    if (stats.size > LIMITS.fileBytes) throw new Error(`${path}: ${overLimit("fileBytes")}.`);
-    if (kind === "file") bytes += stats.size;
-    listed.push({ path, kind, executable: (stats.mode & 0o100) !== 0 });
+  for (const { size, ...entry } of walkTree(root, (path) => !LITTER.has(basename(path)))) {
+    if (size > LIMITS.fileBytes) throw new Error(`${entry.path}: ${overLimit("fileBytes")}.`);
+    if (entry.kind === "file") bytes += size;
+    listed.push(entry);
     if (bytes > LIMITS.folderBytes || listed.length > LIMITS.folderEntries) {
       throw new Error(
         `it is over the limit of ${shownLimit("folderBytes")} or ${shownLimit("folderEntries")} entries. Put large data in an image.`,

@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, w
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf, suggest } from "../../lib/errors.js";
+import { writeTree } from "../../lib/files/tree.js";
 import { gitText, runGit } from "../../lib/git.js";
 import { hashJson } from "../../lib/hash.js";
-import { listTree, readEntries, writeTree } from "./git-tree.js";
+import { listTree, readEntries } from "./git-tree.js";
 
 export interface GitSource {
   url: string;
@@ -101,7 +102,7 @@ async function unpack(repository: string, commit: string, source: GitSource, tar
   mkdirSync(dirname(target), { recursive: true });
   const draft = realpathSync(mkdtempSync(`${target}-draft-`));
   try {
-    writeTree(draft, files);
+    await writeTree(draft, files);
     const leaves = (path: string): boolean => existsSync(path) && !`${realpathSync(path)}/`.startsWith(`${draft}/`);
     const link = files.find(
       ({ path, kind }) => kind === "link" && !COPIED_TO_SANDBOX.test(path) && leaves(join(draft, path)),

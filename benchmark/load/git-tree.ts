@@ -1,7 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { runGit } from "../../lib/git.js";
 
 export interface TreeEntry {
@@ -46,16 +44,6 @@ export async function readEntries(repository: string, entries: readonly TreeEntr
     const kind = mode === LINK_MODE ? "link" : "file";
     return { path, kind, bytes: batch.subarray(start, start + size), executable: mode === "100755" };
   });
-}
-
-/** Writes into a new folder. All folders are made first and nothing is replaced, so no write can follow a link. */
-export function writeTree(root: string, files: readonly FileEntry[]): void {
-  const folders = files.map(({ path, kind }) => (kind === "directory" ? path : dirname(path)));
-  for (const folder of new Set([".", ...folders])) mkdirSync(join(root, folder), { recursive: true });
-  for (const { path, kind, bytes, executable } of files) {
-    if (kind === "link") symlinkSync(Buffer.from(bytes), join(root, path));
-    if (kind === "file") writeFileSync(join(root, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
-  }
 }
 
 export function textFile(path: string, text: string): FileEntry {

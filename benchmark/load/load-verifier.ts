@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { MAIN } from "../../harness/sandboxes/docker/docker.js";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import {
   baselineNetwork,

@@ -1,7 +1,7 @@
 import { textOf, textParts } from "../../harness/loop/messages.js";
 import type { Model } from "../../harness/models/model.js";
 import { judgeReply } from "../../harness/models/replies/finish-reason.js";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { fillPrompt } from "../../lib/package-files.js";
 import { clip } from "../../lib/text/clip.js";
 import { type Change, patchOf } from "./history.js";

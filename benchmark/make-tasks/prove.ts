@@ -1,11 +1,11 @@
 import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Model } from "../../harness/models/model.js";
-import type { FileEntry } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
+import { writeTree } from "../../lib/files/tree.js";
 import { grade } from "../grading/grade.js";
 import { digestsAtStart } from "../grading/protected-files.js";
-import { writeTree } from "../load/git-tree.js";
 import { loadTask } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { rootOf } from "../trial/setup-workspace.js";
@@ -44,7 +44,7 @@ const TEST_IN_SOURCE = /^\s*(>>> |#\[(\w+::)?test\b|\/\/[/!] ```)|import\.meta\.
 async function inFolder<Value>(context: ProofContext, files: FileEntry[], work: (folder: string) => Promise<Value>) {
   const parent = mkdtempSync(join(context.scratch, "draft-"));
   try {
-    writeTree(join(parent, "task"), files);
+    await writeTree(join(parent, "task"), files);
     return await work(join(parent, "task"));
   } finally {
     rmSync(parent, { recursive: true, force: true });

@@ -2,7 +2,7 @@ import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
 import type Docker from "dockerode";
 import { archiveOf } from "../../harness/sandboxes/docker/archive.js";
-import { OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
+import { OWNER_LABEL } from "../../harness/sandboxes/docker/container.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { defaultImage, ensureImage, findImage, type ImageOptions } from "../../harness/sandboxes/docker/images.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";

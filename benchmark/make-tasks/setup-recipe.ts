@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { DEFAULT_WORKDIR, type FileEntry, type ImageRecipe } from "../../harness/sandboxes/sandbox.js";
+import { DEFAULT_WORKDIR, type ImageRecipe } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { packagePath } from "../../lib/package-files.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import { hashTree, readTree } from "../load/file-tree.js";

@@ -1,6 +1,7 @@
 import { stringify } from "smol-toml";
 import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker/images.js";
-import { DEFAULT_WORKDIR, type FileEntry } from "../../harness/sandboxes/sandbox.js";
+import { DEFAULT_WORKDIR } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import { readEntries, textFile, under } from "../load/git-tree.js";
 import type { Change, Commit } from "./history.js";
 import { instructionOf, newNames } from "./instruction.js";

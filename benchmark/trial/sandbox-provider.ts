@@ -4,8 +4,9 @@ import { type NetworkProblem, prepareOpener } from "../../harness/sandboxes/back
 import { openCompose } from "../../harness/sandboxes/compose/compose.js";
 import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
 import { ensureImage } from "../../harness/sandboxes/docker/images.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
-import type { Sandbox, SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { type Environment, environmentsOf } from "../load/environment.js";

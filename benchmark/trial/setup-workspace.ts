@@ -1,4 +1,5 @@
-import { type FileEntry, FileError, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
+import { FileError, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../lib/files/tree.js";
 import type { Task } from "../task.js";
 
 /** Harbor mounts these three, open to every user, and tasks take them for granted. */

@@ -1,5 +1,5 @@
 import type { ResolveOptions } from "../../harness/models/resolve.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import type { Fault } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 import type { Settings } from "../options.js";

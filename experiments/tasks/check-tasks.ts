@@ -1,6 +1,6 @@
 import { checkTask, type TaskCheck } from "../../benchmark/check-task.js";
 import type { SkippedTask } from "../../benchmark/task.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { warn } from "../run/plan.js";
 import { sandboxProviderFor } from "../run/run.js";

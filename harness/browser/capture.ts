@@ -1,16 +1,17 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { dirname, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { InfrastructureError } from "../../lib/errors.js";
+import type { FileEntry } from "../../lib/files/tree.js";
+import { listFiles } from "../../lib/files/tree.js";
 import { packagePath } from "../../lib/package-files.js";
 import { clip } from "../../lib/text/clip.js";
 import { quote } from "../../lib/text/shell-quote.js";
-import { filesIn } from "../cli-agents/install.js";
 import { nodeIn } from "../cli-agents/launch.js";
 import type { Part } from "../loop/messages.js";
 import { archiveOf } from "../sandboxes/docker/archive.js";
 import { SANDBOXES } from "../sandboxes/registry.js";
-import type { FileEntry, Sandbox } from "../sandboxes/sandbox.js";
+import type { Sandbox } from "../sandboxes/sandbox.js";
 import type { ToolResult } from "../tools/tool.js";
 import type { CaptureConfig, Job } from "./job.js";
 import { FIND_CHROMIUM } from "./layer.js";
@@ -32,11 +33,11 @@ const UNUSED = /^(types|bin|lib\/(vite|tools))\//;
 const MAX_BYTES = 2 ** 24;
 
 async function entriesOf(folder: string, place: string): Promise<FileEntry[]> {
-  const paths = (await filesIn(folder)).filter((path) => !UNUSED.test(relative(folder, path)));
+  const paths = listFiles(folder, (path) => !UNUSED.test(path));
   return Promise.all(
     paths.map(async (path) => {
-      const bytes = await readFile(path);
-      return { path: place + relative(folder, path), kind: "file" as const, bytes, executable: false };
+      const bytes = await readFile(join(folder, path));
+      return { path: place + path, kind: "file" as const, bytes, executable: false };
     }),
   );
 }

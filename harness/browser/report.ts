@@ -59,7 +59,7 @@ function viewFacts(view: View): string {
     .join(" ");
 }
 
-export function factsOf({ path, fitsPhones, views, problems }: PageReport): string {
+function factsOf({ path, fitsPhones, views, problems }: PageReport): string {
   const listed = (title: string, found: string[]): string =>
     found.length > 0 ? `${title}:${found.map((line) => `\n  - ${line}`).join("")}` : `${title}: none.`;
   const facts = [

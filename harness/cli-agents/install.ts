@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress } from "node:zlib";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { listFiles } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import type { ImageOptions } from "../sandboxes/docker/images.js";
 import type { Architecture, Origin } from "./adapter.js";
@@ -57,20 +58,11 @@ async function unpack(origin: Origin, folder: string): Promise<void> {
   await rm(`${entry}.br`);
 }
 
-/** Lists all files under a folder, sorted by path. */
-export async function filesIn(folder: string): Promise<string[]> {
-  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
-  return entries
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .sort();
-}
-
 async function digestOf(folder: string): Promise<string> {
   const hash = createHash("sha256");
-  for (const path of await filesIn(folder)) {
-    hash.update(`\0${path.slice(folder.length)}\0`);
-    for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) hash.update(chunk);
+  for (const path of listFiles(folder)) {
+    hash.update(`\0/${path}\0`);
+    for await (const chunk of createReadStream(join(folder, path), { highWaterMark: 2 ** 20 })) hash.update(chunk);
   }
   return hash.digest("hex");
 }

@@ -4,9 +4,10 @@ import { pipeline } from "node:stream/promises";
 import { stripVTControlCharacters } from "node:util";
 import type Docker from "dockerode";
 import { z } from "zod";
+import { listFiles } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import { findImage, type ImageOptions } from "../sandboxes/docker/images.js";
-import { filesIn, type Installed } from "./install.js";
+import type { Installed } from "./install.js";
 
 export const LAYER_ROOT = "/opt/harness-lab";
 
@@ -45,8 +46,9 @@ async function contextOf(dockerfile: string, { packages, scripts }: LayerContent
     archive.entry({ name: "Dockerfile" }, dockerfile);
     for (const [name, text] of Object.entries(scripts)) archive.entry({ name: `layer/${name}`, mode: 0o755 }, text);
     for (const [name, { folder, only }] of Object.entries(packages)) {
-      for (const path of only ? [`${folder}/${only}`] : await filesIn(folder)) {
-        const inside = only ? name : name + path.slice(folder.length);
+      for (const file of only ? [only] : listFiles(folder)) {
+        const path = `${folder}/${file}`;
+        const inside = only ? name : `${name}/${file}`;
         const { size } = statSync(path);
         // npm does not keep the execute bit of every program.
         const header = { name: `layer/${inside}`, size, mode: 0o755 };

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { listFiles } from "../../lib/files/tree.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
 import { HARNESS_FILE } from "../config/find-harness.js";
 
@@ -19,10 +20,7 @@ export function belongsToSkill(path: string): boolean {
 export function filesBeside(skillFile: string): SkillFiles | undefined {
   const folder = dirname(skillFile);
   if (basename(skillFile) !== "SKILL.md" || existsSync(join(folder, HARNESS_FILE))) return undefined;
-  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
-    .filter(belongsToSkill);
+  const paths = listFiles(folder, belongsToSkill);
   if (paths.length === 0) return undefined;
   return Object.fromEntries(
     paths.map((path) => [path, readBytes(join(folder, path), { limit: "textFileBytes" }).toString("base64")]),

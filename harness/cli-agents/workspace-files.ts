@@ -1,6 +1,7 @@
+import type { FileEntry } from "../../lib/files/tree.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import type { HarnessContent } from "../config/harness.js";
-import { type FileEntry, FileError, type Terminal } from "../sandboxes/sandbox.js";
+import { FileError, type Terminal } from "../sandboxes/sandbox.js";
 import { parseSkill } from "../tools/skills.js";
 import { invocationOf } from "./agent-config.js";
 import { SKILLS_FOLDER } from "./skill-files.js";

@@ -9,7 +9,8 @@ import {
   NO_SPACE,
   requireFreeSpace,
 } from "./disk.js";
-import type { Channel, Condition, FixedPaths, Sandbox, SandboxKind, SandboxSpec } from "./sandbox.js";
+import type { SandboxKind } from "./registry.js";
+import type { Channel, Condition, FixedPaths, Sandbox, SandboxSpec } from "./sandbox.js";
 import { channelOver } from "./shell/channel.js";
 import type { ShellStreams } from "./shell/shell.js";
 import { type RawResult, ShellPool } from "./shell/shell-pool.js";

@@ -1,6 +1,5 @@
+import type { FileEntry } from "../../lib/files/tree.js";
 import type { SandboxKind } from "./registry.js";
-
-export { SANDBOX_KINDS, type SandboxKind } from "./registry.js";
 
 export const DEFAULT_WORKDIR = "/app";
 
@@ -61,15 +60,6 @@ export interface ExecResult {
   exitCode: number | null;
   timedOut: boolean;
   durationMs: number;
-}
-
-export interface FileEntry {
-  /** Relative, with forward slashes. */
-  path: string;
-  kind: "file" | "directory" | "link";
-  /** A file's content, or a link's target. */
-  bytes: Uint8Array;
-  executable: boolean;
 }
 
 /** An image to pull, or to build under a name that holds the hash of its context. */

@@ -10,7 +10,7 @@ import { closedOf, FINAL_ID, finalItem, itemStatusOf, unfinishedReport } from ".
 import { type Check, isEnding, type Verdict, type WorkflowEnding } from "./parts.js";
 import { limitEnding, refusalEnding } from "./roles/ask.js";
 import type { WorkflowParts } from "./roles/role-agent.js";
-import { changesBetween, takeSnapshot } from "./tree.js";
+import { changesBetween, takeSnapshot } from "./tree/snapshot.js";
 
 interface Run extends Pick<WorkflowParts, "host" | "meter"> {
   workflow: Workflow;

@@ -4,7 +4,7 @@ import type { Message, Part } from "../loop/messages.js";
 import type { ToolResult, Workspace } from "../tools/tool.js";
 import type { Item } from "./items/item.js";
 import type { Brief, Closed, Fact, Judgement, Progress } from "./items/progress.js";
-import type { Changes } from "./tree.js";
+import type { Changes } from "./tree/snapshot.js";
 
 export const ROLES = ["analyst", "planner", "architect", "implementer", "worker", "reviewer"] as const;
 export type Role = (typeof ROLES)[number];

@@ -4,7 +4,7 @@ import type { TrialOutcome } from "../../benchmark/trial/trial.js";
 import type { WorkEnding } from "../../benchmark/trial/work.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Charge, Reply } from "../../harness/models/model.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 
 /** Where trials run. With a queue, each worker chooses for itself. */
 export type Place = SandboxKind | "workers";

@@ -4,7 +4,7 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createNetwork, removeResources } from "../../harness/sandboxes/compose/resources.js";
-import { OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
+import { OWNER_LABEL } from "../../harness/sandboxes/docker/container.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
 import { startCli } from "../support/cli.js";

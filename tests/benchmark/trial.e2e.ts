@@ -2,7 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { TrialSetup } from "../../benchmark/trial/work.js";
 import type { Model } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
-import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../../harness/sandboxes/registry.js";
 import { startEndpoint } from "../support/endpoint.js";
 import { needs } from "../support/services.js";
 import { graderOf, offline, SOLVE, scripted, taskWith, trial } from "./trials.js";

@@ -12,7 +12,7 @@ import { textParts } from "../../harness/loop/messages.js";
 import type { Limits } from "../../harness/loop/meter.js";
 import type { Completion, Model } from "../../harness/models/model.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { type Files, tempFolder, writeTask } from "../support/files.js";
 import { TEST_IMAGE } from "../support/services.js";
 

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { resolveMetric } from "../../analysis/metric.js";
 import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { runnableIn } from "../../benchmark/trial/sandbox-provider.js";
-import { hostConfig } from "../../harness/sandboxes/docker/docker.js";
+import { hostConfig } from "../../harness/sandboxes/docker/container.js";
 import { queryStore, runBenchmark } from "../../index.js";
 import { readRun } from "../../store/stored-runs.js";
 import { tempFolder } from "../support/files.js";

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { forceRemove, OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
+import { forceRemove, OWNER_LABEL } from "../../harness/sandboxes/docker/container.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ownerTag } from "../../harness/sandboxes/owner.js";
-import type { SandboxKind } from "../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { queryStore } from "../../index.js";
 import type { Random } from "../../lib/random.js";
 import type { JournalRecord } from "../../store/journal/records.js";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { SHIPPED_TOOLS } from "../../harness/config/shipped-components.js";
-import { SANDBOX_KINDS } from "../../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../../harness/sandboxes/registry.js";
 import { runTool } from "../../harness/tools/dispatch.js";
 import { replaceOnce } from "../../harness/tools/replace-once.js";
 import type { Tool } from "../../harness/tools/tool.js";

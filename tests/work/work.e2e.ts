@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { OWNER_LABEL } from "../../harness/sandboxes/docker/docker.js";
+import { OWNER_LABEL } from "../../harness/sandboxes/docker/container.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { loadConfig } from "../../work/load-config.js";
 import { work } from "../../work/work.js";

@@ -1,12 +1,14 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { staysInside } from "../../candidates/edit/layer.js";
 import { belongsToSkill } from "../../harness/cli-agents/skill-files.js";
 import { PLANNING, shippedSkills } from "../../harness/workflow/backlog/layout.js";
 import { skillName } from "../../harness/workflow/backlog/planning.js";
 import { suggest } from "../../lib/errors.js";
+import { listFiles } from "../../lib/files/tree.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
+import { isWithin } from "../../lib/paths.js";
 
 export interface SkillFile {
   path: string;
@@ -22,29 +24,16 @@ const fileAt = (file: string, path: string): SkillFile => ({
   mode: lstatSync(file).mode & 0o100 ? 0o777 : 0o666,
 });
 
-/** Links are left out. */
-function filesUnder(folder: string, prefix = ""): SkillFile[] {
-  return readdirSync(join(folder, prefix), { withFileTypes: true }).flatMap((entry) => {
-    const path = `${prefix}${entry.name}`;
-    if (!belongsToSkill(path)) return [];
-    if (entry.isDirectory()) return filesUnder(folder, `${path}/`);
-    return entry.isFile() ? [fileAt(join(folder, path), path)] : [];
-  });
-}
-
 /** SKILL.md comes last, so a copy that was cut short is finished by the next. */
 function skillAt(file: string): SkillFile[] {
-  return [...(basename(file) === MAIN ? filesUnder(dirname(file)) : []), fileAt(file, MAIN)];
-}
-
-function pathWithin(folder: string, file: string): string | null {
-  const path = relative(folder, file);
-  return path.split("/")[0] === ".." || isAbsolute(path) ? null : path;
+  const folder = dirname(file);
+  const beside = basename(file) === MAIN ? listFiles(folder, belongsToSkill) : [];
+  return [...beside.map((path) => fileAt(join(folder, path), path)), fileAt(file, MAIN)];
 }
 
 function isPlainFile(project: string, file: string): boolean {
-  const path = pathWithin(project, file);
-  return existsSync(file) && (path === null ? lstatSync(file).isFile() : staysInside(project, path));
+  if (!existsSync(file)) return false;
+  return isWithin(file, project) ? staysInside(project, relative(project, file)) : lstatSync(file).isFile();
 }
 
 /** The skills in the folders that the user named, by name. A folder may itself be one skill. */
@@ -68,7 +57,7 @@ export function findSkill(project: string, listed: string, folders: readonly str
       resolve(base, listed.replace(/^~(?=\/)/, homedir())),
     );
     const isOffered = (file: string): boolean =>
-      basename(file) === MAIN || [project, ...folders].some((folder) => pathWithin(folder, file) !== null);
+      basename(file) === MAIN || [project, ...folders].some((folder) => isWithin(file, folder));
     const files = places.map((place) => (/\.md$/i.test(place) ? place : join(place, MAIN)));
     const file = files.find((one) => isOffered(one) && isPlainFile(project, one));
     const rule = `Give a folder that holds a ${MAIN}, or a markdown file in the project. Links are not followed.`;

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { PROTOCOL_NAMES } from "../../harness/models/protocols/registry.js";
 import { type Closed, type Fact, progressOf } from "../../harness/workflow/items/progress.js";
 import type { SharedHistory } from "../../harness/workflow/parts.js";
-import type { Snapshot } from "../../harness/workflow/tree.js";
+import type { Snapshot } from "../../harness/workflow/tree/snapshot.js";
 import { InputError } from "../../lib/errors.js";
 import { appendToLog, refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { writeAtomically } from "../../lib/files/write-atomically.js";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, extname, join, posix } from "node:path";
 import { z } from "zod";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../../lib/errors.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { hashJson } from "../../../lib/hash.js";
 import { parseInput, readJson, readText } from "../../../lib/input/input-files.js";
 import { fillPrompt } from "../../../lib/package-files.js";

@@ -3,8 +3,8 @@ import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError } from "../../../lib/errors.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { hashBytes } from "../../../lib/hash.js";
 
 // A bundle is gzip of one line of JSON, and then the bytes of the files that the line lists. Unlike tar, it has no

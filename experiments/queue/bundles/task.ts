@@ -6,9 +6,10 @@ import { environmentsOf } from "../../../benchmark/load/environment.js";
 import { LITTER } from "../../../benchmark/load/file-tree.js";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { type SkippedTask, TASK_FILE, type Task } from "../../../benchmark/task.js";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import { type Bundle, encodeBundle, MAX_BUNDLE_BYTES, nameSchema, tooLarge, writeTree } from "./format.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
+import { writeTree } from "../../../lib/files/tree.js";
+import { type Bundle, encodeBundle, MAX_BUNDLE_BYTES, nameSchema, tooLarge } from "./format.js";
 
 // A task is sent as its files, and the worker loads them like any other task. So the task's environment variables take
 // their values from the worker.

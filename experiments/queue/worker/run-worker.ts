@@ -1,5 +1,5 @@
 import { chooseSandbox } from "../../../benchmark/trial/choose-sandbox.js";
-import type { SandboxKind } from "../../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../../harness/sandboxes/registry.js";
 import { InputError } from "../../../lib/errors.js";
 import { type Observers, type SettingsInput, settingsOf } from "../../options.js";
 import { grantsOf } from "../model-settings.js";

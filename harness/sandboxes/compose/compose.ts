@@ -2,8 +2,9 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 import { archiveOf } from "../docker/archive.js";
+import { forceRemove, hostConfig } from "../docker/container.js";
 import { watchingServices } from "../docker/diagnosis.js";
-import { type DockerSandbox, type DockerSpec, forceRemove, hostConfig, MAIN, openDocker } from "../docker/docker.js";
+import { type DockerSandbox, type DockerSpec, MAIN, openDocker } from "../docker/docker.js";
 import {
   type Endpoint,
   holdNetwork,

@@ -1,12 +1,12 @@
 import { randomInt, randomUUID } from "node:crypto";
 import type Docker from "dockerode";
 import { messageOf } from "../../../lib/errors.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { archiveOf } from "../docker/archive.js";
 import { forceRemove, hostConfig, OWNER_LABEL } from "../docker/container.js";
 import { statusOf } from "../docker/engine.js";
 import { TRIAL_NETWORKS } from "../network-rules.js";
 import { ownerState, ownerTag } from "../owner.js";
-import type { FileEntry } from "../sandbox.js";
 
 const SUBNET_TRIES = 50;
 

@@ -1,5 +1,7 @@
 // These types avoid dockerode's: a Task refers to them, and the library's types must resolve without dockerode's.
-import type { FileEntry, ImageRecipe } from "../sandbox.js";
+
+import type { FileEntry } from "../../../lib/files/tree.js";
+import type { ImageRecipe } from "../sandbox.js";
 
 export const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"] as const;
 export type DependencyCondition = (typeof CONDITIONS)[number];

@@ -1,5 +1,5 @@
 import { buffer } from "node:stream/consumers";
-import type { FileEntry } from "../sandbox.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 
 /** Every file gets the same time, so that `ls -l` prints the same in every trial of a task. */
 const MODIFIED = new Date("2020-01-01T00:00:00Z");

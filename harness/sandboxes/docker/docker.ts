@@ -13,8 +13,6 @@ import type { ImageOptions } from "./images.js";
 import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
 import { demultiplex } from "./stream.js";
 
-export { forceRemove, hostConfig, OWNER_LABEL };
-
 /** The service that the agent works in. */
 export const MAIN = "main";
 

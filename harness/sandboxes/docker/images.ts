@@ -2,10 +2,11 @@ import { readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { hashBytes } from "../../../lib/hash.js";
 import { packagePath } from "../../../lib/package-files.js";
 import type { DockerRecipe } from "../compose/spec.js";
-import type { FileEntry, ImageRecipe } from "../sandbox.js";
+import type { ImageRecipe } from "../sandbox.js";
 import { archiveOf } from "./archive.js";
 import { statusOf } from "./engine.js";
 

@@ -2,8 +2,9 @@ import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
-import { type FileEntry, FileError } from "../sandbox.js";
+import { FileError } from "../sandbox.js";
 import { statusOf } from "./engine.js";
 
 const POLL_MS = 50;

@@ -1,6 +1,7 @@
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { archiveOf } from "../docker/archive.js";
-import { type ExecOptions, type FileEntry, FileError, type Terminal } from "../sandbox.js";
+import { type ExecOptions, FileError, type Terminal } from "../sandbox.js";
 import type { RawResult, ShellPool } from "./shell-pool.js";
 
 /** For a sandbox whose paths are not what the model is told they are. */

@@ -7,7 +7,8 @@ import type { Closed } from "../items/progress.js";
 import { commandProblems } from "../items/validation.js";
 import { type Agenda, definePart, isEnding, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { background, distinct, notesOf, orElse, words } from "../roles/drafting.js";
-import { describeTree, takeSnapshot } from "../tree.js";
+import { describeTree } from "../tree/describe.js";
+import { takeSnapshot } from "../tree/snapshot.js";
 
 const architectSettings = z.strictObject({
   rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),

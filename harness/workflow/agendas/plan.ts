@@ -4,8 +4,7 @@ import { textParts } from "../../loop/messages.js";
 import { describeItem, type Item } from "../items/item.js";
 import { type Agenda, definePart, isEnding, type WorkflowContext, type WorkflowEnding } from "../parts.js";
 import { background, bullets, draftAndRevise, notesOf } from "../roles/drafting.js";
-import { shareRoom } from "../tree/describe.js";
-import { describeTree } from "../tree.js";
+import { describeTree, shareRoom } from "../tree/describe.js";
 import {
   itemsOf,
   omissionsOf,

@@ -1,7 +1,7 @@
 import { hashBytes } from "../../../lib/hash.js";
 import type { Closed, Current } from "../items/progress.js";
 import type { WorkflowContext } from "../parts.js";
-import { changesBetween, takeSnapshot } from "../tree.js";
+import { changesBetween, takeSnapshot } from "../tree/snapshot.js";
 import { tick } from "./edit.js";
 import { BACKLOG, HANDOVER, PROGRESS, STATE } from "./layout.js";
 import { appendBlock, firstLine, quoted } from "./markdown.js";

@@ -3,7 +3,7 @@ import { fillPrompt } from "../../../lib/package-files.js";
 import { textParts } from "../../loop/messages.js";
 import { type Briefing, definePart, isEnding } from "../parts.js";
 import { bullets, distinct, documentSetting, draftAndRevise, notesOf, orElse, words } from "../roles/drafting.js";
-import { describeTree } from "../tree.js";
+import { describeTree } from "../tree/describe.js";
 
 const requirementsSettings = z.strictObject({
   rounds: z.int().min(1).max(10).default(2).describe("A draft, then rounds of critique and revision"),

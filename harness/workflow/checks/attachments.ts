@@ -1,9 +1,9 @@
 import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
 import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
+import type { Changes } from "../tree/snapshot.js";
 import { digestIn } from "../tree/snapshot.js";
 import { GIT } from "../tree/texts.js";
-import type { Changes } from "../tree.js";
 
 const IMAGE = /\.(png|jpe?g|webp)$/i;
 const REPORT = /\.(xml|tap|trx)$|(^|\/)[^/]*(report|results?)[^/]*\.(json|txt|log)$|(^|\/)test[^/]*\.log$/i;

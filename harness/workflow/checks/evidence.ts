@@ -14,8 +14,8 @@ import {
   type WorkflowEnding,
 } from "../parts.js";
 import { words } from "../roles/drafting.js";
-import { shareRoom } from "../tree/describe.js";
-import { type Changes, changesBetween, describeChanges, takeSnapshot } from "../tree.js";
+import { describeChanges, shareRoom } from "../tree/describe.js";
+import { type Changes, changesBetween, takeSnapshot } from "../tree/snapshot.js";
 import { gitStatus, pictures, testReports } from "./attachments.js";
 import { hasRealChange, NO_REAL_CHANGE, workerChanges, writtenByValidation } from "./real-change.js";
 

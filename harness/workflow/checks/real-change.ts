@@ -2,8 +2,8 @@ import { basename, normalize } from "node:path/posix";
 import type { Item } from "../items/item.js";
 import type { WorkflowContext } from "../parts.js";
 import { type Edit, readEdits } from "../tree/edits.js";
+import type { Changes } from "../tree/snapshot.js";
 import { digestIn } from "../tree/snapshot.js";
-import type { Changes } from "../tree.js";
 
 export const NO_REAL_CHANGE =
   "No real change was made. White space, test output and the workflow's own documents do not count.";

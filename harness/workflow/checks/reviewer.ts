@@ -4,7 +4,7 @@ import { clip } from "../../../lib/text/clip.js";
 import { type Part, textParts } from "../../loop/messages.js";
 import { criteriaOf, describeItem, type Item } from "../items/item.js";
 import { type Check, definePart, isEnding, type Submission, type WorkflowContext } from "../parts.js";
-import { describeChanges, describeTree } from "../tree.js";
+import { describeChanges, describeTree } from "../tree/describe.js";
 import { type Allowed, type Review, reviewProblems, reviewSchema } from "./review.js";
 
 const reviewerSettings = z.strictObject({

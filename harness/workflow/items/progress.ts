@@ -1,4 +1,4 @@
-import type { Snapshot } from "../tree.js";
+import type { Snapshot } from "../tree/snapshot.js";
 import type { Item } from "./item.js";
 
 /** What a check found. */

@@ -5,7 +5,7 @@ import { type Message, type Part, textOf, textParts } from "../../loop/messages.
 import type { Meter } from "../../loop/meter.js";
 import { judgeReply } from "../../models/replies/finish-reason.js";
 import type { Question, Role, WorkflowEnding } from "../parts.js";
-import { changesBetween, takeSnapshot } from "../tree.js";
+import { changesBetween, takeSnapshot } from "../tree/snapshot.js";
 import { jsonSchemaOf, readAnswer } from "./answer-schema.js";
 import { type Conversation, joinUserTurns } from "./conversation.js";
 import type { RoleAgent, WorkflowParts } from "./role-agent.js";

@@ -6,7 +6,7 @@ import { textParts } from "../../loop/messages.js";
 import type { Progress } from "../items/progress.js";
 import { pinnedHead } from "../memory/history.js";
 import { isEnding, type Question, type Role, type WorkflowContext, type WorkflowEnding } from "../parts.js";
-import { changesBetween, takeSnapshot } from "../tree.js";
+import { changesBetween, takeSnapshot } from "../tree/snapshot.js";
 
 const BRIEF_CHARACTERS = 12_000;
 const REQUEST_CHARACTERS = 48_000;

@@ -6,7 +6,7 @@ import { openSandboxProvider } from "../../../benchmark/trial/sandbox-provider.j
 import { runTrial } from "../../../benchmark/trial/trial.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
 import { resolveModel } from "../../../harness/models/resolve.js";
-import { OWNER_LABEL } from "../../../harness/sandboxes/docker/docker.js";
+import { OWNER_LABEL } from "../../../harness/sandboxes/docker/container.js";
 import { ownerTag } from "../../../harness/sandboxes/owner.js";
 import { measure, withFolder } from "./contender.js";
 import { steadyMsPerTrial, withEndpoint } from "./endpoint.js";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import type { SandboxKind } from "../../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../../harness/sandboxes/registry.js";
 import { InputError } from "../../../lib/errors.js";
 import { packagePath } from "../../../lib/package-files.js";
 import { type Contender, execute, type Launch, type Measurement } from "./contender.js";

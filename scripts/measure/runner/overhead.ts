@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { Command, Option } from "commander";
 import { median } from "simple-statistics";
-import type { SandboxKind } from "../../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../../harness/sandboxes/registry.js";
 import { InputError } from "../../../lib/errors.js";
 import { costAlone, costInRun, type Pair } from "./container-cost.js";
 import { execute, type Launch, measure } from "./contender.js";

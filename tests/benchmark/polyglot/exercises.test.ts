@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { checkTasks } from "../../../experiments/tasks/check-tasks.js";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { type Files, tempFolder, writeFiles } from "../../support/files.js";
 import { needs } from "../../support/services.js";
 import { gradeAfter } from "../make-tasks/repository.js";

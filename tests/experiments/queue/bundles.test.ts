@@ -16,7 +16,7 @@ import { libraryFolder } from "../../../harness/config/find-harness.js";
 import { makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
 import { buildAgent } from "../../../harness/loop/build-agent.js";
-import type { FileEntry } from "../../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { type Files, tempFolder, writeFiles, writeTask } from "../../support/files.js";
 
 async function shelfOf(bundles: readonly Bundle[], options: Partial<BundleCacheOptions> = {}) {

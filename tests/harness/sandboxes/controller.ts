@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import type { SandboxKind, SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../../harness/sandboxes/registry.js";
+import type { SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
 
 const DIST = fileURLToPath(new URL("../../../dist/harness/sandboxes", import.meta.url));
 

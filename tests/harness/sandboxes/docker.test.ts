@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { Transform } from "node:stream";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { forceRemove } from "../../../harness/sandboxes/docker/docker.js";
+import { forceRemove } from "../../../harness/sandboxes/docker/container.js";
 import { connectDocker, engineAddress } from "../../../harness/sandboxes/docker/engine.js";
 import { ensureImage } from "../../../harness/sandboxes/docker/images.js";
 import { ownerTag } from "../../../harness/sandboxes/owner.js";

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it, vi } from "vitest";
-import { FileError, SANDBOX_KINDS } from "../../../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../../../harness/sandboxes/registry.js";
+import { FileError } from "../../../harness/sandboxes/sandbox.js";
 import { needs } from "../../support/services.js";
 import { entry, sharedSandbox } from "./sandboxes.js";
 

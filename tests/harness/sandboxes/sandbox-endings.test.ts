@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { describe, expect, it } from "vitest";
-import { OWNER_LABEL, sweepContainers } from "../../../harness/sandboxes/docker/docker.js";
+import { OWNER_LABEL } from "../../../harness/sandboxes/docker/container.js";
+import { sweepContainers } from "../../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
 import { sweepScratch } from "../../../harness/sandboxes/local/scratch.js";
 import { ownerState, ownerTag } from "../../../harness/sandboxes/owner.js";
-import { SANDBOX_KINDS } from "../../../harness/sandboxes/sandbox.js";
+import { SANDBOX_KINDS } from "../../../harness/sandboxes/registry.js";
 import { needs, TEST_IMAGE } from "../../support/services.js";
 import { startController } from "./controller.js";
 import { containerOf, ownSandbox, running, uniqueSleep } from "./sandboxes.js";

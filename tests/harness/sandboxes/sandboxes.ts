@@ -2,7 +2,9 @@ import { execFileSync } from "node:child_process";
 import { afterAll, onTestFinished } from "vitest";
 import { backendOf } from "../../../harness/sandboxes/backend.js";
 import { connectDocker } from "../../../harness/sandboxes/docker/engine.js";
-import type { FileEntry, Sandbox, SandboxKind, SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
+import type { SandboxKind } from "../../../harness/sandboxes/registry.js";
+import type { Sandbox, SandboxSpec } from "../../../harness/sandboxes/sandbox.js";
+import type { FileEntry } from "../../../lib/files/tree.js";
 import { TEST_IMAGE } from "../../support/services.js";
 
 async function open(kind: SandboxKind, wishes: Partial<SandboxSpec> = {}): Promise<Sandbox> {

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { findingsOf } from "../../../harness/workflow/items/progress.js";
-import { changesBetween, describeChanges, takeSnapshot } from "../../../harness/workflow/tree.js";
+import { describeChanges } from "../../../harness/workflow/tree/describe.js";
+import { changesBetween, takeSnapshot } from "../../../harness/workflow/tree/snapshot.js";
 import { ablate } from "../../../index.js";
 import { type Script, type Scripted, startEndpoint } from "../../support/endpoint.js";
 import { tempFolder, writeTasks } from "../../support/files.js";

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { reviewProblems, reviewSchema } from "../../../harness/workflow/checks/review.js";
 import { makeItem } from "../../../harness/workflow/items/item.js";
 import { jsonSchemaOf, readAnswer } from "../../../harness/workflow/roles/answer-schema.js";
-import { takeSnapshot } from "../../../harness/workflow/tree.js";
+import { takeSnapshot } from "../../../harness/workflow/tree/snapshot.js";
 import type { ChatRequest } from "../../support/endpoint.js";
 import { allText, answer, byRole, lastText, openStudio, shell } from "./studio.js";
 import { idsAsked, review } from "./team.js";

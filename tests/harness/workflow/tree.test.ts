@@ -1,8 +1,8 @@
 import { expect, it, onTestFinished } from "vitest";
 import { openHost } from "../../../harness/sandboxes/local/host.js";
 import type { Sandbox } from "../../../harness/sandboxes/sandbox.js";
-import { foldEntries } from "../../../harness/workflow/tree/snapshot.js";
-import { changesBetween, describeChanges, describeTree, takeSnapshot } from "../../../harness/workflow/tree.js";
+import { describeChanges, describeTree } from "../../../harness/workflow/tree/describe.js";
+import { changesBetween, foldEntries, takeSnapshot } from "../../../harness/workflow/tree/snapshot.js";
 
 async function open(script: string): Promise<Sandbox> {
   const sandbox = await openHost({ network: false });

@@ -1,0 +1,57 @@
+// Lists and writes trees of files. Neither ever follows a link.
+import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { mkdir, symlink, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+
+export interface FileEntry {
+  /** Relative, with forward slashes. */
+  path: string;
+  kind: "file" | "directory" | "link";
+  /** A file's content, or a link's target. */
+  bytes: Uint8Array;
+  executable: boolean;
+}
+
+export interface ListedEntry extends Omit<FileEntry, "bytes"> {
+  size: number;
+}
+
+/** Decides by an entry's relative path. A folder that is not wanted is not entered. */
+type PathFilter = (path: string) => boolean;
+
+function kindOf(stats: Stats): FileEntry["kind"] | null {
+  if (stats.isFile()) return "file";
+  if (stats.isDirectory()) return "directory";
+  return stats.isSymbolicLink() ? "link" : null;
+}
+
+/** Lists entries by name, each folder just before its content. Pipes, sockets and devices are left out. */
+export function* walkTree(root: string, isWanted: PathFilter = () => true, prefix = ""): Generator<ListedEntry> {
+  for (const name of readdirSync(join(root, prefix)).sort()) {
+    const path = prefix + name;
+    if (!isWanted(path)) continue;
+    const stats = lstatSync(join(root, path));
+    const kind = kindOf(stats);
+    if (kind) yield { path, kind, executable: (stats.mode & 0o100) !== 0, size: stats.size };
+    if (kind === "directory") yield* walkTree(root, isWanted, `${path}/`);
+  }
+}
+
+/** The relative paths of the plain files under a folder, sorted. */
+export function listFiles(root: string, isWanted?: PathFilter): string[] {
+  const files = [...walkTree(root, isWanted)].filter(({ kind }) => kind === "file");
+  return files.map(({ path }) => path).sort();
+}
+
+/**
+ * Writes into a new or empty folder. All folders are made first and nothing is replaced, so no write can follow a link.
+ * The caller must have refused paths that hold `..`.
+ */
+export async function writeTree(root: string, files: readonly FileEntry[]): Promise<void> {
+  const folders = files.map(({ path, kind }) => (kind === "directory" ? path : dirname(path)));
+  for (const folder of new Set([".", ...folders])) await mkdir(join(root, folder), { recursive: true });
+  for (const { path, kind, bytes, executable } of files) {
+    if (kind === "link") await symlink(Buffer.from(bytes), join(root, path));
+    if (kind === "file") await writeFile(join(root, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
+  }
+}
