@@ -81,8 +81,8 @@ function loadStep(source: TaskSource, environment: Environment, table?: StepTabl
   const { verifier, tests, hash } = loadVerifier(source, environment, table);
   const solutions = table && existsSync(join(folder, "solution")) ? folder : directory;
   const solution = pinnedTree(join(solutions, "solution"), withRunnableScripts);
-  const runnableSetup = (files: FileEntry[]): FileEntry[] =>
-    files.flatMap((one) => (one.path === "setup.sh" ? withRunnableScripts([one]) : one));
+  const runnableSetup = (files: FileEntry[], root: string): FileEntry[] =>
+    files.flatMap((one) => (one.path === "setup.sh" ? withRunnableScripts([one], root) : one));
   const workdir = table && pinnedTree(join(folder, "workdir"), runnableSetup);
   const settings = {
     name: table?.name ?? "",

@@ -49,6 +49,7 @@ const FLAGS = {
     help: "the header that holds one of our columns; repeatable",
     parse: columnMapping,
   },
+  "--encoding": { value: "name", help: "of a table that is not UTF-8, such as windows-1252" },
   "--tasks": {
     value: "path",
     help: "a task, a folder of them or a git URL[#REF[:FOLDER]]; repeatable (default: the bundled set)",

@@ -1,6 +1,6 @@
 import { repeated } from "../experiments/flags.js";
 import type { DiagnoseOptions } from "../index.js";
-import { columnFlag, command, oneSource, pngFlag } from "./cli/flags.js";
+import { command, oneSource, pngFlag, tableFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("diagnose")
@@ -8,7 +8,7 @@ const program = command("diagnose")
   .option("--harness <label>", "only this harness's trials")
   .option("--model <name>", "only this model's trials; repeatable", repeated);
 
-await main<DiagnoseOptions>(columnFlag(pngFlag(program)), async ({ lab, options, show }) => {
+await main<DiagnoseOptions>(tableFlags(pngFlag(program)), async ({ lab, options, show }) => {
   const answer = await lab.diagnose(options);
   return show.answer(answer, { ...answer.finding });
 });

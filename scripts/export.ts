@@ -2,7 +2,7 @@ import { Option } from "commander";
 import { repeated } from "../experiments/flags.js";
 import type { ExportOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
-import { columnFlag, command, oneSource } from "./cli/flags.js";
+import { command, oneSource, tableFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("export")
@@ -12,7 +12,7 @@ const program = command("export")
   .option("--model <name>", "only this model's trials; repeatable", repeated)
   .option("--no-redact", "an exact copy, with likely secrets and local paths left in");
 
-await main<ExportOptions>(columnFlag(program), async ({ lab, options, terminal, show }) => {
+await main<ExportOptions>(tableFlags(program), async ({ lab, options, terminal, show }) => {
   const exported = await lab.exportResults(options);
   show.path(`Wrote ${plural(exported.trials, "trial")}`, exported.out);
   const { removed } = exported;

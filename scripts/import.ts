@@ -2,7 +2,7 @@ import type { ImportOptions } from "../index.js";
 import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command } from "./cli/flags.js";
+import { command, tableFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("import")
@@ -11,7 +11,7 @@ const program = command("import")
   .option("--harness <label>", "for results that name no harness")
   .option("--model <label>", "for results that name no model");
 
-await main<ImportOptions>(columnFlag(program), async ({ lab, options, args, terminal }) => {
+await main<ImportOptions>(tableFlags(program), async ({ lab, options, args, terminal }) => {
   // The config file's model is the one to run, and says nothing of these results.
   const imported = await lab.importResults(args[0] ?? "", { ...options, model: program.opts().model });
   const { run, trials, added, warnings } = imported;

@@ -2,10 +2,10 @@ import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { ProposeOptions } from "../index.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
-import { columnFlag, command, embeddingFlags, filterFlags, oneSource } from "./cli/flags.js";
+import { command, embeddingFlags, filterFlags, oneSource, tableFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
-const program = filterFlags(columnFlag(command("propose")))
+const program = filterFlags(tableFlags(command("propose")))
   .option("--from <source>", "a stored run, or trajectories that import reads", oneSource)
   .option("--harness <h>", "the harness to change: a name, a folder or a candidate's id")
   .option("--count <n>", "the most candidates to write (default: 3)", wholeFrom(1))

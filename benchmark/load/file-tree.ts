@@ -1,10 +1,11 @@
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 import { walkTree } from "../../lib/files/tree.js";
 import { hashBytes, hashJson } from "../../lib/hash.js";
-import { declaredEncoding } from "../../lib/input/decoding.js";
+import { decode } from "../../lib/input/decoding.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
@@ -50,15 +51,14 @@ export function hashTree(files: readonly FileEntry[]): string {
 }
 
 /** Makes shell scripts runnable even if they were saved on Windows. */
-export function withRunnableScripts(files: readonly FileEntry[]): FileEntry[] {
+export function withRunnableScripts(files: readonly FileEntry[], folder: string): FileEntry[] {
   return files.map((file) => {
     if (file.kind !== "file" || !file.path.endsWith(".sh")) return file;
-    const saved = Buffer.from(file.bytes);
-    const encoding = declaredEncoding(saved);
-    // Latin-1 keeps every byte as it is, whatever the script's own encoding.
-    const text = (
-      encoding?.startsWith("UTF-16") ? Buffer.from(new TextDecoder(encoding).decode(saved)) : saved
-    ).toString("latin1");
+    const saved = getBOMEncoding(file.bytes)?.startsWith("utf-16")
+      ? decode(file.bytes, join(folder, file.path))
+      : file.bytes;
+    // Latin-1 keeps every byte as it is. A shell needs no decoding, and a script may end in a binary payload.
+    const text = Buffer.from(saved).toString("latin1");
     const lineEnd = text.includes("\n") ? /(?<!\r)\r+\n/g : /\r/g;
     const bytes = Buffer.from(text.replace(/^\xef\xbb\xbf/, "").replace(lineEnd, "\n"), "latin1");
     return { ...file, bytes, executable: true };
@@ -74,13 +74,13 @@ export interface PinnedTree {
 /** A small folder stays in memory. A large one is read again when needed, and must not have changed. */
 export function pinnedTree(
   folder: string,
-  prepare: (files: FileEntry[]) => FileEntry[] = (files) => files,
+  prepare: (files: FileEntry[], folder: string) => FileEntry[] = (files) => files,
 ): PinnedTree {
-  const first = prepare(readTree(folder));
+  const first = prepare(readTree(folder), folder);
   const hash = hashTree(first);
   const kept = first.reduce((sum, { bytes }) => sum + bytes.length, 0) <= KEPT_BYTES ? first : null;
   const reread = (): FileEntry[] => {
-    const files = prepare(readTree(folder));
+    const files = prepare(readTree(folder), folder);
     if (hashTree(files) === hash) return files;
     throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
   };

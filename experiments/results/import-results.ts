@@ -11,10 +11,10 @@ export interface ImportOptions extends ReadOptions {
 
 /** Reads another tool's results into the store, as a run. */
 export async function importResults(path: string, options: ImportOptions = {}): Promise<Imported & { format: string }> {
-  const { store = DEFAULT_STORE, name, columns, harness, model } = options;
+  const { store = DEFAULT_STORE, name, columns, encoding, harness, model } = options;
   const source = resolve(path);
   const stem = basename(source).replace(/(\.(csv|tsv|txt|jsonl?|ndjson|parquet|eval|traj|tar|t?gz|zip))+$/i, "");
   const target = { name: name === undefined ? slug(stem) : checkRunName(name), chosen: name !== undefined, source };
-  const results = await readResults(path, { columns, harness, model });
+  const results = await readResults(path, { columns, encoding, harness, model });
   return { ...(await storeImport(store, results, target)), format: results.format };
 }

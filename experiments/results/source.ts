@@ -27,7 +27,7 @@ export interface Provenance {
   arms?: { harness: string; model: string }[];
 }
 
-export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns"> {
+export interface SourceOptions extends RunOptions, Pick<ReadOptions, "columns" | "encoding"> {
   /** A file or folder that `import` reads, or else a stored run. No trial is run, and `model` selects rows. */
   from?: string;
 }
@@ -97,11 +97,11 @@ function selectModels(rows: TrialRow[], wanted: readonly string[]): TrialRow[] {
 async function readFileOrRun(
   from: string,
   store: string,
-  columns: ReadOptions["columns"],
+  { columns, encoding }: SourceOptions,
 ): Promise<Results | StoredRun> {
   if (!existsSync(from)) return readRun(store, from);
   try {
-    return await readResults(from, { columns });
+    return await readResults(from, { columns, encoding });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return readRun(store, from).catch(() => Promise.reject(error));
@@ -199,7 +199,7 @@ export function sourceOfRun(run: StoredRun, models: readonly string[] = [], comm
 export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
   if (Array.isArray(from)) throw new InputError("This question reads one source. Only a leaderboard takes several.");
   const { store, model } = settingsOf(options);
-  const results = await readFileOrRun(from, store, options.columns);
+  const results = await readFileOrRun(from, store, options);
   if ("kind" in results) {
     const source = sourceOfRun(results, model, options.command);
     if (existsSync(from))

@@ -1,5 +1,6 @@
+import sniffEncoding from "html-encoding-sniffer";
 import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
-import { declaredEncoding } from "../../lib/input/decoding.js";
+import { textDecoder } from "../../lib/input/decoding.js";
 import { type Body, download, mediaTypeOf, type Unread, unread, type WebRules } from "./download.js";
 
 export interface Page {
@@ -16,23 +17,16 @@ const MAX_TAGS = 40_000;
 const MAX_DEPTH = 200;
 const SKIPPED = "script style noscript template svg iframe img nav footer select title [hidden]".split(" ");
 
-function decode({ bytes, type, cut }: Body, markup: boolean): string {
-  const head = bytes.subarray(0, 4096);
-  const stated = /charset\s*=\s*["']?([\w.:-]+)/i.exec(type)?.[1];
-  const inside = /<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w.:-]+)/i.exec(head.toString("latin1"))?.[1];
-  // A charset declaration that was readable as ASCII cannot be in UTF-16, whatever it claims.
-  for (const label of [declaredEncoding(head), stated, markup && inside?.replace(/^utf-16.*/i, "utf-8")]) {
-    try {
-      if (label) return new TextDecoder(label).decode(bytes, { stream: true });
-    } catch {
-      // An unknown name: the next source may know better.
-    }
-  }
+/** Finds the encoding as a browser does: in the byte order mark, the Content-Type header or an HTML page's own tag. */
+function decode({ bytes, type, cut, url }: Body, isHtml: boolean): string | Unread {
+  const transportLayerEncodingLabel = /charset\s*=\s*["']?([\w.:-]+)/i.exec(type)?.[1];
+  // The library's types lack `xml`, which stops the search for a tag.
+  const options = { transportLayerEncodingLabel, xml: !isHtml, defaultEncoding: "UTF-8" };
+  const encoding = sniffEncoding(bytes, options);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: cut });
+    return textDecoder(url, { encoding })(bytes, { stream: cut });
   } catch {
-    // Unless it streams, Node decodes this as Latin-1, and loses the curly quotes and the euro sign.
-    return new TextDecoder("windows-1252").decode(bytes, { stream: true });
+    return unread(`it is binary, or not valid ${encoding} text`);
   }
 }
 
@@ -99,7 +93,8 @@ export function pageOf(body: Body): Page | Unread {
   const isHtml = type
     ? /html/.test(type)
     : /^\W*<(!doctype html|html|head|body)/i.test(body.bytes.toString("utf8", 0, 200));
-  const decoded = decode(body, isHtml || type.endsWith("xml"));
+  const decoded = decode(body, isHtml);
+  if (typeof decoded !== "string") return decoded;
   if (looksBinary(decoded)) return unread("it is binary, and was not decoded");
   const read = isHtml ? htmlText(decoded) : { text: decoded, cut: false };
   const text = tidy(read.text);

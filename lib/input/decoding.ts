@@ -1,32 +1,51 @@
-import { codeOf, InputError } from "../errors.js";
+// Node's own TextDecoder will not do: Node 20 reads Windows-1252 as Latin-1, which has no curly quotes or euro sign.
+import { getBOMEncoding, labelToName, TextDecoder } from "@exodus/bytes/encoding.js";
+import { InputError } from "../errors.js";
 
-export type Encoding = "UTF-8" | "UTF-16LE" | "UTF-16BE" | "Windows-1252";
-
-/** The encoding that a file's byte order mark declares, if it has one. */
-export function declaredEncoding(head: Buffer): Encoding | null {
-  if (head[0] === 0xff && head[1] === 0xfe) return "UTF-16LE";
-  if (head[0] === 0xfe && head[1] === 0xff) return "UTF-16BE";
-  return head.toString("hex", 0, 3) === "efbbbf" ? "UTF-8" : null;
+export interface Decoding {
+  /** A WHATWG label, such as "windows-1252". The default is UTF-8, and a byte order mark overrides either. */
+  encoding?: string;
+  /** Keeps the byte order mark in the text, for a file that will be written back. */
+  keepBom?: boolean;
+  /** Ends the message about a file that cannot be decoded. */
+  advice?: string;
 }
 
-/** Decodes a file chunk by chunk. A call with no chunk ends the file, and fails if its last character is cut off. */
-export function chunkDecoder(encoding: Encoding, path: string): (chunk?: Buffer) => string {
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  return (chunk) => {
+const DEFAULT_ADVICE = "Save it as UTF-8 or, if it was cut short, copy it again.";
+
+export class DecodingError extends InputError {}
+
+/** Refuses a label that a user gave, if no decoder has it. */
+export function checkEncoding(label: string): void {
+  try {
+    new TextDecoder(label);
+  } catch {
+    throw new InputError(`There is no encoding "${label}". Use a name such as windows-1252, shift_jis or utf-16le.`);
+  }
+}
+
+/**
+ * Decodes a file chunk by chunk. Every call but the last passes `stream`, so that a character may span two chunks.
+ * `path` names the file in an error.
+ */
+export function textDecoder(
+  path: string,
+  { encoding = "utf-8", keepBom = false, advice = DEFAULT_ADVICE }: Decoding = {},
+): (chunk: Uint8Array, options?: { stream: boolean }) => string {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  return (chunk, options) => {
+    decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? encoding, { fatal: true, ignoreBOM: keepBom });
     try {
-      // Unless it streams, Node 20 decodes Windows-1252 as Latin-1, which has no curly quotes, dashes or euro sign.
-      return decoder.decode(chunk, { stream: chunk !== undefined });
-    } catch (error) {
-      if (codeOf(error) !== "ERR_ENCODING_INVALID_ENCODED_DATA") throw error;
-      throw new InputError(
-        `${path} is not valid ${encoding} text. Save it as UTF-8 or, if it was cut short, copy it again.`,
-      );
+      return decoder.decode(chunk, options);
+    } catch (cause) {
+      // A text that is too long for a string fails too, with another kind of error.
+      if (!(cause instanceof TypeError)) throw cause;
+      throw new DecodingError(`${path} is not valid ${labelToName(decoder.encoding)} text. ${advice}`, { cause });
     }
   };
 }
 
-/** Reads UTF-8, unless a byte order mark or the caller names another encoding. `path` names the file in an error. */
-export function decode(bytes: Buffer, path: string, encoding = declaredEncoding(bytes) ?? "UTF-8"): string {
-  const next = chunkDecoder(encoding, path);
-  return next(bytes) + next();
+/** A whole file's text, with its line breaks as they are. `path` names the file in an error. */
+export function decode(bytes: Uint8Array, path: string, decoding?: Decoding): string {
+  return textDecoder(path, decoding)(bytes);
 }

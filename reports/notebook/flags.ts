@@ -46,6 +46,7 @@ export function notebookCommand(name: string, setup: NotebookSetup<Record<string
     .optionsGroup("Existing results:")
     .addOption(flag("--from", from).argParser(repeated).conflicts(["tasks", "taskName", "category"]))
     .addOption(flag("--column"))
+    .addOption(flag("--encoding"))
     .optionsGroup("Model:")
     .addOption(flag("--model", "PROFILE/MODEL; with --from it selects rows; repeatable (default: builtin)"))
     .addOption(flag("--base-url"))

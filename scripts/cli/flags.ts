@@ -69,8 +69,8 @@ export function runFlags(program: Command): Command {
     .option("--dry-run", "print the plan, and run nothing");
 }
 
-export function columnFlag(program: Command): Command {
-  return program.addOption(flag("--column"));
+export function tableFlags(program: Command): Command {
+  return program.addOption(flag("--column")).addOption(flag("--encoding"));
 }
 
 export function pngFlag(program: Command): Command {
@@ -80,7 +80,7 @@ export function pngFlag(program: Command): Command {
 /** For a question that new trials or existing results can answer. */
 export function questionFlags(program: Command): Command {
   return runFlags(
-    columnFlag(pngFlag(program))
+    tableFlags(pngFlag(program))
       // The filters only choose which tasks to run. With --from they would be ignored, so they are refused.
       .addOption(flag("--from").argParser(oneSource).conflicts(["taskName", "category"]))
       .addOption(flag("--metric")),

@@ -1,5 +1,6 @@
 import { basename, relative, sep } from "node:path";
 import { InputError } from "../../lib/errors.js";
+import { DecodingError } from "../../lib/input/decoding.js";
 import { readAtif } from "./atif/read.js";
 import { orWarn, readJson } from "./files/json.js";
 import type { Files, SourceFile } from "./files/source-file.js";
@@ -7,7 +8,7 @@ import { type Identified, identify } from "./identify.js";
 import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
 import { findColumns } from "./tables/columns.js";
 import { type FileTrial, joinOutcomes, NO_LABEL, type OutcomeFile } from "./tables/outcomes.js";
-import { readTable } from "./tables/table.js";
+import { readTable, type Table } from "./tables/table.js";
 import { type InspectTrial, readInspectJson, readInspectZip } from "./tools/inspect.js";
 import { readMiniSweAgent } from "./tools/mini-swe-agent.js";
 import { readSweBenchReport, sweBenchLabels } from "./tools/swe-bench.js";
@@ -85,7 +86,7 @@ export async function collectAmongOthers(
   file: SourceFile,
   wanted: (kind: Identified["kind"]) => boolean = () => true,
 ): Promise<void> {
-  const found = await orWarn(into.warnings, () => identify(file));
+  const found = await orWarn(into.warnings, () => identify(file, into.options));
   if (!found || !wanted(found.kind)) return;
   if (found.kind !== "table") {
     await orWarn(into.warnings, () => collect(into, file, found));
@@ -94,10 +95,9 @@ export async function collectAmongOthers(
   const options = { ...into.options, harness: NO_LABEL, model: NO_LABEL };
   // Folders of trajectories hold other JSON too, such as predictions and settings.
   const isStray = /\.jsonl?(\.gz)?$/i.test(file.path) && !/(traj|outcome|result)[^\\/]*$/i.test(file.path);
-  const table = await orWarn(isStray ? [] : into.warnings, async () => {
-    const opened = await found.open(options);
-    findColumns(opened.headers, options, file.path);
-    return opened;
+  const table = await openOutcomes(found.open, file, options).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    if (!isStray || error instanceof DecodingError) into.warnings.push(`Skipped: ${error.message}`);
   });
   if (!table) return;
   const { format, rows, setups, warnings, details } = await readTable(table, options);
@@ -106,6 +106,16 @@ export async function collectAmongOthers(
   const defaults = { harness: into.options.harness, model: into.options.model ?? UNKNOWN_MODEL };
   const name = basename(file.path).replace(/\.\w+(\.gz)?$/, "");
   into.outcomes.push({ format, path: file.path, name, trials, defaults });
+}
+
+async function openOutcomes(
+  open: (options: ReadOptions) => Promise<Table>,
+  file: SourceFile,
+  options: ReadOptions,
+): Promise<Table> {
+  const table = await open(options);
+  findColumns(table.headers, options, file.path);
+  return table;
 }
 
 /** A trial that crashed before its agent was made records no model or set-up. It belongs with the nearest that do. */

@@ -28,7 +28,7 @@ export type Identified =
 const OLD_EXCEL = "d0cf11e0";
 
 /** Identifies a file's format by its content, since names mislead. */
-export async function identify(file: SourceFile): Promise<Identified> {
+export async function identify(file: SourceFile, { encoding }: ReadOptions): Promise<Identified> {
   const head = await headOf(file);
   const workbook = new InputError(`${file.path} is a spreadsheet workbook. Save its sheet as CSV.`);
   if (isTar(head)) return { kind: "tar" };
@@ -39,9 +39,13 @@ export async function identify(file: SourceFile): Promise<Identified> {
     if (members.has("xl/workbook.xml") || members.has("content.xml")) throw workbook;
     return { kind: inspectHeaderIn(members) ? "inspect" : "zip", members };
   }
-  const start = previewOf(head).trimStart();
+  const start = previewOf(head, encoding).trimStart();
   if (start === "") throw new InputError(`${file.path} is empty.`);
-  if (start.includes("\0")) throw new InputError(`${file.path} is binary, and in no format that we read.`);
+  if (start.includes("\0")) {
+    throw new InputError(
+      `${file.path} is binary, and in no format that we read. If it is UTF-16 text, pass --encoding utf-16le or utf-16be.`,
+    );
+  }
   if (!/^(\{|\[\s*[[{\]"])/.test(start) && !/\.json(l|\.gz)?$/i.test(file.path)) {
     return { kind: "table", open: (options) => openDelimited(file, options) };
   }
@@ -49,7 +53,7 @@ export async function identify(file: SourceFile): Promise<Identified> {
   refuseNewerAtif(line, file.path);
   const isLines = /^\{.*\}\s*$/s.test(line) && start.slice(line.length).trim() !== "";
   if (isLines || /\.(jsonl|ndjson)(\.gz)?$/i.test(file.path)) {
-    if (!start.startsWith("[")) return { kind: "table", open: () => openJsonLines(file) };
+    if (!start.startsWith("[")) return { kind: "table", open: () => openJsonLines(file, encoding) };
   }
   const value = await readJson(file);
   if (isAtif(value)) return { kind: "atif", value };

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname, normalize, relative } from "node:path";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
+import { checkEncoding } from "../../lib/input/decoding.js";
 import { labelArms } from "./arm-labels.js";
 import { collect, collectAmongOthers, emptyCollection, finishCollection } from "./collection.js";
 import { takeExportedRuns } from "./exported-run.js";
@@ -20,6 +21,7 @@ const OUTCOMES_NAME = /outcome|result|report|\.(?!traj|atif)[^.]+\.json$/i;
 
 /** Reads a file, a folder or an archive of results, in any format that docs/formats.md lists. */
 export async function readResults(path: string, options: ReadOptions = {}): Promise<Results> {
+  if (options.encoding !== undefined) checkEncoding(options.encoding);
   const results = await readPath(normalize(path), options);
   // Arms are separated first, because repeats are counted within an arm.
   results.warnings.push(...separateArms(results), ...numberRepeats(results.rows));
@@ -45,7 +47,7 @@ async function readPath(path: string, options: ReadOptions): Promise<Results> {
   if (entry.isDirectory()) return readFiles(await filesUnder(path, warnings), path, options, warnings);
   if (!entry.isFile()) throw new InputError(`${path} is a pipe or a device. Save its content to a file first.`);
   const file = { path };
-  const found = await identify(file);
+  const found = await identify(file, options);
   if (found.kind === "tar") return readFiles(await filesInTar(file), path, options, warnings);
   if (found.kind === "zip") {
     const members = [...found.members].filter(([name]) => mayHoldResults(name)).map(([, member]) => member);

@@ -7,6 +7,8 @@ import type { ExportedRun } from "./exported-run.js";
 export interface ReadOptions {
   /** From our name for a column to its header in the file. */
   columns?: Record<string, string>;
+  /** Of CSV, TSV and JSON Lines tables, such as "windows-1252". The default is UTF-8. A byte order mark overrides it. */
+  encoding?: string;
   /** Labels for data that has none. */
   harness?: string;
   model?: string;

@@ -11,10 +11,10 @@ export async function archiveBacklog(directory: string): Promise<{ archived: str
   requireFolder(directory);
   const bytes = readProjectFile(directory, BACKLOG);
   if (!bytes) throw new InputError(`${directory} has no ${BACKLOG}. \`work init\` makes one.`);
-  const { rest, finished } = cutFinished(decodeExactly(bytes));
+  const { rest, finished } = cutFinished(decodeExactly(bytes, BACKLOG));
   if (finished.length === 0) return { archived: [], file: null };
   const stored = readProjectFile(directory, BACKLOG_ARCHIVE);
-  const archive = stored ? decodeExactly(stored) : "# Finished\n";
+  const archive = stored ? decodeExactly(stored, BACKLOG_ARCHIVE) : "# Finished\n";
   // The archive is written before the backlog. If the process is killed in between, the mark stops the next call from
   // archiving the same sections again.
   const mark = `<!-- archived ${hashBytes(bytes)} -->`;

@@ -4,6 +4,7 @@ import { firstLine } from "../../harness/workflow/backlog/markdown.js";
 import { verifyCommandOf } from "../../harness/workflow/backlog/planning.js";
 import { questionIn, saidIn } from "../../harness/workflow/backlog/question.js";
 import { InputError } from "../../lib/errors.js";
+import { DecodingError } from "../../lib/input/decoding.js";
 import { clip } from "../../lib/text/clip.js";
 import { readProjectFile, requireFolder } from "./project-files.js";
 
@@ -25,7 +26,7 @@ const MAX_PATHS = 10;
 const OUTPUT_CHARACTERS = 2000;
 
 function textOf(directory: string, path: string): string {
-  return decodeExactly(readProjectFile(directory, path) ?? Buffer.of());
+  return decodeExactly(readProjectFile(directory, path) ?? Buffer.of(), path);
 }
 
 async function checkQuestion(directory: string): Promise<Finding> {
@@ -59,7 +60,7 @@ export async function workHealth(
 ): Promise<{ ok: boolean; checks: HealthCheck[] }> {
   requireFolder(directory);
   const refused = (error: unknown): Finding => {
-    if (error instanceof InputError && error.message.startsWith("Cannot use"))
+    if (error instanceof DecodingError || (error instanceof InputError && error.message.startsWith("Cannot use")))
       return { ok: false, detail: error.message };
     throw error;
   };

@@ -35,7 +35,7 @@ export async function initWork(directory: string, options: { skills?: string[] }
     done[isThere ? "kept" : "created"].push(path);
   };
   for (const [path, text] of scaffold(null)) create(path, text);
-  for (const listed of skillsListed(decodeExactly(readProjectFile(project, PLANNING) ?? Buffer.of()))) {
+  for (const listed of skillsListed(decodeExactly(readProjectFile(project, PLANNING) ?? Buffer.of(), PLANNING))) {
     const name = skillName(listed);
     if (done.skills.includes(name)) continue;
     const found = has(skillFile(name)) ? [] : findSkill(project, listed, folders);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../../lib/errors.js";
+import { DecodingError } from "../../../lib/input/decoding.js";
 import { FileError } from "../../sandboxes/sandbox.js";
 import { briefOf } from "../backlog/brief.js";
 import { closeItem, closingMark } from "../backlog/closing.js";
@@ -27,6 +28,7 @@ const settings = z.strictObject({
 });
 
 function holdFor(error: unknown): WorkflowEnding {
+  if (error instanceof DecodingError) return { ending: "hold", why: error.message };
   if (!(error instanceof FileError)) throw error;
   return { ending: "hold", why: `Cannot use ${error.message}. Make it a plain file that can be read and written.` };
 }

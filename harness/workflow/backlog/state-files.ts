@@ -3,7 +3,10 @@ import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
 import type { WorkflowContext } from "../parts.js";
 import { decodeExactly, encodeLike } from "./encoding.js";
 
-/** The workflow's markdown. Each method throws a FileError if the path cannot be used. */
+/**
+ * The workflow's markdown. Each method throws a FileError if the path cannot be used, and `read` throws a
+ * DecodingError if the file is not text.
+ */
 export interface StateFiles {
   /** Null if there is no such file. */
   read(path: string): Promise<string | null>;
@@ -42,7 +45,7 @@ export function stateFilesOf(context: WorkflowContext): StateFiles {
     async read(path) {
       if (held.has(path)) return held.get(path) ?? null;
       const bytes = await bytesOf(sandbox, path);
-      return bytes && decodeExactly(bytes);
+      return bytes && decodeExactly(bytes, path);
     },
     async write(path, text) {
       if (isProtected(path)) {

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { InputError, messageOf } from "../../../lib/errors.js";
+import { decode } from "../../../lib/input/decoding.js";
 import { tooDeep } from "../../../lib/input/input-files.js";
 import { isTooDeepJson } from "../../../lib/input/nesting.js";
-import type { SourceFile } from "./source-file.js";
-import { readText } from "./text.js";
+import { bytesOf, type SourceFile } from "./source-file.js";
 
 const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\b(?:NaN|Infinity)\b/g;
 
@@ -23,7 +23,7 @@ export function parseJson(text: string, place: string): unknown {
 }
 
 export async function readJson(file: SourceFile): Promise<unknown> {
-  return parseJson(await readText(file), file.path);
+  return parseJson(decode(await bytesOf(file, "documentBytes"), file.path), file.path);
 }
 
 /** Validates a value, or throws "PLACE is not WHAT". `what` is a noun phrase, such as "a Harbor trial". */

@@ -6,7 +6,7 @@ import { InputError } from "../../../lib/errors.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { checkRows } from "../files/bounds.js";
 import type { SourceFile } from "../files/source-file.js";
-import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
+import { textChunks } from "../files/text.js";
 import { listSome, type ReadOptions } from "../results.js";
 import { countKnown } from "./columns.js";
 import type { Table } from "./table.js";
@@ -33,7 +33,7 @@ function isBlank(cells: string[]): boolean {
 
 /** CSV or TSV. Rows are numbered as a spreadsheet shows them. */
 export async function openDelimited(file: SourceFile, options: ReadOptions): Promise<Table> {
-  const encoding = await encodingOf(file);
+  const { encoding } = options;
   let sample = "";
   for await (const chunk of textChunks(file, encoding)) {
     sample += chunk;
@@ -58,11 +58,8 @@ export async function openDelimited(file: SourceFile, options: ReadOptions): Pro
       take(cells, row);
     };
     await eachRecord(textChunks(file, encoding), delimiter, record, file.path);
-    const warnings = encodingWarnings(file, encoding);
-    if (short.length > 0) {
-      warnings.push(`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`);
-    }
-    return warnings;
+    if (short.length === 0) return [];
+    return [`${file.path}: cells missing from the end of row ${listSome(short)} are read as empty.`];
   };
   const format = delimiter === "\t" ? "tsv" : "csv";
   return { format, path: file.path, headers: header.map(unguardText), delimiter, unit: "row", scan };

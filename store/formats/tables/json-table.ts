@@ -3,15 +3,13 @@ import { isObject } from "../../../lib/is-object.js";
 import { checkRows } from "../files/bounds.js";
 import { parseJson } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
-import { encodingOf, encodingWarnings, textChunks } from "../files/text.js";
+import { textChunks } from "../files/text.js";
 import type { Cell } from "./cells.js";
 import type { Table } from "./table.js";
 
-/** Passes on each record, and returns warnings. */
-type Visit = (take: (record: unknown, row: number) => void) => Promise<string[]>;
+type Visit = (take: (record: unknown, row: number) => void) => Promise<void>;
 
-export async function openJsonLines(file: SourceFile): Promise<Table> {
-  const encoding = await encodingOf(file);
+export function openJsonLines(file: SourceFile, encoding: string | undefined): Promise<Table> {
   return tableOf("jsonl", "line", file.path, async (take) => {
     let number = 0;
     const line = (text: string): void => {
@@ -27,14 +25,12 @@ export async function openJsonLines(file: SourceFile): Promise<Table> {
       lines.forEach(line);
     }
     line(rest);
-    return encodingWarnings(file, encoding);
   });
 }
 
 export function openJsonArray(records: unknown[], path: string): Promise<Table> {
   return tableOf("json", "row", path, async (take) => {
     for (const [index, record] of records.entries()) take(record, index + 1);
-    return [];
   });
 }
 
@@ -54,14 +50,16 @@ async function tableOf(format: string, unit: Table["unit"], path: string, visit:
     }
     return cells;
   };
-  const scan: Table["scan"] = (take) =>
-    visit((record, row) => {
+  const scan: Table["scan"] = async (take) => {
+    await visit((record, row) => {
       if (!isObject(record)) {
         throw new InputError(`${path}, ${unit} ${row} is not an object. Write {"task": …, "harness": …, "passed": …}.`);
       }
       checkRows(path, row);
       take(fill([], record, ""), row);
     });
+    return [];
+  };
   await scan(() => {});
   if (positions.size === 0) throw new InputError(`${path} has no rows.`);
   return { format, path, headers: [...positions.keys()], delimiter: null, unit, scan };

@@ -128,9 +128,13 @@ describe("a page's text", () => {
     ["text/plain; charset=Shift_JIS", Buffer.from("93fa967b", "hex"), "日本"],
     ["text/html", Buffer.from('<meta charset="windows-1251">\xe4\xe0', "latin1"), "да"],
     ["text/plain; charset=latin1", Buffer.from("\ufeffé", "utf16le"), "é"],
-    ["text/plain", Buffer.from("\x93caf\xe9\x94", "latin1"), "“café”"],
+    ["text/plain; charset=iso-8859-1", Buffer.from("\x93caf\xe9\x94", "latin1"), "“café”"],
     ["text/plain; charset=nonsense", Buffer.from("é"), "é"],
   ])("is decoded from %s", (type, body, text) => expect(page(type, body)).toMatchObject({ text }));
+
+  it("is not read in an encoding that it does not declare", () => {
+    expect(page("text/plain", Buffer.from("caf\xe9", "latin1"))).toEqual(unread("not valid UTF-8 text"));
+  });
 
   it("is not made from binary data that claims to be text", () => {
     for (const body of [gzipSync("hello"), "%PDF-1.7\n"]) expect(page("text/plain", body)).toEqual(unread("binary"));

@@ -57,6 +57,15 @@ describe("the backlog agenda, among edits and kills", () => {
     expect(lastText(endpoint.requests[0]).length).toBeLessThan(17_000);
   });
 
+  it("holds on a state file that it cannot decode, and leaves its bytes alone", async () => {
+    const { run, output } = await project([shell(`printf 'caf\\351' > ${HANDOVER}`)]);
+    expect(await run()).toMatchObject({
+      ending: "hold",
+      why: `${HANDOVER} is not valid UTF-8 text. Save it as UTF-8.`,
+    });
+    expect(await output(`od -An -tx1 ${HANDOVER}`)).toContain("63 61 66 e9");
+  });
+
   it("holds on a state file that is no file, and refuses a folder with no backlog and no prompt", async () => {
     const { run, output } = await project([shell(`mkdir ${HANDOVER}`)]);
     expect(await run()).toMatchObject({ ending: "hold", why: expect.stringContaining(HANDOVER) });

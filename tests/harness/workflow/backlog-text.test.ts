@@ -149,12 +149,13 @@ describe("editing a backlog", () => {
     );
   });
 
-  it("gives back the bytes of a file in any encoding", () => {
-    expect(decodeExactly(Buffer.from([0x93, 0xe9, 0x94]))).toBe("“é”");
+  it("gives back the bytes of a file in UTF-8 or UTF-16, and refuses any other by name", () => {
+    expect(() => decodeExactly(Buffer.from([0x93, 0xe9, 0x94]), "b.md")).toThrow("b.md is not valid UTF-8 text");
     fc.assert(
-      fc.property(fc.constantFrom([], [0xff, 0xfe], [0xfe, 0xff], [0xef, 0xbb, 0xbf]), fc.uint8Array(), (bom, rest) => {
-        const bytes = Buffer.from([...bom, ...rest]);
-        expect(encodeLike(decodeExactly(bytes), bytes)).toEqual(bytes);
+      fc.property(fc.string({ unit: "binary" }), (text) => {
+        const wide = (): Buffer => Buffer.from(`\ufeff${text}`, "utf16le");
+        for (const bytes of [Buffer.from(text), Buffer.from(`\ufeff${text}`), wide(), wide().swap16()])
+          expect(encodeLike(decodeExactly(bytes, "b.md"), bytes)).toEqual(bytes);
       }),
       RUNS,
     );

@@ -48,15 +48,34 @@ describe("a table as people save it", () => {
     expect(new Set(rows.map((row) => row.extra)).size).toBe(1);
   });
 
-  test("reads Windows-1252 alike, and says which encoding it assumed", async () => {
-    const { rows, warnings } = await read("t.csv", Buffer.from(CLEAN.replace("€", "\x80"), "latin1"));
+  test.each([
+    ["windows-1252", Buffer.from(CLEAN.replace("€", "\x80"), "latin1"), "is not valid UTF-8 text"],
+    ["windows-1252", Buffer.from(LINES.replace("€", "\x80"), "latin1"), "is not valid UTF-8 text"],
+    ["utf-16le", UTF16.subarray(2), "is binary"],
+  ])("refuses %s with advice that then reads it alike: %#", async (encoding, content, fault) => {
+    await expect(read("t.txt", content)).rejects.toThrow(new RegExp(`t\\.txt ${fault}.* --encoding ${encoding}`));
+    const { rows, warnings } = await read("t.txt", content, { encoding });
     expect(rows).toEqual((await read("t.csv", CLEAN)).rows);
-    expect(warnings).toEqual([expect.stringMatching(/t\.csv is not UTF-8, so it was read as Windows-1252/)]);
+    expect(warnings).toEqual([]);
   });
 
-  test("finds a Windows-1252 letter in the last byte", async () => {
-    const { rows } = await read("t.csv", Buffer.from("harness,passed,task\nold,1,tea\nold,0,café", "latin1"));
-    expect(rows.map((row) => row.task)).toEqual(["tea", "café"]);
+  test.each([
+    ["in the last byte", "harness,passed,task\nold,1,tea\nold,0,café"],
+    ["far into the file", `${HEADER}\n${'"a",b,1\n'.repeat(9000)}café,b,1`],
+  ])("finds a Windows-1252 letter %s", async (_, text) => {
+    const content = Buffer.from(text, "latin1");
+    await expect(read("t.csv", content)).rejects.toThrow("t.csv is not valid UTF-8 text");
+    expect((await read("t.csv", content, { encoding: "Latin1" })).rows.at(-1)?.task).toBe("café");
+  });
+
+  test("lets a byte order mark override the encoding, and refuses one that does not exist", async () => {
+    expect((await read("t.csv", UTF16, { encoding: "windows-1252" })).rows[0]?.task).toBe("café€");
+    await expect(read("t.csv", CLEAN, { encoding: "ansi" })).rejects.toThrow('There is no encoding "ansi"');
+  });
+
+  test("names a table in a folder that it cannot decode, whatever the table's name", async () => {
+    const folder = await folderOf({ "a.csv": CLEAN, "b.jsonl": Buffer.from(LINES, "latin1") });
+    expect((await readResults(folder)).warnings).toEqual([expect.stringMatching(/b\.jsonl is not valid UTF-8 text/)]);
   });
 
   test.each([
@@ -65,11 +84,6 @@ describe("a table as people save it", () => {
     ["t.csv", UTF16.subarray(0, -1), "UTF-16LE"],
   ])("refuses bytes that it cannot decode, naming the file and the encoding: %#", async (name, content, encoding) => {
     await expect(read(name, content)).rejects.toThrow(`${name} is not valid ${encoding} text`);
-  });
-
-  test("finds a Windows-1252 letter far into the file", async () => {
-    const { rows } = await read("t.csv", Buffer.from(`${HEADER}\n${'"a",b,1\n'.repeat(9000)}é,b,1`, "latin1"));
-    expect(rows.at(-1)?.task).toBe("é");
   });
 
   test.each(["", "x", "xx", "xxx", "xxxx", "xxxxx", "xxxxxx"])(
