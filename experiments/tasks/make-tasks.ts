@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { z } from "zod";
+import { openDropLog } from "../../benchmark/make-tasks/drop-log.js";
 import { findRepository, listCommits } from "../../benchmark/make-tasks/history.js";
-import { openDropLog } from "../../benchmark/make-tasks/ledger.js";
 import { subjectOf } from "../../benchmark/make-tasks/message.js";
 import { DEPENDENCY_GLOBS, matcherOf, pathPattern, TEST_GLOBS } from "../../benchmark/make-tasks/paths.js";
 import type { ProofContext } from "../../benchmark/make-tasks/prove.js";

@@ -8,9 +8,9 @@ import type { ReleasePermit } from "../models/rate-limits/permit.js";
 import { faultOf } from "../models/target.js";
 import { requireTransport } from "../models/transport/transport.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
+import { createLedger, type Listeners } from "./call-log.js";
 import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
-import { createLedger, type Listeners } from "./ledger.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
 import { trackRetryWaits } from "./retry-waits.js";
 import {

@@ -1,8 +1,8 @@
 import { applied, type Mutant } from "./mutations/mutants.js";
-import { improved, readOutcome, regressed, type TestResult } from "./outcome.js";
 import { lineFactor, reweighted, type Search } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { mutantTestCall } from "./survey.js";
+import { improved, readOutcome, regressed, type TestResult } from "./test-result.js";
 import { type Call, callFailed, editCall } from "./toolbox.js";
 
 const HANG_SURCHARGE = 2;

@@ -1,9 +1,9 @@
 import { seededRandom } from "../../../lib/random.js";
 import { isTest } from "./layout.js";
 import { type Mutant, mutantsOf } from "./mutations/mutants.js";
-import { improved, missingCode, regressed, type TestResult } from "./outcome.js";
 import { type Code, extentOf, outline } from "./outline.js";
 import { type Program, suspicionOf } from "./suspicion.js";
+import { improved, missingCode, regressed, type TestResult } from "./test-result.js";
 import { CUT_NOTICE } from "./toolbox.js";
 
 /** The mutants of one version of the program. */

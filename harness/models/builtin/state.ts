@@ -1,7 +1,7 @@
 import type { Mutant } from "./mutations/mutants.js";
 import type { Notes } from "./notes.js";
-import type { TestResult } from "./outcome.js";
 import type { Search } from "./search.js";
+import type { TestResult } from "./test-result.js";
 import type { Call, Listing, Toolbox } from "./toolbox.js";
 
 /** What the repairer has seen of the workspace. All of it is discarded if the history cannot be replayed. */

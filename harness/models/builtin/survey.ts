@@ -1,6 +1,6 @@
 import { guessTestCommand, pathsImported, pathsMentioned } from "./layout.js";
-import { readOutcome } from "./outcome.js";
 import type { Move, State } from "./state.js";
+import { readOutcome } from "./test-result.js";
 import { type Call, callFailed, listCall, readCall, readContent, readListing, testCall } from "./toolbox.js";
 
 /**

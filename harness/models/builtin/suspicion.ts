@@ -1,5 +1,5 @@
-import type { Frame, TestResult } from "./outcome.js";
 import { type Block, blockAt, type Code, extentOf, tokensBetween } from "./outline.js";
+import type { Frame, TestResult } from "./test-result.js";
 import { type Token, wordsOf } from "./tokens.js";
 
 export interface Program {

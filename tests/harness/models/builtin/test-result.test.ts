@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { improved, missingCode, readOutcome } from "../../../../harness/models/builtin/outcome.js";
+import { improved, missingCode, readOutcome } from "../../../../harness/models/builtin/test-result.js";
 
 const failing = (output: string) => readOutcome(`${output}\n[exit code 1]`);
 const traceback = (line: number) =>
