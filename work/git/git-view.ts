@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { runGit } from "../../lib/git.js";
 import { stateFolder } from "../folder.js";
+import { readSmall } from "../protection/read-files.js";
 import { hasSecretName, isSecretFile, secretValues } from "../protection/secret-files.js";
-import { readSmall, type Secrets } from "../protection/secrets.js";
+import type { Secrets } from "../protection/secrets.js";
 import { rawPath } from "../protection/walk.js";
 import { excludeLine } from "./excludes.js";
 import type { Repository } from "./repository.js";

@@ -14,8 +14,9 @@ import { type Exclusions, storedByGit } from "../git/staging.js";
 import { inSandbox, mountsOf, type ProjectSandbox, type SandboxLauncher } from "../run/open-sandbox.js";
 import { backUp, keepOriginals } from "./backups.js";
 import { readOnlyPaths } from "./guard.js";
+import { readSmall } from "./read-files.js";
 import { recordClosed, recordOpened } from "./sandbox-times.js";
-import { findSecrets, readSmall, type Secrets } from "./secrets.js";
+import { findSecrets, type Secrets } from "./secrets.js";
 import { rawPath, walkFolder } from "./walk.js";
 
 /** What keeps the user's secrets and data from a model, for one command. */

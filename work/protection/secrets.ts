@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, readSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
@@ -8,6 +8,7 @@ import { hashBytes } from "../../lib/hash.js";
 import { isWithin } from "../../lib/paths.js";
 import { pathPrefixes, readStored, stateFolder, writeJson } from "../folder.js";
 import { fromByteString, type Repository, toByteString } from "../git/repository.js";
+import { readSmall, someChunk, withFile } from "./read-files.js";
 import { type Content, isSecretFile, isTemplate, looksGenerated, secretValues } from "./secret-files.js";
 import { type Listing, rawPath, walkFolder } from "./walk.js";
 
@@ -30,50 +31,13 @@ export interface Secrets {
 /** By path, all that each secret file has held. A copy stays secret after its original is changed or removed. */
 const knownSchema = z.record(z.string(), z.object({ values: z.array(z.string()), hashes: z.array(z.string()) }));
 
-const MAX_SECRET_FILE_BYTES = 2 ** 20;
 /** A shorter file, such as one that only sets NODE_ENV, can appear in another by chance. */
 const SHORTEST_WHOLE_TEXT = 24;
 /** A request has many texts, and the files need not be read again for each. */
 const REREAD_MS = 20;
-const CHUNK_BYTES = 4 * 2 ** 20;
-/** A value can lie across two chunks. */
-const OVERLAP_BYTES = 2 ** 16;
-
-/** Null unless it is a plain file that can be read. A model may have put a pipe or a link in its place. */
-function withFile<Value>(place: Buffer, use: (descriptor: number, bytes: number) => Value): Value | null {
-  let descriptor: number;
-  try {
-    descriptor = openSync(place, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  } catch {
-    return null;
-  }
-  try {
-    const stats = fstatSync(descriptor);
-    return stats.isFile() ? use(descriptor, stats.size) : null;
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
-export function readSmall(place: Buffer): Content {
-  return withFile(place, (descriptor, bytes) =>
-    bytes > MAX_SECRET_FILE_BYTES ? null : readFileSync(descriptor, "latin1"),
-  );
-}
 
 /** Hashes the trimmed text, because git's output reaches us without its last line break. */
 const digestOf = (content: string): string => hashBytes(content.trim());
-
-function someChunk(place: Buffer, test: (text: string) => boolean): boolean {
-  const found = withFile(place, (descriptor, bytes) => {
-    const chunk = Buffer.allocUnsafe(Math.min(bytes, CHUNK_BYTES + OVERLAP_BYTES));
-    for (let at = 0; at < bytes; at += CHUNK_BYTES) {
-      if (test(chunk.toString("utf8", 0, readSync(descriptor, chunk, 0, chunk.length, at)))) return true;
-    }
-    return false;
-  });
-  return found ?? false;
-}
 
 function targetOf(place: Buffer): string | null {
   try {
