@@ -27,7 +27,7 @@ export async function applySolution(
   signal: AbortSignal,
 ): Promise<string> {
   const root = rootOf(task, sandbox);
-  // An earlier step's solution may be there.
+  // Remove any solution that an earlier step left.
   if (isStep) await root.exec('rm -rf "$SOLUTION_DIR"', { signal });
   await root.upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
   const timeoutMs = (task.agentSeconds ?? SOLUTION_SECONDS) * 1000;

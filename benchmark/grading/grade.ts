@@ -159,7 +159,7 @@ async function gradeWithBackgroundProcesses(
   ].map((path) => path.replace(TESTS_DIR, FIXED_PATHS.TESTS_DIR));
   const report = { ...(written ?? privateReport), ctrf: privateReport.ctrf ?? standard?.ctrf ?? null };
   const parsed = parseReward(report.json, report.text);
-  // Nobody gains by forging a 0.
+  // A failing reward needs no check for forgery, since the agent gains nothing by it.
   const worthForging = "problem" in parsed || parsed.reward > 0;
   if (worthForging && (await decoysChange(DECOY_SECONDS.after))) {
     return failure(PROCESS_TAMPERING, clip(printed(ran), MAX_OUTPUT_CHARACTERS));

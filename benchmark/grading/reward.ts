@@ -38,7 +38,7 @@ export function parseReward(json: string | null, text: string | null): Rewards |
     const values = Object.values(rewards);
     if (values.length === 0) return { problem: `reward.json does not map names to numbers: ${shown(json)}` };
     if (rewards.reward !== undefined) return { reward: rewards.reward, rewards };
-    // The mean of {"correct": 0, "seconds": 12} would be a pass.
+    // Only rewards from 0 to 1 can be averaged: the mean of {"correct": 0, "seconds": 12} would count as a pass.
     if (values.length > 1 && values.some((value) => value < 0 || value > 1)) {
       return { problem: `reward.json has numbers outside 0 to 1, and none named "reward": ${shown(json)}` };
     }

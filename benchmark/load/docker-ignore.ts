@@ -6,7 +6,7 @@ import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
 const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
-/** The engine needs both, and keeps them out of the image by itself if they are listed. */
+/** Always send the Dockerfile and .dockerignore. If they are listed, the engine itself keeps them out of the image. */
 const ALWAYS_SENT = ["Dockerfile", ".dockerignore"];
 
 function parseRule(line: string): { keeps: boolean; matches(path: string): boolean } {

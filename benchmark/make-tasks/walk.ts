@@ -9,7 +9,7 @@ import { type ProofContext, proveCommit, requireWorkingSuite } from "./prove.js"
 import { type Drop, screenCommit } from "./screen.js";
 import { draftTask, namePrefix } from "./task-folder.js";
 
-export type CommitOutcome = { task: string; existing: boolean } | Drop;
+export type CommitResult = { task: string; existing: boolean } | Drop;
 
 export interface WalkOptions {
   limit: number;
@@ -17,7 +17,7 @@ export interface WalkOptions {
   dropLog: DropLog;
   signal: AbortSignal;
   /** For each commit that went to the sandbox, and each task that was there already. */
-  onOutcome(commit: Commit, outcome: CommitOutcome): void;
+  onOutcome(commit: Commit, outcome: CommitResult): void;
 }
 
 /**
@@ -42,10 +42,10 @@ export async function walkHistory(
   context: ProofContext,
   commits: readonly Commit[],
   walk: WalkOptions,
-): Promise<Map<Commit, CommitOutcome>> {
+): Promise<Map<Commit, CommitResult>> {
   const { dropLog } = walk;
   const existing = new Map(readdirSync(context.out).map((name) => [name.split("-")[0], name]));
-  const outcomes = new Map<Commit, CommitOutcome>();
+  const outcomes = new Map<Commit, CommitResult>();
   const running = new Set<Promise<void>>();
   const failure = new AbortController();
   const signal = AbortSignal.any([walk.signal, failure.signal]);
@@ -53,7 +53,7 @@ export async function walkHistory(
   let tasks = 0;
   let suiteRuns = false;
 
-  function settle(commit: Commit, outcome: CommitOutcome): void {
+  function settle(commit: Commit, outcome: CommitResult): void {
     outcomes.set(commit, outcome);
     if ("task" in outcome) tasks++;
     else dropLog.record(commit.id, outcome);

@@ -12,7 +12,7 @@ export function rootOf(task: Task, sandbox: Sandbox): Terminal {
 
 /** Puts into a new sandbox what the agent should find there. */
 export async function setupWorkspace(task: Task, sandbox: Sandbox): Promise<void> {
-  // Other tasks give the agent no cause to look in /logs, and are spared the round trip.
+  // Only tasks whose agent may use /logs get these folders, because making them costs a round trip to the sandbox.
   const isPlain = !(task.image || task.compose || task.steps || task.verifier.separate);
   if (!isPlain || task.instruction.includes("/logs")) await rootOf(task, sandbox).exec(MAKE_LOGS);
   await placeFiles(task, sandbox, task.files.workspace());

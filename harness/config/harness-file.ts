@@ -6,7 +6,9 @@ import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-compo
 
 const file = z.string().min(1);
 const off = z.literal(false);
-const name = z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, "a name holds letters, digits, _ and -, 64 at most");
+export const componentName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, "a name holds letters, digits, _ and -, 64 at most");
 
 const code = {
   command: z.string().min(1).optional().describe("Run by bash in the sandbox, with JSON on stdin"),
@@ -57,13 +59,13 @@ export const harnessFileSchema = z.strictObject({
     .optional()
     .describe("A CLI's instruction file, or several by their path in the work directory"),
   flags: z
-    .record(name, z.union([off, z.array(z.string()).min(1)]))
+    .record(componentName, z.union([off, z.array(z.string()).min(1)]))
     .optional()
     .describe("Words for a CLI's command line, under names of your choice"),
   prompt: z.union([off, file]).optional().describe("The file with the system prompt"),
   memory: z.union([off, file]).optional().describe("A file of notes that follows the prompt; frozen during a run"),
   skills: z
-    .union([off, z.array(file), z.record(name, z.union([off, file]))])
+    .union([off, z.array(file), z.record(componentName, z.union([off, file]))])
     .optional()
     .describe("Markdown files, or folders that hold a SKILL.md"),
   tools: z
@@ -74,7 +76,7 @@ export const harnessFileSchema = z.strictObject({
     .object(shippedKeys(SHIPPED_MIDDLEWARE, {}))
     .catchall(switchable(z.strictObject({ module })))
     .optional(),
-  hooks: z.record(name, switchable(hookSchema.partial({ when: true }))).optional(),
+  hooks: z.record(componentName, switchable(hookSchema.partial({ when: true }))).optional(),
   workflow: z.union([off, workflowSchema]).optional().describe("Roles, an agenda and checks around the agent"),
   limits: z
     .strictObject(
@@ -82,8 +84,6 @@ export const harnessFileSchema = z.strictObject({
     )
     .optional(),
 });
-
-export const componentName = name;
 
 export function harnessJsonSchema(): Record<string, unknown> {
   return { title: "harness.json", ...z.toJSONSchema(harnessFileSchema, { io: "input", target: "draft-7" }) };

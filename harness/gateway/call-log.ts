@@ -25,8 +25,8 @@ export interface Listeners {
   onPromptCut?(): void;
 }
 
-/** The account of one trial's model calls. */
-export interface Ledger {
+/** Turns one trial's model calls into events, and remembers how the last of them ended. */
+export interface CallLog {
   /** Records a request, and returns a function that records its result. */
   enter(protocol: ProtocolName, body: Body): (attempt: Attempt) => void;
   fault(): InfrastructureError | null;
@@ -41,7 +41,7 @@ function stopReasonAfter(completion: Completion): StopReason | null {
   }
   const verdict = judgeReply(completion);
   if (verdict === "refusal") return "refusal";
-  // A reply with no finish reason is one that the CLI itself walked away from.
+  // A reply with no finish reason is one that the CLI itself stopped reading.
   const isBroken = verdict === "unusable" || (verdict === "truncated" && completion.finishReason !== undefined);
   return isBroken ? "protocol_errors" : null;
 }
@@ -57,7 +57,7 @@ function promptEntries(items: readonly Item[], tools: unknown, reasoningTokens: 
   return [{ id: hashJson([tools]), isFromUser: false, text: "", reasoningTokens: 0 }, ...entries];
 }
 
-export function createLedger(target: Target, listeners: Listeners): Ledger {
+export function createCallLog(target: Target, listeners: Listeners): CallLog {
   const recorder = createRecorder((event) => listeners.onEvent(event));
   const wasCut = watchForCutPrompts(() => target.options.contextWindow);
   let usesTools = false;
@@ -84,19 +84,19 @@ export function createLedger(target: Target, listeners: Listeners): Ledger {
       const number = ++entered;
       return (attempt) => {
         const { draft, failure } = attempt;
-        const outcome = completionFromError(attempt, target);
+        const errorCompletion = completionFromError(attempt, target);
         // Any other failed attempt is a step only if the endpoint said what it used.
         const isReply = !failure || Boolean(draft.usage?.tokens);
-        const completion = isReply ? { ...replyFrom(attempt, [], target), message: takeReply(draft) } : outcome;
+        const completion = isReply ? { ...replyFrom(attempt, [], target), message: takeReply(draft) } : errorCompletion;
         if (!isReply && failure?.mayBeBilled) listeners.onLost?.(failure.detail);
 
         // A title or a summary is asked for without tools, and says nothing of how the work ended. Nor does a call that
         // a later one has overtaken.
         const isAside = (usesTools && !hasTools) || number < newest;
         if (!isAside) {
-          const judged = outcome ?? completion;
+          const judged = errorCompletion ?? completion;
           newest = number;
-          lastFault = outcome ? null : failure;
+          lastFault = errorCompletion ? null : failure;
           lastStopReason = judged && stopReasonAfter(judged);
           if (completion?.kind === "reply") lastText = textOf(completion.message);
         }

@@ -8,7 +8,7 @@ import type { ReleasePermit } from "../models/rate-limits/permit.js";
 import { faultOf } from "../models/target.js";
 import { requireTransport } from "../models/transport/transport.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
-import { createLedger, type Listeners } from "./call-log.js";
+import { createCallLog, type Listeners } from "./call-log.js";
 import { watchFor } from "./expected-texts.js";
 import { forward } from "./forward.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
@@ -74,7 +74,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const transport = requireTransport(options.source);
   const { target } = transport;
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
-  const ledger = createLedger(target, options);
+  const callLog = createCallLog(target, options);
   const watch = watchFor(options.expected ?? {});
   const retryWaits = trackRetryWaits(signal);
   const limitConcurrency = pLimit(MAX_CALLS_AT_ONCE);
@@ -113,17 +113,17 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     };
     if (route.purpose === "count") return forward(forwarding).then(() => null);
     // The results that a refused request brings are still part of the trajectory.
-    const settle = ledger.enter(route.protocol, body);
+    const settle = callLog.enter(route.protocol, body);
     options.admit();
     watch.look(body);
     retryWaits.end();
-    const outcome = await forward(forwarding);
-    if (!outcome) return null;
-    settle(outcome);
-    if (serving) retryWaits.after(outcome);
-    const { failure } = outcome;
+    const attempt = await forward(forwarding);
+    if (!attempt) return null;
+    settle(attempt);
+    if (serving) retryWaits.after(attempt);
+    const { failure } = attempt;
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
-    return outcome.draft.usage?.tokens ?? null;
+    return attempt.draft.usage?.tokens ?? null;
   }
 
   /** Waits for the model's lease and limits. A client that leaves, or a gateway that stops, gives up its place. */
@@ -200,10 +200,10 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     token,
     model: target.model,
     refused,
-    fault: () => tunnel.fault() ?? ledger.fault(),
-    stopReason: ledger.stopReason,
+    fault: () => tunnel.fault() ?? callLog.fault(),
+    stopReason: callLog.stopReason,
     unseen: watch.unseen,
-    lastText: ledger.lastText,
+    lastText: callLog.lastText,
     async close() {
       stop();
       await Promise.all(underWay);

@@ -70,7 +70,7 @@ export function createRecorder(emit: (event: EventBody) => void): Recorder {
   function emitResult({ parts, failed }: Result, { call, since }: OpenCall, among: number): void {
     const images = parts.filter((part) => part.type === "image");
     const result = { text: textOf({ content: parts }), ...(images.length > 0 && { images }) };
-    // Only the wait for all of a step's results can be seen from here.
+    // The gateway cannot time each tool call, only the wait for all of a step's results.
     const durationMs = (performance.now() - since) / among;
     emit({ kind: "tool_call", call, result: failed ? { ...result, error: "tool" } : result, durationMs });
   }
@@ -89,7 +89,7 @@ export function createRecorder(emit: (event: EventBody) => void): Recorder {
         if (content.length > 0) emit({ kind: "message", message: { role: item.kind, content } });
       }
       return (draft) => {
-        // Signatures are the CLI's to send back, and of no use in a trajectory.
+        // The CLI sends the provider's signatures back itself, so the trajectory does not keep them.
         const { providerState: _state, ...message } = messageFrom(draft, replies);
         const step = replies.push(message);
         for (const call of message.toolCalls) open.add({ call, step, since: performance.now() });

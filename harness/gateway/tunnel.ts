@@ -27,7 +27,7 @@ export async function openTunnel(
   let fault: InfrastructureError | null = null;
 
   async function startRelay(port: number): Promise<number | null> {
-    // A task's NODE_OPTIONS is for its own programs.
+    // A task's NODE_OPTIONS is meant for its own programs, and must not affect the relay.
     const opened = await sandbox.openChannel(["env", "NODE_OPTIONS=", node, "-e", relayScript(port)]);
     channel = opened;
     if (closed) opened.close();

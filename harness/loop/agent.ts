@@ -4,17 +4,17 @@ import { type Agent, type AgentParts, applyMiddleware } from "./apply-middleware
 import type { StopReason } from "./events.js";
 import { type Message, textParts } from "./messages.js";
 
-export interface AgentOutcome {
+export interface AgentResult {
   history: Message[];
   stopReason: StopReason;
 }
 
 /** The agent loop: call the model, run its tool calls, and repeat until it stops or a limit is reached. */
-export async function runAgent(agent: Agent, start: readonly Message[], parts: AgentParts): Promise<AgentOutcome> {
+export async function runAgent(agent: Agent, start: readonly Message[], parts: AgentParts): Promise<AgentResult> {
   const { meter, emit } = parts;
   const { complete, answer, refuse, finish } = applyMiddleware(agent, parts);
   const history = [...start];
-  const stop = (stopReason: StopReason): AgentOutcome => ({ history, stopReason });
+  const stop = (stopReason: StopReason): AgentResult => ({ history, stopReason });
   const tell = (text: string): void => {
     const message: Message = { role: "user", content: textParts(text) };
     history.push(message);

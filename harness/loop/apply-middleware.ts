@@ -1,6 +1,6 @@
 import type { Middleware, MiddlewareContext } from "../middleware/middleware.js";
 import type { Completion, Model, ModelRequest, ToolSpec } from "../models/model.js";
-import { afterWorkingTime, shareQueueTime, workingTime } from "../models/rate-limits/working-time.js";
+import { afterWorkingTime, shareWaitTime, workingTime } from "../models/rate-limits/working-time.js";
 import { parseToolCall, type ToolRunner } from "../tools/dispatch.js";
 import { type Tool, type ToolResult, toolError, type Workspace } from "../tools/tool.js";
 import type { EventBody } from "./events.js";
@@ -44,7 +44,7 @@ async function runTimed(parts: AgentParts, tool: Tool, input: unknown): Promise<
   signal.throwIfAborted();
   const deadline = new AbortController();
   const toolSignal = AbortSignal.any([signal, deadline.signal]);
-  shareQueueTime(signal, toolSignal);
+  shareWaitTime(signal, toolSignal);
   const cancel = afterWorkingTime(signal, remainingMs, () => deadline.abort());
   const began = workingTime(signal);
   try {

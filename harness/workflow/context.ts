@@ -13,7 +13,7 @@ import { type RoleAgent, roleAgentOf, type Turn, type WorkflowParts } from "./ro
 /** The role in the events of what the harness does by itself. */
 export const HARNESS_ROLE = "harness";
 
-/** Only the loop sets the worker to work. */
+/** The workflow loop's own context. Its parts do not get `work`, which runs the worker's turn. */
 export interface LoopContext extends WorkflowContext {
   work(text: string): Promise<Turn>;
 }

@@ -37,7 +37,7 @@ async function submit({ workflow, context, meter }: Run, current: Current): Prom
     const afterTurn = await workflow.agenda.watch?.(context);
     const turn = context.work(findings.length > 0 ? `${brief}\n\n${rework}` : brief);
     const { text, stopReason } = await turn.catch(async (error: unknown) => {
-      // The sandbox may be what failed, and the first error is the one to tell.
+      // Cleaning up can fail too if the sandbox is dead. Report the first error, not that one.
       await afterTurn?.().catch(() => {});
       throw error;
     });

@@ -60,7 +60,7 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   const vetted = vetSettings(directory, harnessPaths(directory, reference, explicit.store), explicit.trust ?? false);
   const [harness] = (await loadHarnesses([reference], explicit.store)) as [Harness];
   const endless = assembleWorkflow(harness.content).agenda.needsNoPrompt ?? false;
-  // An earlier request is not carried into a new run that the user did not make for it.
+  // Reuse the last run's prompt unless this command starts other work, for which the user did not write it.
   const isOtherHarness = last?.harness.hash !== harness.hash;
   const isNew = endless ? (isOver || isOtherHarness) && explicit.resume === undefined : isOver && isOtherHarness;
   const prompt = promptOf(explicit) ?? (isNew ? "" : (last?.prompt ?? ""));

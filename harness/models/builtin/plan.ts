@@ -23,11 +23,12 @@ function effortLimitFor(size: number, { instruction, persistence }: State): numb
  */
 export function resumed(state: State): State {
   const extraEffort = Math.min(MAX_EXTRA_EFFORT, Math.ceil((state.effortLimit ?? MIN_EFFORT_LIMIT) / 4));
-  const outcome = state.outcome?.status === "failed" || state.outcome?.status === "hung" ? state.outcome : null;
+  const testResult =
+    state.testResult?.status === "failed" || state.testResult?.status === "hung" ? state.testResult : null;
   return {
     ...state,
     stopped: false,
-    outcome,
+    testResult,
     effortLimit: Math.max(state.effortLimit ?? 0, state.effort + extraEffort),
   };
 }
@@ -41,28 +42,29 @@ function giveUp(state: State, reason: string): Move {
 }
 
 function choose(state: State): Move {
-  const { outcome, leader } = state;
+  const { testResult, leader } = state;
   const isSpent = state.effort >= (state.effortLimit ?? MAX_EFFORT_LIMIT);
   if (state.stranded) return undoMutant(state, state.stranded);
-  if (outcome?.status === "passed") return stop(state, `The tests pass.${changesKept(state)}`);
-  if (outcome?.status === "refused") return giveUp(state, "my call to run them was refused");
-  if (outcome && leader && (isSpent || state.effort > leader.keepAt)) return keepMutant(state, outcome, leader.mutant);
+  if (testResult?.status === "passed") return stop(state, `The tests pass.${changesKept(state)}`);
+  if (testResult?.status === "refused") return giveUp(state, "my call to run them was refused");
+  if (testResult && leader && (isSpent || state.effort > leader.keepAt))
+    return keepMutant(state, testResult, leader.mutant);
   if (isSpent) return giveUp(state, "none of the small changes that I tried mends them all");
 
   const survey = lookAround(state) ?? readFiles(state);
   if (survey) return survey;
-  if (outcome === null)
+  if (testResult === null)
     return giveUp(state, "I have no way to run them, which takes run_tests, or terminal and a test file");
   if (state.files.size === 0) return giveUp(state, "I found no JavaScript or Python file that my tools can read");
 
-  const search = state.search ?? openSearch(state.files, outcome, state.instruction ?? "", state.seed);
+  const search = state.search ?? openSearch(state.files, testResult, state.instruction ?? "", state.seed);
   const searching = { ...state, search, effortLimit: state.effortLimit ?? effortLimitFor(search.size, state) };
   if (search.missing)
     return giveUp(searching, `they need code that does not exist yet, and I cannot write any (${search.missing})`);
   const mutant = nextMutant(search, state.discounts);
-  if (mutant) return tryMutant(searching, search, outcome, mutant);
+  if (mutant) return tryMutant(searching, search, testResult, mutant);
   return leader
-    ? keepMutant(searching, outcome, leader.mutant)
+    ? keepMutant(searching, testResult, leader.mutant)
     : giveUp(searching, "no plausible small change is left");
 }
 

@@ -2,7 +2,7 @@ import { applied, type Mutant } from "./mutations/mutants.js";
 import { lineFactor, reweighted, type Search } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { mutantTestCall } from "./survey.js";
-import { improved, readOutcome, regressed, type TestResult } from "./test-result.js";
+import { improved, readTestResult, regressed, type TestResult } from "./test-result.js";
 import { type Call, callFailed, editCall } from "./toolbox.js";
 
 const HANG_SURCHARGE = 2;
@@ -38,23 +38,23 @@ function rivalsOf(mutant: Mutant): number {
   return mutant.prior >= 0.4 ? 4 : 12;
 }
 
-function discountAfter(state: State, mutant: Mutant, outcome: TestResult, base: TestResult): number {
+function discountAfter(state: State, mutant: Mutant, testResult: TestResult, base: TestResult): number {
   // One time-out may be the machine's doing.
-  if (outcome.status === "hung" && base.status !== "hung" && !state.discounts.has(mutant.id)) return SECOND_CHANCE;
-  return regressed(outcome, base) ? 0 : HARMLESS;
+  if (testResult.status === "hung" && base.status !== "hung" && !state.discounts.has(mutant.id)) return SECOND_CHANCE;
+  return regressed(testResult, base) ? 0 : HARMLESS;
 }
 
-function judged(state: State, search: Search, base: TestResult, mutant: Mutant, outcome: TestResult): State {
-  if (outcome.status === "refused") return { ...state, effort: state.effort + HANG_SURCHARGE };
-  const leads = improved(outcome, base) && (state.leader === null || improved(outcome, state.leader.outcome));
-  const keepAt = outcome.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + rivalsOf(mutant));
+function judged(state: State, search: Search, base: TestResult, mutant: Mutant, testResult: TestResult): State {
+  if (testResult.status === "refused") return { ...state, effort: state.effort + HANG_SURCHARGE };
+  const leads = improved(testResult, base) && (state.leader === null || improved(testResult, state.leader.testResult));
+  const keepAt = testResult.status === "passed" ? 0 : (state.leader?.keepAt ?? state.effort + rivalsOf(mutant));
   return {
     ...state,
-    effort: state.effort + (outcome.status === "hung" ? HANG_SURCHARGE : 0),
-    search: reweighted(search, `${mutant.path}:${mutant.line}`, lineFactor(outcome, base)),
-    discounts: new Map(state.discounts).set(mutant.id, discountAfter(state, mutant, outcome, base)),
-    rejected: improved(outcome, base) ? [] : [mutant.id],
-    leader: leads ? { mutant, outcome, keepAt } : state.leader,
+    effort: state.effort + (testResult.status === "hung" ? HANG_SURCHARGE : 0),
+    search: reweighted(search, `${mutant.path}:${mutant.line}`, lineFactor(testResult, base)),
+    discounts: new Map(state.discounts).set(mutant.id, discountAfter(state, mutant, testResult, base)),
+    rejected: improved(testResult, base) ? [] : [mutant.id],
+    leader: leads ? { mutant, testResult, keepAt } : state.leader,
   };
 }
 
@@ -70,7 +70,7 @@ export function tryMutant(state: State, search: Search, base: TestResult, mutant
         const discounts = new Map(state.discounts).set(mutant.id, 0);
         return { ...state, discounts, search: reweighted(search, mutant.path, 0.5) };
       }
-      const next = judged(state, search, base, mutant, readOutcome(resultOf(calls.run) ?? ""));
+      const next = judged(state, search, base, mutant, readTestResult(resultOf(calls.run) ?? ""));
       return callFailed(calls.undo, resultOf(calls.undo)) ? { ...next, stranded: { mutant, failures: 1 } } : next;
     },
   };
@@ -85,13 +85,14 @@ export function keepMutant(state: State, base: TestResult, mutant: Mutant): Move
     calls: [calls.apply, calls.run],
     learn(resultOf) {
       if (callFailed(calls.apply, resultOf(calls.apply))) return { ...state, leader: null };
-      const rerun = readOutcome(resultOf(calls.run) ?? "");
+      const rerun = readTestResult(resultOf(calls.run) ?? "");
       // A busy machine or a refused call is no evidence against the first run.
-      const outcome = rerun.status === "hung" || rerun.status === "refused" ? (state.leader?.outcome ?? rerun) : rerun;
-      if (!improved(outcome, base)) return { ...state, leader: null, stranded: { mutant, failures: 0 } };
+      const testResult =
+        rerun.status === "hung" || rerun.status === "refused" ? (state.leader?.testResult ?? rerun) : rerun;
+      if (!improved(testResult, base)) return { ...state, leader: null, stranded: { mutant, failures: 0 } };
       return {
         ...state,
-        outcome,
+        testResult,
         files: new Map(state.files).set(mutant.path, applied(state.files.get(mutant.path) ?? "", mutant)),
         kept: [...state.kept, mutant],
         leader: null,

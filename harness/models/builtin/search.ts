@@ -56,17 +56,17 @@ function loopFactor(mutant: Mutant, control: ReadonlySet<number>, hung: boolean)
 
 export function openSearch(
   files: ReadonlyMap<string, string>,
-  outcome: TestResult,
+  testResult: TestResult,
   instruction: string,
   seed: number,
 ): Search {
   const program: Program = { sources: [], tests: [] };
   for (const [path, text] of files) program[isTest(path, text) ? "tests" : "sources"].push(outline(path, text));
   const names = new Set(program.sources.flatMap((code) => code.tokens.map(({ text }) => text)));
-  const missing = missingCode(outcome, names);
+  const missing = missingCode(testResult, names);
   if (missing !== undefined) return { candidates: [], feedback: new Map(), size: 0, missing };
 
-  const suspicion = suspicionOf(program, outcome, instruction);
+  const suspicion = suspicionOf(program, testResult, instruction);
   const suspects = program.sources
     .flatMap((code) =>
       [...new Set(code.tokens.filter(({ kind }) => kind !== "symbol").map(({ line }) => line))]
@@ -81,7 +81,7 @@ export function openSearch(
     const control = loopControl(code);
     return mutantsOf(code, instruction, (line) => scores.has(line)).map((mutant) => ({
       mutant,
-      weight: mutant.prior * (scores.get(mutant.line) ?? 0) * loopFactor(mutant, control, outcome.status === "hung"),
+      weight: mutant.prior * (scores.get(mutant.line) ?? 0) * loopFactor(mutant, control, testResult.status === "hung"),
       draw: -Math.log(1 - random()),
     }));
   });

@@ -13,12 +13,12 @@ export interface Knowledge {
   /** Files that may have been cut short. */
   partial: ReadonlySet<string>;
   /** The test result for the current program. */
-  outcome: TestResult | null;
+  testResult: TestResult | null;
   /** How many time-outs the unmutated tests have overrun. */
   overruns: number;
   search: Search | null;
   /** The best mutant so far, to be kept once the effort reaches `keepAt`. */
-  leader: { mutant: Mutant; outcome: TestResult; keepAt: number } | null;
+  leader: { mutant: Mutant; testResult: TestResult; keepAt: number } | null;
   /** A rejected mutant that is still in its file, and how often undoing it has failed. */
   stranded: { mutant: Mutant; failures: number } | null;
   kept: readonly Mutant[];
@@ -49,7 +49,7 @@ export function noKnowledge(): Knowledge {
     asked: new Set(),
     files: new Map(),
     partial: new Set(),
-    outcome: null,
+    testResult: null,
     overruns: 0,
     search: null,
     leader: null,

@@ -1,6 +1,6 @@
 import { guessTestCommand, pathsImported, pathsMentioned } from "./layout.js";
 import type { Move, State } from "./state.js";
-import { readOutcome } from "./test-result.js";
+import { readTestResult } from "./test-result.js";
 import { type Call, callFailed, listCall, readCall, readContent, readListing, testCall } from "./toolbox.js";
 
 /**
@@ -24,7 +24,7 @@ export function mutantTestCall(state: State): Call | null {
 /** Runs the tests on the program as it stands, and then lists the files if that is still to do. */
 export function lookAround(state: State): Move | null {
   const seconds = TIMEOUTS[state.overruns] ?? TIMEOUTS[1];
-  const test = state.outcome === null ? testsWithin(state, seconds) : null;
+  const test = state.testResult === null ? testsWithin(state, seconds) : null;
   const list = state.listing === null ? listCall(state.tools) : null;
   if (test === null && list === null) return null;
   return {
@@ -33,21 +33,21 @@ export function lookAround(state: State): Move | null {
     learn(resultOf) {
       const listed = list === null ? state : { ...state, listing: readListing(resultOf(list) ?? "") };
       if (test === null) return listed;
-      const outcome = readOutcome(resultOf(test) ?? "");
-      if (outcome.status !== "hung") return { ...listed, outcome };
+      const testResult = readTestResult(resultOf(test) ?? "");
+      if (testResult.status !== "hung") return { ...listed, testResult };
       const overruns = state.overruns + 1;
-      return { ...listed, overruns, outcome: overruns < TIMEOUTS.length ? null : outcome };
+      return { ...listed, overruns, testResult: overruns < TIMEOUTS.length ? null : testResult };
     },
   };
 }
 
 function unreadPaths(state: State): string[] {
   const listed = [...(state.listing?.keys() ?? [])];
-  const traced = state.outcome?.frames.map(({ path }) => path) ?? [];
+  const traced = state.testResult?.frames.map(({ path }) => path) ?? [];
   const imported = [...state.files].flatMap(([path, text]) => pathsImported(path, text));
   const leads = [...pathsMentioned([state.instruction, ...traced].join("\n")), ...imported];
   const isComplete = listed.length > 0 && listed.length <= MAX_FILES;
-  // In a large project the leads come first, and the listing only fills what room they leave.
+  // In a large project, files that are named or imported come first. The listing only fills the room that is left.
   const likely = isComplete ? listed : leads.filter((path) => listed.length === 0 || listed.includes(path));
   const unread = (paths: string[]): string[] => [...new Set(paths)].filter((path) => !state.asked.has(path));
   return (unread(likely).length > 0 ? unread(likely) : unread(listed)).slice(

@@ -42,14 +42,15 @@ function reachFrom(blocks: readonly Block[], names: readonly string[], strength 
 }
 
 /** The blocks reached by each failing test or assertion, and by each passing test. */
-function spectrum(program: Program, outcome: TestResult): { failing: Reach[]; passing: Reach[] } {
+function spectrum(program: Program, testResult: TestResult): { failing: Reach[]; passing: Reach[] } {
   const blocks = [...program.sources, ...program.tests].flatMap((code) => code.blocks);
   const callable = blocks.filter(({ kind }) => kind !== "test");
   const failing: Reach[] = [];
   const passing: Reach[] = [];
   for (const code of program.tests) {
-    const traced = outcome.frames.filter((frame) => isIn(frame, code)).map(({ line }) => line);
-    const isNamed = (name: string): boolean => name.length > 3 && outcome.headings.some((line) => line.includes(name));
+    const traced = testResult.frames.filter((frame) => isIn(frame, code)).map(({ line }) => line);
+    const isNamed = (name: string): boolean =>
+      name.length > 3 && testResult.headings.some((line) => line.includes(name));
     const labelled = code.tokens.filter(({ kind, text }) => kind === "string" && isNamed(text.slice(1, -1)));
     const lines = [...new Set([...traced, ...labelled.map(({ line }) => line)])];
     const namesAt = (line: number): string[] => namesOf(tokensBetween(code, line, extentOf(code, line)));
@@ -68,15 +69,15 @@ function spectrum(program: Program, outcome: TestResult): { failing: Reach[]; pa
       failing.push(reachFrom(callable, namesAt(line), 1, reachFrom(callable, leadUp, 0.25)));
     }
   }
-  const printed = reachFrom(callable, outcome.headings.join(" ").match(/[\w$]+/g) ?? []);
+  const printed = reachFrom(callable, testResult.headings.join(" ").match(/[\w$]+/g) ?? []);
   const own = program.sources.flatMap((code) => code.blocks);
   const touchesSource = (reach: Reach): boolean => own.some((block) => reach.has(block));
   const found = failing.filter(touchesSource);
   return { failing: found.length > 0 ? found : [printed].filter(touchesSource), passing };
 }
 
-function blockScores(program: Program, outcome: TestResult, instruction: string): Reach {
-  const { failing, passing } = spectrum(program, outcome);
+function blockScores(program: Program, testResult: TestResult, instruction: string): Reach {
+  const { failing, passing } = spectrum(program, testResult);
   const blocks = program.sources.flatMap((code) => code.blocks);
   const mentioned = reachFrom(blocks, instruction.match(/(?<![\w$])[\w$]+(?=[(`])|\b\w+[A-Z_]\w+/g) ?? []);
   const sum = (reaches: Reach[], block: Block): number => reaches.reduce((all, one) => all + (one.get(block) ?? 0), 0);
@@ -91,10 +92,10 @@ function blockScores(program: Program, outcome: TestResult, instruction: string)
   return new Map(scores.map(([block, score]) => [block, score / top]));
 }
 
-export function suspicionOf(program: Program, outcome: TestResult, instruction: string): Suspicion {
-  const scores = blockScores(program, outcome, instruction);
+export function suspicionOf(program: Program, testResult: TestResult, instruction: string): Suspicion {
+  const scores = blockScores(program, testResult, instruction);
   const instructionWords = new Set(wordsOf(instruction));
-  const failed = new Set(wordsOf(outcome.headings.map((line) => line.replace(/\(\w+\..*/, "")).join(" ")));
+  const failed = new Set(wordsOf(testResult.headings.map((line) => line.replace(/\(\w+\..*/, "")).join(" ")));
   return (code, line) => {
     const block = blockAt(code, line);
     const words = [...new Set(wordsOf(code.lines[line - 1] ?? ""))];
@@ -104,7 +105,7 @@ export function suspicionOf(program: Program, outcome: TestResult, instruction: 
       if (failed.has(word)) overlap += 0.3;
       else if (instructionWords.has(word)) overlap += 0.1;
     }
-    const frames = outcome.frames.filter((frame) => isIn(frame, code));
+    const frames = testResult.frames.filter((frame) => isIn(frame, code));
     const isTraced = frames.some((frame) => frame.line === line);
     const isNearTrace = block !== undefined && frames.some((frame) => blockAt(code, frame.line) === block);
     const blockScore = block === undefined ? OUTSIDE_BLOCKS : (scores.get(block) ?? UNREACHED);

@@ -75,8 +75,8 @@ function statusOf(text: string, looksClean: boolean): TestResult["status"] {
   return ending[1] === "0" ? "passed" : "failed";
 }
 
-export function readOutcome(output: string): TestResult {
-  // Whatever follows the ending was added by middleware.
+export function readTestResult(output: string): TestResult {
+  // Whatever follows the line with the exit code or time-out was added by middleware.
   const ending = ENDING.exec(output);
   const own = ending ? output.slice(0, ending.index + ending[0].length) : output;
   const text = stripVTControlCharacters(own).replaceAll("\r", "").replace(DURATION, "");
@@ -141,8 +141,8 @@ const ABSENT_NAME =
   /(?<![\w$])([\w$]+)\)? is not a (?:function|constructor)|AttributeError: .{0,500}has no attribute '(\w+)'/;
 
 /** The error that shows that code has yet to be written, which no mutation can do. */
-export function missingCode(outcome: TestResult, sourceNames: ReadonlySet<string>): string | undefined {
-  return outcome.symptoms
+export function missingCode(testResult: TestResult, sourceNames: ReadonlySet<string>): string | undefined {
+  return testResult.symptoms
     .find((line) => {
       // A name that the source does use is more likely called on the wrong value.
       const name = ABSENT_NAME.exec(line)?.slice(1).join("");

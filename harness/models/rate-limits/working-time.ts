@@ -22,7 +22,7 @@ function waitTimeOf(signal: AbortSignal): WaitTime {
 }
 
 /** Makes waits under either signal count for both. */
-export function shareQueueTime(parent: AbortSignal, child: AbortSignal): void {
+export function shareWaitTime(parent: AbortSignal, child: AbortSignal): void {
   waitTimes.set(child, waitTimeOf(parent));
 }
 

@@ -97,7 +97,7 @@ const PLAIN_OVERFLOW = anyOf(
   /context.?(length|window|size).?exceeded|(prompt|input) is too long|maximum context length is/,
   /(上下文|输入|prompt).{0,6}(超过|超出|超长|过长)|(超过|超出).{0,12}上下文/,
 );
-/** Validators call any value an input, the cap on the output too. */
+/** A validation error says "input" for any field, even the output cap, so that word need not mean the prompt. */
 const VALIDATOR_WORDS = /input should be|input validation error|['"]input['"]:/gi;
 /** vLLM subtracts the prompt from the window, and then complains of what is left. */
 const NEGATIVE_ROOM = /max tokens must be at least 1, got (-\d|0)/i;

@@ -1,6 +1,6 @@
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** The proxy that the environment names for a URL. Loopback is always direct: a proxy would reach its own. */
+/** The proxy that the environment names for a URL. Loopback is direct, since a proxy's loopback is not ours. */
 export function proxyFor(url: URL, env: Environment): string | null {
   const read = (name: string): string => env[name] || env[name.toUpperCase()] || "";
   const secure = url.protocol === "https:";

@@ -79,8 +79,8 @@ async function makePlan(
  * Accepted steps are kept.
  */
 async function currentPlan(settings: PlanSettings, context: WorkflowContext): Promise<Item[] | WorkflowEnding> {
-  const { plan, planInDoubt, closed } = context.progress();
-  if (plan && !planInDoubt) return plan;
+  const { plan, needsReplanning, closed } = context.progress();
+  if (plan && !needsReplanning) return plan;
   const relaxed = { ...settings, study: false, requireTests: false, requireDocs: false };
   const made = await (plan ? makePlan(relaxed, context, plan) : makePlan(settings, context));
   if (isEnding(made)) return made;
@@ -89,7 +89,7 @@ async function currentPlan(settings: PlanSettings, context: WorkflowContext): Pr
   return items;
 }
 
-/** What a shared history would have told the implementer. */
+/** Without a shared history, the implementer is told here what it would have read there. */
 function progressSoFar(item: Item, context: WorkflowContext): string[] {
   const { plan, closed } = context.progress();
   const lines = statusOf(plan ?? [], closed).map(

@@ -86,7 +86,7 @@ async function rerun(validation: readonly Validation[], settings: Settings, cont
     const { text, process } = await context.run("validation", command, seconds);
     shown.push(`$ ${command}\n${text}\n[expected exit code ${exitCode}]`);
     if (process && !process.timedOut && process.exitCode === exitCode) continue;
-    // How much a command printed before it was killed is chance.
+    // A timed-out command's output varies by chance, so it is left out to keep the finding the same each time.
     if (process?.timedOut) findings.push(`\`${command}\` timed out after ${seconds} s. It must end by itself.`);
     else findings.push(`\`${command}\` must exit with ${exitCode}, and did not:\n${excerpt(text)}`);
   }

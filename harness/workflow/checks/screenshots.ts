@@ -90,7 +90,7 @@ export const screenshotsCheck = definePart(
       const seen = await captureSite(settings, context.progress().closed.at(-1)?.files ?? [], context);
       if (!seen) return textParts(`There is no page to show yet. ${noPage(settings)}`);
       if (seen.trouble) return { ending: "hold", why: notTaken(seen.trouble) };
-      // A hold here would leave nobody to set the task that shortens the page.
+      // Do not hold the run here, or the architect could never set a task that shortens the page.
       const long = tooLong(seen, settings).map((fact) => `${fact} No visual task can pass until it fits.`);
       return [...textParts([...seen.faults, ...long].join("\n")), ...seen.evidence];
     },

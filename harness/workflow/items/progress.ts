@@ -72,7 +72,7 @@ export interface Progress {
   briefs: Record<string, Brief>;
   plan: Item[] | null;
   /** Steps of the plan failed, and a person has since said something about it. */
-  planInDoubt: boolean;
+  needsReplanning: boolean;
   current: Current | null;
   returned: Pick<Current, "item" | "start"> | null;
   closed: Closed[];
@@ -88,7 +88,7 @@ export const NO_PROGRESS: Progress = {
   returned: null,
   closed: [],
   notes: [],
-  planInDoubt: false,
+  needsReplanning: false,
 };
 
 export const findingsOf = (attempt: Attempt | undefined): string[] =>
@@ -98,8 +98,8 @@ function afterResuming(progress: Progress, note: string | null): Progress {
   const { current } = progress;
   const closed = progress.closed.filter(({ outcome }) => outcome !== "failed");
   const notes = note ? [...progress.notes, note] : progress.notes;
-  const planInDoubt = progress.planInDoubt || (note !== null && closed.length < progress.closed.length);
-  if (!current) return { ...progress, closed, notes, planInDoubt };
+  const needsReplanning = progress.needsReplanning || (note !== null && closed.length < progress.closed.length);
+  if (!current) return { ...progress, closed, notes, needsReplanning };
   const { item, attempts } = current;
   const objective = `${item.objective}\n\nThe user adds: ${note}`;
   const earlier = attempts.length > 0 ? findingsOf(attempts.at(-1)) : current.earlier;
@@ -115,7 +115,7 @@ export function advance(progress: Progress, fact: Fact): Progress {
     case "brief":
       return { ...progress, briefs: { ...progress.briefs, [fact.name]: fact.brief } };
     case "plan":
-      return { ...progress, plan: fact.items, planInDoubt: false };
+      return { ...progress, plan: fact.items, needsReplanning: false };
     case "taken": {
       const start = returned?.item.id === fact.item.id ? returned.start : fact.tree;
       const taken = { item: fact.item, start, attempts: [], submitted: null, earlier: [] };

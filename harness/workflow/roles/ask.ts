@@ -64,7 +64,7 @@ async function askWithRepairs<Value>(
 
   async function open(halvings: number): Promise<Message[]> {
     const shorten = (text: string): string => clip(text, Math.ceil(text.length / 2 ** halvings));
-    // Images are evidence, and none is dropped to make room.
+    // Only text is cut to make room. Images are evidence, so all of them are kept.
     const aside = (question.aside ?? []).map((part) =>
       part.type === "text" ? { ...part, text: shorten(part.text) } : part,
     );

@@ -78,7 +78,7 @@ export function wrongNameOperator(code: Code): (at: number) => Mutation[] {
       const otherUses = usesOf(other, scope);
       let fits = 0.7;
       if (uses.size > 0 && otherUses.size > 0) fits = [...uses].some((use) => otherUses.has(use)) ? 1 : 0.2;
-      // A name that is declared and never used is what the wrong one most often displaced.
+      // Prefer a name that is declared and never used: a wrong name has most often taken its place.
       const idle = count(other, scope) === 1 ? 4 : 1;
       const prior = (share * fits * idle * (areAlike(name, other) ? 2.2 : 1)) / Math.sqrt(others.length);
       return replace(code, [at, at], other, Math.min(1, prior));

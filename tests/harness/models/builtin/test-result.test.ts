@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { improved, missingCode, readOutcome } from "../../../../harness/models/builtin/test-result.js";
+import { improved, missingCode, readTestResult } from "../../../../harness/models/builtin/test-result.js";
 
-const failing = (output: string) => readOutcome(`${output}\n[exit code 1]`);
+const failing = (output: string) => readTestResult(`${output}\n[exit code 1]`);
 const traceback = (line: number) =>
   `Traceback (most recent call last):\n  File "/app/test_a.py", line ${line}, in <module>\nAssertionError`;
 
