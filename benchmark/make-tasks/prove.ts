@@ -1,7 +1,7 @@
 import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Model } from "../../harness/models/model.js";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { codeOf, InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 import { writeTree } from "../../lib/files/tree.js";
 import { grade } from "../grading/grade.js";
@@ -173,7 +173,7 @@ export async function proveCommit(
     });
   } catch (error) {
     // Such as two names that differ only in case, or one that is too long.
-    if (!/^(EEXIST|ENAMETOOLONG|EILSEQ)\b/.test(messageOf(error))) throw error;
+    if (!["EEXIST", "ENAMETOOLONG", "EILSEQ"].includes(codeOf(error) ?? "")) throw error;
     return { reason: "unusable-files", detail: `This file system cannot hold its files. ${messageOf(error)}` };
   }
 }

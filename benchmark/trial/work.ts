@@ -18,6 +18,7 @@ import { HARNESS_ROLE } from "../../harness/workflow/context.js";
 import { runWorkflow, stopReasonOf } from "../../harness/workflow/loop.js";
 import { type ModelBinding, routedModel } from "../../harness/workflow/roles/model-bindings.js";
 import { TRIAL_HOST } from "../../harness/workflow/trial-host.js";
+import { unlessAborted } from "../../lib/abort.js";
 import { InfrastructureError } from "../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../lib/timers.js";
 import { protectedMatcher } from "../grading/protected-files.js";
@@ -137,12 +138,10 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
   };
   const baseCalls = setup.intercept?.(plain, sandbox) ?? plain;
   const backstop = new AbortController();
-  const { signal } = backstop;
-  const abort = (): void => backstop.abort(setup.signal.reason);
-  setup.signal.throwIfAborted();
-  let disarm = afterWorkingTime(signal, backstopMs(meter), abort);
-  setup.signal.addEventListener("abort", abort);
-  const abandoned = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  const signal = AbortSignal.any([setup.signal, backstop.signal]);
+  signal.throwIfAborted();
+  const arm = (): (() => void) => afterWorkingTime(signal, backstopMs(meter), () => backstop.abort());
+  let disarm = arm();
   let waitingSince: number | null = null;
   const model: Model = {
     async complete(request, callSignal) {
@@ -151,14 +150,14 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
       waitingSince = null;
       // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
       disarm();
-      if (!signal.aborted) disarm = afterWorkingTime(signal, backstopMs(meter), abort);
+      if (!signal.aborted) disarm = arm();
       return completion;
     },
   };
   try {
     const parts = { model, runTool: baseCalls.runTool, meter, workspace, contextWindow, signal };
     // A user's own tool may ignore the signal.
-    return await Promise.race([(hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), abandoned]);
+    return await unlessAborted((hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), signal);
   } catch (error) {
     if (error instanceof WorkOver) return error.ending;
     if (setup.signal.aborted || !signal.aborted) throw error;
@@ -170,6 +169,5 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     );
   } finally {
     disarm();
-    setup.signal.removeEventListener("abort", abort);
   }
 }

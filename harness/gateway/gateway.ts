@@ -80,8 +80,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const limitConcurrency = pLimit(MAX_CALLS_AT_ONCE);
   const underWay = new Set<Promise<void>>();
   const finishing = new Set<Promise<void>>();
-  const queued = new Set<() => void>();
-  const cutOff = new AbortController();
+  const stopping = new AbortController();
   let serving = true;
   let refuse: (reason: unknown) => void = () => {};
   const refused = new Promise<unknown>((resolve) => {
@@ -109,7 +108,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       lingerMs,
       timeoutMs,
       onFinished,
-      signal: cutOff.signal,
+      signal,
     };
     if (route.purpose === "count") return forward(forwarding).then(() => null);
     // The results that a refused request brings are still part of the trajectory.
@@ -131,15 +130,14 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     const left = new AbortController();
     const leave = (): void => left.abort();
     response.once("close", leave);
-    queued.add(leave);
+    const givenUp = AbortSignal.any([left.signal, stopping.signal]);
     try {
-      return await transport.permit?.(() => JSON.stringify(body), left.signal, signal);
+      return await transport.permit?.(() => JSON.stringify(body), givenUp, signal);
     } catch (error) {
-      if (!left.signal.aborted) refuse(error);
+      if (!givenUp.aborted) refuse(error);
       return undefined;
     } finally {
       response.off("close", leave);
-      queued.delete(leave);
     }
   }
 
@@ -185,16 +183,12 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const stop = (): void => {
     serving = false;
     retryWaits.end();
-    for (const leave of queued) leave();
+    stopping.abort();
     tunnel.close();
   };
-  const abort = (): void => {
-    stop();
-    cutOff.abort();
-  };
-  if (signal.aborted) abort();
+  if (signal.aborted) stop();
   signal.throwIfAborted();
-  signal.addEventListener("abort", abort, { once: true });
+  signal.addEventListener("abort", stop, { once: true });
   return {
     url: `http://127.0.0.1:${tunnel.port}`,
     token,
@@ -207,7 +201,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     async close() {
       stop();
       await Promise.all(underWay);
-      signal.removeEventListener("abort", abort);
+      signal.removeEventListener("abort", stop);
     },
   };
 }

@@ -72,7 +72,7 @@ export interface ImageRecipe {
 export interface Terminal {
   /** Returns when the command exits; what it started lives on. Throws an InfrastructureError if the sandbox is dead. */
   exec(command: string, options?: ExecOptions): Promise<ExecResult>;
-  /** Throws a FileError if it is missing, no regular file, or larger than `maxBytes`. */
+  /** Throws a MissingFileError, or a FileError if it is no regular file or is larger than `maxBytes`. */
   readFile(path: string, maxBytes?: number): Promise<Uint8Array>;
   /** Makes the folders above it. Throws a FileError if it cannot. */
   writeFile(path: string, bytes: Uint8Array): Promise<void>;
@@ -127,3 +127,6 @@ export interface Sandbox extends Terminal {
 export class FileError extends Error {
   override readonly name = "FileError";
 }
+
+/** The file to read does not exist. */
+export class MissingFileError extends FileError {}

@@ -3,10 +3,9 @@ import { PLANNING, QUESTION, RESPONSE } from "../../harness/workflow/backlog/lay
 import { firstLine } from "../../harness/workflow/backlog/markdown.js";
 import { verifyCommandOf } from "../../harness/workflow/backlog/planning.js";
 import { questionIn, saidIn } from "../../harness/workflow/backlog/question.js";
-import { InputError } from "../../lib/errors.js";
 import { DecodingError } from "../../lib/input/decoding.js";
 import { clip } from "../../lib/text/clip.js";
-import { readProjectFile, requireFolder } from "./project-files.js";
+import { readProjectFile, requireFolder, UnusableFileError } from "./project-files.js";
 
 export interface HealthTools {
   dirtyPaths(): Promise<string[]>;
@@ -60,7 +59,7 @@ export async function workHealth(
 ): Promise<{ ok: boolean; checks: HealthCheck[] }> {
   requireFolder(directory);
   const refused = (error: unknown): Finding => {
-    if (error instanceof DecodingError || (error instanceof InputError && error.message.startsWith("Cannot use")))
+    if (error instanceof DecodingError || error instanceof UnusableFileError)
       return { ok: false, detail: error.message };
     throw error;
   };

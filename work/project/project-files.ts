@@ -6,15 +6,22 @@ import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { overLimit } from "../../lib/input/read-bytes.js";
 
+/** A path in the project that cannot be read or written as a plain file. */
+export class UnusableFileError extends InputError {
+  constructor(file: string, cause: string) {
+    super(`Cannot use ${file}: ${cause}.`);
+  }
+}
+
 /** A model has written in the folder, so a link in it could lead anywhere on the host. */
 function withSafePath<Result>(folder: string, path: string, use: (file: string) => Result): Result {
   const file = join(folder, path);
   try {
     if (staysInside(folder, path)) return use(file);
   } catch (error) {
-    throw new InputError(`Cannot use ${file}: ${codeOf(error) === "EACCES" ? "permission denied" : messageOf(error)}.`);
+    throw new UnusableFileError(file, codeOf(error) === "EACCES" ? "permission denied" : messageOf(error));
   }
-  throw new InputError(`Cannot use ${file}: it must be a plain file in plain folders. Links are never followed.`);
+  throw new UnusableFileError(file, "it must be a plain file in plain folders. Links are never followed");
 }
 
 /** Null if there is no such file. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { unlessAborted } from "../../../lib/abort.js";
 import { hashJson } from "../../../lib/hash.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 import { CHARACTERS_PER_TOKEN } from "../../loop/messages.js";
@@ -47,15 +48,6 @@ export function estimateTokens(request: string): number {
   let characters = request.length;
   for (const [run] of request.matchAll(/[A-Za-z0-9+/]+/g)) characters -= Math.max(0, run.length - IMAGE_CHARACTERS);
   return Math.ceil(characters / CHARACTERS_PER_TOKEN);
-}
-
-/** Rejects as soon as the signal aborts, whatever becomes of the work. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
 
 /** Undefined for a model with no limit. */

@@ -1,7 +1,7 @@
 import type { FileEntry } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { archiveOf } from "../docker/archive.js";
-import { type ExecOptions, FileError, type Terminal } from "../sandbox.js";
+import { type ExecOptions, FileError, MissingFileError, type Terminal } from "../sandbox.js";
 import type { RawResult, ShellPool } from "./shell-pool.js";
 
 /** For a sandbox whose paths are not what the model is told they are. */
@@ -11,11 +11,13 @@ export interface PathMapping {
 }
 
 const COMMAND_NOT_FOUND = 127;
+/** READ's exit code for a missing file. Neither bash nor `head` uses it. */
+const NO_SUCH_FILE = 66;
 /** The shell takes its requests a byte at a time, so beyond this a pipe to `cat` is quicker. */
 const INLINE_WRITE_BYTES = 6000;
 
 /** `read` fails when it meets the end before a NUL or its limit: then it has the whole of a small text file. */
-const READ = `[ -e "$TARGET" ] || { echo "no such file" >&2; return 1; }
+const READ = `[ -e "$TARGET" ] || return ${NO_SUCH_FILE}
 [ -f "$TARGET" ] || { echo "not a regular file" >&2; return 1; }
 [ -r "$TARGET" ] || { echo "permission denied" >&2; return 1; }
 local LC_ALL=C content
@@ -72,6 +74,7 @@ export function terminalOver(
     async readFile(path, maxBytes = LIMITS.sandboxFileBytes) {
       const options = { env: { LIMIT: String(maxBytes + 1) }, maxBytes: maxBytes + 1, inline: true };
       const result = await onFile(READ, path, options);
+      if (result.exitCode === NO_SUCH_FILE) throw new MissingFileError(`${toShown(path)}: no such file`);
       requireSuccess(result, path);
       const bytes = result.stdout.bytes();
       if (bytes.length > maxBytes) throw new FileError(`${toShown(path)}: larger than ${maxBytes} bytes`);

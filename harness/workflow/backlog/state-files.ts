@@ -1,5 +1,5 @@
 import { quote } from "../../../lib/text/shell-quote.js";
-import { FileError, type Sandbox } from "../../sandboxes/sandbox.js";
+import { FileError, MissingFileError, type Sandbox } from "../../sandboxes/sandbox.js";
 import type { WorkflowContext } from "../parts.js";
 import { decodeExactly, encodeLike } from "./encoding.js";
 
@@ -21,7 +21,7 @@ async function bytesOf(sandbox: Sandbox, path: string): Promise<Uint8Array | nul
   try {
     return await sandbox.readFile(path);
   } catch (error) {
-    if (error instanceof FileError && error.message.endsWith("no such file")) return null;
+    if (error instanceof MissingFileError) return null;
     throw error;
   }
 }

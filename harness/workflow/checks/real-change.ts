@@ -5,6 +5,7 @@ import { type Edit, readEdits } from "../tree/edits.js";
 import type { Changes } from "../tree/snapshot.js";
 import { digestIn } from "../tree/snapshot.js";
 
+/** `work` stores findings as text alone, and a resumed plan recognises this one by equality. Do not reword it. */
 export const NO_REAL_CHANGE =
   "No real change was made. White space, test output and the workflow's own documents do not count.";
 

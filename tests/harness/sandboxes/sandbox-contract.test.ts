@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it, vi } from "vitest";
 import { SANDBOX_KINDS } from "../../../harness/sandboxes/registry.js";
-import { FileError } from "../../../harness/sandboxes/sandbox.js";
+import { MissingFileError } from "../../../harness/sandboxes/sandbox.js";
 import { needs } from "../../support/services.js";
 import { entry, sharedSandbox } from "./sandboxes.js";
 
@@ -135,7 +135,7 @@ describe.each(SANDBOX_KINDS)("a %s sandbox", (kind) => {
   it("refuses a file that is missing, too large or not regular", async () => {
     const { readFile, writeFile } = await sandbox();
     await exec("mkdir folder; mkfifo pipe; echo 12345 >six");
-    await expect(readFile("missing")).rejects.toThrow(new FileError("missing: no such file"));
+    await expect(readFile("missing")).rejects.toThrow(new MissingFileError("missing: no such file"));
     await expect(readFile("pipe")).rejects.toThrow("not a regular file");
     await expect(readFile("six", 5)).rejects.toThrow("larger than 5 bytes");
     await expect(writeFile("folder", randomBytes(500_000))).rejects.toThrow("not a regular file");
