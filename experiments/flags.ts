@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { SCOPES } from "../analysis/stats/scope.js";
 import { MODEL_NAMES } from "../harness/models/model-names.js";
 import { SANDBOX_KINDS } from "../harness/sandboxes/registry.js";
 
@@ -12,6 +13,11 @@ export function numberWhere(holds: (value: number) => boolean, expected: string)
 
 export function wholeFrom(least: number): (text: string) => number {
   return numberWhere((value) => Number.isSafeInteger(value) && value >= least, `a whole number, ${least} or more`);
+}
+
+function repeatsOrAuto(text: string): number | "auto" {
+  if (text.trim().toLowerCase() === "auto") return "auto";
+  return numberWhere((value) => Number.isSafeInteger(value) && value >= 1, "a whole number, 1 or more, or auto")(text);
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {
@@ -76,7 +82,16 @@ const FLAGS = {
   "--base-url": { value: "url", help: "send the model's name, as typed, to this OpenAI-compatible endpoint" },
   "--api-key-env": { value: "var", help: "the variable that holds the endpoint's key" },
   "--name": { value: "run", help: "the same name resumes or extends a run (default: a fresh one)" },
-  "--repeats": { value: "n", help: "trials of each task in each arm (default: 1)", parse: wholeFrom(1) },
+  "--repeats": {
+    value: "n",
+    help: "trials of each task in each arm (default: 1); for compare and gate, auto spends them where they tell most",
+    parse: repeatsOrAuto,
+  },
+  "--scope": {
+    value: "scope",
+    help: "which effect the verdict is about (default: similar-tasks, or with --from the run's own)",
+    choices: SCOPES,
+  },
   "--seed": {
     value: "n",
     help: "for the order of trials, and for builtin (default: 0)",

@@ -22,7 +22,12 @@ export const settingsSchema = z.strictObject({
   baseUrl: text.optional(),
   apiKeyEnv: text.optional(),
   profiles: z.record(z.string(), profileSchema).default({}),
-  repeats: z.number().int().min(1).max(LIMITS.repeats).default(1),
+  repeats: z
+    .union(
+      [z.number().int().min(1).max(LIMITS.repeats), z.literal("auto")],
+      `expected a whole number from 1 to ${LIMITS.repeats}, or "auto"`,
+    )
+    .default(1),
   concurrency: z.number().int().min(1).max(LIMITS.concurrency).optional(),
   queue: text.optional(),
   sandbox: z.enum(SANDBOX_KINDS).optional(),

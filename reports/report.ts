@@ -19,7 +19,7 @@ export type Block =
 /** Plain data. `title`, `answer`, `summary` and `notes` hold no control characters, so a terminal can print them. */
 export interface Report {
   title: string;
-  /** One sentence. */
+  /** A sentence or two. */
   answer: string;
   /** For a benchmark of several harnesses, the paired comparison's sentence. */
   verdict?: string;

@@ -1,5 +1,5 @@
 import type { AblateOptions } from "../index.js";
-import { command, marginFlag, questionFlags } from "./cli/flags.js";
+import { command, questionFlags, verdictFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 function commaList(value: string, earlier: string[] = []): string[] {
@@ -12,7 +12,7 @@ const program = command("ablate")
   .option("--sections <file>", "treat each heading's section of this prompt or AGENTS.md as a component")
   .option("--components <a,b,c>", "with --from, the columns that say which components were on", commaList);
 
-await main<AblateOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
+await main<AblateOptions>(questionFlags(verdictFlags(program)), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.ablate(options));
   const answer = await lab.ablate(options);
   return show.answer(answer, answer.finding ?? { components: [], interactions: [] });

@@ -1,6 +1,6 @@
 import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { CompareOptions } from "../index.js";
-import { command, marginFlag, questionFlags } from "./cli/flags.js";
+import { command, questionFlags, verdictFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("compare")
@@ -10,9 +10,16 @@ const program = command("compare")
   .option("--pilot <n>", "run only this many tasks, price the plan and recommend a size", wholeFrom(1))
   .option("--stop-early", "look five times, and stop once the answer is clear or out of reach");
 
-const NO_FINDING = { tasks: 0, verdict: "inconclusive", passRate: null, tokens: null };
+const NO_FINDING = {
+  tasks: 0,
+  verdict: "inconclusive",
+  onTheseTasks: null,
+  onSimilarTasks: null,
+  passRate: null,
+  tokens: null,
+};
 
-await main<CompareOptions>(questionFlags(marginFlag(program)), async ({ lab, options, show }) => {
+await main<CompareOptions>(questionFlags(verdictFlags(program)), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.compare(options));
   const answer = await lab.compare(options);
   return show.answer(answer, { ...(answer.finding ?? NO_FINDING), predictionErrors: answer.predictionErrors });

@@ -1,3 +1,4 @@
+import { flag } from "../experiments/flags.js";
 import type { GateOptions } from "../index.js";
 import { command, questionFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
@@ -11,6 +12,7 @@ const program = command("gate")
   )
   .option("--base <ref>", "with --agent: the control has those files as at this commit, the treatment as they are now")
   .option("--policy <file>", "JSON that sets each check to reject, warn or off, and the margins")
+  .addOption(flag("--scope", "which effect the checks are about (default: these-tasks, or with --from the run's own)"))
   .option("--strict", "exit with 3 on a warning too")
   .option("--stop-early", "look five times, and stop on a pass or a fail");
 

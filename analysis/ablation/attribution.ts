@@ -8,12 +8,13 @@ import { requireOneModel, type TaskPair } from "../compare/pairs.js";
 import { kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
 import { checkedMargin, type Estimate, type Judgement, judgeTogether } from "../stats/effect.js";
-import { boundaryWarnings, zOf } from "../stats/looks.js";
+import { type Basis, basisOf, boundaryWarnings } from "../stats/looks.js";
+import { type BothScopes, inBothScopes, inScope, type Scope } from "../stats/scope.js";
 import { agreed } from "../stats/second-count.js";
 import { type AttributionMethod, type Contrast, type Design, designOf } from "./contrasts.js";
+import { estimateContrast } from "./estimates.js";
 import { chooseSubset, type SubsetChoice } from "./smallest-subset.js";
 import {
-  estimateContrast,
   maskOf,
   type SubsetMeans,
   type SubsetOutcomes,
@@ -42,7 +43,10 @@ interface Unmeasured {
   verdict: "inconclusive";
 }
 
-export type ComponentShare = ((Estimate & Judgement) | Unmeasured) & {
+/** An estimate in the chosen scope, with both scopes beside it. */
+export interface Judged extends Estimate, Judgement, BothScopes<Estimate & Judgement> {}
+
+export type ComponentShare = (Judged | Unmeasured) & {
   name: string;
   /** The plain average of what adding it does, over the subsets that lack it. */
   mainEffect: number | null;
@@ -51,17 +55,17 @@ export type ComponentShare = ((Estimate & Judgement) | Unmeasured) & {
 };
 
 /** What two components do together beyond the sum of what each does alone. */
-export interface Interaction extends Estimate, Judgement {
+export interface Interaction extends Judged {
   names: [string, string];
 }
 
-export interface Attribution extends SubsetChoice {
+export interface Attribution extends SubsetChoice, Basis {
   /** Judged together, under Holm's correction. A component that no two subsets isolate has null figures. */
   components: ComponentShare[];
   /** The pairs that could be measured. They get a Holm's correction of their own. */
   interactions: Interaction[];
   /** All components against none. */
-  total: (Estimate & Judgement) | null;
+  total: Judged | null;
   method: AttributionMethod;
   /** A warning that says what the shares are confounded with. Null for exact Shapley values. */
   confounding: string | null;
@@ -71,7 +75,6 @@ export interface Attribution extends SubsetChoice {
   model: string;
   metric: MetricKind;
   margin: number;
-  z: number;
   tasks: number;
   droppedTasks: TaskList;
   changedTasks: TaskList;
@@ -80,8 +83,8 @@ export interface Attribution extends SubsetChoice {
   warnings: string[];
 }
 
-/** Estimates one quantity from one count's means, or gives null where its subsets cannot. */
-type Measure = (means: SubsetMeans, design: Design) => Estimate | null;
+/** The contrast that measures one quantity with one count's subsets. It is empty where they cannot. */
+type ContrastIn = (design: Design) => Contrast;
 
 const UNMEASURED: Unmeasured = { delta: null, low: null, high: null, verdict: "inconclusive" };
 
@@ -106,43 +109,43 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   const rows = [...bySubset.values()].flat();
   requireOneModel(rows);
   const metric = resolveMetric(rows, options.metric);
-  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
+  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), ...basisOf(options) };
   const outcomes = subsetOutcomes(bySubset, metric);
   const design = designOf([...outcomes.means.keys()], names.length);
   const second = subsetMeansWithFailures(bySubset, outcomes);
   const secondDesign = designOf([...second.means.keys()], names.length);
   const obstacle = obstacleOf(outcomes.missingShare, options.unfinished);
-  const estimate = (contrast: Contrast): Estimate => estimateContrast(outcomes, contrast, standard.z);
   /**
-   * Judges a family of estimates twice: with missing trials left out, and with them counted as failures. A member that
-   * cannot be measured the first way is dropped.
+   * Judges a family of contrasts in both scopes, and in each twice: with missing trials left out, and with them counted
+   * as failures. A member that cannot be measured the first way is dropped.
    */
-  const judgeFamily = <Label>(family: [Label, Measure][]): (Label & Estimate & Judgement)[] => {
-    const judgeCount = (means: SubsetMeans, using: Design): Map<Label, Estimate & Judgement> => {
-      const estimates = family.flatMap(([label, measure]) => {
-        const found = measure(means, using);
-        return found ? [{ label, ...found }] : [];
-      });
+  const judgeFamily = <Label>(family: [Label, ContrastIn][]): (Label & Judged)[] => {
+    const judgeCount = (means: SubsetMeans, using: Design, scope: Scope): Map<Label, Estimate & Judgement> => {
+      const estimates = family
+        .map(([label, contrastIn]) => ({ label, contrast: contrastIn(using) }))
+        .filter(({ contrast }) => contrast.length > 0)
+        .map(({ label, contrast }) => ({ label, ...estimateContrast(means, contrast, { ...standard, scope }) }));
       return new Map(judgeTogether(estimates, standard).map(({ label, ...found }) => [label, found]));
     };
-    const secondCount = judgeCount(second, secondDesign);
-    return Array.from(judgeCount(outcomes, design), ([label, found]) => ({
+    const judged = inBothScopes((scope) => {
+      const secondCount = judgeCount(second, secondDesign, scope);
+      return Array.from(judgeCount(outcomes, design, scope), ([label, found]) => ({
+        label,
+        answer: agreed(found, secondCount.get(label), obstacle),
+      }));
+    });
+    return inScope(judged, standard.scope).map(({ label, answer }, at) => ({
       ...label,
-      ...agreed(found, secondCount.get(label), obstacle),
+      ...answer,
+      ...inBothScopes((scope) => inScope(judged, scope)[at]?.answer ?? answer),
     }));
   };
-  const measureOf =
-    (contrastIn: (using: Design) => Contrast): Measure =>
-    (means, using) => {
-      const contrast = contrastIn(using);
-      return contrast.length > 0 ? estimateContrast(means, contrast, standard.z) : null;
-    };
 
   const isForked = rows.some((row) => row.path !== null);
-  const shares = judgeFamily(names.map((name, at) => [{ name }, measureOf((using) => using.share(1 << at))]));
+  const shares = judgeFamily(names.map((name, at) => [{ name }, (using) => using.share(1 << at)]));
   const components = names.map((name, at): ComponentShare => {
     const share = shares.find((each) => each.name === name);
-    const mainEffect = share ? estimate(design.mainEffect(1 << at)).delta : null;
+    const mainEffect = share ? estimateContrast(outcomes, design.mainEffect(1 << at), standard).delta : null;
     return {
       name,
       ...(share ?? UNMEASURED),
@@ -153,9 +156,9 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   const pairs = names.flatMap((later, j) =>
     names
       .slice(0, j)
-      .map((earlier, i): [Pick<Interaction, "names">, Measure] => [
+      .map((earlier, i): [Pick<Interaction, "names">, ContrastIn] => [
         { names: [earlier, later] },
-        measureOf((using) => using.interaction(1 << i, 1 << j)),
+        (using) => using.interaction(1 << i, 1 << j),
       ]),
   );
   const interactions = judgeFamily(pairs);
@@ -164,7 +167,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
     [whole, 1],
     [0, -1],
   ];
-  const [total] = judgeFamily([[{}, measureOf(() => (hasEnds ? allAgainstNone : []))]]);
+  const [total] = judgeFamily([[{}, () => (hasEnds ? allAgainstNone : [])]]);
   const disputed = [
     ...shares.map(({ name, withheld }) => ({ name, withheld })),
     ...interactions.map((each) => ({ name: each.names.join(" × "), withheld: each.withheld })),
@@ -177,8 +180,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
   return {
     components,
     interactions,
-    // No metric can fall by more than 100%.
-    total: total ? { ...total, low: Math.max(-1, total.low) } : null,
+    total: total ? { ...floored(total), ...inBothScopes((scope) => floored(inScope(total, scope))) } : null,
     method: design.method,
     confounding,
     ...chooseSubset(outcomes, second, names, standard, obstacle === null),
@@ -210,6 +212,11 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
       ...taskWarnings(outcomes),
     ],
   };
+}
+
+/** No metric can fall by more than 100%. */
+function floored<Found extends Estimate>(found: Found): Found {
+  return { ...found, low: Math.max(-1, found.low) };
 }
 
 /** Each task's trials in every two subsets that differ in this component alone. */

@@ -3,7 +3,9 @@ import { direction } from "../metric.js";
 import { holm, type Standard } from "../stats/effect.js";
 import type { Interval } from "../stats/interval.js";
 import { normalCdf } from "../stats/normal.js";
-import { estimateChange, type SubsetMeans } from "./subset-outcomes.js";
+import type { Precision } from "../stats/scope.js";
+import { estimateChange } from "./estimates.js";
+import type { SubsetMeans } from "./subset-outcomes.js";
 import { type Mask, namesOf, wholeMask } from "./subsets.js";
 
 export interface SubsetResult {
@@ -26,11 +28,12 @@ export interface SubsetChoice {
 }
 
 /** The subsets for which one count rules out a loss beyond the margin. */
-function shownNoWorse(outcomes: SubsetMeans, whole: Mask, { metric, margin, z }: Standard): Set<Mask> {
+function shownNoWorse(outcomes: SubsetMeans, whole: Mask, standard: Standard & Precision): Set<Mask> {
+  const { metric, margin, z } = standard;
   // A ratio's interval is symmetric in its logarithm.
   const scaled = (change: number): number => (metric.scale === "relative" ? Math.log1p(change) : change);
   const tests = [...outcomes.means.keys()].flatMap((mask) => {
-    const gap = mask === whole ? null : estimateChange(outcomes, whole, mask, z);
+    const gap = mask === whole ? null : estimateChange(outcomes, whole, mask, standard);
     if (!gap) return [];
     const scale = gap.low > -1 ? scaled : (change: number): number => change;
     const centre = (scale(gap.low) + scale(gap.high)) / 2;
@@ -50,22 +53,22 @@ export function chooseSubset(
   first: SubsetMeans,
   second: SubsetMeans,
   components: readonly string[],
-  standard: Standard,
+  standard: Standard & Precision,
   trusted: boolean,
 ): SubsetChoice {
-  const { metric, margin, z } = standard;
+  const { metric, margin } = standard;
   const whole = wholeMask(components);
   const sign = direction(metric);
   const inFirst = shownNoWorse(first, whole, standard);
   const inSecond = shownNoWorse(second, whole, standard);
   const looksAsGood = (mask: Mask): boolean =>
     [first, second].every((outcomes) => {
-      const gap = estimateChange(outcomes, whole, mask, z);
+      const gap = estimateChange(outcomes, whole, mask, standard);
       return gap !== null && sign * gap.delta >= -margin;
     });
   const masks = [...first.means.keys()];
   const subsets = masks.map((mask): SubsetResult => {
-    const gap = mask === whole ? null : estimateChange(first, whole, mask, z);
+    const gap = mask === whole ? null : estimateChange(first, whole, mask, standard);
     return {
       components: namesOf(mask, components),
       value: mean(first.means.get(mask) ?? []),

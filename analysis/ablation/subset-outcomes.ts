@@ -1,13 +1,10 @@
-import { mean } from "simple-statistics";
 import { countOf, groupBy, knownMean } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { hasSeveralVersions, missingShareOfArm, type TaskList, taskList } from "../compare/completeness.js";
 import { type Metric, PASSED } from "../metric.js";
 import { armsWithMissingRepeats, type TrialRow } from "../rows.js";
-import { type Estimate, estimateEffect, estimateMean } from "../stats/effect.js";
 import { largestSize } from "../stats/interval.js";
 import { failureValue, meanWithFailures } from "../stats/second-count.js";
-import type { Contrast } from "./contrasts.js";
 import { bySize, type Mask } from "./subsets.js";
 
 /** The subsets that can be analysed, on the tasks that all of them have. */
@@ -66,8 +63,11 @@ export function hasGradedSubsets(rows: readonly TrialRow[]): boolean {
   return kept.length >= 2 && [...(kept[0]?.byTask.keys() ?? [])].some(isGraded);
 }
 
-/** Per-task means, which is all that a contrast needs. */
-export type SubsetMeans = Pick<SubsetOutcomes, "metric" | "tasks" | "means">;
+/** One count of the subsets' trials, which is all that a contrast needs. */
+export interface SubsetMeans extends Pick<SubsetOutcomes, "metric" | "tasks" | "means" | "trials"> {
+  /** What a missing trial counts as on each task, where missing trials are counted as failures. */
+  failures?: number[];
+}
 
 /**
  * Per-task means with missing trials counted as failures. This also includes the subsets that tried their tasks but had
@@ -79,6 +79,7 @@ export function subsetMeansWithFailures(bySubset: Map<Mask, TrialRow[]>, first: 
     ({ mask, byTask }) => first.means.has(mask) || byTask.size * 2 >= first.tasks.length,
   );
   const tasks: string[] = [];
+  const failures: number[] = [];
   const means = new Map<Mask, number[]>(arms.map((arm) => [arm.mask, []]));
   const filled = armsWithMissingRepeats(arms.map((arm) => arm.byTask));
   for (const task of new Set(arms.flatMap((arm) => [...arm.byTask.keys()]))) {
@@ -86,10 +87,17 @@ export function subsetMeansWithFailures(bySubset: Map<Mask, TrialRow[]>, first: 
     const failure = failureValue(trials, metric);
     if (failure === null) continue;
     tasks.push(task);
+    failures.push(failure);
     for (const [at, arm] of arms.entries())
       means.get(arm.mask)?.push(meanWithFailures(trials[at] ?? [], metric, failure));
   }
-  return { metric, tasks, means };
+  return {
+    metric,
+    tasks,
+    means,
+    failures,
+    trials: new Map(arms.map((arm, at) => [arm.mask, filled[at] ?? arm.byTask])),
+  };
 }
 
 export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric): SubsetOutcomes {
@@ -133,56 +141,4 @@ export function subsetOutcomes(bySubset: Map<Mask, TrialRow[]>, metric: Metric):
     droppedTasks: taskList(dropped),
     changedTasks: taskList(changed),
   };
-}
-
-/** Applies a contrast to each task. For a relative metric the result is a share of the smallest subset's mean. */
-export function estimateContrast({ metric, tasks, means }: SubsetMeans, contrast: Contrast, z: number): Estimate {
-  const values = tasks.map(() => 0);
-  for (const [mask, weight] of contrast) {
-    const outcomes = means.get(mask) ?? [];
-    for (let task = 0; task < values.length; task++)
-      values[task] = (values[task] ?? 0) + weight * (outcomes[task] ?? 0);
-  }
-  const bound = contrast.reduce((total, [, weight]) => total + Math.max(0, weight), 0);
-  if (metric.scale === "absolute") return estimateMean(values, z, bound);
-  const [base = []] = means.values();
-  const share = shareOfBase(values, base, z);
-  if (share.low >= -1 || share.delta <= -1) return share;
-  // A component can save more than the smallest subset spends only where another is shown to add to it.
-  const costsMore = (treatment: number[]): boolean =>
-    (estimateEffect({ control: base, treatment }, metric, z)?.low ?? 0) > 0;
-  return [...means.values()].some(costsMore) ? share : { ...share, low: -1 };
-}
-
-/** One subset against another, as `compare` has it: for a relative metric, a share of what `control` spends. */
-export function estimateChange(
-  { metric, means }: SubsetMeans,
-  control: Mask,
-  treatment: Mask,
-  z: number,
-): Estimate | null {
-  const before = means.get(control);
-  const after = means.get(treatment);
-  if (!before || !after) return null;
-  const found = estimateEffect({ control: before, treatment: after }, metric, z);
-  if (found) return { tasks: found.tasks, delta: found.delta, low: found.low, high: found.high, zScore: found.zScore };
-  if (mean(before) === 0) return null;
-  // A subset that spends nothing has no logarithm, and saves all that the other spends.
-  const savings = before.map((spent) => -spent);
-  return { ...shareOfBase(savings, before, z), low: -1 };
-}
-
-/**
- * The delta method for a ratio of means, padded as in `ratioInterval`. It takes no logarithm, because the numerator may
- * be negative.
- */
-function shareOfBase(values: number[], base: number[], z: number): Estimate {
-  const unit = mean(base);
-  if (unit === 0) throw new InputError("The metric is 0 on every task of the smallest subset, so there is no ratio.");
-  const delta = mean(values) / unit;
-  const influences = values.map((value, task) => (value - delta * (base[task] ?? 0)) / unit);
-  const pad = Math.max(2, largestSize(influences));
-  const error =
-    Math.sqrt(influences.reduce((total, influence) => total + influence ** 2, 2 * pad ** 2)) / values.length;
-  return { tasks: values.length, delta, low: delta - z * error, high: delta + z * error, zScore: delta / error };
 }

@@ -4,10 +4,11 @@ import { type Leaderboard, rankArms } from "../leaderboard/leaderboard.js";
 import { resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
 import { holm } from "../stats/effect.js";
-import { zOf } from "../stats/looks.js";
+import { precisionOf } from "../stats/looks.js";
 import { twoSidedP } from "../stats/normal.js";
+import { inBothScopes, inScope } from "../stats/scope.js";
 import { sampleWithFailures } from "../stats/second-count.js";
-import { type CompareOptions, type Comparison, comparePaired, requireEffect } from "./compare.js";
+import { type CompareOptions, type Comparison, type Correction, comparePaired, requireEffect } from "./compare.js";
 import { tokenUse } from "./forking.js";
 import { hasGradedPair, pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
 
@@ -34,21 +35,29 @@ export function compareSeveral(allRows: readonly TrialRow[], options: CompareSev
   const metric = resolveMetric(rows, options.metric);
   const arms = groupBy(rows, (row) => row.harness);
   const rowsWith = (treatment: string): TrialRow[] => (arms.get(control) ?? []).concat(arms.get(treatment) ?? []);
-  const plainP = (treatment: string): { first: number; second: number } => {
+  const precision = precisionOf(options);
+  const counts = (treatments.length > 1 ? treatments : []).map((treatment) => {
     const names = { control, treatment };
     const pairing = pairTasks(rowsWith(treatment), names);
-    const pOf = (sample: Sample): number => twoSidedP(requireEffect(sample, metric, zOf(options)).zScore);
-    return { first: pOf(requireSample(pairing, metric, names)), second: pOf(sampleWithFailures(pairing.all, metric)) };
-  };
-  const compare = (treatment: string, adjustedP?: { first?: number; second?: number }): Comparison =>
-    comparePaired(rowsWith(treatment), { ...options, treatment }, metric, adjustedP);
-
-  const plain = treatments.length > 1 ? treatments.map(plainP) : [];
-  const inFirst = holm(plain.map((p) => p.first));
-  const inSecond = holm(plain.map((p) => p.second));
-  const comparisons = treatments.map((treatment, at) =>
-    compare(treatment, { first: inFirst[at], second: inSecond[at] }),
-  );
+    return { first: requireSample(pairing, metric, names), second: sampleWithFailures(pairing.all, metric) };
+  });
+  const adjusted = inBothScopes((scope) => {
+    const pOf = (sample: Sample): number => twoSidedP(requireEffect(sample, metric, { ...precision, scope }).zScore);
+    return {
+      first: holm(counts.map(({ first }) => pOf(first))),
+      second: holm(counts.map(({ second }) => pOf(second))),
+    };
+  });
+  const correctionAt = (at: number): Correction => ({
+    ...inBothScopes((scope) => ({
+      first: inScope(adjusted, scope).first[at],
+      second: inScope(adjusted, scope).second[at],
+    })),
+    tests: treatments.length,
+  });
+  const compare = (treatment: string, correction?: Correction): Comparison =>
+    comparePaired(rowsWith(treatment), { ...options, treatment }, metric, correction);
+  const comparisons = treatments.map((treatment, at) => compare(treatment, correctionAt(at)));
   const [first] = comparisons;
   if (!first) throw new InputError("There is nothing to compare with the control. Name a treatment.");
   const contenders = rows.filter((row) => row.harness !== noise);

@@ -1,4 +1,4 @@
-import { byName, countOf, groupBy } from "../../lib/collections.js";
+import { countOf } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { seededRandom } from "../../lib/random.js";
 import { capitalised, percent, plural } from "../../lib/text/wording.js";
@@ -19,18 +19,16 @@ import {
   checkedMargin,
   type Effect,
   type Estimate,
-  estimateEffect,
+  estimateInScope,
   judge,
-  judgeTogether,
-  type Standard,
   type Verdict,
-  type Withheld,
 } from "../stats/effect.js";
 import { metricNoun } from "../stats/effect-wording.js";
 import { type Interval, ROUNDING } from "../stats/interval.js";
-import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
-import { type Settlement, settlementOf } from "../stats/power.js";
+import { type Basis, type Boundary, basisOf, boundaryWarnings, precisionOf } from "../stats/looks.js";
+import { type BothScopes, inBothScopes, inScope, type Precision, type Scope } from "../stats/scope.js";
 import { agreed, hasMissing, sampleWithFailures } from "../stats/second-count.js";
+import { type Settlement, settlementOf } from "../stats/settlement.js";
 import { type SignFlip, signFlipTest } from "../stats/sign-flip.js";
 import {
   type Completeness,
@@ -51,12 +49,15 @@ import {
   selectArms,
   type TaskPair,
 } from "./pairs.js";
+import { type Subgroups, subgroupEffects } from "./subgroups.js";
 
 export interface VerdictOptions extends Boundary {
   /** `passed` by default. Or `reward`, an extra column, `tokens`, `cost_usd`, `seconds` or `tool_calls`. */
   metric?: string;
   /** An effect smaller than this does not matter. 0.05 by default. */
   margin?: number;
+  /** Which effect the verdicts are about. `similar-tasks` by default. */
+  scope?: Scope;
 }
 
 export interface CompareOptions extends ArmNames, VerdictOptions {
@@ -76,16 +77,17 @@ export interface MovedTask extends ArmMeans {
   task: string;
 }
 
-export interface Comparison extends ArmNames, Completeness {
+/** The effect in one scope, and what would settle it if it is inconclusive for want of trials. */
+export type ScopedEffect = Effect & { toSettle: Settlement | null };
+
+export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, BothScopes<ScopedEffect> {
   model: string;
   metric: MetricKind;
   margin: number;
-  z: number;
-  look: number | null;
   /** Those with a graded trial in both arms. */
   tasks: number;
   verdict: Verdict;
-  /** The effect on the chosen metric. The verdict is about this effect. */
+  /** The effect on the chosen metric, in the chosen scope. The verdict is about this effect. */
   effect: Effect & SignFlip;
   /** Always the pass rate, whatever the metric. */
   passRate: Estimate & ArmMeans & SignFlip;
@@ -93,9 +95,6 @@ export interface Comparison extends ArmNames, Completeness {
   cost: ResourceRatio | null;
   latency: ResourceRatio | null;
   toolCalls: ResourceRatio | null;
-  /** The holdout and the categories are judged together, under Holm's correction. */
-  holdout: Effect | null;
-  categories: (Effect & { category: string })[];
   /** How many tasks' means rose and fell, and up to ten of the largest moves each way. */
   moved: { up: number; down: number; largest: MovedTask[] };
   /** Null unless the verdict is inconclusive for want of trials. */
@@ -112,49 +111,62 @@ export function compareArms(allRows: readonly TrialRow[], options: CompareOption
   return comparePaired(rows, options, resolveMetric(rows, options.metric));
 }
 
-/** `adjustedP` is given, for each of the two counts, where this is one of several comparisons. */
+/** Corrected p-values for the two counts of missing trials, where a comparison is one of several. */
+export interface Correction extends BothScopes<{ first?: number; second?: number }> {
+  tests: number;
+}
+
 export function comparePaired(
   rows: readonly TrialRow[],
   options: CompareOptions,
   metric: Metric,
-  adjustedP: { first?: number; second?: number } = {},
+  correction?: Correction,
 ): Comparison {
-  const { control, treatment, seed = 0 } = options;
-  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
-  const { margin, z } = standard;
+  const { control, treatment, extensions = 0, seed = 0 } = options;
+  const precision = precisionOf(options);
+  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), ...precision };
+  const { margin, scope } = standard;
   const pairing = pairTasks(rows, options);
   const sample = requireSample(pairing, metric, options);
-  const measure = (of: Sample, on: Metric): Estimate & ArmMeans & SignFlip => ({
-    ...requireEffect(of, on, z),
-    ...signFlipTest(differencesOf(of), seededRandom("sign-flip", seed)),
-  });
-  const estimate = measure(sample, metric);
-  const completeness = completenessOf(pairing, sample, metric, z);
-  const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
-  const { asFailures } = completeness.ungraded;
-  const effect = agreed(
-    judge(estimate, standard, adjustedP.first),
-    judge(asFailures ?? estimate, standard, adjustedP.second),
-    obstacle,
-  );
   const second = hasMissing(pairing.all, metric) ? sampleWithFailures(pairing.all, metric) : sample;
+  const completeness = completenessOf(pairing, sample, metric, precision);
+  const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
   const forking = forkingOf(rows, pairing.pairs);
-  const needsTrials = effect.verdict === "inconclusive" && !effect.withheld && forking?.actedPairs !== 0;
-  const passRate = metric === PASSED ? estimate : measure(sampleOf(pairing.pairs, PASSED), PASSED);
-  const tokens = resourceRatio(pairing.pairs, TOKENS, z);
-  const cost = resourceRatio(pairing.pairs, COST, z);
-  const latency = resourceRatio(pairing.pairs, SECONDS, z);
-  const toolCalls = resourceRatio(pairing.pairs, TOOL_CALLS, z);
+  const answers = inBothScopes((asked): ScopedEffect => {
+    const inAsked = { ...precision, scope: asked };
+    const adjustedP = correction && inScope(correction, asked);
+    const estimate = requireEffect(sample, metric, inAsked);
+    const asFailures = second === sample ? estimate : (estimateInScope(second, metric, inAsked) ?? estimate);
+    const judged = agreed(
+      judge(estimate, standard, adjustedP?.first),
+      judge(asFailures, standard, adjustedP?.second),
+      obstacle,
+    );
+    const needsTrials = judged.verdict === "inconclusive" && !judged.withheld && forking?.actedPairs !== 0;
+    const question = { ...inAsked, delta: judged.delta, margin, extensions, tests: correction?.tests };
+    return { ...judged, toSettle: needsTrials ? settlementOf(sample, metric, question) : null };
+  });
+  const signFlip = (of: Sample): SignFlip => signFlipTest(differencesOf(of), seededRandom("sign-flip", seed));
+  const { toSettle, ...chosen } = inScope(answers, scope);
+  const effect = { ...chosen, ...signFlip(sample) };
+  const passes = metric === PASSED ? sample : sampleOf(pairing.pairs, PASSED);
+  const passRate = { ...requireEffect(passes, PASSED, precision), ...signFlip(passes) };
+  const tokens = resourceRatio(pairing.pairs, TOKENS, precision);
+  const cost = resourceRatio(pairing.pairs, COST, precision);
+  const latency = resourceRatio(pairing.pairs, SECONDS, precision);
+  const toolCalls = resourceRatio(pairing.pairs, TOOL_CALLS, precision);
   const nonePassed = `Neither ${control} nor ${treatment} passed a trial. Check that the tasks can be solved and graded.`;
   return {
     control,
     treatment,
     model: pairing.model,
-    ...standard,
-    look: options.look ?? null,
+    metric: standard.metric,
+    margin,
+    ...basisOf(options),
     tasks: effect.tasks,
     verdict: effect.verdict,
     effect,
+    ...answers,
     passRate,
     tokens,
     cost,
@@ -162,7 +174,7 @@ export function comparePaired(
     toolCalls,
     ...subgroupEffects(sample, second, metric, standard, obstacle),
     moved: movedTasks(sample),
-    toSettle: needsTrials ? settlementOf(sample, metric, effect.delta, margin, zOf({ z: options.z })) : null,
+    toSettle,
     forking,
     ...completeness,
     warnings: [
@@ -179,14 +191,18 @@ export function comparePaired(
   };
 }
 
-export function requireEffect(sample: Sample, metric: Metric, z: number): Estimate & ArmMeans {
-  const estimate = estimateEffect(sample, metric, z);
+export function requireEffect(sample: Sample, metric: Metric, precision: Precision): Estimate & ArmMeans {
+  const estimate = estimateInScope(sample, metric, precision);
   if (estimate) return estimate;
   throw new InputError(`In one arm ${metric.name} is 0 on every task, so there is no ratio. Choose another metric.`);
 }
 
-export function resourceRatio(pairs: readonly TaskPair[], resource: Metric, z: number): ResourceRatio | null {
-  const estimate = estimateEffect(sampleOf(pairs, resource), resource, z);
+export function resourceRatio(
+  pairs: readonly TaskPair[],
+  resource: Metric,
+  precision: Precision,
+): ResourceRatio | null {
+  const estimate = estimateInScope(sampleOf(pairs, resource), resource, precision);
   if (!estimate) return null;
   const { control, treatment, tasks, low, high } = estimate;
   const found = { ratio: treatment / control, low: low + 1, high: high + 1, control, treatment, tasks };
@@ -203,38 +219,6 @@ function unrecordedWarnings(found: ResourceRatio | null, resource: Metric, { con
   return [
     `${capitalised(metricNoun(resource))} of ${treatment} against ${control}: ${percent(found.unrecordedShare, 0)} of an arm's graded trials recorded none, so the ratio is of the other trials alone, on ${plural(found.tasks, "task")}.`,
   ];
-}
-
-/** The holdout tasks, with null as their category, followed by the tasks of each category. */
-export function subgroupsOf(pairs: readonly TaskPair[]): [category: string | null, pairs: TaskPair[]][] {
-  const categories = [...groupBy(pairs, (pair) => pair.category)].sort(([a], [b]) => byName(a, b));
-  return [[null, pairs.filter((pair) => pair.holdout)], ...categories];
-}
-
-function subgroupEffects(
-  first: Sample,
-  second: Sample,
-  metric: Metric,
-  standard: Standard,
-  obstacle: Withheld | null,
-): Pick<Comparison, "holdout" | "categories"> {
-  const judgeGroups = (sample: Sample, count: typeof sampleOf): (Effect & { category: string | null })[] => {
-    const estimates = subgroupsOf(sample.pairs).flatMap(([category, pairs]) => {
-      const estimate = estimateEffect(count(pairs, metric), metric, standard.z);
-      return estimate ? { category, ...estimate } : [];
-    });
-    return judgeTogether(estimates, standard);
-  };
-  const groups = judgeGroups(first, sampleOf);
-  const again = second === first ? groups : judgeGroups(second, sampleWithFailures);
-  const secondCount = new Map(again.map((group) => [group.category, group]));
-  const found: Pick<Comparison, "holdout" | "categories"> = { holdout: null, categories: [] };
-  for (const { category, ...judged } of groups) {
-    const effect = agreed(judged, secondCount.get(category), obstacle);
-    if (category === null) found.holdout = effect;
-    else found.categories.push({ category, ...effect });
-  }
-  return found;
 }
 
 function movedTasks(sample: Sample): Comparison["moved"] {

@@ -2,9 +2,10 @@ import { byName, countOf, knownMean } from "../../lib/collections.js";
 import { listed, percent, plural, whole } from "../../lib/text/wording.js";
 import { type Metric, PASSED } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import { type Estimate, estimateEffect, type Withheld } from "../stats/effect.js";
+import { type Estimate, estimateInScope, type Withheld } from "../stats/effect.js";
 import { effectText } from "../stats/effect-wording.js";
 import { ROUNDING } from "../stats/interval.js";
+import type { Precision } from "../stats/scope.js";
 import { hasMissing, sampleWithFailures } from "../stats/second-count.js";
 import { type ArmNames, type Pairing, type Sample, sampleOf, type TaskPair } from "./pairs.js";
 
@@ -45,7 +46,7 @@ export interface Completeness {
   changedTasks: TaskList;
 }
 
-export function completenessOf(pairing: Pairing, sample: Sample, metric: Metric, z: number): Completeness {
+export function completenessOf(pairing: Pairing, sample: Sample, metric: Metric, precision: Precision): Completeness {
   const { pairs, unpaired, all } = pairing;
   const lacksValue = (trials: TrialRow[]): boolean => trials.every((row) => metric.read(row) === null);
   const unmeasured = pairs
@@ -54,7 +55,7 @@ export function completenessOf(pairing: Pairing, sample: Sample, metric: Metric,
   const changed = sample.pairs.filter((pair) => hasSeveralVersions(pair.control.concat(pair.treatment)));
   return {
     droppedTasks: taskList(unpaired.concat(unmeasured)),
-    ungraded: ungradedOf(pairing, metric, z),
+    ungraded: ungradedOf(pairing, metric, precision),
     untriedTasks: {
       control: countOf(all, (pair) => pair.control.length === 0),
       treatment: countOf(all, (pair) => pair.treatment.length === 0),
@@ -112,7 +113,7 @@ export function recordedMean(rows: readonly TrialRow[], read: (row: TrialRow) =>
   return isTooMany(countOf(graded, (row) => read(row) === null) / graded.length) ? null : knownMean(graded, read);
 }
 
-function ungradedOf({ pairs, all }: Pairing, metric: Metric, z: number): Ungraded {
+function ungradedOf({ pairs, all }: Pairing, metric: Metric, precision: Precision): Ungraded {
   const inArm = (arm: "control" | "treatment"): { count: number; share: number } => {
     const count = pairs.reduce((total, pair) => total + countOf(pair[arm], (row) => metric.read(row) === null), 0);
     return { count, share: count / pairs.reduce((total, pair) => total + pair[arm].length, 0) };
@@ -124,7 +125,7 @@ function ungradedOf({ pairs, all }: Pairing, metric: Metric, z: number): Ungrade
     if (share === 0 || metric.scale === "relative") return null;
     const favoured = pairs[0]?.[arm][0]?.harness;
     const filled: Metric = { ...metric, read: (row) => metric.read(row) ?? Number(row.harness === favoured) };
-    return estimateEffect(sampleOf(pairs, filled), metric, z);
+    return estimateInScope(sampleOf(pairs, filled), metric, precision);
   };
   return {
     control: control.count,
@@ -132,7 +133,7 @@ function ungradedOf({ pairs, all }: Pairing, metric: Metric, z: number): Ungrade
     share,
     countedFor: favouring("treatment"),
     countedAgainst: favouring("control"),
-    asFailures: hasMissing(all, metric) ? estimateEffect(sampleWithFailures(all, metric), metric, z) : null,
+    asFailures: hasMissing(all, metric) ? estimateInScope(sampleWithFailures(all, metric), metric, precision) : null,
     tasks: taskList(share === 0 ? [] : pairs.filter((pair) => hasMissing([pair], metric)).map((pair) => pair.task)),
   };
 }

@@ -20,6 +20,16 @@ export interface Activity {
 
 export type Forking = TokenUse & Activity;
 
+/** A trial's tokens, without the replies that it took from a sibling. */
+export function boughtTokens({ tokens, tokensBought }: TrialRow): number | null {
+  return tokensBought ?? tokens;
+}
+
+/** A trial's cost, without the share of its tokens that it took from a sibling. */
+export function boughtCost({ costUsd, tokens, tokensBought }: TrialRow): number | null {
+  return costUsd !== null && tokens && tokensBought !== null ? (costUsd * tokensBought) / tokens : costUsd;
+}
+
 export function tokenUse(rows: readonly TrialRow[]): TokenUse {
   return {
     tokensCounted: knownSum(rows, (row) => row.tokens),

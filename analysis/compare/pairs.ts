@@ -38,6 +38,8 @@ export interface Means {
 
 export interface Sample extends Means {
   pairs: TaskPair[];
+  /** What a missing trial counts as on each task, where missing trials are counted as failures. */
+  failures?: number[];
 }
 
 /** The rows of these harnesses, which must all exist and share one model. */

@@ -1,21 +1,14 @@
 import { groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
-import { kindOf, type Metric, type MetricKind, resolveMetric } from "../metric.js";
+import { kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
 import { criticalZ } from "../stats/normal.js";
-import { ASSUMED_SPREAD } from "../stats/planning.js";
-import {
-  detectableEffect,
-  leastEnough,
-  MAX_REPEATS,
-  observedSpread,
-  POWER,
-  type Size,
-  type Spread,
-} from "../stats/power.js";
+import { detectableEffect, leastEnough, MAX_REPEATS, POWER, plannedSpread, type Size } from "../stats/power.js";
+import { checkedScope, type Scope } from "../stats/scope.js";
 import { requireEffect } from "./compare.js";
 import { recordedMean } from "./completeness.js";
-import { pairTasks, requireSample, type Sample, selectArms } from "./pairs.js";
+import { boughtCost, boughtTokens } from "./forking.js";
+import { pairTasks, requireSample, selectArms } from "./pairs.js";
 
 export interface PilotOptions extends Size {
   control: string;
@@ -23,6 +16,7 @@ export interface PilotOptions extends Size {
   /** A second copy of the control, which adds to the price. */
   noise?: string;
   metric?: string;
+  scope?: Scope;
   /** The effect that the recommended size should detect. 0.1 by default. */
   target?: number;
 }
@@ -42,6 +36,7 @@ export interface PilotFinding {
   control: string;
   treatments: string[];
   metric: MetricKind;
+  scope: Scope;
   pilotTasks: number;
   target: number;
   power: number;
@@ -51,7 +46,7 @@ export interface PilotFinding {
   assumption: string;
 }
 
-/** A few tasks often show no spread at all, so the usual spread is mixed in with the weight of this many tasks. */
+/** The usual spread is mixed into the pilot's with the weight of this many tasks. */
 const ASSUMED_TASKS = 10;
 
 /** From a pilot's rows, the price of the full plan of `tasks` × `repeats`, and the size to run. */
@@ -60,15 +55,15 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
   if (treatments.length === 0) throw new InputError("There is nothing to compare with the control. Name a treatment.");
   const rows = selectArms(allRows, [control, ...treatments, ...(noise === undefined ? [] : [noise])]);
   const metric = resolveMetric(rows, options.metric);
-  const z = criticalZ(0.05 / treatments.length);
+  const precision = { scope: checkedScope(options.scope), z: criticalZ(0.05 / treatments.length) };
   const samples = treatments.map((treatment) => {
     const sample = requireSample(pairTasks(rows, { control, treatment }), metric, { control, treatment });
-    requireEffect(sample, metric, z);
+    requireEffect(sample, metric, precision);
     return sample;
   });
-  const spreads = samples.map((sample) => plannedSpread(sample, metric));
+  const spreads = samples.map((sample) => plannedSpread(sample, metric, ASSUMED_TASKS));
   const detectable = (size: Size): number => {
-    const effect = Math.max(...spreads.map((spread) => detectableEffect(size, spread, z)));
+    const effect = Math.max(...spreads.map((spread) => detectableEffect(size, spread, precision)));
     return metric.scale === "relative" ? Math.expm1(effect) : effect;
   };
 
@@ -84,9 +79,9 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
       tasks,
       repeats,
       trials: tasks * repeats * arms.length,
-      detectable: metric.scale === "relative" || effect < 1 ? effect : null,
-      tokens: total((row) => row.tokensBought ?? row.tokens),
-      costUsd: total((row) => (row.costUsd === null ? null : row.costUsd * boughtShare(row))),
+      detectable: effect < (metric.scale === "relative" ? Number.POSITIVE_INFINITY : 1) ? effect : null,
+      tokens: total(boughtTokens),
+      costUsd: total(boughtCost),
       seconds: total((row) => row.seconds),
     };
   };
@@ -94,12 +89,15 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
   const repeats =
     leastEnough((count) => detectable({ tasks: options.tasks, repeats: count }) <= target, 1, MAX_REPEATS) ??
     options.repeats;
-  const tasks = leastEnough((count) => detectable({ tasks: count, repeats }) <= target);
+  // The effect on these tasks is about all of them, so none is left out.
+  const fewest = precision.scope === "these-tasks" ? options.tasks : 1;
+  const tasks = leastEnough((count) => detectable({ tasks: count, repeats }) <= target, fewest);
   const mixed = `, mixed with that of public Terminal-Bench 2 results at the weight of ${ASSUMED_TASKS} tasks`;
   return {
     control,
     treatments: [...treatments],
     metric: kindOf(metric),
+    scope: precision.scope,
     pilotTasks: Math.min(...samples.map((sample) => sample.pairs.length)),
     target,
     power: POWER,
@@ -107,22 +105,4 @@ export function assessPilot(allRows: readonly TrialRow[], options: PilotOptions)
     recommended: tasks === null ? null : priced({ tasks, repeats }),
     assumption: `This assumes that the other tasks cost what the pilot's did, and uses the pilot's spread${metric.scale === "absolute" ? mixed : ""}.`,
   };
-}
-
-function plannedSpread(sample: Sample, metric: Metric): Spread {
-  const seen = observedSpread(sample, metric);
-  if (metric.scale === "relative") return seen;
-  const luckShare = ASSUMED_SPREAD.within / (ASSUMED_SPREAD.within + ASSUMED_SPREAD.between);
-  const within = seen.separated ? seen.within : seen.between * luckShare;
-  const between = seen.separated ? seen.between : seen.between - within;
-  const weight = sample.pairs.length / (sample.pairs.length + ASSUMED_TASKS);
-  return {
-    between: weight * between + (1 - weight) * ASSUMED_SPREAD.between,
-    within: weight * within + (1 - weight) * ASSUMED_SPREAD.within,
-    pad: seen.pad,
-  };
-}
-
-function boughtShare({ tokens, tokensBought }: TrialRow): number {
-  return tokens && tokensBought !== null ? tokensBought / tokens : 1;
 }

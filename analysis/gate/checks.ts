@@ -1,13 +1,14 @@
-import { mean } from "simple-statistics";
 import { groupBy, knownMean } from "../../lib/collections.js";
 import { capitalised, listed, percent, plural, times } from "../../lib/text/wording.js";
-import { subgroupsOf } from "../compare/compare.js";
+import { requireEffect } from "../compare/compare.js";
 import { isTooMany, missingShareOf } from "../compare/completeness.js";
-import { differencesOf, type Sample, sampleOf, type TaskPair } from "../compare/pairs.js";
+import { type Sample, sampleOf, type TaskPair } from "../compare/pairs.js";
+import { subgroupsOf } from "../compare/subgroups.js";
 import { COST, type Metric, PASSED, SECONDS, TOKENS } from "../metric.js";
 import {
   type Estimate,
   estimateEffect,
+  estimateInScope,
   estimateMean,
   type Judgement,
   judge,
@@ -16,6 +17,7 @@ import {
 } from "../stats/effect.js";
 import { effectText, sizeText } from "../stats/effect-wording.js";
 import { ROUNDING } from "../stats/interval.js";
+import type { Precision } from "../stats/scope.js";
 import { sampleWithFailures } from "../stats/second-count.js";
 import type { CheckLevel, GatePolicy } from "./policy.js";
 
@@ -38,7 +40,7 @@ export interface Evidence {
   /** How missing trials are counted. */
   missing: "left-out" | "as-failures";
   metric: Metric;
-  standard: Standard;
+  standard: Standard & Precision;
   policy: GatePolicy;
   suspects: string[];
   /** Fresh trials of the suspects. */
@@ -47,7 +49,7 @@ export interface Evidence {
 
 type CheckIdentity = Pick<GateCheck, "check" | "category" | "level">;
 /** `control` is the control's score, where the test has one. */
-type Test = Estimate & { subject: CheckIdentity; scope: string; control?: number };
+type Test = Estimate & { subject: CheckIdentity; where: string; control?: number };
 
 /** Whether a task with this pass rate in the control counts as previously passing. */
 export const isMostlyPassed = (passRate: number): boolean => passRate > 0.5;
@@ -63,14 +65,15 @@ function sampleIn({ missing }: Evidence, pairs: readonly TaskPair[], metric: Met
   return missing === "left-out" ? sampleOf(pairs, metric) : sampleWithFailures(pairs, metric);
 }
 
-function testOf(sample: Sample, subject: CheckIdentity, scope: string, { z }: Standard): Test {
-  return { ...estimateMean(differencesOf(sample), z), subject, scope, control: mean(sample.control) };
+function testOf(sample: Sample, subject: CheckIdentity, where: string, { metric, standard }: Evidence): Test {
+  return { ...requireEffect(sample, metric, standard), subject, where };
 }
 
-function overallCheck({ standard, policy }: Evidence, sample: Sample): GateCheck {
+function overallCheck(evidence: Evidence, sample: Sample): GateCheck {
+  const { standard, policy } = evidence;
   const subject: CheckIdentity = { check: "overall", category: null, level: policy.overall };
-  const scope = `on ${plural(sample.pairs.length, "task")}`;
-  return conclude(judge(testOf(sample, subject, scope, standard), standard), standard);
+  const where = `on ${plural(sample.pairs.length, "task")}`;
+  return conclude(judge(testOf(sample, subject, where, evidence), standard), standard);
 }
 
 /** The holdout, the categories and the rerun: one family under Holm's correction. */
@@ -85,8 +88,8 @@ function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
     if (category !== null && pairs.length < policy.minCategoryTasks) {
       return untested(subject, `With ${plural(pairs.length, "task")}, ${category} is too small to test.`);
     }
-    const scope = `on ${plural(pairs.length, `${category ?? "holdout"} task`)}`;
-    return testOf(sampleIn(evidence, pairs, metric), subject, scope, standard);
+    const where = `on ${plural(pairs.length, `${category ?? "holdout"} task`)}`;
+    return testOf(sampleIn(evidence, pairs, metric), subject, where, evidence);
   });
   const wanted = [...groups, rerunTest(evidence)].filter(
     (each) => ("subject" in each ? each.subject : each).level !== "off",
@@ -102,10 +105,9 @@ function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
 function rerunTest({ pairs, suspects, rerun, missing, metric, standard, policy }: Evidence): Test | GateCheck {
   const subject: CheckIdentity = { check: "previouslyPassing", category: null, level: policy.previouslyPassing };
   if (suspects.length === 0) {
-    const message = pairs.some(({ control }) => isMostlyPassed(knownMean(control, PASSED.read) ?? 0))
-      ? "No task that passed before fails now."
-      : "No task passed most of its trials before, so this check shows nothing.";
-    return { ...untested(subject, message), result: "pass" };
+    if (pairs.some(({ control }) => isMostlyPassed(knownMean(control, PASSED.read) ?? 0)))
+      return { ...untested(subject, "No task that passed before fails now."), result: "pass" };
+    return untested(subject, "No task passed most of its trials before, so this check shows nothing.");
   }
   const read: Metric["read"] = (row) => metric.read(row) ?? (missing === "as-failures" ? 0 : null);
   const differences = (rerun ?? []).flatMap((pair) => differencesByRepeat(pair, read));
@@ -113,8 +115,8 @@ function rerunTest({ pairs, suspects, rerun, missing, metric, standard, policy }
     const found = `${plural(suspects.length, "task")} passed before and did worse now: ${listed(suspects)}.`;
     return untested(subject, `${found} Luck does that too, and only a fresh rerun can tell.`);
   }
-  const scope = `in ${plural(differences.length, "fresh pair")} of trials of ${plural(rerun?.length ?? 0, "suspect task")}`;
-  return { ...estimateMean(differences, standard.z), subject, scope };
+  const where = `in ${plural(differences.length, "fresh pair")} of trials of ${plural(rerun?.length ?? 0, "suspect task")}`;
+  return { ...estimateMean(differences, standard.z), subject, where };
 }
 
 function differencesByRepeat({ control, treatment }: TaskPair, read: Metric["read"]): number[] {
@@ -128,9 +130,9 @@ function differencesByRepeat({ control, treatment }: TaskPair, read: Metric["rea
 }
 
 function conclude(test: Test & Judgement, { metric, margin }: Standard): GateCheck {
-  const { subject, scope, delta, low, high, control = 1 } = test;
+  const { subject, where, delta, low, high, control = 1 } = test;
   const found = (result: GateCheck["result"], meaning: string): GateCheck => {
-    const message = `${effectText(test, metric)} ${scope}: ${meaning}.`;
+    const message = `${effectText(test, metric)} ${where}: ${meaning}.`;
     return { ...subject, result, message, effect: { delta, low, high } };
   };
   if (test.verdict === "worse") return found("fail", "a drop that luck does not explain");
@@ -159,7 +161,7 @@ function resourceChecks(evidence: Evidence): GateCheck[] {
   return resources.map(({ check, noun, resource, margin }): GateCheck => {
     const subject: CheckIdentity = { check, category: null, level: policy[check] };
     const measured = estimateEffect(sampleOf(pairs, resource), resource, standard.z);
-    const found = measured && estimateEffect(sampleIn(evidence, pairs, resource), resource, standard.z);
+    const found = measured && estimateInScope(sampleIn(evidence, pairs, resource), resource, standard);
     if (!found) return untested(subject, `${capitalised(noun)} is unknown or zero in an arm.`);
     const { delta, low, high } = found;
     let result: GateCheck["result"] = "unclear";

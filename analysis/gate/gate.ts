@@ -14,11 +14,13 @@ import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.
 import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
 import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import type { ArmMeans, Estimate, Withheld } from "../stats/effect.js";
+import { type ArmMeans, type Effect, type Estimate, judge, type Withheld } from "../stats/effect.js";
 import { ROUNDING } from "../stats/interval.js";
-import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
+import { type Basis, type Boundary, basisOf, boundaryWarnings, precisionOf } from "../stats/looks.js";
 import { tasksToAccept } from "../stats/planning.js";
-import { sampleWithFailures } from "../stats/second-count.js";
+import { type BothScopes, holdsTasksFixed, inBothScopes, type Scope } from "../stats/scope.js";
+import { agreed, sampleWithFailures } from "../stats/second-count.js";
+import { type Settlement, settlementOf } from "../stats/settlement.js";
 import { type Evidence, type GateCheck, isMostlyPassed, runChecks } from "./checks.js";
 import { agreedChecks } from "./counts.js";
 import { type GatePolicy, gatePolicySchema } from "./policy.js";
@@ -27,11 +29,14 @@ export interface GateOptions extends ArmNames, Boundary {
   policy?: GatePolicy;
   /** An outcome from 0 to 1. `passed` by default. */
   metric?: string;
+  /** Which effect the checks are about. `these-tasks` by default. */
+  scope?: Scope;
   /** Fresh trials of `suspectTasks` in both arms, under the same harness names. Never the trials that picked them. */
   rerun?: readonly TrialRow[];
 }
 
-export interface GateFinding extends ArmNames, Completeness {
+/** `onTheseTasks` and `onSimilarTasks` are the overall effect, with the verdict that `compare` gives at this margin. */
+export interface GateFinding extends ArmNames, Completeness, Basis, BothScopes<Effect> {
   decision: "accept" | "warn" | "reject";
   /** Present where missing trials are why the decision is `warn`. */
   withheld?: Withheld;
@@ -40,11 +45,11 @@ export interface GateFinding extends ArmNames, Completeness {
   model: string;
   metric: MetricKind;
   policy: GatePolicy;
-  z: number;
-  look: number | null;
   tasks: number;
   /** Over all tasks. */
   effect: Estimate & ArmMeans;
+  /** Null unless the overall check is unclear for want of trials. */
+  toSettle: Settlement | null;
   suspects: TaskList;
   forking: Forking | null;
   warnings: string[];
@@ -60,16 +65,18 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
       `A gate judges an outcome from 0 to 1, not ${metric.name}. Its policy has checks for cost and latency.`,
     );
   }
-  const z = zOf(options);
+  const asked = { ...options, scope: options.scope ?? "these-tasks" };
+  const precision = precisionOf(asked);
+  const standard = { metric, margin: policy.margin, ...precision };
   const pairing = pairTasks(rows, options);
   const sample = requireSample(pairing, metric, options);
-  const completeness = completenessOf(pairing, sample, metric, z);
+  const completeness = completenessOf(pairing, sample, metric, precision);
   const suspects = suspectsAmong(sampleOf(pairing.pairs, PASSED));
   const evidence: Evidence = {
     pairs: pairing.pairs,
     missing: "left-out",
     metric,
-    standard: { metric, margin: policy.margin, z },
+    standard,
     policy,
     suspects,
     rerun: options.rerun ? pairTasks(options.rerun, options).pairs : null,
@@ -90,7 +97,14 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
   const decision = shown === "accept" && withheld ? "warn" : shown;
   const forking = forkingOf(rows, pairing.pairs);
   const tasks = sample.pairs.length;
-  const needed = tasksToAccept(policy, z);
+  const answers = inBothScopes((scope) => {
+    const judged = (count: Sample): Effect => judge(requireEffect(count, metric, { ...precision, scope }), standard);
+    return agreed(judged(sample), judged(sampleWithFailures(pairing.all, metric)), obstacle);
+  });
+  const effect = requireEffect(sample, metric, precision);
+  const isOpen = decision === "warn" && !withheld && findings.some(isUnclearOverall) && effect.control > policy.margin;
+  const question = { ...standard, delta: effect.delta, extensions: options.extensions, oneSided: true };
+  const needed = holdsTasksFixed(precision) ? 0 : tasksToAccept(policy, { ...precision, scope: "similar-tasks" });
   const tooFew = `With ${plural(tasks, "task")} even identical results cannot be accepted: this policy needs ${needed}.`;
   return {
     decision,
@@ -101,10 +115,11 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
     model: pairing.model,
     metric: kindOf(metric),
     policy,
-    z,
-    look: options.look ?? null,
+    ...basisOf(asked),
     tasks,
-    effect: requireEffect(sample, metric, z),
+    effect,
+    ...answers,
+    toSettle: isOpen ? settlementOf(sample, metric, question) : null,
     suspects: taskList(suspects),
     forking,
     ...completeness,
@@ -146,9 +161,12 @@ function disputeWarnings(
   ];
 }
 
+function isUnclearOverall({ check, result }: GateCheck): boolean {
+  return check === "overall" && result === "unclear";
+}
+
 function decide(findings: readonly GateCheck[]): GateFinding["decision"] {
   const failed = findings.filter((found) => found.result === "fail");
   if (failed.some((found) => found.level === "reject")) return "reject";
-  const isUnclear = findings.some((found) => found.check === "overall" && found.result === "unclear");
-  return failed.length > 0 || isUnclear ? "warn" : "accept";
+  return failed.length > 0 || findings.some(isUnclearOverall) ? "warn" : "accept";
 }

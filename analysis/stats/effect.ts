@@ -1,9 +1,11 @@
 import { mean } from "simple-statistics";
 import { InputError } from "../../lib/errors.js";
-import { differencesOf, type Means } from "../compare/pairs.js";
-import { direction, type MetricKind } from "../metric.js";
+import { differencesOf, type Means, type Sample } from "../compare/pairs.js";
+import { direction, type Metric, type MetricKind } from "../metric.js";
 import { differenceInterval, type Interval, ratioInterval } from "./interval.js";
 import { twoSidedP } from "./normal.js";
+import { repeatError, type WeightedTrials } from "./repeat-noise.js";
+import { holdsTasksFixed, type Precision } from "./scope.js";
 
 export type Verdict = "better" | "worse" | "equivalent" | "inconclusive";
 
@@ -44,7 +46,43 @@ export interface Standard {
   z: number;
 }
 
-/** Null if there are no tasks, or if the metric is a ratio and either arm's mean is zero. */
+/** The effect in either scope. Null where `estimateEffect` is. */
+export function estimateInScope(sample: Sample, metric: Metric, precision: Precision): (Estimate & ArmMeans) | null {
+  const found = estimateEffect(sample, metric, precision.z);
+  if (!found || !holdsTasksFixed(precision)) return found;
+  const error = repeatError(weightedPairs(sample, metric), metric);
+  if (metric.scale === "absolute") return { ...found, ...intervalAround(found.delta, error, precision.z) };
+  return { ...found, ...ratioAround(found.delta, error, precision.z) };
+}
+
+/** Each task's two arms, weighted so that they give the task's part in the effect, as `taskEffects` has it. */
+export function* weightedPairs(sample: Sample, metric: MetricKind): Iterable<WeightedTrials[]> {
+  const isRatio = metric.scale === "relative";
+  const controlWeight = isRatio ? -1 / mean(sample.control) : -1;
+  const treatmentWeight = isRatio ? 1 / mean(sample.treatment) : 1;
+  for (const [at, pair] of sample.pairs.entries()) {
+    const failure = sample.failures?.[at];
+    yield [
+      { weight: controlWeight, trials: pair.control, failure },
+      { weight: treatmentWeight, trials: pair.treatment, failure },
+    ];
+  }
+}
+
+type Bounds = Pick<Estimate, "low" | "high" | "zScore">;
+
+/** `bound` is the largest size that the effect can have. */
+export function intervalAround(delta: number, error: number, z: number, bound = 1): Bounds {
+  return { low: Math.max(-bound, delta - z * error), high: Math.min(bound, delta + z * error), zScore: delta / error };
+}
+
+/** For a ratio minus 1, given the standard error of the ratio's logarithm. */
+export function ratioAround(delta: number, error: number, z: number): Bounds {
+  const { low, high, zScore } = intervalAround(Math.log1p(delta), error, z, Number.POSITIVE_INFINITY);
+  return { low: Math.expm1(low), high: Math.expm1(high), zScore };
+}
+
+/** The effect on similar tasks. Null with no tasks, or if the metric is a ratio and either arm's mean is zero. */
 export function estimateEffect(means: Means, metric: MetricKind, z: number): (Estimate & ArmMeans) | null {
   const tasks = means.control.length;
   if (tasks === 0) return null;

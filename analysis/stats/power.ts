@@ -1,9 +1,13 @@
+/** What a run of a given size can show. The intervals are those of `effect.ts`, with variances assumed and not seen. */
+
 import { mean, sampleVariance, variance } from "simple-statistics";
 import { countOf, knownMean } from "../../lib/collections.js";
 import { type Sample, siblingsOf } from "../compare/pairs.js";
 import type { Metric } from "../metric.js";
 import { taskEffects } from "./effect.js";
 import { FEW_MOVED_TASKS, largestSize, ROUNDING } from "./interval.js";
+import { UNSEEN_FLIPS } from "./repeat-noise.js";
+import type { Precision } from "./scope.js";
 
 export interface Size {
   tasks: number;
@@ -14,29 +18,48 @@ export interface Size {
 export interface Spread {
   between: number;
   within: number;
-  /** The size of the two made-up tasks in the interval. */
+  /** The size of the two made-up tasks in the interval for similar tasks. */
   pad: number;
 }
 
+/** Rounded from pairs of harnesses on one model among public Terminal-Bench 2 results. */
+export const ASSUMED_SPREAD: Spread = { between: 0.08, within: 0.14, pad: 1 };
+
 export const POWER = 0.8;
-export const MAX_REPEATS = 20;
-const Z_80 = 0.8416;
-const Z_90 = 1.2816;
+export const MAX_REPEATS = 30;
+export const Z_80 = 0.8416;
 const MAX_TASKS = 1e7;
 
-/** The effect that the interval tells from zero four times in five. */
-export function detectableEffect(size: Size, spread: Spread, z: number): number {
-  return reach(size, spread, z, Z_80);
+/** How far the interval reaches from an estimate of this size, towards zero. */
+export function expectedReach(
+  { tasks, repeats }: Size,
+  spread: Spread,
+  estimate: number,
+  precision: Precision,
+): number {
+  const { between, within, pad } = spread;
+  const { scope, z } = precision;
+  if (scope === "these-tasks") {
+    const ofTask = repeats < 2 ? between + within + estimate ** 2 : within / repeats;
+    return (z * Math.sqrt(tasks * ofTask + UNSEEN_FLIPS / repeats ** 2)) / tasks;
+  }
+  // The made-up tasks lie around zero, so they add the more variance the further the real ones are from it.
+  const fromPadding = 2 * pad ** 2 + (2 * estimate ** 2 * tasks) / (tasks + 2);
+  return (z * Math.sqrt(tasks * (between + within / repeats) + fromPadding)) / tasks;
 }
 
-/** How far inside the margin an effect must lie to be shown equivalent four times in five. Either end can miss. */
-function equivalenceRoom(size: Size, spread: Spread, z: number): number {
-  return reach(size, spread, z, Z_90);
+/** The standard deviation of the estimate around the true effect. */
+export function expectedError({ tasks, repeats }: Size, { between, within }: Spread, { scope }: Precision): number {
+  return Math.sqrt(((scope === "these-tasks" ? 0 : between) + within / repeats) / tasks);
 }
 
-function reach({ tasks, repeats }: Size, { between, within, pad }: Spread, z: number, zPower: number): number {
-  const squares = tasks * (between + within / repeats);
-  return (z * Math.sqrt(squares + 2 * pad ** 2) + zPower * Math.sqrt(squares)) / tasks;
+/** The effect that the interval tells from zero four times in five. Infinite if no effect is large enough. */
+export function detectableEffect(size: Size, spread: Spread, precision: Precision): number {
+  // The square of the reach is linear in the square of the estimate, so two points give the estimate that equals it.
+  const atZero = expectedReach(size, spread, 0, precision) ** 2;
+  const slope = expectedReach(size, spread, 1, precision) ** 2 - atZero;
+  if (slope >= 1) return Number.POSITIVE_INFINITY;
+  return Math.sqrt(atZero / (1 - slope)) + Z_80 * expectedError(size, spread, precision);
 }
 
 /** The least whole number in a range that is enough, given that every larger one is too. */
@@ -53,7 +76,7 @@ export function leastEnough(isEnough: (count: number) => boolean, from = 1, to: 
 }
 
 export interface ObservedSpread extends Spread {
-  /** The mean number of trials of a task in an arm. */
+  /** The harmonic mean of a task's trials in an arm, which is the equal number that would give the same variance. */
   repeats: number;
   /** False at one repeat, where luck cannot be told from real differences between tasks and all counts as `between`. */
   separated: boolean;
@@ -74,13 +97,12 @@ export function observedSpread(sample: Sample, metric: Metric): ObservedSpread {
     }
     return differences.length < 2 ? null : sampleVariance(differences);
   });
-  const repeats = mean(sample.pairs.map((pair) => (pair.control.length + pair.treatment.length) / 2));
-  const total = variance(effects);
-  const within = Math.min(withinTaskVariance ?? 0, total * repeats);
+  const repeats = 2 / mean(sample.pairs.map((pair) => 1 / pair.control.length + 1 / pair.treatment.length));
+  const within = withinTaskVariance ?? 0;
   const fewMoved = countOf(effects, (effect) => Math.abs(effect) > ROUNDING) < FEW_MOVED_TASKS;
   const pad = Math.max(largestSize(effects), isRatio ? 2 : Number(fewMoved));
   return {
-    between: Math.max(0, total - within / repeats),
+    between: Math.max(0, variance(effects) - within / repeats),
     within,
     pad,
     repeats,
@@ -88,27 +110,19 @@ export function observedSpread(sample: Sample, metric: Metric): ObservedSpread {
   };
 }
 
-/** What is likely to turn an inconclusive comparison into a verdict, if the true effect is the one observed. */
-export interface Settlement {
-  /** The verdict that is nearer. */
-  aim: "difference" | "equivalence";
-  /** New tasks, at the present repeats. Null when no practical number would do. */
-  moreTasks: number | null;
-  /** Or further repeats of the present tasks. Null when they would not do, or one repeat cannot tell. */
-  moreRepeats: number | null;
-}
-
-export function settlementOf(sample: Sample, metric: Metric, delta: number, margin: number, z: number): Settlement {
-  const spread = observedSpread(sample, metric);
-  const now = { tasks: sample.pairs.length, repeats: spread.repeats };
-  const effect = Math.abs(metric.scale === "relative" ? Math.log1p(delta) : delta);
-  const showsDifference = (size: Size): boolean => detectableEffect(size, spread, z) <= effect;
-  const settles = (size: Size): boolean => showsDifference(size) || equivalenceRoom(size, spread, z) <= margin - effect;
-  const moreTasks = leastEnough((more) => settles({ ...now, tasks: now.tasks + more }));
-  const moreRepeats = leastEnough((more) => settles({ ...now, repeats: now.repeats + more }), 1, MAX_REPEATS);
+/**
+ * The spread to plan with. A few tasks often show no spread at all, so for an outcome the usual spread is mixed in with
+ * the weight of `assumedTasks`. At one repeat, what was seen is split between luck and tasks as it usually is.
+ */
+export function plannedSpread(sample: Sample, metric: Metric, assumedTasks: number): ObservedSpread {
+  const seen = observedSpread(sample, metric);
+  const luckShare = ASSUMED_SPREAD.within / (ASSUMED_SPREAD.within + ASSUMED_SPREAD.between);
+  const within = seen.separated ? seen.within : seen.between * luckShare;
+  const between = seen.separated ? seen.between : seen.between - within;
+  const weight = metric.scale === "relative" ? 1 : sample.pairs.length / (sample.pairs.length + assumedTasks);
   return {
-    aim: showsDifference({ ...now, tasks: now.tasks + (moreTasks ?? MAX_TASKS) }) ? "difference" : "equivalence",
-    moreTasks,
-    moreRepeats: spread.separated ? moreRepeats : null,
+    ...seen,
+    between: weight * between + (1 - weight) * ASSUMED_SPREAD.between,
+    within: weight * within + (1 - weight) * ASSUMED_SPREAD.within,
   };
 }

@@ -33,11 +33,12 @@ export function meanWithFailures(trials: readonly TrialRow[], metric: Metric, fa
 
 /** The second count's sample. Unlike the first, it keeps the tasks on which an arm has no graded trial. */
 export function sampleWithFailures(pairs: readonly TaskPair[], metric: Metric): Sample {
-  const sample: Sample = { pairs: [], control: [], treatment: [] };
+  const sample: Required<Sample> = { pairs: [], control: [], treatment: [], failures: [] };
   for (const pair of pairs) {
     const failure = failureValue([pair.control, pair.treatment], metric);
     if (failure === null) continue;
     sample.pairs.push(pair);
+    sample.failures.push(failure);
     sample.control.push(meanWithFailures(pair.control, metric, failure));
     sample.treatment.push(meanWithFailures(pair.treatment, metric, failure));
   }

@@ -1,4 +1,3 @@
-import { mean } from "simple-statistics";
 import { byName, groupBy } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
@@ -11,39 +10,31 @@ import {
   obstacleOf,
 } from "../compare/completeness.js";
 import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.js";
-import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectHarnesses } from "../compare/pairs.js";
+import { type ArmNames, pairTasks, requireSample, sampleOf, selectHarnesses } from "../compare/pairs.js";
 import { direction, kindOf, type MetricKind, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import {
-  checkedMargin,
-  type Effect,
-  type Estimate,
-  estimateEffect,
-  estimateMean,
-  type Judgement,
-  judge,
-  judgeTogether,
-  type Standard,
-  taskEffects,
-  type Withheld,
-} from "../stats/effect.js";
-import { boundaryWarnings, zOf } from "../stats/looks.js";
+import { checkedMargin, type Effect, estimateInScope, judgeTogether, type Withheld } from "../stats/effect.js";
+import { type Basis, basisOf, boundaryWarnings } from "../stats/looks.js";
+import { type BothScopes, inBothScopes, inScope, type Scope } from "../stats/scope.js";
 import { agreed, sampleWithFailures } from "../stats/second-count.js";
+import { type Pooled, pool } from "./pool.js";
 
-export type TransferClass = "NEGATIVE_TRANSFER" | "GENERAL" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
+/** `HOLDS_ON_THESE_TASKS` takes the place of `GENERAL` where the verdicts are about these tasks alone. */
+export type TransferClass =
+  "NEGATIVE_TRANSFER" | "GENERAL" | "HOLDS_ON_THESE_TASKS" | "MODEL_SPECIFIC" | "NO_EFFECT" | "INCONCLUSIVE";
 
 export interface TransferOptions extends ArmNames, VerdictOptions {
   /** The model that the change was tuned on. */
   sourceModel: string;
 }
 
-export interface ModelEffect extends Effect {
+export interface ModelEffect extends Effect, BothScopes<Effect> {
   model: string;
   source: boolean;
   forking: Forking | null;
 }
 
-export interface TransferFinding extends ArmNames {
+export interface TransferFinding extends ArmNames, Basis, Pooled {
   classification: TransferClass;
   /** Present where missing trials are why the class is `INCONCLUSIVE`. */
   withheld?: Withheld;
@@ -52,11 +43,6 @@ export interface TransferFinding extends ArmNames {
   sourceModel: string;
   metric: MetricKind;
   margin: number;
-  z: number;
-  /** Each task's effect averaged over the unseen models. */
-  unseen: (Estimate & Judgement) | null;
-  /** Each task's effect on the source minus that average. For a relative metric, the ratio of the two ratios minus 1. */
-  sourceMinusUnseen: Estimate | null;
   /** No unseen model was tried on a holdout task. */
   tunedTasksOnly: boolean;
   /** Models on which the two harnesses cannot be compared. */
@@ -69,7 +55,7 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
   const { control, treatment, sourceModel } = options;
   const rows = selectHarnesses(allRows, [control, treatment]);
   const metric = resolveMetric(rows, options.metric);
-  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), z: zOf(options) };
+  const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), ...basisOf(options) };
   const byModel = groupBy(rows, (row) => row.model);
   if (!byModel.has(sourceModel)) {
     throw new InputError(
@@ -85,13 +71,13 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
       const source = model === sourceModel;
       const pairing = pairTasks(trials, options);
       const sample = source ? requireSample(pairing, metric, options) : sampleOf(pairing.pairs, metric);
-      const estimate = (source ? requireEffect : estimateEffect)(sample, metric, standard.z);
+      const estimate = (source ? requireEffect : estimateInScope)(sample, metric, standard);
       if (!estimate) {
         skippedModels.push(model);
         if (pairing.pairs.length > 0 && sample.pairs.length === 0) ungradedModels.push(model);
         return [];
       }
-      const completeness = completenessOf(pairing, sample, metric, standard.z);
+      const completeness = completenessOf(pairing, sample, metric, standard);
       const forking = forkingOf(trials, pairing.pairs);
       const warnings = [
         ...inactivityWarnings(forking, "The change"),
@@ -108,24 +94,33 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
   }
 
   const pooledModels = others.filter((study) => !isTooMany(study.completeness.missingShare));
-  const count = (which: "sample" | "second"): Pooled & { models: ModelEffect[] } => {
-    const estimates = studies.map((study) => ({
-      model: study.model,
-      source: study.source,
-      forking: study.forking,
-      ...requireEffect(study[which], metric, standard.z),
-    }));
-    const unseen = pooledModels.map((study) => study[which]);
-    return { models: judgeTogether(estimates, standard), ...pool(source[which], unseen, standard) };
-  };
-  const first = count("sample");
-  const second = count("second");
-  const models = first.models.map((effect, at) =>
-    agreed(effect, second.models[at], obstacleOf(studies[at]?.completeness.missingShare ?? 0, options.unfinished)),
+  const judged = inBothScopes((scope) => {
+    const asked = { ...standard, scope };
+    const count = (which: "sample" | "second"): Pooled & { models: Effect[] } => {
+      const estimates = studies.map((study) => requireEffect(study[which], metric, asked));
+      const unseen = pooledModels.map((study) => study[which]);
+      return { models: judgeTogether(estimates, standard), ...pool(source[which], unseen, metric, asked) };
+    };
+    const first = count("sample");
+    const second = count("second");
+    const models = first.models.map((effect, at) =>
+      agreed(effect, second.models[at], obstacleOf(studies[at]?.completeness.missingShare ?? 0, options.unfinished)),
+    );
+    const unseen = first.unseen && agreed(first.unseen, second.unseen ?? undefined, obstacleOf(0, options.unfinished));
+    const shown = classify({ ...first, models, unseen }, metric, scope);
+    const isDisputed = [first, second].some((counted) => classify(counted, metric, scope) !== shown);
+    return { models, unseen, sourceMinusUnseen: first.sourceMinusUnseen, shown, isDisputed };
+  });
+  const { models: effects, unseen, sourceMinusUnseen, shown, isDisputed } = inScope(judged, standard.scope);
+  const models = effects.map(
+    (effect, at): ModelEffect => ({
+      model: studies[at]?.model ?? "",
+      source: at === 0,
+      forking: studies[at]?.forking ?? null,
+      ...effect,
+      ...inBothScopes((scope) => inScope(judged, scope).models[at] ?? effect),
+    }),
   );
-  const unseen = first.unseen && agreed(first.unseen, second.unseen ?? undefined, obstacleOf(0, options.unfinished));
-  const shown = classify(models, { ...first, unseen }, metric);
-  const isDisputed = [first, second].some((counted) => classify(counted.models, counted, metric) !== shown);
   const mostMissing = Math.max(
     ungradedModels.length > 0 ? 1 : 0,
     ...studies.map((study) => study.completeness.missingShare),
@@ -145,7 +140,7 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
     sourceModel,
     ...standard,
     unseen,
-    sourceMinusUnseen: first.sourceMinusUnseen,
+    sourceMinusUnseen,
     tunedTasksOnly,
     skippedModels,
     warnings: [
@@ -163,40 +158,13 @@ export function assessTransfer(allRows: readonly TrialRow[], options: TransferOp
   };
 }
 
-type Pooled = Pick<TransferFinding, "unseen" | "sourceMinusUnseen">;
-
-/** Models that ran the same task are not independent evidence, so they are averaged within the task first. */
-function pool(source: Sample, unseen: Sample[], standard: Standard): Pooled {
-  const { metric, z } = standard;
-  const byTask = (sample: Sample): { task: string; effect: number }[] =>
-    taskEffects(sample, metric).map((effect, at) => ({ task: sample.pairs[at]?.task ?? "", effect }));
-  const averages = new Map<string, number>();
-  for (const [task, effects] of groupBy(unseen.flatMap(byTask), (each) => each.task)) {
-    averages.set(task, mean(effects.map((each) => each.effect)));
-  }
-  const gaps = byTask(source).flatMap(({ task, effect }) => {
-    const average = averages.get(task);
-    return average === undefined ? [] : effect - average;
-  });
-  const estimate = (effects: number[], bound: number): Estimate => {
-    if (metric.scale === "absolute") return estimateMean(effects, z, bound);
-    const { delta, low, high, ...rest } = estimateMean(effects, z, Number.POSITIVE_INFINITY);
-    return { ...rest, delta: Math.expm1(delta), low: Math.expm1(low), high: Math.expm1(high) };
-  };
-  return {
-    unseen: averages.size === 0 ? null : judge(estimate([...averages.values()], 1), standard),
-    sourceMinusUnseen: gaps.length === 0 ? null : estimate(gaps, 2),
-  };
-}
-
-function classify(
-  models: ModelEffect[],
-  { unseen, sourceMinusUnseen: gap }: Pooled,
-  metric: MetricKind,
-): TransferClass {
-  if (models.some((effect) => !effect.source && effect.verdict === "worse")) return "NEGATIVE_TRANSFER";
-  if (models.some((effect) => effect.source && effect.verdict === "better")) {
-    if (unseen?.verdict === "better") return "GENERAL";
+/** The first of `models` is the source. */
+function classify(found: Pooled & { models: Effect[] }, metric: MetricKind, scope: Scope): TransferClass {
+  const { models, unseen, sourceMinusUnseen: gap } = found;
+  const [source, ...others] = models;
+  if (others.some((effect) => effect.verdict === "worse")) return "NEGATIVE_TRANSFER";
+  if (source?.verdict === "better") {
+    if (unseen?.verdict === "better") return scope === "these-tasks" ? "HOLDS_ON_THESE_TASKS" : "GENERAL";
     if (gap && (direction(metric) > 0 ? gap.low > 0 : gap.high < 0)) return "MODEL_SPECIFIC";
   }
   return models.every((effect) => effect.verdict === "equivalent") ? "NO_EFFECT" : "INCONCLUSIVE";

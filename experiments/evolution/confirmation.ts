@@ -45,7 +45,7 @@ export async function confirmFinalist(runner: CampaignRunner, finalist: Version,
   const suspects = confirmation.confirmed && policy.previouslyPassing !== "off" ? suspectTasks(rows, names) : [];
   const rerun =
     suspects.length > 0 ? await runner.trials("rerun", [null, finalist], suspects, policy.rerunRepeats) : undefined;
-  const { decision, findings } = judgeGate(rows, { ...names, policy, rerun });
+  const { decision, findings } = judgeGate(rows, { ...names, policy, rerun, scope: "similar-tasks" });
   const ratio = holdout.tokens?.ratio ?? 0;
   const sameTokens = ratio > 1 ? await withSameTokens(runner, unseen, ratio) : null;
   await runner.remember(finalist, compareArms(rows, names), "confirm");

@@ -9,7 +9,7 @@ import { problemWith } from "../../harness/loop/build-agent.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { harnessFolder, loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
+import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
 import type { SourceOptions } from "../results/source.js";
 import { planRun } from "../run/plan.js";
 import { componentSpace, sectionSpace } from "./ablation-space.js";
@@ -18,6 +18,7 @@ import {
   boundaryOf,
   checkVerdictSettings,
   type Design,
+  plannedSize,
   required,
   type Study,
   study,
@@ -47,7 +48,7 @@ function labelOf(control: string, subset: readonly string[], components: readonl
 }
 
 export async function designAblation(options: AblateOptions): Promise<Design<Attribution>> {
-  const { metric, margin, sections } = options;
+  const { metric, margin, scope, sections } = options;
   checkVerdictSettings(options);
   if (options.components)
     throw new InputError(
@@ -92,10 +93,10 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   return {
     plan,
     notes: {
-      ...askedNotes("ablate", { control: none, treatments: [all], metric, margin }),
+      ...askedNotes("ablate", { control: none, treatments: [all], metric, margin, scope }),
       ablation: { components, subsets: Object.fromEntries(subsets), invalid },
     },
-    forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
+    forecast: forecastCompare({ ...plannedSize(plan), scope }),
     analyse: async (trials) => answerAblation(await trials.evidence(), {}),
   };
 }
@@ -107,8 +108,8 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
 export function answerAblation(evidence: Evidence, options: AblateOptions): Attribution | null {
   const { rows, notes } = evidence;
   const asked = askedOf(notes, "ablate");
-  const { metric = asked.metric, margin = asked.margin } = options;
-  const settings = { ...boundaryOf(evidence), metric, margin };
+  const { metric = asked.metric, margin = asked.margin, scope = scopeAskedOf(notes, "ablate") } = options;
+  const settings = { ...boundaryOf(evidence), metric, margin, scope };
   const note = notes.ablation;
   if (note && !options.components) {
     const subsets = new Map(Object.entries(note.subsets));

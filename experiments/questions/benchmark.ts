@@ -30,7 +30,7 @@ function summarise(evidence: Evidence, harnesses: readonly string[], seed: numbe
   const treatments = others.filter(
     (treatment) => oneModel && treatment !== noiseLabel(control) && hasGradedPair(rows, { control, treatment }),
   );
-  const settings = { ...boundaryOf(evidence), control, treatments, seed };
+  const settings = { ...boundaryOf(evidence, harnesses), control, treatments, seed };
   return { arms, comparison: treatments.length > 0 ? compareSeveral(rows, settings) : null };
 }
 

@@ -7,6 +7,7 @@ import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analy
 import { assessPilot, type PilotFinding } from "../../analysis/compare/pilot.js";
 import { PASSED } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { PILOT_REPEATS } from "../../analysis/stats/allocation.js";
 import { forecastCompare } from "../../analysis/stats/planning.js";
 import { shouldStopCompare } from "../../analysis/stats/stopping.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
@@ -15,7 +16,7 @@ import { InputError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
+import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
 import type { Source, SourceOptions } from "../results/source.js";
 import { type Plan, planRun } from "../run/plan.js";
 import { analyseInLooks, replayed } from "./looks.js";
@@ -24,6 +25,8 @@ import {
   boundaryOf,
   checkVerdictSettings,
   type Design,
+  noteOrder,
+  plannedSize,
   required,
   type Study,
   study,
@@ -50,9 +53,6 @@ export function noiseLabel(control: string): string {
   return `${control} (noise)`;
 }
 
-/** Two repeats are enough to tell luck from the differences between tasks. */
-const PILOT_REPEATS = 2;
-
 export function requireOneModel({ models }: Plan, command: string): void {
   if (models.length > 1)
     throw new InputError(`${command} runs on one model, and ${models.length} were named. For several, use sweep.`);
@@ -78,7 +78,12 @@ function answerCompare(evidence: Evidence, settings: CompareSeveralOptions): Com
   const noise = settings.noise !== undefined && byHarness.has(settings.noise) ? settings.noise : undefined;
   // The headline is the first treatment's, and another must not take its place unnoticed.
   if (treatments[0] !== settings.treatments[0]) return null;
-  const found = compareSeveral(rows, { ...settings, ...boundaryOf(evidence), treatments, noise });
+  const found = compareSeveral(rows, {
+    ...settings,
+    ...boundaryOf(evidence, [control, ...treatments]),
+    treatments,
+    noise,
+  });
   return warnOfLeftOut(found, [...settings.treatments, settings.noise]);
 }
 
@@ -87,7 +92,7 @@ function withoutPilot(found: ComparisonSet | null): Compared | null {
 }
 
 export async function designCompare(options: CompareOptions): Promise<Design<Compared>> {
-  const { metric, margin, pilot, stopEarly } = options;
+  const { metric, margin, scope, pilot, stopEarly } = options;
   checkVerdictSettings(options);
   const named = [options.treatment ?? []].flat();
   const references = [required(options.control, "--control"), required(named[0], "--treatment"), ...named.slice(1)];
@@ -95,7 +100,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const [control = "", ...treatments] = harnesses.map(({ name }) => name);
   const noise = options.noise ? noiseLabel(control) : undefined;
   const copies = noise ? harnesses.slice(0, 1).map((harness) => ({ ...harness, name: noise })) : [];
-  const plan = await planRun([...harnesses, ...copies], options, noise ? [noise] : []);
+  const plan = await planRun([...harnesses, ...copies], { ...options, takesAuto: true }, noise ? [noise] : []);
   requireOneModel(plan, "compare");
   if (noise && plan.models.some(({ name }) => isBuiltin(name))) {
     plan.notices.push(
@@ -103,13 +108,13 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
     );
   }
   const { seed, repeats } = plan.settings;
-  const size = { tasks: plan.tasks.length, repeats };
-  const settings = { control, treatments, noise, metric, margin, seed };
+  const size = plannedSize(plan);
+  const settings = { control, treatments, noise, metric, margin, scope, seed };
   const pilotRepeats = Array.from({ length: Math.min(repeats, PILOT_REPEATS) }, (_, index) => index + 1);
   return {
     plan,
-    notes: askedNotes("compare", { control, treatments, metric, margin }),
-    forecast: forecastCompare({ ...size, stopEarly }),
+    notes: askedNotes("compare", { control, treatments, metric, margin, scope }),
+    forecast: forecastCompare({ ...size, scope, stopEarly: size.stopEarly || stopEarly, takesAuto: true }),
     batch: pilot === undefined ? undefined : { tasks: plan.tasks.slice(0, pilot), repeats: pilotRepeats },
     async analyse(trials) {
       const answer = (evidence: Evidence): ComparisonSet | null => answerCompare(evidence, settings);
@@ -153,7 +158,12 @@ function defaultTreatments({ rows, notes }: Source, control: string): string[] {
 export async function compareSource(source: Source, options: CompareOptions): Promise<Compared | null> {
   const { rows, notes, arms } = source;
   const asked = askedOf(notes, "compare");
-  const { metric = asked.metric, margin = asked.margin, seed = source.seed } = options;
+  const {
+    metric = asked.metric,
+    margin = asked.margin,
+    scope = scopeAskedOf(notes, "compare"),
+    seed = source.seed,
+  } = options;
   if (options.pilot !== undefined) throw new InputError("--pilot runs trials, and --from runs none. Leave one out.");
   const control = required(options.control ?? asked.control ?? arms[0]?.harness, "--control");
   const copy = noiseLabel(control);
@@ -163,7 +173,7 @@ export async function compareSource(source: Source, options: CompareOptions): Pr
   const named = [options.treatment ?? []].flat();
   const treatments = named.length > 0 ? named : defaultTreatments(source, control);
   const noise = hasCopy && !treatments.includes(copy) ? copy : undefined;
-  const settings = { control, treatments, noise, metric, margin, seed };
+  const settings = { control, treatments, noise, metric, margin, scope, seed };
   if (!arePlanned(source, [control, ...treatments])) {
     const chosen = selectArms(rows, [control, ...treatments]);
     for (const treatment of named.length > 0 ? named : treatments.slice(0, 1)) {
@@ -171,7 +181,7 @@ export async function compareSource(source: Source, options: CompareOptions): Pr
       requireSample(pairTasks(chosen, names), PASSED, names);
     }
   }
-  const answer = (evidence: Evidence): ComparisonSet | null => answerCompare(evidence, settings);
+  const answer = (evidence: Evidence): ComparisonSet | null => noteOrder(answerCompare(evidence, settings), source);
   const whole = answer(source);
   if (!options.stopEarly || !whole || whole.look !== null || source.unfinished) return withoutPilot(whole);
   const compared = new Set([control, noise, ...whole.comparisons.map(({ treatment }) => treatment)]);

@@ -34,6 +34,7 @@ export async function rerunSuspects(
   const again: Plan = {
     ...plan,
     name,
+    autoRepeats: false,
     settings: { ...plan.settings, ...changed },
     tasks: plan.tasks.filter((task) => suspects.includes(task.name)),
     state: await readState(journalPath(plan.settings.store, name)),

@@ -3,6 +3,7 @@ import { type GateFinding, type GateOptions as Judging, judgeGate, suspectTasks 
 import { type GatePolicy, gatePolicySchema } from "../../analysis/gate/policy.js";
 import { isSpent, PASSED } from "../../analysis/metric.js";
 import { forecastGate } from "../../analysis/stats/planning.js";
+import type { Scope } from "../../analysis/stats/scope.js";
 import { shouldStopGate } from "../../analysis/stats/stopping.js";
 import { differingComponents, type Harness } from "../../harness/config/harness.js";
 import { InputError } from "../../lib/errors.js";
@@ -10,7 +11,7 @@ import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { listed } from "../../lib/text/wording.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { askedNotes, askedOf, type Evidence, type Rerun } from "../results/run-notes.js";
+import { askedNotes, askedOf, type Evidence, type Rerun, scopeAskedOf } from "../results/run-notes.js";
 import { readRerun, readSource, type Source, type SourceOptions } from "../results/source.js";
 import { planRun, warn } from "../run/plan.js";
 import { totalSpend } from "../run/run-state.js";
@@ -24,6 +25,8 @@ import {
   checkVerdictSettings,
   type Design,
   executeDesign,
+  noteOrder,
+  plannedSize,
   required,
   type Study,
   studyOf,
@@ -41,6 +44,8 @@ export interface GateOptions extends SourceOptions {
   /** A JSON file's path, or its content. */
   policy?: string | Partial<GatePolicy>;
   metric?: string;
+  /** Which effect the checks are about. `these-tasks` by default. */
+  scope?: Scope;
   stopEarly?: boolean;
 }
 
@@ -52,7 +57,7 @@ export function policyOf({ policy = {} }: Pick<GateOptions, "policy">): GatePoli
 /** Null if too few trials were graded. */
 function judgeEvidence(evidence: Evidence, judging: Judging): GateFinding | null {
   return hasGradedPair(evidence.rows, judging)
-    ? judgeGate(evidence.rows, { ...judging, ...boundaryOf(evidence) })
+    ? judgeGate(evidence.rows, { ...judging, ...boundaryOf(evidence, [judging.control, judging.treatment]) })
     : null;
 }
 
@@ -66,9 +71,9 @@ function freshTrials(rows: Evidence["rows"], judging: Judging, rerun: Rerun | un
 /** Whether the gate that made this run had suspects to rerun, and lacks fresh trials of any. */
 function lacksRerun(evidence: Evidence, judging: Judging, rerun: Rerun | undefined): boolean {
   const { rows, notes } = evidence;
-  const { control, treatments, metric } = gateAskedOf(notes);
+  const { control, treatments, metric, scope } = gateAskedOf(notes);
   if (!notes.policy || control !== judging.control || treatments?.[0] !== judging.treatment) return false;
-  const asRun = judgeEvidence(evidence, { ...judging, policy: notes.policy, metric });
+  const asRun = judgeEvidence(evidence, { ...judging, policy: notes.policy, metric, scope });
   const owed = asRun ? tasksToRerun(rows, asRun) : [];
   if (owed.length === 0) return false;
   const tried = new Set(rerun?.rows.map((row) => row.task));
@@ -96,7 +101,7 @@ function answerGate(
 
 /** If the run was last compared on a resource, such as tokens or cost, it is gated on its pass rate instead. */
 function gateAskedOf(notes: Evidence["notes"]): ReturnType<typeof askedOf> {
-  const asked = askedOf(notes, "gate");
+  const asked = { ...askedOf(notes, "gate"), scope: scopeAskedOf(notes, "gate") };
   return isSpent(asked.metric) ? { ...asked, metric: undefined } : asked;
 }
 
@@ -120,7 +125,7 @@ async function armsOf(options: GateOptions): Promise<Harness[]> {
 }
 
 export async function designGate(options: GateOptions): Promise<Design<GateFinding>> {
-  const { metric, stopEarly } = options;
+  const { metric, scope = "these-tasks", stopEarly } = options;
   const policy = policyOf(options);
   if (checkVerdictSettings(options).scale === "relative") {
     throw new InputError(
@@ -129,17 +134,18 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
   }
   const harnesses = await armsOf(options);
   const [control = "", treatment = ""] = harnesses.map(({ name }) => name);
-  const plan = await planRun(harnesses, options);
+  const plan = await planRun(harnesses, { ...options, takesAuto: true });
   requireOneModel(plan, "gate");
+  const size = plannedSize(plan);
   return {
     plan,
-    notes: { ...askedNotes("gate", { control, treatments: [treatment], metric }), policy },
-    forecast: forecastGate({ tasks: plan.tasks.length, repeats: plan.settings.repeats, stopEarly }, policy),
+    notes: { ...askedNotes("gate", { control, treatments: [treatment], metric, scope }), policy },
+    forecast: forecastGate({ ...size, scope, stopEarly: size.stopEarly || stopEarly, takesAuto: true }, policy),
     analyse: (trials) =>
       analyseInLooks(
         trials,
         stopEarly,
-        (evidence) => judgeEvidence(evidence, { control, treatment, policy, metric }),
+        (evidence) => judgeEvidence(evidence, { control, treatment, policy, metric, scope }),
         shouldStopGate,
       ),
   };
@@ -155,12 +161,18 @@ export async function gateSource(source: Source, options: GateOptions): Promise<
   const control = required(options.control ?? asked.control, "--control");
   const treatment = required(options.treatment ?? onlyTreatment, "--treatment");
   const policy = policyOf({ policy: options.policy ?? notes.policy });
-  const judging = { control, treatment, policy, metric: options.metric ?? asked.metric };
+  const judging = {
+    control,
+    treatment,
+    policy,
+    metric: options.metric ?? asked.metric,
+    scope: options.scope ?? asked.scope,
+  };
   if (!arePlanned(source, [control, treatment]))
     requireSample(pairTasks(selectArms(rows, [control, treatment]), judging), PASSED, judging);
   const { finding, incomplete } = answerGate(source, judging, context.source);
   if (!options.stopEarly || !finding || finding.look !== null || incomplete)
-    return studyOf({ ...source, unfinished: incomplete }, finding);
+    return studyOf({ ...source, unfinished: incomplete }, noteOrder(finding, source));
   const trials = replayed(
     { ...source, rows: selectHarnesses(rows, [control, treatment]) },
     options.seed ?? source.seed,
@@ -171,7 +183,7 @@ export async function gateSource(source: Source, options: GateOptions): Promise<
       ? judgeEvidence(evidence, { ...judging, rerun: freshTrials(evidence.rows, judging, source.rerun) })
       : null;
   const early = await analyseInLooks(trials, true, atLook, shouldStopGate);
-  return studyOf(source, early);
+  return studyOf(source, noteOrder(early, source));
 }
 
 export async function studyGate(options: GateOptions): Promise<Study<GateFinding>> {
@@ -180,17 +192,17 @@ export async function studyGate(options: GateOptions): Promise<Study<GateFinding
   const { plan } = design;
   if (design.forecast) warn(options, design.forecast.message);
   const first = await executeDesign(design, options);
-  const { finding, rows, context } = first;
+  const { finding, rows, notes, context } = first;
   if (!finding) return first;
-  const { control, treatment, policy, look } = finding;
+  const { control, treatment, policy, scope } = finding;
   const suspects = first.incomplete ? [] : tasksToRerun(rows, finding);
   const size = { repeats: policy.rerunRepeats, spent: first.spend };
   const spent = suspects.length > 0 ? await rerunSuspects(plan, suspects, size, options) : null;
   const rerun = await readRerun(plan.settings.store, plan.name);
-  const evidence = { rows, context, rerun, notes: { ...design.notes, look }, unfinished: first.incomplete };
+  const evidence = { rows, context, rerun, notes, unfinished: first.incomplete };
   return {
     ...first,
-    ...answerGate(evidence, { control, treatment, policy, metric: options.metric }, plan.name),
+    ...answerGate(evidence, { control, treatment, policy, metric: options.metric, scope }, plan.name),
     spend: totalSpend([first.spend ?? [], spent ?? []].flat()),
   };
 }

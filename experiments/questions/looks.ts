@@ -1,11 +1,25 @@
+import { type Allocation, repeatLooks } from "../../analysis/stats/allocation.js";
 import { LOOKS, lookSizes } from "../../analysis/stats/looks.js";
 import { seededRandom, shuffled } from "../../lib/random.js";
 import type { Evidence } from "../results/run-notes.js";
 import type { Trials } from "./study.js";
 
+type Part = Parameters<Trials["evidence"]>[0];
+
+/** The parts of the plan to analyse in turn. Undefined stands for the whole plan. */
+function looksOf(trials: Trials, stopEarly: boolean | undefined, allocation: Allocation | undefined): Part[] {
+  if (allocation) return repeatLooks(allocation);
+  if (!stopEarly) return [undefined];
+  const all = trials.tasks.length;
+  // With very few tasks an early look already has them all, and must not be held to that look's stricter bar.
+  return lookSizes(all)
+    .map((tasks, at) => ({ tasks, look: at + 1 }))
+    .filter(({ tasks, look }) => tasks < all || look === LOOKS);
+}
+
 /**
- * Analyses once, or with `stopEarly` at up to five looks over growing shares of the tasks. `analyse` gives null while
- * it has nothing to work on.
+ * Analyses once, or at up to five looks: over growing repeats with `--repeats auto`, and with `stopEarly` over growing
+ * shares of the tasks. `analyse` gives null while it has nothing to work on.
  */
 export async function analyseInLooks<Finding>(
   trials: Trials,
@@ -13,13 +27,11 @@ export async function analyseInLooks<Finding>(
   analyse: (evidence: Evidence) => Finding | null,
   shouldStop: (finding: Finding) => boolean,
 ): Promise<Finding | null> {
-  if (!stopEarly) return analyse(await trials.evidence());
+  const allocated = await trials.allocate?.();
+  if (allocated && "failedPilot" in allocated) return analyse(allocated.failedPilot);
   let finding: Finding | null = null;
-  for (const [index, size] of lookSizes(trials.tasks.length).entries()) {
-    const look = index + 1;
-    // With very few tasks an early look already has them all, and must not be held to that look's stricter bar.
-    if (size === trials.tasks.length && look < LOOKS) continue;
-    const evidence = await trials.evidence({ tasks: size, look });
+  for (const part of looksOf(trials, stopEarly, allocated?.allocation)) {
+    const evidence = await trials.evidence(part);
     finding = analyse(evidence);
     if (evidence.unfinished || (finding && shouldStop(finding))) break;
   }

@@ -1,13 +1,16 @@
 import { resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
-import { checkedMargin } from "../../analysis/stats/effect.js";
+import { type Allocation, meanRepeatsFor, type RepeatLook } from "../../analysis/stats/allocation.js";
+import { checkedMargin, type Judgement } from "../../analysis/stats/effect.js";
 import type { Boundary } from "../../analysis/stats/looks.js";
-import type { SizeForecast } from "../../analysis/stats/planning.js";
+import type { PlannedSize, SizeForecast } from "../../analysis/stats/planning.js";
+import { checkedScope, type Scope } from "../../analysis/stats/scope.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { InputError } from "../../lib/errors.js";
 import { blankRow } from "../../store/formats/results.js";
-import type { Place, RunNotes } from "../../store/journal/records.js";
-import type { Evidence } from "../results/run-notes.js";
+import type { EarlierAnswer, Place, RunNotes } from "../../store/journal/records.js";
+import { extensionsOf, markOutgrown, withAnswer } from "../results/extensions.js";
+import { type Evidence, whyUnfinished } from "../results/run-notes.js";
 import {
   inPlanOrder,
   type Provenance,
@@ -21,16 +24,19 @@ import { lostCallsNotice } from "../run/budget.js";
 import { type CostEstimate, estimateCost } from "../run/cost-estimate.js";
 import { type Batch, countTrials, groupsOf, type Plan } from "../run/plan.js";
 import { declarePlan } from "../run/resume.js";
-import { withRun } from "../run/run.js";
+import { type OpenRun, withRun } from "../run/run.js";
 import { armKey, type Spend } from "../run/run-state.js";
-import type { Arm } from "../run/sibling-group.js";
+import type { Arm, Group } from "../run/sibling-group.js";
+import { type Allocated, allocate, storedAllocation } from "./auto-repeats.js";
 
 /** The trials that a question can ask for, whether they are run for it or read from results that exist. */
 export interface Trials {
   /** Names of tasks, in an order that is random. */
   tasks: string[];
-  /** The evidence from all tasks or, at an interim look, from the first `part.tasks` of them. */
-  evidence(part?: { tasks: number; look: number }): Promise<Evidence>;
+  /** The evidence from the whole plan or, at an interim look, from the first `tasks` of it or from these `repeats`. */
+  evidence(part?: Partial<RepeatLook> & { look: number; tasks?: number }): Promise<Evidence>;
+  /** With `--repeats auto`, runs the pilot and chooses each task's repeats. */
+  allocate?(): Promise<Allocated>;
 }
 
 /** How to answer a question with new trials. `analyse` gives null when too few were graded. */
@@ -66,10 +72,14 @@ export interface Preview extends CostEstimate {
   tasks: string[];
   skipped: SkippedTask[];
   repeats: number;
+  /** `repeats` is then the most that the mean can reach, and the run may stop sooner. */
+  autoRepeats: boolean;
   trials: number;
   /** How many of them the run holds already. */
   stored: number;
   forecast: SizeForecast | null;
+  /** The cost of the forecast's plan with more repeats. */
+  moreRepeatsCostUsd: CostEstimate["costUsd"];
   notices: string[];
 }
 
@@ -78,6 +88,8 @@ export interface VerdictSettings {
   metric?: string;
   /** An effect smaller than this does not matter. 0.05 by default. */
   margin?: number;
+  /** Which effect the verdicts are about. `similar-tasks` by default. */
+  scope?: Scope;
 }
 
 export function required<Value>(value: Value | undefined, flag: string): Value {
@@ -86,7 +98,8 @@ export function required<Value>(value: Value | undefined, flag: string): Value {
 }
 
 /** Finds a mistyped metric or margin before the trials are paid for, and not after. */
-export function checkVerdictSettings({ metric, margin }: VerdictSettings): ReturnType<typeof resolveMetric> {
+export function checkVerdictSettings({ metric, margin, scope }: VerdictSettings): ReturnType<typeof resolveMetric> {
+  checkedScope(scope);
   checkedMargin(margin);
   const sampleRow = {
     ...blankRow("", "", ""),
@@ -100,35 +113,73 @@ export function checkVerdictSettings({ metric, margin }: VerdictSettings): Retur
   return resolveMetric([sampleRow], metric);
 }
 
-/** What a design would run. It calls no model and writes nothing. */
-export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
-  declarePlan(plan, plan.state, new Map());
-  const groups = groupsOf(plan, batch);
-  const { total, done } = countTrials(groups, plan.state);
+function costOf(plan: Plan, groups: readonly Group[]): CostEstimate {
   const toRun = new Map<Arm, number>();
   for (const { id, arm } of groups.flatMap(({ trials }) => trials)) {
     if (!plan.state.trials.get(id)?.graded) toRun.set(arm, (toRun.get(arm) ?? 0) + 1);
   }
+  return estimateCost(toRun, plan.sourceOf);
+}
+
+/** What a design would run. It calls no model and writes nothing. */
+export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
+  declarePlan(plan, plan.state, new Map());
+  const equal = (count: number): Allocation => new Map(plan.tasks.map(({ name }) => [name, count]));
+  const autoRepeats = plan.autoRepeats && !batch;
+  const repeats = batch?.repeats?.length ?? plannedSize(plan).repeats;
+  const groups = groupsOf(plan, autoRepeats ? { allocation: storedAllocation(plan) ?? equal(repeats) } : batch);
+  const { total, done } = countTrials(groups, plan.state);
+  const more = forecast?.moreRepeats;
   return {
     run: plan.name,
     sandbox: plan.sandbox.kind,
     arms: plan.arms.map(({ harness, model }) => ({ harness: harness.name, model: model.name, hash: harness.hash })),
     tasks: (batch?.tasks ?? plan.tasks).map(({ name }) => name).sort(),
     skipped: plan.skipped,
-    repeats: batch?.repeats?.length ?? plan.settings.repeats,
+    repeats,
+    autoRepeats,
     trials: total,
     stored: done,
-    ...estimateCost(toRun, plan.sourceOf),
+    ...costOf(plan, groups),
     forecast: forecast ?? null,
+    moreRepeatsCostUsd: more ? costOf(plan, groupsOf(plan, { allocation: equal(more.repeats) })).costUsd : null,
     notices: plan.models.flatMap(({ notice }) => notice ?? []),
   };
 }
 
 /**
- * Which interim look the run stopped at, which widens its intervals, and whether it is too unfinished for a verdict.
+ * The look that the run stopped at and its extensions, which widen the intervals of these harnesses, and whether it is
+ * too unfinished for a verdict.
  */
-export function boundaryOf({ notes, unfinished }: Evidence): Boundary {
-  return { look: notes.look ?? undefined, unfinished: unfinished !== null };
+export function boundaryOf({ notes, unfinished }: Evidence, harnesses?: readonly string[]): Boundary {
+  return {
+    look: notes.look ?? undefined,
+    information: notes.information ?? undefined,
+    extensions: extensionsOf(notes, harnesses),
+    unfinished: unfinished !== null,
+  };
+}
+
+/** The size of a plan, for a forecast. It counts the extension that running the plan would be. */
+export function plannedSize({ tasks, settings, autoRepeats, arms, state }: Plan): PlannedSize {
+  const repeats = autoRepeats ? meanRepeatsFor(tasks.length) : settings.repeats;
+  const harnesses = arms.map(({ harness }) => harness.name);
+  const answers = state.notes.answers?.map((answer) => ({
+    ...answer,
+    outgrown: answer.outgrown || tasks.length * settings.repeats > answer.size,
+  }));
+  return { tasks: tasks.length, repeats, stopEarly: autoRepeats, extensions: extensionsOf({ answers }, harnesses) };
+}
+
+/** Our runs interleave their arms. Other tools seldom do, and an answer on these tasks then says what that risks. */
+export function noteOrder<Finding extends { onTheseTasks: Judgement; warnings: string[] } | null>(
+  finding: Finding,
+  { arms }: Pick<Source, "arms">,
+): Finding {
+  if (!finding || arms.length > 0 || finding.onTheseTasks.verdict === "inconclusive") return finding;
+  const caveat =
+    "The answer on these tasks assumes that the arms ran interleaved. These results were imported, so a model that drifted between the arms would look like an effect.";
+  return { ...finding, warnings: [...finding.warnings, caveat] };
 }
 
 function whyNoAnswer(rows: readonly TrialRow[]): string {
@@ -142,43 +193,69 @@ function partNotice(run: string, counted: number, stored: number): string {
 }
 
 /** Plan, run what is not yet stored, read rows, analyse. A run may hold more than this plan; only the plan's rows count. */
-export function executeDesign<Finding>(design: Design<Finding>, options: SourceOptions): Promise<Study<Finding>> {
+export function executeDesign<Finding>(
+  design: Design<Finding>,
+  options: SourceOptions,
+): Promise<Study<Finding> & Pick<Evidence, "notes">> {
   const { plan, batch } = design;
   const arms = new Set(plan.arms.map(({ harness, model }) => armKey({ harness: harness.name, model: model.name })));
+  const harnesses = [...new Set(plan.arms.map(({ harness }) => harness.name))];
   const all = batch?.tasks ?? plan.tasks;
   const lastRepeat = batch?.repeats?.at(-1) ?? plan.settings.repeats;
   return withRun(plan, options, async (run) => {
     let rows: TrialRow[] = [];
+    let held: TrialRow[] = [];
+    let notes: RunNotes = {};
     let context: Provenance = { source: plan.name, notices: [], facts: [] };
-    if (design.notes) run.note(design.notes);
+    let answers = await earlierAnswers(run);
+    run.note({ ...design.notes, answers });
+
+    const evidence: Trials["evidence"] = async (part) => {
+      const tasks = all.slice(0, part?.tasks);
+      const trialsBefore = run.trialCount;
+      await run.execute({ ...batch, tasks, allocation: part?.repeats });
+      const stored = await run.read();
+      const names = new Set(tasks.map(({ name }) => name));
+      const isWanted = ({ task, repeat }: TrialRow): boolean =>
+        names.has(task) && repeat <= (part?.repeats?.get(task) ?? lastRepeat);
+      held = stored.rows;
+      rows = inPlanOrder(held.filter(isWanted), [...arms]);
+      context = runProvenance(stored, rows, options.command);
+      answers = markOutgrown(answers, held);
+      const { halted } = run;
+      const look = { look: part?.look ?? null, information: part?.information ?? null };
+      // `--from` reads every row, so a question about only some must not change the look or call the run finished.
+      const setsLook = held.every(isWanted) || run.trialCount > trialsBefore;
+      const coversRun = rows.length === held.length;
+      run.note({ notices: plan.notices, answers, ...(setsLook && look), ...((coversRun || halted) && { halted }) });
+      if (!coversRun) context.notices.push(partNotice(plan.name, rows.length, held.length));
+      notes = { ...design.notes, ...look, answers };
+      return { rows, notes, unfinished: halted };
+    };
+
+    const isAuto = plan.autoRepeats && !batch;
     const finding = await design.analyse({
       tasks: all.map(({ name }) => name),
-      async evidence(part) {
-        const tasks = all.slice(0, part?.tasks);
-        await run.execute({ ...batch, tasks });
-        const stored = await run.read();
-        const names = new Set(tasks.map(({ name }) => name));
-        rows = inPlanOrder(
-          stored.rows.filter((row) => names.has(row.task) && row.repeat <= lastRepeat),
-          [...arms],
-        );
-        context = runProvenance(stored, rows, options.command);
-        const { halted } = run;
-        const look = part?.look ?? null;
-        // `--from` reads every row, so a question about only some must not change the look or call the run finished.
-        const coversTasks = stored.rows.every((row) => names.has(row.task));
-        const coversRun = rows.length === stored.rows.length;
-        run.note({ notices: plan.notices, ...(coversTasks && { look }), ...((coversRun || halted) && { halted }) });
-        if (!coversRun) context.notices.push(partNotice(plan.name, rows.length, stored.rows.length));
-        return { rows, notes: { ...design.notes, look }, unfinished: halted };
-      },
+      evidence,
+      allocate: isAuto ? () => allocate(plan, run, evidence) : undefined,
     });
     const nothingGraded = finding === null || rows.every((row) => row.passed === null);
     const incomplete = run.halted ?? (nothingGraded ? whyNoAnswer(rows) : null);
+    const isPilot = batch !== undefined || (isAuto && !notes.look);
+    if (!incomplete && !isPilot) run.note({ answers: withAnswer(answers, held, harnesses) });
     context.notices.push(...runNotices({ notes: { notices: plan.notices }, unfinished: incomplete }));
     context.notices.push(...lostCallsNotice(run.spend));
-    return { finding, rows, run: plan.name, context, incomplete, spend: { ...run.spend }, skipped: plan.skipped };
+    const spend = { ...run.spend };
+    return { finding, rows, notes, run: plan.name, context, incomplete, spend, skipped: plan.skipped };
   });
+}
+
+/** A finished run that recorded no answers gave one at the size that it has. */
+async function earlierAnswers(run: OpenRun): Promise<EarlierAnswer[]> {
+  if (run.notes.answers || run.trialCount === 0) return run.notes.answers ?? [];
+  const { rows, notes } = await run.read();
+  if (whyUnfinished(notes, rows.length)) return [];
+  return withAnswer([], rows, [...new Set(rows.map(({ harness }) => harness))]);
 }
 
 /** Answers from results that exist, or else with new trials. */

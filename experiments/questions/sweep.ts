@@ -4,7 +4,7 @@ import { assessTransfer, type TransferFinding, type TransferOptions } from "../.
 import { InputError } from "../../lib/errors.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
-import { askedNotes, askedOf, type Evidence } from "../results/run-notes.js";
+import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
 import { readSource, type Source, type SourceOptions } from "../results/source.js";
 import { planRun } from "../run/plan.js";
 import {
@@ -13,6 +13,7 @@ import {
   checkVerdictSettings,
   type Design,
   executeDesign,
+  plannedSize,
   required,
   type Study,
   studyOf,
@@ -44,7 +45,7 @@ function withSourceModel(options: SweepOptions): SweepOptions {
 
 export async function designSweep(given: SweepOptions): Promise<Design<TransferFinding>> {
   const options = withSourceModel(given);
-  const { metric, margin } = options;
+  const { metric, margin, scope } = options;
   checkVerdictSettings(options);
   const { sourceModel, ...references } = requireNames(options);
   const { store, model } = settingsOf(options);
@@ -55,10 +56,10 @@ export async function designSweep(given: SweepOptions): Promise<Design<TransferF
   const plan = await planRun(harnesses, options);
   return {
     plan,
-    notes: askedNotes("sweep", { control, treatments: [treatment], metric, margin, sourceModel }),
-    forecast: forecastCompare({ tasks: plan.tasks.length, repeats: plan.settings.repeats }),
+    notes: askedNotes("sweep", { control, treatments: [treatment], metric, margin, scope, sourceModel }),
+    forecast: forecastCompare({ ...plannedSize(plan), scope }),
     analyse: async (trials) =>
-      answerSweep(await trials.evidence(), { control, treatment, sourceModel, metric, margin }, true),
+      answerSweep(await trials.evidence(), { control, treatment, sourceModel, metric, margin, scope }, true),
   };
 }
 
@@ -74,20 +75,20 @@ function answerSweep(evidence: Evidence, settings: TransferOptions, planned: boo
       settings,
     );
   if (planned && !(graded(true) && graded(false))) return null;
-  return assessTransfer(rows, { ...settings, ...boundaryOf(evidence) });
+  return assessTransfer(rows, { ...settings, ...boundaryOf(evidence, [settings.control, settings.treatment]) });
 }
 
 /** Options that are not given are those that the run was asked with. */
 export function sweepSource(source: Source, options: SweepOptions): TransferFinding | null {
   const asked = askedOf(source.notes, "sweep");
-  const { metric = asked.metric, margin = asked.margin } = options;
+  const { metric = asked.metric, margin = asked.margin, scope = scopeAskedOf(source.notes, "sweep") } = options;
   const names = requireNames({
     control: options.control ?? asked.control,
     treatment: options.treatment ?? asked.treatments?.[0],
     sourceModel: options.sourceModel ?? asked.sourceModel,
   });
   const isOwnSweep = names.sourceModel === asked.sourceModel && arePlanned(source, [names.control, names.treatment]);
-  return answerSweep(source, { ...names, metric, margin }, isOwnSweep);
+  return answerSweep(source, { ...names, metric, margin, scope }, isOwnSweep);
 }
 
 export async function studySweep(options: SweepOptions): Promise<Study<TransferFinding>> {

@@ -1,4 +1,5 @@
 import type { TrialRow } from "../../analysis/rows.js";
+import type { Scope } from "../../analysis/stats/scope.js";
 import type { Asked, RunNotes } from "../../store/journal/records.js";
 
 /** All that an answer is made from. A live run, a stored run and an export of it give the same. */
@@ -24,6 +25,13 @@ export function askedNotes(question: Question, asked: Asked): RunNotes {
 /** How the run was last asked this question, or else how it was last asked any. */
 export function askedOf(notes: RunNotes, question: Question): Partial<Asked> {
   return notes[question] ?? notes.asked ?? {};
+}
+
+/** The scope that the run was last asked this very question in. Another question's has another default. */
+export function scopeAskedOf(notes: RunNotes, question: Question): Scope | undefined {
+  // A gate that recorded no scope judged the effect on similar tasks.
+  const wasGated = question === "gate" && notes.policy !== undefined;
+  return notes[question]?.scope ?? (wasGated ? "similar-tasks" : undefined);
 }
 
 /**

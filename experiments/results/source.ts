@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { TrialRow } from "../../analysis/rows.js";
+import { boundaryAt } from "../../analysis/stats/looks.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { InputError, suggest } from "../../lib/errors.js";
@@ -123,10 +124,18 @@ export async function readRerun(store: string, run: string): Promise<Rerun | und
   return journalSize(journalPath(store, name)) === 0 ? undefined : rerunOf(await readRun(store, name));
 }
 
-/** Of several runs read together, only what makes a verdict harder is kept: the earliest look, and any missing trials. */
+/**
+ * Of several runs read together, only what makes a verdict harder is kept: the strictest look, every extension, and any
+ * missing trials.
+ */
 export function strictestOf(runs: readonly Omit<Evidence, "rows">[]): Omit<Evidence, "rows"> {
-  const looks = runs.flatMap(({ notes }) => notes.look ?? []);
-  const notes: RunNotes = looks.length > 0 ? { look: Math.min(...looks) } : {};
+  const zAt = ({ look, information }: RunNotes): number => (look ? boundaryAt(look, information ?? undefined) : 0);
+  const [strictest] = runs.map(({ notes }) => notes).sort((a, b) => zAt(b) - zAt(a));
+  const answers = runs.flatMap(({ notes }) => notes.answers ?? []).filter(({ outgrown }) => outgrown);
+  const notes: RunNotes = {
+    ...(strictest?.look && { look: strictest.look, information: strictest.information }),
+    ...(answers.length > 0 && { answers }),
+  };
   return { notes, unfinished: runs.find((run) => run.unfinished)?.unfinished ?? null };
 }
 
@@ -151,7 +160,7 @@ function metadataOfExports(runs: readonly ExportedRun[], rows: readonly TrialRow
 
 /** The inverse of `metadataOfExports`. Null for results that no run of ours made. */
 export function exportedRunOf({ context, rows, seed, arms, notes, unfinished, rerun }: Source): ExportedRun | null {
-  if (arms.length === 0 && !notes.look && !unfinished) return null;
+  if (arms.length === 0 && !notes.look && !notes.answers && !unfinished) return null;
   const run = { run: context.source, seed, arms, notes, unfinished };
   if (!rerun) return run;
   const models = new Set(rows.map((row) => row.model));

@@ -25,7 +25,10 @@ export function lostCallsNotice({ lostCalls }: Spend): string[] {
 }
 
 /** The budget that remains for a further run which shares it with earlier ones. */
-export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend | null): Partial<Settings> {
+export function budgetLeft(
+  { budgetUsd, budgetTokens }: Settings,
+  spend: Spend | null,
+): Pick<Settings, "budgetUsd" | "budgetTokens"> {
   return {
     budgetUsd: budgetUsd && Math.max(0, budgetUsd - (spend?.costUsd ?? 0)),
     budgetTokens: budgetTokens && Math.max(0, budgetTokens - (spend?.tokens ?? 0)),
@@ -34,7 +37,7 @@ export function budgetLeft({ budgetUsd, budgetTokens }: Settings, spend: Spend |
 
 /** Refuses a cap on cost or tokens if the endpoint does not report them, since the cap would never take effect. */
 export function checkCapsCanHold(
-  { settings, arms }: Pick<Plan, "settings" | "arms">,
+  { settings, arms }: Pick<Plan, "arms"> & { settings: Settings },
   model: string,
   probe: Probe,
 ): void {

@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { type Allocation, PILOT_REPEATS } from "../../analysis/stats/allocation.js";
+import { largestSize } from "../../analysis/stats/interval.js";
 import type { SkippedTask, Task } from "../../benchmark/task.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { type Harness, withoutLooseFiles } from "../../harness/config/harness.js";
@@ -26,7 +28,10 @@ import { type Arm, type Group, makeGroup } from "./sibling-group.js";
 /** Everything checked that can be checked without a model call or a write. */
 export interface Plan {
   name: string;
-  settings: Settings;
+  /** With `autoRepeats`, `repeats` are the pilot's. */
+  settings: Settings & { repeats: number };
+  /** After a pilot, each task gets repeats of its own. */
+  autoRepeats: boolean;
   /** In seeded random order, so that any first part of them is a fair sample. */
   tasks: Task[];
   skipped: SkippedTask[];
@@ -48,6 +53,8 @@ export interface Batch {
   tasks?: readonly Task[];
   arms?: readonly Arm[];
   repeats?: readonly number[];
+  /** In place of `repeats`, how many each task has. */
+  allocation?: Allocation;
 }
 
 export function warn(options: Observers, message: string): void {
@@ -84,10 +91,14 @@ export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sand
 /** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
 export async function planRun(
   wanted: readonly Harness[],
-  options: RunOptions & Pick<ResolveOptions, "protocols">,
+  options: RunOptions & Pick<ResolveOptions, "protocols"> & { takesAuto?: boolean },
   unshared: readonly string[] = [],
 ): Promise<Plan> {
-  const given = settingsOf(options);
+  const asked = settingsOf(options);
+  const autoRepeats = asked.repeats === "auto";
+  if (autoRepeats && !options.takesAuto)
+    throw new InputError("Only compare and gate take --repeats auto. Give this command a number, such as --repeats 3.");
+  const given = { ...asked, repeats: asked.repeats === "auto" ? PILOT_REPEATS : asked.repeats };
   const label = options.name === undefined ? options.reuse : undefined;
   const name = checkRunName(options.name ?? freshName());
   const onWarning = (message: string): void => warn(options, message);
@@ -129,7 +140,19 @@ export async function planRun(
     label === undefined
       ? { name, state }
       : await reusableRun(label, { settings, arms, roleModels, tasks, sandbox: sandbox.kind });
-  const plan = { ...run, settings, tasks: order, skipped, arms, models, roleModels, sourceOf, sandbox, notices };
+  const plan = {
+    ...run,
+    settings,
+    autoRepeats,
+    tasks: order,
+    skipped,
+    arms,
+    models,
+    roleModels,
+    sourceOf,
+    sandbox,
+    notices,
+  };
   if (label !== undefined && countTrials(groupsOf(plan), plan.state).done === trials) {
     // The scheduler is silent when it has nothing to do, and the caller has not been told which run this is.
     options.onEvent?.({ kind: "start", run: plan.name, ...countTrials(groupsOf(plan), plan.state) });
@@ -140,15 +163,18 @@ export async function planRun(
 
 /** A repeat's groups all come before the next repeat's, so a run that is cut short has covered its tasks evenly. */
 export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
-  const { tasks = plan.tasks, arms = plan.arms } = batch;
-  const repeats = batch.repeats ?? Array.from({ length: plan.settings.repeats }, (_, index) => index + 1);
+  const { tasks = plan.tasks, arms = plan.arms, allocation } = batch;
+  const most = allocation ? largestSize([...allocation.values()]) : plan.settings.repeats;
+  const repeats = batch.repeats ?? Array.from({ length: most }, (_, index) => index + 1);
   const siblings = plan.models.map((model) => ({ model, arms: arms.filter((arm) => arm.model === model) }));
   return repeats.flatMap((repeat) =>
-    tasks.flatMap((task) =>
-      siblings
-        .filter((some) => some.arms.length > 0)
-        .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
-    ),
+    tasks
+      .filter((task) => repeat <= (allocation?.get(task.name) ?? repeat))
+      .flatMap((task) =>
+        siblings
+          .filter((some) => some.arms.length > 0)
+          .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
+      ),
   );
 }
 

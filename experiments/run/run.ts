@@ -13,7 +13,7 @@ import type { JournalRecord, RunNotes } from "../../store/journal/records.js";
 import { lockRun } from "../../store/journal/run-lock.js";
 import { createStore, journalPath } from "../../store/paths.js";
 import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
-import type { Observers } from "../options.js";
+import type { Observers, Settings } from "../options.js";
 import { budgetSpent, checkCapsCanHold } from "./budget.js";
 import { withReplyModels } from "./endpoints.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
@@ -31,13 +31,16 @@ export interface OpenRun {
   /** Why trials were left out (the budget, a refused key), or null. */
   readonly halted: string | null;
   readonly spend: Spend;
+  readonly notes: RunNotes;
+  /** How many trials it has begun, over all invocations. */
+  readonly trialCount: number;
 }
 
 /** How often the journal is copied into DuckDB. Our readers catch up by themselves, so this is for other programs. */
 const BATCH_INTERVAL_MS = 10_000;
 
 export function sandboxProviderFor(
-  plan: Pick<Plan, "tasks" | "settings"> & { sandbox: SandboxChoice },
+  plan: { tasks: readonly Task[]; settings: Settings; sandbox: SandboxChoice },
   observers: Observers,
   signal: AbortSignal,
 ): Promise<SandboxProvider> {
@@ -62,9 +65,6 @@ async function checkName({ name, settings }: Plan): Promise<void> {
 
 async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal): Promise<Map<string, Probe>> {
   const probes = new Map<string, Probe>();
-  const { total, done } = countTrials(groupsOf(plan), plan.state);
-  // A probe is a model call, and a run that is all stored must be readable with the endpoint gone.
-  if (done === total) return probes;
   for (const model of new Set([...plan.models, ...plan.roleModels])) {
     const needs = plan.arms.flatMap((arm) => modelNeedsOf(arm.harness.content, model, arm.model.name));
     const probe = await probeForNeeds(model, needs, signal);
@@ -114,6 +114,11 @@ async function prepareLayers(
   for (const layer of layers.values()) await prepareImages(tasks, sandboxProvider, observers, layer);
 }
 
+function hasTrialsToRun(plan: Plan): boolean {
+  const { total, done } = countTrials(groupsOf(plan), plan.state);
+  return done < total;
+}
+
 /** Where trials will run, prepared as far as possible before the run is locked. */
 interface Backend {
   images: ReadonlyMap<string, string | null>;
@@ -127,10 +132,9 @@ interface Backend {
  */
 function refuseUncollected(plan: Plan): void {
   const { notes, messages, trials } = plan.state;
-  const { total, done } = countTrials(groupsOf(plan), plan.state);
   // A run without the note is judged by whether it was cut short.
   const isOnQueue = notes.onQueue ?? (messages.size > 0 && [...trials.values()].some(({ underWay }) => underWay));
-  if (!isOnQueue || done === total) return;
+  if (!isOnQueue) return;
   throw new InputError(
     `The run "${plan.name}" was cut short on a queue, where its workers may have finished more. Resume it with ` +
       "--queue, which collects that. If its Redis is gone, use any other, with a worker.",
@@ -139,8 +143,12 @@ function refuseUncollected(plan: Plan): void {
 
 async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Observers): Promise<Backend> {
   const signal = observers.signal ?? new AbortController().signal;
-  refuseUncollected(plan);
-  const probes = await probeModels(plan, observers, signal);
+  const prepare = (): Promise<Map<string, Probe>> => {
+    refuseUncollected(plan);
+    return probeModels(plan, observers, signal);
+  };
+  // A probe is a model call, and a run that is all stored must be readable with the endpoint gone.
+  const probes = hasTrialsToRun(plan) ? await prepare() : null;
   const sandboxProvider = await sandboxProviderFor({ ...plan, sandbox }, observers, signal);
   if (sandboxProvider.notice && !plan.notices.includes(sandboxProvider.notice))
     plan.notices.push(sandboxProvider.notice);
@@ -150,7 +158,8 @@ async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Obser
   const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
   return {
     images,
-    open: async (journal) => localRunner(plan, journal, { sandboxProvider, probes, width }),
+    open: async (journal) =>
+      localRunner(plan, journal, { sandboxProvider, probes: probes ?? (await prepare()), width }),
     close() {},
   };
 }
@@ -161,8 +170,7 @@ async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Obser
  */
 async function queueBackend(plan: Plan, observers: Observers): Promise<Backend> {
   const connect = async () => (await import("../queue/connection.js")).openLink(String(plan.settings.queue));
-  const { total, done } = countTrials(groupsOf(plan), plan.state);
-  let link = done < total ? await connect() : null;
+  let link = hasTrialsToRun(plan) ? await connect() : null;
   return {
     images: new Map(),
     async open(journal) {
@@ -252,6 +260,12 @@ async function holdRun<Value>(
           return halted && `${halted.replace(/\.?$/, ".")} ${resumes}, --name ${name} resumes the run.`;
         },
         spend: state.spend,
+        get notes() {
+          return state.notes;
+        },
+        get trialCount() {
+          return state.trials.size;
+        },
       });
     } finally {
       stopIngesting();

@@ -9,6 +9,7 @@ import {
   rangeText,
   sizeText,
 } from "../../analysis/stats/effect-wording.js";
+import { SCOPE_NAMES } from "../../analysis/stats/scope.js";
 import { capitalised, listed, percent, plural, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { type Block, finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import {
@@ -20,7 +21,8 @@ import {
   verdictText,
   WITHHELD,
 } from "../sections/effects.js";
-import { correction, UNGRADED, verdicts } from "../sections/method.js";
+import { correction, scopes, UNGRADED, verdicts } from "../sections/method.js";
+import { otherScope, otherScopeCell, taskCountIn, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
 
 const MAX_PLOTTED_INTERACTIONS = 15;
@@ -35,15 +37,28 @@ function shareScale({ metric, components, interactions, subsets }: Attribution):
 }
 
 export function attributionReport(finding: Attribution, context: ReportContext): Report {
-  const { components, margin, total, method, missingSubsets } = finding;
+  const { components, margin, scope, total, method, missingSubsets } = finding;
   const metric = shareScale(finding);
   const measured = components.flatMap((each) => (each.delta === null ? [] : { ...each, label: each.name }));
   const rows = components.map((each) =>
     each.delta === null
-      ? [each.name, UNKNOWN, UNKNOWN, "not measured"]
-      : [each.name, deltaText(each.delta, metric), rangeText(each, metric), shareVerdict(each)],
+      ? [each.name, UNKNOWN, UNKNOWN, "not measured", UNKNOWN]
+      : [
+          each.name,
+          deltaText(each.delta, metric),
+          rangeText(each, metric),
+          shareVerdict(each),
+          otherScopeCell(each, scope, metric),
+        ],
   );
-  if (total) rows.push(["All together", deltaText(total.delta, metric), rangeText(total, metric), verdictText(total)]);
+  if (total)
+    rows.push([
+      "All together",
+      deltaText(total.delta, metric),
+      rangeText(total, metric),
+      verdictText(total),
+      otherScopeCell(total, scope, metric),
+    ]);
   const meaning =
     method === "shapley"
       ? "A share is the component's Shapley value: what adding it does, averaged over every order of adding them all. The shares sum to the total."
@@ -56,7 +71,7 @@ export function attributionReport(finding: Attribution, context: ReportContext):
           ...measured.map((each) => ({ ...each, remark: shareVerdict(each) })),
           ...(total ? [{ ...total, label: "All together" }] : []),
         ],
-        { metric, margin },
+        { metric, margin, scope },
       ),
       ...table(
         ["Component", "Share (95% interval)", "Main effect"],
@@ -88,12 +103,22 @@ export function attributionReport(finding: Attribution, context: ReportContext):
   return finishReport(
     {
       title: `Ablation: ${plural(components.length, "component")}${onModel(finding.model)}`,
-      answer: answerFor(finding),
-      summary: { headers: ["Component", `Share of ${metricNoun(metric)}`, "95% interval", "Verdict"], rows },
+      answer: answerFor(finding) + narrowerAnswer(finding),
+      summary: {
+        headers: [
+          "Component",
+          `Share of ${metricNoun(metric)}`,
+          "95% interval",
+          "Verdict",
+          `On ${SCOPE_NAMES[otherScope(scope)]}`,
+        ],
+        rows,
+      },
       notes: [...finding.warnings, ...missing, ...smallestSubsetText(finding), ...claimText(finding)],
       blocks,
       method: [
-        "Subsets of the components ran on the same tasks, and are matched task by task. A 95% interval treats the tasks as a sample of similar ones.",
+        "Subsets of the components ran on the same tasks, and are matched task by task.",
+        scopes(finding),
         `${meaning} A main effect is the plain average of what adding a component does.`,
         verdicts(finding),
         correction("components"),
@@ -117,7 +142,7 @@ function shareVerdict(share: Extract<ComponentShare, { delta: number }>): string
 
 function answerFor(finding: Attribution): string {
   const { components, metric, tasks, total } = finding;
-  const scope = `${metricNoun(metric)} over ${plural(tasks, "task")}`;
+  const scope = `${metricNoun(metric)} over ${taskCountIn(finding.scope, tasks)}`;
   const together = total ? `; all together the change is ${effectText(total, metric)}` : "";
   const parts = (["better", "worse"] as const).flatMap((verdict) => {
     const names = components.flatMap(({ name, delta, verdict: found }) =>
@@ -136,8 +161,22 @@ function answerFor(finding: Attribution): string {
   return `No ${which} has a detectable effect on ${scope}${together}.`;
 }
 
+/** Names the components whose effect is shown on these tasks, though not in general. */
+function narrowerAnswer({ components, scope, tasks }: Attribution): string {
+  const narrow = components.filter(
+    (each) => each.delta !== null && isDifferent(each.onTheseTasks) && !isDifferent(each.onSimilarTasks),
+  );
+  if (narrow.length === 0) return "";
+  const names = listed(
+    narrow.map(({ name }) => name),
+    3,
+  );
+  if (scope === "these-tasks") return ` For ${names}, whether that holds on other tasks is not yet clear.`;
+  return ` On ${theseTasks(tasks)} alone, ${names} ${narrow.length > 1 ? "have" : "has"} an effect; whether it holds on other tasks is not yet clear.`;
+}
+
 function interactionBlocks(finding: Attribution): Block[] {
-  const { interactions, components, margin } = finding;
+  const { interactions, components, margin, scope } = finding;
   const metric = shareScale(finding);
   const pairs = (components.length * (components.length - 1)) / 2;
   if (pairs === 0) return [];
@@ -159,7 +198,7 @@ function interactionBlocks(finding: Attribution): Block[] {
     ...effectChart(
       { name: "interactions", title: "Interactions, the clearest first" },
       strongest.slice(0, MAX_PLOTTED_INTERACTIONS),
-      { metric, margin },
+      { metric, margin, scope },
     ),
     ...table(
       ["Pair", "Interaction (95% interval)", "Verdict"],

@@ -9,6 +9,7 @@ import {
   rangeText,
   sizeText,
 } from "../../analysis/stats/effect-wording.js";
+import { inScope, SCOPE_NAMES, type Scope } from "../../analysis/stats/scope.js";
 import { groupBy } from "../../lib/collections.js";
 import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { type ArmColour, armColours, INK } from "../charts/theme.js";
@@ -25,9 +26,10 @@ import {
   withoutEmptyColumns,
 } from "../report.js";
 import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "../sections/effects.js";
-import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
+import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/method.js";
+import { onSimilarText, otherScope, otherScopeCell, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
-import { detailSections, outcomeTable, settlementText } from "./sections.js";
+import { detailSections, outcomeTable, settlementAdvice } from "./sections.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MAX_DETAILED = 4;
@@ -44,6 +46,12 @@ function firstWarnings({ warnings }: Comparison): string[] {
 function furtherWarnings({ warnings }: Comparison): Block[] {
   const items = warnings.slice(MAX_WARNINGS);
   return section("Further warnings", items.length > 0 ? [{ kind: "list", items }] : []);
+}
+
+/** The headline has two answers. Where they differ, a reader must know which one the rest of the report follows. */
+function scopeNote({ scope, onTheseTasks, onSimilarTasks }: Comparison): string {
+  if (onTheseTasks.verdict === onSimilarTasks.verdict) return "";
+  return `The table and the verdict are about ${SCOPE_NAMES[scope]}. --scope ${otherScope(scope)} changes that.`;
 }
 
 export function compareReport(finding: Comparison | ComparisonSet, context: ReportContext): Report {
@@ -71,8 +79,9 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
     ...furtherWarnings(finding),
   ];
   const notes = [
+    scopeNote(finding),
     ...firstWarnings(finding),
-    isSingle ? settlementText(finding) : "",
+    isSingle ? settlementAdvice(finding) : "",
     noiseFloor ? noiseText(noiseFloor) : "",
   ];
   return finishReport(
@@ -84,6 +93,7 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
       blocks,
       method: [
         pairing(metric),
+        scopes(finding),
         verdicts(finding),
         isSingle ? "" : correction("treatments"),
         "p comes from a sign-flip test over tasks, and decides nothing. Tokens, cost and time are compared as ratios of means.",
@@ -101,7 +111,7 @@ export function verdictParts(finding: ComparisonSet, colourOf: ArmColour): Pick<
   const { headers, rows } = isSingle ? outcomeTable(finding) : treatmentTable(comparisons);
   return {
     answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
-    notes: [...firstWarnings(finding), isSingle ? settlementText(finding) : ""].filter(Boolean),
+    notes: [...firstWarnings(finding), isSingle ? settlementAdvice(finding) : ""].filter(Boolean),
     blocks: [
       ...section("Comparison", [...overviewChart(finding, comparisons, noiseFloor, colourOf), ...table(headers, rows)]),
       ...forkingBlocks(finding, comparisons),
@@ -132,26 +142,39 @@ function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Bloc
   ]);
 }
 
-function comparisonAnswer({ control, treatment, verdict, effect, metric, margin, tasks }: Comparison): string {
-  const figures = `${metricNoun(metric)} ${deltaText(effect.delta, metric)} on ${plural(tasks, "task")} (95% interval ${rangeText(effect, metric)})`;
-  if (effect.withheld)
-    return `It is inconclusive whether ${treatment} differs from ${control}, as ${WITHHELD[effect.withheld]}. The graded trials give ${figures}.`;
-  if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}: ${figures}.`;
+/** Both answers, the narrower one first. A run that stopped before it had tried every task has only the wider one. */
+function comparisonAnswer(comparison: Comparison): string {
+  const { control, treatment, onTheseTasks, onSimilarTasks, metric, margin, tasks, partial } = comparison;
+  const { verdict, withheld } = onTheseTasks;
+  const change = `${metricNoun(metric)} ${deltaText(onTheseTasks.delta, metric)}`;
+  const range = rangeText(onTheseTasks, metric);
+  const where = partial ? "" : ` on ${theseTasks(tasks)}`;
+  const figures = `${change}${partial ? ` on ${plural(tasks, "task")}` : ""} (95% interval ${range})`;
+  if (withheld && (partial || onSimilarTasks.verdict === "inconclusive"))
+    return `It is inconclusive whether ${treatment} differs from ${control}${where}, as ${WITHHELD[withheld]}. The graded trials give ${figures}.`;
+  let claim = `${treatment} is ${verdict} than ${control}${where}`;
+  if (verdict === "inconclusive") claim = `It is inconclusive whether ${treatment} differs from ${control}${where}`;
   if (verdict === "equivalent")
-    return `${treatment} is equivalent to ${control}, within ${sizeText(margin, metric)}: ${figures}.`;
-  return `${treatment} is ${verdict} than ${control}: ${figures}.`;
+    claim = `${treatment} is equivalent to ${control}${where}, within ${sizeText(margin, metric)}`;
+  return partial ? `${claim}: ${figures}.` : `${claim}: ${figures}. ${onSimilarText(comparison, metric)}`;
 }
 
 function answerForSeveral(comparisons: Comparison[], control: string): string {
-  const groups = groupBy(comparisons, (each) => each.verdict);
-  const order: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
-  const parts = order.flatMap((verdict) => {
-    const names = groups.get(verdict)?.map((each) => each.treatment);
-    return names
-      ? `${names.length > 3 ? plural(names.length, "arm") : listed(names)} ${names.length > 1 ? "are" : "is"} ${verdict}`
-      : [];
-  });
-  return `Against ${control}, ${parts.join("; ")}.`;
+  const verdictsIn = (scope: Scope): string => {
+    const groups = groupBy(comparisons, (each) => inScope(each, scope).verdict);
+    const order: Verdict[] = ["better", "worse", "equivalent", "inconclusive"];
+    const parts = order.flatMap((verdict) => {
+      const names = groups.get(verdict)?.map((each) => each.treatment);
+      return names
+        ? `${names.length > 3 ? plural(names.length, "arm") : listed(names)} ${names.length > 1 ? "are" : "is"} ${verdict}`
+        : [];
+    });
+    return parts.join("; ");
+  };
+  const these = verdictsIn("these-tasks");
+  const similar = verdictsIn("similar-tasks");
+  if (these === similar) return `Against ${control}, on these tasks and on similar ones, ${these}.`;
+  return `Against ${control} on these tasks, ${these}. On similar tasks, ${similar}.`;
 }
 
 function treatmentTable(comparisons: Comparison[]): Table {
@@ -164,16 +187,18 @@ function treatmentTable(comparisons: Comparison[]): Table {
       "Change (95% interval)",
       "p",
       "Verdict",
+      `On ${SCOPE_NAMES[otherScope(first?.scope ?? "similar-tasks")]}`,
       "Tokens",
       "Cost",
     ],
-    rows: comparisons.map(({ treatment, tasks, effect, metric, tokens, cost }) => [
+    rows: comparisons.map(({ treatment, tasks, effect, metric, scope, onTheseTasks, onSimilarTasks, tokens, cost }) => [
       treatment,
       whole(tasks),
       levelText(effect.treatment, metric),
       effectText(effect, metric),
       pValue(effect.p),
       verdictText(effect),
+      otherScopeCell({ onTheseTasks, onSimilarTasks }, scope, metric),
       ...[tokens, cost].map((found) => (found && !found.unrecordedShare ? times(found.ratio) : UNKNOWN)),
     ]),
   });

@@ -1,5 +1,6 @@
 import type { PilotFinding, PricedSize } from "../../analysis/compare/pilot.js";
 import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
+import { SCOPE_NAMES } from "../../analysis/stats/scope.js";
 import { dollars, duration, listed, percent, plural, quantity, whole } from "../../lib/text/wording.js";
 import { barChart } from "../charts/bars.js";
 import { INK } from "../charts/theme.js";
@@ -15,7 +16,7 @@ export function pilotReport(finding: PilotFinding, context: ReportContext): Repo
     dollars(size.costUsd),
     duration(size.seconds),
   ];
-  const goal = `a change of ${sizeText(target, metric)} in ${metricNoun(metric)}`;
+  const goal = `a change of ${sizeText(target, metric)} in ${metricNoun(metric)} on ${SCOPE_NAMES[finding.scope]}`;
   const advice = recommended
     ? `to detect ${goal}, run ${plural(recommended.tasks, "task")} × ${plural(recommended.repeats, "repeat")} for ${price(recommended)}`
     : `no practical size would detect ${goal}`;

@@ -1,19 +1,14 @@
 import type { Comparison, ResourceRatio } from "../../analysis/compare/compare.js";
 import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../../analysis/metric.js";
 import type { Effect } from "../../analysis/stats/effect.js";
-import {
-  deltaText,
-  effectText,
-  levelText,
-  metricNoun,
-  rangeText,
-  sizeText,
-} from "../../analysis/stats/effect-wording.js";
+import { deltaText, effectText, levelText, metricNoun, rangeText } from "../../analysis/stats/effect-wording.js";
+import { inScope, SCOPE_NAMES, SCOPES } from "../../analysis/stats/scope.js";
 import { capitalised, plural, pValue, times, whole } from "../../lib/text/wording.js";
 import { intervalChart } from "../charts/intervals.js";
 import { type Block, paragraph, section, type Table, table } from "../report.js";
 import { effectCells, effectChart } from "../sections/effects.js";
 import { correction } from "../sections/method.js";
+import { adviceText, equivalenceGoal, settlementText, theseTasks } from "../sections/scopes.js";
 
 const MAX_PLOTTED_GROUPS = 30;
 
@@ -50,14 +45,16 @@ export function outcomeTable(comparison: Comparison): Table {
   };
 }
 
-export function settlementText({ toSettle, metric, margin }: Comparison): string {
-  if (!toSettle) return "";
-  const { aim, moreTasks, moreRepeats } = toSettle;
-  if (moreTasks === null) return "No practical number of trials is likely to settle it.";
-  const tasks = `about ${plural(Number(moreTasks.toPrecision(2)), "more task")}`;
-  const outcome = aim === "difference" ? "show it" : `show the arms to be within ${sizeText(margin, metric)}`;
-  const repeats = moreRepeats === null ? "" : ` So would about ${plural(moreRepeats, "more repeat")} of these tasks.`;
-  return `If the true effect is the one seen, ${tasks} would probably ${outcome}.${repeats}`;
+/** What would settle each answer that is still open. */
+export function settlementAdvice(comparison: Comparison): string {
+  const goal = equivalenceGoal(comparison.margin, comparison.metric);
+  const scopes = comparison.partial ? [comparison.scope] : SCOPES;
+  return adviceText(
+    scopes.flatMap((scope) => {
+      const { toSettle } = inScope(comparison, scope);
+      return toSettle ? settlementText(toSettle, scope, goal) : [];
+    }),
+  );
 }
 
 /** `number` tells one treatment's headings and files from another's. */
@@ -65,7 +62,7 @@ export function detailSections(comparison: Comparison, colour: string, number: n
   const { control, treatment } = comparison;
   const name = (base: string): string => (number === null ? base : `${base}-${number}`);
   const heading = (text: string): string => (number === null ? text : `${text}: ${treatment}`);
-  const settlement = number === null ? "" : settlementText(comparison);
+  const settlement = number === null ? "" : settlementAdvice(comparison);
   const ratios = resourcesOf(comparison).map(({ kind, found }) => ({
     ...found,
     label: `${capitalised(metricNoun(kind))}${found.tasks === comparison.tasks ? "" : ` (${plural(found.tasks, "task")})`}`,
@@ -77,7 +74,7 @@ export function detailSections(comparison: Comparison, colour: string, number: n
   const ratioCaption = {
     name: name("resources"),
     title: `What ${treatment} uses, relative to ${control}`,
-    subtitle: "95% intervals. A solid point's interval excludes 1×.",
+    subtitle: `95% intervals, on ${SCOPE_NAMES[comparison.scope]}. A solid point's interval excludes 1×.`,
   };
   return [
     ...section(heading("Effect"), [
@@ -114,17 +111,23 @@ function effectBlocks(comparison: Comparison, colour: string, name: string): Blo
     ...(holdout ? [{ ...holdout, label: "Holdout" }] : []),
     ...categories.toSorted((a, b) => b.tasks - a.tasks).map((each) => ({ ...each, label: each.category })),
   ];
+  const answers = [
+    { ...comparison.onTheseTasks, label: `On ${theseTasks(comparison.tasks)}`, colour },
+    { ...comparison.onSimilarTasks, label: "On similar tasks", colour },
+  ];
+  const title = `${treatment} against ${control}`;
+  const chart = effectChart({ name, title }, answers, { metric, margin: comparison.margin });
+  if (groups.length === 1) return chart;
   const plotted = groups
     .filter((each, at) => at === 0 || each.tasks >= MIN_PLOTTED_TASKS)
     .slice(0, MAX_PLOTTED_GROUPS)
     .map((each) => ({ ...each, label: `${each.label} (${whole(each.tasks)})`, colour }));
-  const chart = effectChart({ name, title: `${treatment} against ${control}` }, plotted, comparison);
-  if (groups.length === 1) return chart;
+  const byGroup = effectChart({ name: `${name}-groups`, title: `${title}, by group` }, plotted, comparison);
+  const legend = "The chart has the number of tasks in brackets, and leaves out the smallest groups. ";
   return [
     ...chart,
-    paragraph(
-      `The chart has the number of tasks in brackets, and leaves out the smallest groups. ${correction("groups")}`,
-    ),
+    ...(plotted.length > 1 ? byGroup : []),
+    paragraph(`${plotted.length > 1 ? legend : ""}${correction("groups")}`),
     ...table(
       ["Group", "Tasks", control, treatment, "Change (95% interval)", "Verdict"],
       groups.map((each) => effectCells(each, metric)),

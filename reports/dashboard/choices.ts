@@ -1,8 +1,9 @@
 import { resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { checkedScope, SCOPES, type Scope } from "../../analysis/stats/scope.js";
 import { SWITCH } from "../../experiments/questions/ablate.js";
 import { noiseLabel } from "../../experiments/questions/compare.js";
-import { askedOf, type Question } from "../../experiments/results/run-notes.js";
+import { askedOf, type Question, scopeAskedOf } from "../../experiments/results/run-notes.js";
 import { groupBy } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { ArmInfo, ReportPage, RunPage } from "./pages.js";
@@ -146,6 +147,12 @@ export function metricChoice(runView: RunView, rows: readonly TrialRow[], asking
   };
   const options = distinct([...usable, ...(asking.metric ? [asking.metric] : [])]);
   return choice("metric", "Metric", options, asking.metric, fitting());
+}
+
+export function scopeChoice({ notes }: RunView, asking: Asking, question: Question): Choice & { value: Scope } {
+  const usual = question === "gate" ? "these-tasks" : "similar-tasks";
+  const value = checkedScope((asking.scope as Scope | undefined) ?? scopeAskedOf(notes, question) ?? usual);
+  return { key: "scope", label: "Scope", value, options: [...SCOPES] };
 }
 
 export function viewsOf(runView: RunView): RunPage["views"] {

@@ -9,6 +9,7 @@ export interface Asking {
   /** For `transfer`, the source model. */
   model?: string;
   metric?: string;
+  scope?: string;
 }
 
 /** Names a page's data. The server, the single file and the browser all use these, so it imports nothing. */
@@ -33,7 +34,7 @@ export type Route = Query & {
   [filter: string]: string | undefined;
 };
 
-const QUERY_KEYS = ["view", "run", "trial", "control", "treatment", "model", "metric"];
+const QUERY_KEYS = ["view", "run", "trial", "control", "treatment", "model", "metric", "scope"];
 
 function encode(fields: [string, string | undefined][]): string {
   return new URLSearchParams(

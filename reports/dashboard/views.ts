@@ -31,6 +31,7 @@ import {
   EVERY_OTHER,
   metricChoice,
   pairChoices,
+  scopeChoice,
   transferChoices,
 } from "./choices.js";
 import { attributionLinks, compareLinks, gateLinks, patternLinks, transferLinks } from "./links.js";
@@ -92,14 +93,15 @@ const compare: Question = async (runView, asking) => {
   const [model, control, treatment] = pairChoices(runView, asking, "compare");
   const source = sourceOn(runView, model.value);
   const metric = metricChoice(runView, source.rows, asking, "compare");
+  const scope = scopeChoice(runView, asking, "compare");
   const named = treatment.value === EVERY_OTHER ? undefined : treatment.value;
   const finding = required(
-    await compareSource(source, { control: control.value, treatment: named, metric: metric.value }),
+    await compareSource(source, { control: control.value, treatment: named, metric: metric.value, scope: scope.value }),
   );
   return {
     report: compareReport(finding, source.context),
     findings: compareLinks(runView, source.rows, finding.comparisons),
-    choices: [control, treatment, model, metric],
+    choices: [control, treatment, model, metric, scope],
   };
 };
 
@@ -107,13 +109,14 @@ const attribution: Question = async (runView, asking) => {
   const model = choice("model", "Model", modelsOf(runView), asking.model);
   const source = sourceOn(runView, model.value);
   const metric = metricChoice(runView, source.rows, asking, "ablate");
+  const scope = scopeChoice(runView, asking, "ablate");
   const components = source.notes.ablation ? undefined : componentsOf(runView);
   if (components) source.context.notices.push(`These 0/1 columns were taken for components: ${components.join(", ")}.`);
-  const finding = required(answerAblation(source, { components, metric: metric.value }));
+  const finding = required(answerAblation(source, { components, metric: metric.value, scope: scope.value }));
   return {
     report: attributionReport(finding, source.context),
     findings: attributionLinks(runView, source.rows, finding),
-    choices: [model, metric],
+    choices: [model, metric, scope],
   };
 };
 
@@ -121,16 +124,22 @@ const gate: Question = async (runView, asking, view) => {
   const [model, control, treatment] = pairChoices(runView, asking, "gate");
   const source = sourceOn(runView, model.value);
   const metric = metricChoice(runView, source.rows, asking, "gate");
+  const scope = scopeChoice(runView, asking, "gate");
   const rerun = runView.run.kind === "run" ? await view.journalled(rerunName(runView.run.name)) : null;
   if (rerun) source.rerun = rerunOf(rerun);
   if (!source.notes.policy)
     source.context.notices.push("This run stores no gate policy, so the default one is applied.");
-  const study = await gateSource(source, { control: control.value, treatment: treatment.value, metric: metric.value });
+  const study = await gateSource(source, {
+    control: control.value,
+    treatment: treatment.value,
+    metric: metric.value,
+    scope: scope.value,
+  });
   const finding = required(study.finding);
   return {
     report: gateReport(finding, study.context),
     findings: gateLinks(runView, source.rows, finding, rerun && runViewOf(rerun)),
-    choices: [control, treatment, model, metric],
+    choices: [control, treatment, model, metric, scope],
   };
 };
 
@@ -138,16 +147,17 @@ const transfer: Question = async (runView, asking) => {
   const [model, control, treatment] = transferChoices(runView, asking);
   const source = runView.source();
   const metric = metricChoice(runView, source.rows, asking, "sweep");
+  const scope = scopeChoice(runView, asking, "sweep");
   if (!askedOf(source.notes, "sweep").sourceModel && !asking.model)
     source.context.notices.push(
       `This run does not say which model the change was tuned on, so ${model.value} is taken.`,
     );
   const names = { control: control.value, treatment: treatment.value, sourceModel: model.value };
-  const finding = required(sweepSource(source, { ...names, metric: metric.value }));
+  const finding = required(sweepSource(source, { ...names, metric: metric.value, scope: scope.value }));
   return {
     report: transferReport(finding, source.context),
     findings: transferLinks(runView, finding),
-    choices: [control, treatment, model, metric],
+    choices: [control, treatment, model, metric, scope],
   };
 };
 

@@ -7,7 +7,8 @@ import { ROUNDING } from "../../analysis/stats/interval.js";
 import { listed, plural, UNKNOWN } from "../../lib/text/wording.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import { activityText, effectChart, forkingSection, tokenUseText, WITHHELD } from "../sections/effects.js";
-import { pairing, UNGRADED } from "../sections/method.js";
+import { pairing, scopes, UNGRADED } from "../sections/method.js";
+import { adviceText, otherScope, otherScopeText, settlementText, taskCountIn } from "../sections/scopes.js";
 import { onModel } from "../text.js";
 
 const CHECK_NAMES = {
@@ -41,6 +42,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
         {
           metric,
           margin: policy.margin,
+          scope: finding.scope,
           band: [-policy.margin, 0],
         },
       ),
@@ -77,7 +79,9 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
       answer: answerFor(finding),
       summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
       notes: [
+        scopeNote(finding),
         ...finding.warnings,
+        ...settlementAdvice(finding),
         ...(rerun?.result === "unclear" && !rerun.effect ? [rerun.message] : []),
         ...(small > 0
           ? [
@@ -88,6 +92,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
       blocks,
       method: [
         pairing(metric),
+        scopes(finding),
         `A check of the outcome fails when it shows a drop, and passes when it rules out one above ${sizeText(policy.margin, metric)}. Otherwise it is unclear. The policy says whether a failure warns or rejects.`,
         "Overall is tested alone. The holdout, the categories and the rerun share Holm's correction.",
         UNGRADED,
@@ -95,6 +100,18 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
     },
     context,
   );
+}
+
+function scopeNote(finding: GateFinding): string {
+  const { scope, metric, partial } = finding;
+  if (partial) return "The gate stopped before it had tried every task, so those that it tried stand for the rest.";
+  const judged = scope === "these-tasks" ? "these tasks only" : "the effect to expect on similar tasks";
+  return `The gate judges ${judged}. ${otherScopeText(finding, scope, metric)} --scope ${otherScope(scope)} gates on that.`;
+}
+
+function settlementAdvice({ toSettle, scope, policy, metric }: GateFinding): string[] {
+  const goal = `rule out a drop above ${sizeText(policy.margin, metric)}`;
+  return toSettle ? [adviceText([settlementText(toSettle, scope, goal)])] : [];
 }
 
 function nameOf({ check, category }: GateCheck): string {
@@ -112,8 +129,8 @@ function urgency({ check, result, effect }: GateCheck): number {
   return effect ? 3 : 4;
 }
 
-function answerFor({ decision, findings, effect, metric, tasks, withheld }: GateFinding): string {
-  const figures = `${metricNoun(metric)} ${effectText(effect, metric)} on ${plural(tasks, "task")}`;
+function answerFor({ decision, findings, effect, metric, scope, partial, tasks, withheld }: GateFinding): string {
+  const figures = `${metricNoun(metric)} ${effectText(effect, metric)} on ${partial ? plural(tasks, "task") : taskCountIn(scope, tasks)}`;
   const failed = findings
     .filter((check) => check.result === "fail")
     .map((check) => check.category ?? CHECK_NAMES[check.check].toLowerCase());

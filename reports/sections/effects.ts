@@ -3,6 +3,7 @@ import type { MetricKind } from "../../analysis/metric.js";
 import type { Effect, Judgement, Verdict, Withheld } from "../../analysis/stats/effect.js";
 import { type ChangeScale, effectText, levelText, metricNoun } from "../../analysis/stats/effect-wording.js";
 import type { Interval } from "../../analysis/stats/interval.js";
+import { SCOPE_NAMES, type Scope } from "../../analysis/stats/scope.js";
 import { percent, plural, quantity, whole } from "../../lib/text/wording.js";
 import type { Caption } from "../charts/frame.js";
 import { intervalChart } from "../charts/intervals.js";
@@ -47,11 +48,19 @@ function verdictColour(verdict: Verdict): string {
   return verdict === "worse" ? BAD : INK;
 }
 
+interface EffectAxis {
+  metric: ChangeScale;
+  margin: number;
+  /** What the intervals are about, unless each row says so itself. */
+  scope?: Scope;
+  band?: [number, number];
+}
+
 /** A forest plot of effects on one metric, over a band that shows the margin. */
 export function effectChart(
   caption: Omit<Caption, "subtitle"> & Partial<Caption>,
   rows: readonly (EffectRow & { lostToCorrection?: boolean })[],
-  { metric, margin, band = [-margin, margin] }: { metric: ChangeScale; margin: number; band?: [number, number] },
+  { metric, margin, scope, band = [-margin, margin] }: EffectAxis,
 ): Block[] {
   const { base = 1 } = metric;
   const spent = metric.base === undefined ? " (%), lower is better" : " per trial, lower is better";
@@ -71,7 +80,7 @@ export function effectChart(
     })),
     {
       scale: unit && metric.base === undefined ? "points" : "difference",
-      title: `Change in ${metricNoun(metric)}${unit}`,
+      title: `Change in ${metricNoun(metric)}${scope ? ` on ${SCOPE_NAMES[scope]}` : ""}${unit}`,
       band: [band[0] * base, band[1] * base],
     },
   );

@@ -1,5 +1,6 @@
 import type { MetricKind } from "../../analysis/metric.js";
 import { metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
+import { type Precision, SCOPE_NAMES } from "../../analysis/stats/scope.js";
 
 /** Sentences that the Method sections share, so that one idea has one wording. */
 
@@ -8,7 +9,16 @@ export const UNGRADED =
 
 export function pairing(metric: MetricKind): string {
   const effect = metric.scale === "relative" ? "the ratio of their means" : "the mean of their differences";
-  return `Each arm's repeats of a task are averaged, and the arms are matched task by task. The change in ${metricNoun(metric)} is ${effect}. Its 95% interval treats the tasks as a sample of similar ones, and is widened when few of them moved.`;
+  return `Each arm's repeats of a task are averaged, and the arms are matched task by task. The change in ${metricNoun(metric)} is ${effect}.`;
+}
+
+export function scopes({ scope, partial }: Precision): string {
+  if (partial)
+    return "The run stopped before it had tried every task. Those that it tried stand for the rest, so the 95% intervals treat them as a sample, in either scope.";
+  const these =
+    "The 95% interval on these tasks allows only for the luck of the trials, and says nothing about other tasks.";
+  const similar = "The one on similar tasks also treats the tasks as a sample of others like them.";
+  return `${these} ${similar} Both are widened when few trials moved. Unless marked otherwise, figures and verdicts are about ${SCOPE_NAMES[scope]}.`;
 }
 
 export function verdicts({ metric, margin }: { metric: MetricKind; margin: number }): string {

@@ -1,5 +1,6 @@
 import { direction } from "../../analysis/metric.js";
 import { effectText, levelText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
+import { SCOPE_NAMES } from "../../analysis/stats/scope.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
 import { capitalised, listed, plural, whole } from "../../lib/text/wording.js";
 import { MAX_CHART_ROWS } from "../charts/frame.js";
@@ -24,10 +25,11 @@ import {
   verdictText,
   WITHHELD,
 } from "../sections/effects.js";
-import { correction, pairing, UNGRADED, verdicts } from "../sections/method.js";
+import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/method.js";
+import { otherScope, otherScopeCell } from "../sections/scopes.js";
 
 export function transferReport(finding: TransferFinding, context: ReportContext): Report {
-  const { control, treatment, metric, unseen, sourceMinusUnseen } = finding;
+  const { control, treatment, metric, scope, unseen, sourceMinusUnseen } = finding;
   const models = finding.models.map((each) => ({
     ...each,
     label: each.source ? `${each.model} (source)` : each.model,
@@ -37,10 +39,18 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
     ? `The effect on the source differs from that on the unseen models by ${effectText(sourceMinusUnseen, metric)}, over ${plural(sourceMinusUnseen.tasks, "task")}.`
     : "";
   const rows = [
-    ...models.map((each) => effectCells(each, metric)),
-    ...pooled.map((each) => [each.label, whole(each.tasks), "", "", effectText(each, metric), verdictText(each)]),
+    ...models.map((each) => [...effectCells(each, metric), otherScopeCell(each, scope, metric)]),
+    ...pooled.map((each) => [each.label, whole(each.tasks), "", "", effectText(each, metric), verdictText(each), ""]),
   ];
-  const headers = ["Model", "Tasks", control, treatment, "Change (95% interval)", "Verdict"];
+  const headers = [
+    "Model",
+    "Tasks",
+    control,
+    treatment,
+    "Change (95% interval)",
+    "Verdict",
+    `On ${SCOPE_NAMES[otherScope(scope)]}`,
+  ];
   const arms = context.arms ?? [control, treatment].map((harness) => ({ harness, model: finding.sourceModel }));
   const colour = armColours(arms)(treatment);
   const blocks = [
@@ -69,13 +79,14 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
   return finishReport(
     {
       title: `Sweep: ${treatment} against ${control} on ${plural(models.length, "model")}`,
-      answer: `${finding.classification}: ${meaningOf(finding)}.`,
+      answer: `${finding.classification}: ${scope === "these-tasks" ? "on these tasks only, " : ""}${meaningOf(finding)}.`,
       summary: { headers, rows },
       notes: finding.warnings,
       blocks,
       method: [
         `The change was tuned on ${finding.sourceModel}, the source, and every other model is unseen. The two harnesses are compared on each model apart.`,
         pairing(metric),
+        scopes(finding),
         verdicts(finding),
         correction("models"),
         UNGRADED,
@@ -105,6 +116,7 @@ function meaningOf({
         3,
       )}, which it was not tuned on`;
     case "GENERAL":
+    case "HOLDS_ON_THESE_TASKS":
       return `${treatment} is better than ${control} on ${sourceModel}, and on ${unseen} too`;
     case "MODEL_SPECIFIC":
       return `${treatment} is better than ${control} on ${sourceModel}, and gains less on ${unseen}`;

@@ -87,13 +87,16 @@ export function questionFlags(program: Command): Command {
   );
 }
 
-export function marginFlag(program: Command): Command {
+/** For a question whose verdicts are better, worse, equivalent or inconclusive. */
+export function verdictFlags(program: Command): Command {
   const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1: 0.05 is 5 points");
-  return program.option(
-    "--margin <x>",
-    "an effect within this counts as equivalent (default: 0.05, or with --from the run's own)",
-    share,
-  );
+  return program
+    .addOption(flag("--scope"))
+    .option(
+      "--margin <x>",
+      "an effect within this counts as equivalent (default: 0.05, or with --from the run's own)",
+      share,
+    );
 }
 
 export function embeddingFlags(program: Command): Command {

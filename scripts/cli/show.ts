@@ -43,12 +43,23 @@ function costLine({ costUsd, costAssumption }: Preview): string {
   return `Cost: about ${dollars(costUsd.low)} to ${dollars(costUsd.high)}. ${costAssumption}`;
 }
 
+function forecastLines({ forecast, moreRepeatsCostUsd: cost }: Preview): string[] {
+  if (!forecast) return [];
+  const price = cost?.high ? ` That plan costs about ${dollars(cost.low)} to ${dollars(cost.high)}.` : "";
+  return [
+    forecast.message,
+    ...(forecast.moreRepeats ? [forecast.moreRepeats.message + price] : []),
+    forecast.assumption,
+  ];
+}
+
 function showPreview(terminal: Terminal, preview: Preview): number {
-  const { arms, tasks, repeats, trials, stored, forecast, notices } = preview;
+  const { arms, tasks, repeats, trials, stored, notices } = preview;
   const size = `${plural(arms.length, "arm")} × ${plural(tasks.length, "task")} × ${plural(repeats, "repeat")}`;
-  terminal.headline(
-    `The plan has ${plural(trials, "trial")}: ${size}.${stored > 0 ? ` Stored already: ${stored}.` : ""}`,
-  );
+  const planned = preview.autoRepeats
+    ? `up to about ${plural(trials, "trial")}: ${size} on average, fewer if the answer is clear sooner`
+    : `${plural(trials, "trial")}: ${size}`;
+  terminal.headline(`The plan has ${planned}.${stored > 0 ? ` Stored already: ${stored}.` : ""}`);
   terminal.say();
   terminal.table(
     ["Harness", "Model", "Hash"],
@@ -56,8 +67,7 @@ function showPreview(terminal: Terminal, preview: Preview): number {
   );
   terminal.say(`\nTasks: ${listed(tasks, 50)}.`);
   terminal.say(`\n${costLine(preview)}`);
-  for (const line of [...(forecast ? [`${forecast.message} ${forecast.assumption}`] : []), ...notices])
-    terminal.say(`\n${line}`);
+  for (const line of [...forecastLines(preview), ...notices]) terminal.say(`\n${line}`);
   terminal.say("\nNothing was run.");
   terminal.document({ dryRun: true, ...preview });
   return EXIT.done;

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { gatePolicySchema } from "../../analysis/gate/policy.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { SCOPES } from "../../analysis/stats/scope.js";
 import { InputError } from "../../lib/errors.js";
 import { parseInput } from "../../lib/input/input-files.js";
 import { parseBoundedJson } from "../../lib/input/nesting.js";
@@ -16,11 +17,14 @@ const askedSchema = z.object({
   treatments: names,
   metric: z.string().optional(),
   margin: z.number().optional(),
+  scope: z.enum(SCOPES).optional(),
   sourceModel: z.string().optional(),
 });
 const notesSchema = z
   .object({
     look: z.int().nullable(),
+    information: z.number().gt(0).max(1).nullable(),
+    answers: z.array(z.object({ harnesses: names, size: z.int(), outgrown: z.boolean() })),
     ablation: z.object({
       components: names,
       subsets: z.record(z.string(), names),

@@ -1,5 +1,6 @@
 import type { MissingSubset } from "../../analysis/ablation/attribution.js";
 import type { GatePolicy } from "../../analysis/gate/policy.js";
+import type { Scope } from "../../analysis/stats/scope.js";
 import type { TrialOutcome } from "../../benchmark/trial/trial.js";
 import type { WorkEnding } from "../../benchmark/trial/work.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
@@ -58,13 +59,28 @@ export interface Asked {
   treatments: string[];
   metric?: string;
   margin?: number;
+  scope?: Scope;
   sourceModel?: string;
+}
+
+/** An answer that a finished run gave. */
+export interface EarlierAnswer {
+  harnesses: string[];
+  /** How many repeats of tasks the run then held of them. */
+  size: number;
+  /** The run has since grown beyond that. */
+  outgrown: boolean;
 }
 
 /** What later analyses need to know of how the run was made. A later note replaces the keys that it has. */
 export interface RunNotes {
   /** The interim analysis (look) at which a run with early stopping ended. */
   look?: number | null;
+  /** With `--repeats auto`, the share of the allocation's precision that the run had at that look. */
+  information?: number | null;
+  /** With `--repeats auto`, the repeats that each task is to reach. */
+  allocation?: { harnesses: string[]; repeats: [task: string, repeats: number][] };
+  answers?: EarlierAnswer[];
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
   /** The latest question of any kind. */
