@@ -2,6 +2,7 @@
 
 import { mean, sum } from "simple-statistics";
 import { groupBy, knownMean } from "../../lib/collections.js";
+import { recordedMean } from "../compare/completeness.js";
 import { boughtCost, boughtTokens } from "../compare/forking.js";
 import type { Metric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
@@ -35,10 +36,10 @@ export function meanRepeatsFor(taskCount: number): number {
   return Math.min(10, Math.max(3, Math.ceil(100 / taskCount)));
 }
 
-/** The mean of something spent on each task, or null unless every task has one and they are not all zero. */
+/** The mean of something spent on each task, or null if it is zero or mostly unknown. A gap gets the overall mean. */
 function spendByTask(tasks: readonly TrialRow[][], read: (row: TrialRow) => number | null): number[] | null {
-  const means = tasks.map((trials) => knownMean(trials, read)).filter((value) => value !== null);
-  return means.length === tasks.length && sum(means) > 0 ? means : null;
+  const usual = recordedMean(tasks.flat(), read);
+  return usual ? tasks.map((trials) => knownMean(trials, read) ?? usual) : null;
 }
 
 /** The largest repeats in proportion to `weights` whose cost fits, with none below the pilot's or above `most`. */

@@ -57,7 +57,13 @@ function precisionFor({ scope = "similar-tasks", stopEarly, extensions }: Planne
 
 function detectableAt(size: PlannedSize): BothScopes<Detectable> {
   return inBothScopes((scope) => {
-    const effect = detectableEffect(size, ASSUMED_SPREAD, { ...precisionFor(size), scope });
+    const precision = { ...precisionFor(size), scope };
+    let effect = detectableEffect(size, ASSUMED_SPREAD, precision);
+    // A change that is spread over the tasks also makes sure ones uncertain. On similar tasks, `between` covers that.
+    for (let round = 0; scope === "these-tasks" && round < 5 && effect < 1; round++) {
+      const within = ASSUMED_SPREAD.within + (effect * (1 - effect)) / 2;
+      effect = detectableEffect(size, { ...ASSUMED_SPREAD, within }, precision);
+    }
     return effect < 1 ? effect : null;
   });
 }

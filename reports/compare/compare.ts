@@ -142,20 +142,30 @@ function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Bloc
   ]);
 }
 
+function claimOf({ control, treatment, margin, metric }: Comparison, verdict: Verdict, where: string): string {
+  if (verdict === "inconclusive") return `It is inconclusive whether ${treatment} differs from ${control}${where}`;
+  if (verdict === "equivalent")
+    return `${treatment} is equivalent to ${control}${where}, within ${sizeText(margin, metric)}`;
+  return `${treatment} is ${verdict} than ${control}${where}`;
+}
+
 /** Both answers, the narrower one first. A run that stopped before it had tried every task has only the wider one. */
 function comparisonAnswer(comparison: Comparison): string {
-  const { control, treatment, onTheseTasks, onSimilarTasks, metric, margin, tasks, partial } = comparison;
+  const { control, treatment, onTheseTasks, onSimilarTasks, metric, tasks, partial } = comparison;
   const { verdict, withheld } = onTheseTasks;
   const change = `${metricNoun(metric)} ${deltaText(onTheseTasks.delta, metric)}`;
   const range = rangeText(onTheseTasks, metric);
   const where = partial ? "" : ` on ${theseTasks(tasks)}`;
   const figures = `${change}${partial ? ` on ${plural(tasks, "task")}` : ""} (95% interval ${range})`;
-  if (withheld && (partial || onSimilarTasks.verdict === "inconclusive"))
+  // With one repeat, the interval on these tasks counts every difference as luck, and can be the wider of the two.
+  if (verdict === "inconclusive" && onSimilarTasks.verdict !== "inconclusive") {
+    const claim = claimOf(comparison, onSimilarTasks.verdict, " on similar tasks");
+    const wider = `${change} on ${plural(tasks, "task")} (95% interval ${rangeText(onSimilarTasks, metric)})`;
+    return `${claim}: ${wider}. The test on these tasks alone is not decided (${range}).`;
+  }
+  if (withheld)
     return `It is inconclusive whether ${treatment} differs from ${control}${where}, as ${WITHHELD[withheld]}. The graded trials give ${figures}.`;
-  let claim = `${treatment} is ${verdict} than ${control}${where}`;
-  if (verdict === "inconclusive") claim = `It is inconclusive whether ${treatment} differs from ${control}${where}`;
-  if (verdict === "equivalent")
-    claim = `${treatment} is equivalent to ${control}${where}, within ${sizeText(margin, metric)}`;
+  const claim = claimOf(comparison, verdict, where);
   return partial ? `${claim}: ${figures}.` : `${claim}: ${figures}. ${onSimilarText(comparison, metric)}`;
 }
 

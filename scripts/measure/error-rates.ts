@@ -8,10 +8,9 @@
 import { forecastCompare } from "../../analysis/stats/planning.js";
 import { InputError } from "../../lib/errors.js";
 import { percent, plural, signed } from "../../lib/text/wording.js";
-import { blockMarkdown } from "../../reports/markdown.js";
 import { readResults } from "../../store/formats/read.js";
 import { POPULATIONS, passRateCoverage, ratioCoverage, sizesOf } from "./error-rates/coverage.js";
-import { attributionRates, settlementRate, TRANSFER_CASES, transferRate } from "./error-rates/planted.js";
+import { attributionRates, TRANSFER_CASES, transferRate } from "./error-rates/planted.js";
 import {
   completeSubmissions,
   fixedSizeRates,
@@ -19,15 +18,11 @@ import {
   spreadBetweenSubmissions,
   stopEarlyRates,
 } from "./error-rates/splits.js";
+import { showTable } from "./error-rates/table.js";
 import { type Loss, ungradedRates } from "./error-rates/ungraded.js";
 
 const TASK_COUNTS = [20, 30, 50, 89, 200, 500];
 const SPLITS = 30;
-
-function show(title: string, headers: string[], rows: (string | number)[][]): void {
-  const cells = rows.map((row) => row.map((cell) => (typeof cell === "number" ? percent(cell) : cell)));
-  console.log(`${title}\n\n${blockMarkdown({ kind: "table", headers, rows: cells })}\n`);
-}
 
 function showCoverage(): void {
   const sizes = sizesOf(TASK_COUNTS, [1, 2, 3, 5]);
@@ -36,12 +31,12 @@ function showCoverage(): void {
     const worst = results.reduce((a, b) => (b.difference < a.difference ? b : a));
     return [name, worst.difference, `${worst.tasks} × ${worst.repeats}`, Math.min(...results.map((each) => each.rate))];
   });
-  show(
+  showTable(
     "Worst coverage over 24 sizes, 2,000 draws each",
     ["Population", "Difference", "At tasks × repeats", "One arm's rate"],
     rows,
   );
-  show(
+  showTable(
     "Coverage of a token ratio, 2,000 draws each",
     ["Tasks", ...TASK_COUNTS.map(String)],
     [["Coverage", ...TASK_COUNTS.map((tasks) => ratioCoverage(tasks, 2000))]],
@@ -54,7 +49,7 @@ function showPlanted(): void {
     ["abc", 89, 3],
     ["abcdefg", 89, 3],
   ] as const;
-  show(
+  showTable(
     "Attribution, 400 draws each",
     [
       "Components",
@@ -78,7 +73,7 @@ function showPlanted(): void {
       ];
     }),
   );
-  show(
+  showTable(
     "Transfer, 200 draws each",
     ["Deserved class", "True effects in points, source first", "Tasks × repeats", "Given"],
     TRANSFER_CASES.map((each) => [
@@ -88,7 +83,6 @@ function showPlanted(): void {
       transferRate(each, 200),
     ]),
   );
-  console.log(`The advised number of tasks settled ${percent(settlementRate(300))} of 300 inconclusive comparisons.\n`);
 }
 
 function showSplits(submissions: Submission[]): void {
@@ -97,7 +91,7 @@ function showSplits(submissions: Submission[]): void {
   const dropText = (drop: number): string => (drop === 0 ? "none" : `${Math.round(drop * 100)} points`);
   const scenarios = (tasks: number[], drops: number[]) =>
     tasks.flatMap((count) => drops.map((drop) => ({ tasks: count, drop, draws: SPLITS })));
-  show(
+  showTable(
     `Random splits of ${plural(submissions.length, "submission")} into two arms of 2 repeats, ${SPLITS} splits each`,
     ["Tasks", "Planted drop", "Better", "Worse", "Accept", "Warn", "Reject", "Reject, with a rerun"],
     [...scenarios(counts, [0, 0.15]), ...scenarios([all], [0.1])].map((scenario) => {
@@ -114,7 +108,7 @@ function showSplits(submissions: Submission[]): void {
       ];
     }),
   );
-  show(
+  showTable(
     `The same splits of ${all} tasks, stopping early`,
     ["Planted drop", "Better", "Worse", "Trials used by compare", "Accept", "Reject", "Trials used by gate"],
     scenarios([all], [0, 0.1, 0.15]).map((scenario) => {
@@ -151,7 +145,7 @@ function showUngraded(submissions: Submission[]): void {
     { arm: "treatment", of: "any trials", share: 0.01 },
     { arm: "treatment", of: "any trials", share: 0 },
   ];
-  show(
+  showTable(
     `Splits of graded trials in which one arm then loses grades, ${SPLITS} splits each`,
     [
       "Ungraded",

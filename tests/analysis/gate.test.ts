@@ -8,12 +8,26 @@ import { ARMS, arm, many } from "./rows.js";
 const same = (tasks: number) => [...arm("control", many(tasks, "1")), ...arm("treatment", many(tasks, "1"))];
 const resultOf = (finding: GateFinding, check: string) => finding.findings.find((each) => each.check === check)?.result;
 
-it("accepts identical results from 26 tasks, as its forecast says", () => {
+it.each([
+  ["similar-tasks", 26],
+  ["these-tasks", 31],
+])("at one repeat on %s, accepts identical results from %i tasks, as its forecast says", (scope, needed) => {
   const policy = gatePolicySchema.parse({});
-  expect([25, 26].map((tasks) => judgeGate(same(tasks), ARMS).decision)).toEqual(["warn", "accept"]);
-  expect([25, 26].map((tasks) => forecastGate({ tasks, repeats: 5 }, policy).acceptsIdentical)).toEqual([false, true]);
-  expect(forecastGate({ tasks: 2, repeats: 1 }, policy)).toMatchObject({ canAccept: false, detectable: null });
-  expect(judgeGate(same(25), ARMS).warnings.join()).toMatch(/needs 26/);
+  const sizes = [needed - 1, needed];
+  expect(sizes.map((tasks) => judgeGate(same(tasks), { ...ARMS, scope }).decision)).toEqual(["warn", "accept"]);
+  expect(sizes.map((tasks) => forecastGate({ tasks, repeats: 1, scope }, policy).acceptsIdentical)).toEqual([
+    false,
+    true,
+  ]);
+  expect(forecastGate({ tasks: 2, repeats: 1, scope }, policy)).toMatchObject({ canAccept: false, detectable: null });
+});
+
+it("judges these tasks unless told otherwise, where repeats can make up for tasks", () => {
+  const rows = [...arm("control", many(10, "1111")), ...arm("treatment", many(10, "1111"))];
+  expect(judgeGate(rows, ARMS)).toMatchObject({ decision: "accept", scope: "these-tasks", toSettle: null });
+  const wider = judgeGate(rows, { ...ARMS, scope: "similar-tasks" });
+  expect(wider).toMatchObject({ decision: "warn", toSettle: { moreRepeats: null } });
+  expect(wider.warnings.join()).toMatch(/needs 26/);
 });
 
 it.each([
@@ -50,7 +64,7 @@ it("says that the check of previously passing tasks shows nothing if none passed
       ({ check }) => check === "previouslyPassing",
     );
   for (const outcomes of ["00", "10"])
-    expect(checkOf(outcomes)).toMatchObject({ result: "pass", message: expect.stringMatching(/shows nothing/) });
+    expect(checkOf(outcomes)).toMatchObject({ result: "unclear", message: expect.stringMatching(/shows nothing/) });
   expect(checkOf("11")).toMatchObject({ result: "pass", message: "No task that passed before fails now." });
 });
 

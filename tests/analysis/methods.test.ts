@@ -24,7 +24,7 @@ it("adjusts p-values as Holm does", () => {
 it("has five looks that end on the last task", () => {
   expect(lookSizes(89)).toEqual([18, 36, 54, 72, 89]);
   expect(lookSizes(2)).toEqual([1, 1, 2, 2, 2]);
-  expect([1, 5].map(boundaryAt)).toEqual([expect.closeTo(4.5616, 3), 2.04]);
+  expect([1, 5].map((look) => boundaryAt(look))).toEqual([expect.closeTo(4.5616, 3), 2.04]);
 });
 
 describe("the interval of a difference", () => {

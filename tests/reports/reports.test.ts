@@ -147,7 +147,7 @@ it("sums up a gate for a pull request, with no images", () => {
   const summary = briefMarkdown(
     gateReport(judgeGate([...arm("control", many(10, "1")), ...arm("treatment", many(10, "1"))], ARMS), context),
   );
-  expect(summary).toMatch(/^### Gate.*\n\n\*\*Warn: no harm found; drops above 23.1 points are ruled out/);
+  expect(summary).toMatch(/^### Gate.*\n\n\*\*Warn: no harm found; drops above 31 points are ruled out/);
   expect(summary).not.toContain("![");
 });
 

@@ -1,6 +1,5 @@
 import { attribute } from "../../../analysis/ablation/attribution.js";
 import { planSubsets } from "../../../analysis/ablation/subsets.js";
-import { compareArms } from "../../../analysis/compare/compare.js";
 import { assessTransfer, type TransferClass } from "../../../analysis/transfer/transfer.js";
 import { seededRandom } from "../../../lib/random.js";
 import { ARMS, averageOver, covers, simulateArm } from "./trials.js";
@@ -58,22 +57,4 @@ export function transferRate({ deserves, effects, tasks, repeats }: TransferCase
     });
     return { right: assessTransfer(rows, { ...ARMS, sourceModel: "model-0" }).classification === deserves };
   }).right;
-}
-
-/** After an inconclusive comparison of 40 tasks × 2: how often the advised size settles a true effect as large as the one seen. */
-export function settlementRate(draws: number): number {
-  const random = seededRandom("settlement");
-  const run = (tasks: number, effect: number) => {
-    const base = Array.from({ length: tasks }, () => 0.25 + 0.5 * random());
-    const changed = base.map((chance) => chance + effect);
-    return compareArms(
-      simulateArm(base, 2, {}, random).concat(simulateArm(changed, 2, { harness: ARMS.treatment }, random)),
-      ARMS,
-    );
-  };
-  return averageOver(draws, () => {
-    let first = run(40, 0.1);
-    while (!first.toSettle?.moreTasks) first = run(40, 0.1);
-    return { settled: run(40 + first.toSettle.moreTasks, first.effect.delta).verdict !== "inconclusive" };
-  }).settled;
 }

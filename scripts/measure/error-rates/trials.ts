@@ -37,6 +37,16 @@ export function averageOver<Name extends string>(
   >;
 }
 
+/** `averageOver`, for draws that must be awaited. */
+export async function averageOverRuns<Name extends string>(
+  draws: number,
+  draw: () => Promise<Record<Name, boolean | number>>,
+): Promise<Record<Name, number>> {
+  const results: Record<Name, boolean | number>[] = [];
+  while (results.length < draws) results.push(await draw());
+  return averageOver(draws, (at) => results[at] as Record<Name, boolean | number>);
+}
+
 export function covers(
   interval: { low: number | null; high: number | null } | null | undefined,
   truth: number,

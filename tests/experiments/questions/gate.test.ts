@@ -30,7 +30,7 @@ describe("gate, with new trials", () => {
   it("accepts a change whose suspect was only unlucky", async () => {
     let unlucky = 1;
     const { options } = await liveSetting(4, (attempt) => breaksTaskOne(attempt) || unlucky-- <= 0);
-    const { finding } = await gate({ ...options, policy: { ...LENIENT, rerunRepeats: 2 } });
+    const { finding } = await gate({ ...options, scope: "similar-tasks", policy: { ...LENIENT, rerunRepeats: 2 } });
     expect(finding).toMatchObject({ decision: "accept", suspects: { count: 1 } });
     expect(finding?.findings.find(({ check }) => check === "previouslyPassing")?.effect?.delta).toBe(0);
   });

@@ -143,9 +143,9 @@ describe("pages", () => {
     );
     const chosen = async (asking: object) =>
       (await page({ view: "gate", run: "t", ...asking }, at)).choices.map(({ value }) => value);
-    expect(await chosen({})).toEqual(["a", "b", "m1", "passed"]);
-    expect(await chosen({ control: "d" })).toEqual(["d", "c", "m2", "passed"]);
-    expect(await chosen({ control: "a", model: "m2" })).toEqual(["c", "d", "m2", "passed"]);
+    expect(await chosen({})).toEqual(["a", "b", "m1", "passed", "these-tasks"]);
+    expect(await chosen({ control: "d" })).toEqual(["d", "c", "m2", "passed", "these-tasks"]);
+    expect(await chosen({ control: "a", model: "m2" })).toEqual(["c", "d", "m2", "passed", "these-tasks"]);
     expect((await page({ view: "run", run: "t" }, at)).views).toMatchObject({
       compare: null,
       attribution: expect.stringMatching(/ablate/),
