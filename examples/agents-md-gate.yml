@@ -49,7 +49,7 @@ jobs:
           rm -f harness-lab.config.json
           if [ -f "$RUNNER_TEMP/base/harness-lab.config.json" ]; then cp "$RUNNER_TEMP/base/harness-lab.config.json" .; fi
           "$RUNNER_TEMP/lab/node_modules/.bin/harness-lab" gate --agent "$AGENT" --base "$BASE" \
-            --tasks "$RUNNER_TEMP/base/agent-tasks" --model "$MODEL" --repeats 2 --budget-tokens 50000000 \
+            --tasks "$RUNNER_TEMP/base/agent-tasks" --model "$MODEL" --repeats auto --budget-tokens 50000000 \
             --store "$RUNNER_TEMP/store" --name pr
       - name: Show the summary
         if: ${{ !cancelled() }}

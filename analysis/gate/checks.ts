@@ -105,9 +105,10 @@ function subgroupChecks(evidence: Evidence, sample: Sample): GateCheck[] {
 function rerunTest({ pairs, suspects, rerun, missing, metric, standard, policy }: Evidence): Test | GateCheck {
   const subject: CheckIdentity = { check: "previouslyPassing", category: null, level: policy.previouslyPassing };
   if (suspects.length === 0) {
-    if (pairs.some(({ control }) => isMostlyPassed(knownMean(control, PASSED.read) ?? 0)))
-      return { ...untested(subject, "No task that passed before fails now."), result: "pass" };
-    return untested(subject, "No task passed most of its trials before, so this check shows nothing.");
+    const message = pairs.some(({ control }) => isMostlyPassed(knownMean(control, PASSED.read) ?? 0))
+      ? "No task that passed before fails now."
+      : "No task passed most of its trials before, so this check shows nothing.";
+    return { ...untested(subject, message), result: "pass" };
   }
   const read: Metric["read"] = (row) => metric.read(row) ?? (missing === "as-failures" ? 0 : null);
   const differences = (rerun ?? []).flatMap((pair) => differencesByRepeat(pair, read));

@@ -27,7 +27,7 @@ export function outcomeTable(comparison: Comparison): Table {
     levelText(found.treatment, kind),
   ];
   return {
-    headers: ["Per trial", control, treatment, "Change", "95% interval", "p"],
+    headers: ["Per trial", control, treatment, "Change", `95% interval, ${SCOPE_NAMES[comparison.scope]}`, "p"],
     rows: [
       ...outcomes.map(({ kind, found }) => [
         ...levels(kind, found),

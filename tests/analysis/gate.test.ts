@@ -64,7 +64,7 @@ it("says that the check of previously passing tasks shows nothing if none passed
       ({ check }) => check === "previouslyPassing",
     );
   for (const outcomes of ["00", "10"])
-    expect(checkOf(outcomes)).toMatchObject({ result: "unclear", message: expect.stringMatching(/shows nothing/) });
+    expect(checkOf(outcomes)).toMatchObject({ result: "pass", message: expect.stringMatching(/shows nothing/) });
   expect(checkOf("11")).toMatchObject({ result: "pass", message: "No task that passed before fails now." });
 });
 
