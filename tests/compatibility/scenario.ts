@@ -55,7 +55,7 @@ export async function readAnswers(lab: Lab, store: string) {
   const answers = {
     benchmark: await lab.runBenchmark({ store, from: "forked" }),
     compare: await lab.compare({ store, from: "forked", ...PAIR }),
-    gate: await lab.gate({ store, from: "forked", ...PAIR }),
+    gate: await lab.gate({ store, from: "forked", ...PAIR, scope: "similar-tasks" }),
     ablate: await lab.ablate({ store, from: "ablation" }),
     diagnose: await lab.diagnose({ store, from: "forked" }),
     sweep: await lab.sweep({ store, from: "imported", control: "old", treatment: "new", sourceModel: "small" }),
