@@ -7,15 +7,23 @@ import { byName } from "../lib/collections.js";
 import { codeOf, InputError, messageOf, suggest } from "../lib/errors.js";
 import { hashJson } from "../lib/hash.js";
 import { experienceIn } from "./database/experience.js";
-import * as tables from "./database/read-only.js";
+import { queryReadOnly, StoreBusy } from "./database/read-only.js";
+import {
+  type DatabaseOnlyRun,
+  databaseOnlyRuns,
+  readDetails,
+  readStoredRun,
+  type Tables,
+  trialsWithEvents,
+} from "./database/read-runs.js";
 import * as journals from "./journal/index.js";
 import { lockHolder } from "./journal/run-lock.js";
 import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
 import { recent } from "./recent.js";
-import { readMetadata, type StoredRun, withComponents } from "./stored-runs.js";
+import type { RunOverview, StoredRun, TrialDetail } from "./run.js";
 
 export interface ViewedRun extends StoredRun {
-  overview: tables.RunOverview;
+  overview: RunOverview;
   running: boolean;
   /** Changes whenever anything here does. */
   stamp: string;
@@ -30,11 +38,11 @@ export interface StoreView {
   /** A hash that changes when the store does. It is cheap, and opens no file. */
   version(): string;
   /** Newest first. */
-  runs(): Promise<{ runs: (tables.RunOverview & { running: boolean })[]; notices: string[] }>;
+  runs(): Promise<{ runs: (RunOverview & { running: boolean })[]; notices: string[] }>;
   run(name: string): Promise<ViewedRun>;
   /** The run as its journal has it, or null if it has no journal. Used to find the rerun of a gate. */
   journalled(name: string): Promise<ViewedRun | null>;
-  details(run: string, trials: readonly string[]): Promise<Map<string, journals.TrialDetail>>;
+  details(run: string, trials: readonly string[]): Promise<Map<string, TrialDetail>>;
   candidates(): { candidates: ViewedCandidate[]; notices: string[] };
   experience(): Promise<Experience[]>;
 }
@@ -68,14 +76,18 @@ function stampOf(path: string): string {
 export function viewStore(store: string): StoreView {
   const indexes = recent<CachedJournal>(MAX_ROWS_HELD, ({ index }) => index.results.size + 100);
   const imports = recent<ViewedRun>(MAX_ROWS_HELD, ({ rows }) => rows.length + 100);
-  const overviews = new Map<string, { stamp: string; overview: tables.RunOverview }>();
-  let catalogue: { stamp: string; runs: tables.DatabaseOnlyRun[] } | null = null;
+  const overviews = new Map<string, { stamp: string; overview: RunOverview }>();
+  let catalogue: { stamp: string; runs: DatabaseOnlyRun[] } | null = null;
   let busySince: number | null = null;
   // Requests overlap. An index must take each line once, and a table is worth reading only once.
   const journalLock = pLimit(1);
   const catalogueLock = pLimit(1);
   const importLock = pLimit(1);
 
+  const tables =
+    (timeoutMs?: number): Tables =>
+    (query) =>
+      queryReadOnly(store, query, timeoutMs);
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
   const tablesStamp = (): string => ["", ".wal"].map((end) => stampOf(databasePath(store) + end)).join();
@@ -101,16 +113,16 @@ export function viewStore(store: string): StoreView {
     });
   }
 
-  async function readCatalogue(): Promise<{ runs: tables.DatabaseOnlyRun[]; notices: string[] }> {
+  async function readCatalogue(): Promise<{ runs: DatabaseOnlyRun[]; notices: string[] }> {
     const names = journalledNames();
     const stamp = hashJson([tablesStamp(), names]);
     try {
       const timeout = catalogue || busySince ? 0 : FIRST_TIMEOUT_MS;
-      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await tables.databaseOnlyRuns(store, names, timeout) };
+      if (catalogue?.stamp !== stamp) catalogue = { stamp, runs: await databaseOnlyRuns(tables(timeout), names) };
       busySince = null;
       return { runs: catalogue.runs, notices: [] };
     } catch (error) {
-      if (!(error instanceof tables.StoreBusy)) return { runs: [], notices: [messageOf(error)] };
+      if (!(error instanceof StoreBusy)) return { runs: [], notices: [messageOf(error)] };
       busySince ??= Date.now();
       const isBrief = catalogue && Date.now() - busySince < BUSY_GRACE_MS;
       const runs = catalogue?.runs.filter(({ name }) => !names.includes(name)) ?? [];
@@ -118,7 +130,7 @@ export function viewStore(store: string): StoreView {
     }
   }
 
-  async function overviewOf(name: string): Promise<tables.RunOverview> {
+  async function overviewOf(name: string): Promise<RunOverview> {
     const stamp = stampOf(journalPath(store, name));
     const known = overviews.get(name);
     if (known?.stamp === stamp) return known.overview;
@@ -152,11 +164,9 @@ export function viewStore(store: string): StoreView {
     const stamp = hashJson([settings, overview.trials, overview.createdAt]);
     const cached = imports.get(name);
     if (cached?.stamp === stamp) return cached;
-    const metadata = await tables.queryReadOnly(store, (db) => readMetadata(db, name));
-    if (!metadata) throw new InputError(`There is no run "${name}".`);
-    const { rows, trials } = await tables.queryRows(store, name);
-    const traced = await tables.queryTrialsWithEvents(store, name);
-    const stored = { name, kind: found.kind, ...metadata, rows: withComponents(rows, metadata.notes), trials };
+    const stored = await readStoredRun(tables(), name);
+    if (!stored) throw new InputError(`There is no run "${name}".`);
+    const traced = await trialsWithEvents(tables(), name);
     const run = { ...stored, overview, running: false, stamp, traced };
     imports.set(name, run);
     return run;
@@ -189,9 +199,9 @@ export function viewStore(store: string): StoreView {
     },
     run: async (name) => (await journalled(name)) ?? importLock(imported, name),
     async details(run, trials) {
-      if (!journalledNames().includes(run)) return tables.queryDetails(store, run, trials);
+      if (!journalledNames().includes(run)) return readDetails(tables(), run, trials);
       const { index } = await indexOf(run);
-      const details = new Map<string, journals.TrialDetail>();
+      const details = new Map<string, TrialDetail>();
       for (const trial of trials) details.set(trial, await journals.indexedDetail(index, trial));
       return details;
     },
@@ -205,6 +215,6 @@ export function viewStore(store: string): StoreView {
       );
       return { candidates, notices };
     },
-    experience: async () => (await tables.queryReadOnly(store, experienceIn, 0).catch(() => null)) ?? [],
+    experience: async () => (await queryReadOnly(store, experienceIn, 0).catch(() => null)) ?? [],
   };
 }

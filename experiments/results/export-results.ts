@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { TrialRow } from "../../analysis/rows.js";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
-import { ROW_COLUMNS } from "../../store/database/cells.js";
+import { ROW_COLUMNS } from "../../store/columns.js";
 import type { Scalar } from "../../store/database/parquet.js";
 import { toAtif } from "../../store/formats/atif/write.js";
 import { withExportedRun } from "../../store/formats/exported-run.js";
@@ -45,7 +45,7 @@ function harnessHashOf({ stored }: Source, row: TrialRow): string | undefined {
 
 function recordOf(source: Source, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {
   const record: Record<string, Scalar> = { run: source.context.source, trial };
-  for (const [field, column] of Object.entries(ROW_COLUMNS)) record[column] = row[field as keyof typeof ROW_COLUMNS];
+  for (const { field, name } of ROW_COLUMNS) record[name] = row[field];
   Object.assign(record, { status: row.passed === null ? "ungraded" : "graded" }, details.get(trial));
   const harnessHash = harnessHashOf(source, row);
   if (harnessHash) record.harness_hash = harnessHash;

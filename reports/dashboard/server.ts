@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
-import { loadDuckDb } from "../../store/database/read-only.js";
+import { loadDuckDb } from "../../store/database/connection.js";
 import { DEFAULT_STORE, runsFolder } from "../../store/paths.js";
 import { recent } from "../../store/recent.js";
 import { viewStore } from "../../store/store-view.js";

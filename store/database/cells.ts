@@ -1,79 +1,18 @@
-import { folded } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { textOf } from "../../harness/loop/messages.js";
 import { totalTokens } from "../../harness/models/model.js";
-import { hashJson } from "../../lib/hash.js";
+import { ROW_COLUMNS, resultRow } from "../columns.js";
 import type { ResultRecord } from "../journal/records.js";
 import type { Cells } from "./table-writer.js";
-
-/** The column of each field of a TrialRow but `extra`. */
-export const ROW_COLUMNS = {
-  task: "task",
-  harness: "harness",
-  model: "model",
-  repeat: "repeat",
-  category: "category",
-  split: "split",
-  passed: "passed",
-  reward: "reward",
-  tokens: "tokens",
-  costUsd: "cost_usd",
-  seconds: "seconds",
-  toolCalls: "tool_calls",
-  error: "error",
-  claimed: "claimed",
-  stopReason: "stop_reason",
-  taskHash: "task_hash",
-  tokensBought: "tokens_bought",
-  path: "path",
-} as const satisfies Record<Exclude<keyof TrialRow, "extra">, string>;
-
-const ROW_FIELDS = Object.keys(ROW_COLUMNS) as (keyof typeof ROW_COLUMNS)[];
 
 export function rowCells(row: TrialRow): Cells {
   const cells: Cells = {
     extra: Object.keys(row.extra).length > 0 ? JSON.stringify(row.extra) : null,
     superseded: false,
   };
-  for (const field of ROW_FIELDS) cells[ROW_COLUMNS[field]] = row[field];
+  for (const { field, name } of ROW_COLUMNS) cells[name] = row[field];
   return cells;
-}
-
-/** A reward that is named like one of our own columns, such as `seconds`, would be hidden by it. */
-function rewardColumns(rewards: Record<string, number> = {}): TrialRow["extra"] {
-  const isTaken = (name: string): boolean =>
-    Object.values(ROW_COLUMNS).some((column) => folded(column) === folded(name));
-  return Object.fromEntries(
-    Object.entries(rewards).map(([name, value]) => [isTaken(name) ? `reward.${name}` : name, value]),
-  );
-}
-
-export function resultRow(result: ResultRecord): TrialRow {
-  const { task, harness, model, repeat, category, split, outcome, requests } = result;
-  const { reward, costUsd, error, claimed, stopReason } = outcome;
-  const began = reward !== null || outcome.steps > 0;
-  return {
-    task,
-    harness,
-    model,
-    repeat,
-    category,
-    split,
-    reward,
-    costUsd,
-    error,
-    claimed,
-    stopReason,
-    passed: reward === null ? null : reward >= 1,
-    tokens: totalTokens(outcome.usage),
-    seconds: began ? outcome.durationMs / 1000 : null,
-    toolCalls: began ? outcome.toolCalls : null,
-    taskHash: result.hashes.task,
-    tokensBought: result.tokensBought,
-    path: requests && hashJson([result.group, requests]),
-    extra: rewardColumns(outcome.rewards),
-  };
 }
 
 export function resultCells(result: ResultRecord): Cells {

@@ -1,14 +1,12 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { DuckDBConnection } from "@duckdb/node-api";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { fullStore } from "../full-disk.js";
 import { createStore, databasePath } from "../paths.js";
+import { type Connection, sqlText, withConnection } from "./connection.js";
 import { createAtomically } from "./create.js";
 import { MIGRATIONS } from "./schema.js";
-
-export type Connection = DuckDBConnection;
 
 /** Pinned, so that upgrading DuckDB does not by itself change what we write. */
 const STORAGE_VERSION = "v1.4.0";
@@ -18,10 +16,6 @@ const LOCK_TIMEOUT_MS = 120_000;
 
 /** DuckDB's file lock belongs to the whole process, so callers within it queue on this promise. */
 let lockQueue: Promise<unknown> = Promise.resolve();
-
-export function sqlText(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
 
 async function attach(db: Connection, path: string, access: "read" | "write"): Promise<void> {
   const options =
@@ -85,10 +79,7 @@ export function withDatabase<Value>(
   migrations: readonly string[] = MIGRATIONS,
 ): Promise<Value> {
   const path = databasePath(store);
-  const use = async (): Promise<Value> => {
-    const { DuckDBInstance } = await import("@duckdb/node-api");
-    const instance = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false" });
-    const db = await instance.connect();
+  const use = async (db: Connection): Promise<Value> => {
     const reattach = async (mode: "read" | "write"): Promise<void> => {
       await db.run("USE memory; DETACH store");
       await attach(db, path, mode);
@@ -113,14 +104,9 @@ export function withDatabase<Value>(
       return await work(db);
     } catch (error) {
       throw fullStore(path, error) ?? error;
-    } finally {
-      // Detaching frees the file at once; closing waits for results that have yet to be collected.
-      await db.run("USE memory; DETACH DATABASE IF EXISTS store").catch(() => {});
-      db.closeSync();
-      instance.closeSync();
     }
   };
-  return withDatabaseLock(use);
+  return withDatabaseLock(() => withConnection({}, use));
 }
 
 export function withDatabaseLock<Value>(use: () => Promise<Value>): Promise<Value> {

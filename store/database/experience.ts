@@ -1,6 +1,7 @@
 import type { Experience } from "../../candidates/propose/experience.js";
 import type { Skipped } from "../../candidates/propose/proposal.js";
-import { type Connection, inTransaction, withDatabase } from "./database.js";
+import type { Connection } from "./connection.js";
+import { inTransaction, withDatabase } from "./database.js";
 
 const COLUMNS: Record<keyof Experience, [column: string, type: string]> = {
   id: ["id", "VARCHAR"],

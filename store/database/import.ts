@@ -7,9 +7,10 @@ import { type ExportedRun, exportedRunsIn } from "../formats/exported-run.js";
 import type { Results } from "../formats/results.js";
 import { journalSize } from "../journal/journal.js";
 import { journalPath } from "../paths.js";
-import { readRows } from "../stored-runs.js";
 import { eventCells, rowCells } from "./cells.js";
-import { type Connection, inTransaction, withDatabase } from "./database.js";
+import type { Connection } from "./connection.js";
+import { inTransaction, withDatabase } from "./database.js";
+import { readRows, through } from "./read-runs.js";
 import { withWriters } from "./table-writer.js";
 
 export interface ImportTarget {
@@ -67,7 +68,7 @@ async function addTrials(
   results: Results,
   earlier: ArmSetup[],
 ): Promise<Imported & { setups: ArmSetup[] }> {
-  const stored = await readRows(db, run);
+  const stored = await readRows(through(db), run);
   const arms = labelArms(results.setups, earlier);
   const hasNoSetup = armsWithoutSetup(stored.rows, earlier);
   const warnings = new Set(arms.warnings);

@@ -2,7 +2,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { journalSize, readJournal, refuseNewerJournal, syncJournal } from "../journal/journal.js";
 import { journalPath, runsFolder } from "../paths.js";
 import { eventCells, resultCells } from "./cells.js";
-import { type Connection, inTransaction, withDatabase } from "./database.js";
+import type { Connection } from "./connection.js";
+import { inTransaction, withDatabase } from "./database.js";
 import { withWriters } from "./table-writer.js";
 
 /** Bounds a transaction's memory when a long journal is read at once. */

@@ -1,7 +1,7 @@
 import { mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import type { DuckDBConnection } from "@duckdb/node-api";
+import { type Connection, sqlText, withConnection } from "./connection.js";
 
 export type Scalar = string | number | boolean | null;
 export type ParquetType = "VARCHAR" | "BOOLEAN" | "BIGINT" | "DOUBLE";
@@ -13,20 +13,12 @@ function quoted(name: string): string {
 }
 
 /** `scratch` is a path that is free, and holds no character that DuckDB would take for a pattern. */
-async function withDuckDb<Value>(use: (db: DuckDBConnection, scratch: string) => Promise<Value>): Promise<Value> {
-  const { DuckDBInstance } = await import("@duckdb/node-api");
+async function withDuckDb<Value>(use: (db: Connection, scratch: string) => Promise<Value>): Promise<Value> {
   const folder = await mkdtemp(join(tmpdir(), "harness-lab-parquet-"));
-  const instance = await DuckDBInstance.create(":memory:", {
-    autoinstall_known_extensions: "false",
-    autoload_known_extensions: "false",
-    temp_directory: folder,
-  });
-  const db = await instance.connect();
+  const settings = { autoload_known_extensions: "false", temp_directory: folder };
   try {
-    return await use(db, join(folder, "table.parquet"));
+    return await withConnection(settings, (db) => use(db, join(folder, "table.parquet")));
   } finally {
-    db.closeSync();
-    instance.closeSync();
     await rm(folder, { recursive: true, force: true });
   }
 }
@@ -38,7 +30,7 @@ interface Column {
 
 function withParquet<Value>(
   source: string | Uint8Array,
-  use: (db: DuckDBConnection, path: string, columns: Column[]) => Promise<Value>,
+  use: (db: Connection, path: string, columns: Column[]) => Promise<Value>,
 ): Promise<Value> {
   return withDuckDb(async (db, scratch) => {
     let path = scratch;
@@ -101,6 +93,6 @@ export function writeParquet(
     }
     appender.closeSync();
     const named = columns.map(({ name }, index) => `c${index} AS ${quoted(name)}`).join(", ");
-    await db.run(`COPY (SELECT ${named} FROM out) TO '${resolve(path).replaceAll("'", "''")}' (FORMAT parquet)`);
+    await db.run(`COPY (SELECT ${named} FROM out) TO ${sqlText(resolve(path))} (FORMAT parquet)`);
   });
 }

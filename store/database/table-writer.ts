@@ -1,4 +1,4 @@
-import type { Connection } from "./database.js";
+import type { Connection } from "./connection.js";
 
 export type Cells = Record<string, string | number | boolean | null | undefined>;
 

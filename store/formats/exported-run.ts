@@ -6,7 +6,7 @@ import { SCOPES } from "../../analysis/stats/scope.js";
 import { InputError } from "../../lib/errors.js";
 import { parseInput } from "../../lib/input/input-files.js";
 import { parseBoundedJson } from "../../lib/input/nesting.js";
-import { NO_EXTRA } from "./results.js";
+import { NO_EXTRA } from "../columns.js";
 
 /** The extra column of the first trial, which holds the notes as JSON. Every export format carries extra columns. */
 const COLUMN = "run_notes";

@@ -1,5 +1,6 @@
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
+import { emptyRow, NO_EXTRA } from "../columns.js";
 import type { AgentSetup } from "./agent-setup.js";
 import { type ArmSetups, armSetups } from "./arm-labels.js";
 import type { ExportedRun } from "./exported-run.js";
@@ -43,7 +44,6 @@ export interface Trial {
   details(): Promise<TrialDetails>;
 }
 
-export const NO_EXTRA: TrialRow["extra"] = Object.freeze({});
 export const UNKNOWN_MODEL = "unknown";
 /** The repeat of a row that `numberRepeats` has yet to number. */
 export const UNNUMBERED = -1;
@@ -55,27 +55,7 @@ export function isPooledByName(options: ReadOptions): boolean {
 
 /** An ungraded trial of which nothing is known but its labels. */
 export function blankRow(task: string, harness: string, model: string): TrialRow {
-  return {
-    task,
-    harness,
-    model,
-    repeat: UNNUMBERED,
-    category: null,
-    split: null,
-    passed: null,
-    reward: null,
-    tokens: null,
-    costUsd: null,
-    seconds: null,
-    toolCalls: null,
-    error: null,
-    claimed: null,
-    stopReason: null,
-    taskHash: null,
-    tokensBought: null,
-    path: null,
-    extra: NO_EXTRA,
-  };
+  return Object.assign(emptyRow(), { task, harness, model, repeat: UNNUMBERED });
 }
 
 export function blankDetails(): TrialDetails {

@@ -1,18 +1,10 @@
 import type { TrialRow } from "../../analysis/rows.js";
-import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import { countOf, knownSum } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
-import { resultRow } from "../database/cells.js";
-import type { RunOverview } from "../database/read-only.js";
-import { type StoredRun, withComponents } from "../stored-runs.js";
+import { resultRow } from "../columns.js";
+import { type RunOverview, type StoredRun, type TrialDetail, withComponents } from "../run.js";
 import { type JournalLine, parseLine, readLines } from "./journal.js";
 import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
-
-export interface TrialDetail {
-  events: TrajectoryEvent[];
-  graderOutput: string | null;
-  forkStep: number | null;
-}
 
 /** A journal without its trajectories, and where in the file each of those lies. */
 export interface JournalIndex {

@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
+import { passedBy } from "../../columns.js";
 import { agentSetup } from "../agent-setup.js";
 import { checked, orWarn, readJson } from "../files/json.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
@@ -68,7 +69,7 @@ export async function readAtif(
   const row = {
     ...blankRow(taskOf(root, file.path), root.agent.name || (options.harness ?? "unknown"), model ?? UNKNOWN_MODEL),
     ...summary,
-    passed: reward === null ? null : reward >= 1,
+    passed: passedBy(reward),
     reward,
     tokens:
       Math.max((totals?.total_prompt_tokens ?? 0) + (totals?.total_completion_tokens ?? 0), summary.tokens ?? 0) ||

@@ -3,6 +3,7 @@ import type { TrialRow } from "../../../analysis/rows.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import type { ToolCall } from "../../../harness/loop/messages.js";
 import { InputError } from "../../../lib/errors.js";
+import { ROW_COLUMNS } from "../../columns.js";
 import { checked } from "../files/json.js";
 import { partsOf, resultOf, type Trajectory } from "../trajectory.js";
 import { type Atif, type AtifResult, type AtifStep, OURS } from "./schema.js";
@@ -17,27 +18,15 @@ const truth = z.boolean().nullable();
 const durationMs = z.union([z.number(), z.nan(), z.null().transform(() => Number.NaN)]);
 const callSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
 
+const CELL_SCHEMAS = { text: label, boolean: truth, count: amount, amount, number: amount };
 const rowSchema = z.object({
+  ...Object.fromEntries(ROW_COLUMNS.map(({ field, type }) => [field, CELL_SCHEMAS[type]])),
   task: z.string(),
   harness: z.string(),
   model: z.string(),
   repeat: z.int().positive(),
-  category: label,
-  split: label,
-  passed: truth,
-  reward: amount,
-  tokens: amount,
-  costUsd: amount,
-  seconds: amount,
-  toolCalls: amount,
-  error: label,
-  claimed: truth,
-  stopReason: label,
-  taskHash: label,
-  tokensBought: amount,
-  path: label,
   extra: z.record(z.string(), z.union([z.number(), z.string(), z.null()])),
-}) satisfies z.ZodType<TrialRow>;
+}) as unknown as z.ZodType<TrialRow>;
 const trialSchema = z.object({
   row: rowSchema,
   startedAt: label.default(null),

@@ -1,37 +1,22 @@
 import { InputError, nearestNames, suggest } from "../../../lib/errors.js";
+import { type ColumnType, ROW_COLUMNS } from "../../columns.js";
 import type { ReadOptions } from "../results.js";
 
-/** Our name for each column, then the other names that it goes by, the likeliest first. */
-const OTHER_NAMES = {
-  task: "task_name task_id instance_id instance problem_id problem exercise sample_id test_case case_id",
-  harness: "harness_name agent agent_name scaffold arm variant treatment condition config system",
-  model: "model_name model_id llm model_name_or_path",
-  repeat: "repetition rep replicate attempt epoch",
-  passed: "pass resolved is_resolved success succeeded solved correct is_correct",
-  reward: "",
-  category: "task_category",
-  split: "",
-  tokens: "total_tokens tokens_total n_tokens token_count tokens_used",
-  cost_usd: "cost total_cost total_cost_usd usd",
-  seconds: "duration_seconds duration_sec duration_s duration latency_s elapsed_seconds elapsed_s wall_time time_s",
-  tool_calls: "n_tool_calls num_tool_calls tool_call_count",
-  error: "exception exception_type error_message",
-  claimed: "",
-  stop_reason: "exit_status",
-  task_hash: "task_checksum",
-  tokens_bought: "",
-  tests_passed: "",
-  tests_failed: "",
-  started_at: "start_time",
-  trial: "trial_id trial_name",
-  run: "",
-  status: "",
-  path: "",
-  fork_step: "",
-} as const;
+/** The columns that a table may have: those of a row, a trial's details, and what our exports add. */
+export const TABLE_COLUMNS: readonly { name: string; type: ColumnType; otherNames?: string }[] = [
+  ...ROW_COLUMNS,
+  { name: "tests_passed", type: "count" },
+  { name: "tests_failed", type: "count" },
+  { name: "started_at", type: "text", otherNames: "start_time" },
+  { name: "trial", type: "text", otherNames: "trial_id trial_name" },
+  { name: "run", type: "text" },
+  { name: "status", type: "text" },
+  { name: "fork_step", type: "count" },
+];
 
-export type Field = keyof typeof OTHER_NAMES;
-const FIELDS = Object.keys(OTHER_NAMES) as Field[];
+/** Our name for a column. */
+export type Field = string;
+const FIELDS = TABLE_COLUMNS.map(({ name }) => name);
 
 /** Other tools mean other things by these words, so they have our meaning only in a table that we exported. */
 const OURS_ONLY: readonly Field[] = ["trial", "run", "status", "path", "fork_step"];
@@ -48,7 +33,7 @@ function keyOf(header: string): string {
 }
 
 function namesOf(field: Field): string[] {
-  return OTHER_NAMES[field].split(" ").filter(Boolean);
+  return TABLE_COLUMNS.find(({ name }) => name === field)?.otherNames?.split(" ") ?? [];
 }
 
 /** How many of these cells are names of columns. The header is the line with the most. */

@@ -1,12 +1,13 @@
 import type { TrialRow } from "../../../analysis/rows.js";
 import { InputError } from "../../../lib/errors.js";
+import { type ColumnType, emptyRow, NO_EXTRA, passedBy, ROW_COLUMNS, type RowField, setField } from "../../columns.js";
 import { agentSetup } from "../agent-setup.js";
 import { armSetups } from "../arm-labels.js";
-import { blankDetails, NO_EXTRA, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
+import { blankDetails, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
 import { discardedScores, isInfrastructureError, markUngraded } from "../tools/infrastructure-errors.js";
 import { warningsAbout } from "../warnings.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
-import { type Columns, type Field, findColumns } from "./columns.js";
+import { type Columns, type Field, findColumns, TABLE_COLUMNS } from "./columns.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
 import { isoTime } from "./times.js";
 
@@ -23,7 +24,6 @@ export interface Table {
   scan(take: (cells: Cell[], row: number) => void): Promise<string[]>;
 }
 
-const COUNTS: readonly Field[] = ["tokens", "tokens_bought", "tool_calls", "repeat", "tests_passed", "tests_failed"];
 const VERSION_COLUMN = /^(?:harness|agent|scaffold)[\W_]?(?:version|hash)$/i;
 const DETAILS = ["trial", "started_at", "tests_passed", "tests_failed"] as const;
 
@@ -41,7 +41,7 @@ function settleMarks(readers: ColumnReader[], { at }: Columns, { delimiter }: Ta
   const proven = new Set(readers.flatMap(({ style }) => [...style.proven]));
   return readers.map(({ style, refuse }, index) => {
     if (!style.ambiguous) return ".";
-    const isCount = COUNTS.some((field) => at[field] === index);
+    const isCount = TABLE_COLUMNS.some(({ name, type }) => type === "count" && at[name] === index);
     const { text, row } = style.ambiguous;
     const spellings = `${text.replace(/[.,]/, "")} or ${text.replace(",", ".")}0`;
     return (
@@ -66,7 +66,7 @@ async function readOnce(
     const reader = index === undefined ? undefined : readers[index];
     return reader && index !== undefined ? (cells, row) => read(reader, cells[index], row) : () => null;
   };
-  const rowOf = rowReader(bind, extraReader(columns, readers), options, place);
+  const rowOf = rowReader(bind, columns, extraReader(columns, readers), options, place);
   const id = bind("trial", label);
   const startedAt = bind("started_at", (_, cell) => (typeof cell === "string" && cell !== "" ? cell : null));
   const testsPassed = bind("tests_passed", amount);
@@ -132,7 +132,6 @@ type Bind = <Value>(field: Field, read: ReadCell<Value>) => FromCells<Value | nu
 
 const label: ReadCell<string | null> = (reader, cell) => reader.label(cell);
 const amount: ReadCell<number | null> = (reader, cell, row) => reader.amount(cell, row);
-const truth: ReadCell<boolean | null> = (reader, cell, row) => reader.truth(cell, row);
 const splitName: ReadCell<string | null> = (reader, cell) => {
   const name = reader.label(cell);
   return name?.toLowerCase() === "holdout" ? "holdout" : name;
@@ -142,61 +141,42 @@ const repeatNumber: ReadCell<number | null> = (reader, cell, row) => {
   return value === null || Number.isInteger(value) ? value : reader.refuse(cell, row, "is not a whole number.");
 };
 
+const READ_BY_TYPE: Record<ColumnType, ReadCell<unknown>> = {
+  text: label,
+  boolean: (reader, cell, row) => reader.truth(cell, row),
+  count: amount,
+  amount,
+  number: (reader, cell, row) => reader.number(cell, row),
+};
+const READ_BY_FIELD: Partial<Record<RowField, ReadCell<unknown>>> = { split: splitName, repeat: repeatNumber };
+
 function rowReader(
   bind: Bind,
+  { at }: Columns,
   extra: FromCells<TrialRow["extra"]>,
   options: ReadOptions,
   place: (row: number) => string,
 ): FromCells<TrialRow> {
   const task = bind("task", label);
   const harness = bind("harness", label);
-  const model = bind("model", label);
-  const category = bind("category", label);
-  const split = bind("split", splitName);
   const status = bind("status", label);
-  const error = bind("error", label);
-  const stopReason = bind("stop_reason", label);
-  const taskHash = bind("task_hash", label);
-  const path = bind("path", label);
-  const tokens = bind("tokens", amount);
-  const bought = bind("tokens_bought", amount);
-  const cost = bind("cost_usd", amount);
-  const seconds = bind("seconds", amount);
-  const toolCalls = bind("tool_calls", amount);
-  const passed = bind("passed", truth);
-  const claimed = bind("claimed", truth);
-  const repeat = bind("repeat", repeatNumber);
-  const rewardOf = bind("reward", (reader, cell, row) => reader.number(cell, row));
+  const others = ROW_COLUMNS.filter(({ name }) => name !== "task" && name !== "harness" && at[name] !== undefined).map(
+    ({ field, name, type }) => ({ field, read: bind(name, READ_BY_FIELD[field] ?? READ_BY_TYPE[type]) }),
+  );
   const empty = (field: Field, row: number): never => {
     throw new InputError(`${place(row)}, column "${field}": the cell is empty. Fill it in, or remove the row.`);
   };
   return (cells, row) => {
+    const trial = emptyRow();
     // Labels come first, so that a row of totals or a note is named as such.
-    const taskName = task(cells, row) ?? empty("task", row);
-    const harnessName = harness(cells, row) ?? options.harness ?? empty("harness", row);
-    const reward = rewardOf(cells, row);
-    const outcome = passed(cells, row) ?? (reward === null ? null : reward >= 1);
-    return {
-      task: taskName,
-      harness: harnessName,
-      model: model(cells, row) ?? options.model ?? UNKNOWN_MODEL,
-      repeat: repeat(cells, row) ?? UNNUMBERED,
-      category: category(cells, row),
-      split: split(cells, row),
-      passed: status(cells, row)?.toLowerCase() === "ungraded" ? null : outcome,
-      reward,
-      tokens: tokens(cells, row),
-      costUsd: cost(cells, row),
-      seconds: seconds(cells, row),
-      toolCalls: toolCalls(cells, row),
-      error: error(cells, row),
-      claimed: claimed(cells, row),
-      stopReason: stopReason(cells, row),
-      taskHash: taskHash(cells, row),
-      tokensBought: bought(cells, row),
-      path: path(cells, row),
-      extra: extra(cells, row),
-    };
+    trial.task = task(cells, row) ?? empty("task", row);
+    trial.harness = harness(cells, row) ?? options.harness ?? empty("harness", row);
+    for (const { field, read } of others) setField(trial, field, read(cells, row));
+    trial.model ??= options.model ?? UNKNOWN_MODEL;
+    trial.repeat ??= UNNUMBERED;
+    trial.passed = status(cells, row)?.toLowerCase() === "ungraded" ? null : (trial.passed ?? passedBy(trial.reward));
+    trial.extra = extra(cells, row);
+    return trial;
   };
 }
 

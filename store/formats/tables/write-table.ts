@@ -1,16 +1,19 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { InputError, messageOf } from "../../../lib/errors.js";
+import type { ColumnType } from "../../columns.js";
 import { type ParquetType, type Scalar, writeParquet } from "../../database/parquet.js";
+import { TABLE_COLUMNS } from "./columns.js";
 import { guardText } from "./text-guard.js";
 
 /** Our columns have one type in every export, even where every value is null or happens to be whole. */
-const TYPED: [ParquetType, string][] = [
-  ["VARCHAR", "run trial task category split harness model status stop_reason error started_at task_hash path"],
-  ["BOOLEAN", "passed claimed"],
-  ["BIGINT", "repeat tokens tool_calls tests_passed tests_failed tokens_bought fork_step"],
-  ["DOUBLE", "reward cost_usd seconds"],
-];
+const PARQUET_TYPES: Record<ColumnType, ParquetType> = {
+  text: "VARCHAR",
+  boolean: "BOOLEAN",
+  count: "BIGINT",
+  amount: "DOUBLE",
+  number: "DOUBLE",
+};
 const ROWS_PER_WRITE = 2000;
 
 /** The columns are the keys of all the records, in the order of first appearance. */
@@ -43,7 +46,8 @@ function* cellsOf(headers: string[], records: Record<string, Scalar>[]): Generat
 }
 
 function typeOf(header: string, records: Record<string, Scalar>[]): ParquetType {
-  const declaredType = TYPED.find(([, names]) => names.split(" ").includes(header))?.[0];
+  const column = TABLE_COLUMNS.find(({ name }) => name === header);
+  const declaredType = column && PARQUET_TYPES[column.type];
   const values = records.map((record) => cellOf(record, header)).filter((cell) => cell !== null);
   if (values.length === 0) return declaredType ?? "VARCHAR";
   if (values.every((cell) => typeof cell === "boolean")) return "BOOLEAN";

@@ -3,6 +3,7 @@ import type { TrialRow } from "../../../analysis/rows.js";
 import { ctrfSchema } from "../../../benchmark/grading/reward.js";
 import type { TrajectoryEvent } from "../../../harness/loop/events.js";
 import { groupBy } from "../../../lib/collections.js";
+import { NO_EXTRA, passedBy } from "../../columns.js";
 import { agentSetup, statedVersion } from "../agent-setup.js";
 import { readAtif } from "../atif/read.js";
 import { checked, orWarn, readJson } from "../files/json.js";
@@ -12,7 +13,6 @@ import {
   extraOf,
   isPooledByName,
   listSome,
-  NO_EXTRA,
   type ReadOptions,
   type Trial,
   UNKNOWN_MODEL,
@@ -149,7 +149,7 @@ function rowOf(result: HarborResult, job: string, options: ReadOptions): TrialRo
   const worked = result.agent_execution ?? result;
   return {
     ...blankRow(result.task_name, harness, model ?? UNKNOWN_MODEL),
-    passed: reward === null ? null : reward >= 1,
+    passed: passedBy(reward),
     reward,
     tokens: total("n_input_tokens") + total("n_output_tokens") || null,
     costUsd: total("cost_usd") || null,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
+import { passedBy } from "../../columns.js";
 import { type AgentSetup, agentSetup, withoutSettings } from "../agent-setup.js";
 import { checked, orWarn, readJson } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
@@ -204,7 +205,7 @@ function rowOf(
     ...summary,
     repeat: sample.epoch,
     category: typeof category === "string" ? category : null,
-    passed: reward === null ? null : reward >= 1,
+    passed: passedBy(reward),
     reward,
     tokens: spent("total_tokens") ?? summary.tokens,
     costUsd: spent("total_cost") ?? summary.costUsd,
