@@ -1,121 +1,101 @@
 import { basename, relative, sep } from "node:path";
 import { InputError } from "../../lib/errors.js";
 import { DecodingError } from "../../lib/input/decoding.js";
-import { readAtif } from "./atif/read.js";
-import { orWarn, readJson } from "./files/json.js";
-import type { Files, SourceFile } from "./files/source-file.js";
-import { type Identified, identify } from "./identify.js";
-import { blankDetails, type ReadOptions, type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
+import { type Content, contentOf } from "./content.js";
+import { orWarn } from "./files/json.js";
+import type { SourceFile } from "./files/source-file.js";
+import type { Format, OutcomesFormat, ReadContext, TableFormat, TrajectoryFormat, TrialsFormat } from "./format.js";
+import { FORMATS, formatOf } from "./registry.js";
+import { type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
 import { findColumns } from "./tables/columns.js";
 import { type FileTrial, joinOutcomes, NO_LABEL, type OutcomeFile } from "./tables/outcomes.js";
 import { readTable, type Table } from "./tables/table.js";
-import { type InspectTrial, readInspectJson, readInspectZip } from "./tools/inspect.js";
-import { readMiniSweAgent } from "./tools/mini-swe-agent.js";
-import { readSweBenchReport, sweBenchLabels } from "./tools/swe-bench.js";
-import { distinctTerminalBenchTrials, readTerminalBench, type TerminalBenchTrial } from "./tools/terminal-bench.js";
-import type { Trajectory } from "./trajectory.js";
 
-/** Trajectories, logs and outcomes, gathered file by file. */
-export interface Collection {
-  files: Files;
-  options: ReadOptions;
-  warnings: string[];
+/** Trajectories, trials and outcomes, gathered file by file. */
+export interface Collection extends ReadContext {
+  /** The names of the formats that gave trajectories or trials. */
   formats: Set<string>;
   trajectories: FileTrial[];
   /** Paths of the files that continue another, or hold its subagents. */
   parts: Set<string>;
-  samples: Map<string, InspectTrial>;
-  terminalBench: TerminalBenchTrial[];
+  trials: Map<Format, Trial[]>;
   outcomes: OutcomeFile[];
 }
 
-export function emptyCollection(files: Files, options: ReadOptions, warnings: string[]): Collection {
-  const gathered = { trajectories: [], parts: new Set<string>(), samples: new Map(), terminalBench: [], outcomes: [] };
-  return { files, options, warnings, formats: new Set(), ...gathered };
+export function emptyCollection(context: ReadContext): Collection {
+  return { ...context, formats: new Set(), trajectories: [], parts: new Set(), trials: new Map(), outcomes: [] };
 }
 
-/** Adds a trajectory, a log or a report. Throws if the file is broken. */
-export async function collect(into: Collection, file: SourceFile, found: Identified): Promise<void> {
-  const { files, options, warnings } = into;
-  if (found.kind === "atif") {
-    const trajectory = await readAtif(file, files, warnings, options, found.value);
-    for (const part of trajectory.parts) into.parts.add(part);
-    into.trajectories.push(lazyTrial(file, trajectory, into, rereadAtif));
-    into.formats.add("atif");
-  } else if (found.kind === "mini-swe-agent") {
-    into.trajectories.push(lazyTrial(file, readMiniSweAgent(found.value, file.path, options), into, rereadMini));
-    into.formats.add("mini-swe-agent");
-  } else if (found.kind === "terminal-bench") {
-    for (const trial of await readTerminalBench(file, found.value, files, options)) into.terminalBench.push(trial);
-    into.formats.add("terminal-bench");
-  } else if (found.kind === "swe-bench") {
-    const rows = readSweBenchReport(found.value, file.path, NO_LABEL, warnings);
-    const named = sweBenchLabels(file.path);
-    const defaults = { harness: options.harness, model: options.model ?? named.model };
-    const trials = rows.map((row) => ({ row, details: async () => blankDetails() }));
-    into.outcomes.push({ format: "swe-bench", path: file.path, name: named.harness, trials, defaults });
-  } else if (found.kind === "inspect" || found.kind === "inspect-json") {
-    const trials = await ("members" in found
-      ? readInspectZip(found.members, file.path, options, warnings)
-      : readInspectJson(found.value, file.path, options, warnings));
-    // Logs are named by their time, so a retry's sample replaces the earlier one.
-    for (const trial of trials) into.samples.set(trial.key, trial);
-    into.formats.add("inspect");
+/** Adds what one file holds. Throws if the file is broken. */
+export async function collect(
+  into: Collection,
+  content: Content,
+  format: OutcomesFormat | TrajectoryFormat | TrialsFormat,
+): Promise<void> {
+  const { file } = content;
+  if (format.holds === "outcomes") {
+    into.outcomes.push({ format: format.name, path: file.path, ...(await format.read(content, into)) });
+    return;
   }
+  if (format.holds === "trajectory") {
+    const { row, setup, parts = [] } = await format.read(content, into);
+    for (const part of parts) into.parts.add(part);
+    into.trajectories.push({ path: file.path, row, setup, details: detailsReader(file, format, into) });
+  } else {
+    const trials = into.trials.get(format) ?? [];
+    for (const trial of await format.read(content, into)) trials.push(trial);
+    into.trials.set(format, trials);
+  }
+  into.formats.add(format.name);
 }
-
-type Reread = (file: SourceFile, from: Collection) => Promise<Trajectory>;
-const rereadAtif: Reread = (file, { files, options }) => readAtif(file, files, [], options);
-const rereadMini: Reread = async (file, { options }) => readMiniSweAgent(await readJson(file), file.path, options);
 
 /** A function of its own, because a closure made beside the parsed file would keep that file in memory. */
-function lazyTrial(file: SourceFile, { row, setup }: Trajectory, from: Collection, reread: Reread): FileTrial {
-  const details: Trial["details"] = async () => {
-    const { id, startedAt, testsPassed, testsFailed, events } = await reread(file, from);
+function detailsReader(file: SourceFile, format: TrajectoryFormat, { files, options }: ReadContext): Trial["details"] {
+  return async () => {
+    const content = await contentOf(file, options);
+    const { id, startedAt, testsPassed, testsFailed, events } = await format.read(content, {
+      files,
+      options,
+      warnings: [],
+    });
     return { id, startedAt, testsPassed, testsFailed, events };
   };
-  return { path: file.path, row, setup, details };
 }
 
-/**
- * Adds a file that lies in a folder. One that is broken, or a table of something else, is named and skipped. A bad
- * value in a table of outcomes stops the reading, as it does in a table on its own.
- */
+/** Adds a file that lies in a folder. One that is broken is named and skipped. */
 export async function collectAmongOthers(
   into: Collection,
   file: SourceFile,
-  wanted: (kind: Identified["kind"]) => boolean = () => true,
+  wanted: (format: Format) => boolean = () => true,
 ): Promise<void> {
-  const found = await orWarn(into.warnings, () => identify(file, into.options));
-  if (!found || !wanted(found.kind)) return;
-  if (found.kind !== "table") {
-    await orWarn(into.warnings, () => collect(into, file, found));
+  const content = await orWarn(into.warnings, () => contentOf(file, into.options));
+  const format = content && (await orWarn(into.warnings, () => formatOf(content)));
+  if (!content || !format || format.holds === "folder" || !wanted(format)) return;
+  if (format.holds === "table") await collectTable(into, content, format);
+  else await orWarn(into.warnings, () => collect(into, content, format));
+}
+
+/** A table of something else is skipped. A bad value in a table of outcomes stops the reading, as it does elsewhere. */
+async function collectTable(into: Collection, content: Content, format: TableFormat): Promise<void> {
+  const { path } = content.file;
+  const options = { ...into.options, harness: NO_LABEL, model: NO_LABEL };
+  let table: Table;
+  try {
+    table = await format.open(content, options);
+    findColumns(table.headers, options, path);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    // Folders of trajectories hold other JSON too, such as predictions and settings.
+    const isStray = /\.jsonl?(\.gz)?$/i.test(path) && !/(traj|outcome|result)[^\\/]*$/i.test(path);
+    if (!isStray || error instanceof DecodingError) into.warnings.push(`Skipped: ${error.message}`);
     return;
   }
-  const options = { ...into.options, harness: NO_LABEL, model: NO_LABEL };
-  // Folders of trajectories hold other JSON too, such as predictions and settings.
-  const isStray = /\.jsonl?(\.gz)?$/i.test(file.path) && !/(traj|outcome|result)[^\\/]*$/i.test(file.path);
-  const table = await openOutcomes(found.open, file, options).catch((error: unknown) => {
-    if (!(error instanceof InputError)) throw error;
-    if (!isStray || error instanceof DecodingError) into.warnings.push(`Skipped: ${error.message}`);
-  });
-  if (!table) return;
-  const { format, rows, setups, warnings, details } = await readTable(table, options);
+  const { rows, setups, warnings, details } = await readTable(table, options);
   into.warnings.push(...warnings);
   const trials = rows.map((row, index) => ({ row, setup: setups[index], details: () => details(index) }));
   const defaults = { harness: into.options.harness, model: into.options.model ?? UNKNOWN_MODEL };
-  const name = basename(file.path).replace(/\.\w+(\.gz)?$/, "");
-  into.outcomes.push({ format, path: file.path, name, trials, defaults });
-}
-
-async function openOutcomes(
-  open: (options: ReadOptions) => Promise<Table>,
-  file: SourceFile,
-  options: ReadOptions,
-): Promise<Table> {
-  const table = await open(options);
-  findColumns(table.headers, options, file.path);
-  return table;
+  const name = basename(path).replace(/\.\w+(\.gz)?$/, "");
+  into.outcomes.push({ format: table.format, path, name, trials, defaults });
 }
 
 /** A trial that crashed before its agent was made records no model or set-up. It belongs with the nearest that do. */
@@ -138,11 +118,13 @@ export function finishCollection(from: Collection, path: string, withoutTrajecto
   const trajectories = from.trajectories.filter((trial) => !from.parts.has(trial.path));
   const alone = joinOutcomes(trajectories, from.outcomes, path, warnings);
   placeUnstarted(trajectories);
-  const terminalBench = distinctTerminalBenchTrials(from.terminalBench, warnings);
-  const trials = [...trajectories, ...from.samples.values(), ...terminalBench, ...(withoutTrajectory ? alone : [])];
+  const whole = FORMATS.filter((format) => format.holds === "trials").flatMap((format) => {
+    const found = from.trials.get(format) ?? [];
+    return format.distinct?.(found, warnings) ?? found;
+  });
+  const trials = [...trajectories, ...whole, ...(withoutTrajectory ? alone : [])];
   if (trials.length === 0) {
-    const expected =
-      "Harbor jobs, Terminal-Bench runs, outcome tables, SWE-bench reports, Inspect logs, or mini-swe-agent or ATIF trajectories";
+    const expected = new Intl.ListFormat("en-GB").format(FORMATS.map(({ title }) => title));
     throw new InputError([`${path} holds no results. We read ${expected}.`, ...warnings.slice(0, 5)].join("\n"));
   }
   const unscored = trajectories.filter(({ row }) => row.passed === null && row.error === null).length;

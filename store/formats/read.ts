@@ -4,15 +4,15 @@ import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { checkEncoding } from "../../lib/input/decoding.js";
 import { labelArms } from "./arm-labels.js";
 import { collect, collectAmongOthers, emptyCollection, finishCollection } from "./collection.js";
+import { type Content, contentOf } from "./content.js";
 import { takeExportedRuns } from "./exported-run.js";
-import { filesIn, filesInTar, filesUnder, mayHoldResults } from "./files/folder.js";
+import { filesAmong, filesIn, filesInTar, filesUnder } from "./files/folder.js";
 import type { Files, SourceFile } from "./files/source-file.js";
-import { type Identified, identify } from "./identify.js";
+import type { OutcomesFormat, TrajectoryFormat, TrialsFormat } from "./format.js";
+import { FORMATS, formatOf, isSideFile, mayHoldResults } from "./registry.js";
 import { numberRepeats } from "./repeats.js";
 import { type ReadOptions, type Results, resultsOf } from "./results.js";
 import { readTable } from "./tables/table.js";
-import { readHarbor } from "./tools/harbor.js";
-import { isTerminalBenchSideFile, terminalBenchRunFolder } from "./tools/terminal-bench.js";
 
 export type { ReadOptions, Results, TrialDetails } from "./results.js";
 
@@ -44,18 +44,20 @@ async function readPath(path: string, options: ReadOptions): Promise<Results> {
     );
   });
   const warnings: string[] = [];
-  if (entry.isDirectory()) return readFiles(await filesUnder(path, warnings), path, options, warnings);
+  const readFolder = async (folder: string): Promise<Results> =>
+    readFiles(await filesUnder(folder, mayHoldResults, warnings), path, options, warnings);
+  if (entry.isDirectory()) return readFolder(path);
   if (!entry.isFile()) throw new InputError(`${path} is a pipe or a device. Save its content to a file first.`);
-  const file = { path };
-  const found = await identify(file, options);
-  if (found.kind === "tar") return readFiles(await filesInTar(file), path, options, warnings);
-  if (found.kind === "zip") {
-    const members = [...found.members].filter(([name]) => mayHoldResults(name)).map(([, member]) => member);
-    return readFiles(members, path, options, warnings);
+  const content = await contentOf({ path }, options);
+  const format = await formatOf(content);
+  if (!format) {
+    const { syntax, file, members } = content;
+    const list = syntax === "tar" ? await filesInTar(file, mayHoldResults) : filesAmong(members, mayHoldResults);
+    return readFiles(list, path, options, warnings);
   }
-  if (found.kind === "harbor") return readFiles(await filesUnder(dirname(path), warnings), path, options, warnings);
-  if (found.kind === "table") return readTable(await found.open(options), options);
-  return readOne(file, found, options);
+  if (format.holds === "folder") return readFolder(await format.folderOf(content));
+  if (format.holds === "table") return readTable(await format.open(content, options), options);
+  return readOne(content, format, options);
 }
 
 function byPath(files: SourceFile[]): Files {
@@ -63,27 +65,34 @@ function byPath(files: SourceFile[]): Files {
 }
 
 async function readFiles(list: SourceFile[], path: string, options: ReadOptions, warnings: string[]): Promise<Results> {
-  const files = byPath(list);
-  const trials = await readHarbor(files, options, warnings);
-  if (trials.length > 0) return { ...resultsOf("harbor", trials, warnings), files: [...files.keys()] };
-  const collection = emptyCollection(files, options, warnings);
-  for (const file of list) {
-    if (!isTerminalBenchSideFile(relative(path, file.path))) await collectAmongOthers(collection, file);
+  const context = { files: byPath(list), options, warnings };
+  const files = [...context.files.keys()];
+  for (const format of FORMATS) {
+    const trials = format.holds === "folder" ? await format.read(context) : [];
+    if (trials.length > 0) return { ...resultsOf(format.name, trials, warnings), files };
   }
-  return { ...finishCollection(collection, path, true), files: [...files.keys()] };
+  const collection = emptyCollection(context);
+  for (const file of list) if (!isSideFile(relative(path, file.path))) await collectAmongOthers(collection, file);
+  return { ...finishCollection(collection, path, true), files };
 }
 
-async function readOne(file: SourceFile, found: Identified, options: ReadOptions): Promise<Results> {
-  const isTrajectory = found.kind === "atif" || found.kind === "mini-swe-agent";
-  const runFolder = found.kind === "terminal-bench" ? terminalBenchRunFolder(file.path, found.value) : null;
-  const beside = isTrajectory || runFolder ? await filesIn(runFolder ?? dirname(file.path)) : [];
-  const collection = emptyCollection(byPath(beside), options, []);
-  await collect(collection, file, found);
+async function readOne(
+  content: Content,
+  format: OutcomesFormat | TrajectoryFormat | TrialsFormat,
+  options: ReadOptions,
+): Promise<Results> {
+  const { file } = content;
+  const isTrajectory = format.holds === "trajectory";
+  const ownFolder = format.holds === "trials" ? await format.folderOf?.(content) : undefined;
+  const folder = isTrajectory ? dirname(file.path) : ownFolder;
+  const beside = folder === undefined ? [] : await filesIn(folder, mayHoldResults);
+  const collection = emptyCollection({ files: byPath(beside), options, warnings: [] });
+  await collect(collection, content, format);
   const others = beside.filter((other) => isTrajectory && other.path !== file.path);
   for (const other of others.filter(({ path }) => OUTCOMES_NAME.test(basename(path)))) {
-    await collectAmongOthers(collection, other, (kind) => kind === "table" || kind === "swe-bench");
+    await collectAmongOthers(collection, other, ({ holds }) => holds === "table" || holds === "outcomes");
   }
-  const sideFiles = beside.map(({ path }) => path).filter(isTerminalBenchSideFile);
+  const sideFiles = beside.map(({ path }) => path).filter(isSideFile);
   const files = [...collection.outcomes.map(({ path }) => path), ...collection.parts, ...sideFiles];
   return { ...finishCollection(collection, file.path, !isTrajectory), files };
 }

@@ -5,6 +5,7 @@ import { passedBy } from "../../columns.js";
 import { agentSetup } from "../agent-setup.js";
 import { checked, orWarn, readJson } from "../files/json.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
+import type { TrajectoryFormat } from "../format.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
 import { summariseEvents, type Trajectory } from "../trajectory.js";
@@ -12,12 +13,20 @@ import { restoreTrajectory } from "./restore.js";
 import { type Atif, atifSchema, OURS } from "./schema.js";
 import { eventsOfSteps } from "./steps.js";
 
-export function isAtif(value: unknown): boolean {
-  return isObject(value) && /^ATIF/i.test(String(value.schema_version));
-}
+export const atif: TrajectoryFormat = {
+  name: "atif",
+  title: "ATIF trajectories",
+  holds: "trajectory",
+  async recognises({ file, syntax, start, json }) {
+    if (syntax !== "delimited") refuseNewerAtif(start.split("\n", 1).join(), file.path);
+    const value = await json();
+    return isObject(value) && /^ATIF/i.test(String(value.schema_version));
+  },
+  read: async ({ file, json }, { files, warnings, options }) => readAtif(file, files, warnings, options, await json()),
+};
 
 /** Takes the start of a file's text, because version 2 is JSON Lines and would fail as JSON. */
-export function refuseNewerAtif(start: string, path: string): void {
+function refuseNewerAtif(start: string, path: string): void {
   const version = /"schema_version"\s*:\s*"ATIF-v?(?!1\.)(\d[^"]*)"/i.exec(start)?.[1];
   if (version)
     throw new InputError(`${path} is ATIF ${version}. We read 1.0 to 1.8: have the agent write one of those.`);

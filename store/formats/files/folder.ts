@@ -6,13 +6,22 @@ import { InputError, messageOf } from "../../../lib/errors.js";
 import { checkSize } from "./bounds.js";
 import { chunksOf, isGzip, type SourceFile } from "./source-file.js";
 
-const READABLE = /\.(json|jsonl|ndjson|csv|tsv|parquet|eval)(\.gz)?$|(^|[\\/])tb\.lock$/i;
 /** `._NAME` and `__MACOSX` are what macOS adds to archives. */
 const IGNORED = /(^|[\\/])(\._|(__MACOSX|node_modules|\.git)([\\/]|$))/;
 const HOLD_PACKED_FROM_BYTES = 1 << 14;
 
-/** The files under a folder that may hold results, in a fixed order. */
-export async function filesUnder(folder: string, warnings: string[], seen = new Set<string>()): Promise<SourceFile[]> {
+/** Chooses files by their name or path. */
+type Wanted = (path: string) => boolean;
+
+const isListed = (path: string, wanted: Wanted): boolean => wanted(path) && !IGNORED.test(path);
+
+/** The wanted files under a folder, in a fixed order. */
+export async function filesUnder(
+  folder: string,
+  wanted: Wanted,
+  warnings: string[],
+  seen = new Set<string>(),
+): Promise<SourceFile[]> {
   const files: SourceFile[][] = [];
   try {
     // Links are followed, since people gather jobs with them, but no folder is read twice.
@@ -24,8 +33,8 @@ export async function filesUnder(folder: string, warnings: string[], seen = new 
       if (IGNORED.test(entry.name)) continue;
       const path = join(folder, entry.name);
       const target = entry.isSymbolicLink() ? await stat(path).catch(() => null) : entry;
-      if (target?.isDirectory()) files.push(await filesUnder(path, warnings, seen));
-      else if (target?.isFile() && READABLE.test(entry.name)) files.push([{ path }]);
+      if (target?.isDirectory()) files.push(await filesUnder(path, wanted, warnings, seen));
+      else if (target?.isFile() && wanted(path)) files.push([{ path }]);
     }
   } catch (error) {
     warnings.push(`Skipped: ${folder} cannot be read: ${messageOf(error)}.`);
@@ -33,11 +42,11 @@ export async function filesUnder(folder: string, warnings: string[], seen = new 
   return files.flat();
 }
 
-/** The files directly in a folder that may hold results. */
-export async function filesIn(folder: string): Promise<SourceFile[]> {
+/** The wanted files directly in a folder. */
+export async function filesIn(folder: string, wanted: Wanted): Promise<SourceFile[]> {
   const names = await readdir(folder).catch(() => []);
   const files: SourceFile[] = [];
-  for (const name of names.filter(mayHoldResults).sort()) {
+  for (const name of names.filter((one) => isListed(one, wanted)).sort()) {
     const path = join(folder, name);
     // Opening a pipe would wait for ever.
     if ((await stat(path).catch(() => null))?.isFile()) files.push({ path });
@@ -45,8 +54,8 @@ export async function filesIn(folder: string): Promise<SourceFile[]> {
   return files;
 }
 
-export function mayHoldResults(path: string): boolean {
-  return READABLE.test(path) && !IGNORED.test(path);
+export function filesAmong(members: ReadonlyMap<string, SourceFile>, wanted: Wanted): SourceFile[] {
+  return [...members].filter(([name]) => isListed(name, wanted)).map(([, member]) => member);
 }
 
 export function isTar(head: Buffer): boolean {
@@ -57,7 +66,7 @@ export function isTar(head: Buffer): boolean {
  * Reads an archive without unpacking it to disk. A tar can only be read in order, so its members are kept in memory,
  * the large ones compressed.
  */
-export async function filesInTar(archive: SourceFile): Promise<SourceFile[]> {
+export async function filesInTar(archive: SourceFile, wanted: Wanted): Promise<SourceFile[]> {
   const { extract } = await import("tar-stream");
   const entries = extract();
   const source = Readable.from(chunksOf(archive));
@@ -66,7 +75,7 @@ export async function filesInTar(archive: SourceFile): Promise<SourceFile[]> {
   try {
     for await (const entry of entries) {
       const { name, type } = entry.header;
-      if (type !== "file" || !mayHoldResults(name)) {
+      if (type !== "file" || !isListed(name, wanted)) {
         entry.resume();
         continue;
       }

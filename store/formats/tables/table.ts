@@ -5,11 +5,11 @@ import { agentSetup } from "../agent-setup.js";
 import { armSetups } from "../arm-labels.js";
 import { blankDetails, type ReadOptions, type Results, UNKNOWN_MODEL, UNNUMBERED } from "../results.js";
 import { discardedScores, isInfrastructureError, markUngraded } from "../tools/infrastructure-errors.js";
-import { warningsAbout } from "../warnings.js";
 import { type Cell, type ColumnReader, columnReader } from "./cells.js";
 import { type Columns, type Field, findColumns, TABLE_COLUMNS } from "./columns.js";
 import { type DecimalMark, settleMark } from "./numbers.js";
 import { isoTime } from "./times.js";
+import { warningsAbout } from "./warnings.js";
 
 /** A table in any format. */
 export interface Table {

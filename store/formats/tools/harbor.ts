@@ -8,6 +8,7 @@ import { agentSetup, statedVersion } from "../agent-setup.js";
 import { readAtif } from "../atif/read.js";
 import { checked, orWarn, readJson } from "../files/json.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
+import type { FolderFormat, ReadContext } from "../format.js";
 import {
   blankRow,
   extraOf,
@@ -23,6 +24,7 @@ import { summariseEvents } from "../trajectory.js";
 import {
   type HarborResult,
   invalidatingException,
+  isHarborJob,
   isHarborTrial,
   isRewardValid,
   resultSchema,
@@ -45,12 +47,24 @@ const STOP_REASONS = new Map([
   ["ContextWindowExceededError", "context_overflow"],
 ]);
 
-export function isHarborResultFile(file: SourceFile): boolean {
+export const harbor: FolderFormat = {
+  name: "harbor",
+  title: "Harbor jobs",
+  holds: "folder",
+  async recognises({ file, json }) {
+    const value = await json();
+    return isHarborResultFile(file) && (isHarborTrial(value) || isHarborJob(value));
+  },
+  folderOf: async ({ file }) => dirname(file.path),
+  read: readHarbor,
+};
+
+function isHarborResultFile(file: SourceFile): boolean {
   return /^result\.json(\.gz)?$/i.test(basename(file.path));
 }
 
 /** Trials come in the order in which they started, which numbers their repeats. */
-export async function readHarbor(files: Files, options: ReadOptions, warnings: string[]): Promise<Trial[]> {
+async function readHarbor({ files, options, warnings }: ReadContext): Promise<Trial[]> {
   const found = new Map<string, HarborTrial>();
   const discarded: TrialRow[] = [];
   const copies: string[] = [];

@@ -3,8 +3,10 @@ import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { passedBy } from "../../columns.js";
 import { type AgentSetup, agentSetup, withoutSettings } from "../agent-setup.js";
+import type { Content } from "../content.js";
 import { checked, orWarn, readJson } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
+import type { TrialsFormat } from "../format.js";
 import { blankDetails, blankRow, extraOf, type ReadOptions, type Trial, type TrialDetails } from "../results.js";
 import { isoTime } from "../tables/times.js";
 import { summariseEvents } from "../trajectory.js";
@@ -38,7 +40,7 @@ const headerSchema = z.object({
 type Header = z.infer<typeof headerSchema>;
 
 /** `key` is the same for a sample and for its copy in the log of a retry. */
-export type InspectTrial = Trial & { key: string };
+type InspectTrial = Trial & { key: string };
 
 /** Inspect's letters: correct, partial, incorrect, no answer. */
 const SCORE_WORDS = new Map(Object.entries({ c: 1, p: 0.5, i: 0, n: 0, yes: 1, true: 1, no: 0, false: 0 }));
@@ -54,44 +56,42 @@ const SCHEDULING_SETTINGS = [
   "seed",
 ];
 
-export function isInspectJson(value: unknown): boolean {
-  return isObject(value) && isObject(value.eval) && "task" in value.eval;
-}
+export const inspect: TrialsFormat<InspectTrial> = {
+  name: "inspect",
+  title: "Inspect logs",
+  holds: "trials",
+  fileNames: /\.eval$/i,
+  async recognises({ members, json }) {
+    const value = await json();
+    return headerIn(members) !== undefined || (isObject(value) && isObject(value.eval) && "task" in value.eval);
+  },
+  async read({ file, members, json }, { options, warnings }) {
+    const header = headerIn(members);
+    const log = await (header ? readJson(header) : json());
+    const samples = header ? samplesInZip(members) : samplesInJson(log, file.path, warnings);
+    return readLog(log, samples, file.path, options, warnings);
+  },
+  // Logs are named by their time, so a retry's sample replaces the earlier one.
+  distinct: (trials) => [...new Map(trials.map((trial) => [trial.key, trial])).values()],
+};
+
+type LoadSample = () => Promise<Sample | null>;
 
 /** A log that is still being written has only its journal. */
-export function inspectHeaderIn(members: Map<string, SourceFile>): SourceFile | undefined {
+function headerIn(members: Content["members"]): SourceFile | undefined {
   return members.get("header.json") ?? members.get("_journal/start.json");
 }
 
-export async function readInspectZip(
-  members: Map<string, SourceFile>,
-  path: string,
-  options: ReadOptions,
-  warnings: string[],
-): Promise<InspectTrial[]> {
-  const header = inspectHeaderIn(members);
-  if (!header) throw new InputError(`${path} is not an Inspect log: it has no header.json.`);
-  const samples = [...members]
-    .filter(([name]) => /^samples\/.*\.json$/.test(name))
-    .map(
-      ([, file]) =>
-        async () =>
-          parseSample(await readJson(file), file.path),
-    );
-  return readLog(await readJson(header), samples, path, options, warnings);
+function samplesInZip(members: Content["members"]): LoadSample[] {
+  const files = [...members].filter(([name]) => /^samples\/.*\.json$/.test(name)).map(([, file]) => file);
+  return files.map((file) => async () => parseSample(await readJson(file), file.path));
 }
 
 /** A JSON log cannot be read one sample at a time, so its samples are kept in memory, trimmed to the fields we use. */
-export function readInspectJson(
-  log: unknown,
-  path: string,
-  options: ReadOptions,
-  warnings: string[],
-): Promise<InspectTrial[]> {
-  const samples = (isObject(log) && Array.isArray(log.samples) ? log.samples : []).map((value, index) =>
+function samplesInJson(log: unknown, path: string, warnings: string[]): LoadSample[] {
+  return (isObject(log) && Array.isArray(log.samples) ? log.samples : []).map((value, index) =>
     constant(orWarn(warnings, async () => parseSample(value, `${path}, sample ${index + 1},`))),
   );
-  return readLog(log, samples, path, options, warnings);
 }
 
 function constant<Value>(value: Value): () => Value {
@@ -100,7 +100,7 @@ function constant<Value>(value: Value): () => Value {
 
 async function readLog(
   headerValue: unknown,
-  samples: (() => Promise<Sample | null>)[],
+  samples: LoadSample[],
   path: string,
   options: ReadOptions,
   warnings: string[],
@@ -153,7 +153,7 @@ function setupOf({ eval: spec, plan }: Header): AgentSetup {
   return agentSetup(null, all, spec.dataset?.name ?? spec.task);
 }
 
-function detailsOf(load: () => Promise<Sample | null>, header: Header): () => Promise<TrialDetails> {
+function detailsOf(load: LoadSample, header: Header): () => Promise<TrialDetails> {
   return async () => {
     const sample = await load();
     if (!sample) return blankDetails();

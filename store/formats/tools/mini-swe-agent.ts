@@ -7,6 +7,7 @@ import type { ToolResult } from "../../../harness/tools/tool.js";
 import { isObject } from "../../../lib/is-object.js";
 import { type AgentSetup, agentSetup, withoutSettings } from "../agent-setup.js";
 import { checked } from "../files/json.js";
+import type { TrajectoryFormat } from "../format.js";
 import { blankDetails, blankRow, type ReadOptions, UNKNOWN_MODEL } from "../results.js";
 import {
   contentSchema,
@@ -101,8 +102,16 @@ const COMMAND =
   /```(?:mswea_bash_command|bash)[^\S\n]*\n(.*?)(\n```|$)|<(bash_code|mswea_bash_command)>(.*?)(<\/\3>|$)/gs;
 const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
 
+export const miniSweAgent: TrajectoryFormat = {
+  name: "mini-swe-agent",
+  title: "mini-swe-agent trajectories",
+  holds: "trajectory",
+  recognises: async ({ json }) => isMiniSweAgent(await json()),
+  read: async ({ file, json }, { options }) => readMiniSweAgent(await json(), file.path, options),
+};
+
 /** Many tools save a list of chat messages, with or without an `info`, so it takes a mark of this agent's. */
-export function isMiniSweAgent(value: unknown): boolean {
+function isMiniSweAgent(value: unknown): boolean {
   if (Array.isArray(value)) return isObject(value[0]) && "role" in value[0] && value.some(runsCommand);
   if (!isObject(value) || !Array.isArray(value.messages)) return false;
   if ("trajectory_format" in value) return String(value.trajectory_format).startsWith("mini-swe-agent");
@@ -118,7 +127,7 @@ function runsCommand(value: unknown): boolean {
   return calls.some(({ name }) => name === "bash");
 }
 
-export function readMiniSweAgent(value: unknown, path: string, options: ReadOptions): Trajectory {
+function readMiniSweAgent(value: unknown, path: string, options: ReadOptions): Trajectory {
   const whole = Array.isArray(value) ? { messages: value } : value;
   const { instance_id, messages, info } = checked(fileSchema, whole, path, "a mini-swe-agent trajectory");
   const events = eventsOf(messages);

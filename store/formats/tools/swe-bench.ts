@@ -4,7 +4,9 @@ import type { TrialRow } from "../../../analysis/rows.js";
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { checked } from "../files/json.js";
-import { blankRow, listSome, UNKNOWN_MODEL } from "../results.js";
+import type { OutcomesFormat } from "../format.js";
+import { blankDetails, blankRow, listSome, UNKNOWN_MODEL } from "../results.js";
+import { NO_LABEL } from "../tables/outcomes.js";
 
 const ids = z.array(z.string());
 const optionalIds = ids.default([]);
@@ -18,24 +20,37 @@ const reportSchema = z.object({
   incomplete_ids: optionalIds,
 });
 
+export const sweBench: OutcomesFormat = {
+  name: "swe-bench",
+  title: "SWE-bench reports",
+  holds: "outcomes",
+  recognises: async ({ json }) => isReport(await json()),
+  async read({ file, json }, { options, warnings }) {
+    const rows = rowsOf(await json(), file.path, warnings);
+    const named = labelsIn(file.path);
+    return {
+      name: named.harness,
+      trials: rows.map((row) => ({ row, details: async () => blankDetails() })),
+      defaults: { harness: options.harness, model: options.model ?? named.model },
+    };
+  },
+};
+
 /** Other tools also list `resolved_ids`, as a summary of the trials that they record beside it. */
-export function isSweBenchReport(value: unknown): boolean {
+function isReport(value: unknown): boolean {
   if (!isObject(value) || !("resolved_ids" in value)) return false;
   return !Object.values(value).some((item) => Array.isArray(item) && isObject(item[0]));
 }
 
 /** SWE-bench names its report MODEL.RUN.json, with the model's slashes as `__`. */
-export function sweBenchLabels(path: string): { harness: string; model: string } {
+function labelsIn(path: string): { harness: string; model: string } {
   const stem = basename(path).replace(/\.json(\.gz)?$/i, "");
   const [, model = UNKNOWN_MODEL, harness = stem] = /^(.+)\.([^.\d][^.]*)$/.exec(stem) ?? [];
   return { harness, model: model.replaceAll("__", "/") };
 }
 
-/**
- * An empty patch is the agent's failure. An error is the evaluation's, so that trial is ungraded. The report names no
- * harness or model, so `label` stands for both.
- */
-export function readSweBenchReport(value: unknown, path: string, label: string, warnings: string[]): TrialRow[] {
+/** An empty patch is the agent's failure. An error is the evaluation's, so that trial is ungraded. */
+function rowsOf(value: unknown, path: string, warnings: string[]): TrialRow[] {
   const report = checked(reportSchema, value, path, "a SWE-bench report");
   const graded = [...report.resolved_ids, ...report.unresolved_ids].sort();
   const repeated = graded.find((task, index) => task === graded[index + 1]);
@@ -47,7 +62,7 @@ export function readSweBenchReport(value: unknown, path: string, label: string, 
   }
   const rows = new Map<string, TrialRow>();
   const add = (tasks: string[], passed: boolean | null, error: string | null): void => {
-    for (const task of tasks) rows.set(task, { ...blankRow(task, label, label), passed, error });
+    for (const task of tasks) rows.set(task, { ...blankRow(task, NO_LABEL, NO_LABEL), passed, error });
   };
   // A task can be in several lists, and the later one here decides.
   add(report.completed_ids, null, "no outcome");

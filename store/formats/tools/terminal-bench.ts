@@ -6,6 +6,7 @@ import { isObject } from "../../../lib/is-object.js";
 import { agentSetup, statedVersion, withoutSettings } from "../agent-setup.js";
 import { checked, readJson } from "../files/json.js";
 import { type Files, findFile, type SourceFile } from "../files/source-file.js";
+import type { TrialsFormat } from "../format.js";
 import { blankRow, isPooledByName, type ReadOptions, type Trial, UNKNOWN_MODEL } from "../results.js";
 import { isoTime, secondsBetween } from "../tables/times.js";
 
@@ -51,7 +52,7 @@ const NO_FAILURE = ["unset", "none"];
 const NO_RESULTS =
   /(?:^|[\\/])(?:tb\.lock|run_metadata\.json)$|\.\d+-of-\d+\.[^\\/]*[\\/](?:agent-logs|sessions|panes)[\\/]/;
 
-export interface TerminalBenchTrial extends Trial {
+interface TerminalBenchTrial extends Trial {
   id: string;
   /** It comes from a run's list of trials, and not from the trial's own file. */
   isListed: boolean;
@@ -61,21 +62,28 @@ function isTrial(value: unknown): boolean {
   return isObject(value) && ["trial_name", "task_id", "is_resolved", "failure_mode"].every((key) => key in value);
 }
 
-/** A run's results.json, or one trial's. */
-export function isTerminalBench(value: unknown): boolean {
-  return isTrial(value) || (isObject(value) && Array.isArray(value.results) && isTrial(value.results[0]));
-}
-
-export function isTerminalBenchSideFile(path: string): boolean {
-  return NO_RESULTS.test(path);
-}
+export const terminalBench: TrialsFormat<TerminalBenchTrial> = {
+  name: "terminal-bench",
+  title: "Terminal-Bench runs",
+  holds: "trials",
+  fileNames: /(^|[\\/])tb\.lock$/i,
+  sideFiles: NO_RESULTS,
+  // A run's results.json, or one trial's.
+  async recognises({ json }) {
+    const value = await json();
+    return isTrial(value) || (isObject(value) && Array.isArray(value.results) && isTrial(value.results[0]));
+  },
+  folderOf: async ({ file, json }) => runFolder(file.path, await json()),
+  read: async ({ file, json }, { files, options }) => readTrials(file, await json(), files, options),
+  distinct: distinctTrials,
+};
 
 /** A trial's own file lies in RUN/TASK/TRIAL. */
-export function terminalBenchRunFolder(path: string, value: unknown): string {
+function runFolder(path: string, value: unknown): string {
   return isTrial(value) ? join(dirname(path), "..", "..") : dirname(path);
 }
 
-export async function readTerminalBench(
+async function readTrials(
   file: SourceFile,
   value: unknown,
   files: Files,
@@ -85,7 +93,7 @@ export async function readTerminalBench(
   const results = isListed
     ? checked(runSchema, value, file.path, "a Terminal-Bench run").results
     : [checked(trialSchema, value, file.path, "a Terminal-Bench trial")];
-  const folder = terminalBenchRunFolder(file.path, value);
+  const folder = runFolder(file.path, value);
   const stem = basename(file.path).replace(/\.json(\.gz)?$/i, "");
   const job = stem === "results" ? basename(resolve(folder)) : stem;
   const { name, model, commit, settings } = await agentOf(folder, files);
@@ -157,7 +165,7 @@ function rowOf(result: TrialResult, harness: string, model: string): TrialRow {
 }
 
 /** A run's folder holds each trial twice: in the run's list, and in a file of its own. */
-export function distinctTerminalBenchTrials(trials: TerminalBenchTrial[], warnings: string[]): Trial[] {
+function distinctTrials(trials: TerminalBenchTrial[], warnings: string[]): Trial[] {
   const listed = new Set(trials.filter((trial) => trial.isListed).map((trial) => trial.id));
   const distinct = new Map<string, Trial>();
   for (const trial of trials) {

@@ -1,5 +1,5 @@
-import type { ColumnReader } from "./tables/cells.js";
-import type { Columns } from "./tables/columns.js";
+import type { ColumnReader } from "./cells.js";
+import type { Columns } from "./columns.js";
 
 /** Warns of cells that were read as written, but look like typing mistakes. */
 export function warningsAbout({ headers, at, extra }: Columns, readers: ColumnReader[]): string[] {
