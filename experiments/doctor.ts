@@ -83,8 +83,9 @@ async function checkQueue(url: string): Promise<Diagnosis[]> {
   });
   if (queue.status !== "ok") return [queue];
   const { version, ready, foreign } = await survey;
-  const slots = ready.reduce((sum, heartbeat) => sum + heartbeat.slots, 0);
-  const refused = foreign.length > 0 ? ` Refused, as this is version ${version}: ${foreign.join(", ")}.` : "";
+  const slots = ready.reduce((sum, { concurrency }) => sum + concurrency, 0);
+  const others = foreign.map((worker) => `${worker.id} at ${worker.version}`);
+  const refused = foreign.length > 0 ? ` Refused, as this is version ${version}: ${others.join(", ")}.` : "";
   const found =
     ready.length > 0
       ? `${ready.length} ready, for ${plural(slots, "group")} at once.`

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { type ChainableCommander, Redis, type RedisOptions } from "ioredis";
 import { InputError, messageOf } from "../../lib/errors.js";
 
@@ -50,6 +51,7 @@ function adviceFor(cause: string): string {
   if (/WRONGPASS|invalid password/.test(cause)) return "The password is wrong.";
   if (/NOAUTH/.test(cause))
     return "Give its password in the URL (redis://:PASSWORD@HOST) or in HARNESS_LAB_QUEUE_PASSWORD.";
+  if (/NOPERM|unknown command/.test(cause)) return "It must allow CLIENT LIST, with which workers are found.";
   return "Check the address, and that Redis runs there.";
 }
 
@@ -96,7 +98,8 @@ export async function openLink(url: string): Promise<Link> {
   try {
     await redis.connect();
     if (lastError) throw lastError;
-    await redis.ping();
+    // Workers are found with this command, which a server can forbid.
+    await redis.client("LIST");
   } catch (error) {
     close();
     const cause = textOf(lastError ?? error);
@@ -116,6 +119,11 @@ export async function commit(transaction: ChainableCommander): Promise<unknown[]
     if (error) throw error;
     return value;
   });
+}
+
+/** Waits for the promise to settle, but for no longer than `ms`, since Redis may be away. */
+export async function waitAtMost(ms: number, promise: Promise<unknown>): Promise<void> {
+  await Promise.race([promise.catch(() => {}), sleep(ms, undefined, { ref: false })]);
 }
 
 const REMIND_MS = 60_000;

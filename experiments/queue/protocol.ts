@@ -1,67 +1,53 @@
 import type { ResolveOptions } from "../../harness/models/resolve.js";
-import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import type { Fault } from "../../lib/errors.js";
 import type { TrialRecord } from "../../store/journal/records.js";
 import type { Settings } from "../options.js";
 
-/**
- * Increase this with any change to this file's keys or shapes. `Heartbeat.version`, and the two keys that carry it,
- * must never change.
- */
-export const PROTOCOL = 1;
+// A job stands for a sibling group. Each time that BullMQ hands it to a worker is a delivery. The worker claims the
+// group from the run's coordinator, gets an assignment, and sends back records and an ending. See docs/workers.md.
 
 export const PREFIX = "harness-lab";
 
 export const KEYS = {
-  /** A hash of each worker's latest heartbeat. */
-  workers: `${PREFIX}:workers`,
-  /** A line for a worker to show, from a coordinator that will not use it. */
+  /** A line for a worker to show, from a coordinator of another version. This key must never change. */
   notice: (worker: string) => `${PREFIX}:notice:${worker}`,
   /** The `Orders` of the run's coordinator. They expire soon after it dies. */
   orders: (run: string) => `${PREFIX}:run:${run}:orders`,
-  /** A stream of the messages that are not yet in the run's journal. */
+  /** A stream of the messages that are not yet in the run's journal. The name is that of earlier releases. */
   messages: (run: string) => `${PREFIX}:run:${run}:letters`,
-  /** A hash: how many messages were `sent` and `acked`, and whether the delivery is to `stop`. */
+  /** Names the delivery that is running the group. Unlike BullMQ's lock, it comes back after an outage of Redis. */
+  running: (run: string, group: string) => `${PREFIX}:run:${run}:running:${group}`,
+  /** A hash: how many messages were `sent` and `acked`, the `assignment`, and whether the delivery is to `stop`. */
   delivery: (id: string) => `${PREFIX}:delivery:${id}`,
-  bundle: (hash: string) => `${PREFIX}:parcel:${hash}`,
-  /** A set of the bundles that workers need and did not find. */
-  wanted: `${PREFIX}:wanted`,
+  bundle: (hash: string) => `${PREFIX}:bundle:${hash}`,
 };
 
-export const HEARTBEAT_MS = 1000;
-/** A worker that is silent for this long, while Redis answers, has lost its groups. */
-export const SILENCE_MS = 6000;
+/** A worker that is silent for this long loses the locks on its jobs. */
+export const LOCK_MS = 6000;
+/** The life of `KEYS.running`. It is shorter than a lock's, so that it never holds up a job that has stalled. */
+export const RUNNING_MS = 4000;
 export const ORDERS_MS = 15_000;
 /** How long finished work waits in Redis for a coordinator that was killed. */
-export const MESSAGES_MS = 7 * 24 * 3_600_000;
+export const LONG_LIFE_MS = 7 * 24 * 3_600_000;
 /** The expiry of keys that can be recreated, or that are renewed while they are needed. */
 export const SHORT_LIFE_MS = 600_000;
 
-export interface Heartbeat {
-  /** The package's version, the protocol's, and a hash of the code that runs trials. */
-  version: string;
-  sandbox: SandboxKind;
-  /** How many groups it runs at once: 0 while it is leaving, or while its sandbox is broken. */
-  slots: number;
-  /** This is its last heartbeat. */
-  left: boolean;
-  /** The deliveries that it runs, or whose messages are not yet acknowledged. */
-  holds: { delivery: string; run: string; group: string }[];
+/** The data of a BullMQ job. `run` tells runs apart across stores. */
+export interface JobData {
+  run: string;
+  group: string;
 }
 
-export interface Halt {
-  fault: Fault;
-  message: string;
-}
-
-/** What a run's coordinator publishes for its workers. */
+/** What a run's coordinator publishes for all of the run's deliveries. */
 export interface Orders {
   /** The id of this invocation of the coordinator. A resumed run gets a new one. */
-  sitting: string;
+  invocation: string;
   /** Why no more model calls may be made, or null. */
-  halt: Halt | null;
+  halt: { fault: Fault; message: string } | null;
   /** Why an endpoint counts as down, by the model's name. */
   down: Record<string, string>;
+  /** Set when the run is cancelled. `soon` lets the calls in flight end, since they are paid for. */
+  stop: "soon" | "now" | null;
 }
 
 export type ModelSettings = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" | "retries"> &
@@ -70,16 +56,10 @@ export type ModelSettings = Pick<Settings, "profiles" | "baseUrl" | "apiKeyEnv" 
     endpoints?: Record<string, string>;
   };
 
-/** One attempt to run a sibling group on one worker. Such an attempt is called a delivery. */
-export interface Job {
-  version: string;
-  /** The id of this attempt. */
-  delivery: string;
-  /** Tells runs apart across stores. `name` is what the user calls it. */
-  run: string;
+/** The coordinator's answer to a claim: all that a worker needs to run the group from where it stands. */
+export interface Assignment {
+  /** What the user calls the run. */
   name: string;
-  /** The id of the coordinator's invocation, as in `Orders`. */
-  sitting: string;
   group: string;
   task: { name: string; bundle: string };
   model: string;
@@ -89,10 +69,7 @@ export interface Job {
   earlier: TrialRecord[];
   /** The group's last record in the journal, which this delivery's first must follow. */
   after: string;
-  /**
-   * Run even if the endpoint is unreachable. No worker reaches it, so it is an outage, and passing the group on is no
-   * use.
-   */
+  /** Run even if the endpoint is unreachable. No worker reaches it, so passing the group on is no use. */
   insist: boolean;
 }
 
@@ -104,16 +81,23 @@ export interface Refusal {
   passing: boolean;
 }
 
-export type JobEnding = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);
+export type DeliveryEnding = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);
 
 export type MessageContent =
+  | { kind: "claim" }
   /** `after` names the record that this one follows. The journal takes it only directly after that one. */
   | { kind: "record"; after: string; record: TrialRecord }
   | { kind: "warning"; message: string }
-  | { kind: "end"; ending: JobEnding };
+  | { kind: "end"; ending: DeliveryEnding };
+
+export interface Sender {
+  worker: string;
+  group: string;
+  delivery: string;
+}
 
 /** What a worker tells the coordinator. `number` counts a delivery's messages from 1. */
-export type QueueMessage = MessageContent & { delivery: string; number: number };
+export type QueueMessage = MessageContent & Sender & { number: number };
 
 export const SCOPES = {
   task: (task: string) => `the task ${task}`,

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { hashJson } from "../../lib/hash.js";
 import { packagePath, packageVersion } from "../../lib/package-files.js";
-import { PROTOCOL } from "./protocol.js";
 
 /** The folders whose code and prompts a worker runs. */
 const FOLDERS = ["lib", "harness", "benchmark", "analysis", "store", "experiments"];
@@ -37,5 +36,5 @@ export function ownBuild(): string {
  * same version number and different code.
  */
 export function ownVersion(): string {
-  return `${packageVersion()} (protocol ${PROTOCOL}, build ${ownBuild()})`;
+  return `${packageVersion()} (build ${ownBuild()})`;
 }

@@ -1,92 +1,107 @@
-import { type Heartbeat, type Refusal, SILENCE_MS } from "../protocol.js";
-import type { WorkerRecord } from "../registry.js";
+import type { Link } from "../connection.js";
+import { KEYS, type Refusal, SHORT_LIFE_MS } from "../protocol.js";
+import { listWorkers, type Workers } from "../survey.js";
 
+/** A worker that was started at the same moment needs this long to appear. */
+const QUIET_MS = 3000;
+const REMIND_MS = 60_000;
+/** A group that every worker refuses waits this long, in case a worker that can run it is about to join. */
+const REFUSED_MS = 10_000;
 /** After this a worker is asked again, since an endpoint, a registry or its disk may have recovered. */
 const REFUSAL_MS = { passing: 30_000, lasting: 300_000 };
+const MAX_REPORTED = 3;
 
-export interface Member {
-  id: string;
-  heartbeat: Heartbeat;
-  heardAt: number;
-  lost: boolean;
-  /** How many of our groups it has. */
-  load: number;
-  refusals: Map<string, Refusal & { until: number }>;
-}
-
-export type Choice =
-  | { kind: "worker"; member: Member; insist: boolean }
-  /** A worker could run the group, but has no free slot. */
-  | { kind: "busy" }
-  | { kind: "absent" }
-  | { kind: "refused"; refusal: Refusal };
-
-/** The workers as one coordinator sees them. */
+/** Which workers there are, and what each has refused. A group is given by its `scopesOf`. */
 export interface WorkerPool {
-  /** Applies a snapshot of the registry. Returns the workers that are lost, and those of another version. */
-  update(records: readonly WorkerRecord[], steadySince: number): { lost: Member[]; foreign: WorkerRecord[] };
-  slots(): number;
-  choose(scopes: readonly string[]): Choice;
-  refuse(member: Member, refusal: Refusal): void;
-  /** The workers already running the group, for an earlier coordinator or after they were presumed lost. */
-  holders(run: string, group: string): { member: Member; delivery: string }[];
+  refresh(): Promise<void>;
+  /** How many groups the workers can run at once. */
+  capacity(): number;
+  refuse(worker: string, refusal: Refusal): void;
+  /** What to do when the worker claims the group. `insist` is as in `Assignment`. */
+  decide(worker: string, scopes: readonly string[]): "assign" | "insist" | "decline";
+  /** Whether the group has waited too long for a worker that can run it. */
+  givesUp(scopes: readonly string[]): boolean;
+  /** Why groups were given up since the last call. */
+  takeReasons(): string[];
 }
 
-export function openPool(version: string): WorkerPool {
-  const members = new Map<string, Member>();
-  let holds = new Map<string, { member: Member; delivery: string }[]>();
+export interface WorkerPoolOptions {
+  runName: string;
+  version: string;
+  timeoutMs: number;
+  say(message: string): void;
+  sayOnce(message: string): void;
+}
 
-  function admit({ id, heartbeat }: WorkerRecord): Member {
-    const member = { id, heartbeat, heardAt: 0, lost: false, load: 0, refusals: new Map() };
-    members.set(id, member);
-    return member;
+export function openWorkerPool({ redis, address }: Link, options: WorkerPoolOptions): WorkerPool {
+  const { runName, version, timeoutMs } = options;
+  const refusals = new Map<string, Refusal & { until: number }>();
+  const refusedSince = new Map<string, number>();
+  const reasons = new Set<string>();
+  let workers: Workers = { ready: [], foreign: [] };
+  let absence: { since: number; sayAt: number } | null = null;
+
+  function refusalBy(worker: string, scopes: readonly string[]): Refusal | undefined {
+    const all = scopes.flatMap((scope) => refusals.get(`${worker} ${scope}`) ?? []);
+    const current = all.filter(({ until }) => until > performance.now());
+    return current.find(({ passing }) => !passing) ?? current[0];
+  }
+
+  function whyNoWorker(now: number): string | null {
+    const which = workers.foreign.length > 0 ? ` of version ${version}` : "";
+    const message = `No worker${which} is ready at ${address}. Start one with: harness-lab worker --queue URL.`;
+    absence ??= { since: now, sayAt: now + QUIET_MS };
+    if (now - absence.since > timeoutMs) return message;
+    if (now < absence.sayAt) return null;
+    absence.sayAt = now + REMIND_MS;
+    options.say(`${message} Waiting.`);
+    return null;
+  }
+
+  function whyAllRefuse(scopes: readonly string[], now: number): string | null {
+    const given = workers.ready.map(({ id }) => refusalBy(id, scopes));
+    if (!given[0] || given.some((refusal) => !refusal || refusal.passing)) return null;
+    const { scope, reason } = given[0];
+    // Many tasks can wait for the same thing, such as Docker, and need not each wait anew.
+    const since = refusedSince.get(scope) ?? (reasons.size > 0 ? Number.NEGATIVE_INFINITY : now);
+    refusedSince.set(scope, since);
+    if (now - since <= Math.min(REFUSED_MS, timeoutMs)) return null;
+    const message = `No worker can run ${scope}: ${reason.replace(/\.?$/, ".")}`;
+    if (reasons.size < MAX_REPORTED) options.sayOnce(message);
+    return message;
   }
 
   return {
-    update(records, steadySince) {
-      const now = performance.now();
-      const live = records.filter(({ ageMs }) => ageMs < SILENCE_MS);
-      holds = new Map();
-      for (const workerRecord of live.filter(({ heartbeat }) => heartbeat.version === version)) {
-        const member = members.get(workerRecord.id) ?? admit(workerRecord);
-        Object.assign(member, { heartbeat: workerRecord.heartbeat, heardAt: now - workerRecord.ageMs });
-        for (const { run, group, delivery } of member.heartbeat.holds)
-          holds.set(run + group, [...(holds.get(run + group) ?? []), { member, delivery }]);
+    async refresh() {
+      workers = await listWorkers(redis, version);
+      if (workers.ready.length > 0) absence = null;
+      for (const { id, version: theirs } of workers.foreign) {
+        options.sayOnce(`Refused the worker ${id}: it is version ${theirs}, and this is ${version}.`);
+        const notice = `Refused by the run ${runName}: it is version ${version}, and this worker is ${theirs}. Install the same on both.`;
+        await redis.set(KEYS.notice(id), notice, "PX", SHORT_LIFE_MS);
       }
-      // Silence counts only while Redis has been answering: a worker cannot be heard through an outage.
-      const lost = [...members.values()].filter(({ heardAt }) => now - Math.max(heardAt, steadySince) > SILENCE_MS);
-      for (const member of lost) {
-        member.lost = true;
-        members.delete(member.id);
-      }
-      return { lost, foreign: live.filter(({ heartbeat }) => heartbeat.version !== version && !heartbeat.left) };
     },
-    slots: () => [...members.values()].reduce((sum, { heartbeat }) => sum + heartbeat.slots, 0),
-    choose(scopes) {
-      const now = performance.now();
-      const judged = [...members.values()]
-        .filter(({ heartbeat }) => heartbeat.slots > 0)
-        .map((member) => {
-          const all = member.refusals.size > 0 ? scopes.flatMap((scope) => member.refusals.get(scope) ?? []) : [];
-          const current = all.filter(({ until }) => until > now);
-          return { member, refusal: current.find(({ passing }) => !passing) ?? current[0] };
-        });
-      const willing = judged.filter(({ refusal }) => !refusal);
-      const able = willing.length > 0 ? willing : judged.filter(({ refusal }) => refusal?.passing);
-      const refusal = judged[0]?.refusal;
-      if (able.length === 0) return refusal ? { kind: "refused", refusal } : { kind: "absent" };
-      // The groups of other coordinators take up a worker too.
-      const share = ({ load, heartbeat }: Member): number => Math.max(load, heartbeat.holds.length) / heartbeat.slots;
-      const [member] = able
-        .map((one) => one.member)
-        .filter(({ load, heartbeat }) => load < heartbeat.slots)
-        .sort((a, b) => share(a) - share(b));
-      return member ? { kind: "worker", member, insist: willing.length === 0 } : { kind: "busy" };
-    },
-    refuse(member, refusal) {
+    capacity: () => workers.ready.reduce((sum, { concurrency }) => sum + concurrency, 0),
+    refuse(worker, refusal) {
       const until = performance.now() + REFUSAL_MS[refusal.passing ? "passing" : "lasting"];
-      member.refusals.set(refusal.scope, { ...refusal, until });
+      refusals.set(`${worker} ${refusal.scope}`, { ...refusal, until });
     },
-    holders: (run, group) => holds.get(run + group) ?? [],
+    decide(worker, scopes) {
+      const refusal = refusalBy(worker, scopes);
+      if (!refusal) return "assign";
+      return refusal.passing && workers.ready.every(({ id }) => refusalBy(id, scopes)) ? "insist" : "decline";
+    },
+    givesUp(scopes) {
+      const now = performance.now();
+      const reason = workers.ready.length === 0 ? whyNoWorker(now) : whyAllRefuse(scopes, now);
+      if (reason) reasons.add(reason);
+      return reason !== null;
+    },
+    takeReasons() {
+      const all = [...reasons];
+      reasons.clear();
+      const more = all.length - MAX_REPORTED;
+      return more > 0 ? [...all.slice(0, MAX_REPORTED), `And ${more} more.`] : all;
+    },
   };
 }

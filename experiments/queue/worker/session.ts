@@ -14,8 +14,9 @@ import { checkCapsCanHold } from "../../run/budget.js";
 import { sandboxFor, warn } from "../../run/plan.js";
 import type { Arm, Group, GroupSetup } from "../../run/sibling-group.js";
 import type { BundleCache } from "../bundles/cache.js";
+import { BundleUnavailable } from "../bundles/transfer.js";
 import { type Grant, resolveGranted } from "../model-settings.js";
-import { type Job, type Refusal, SCOPES } from "../protocol.js";
+import { type Assignment, type Refusal, SCOPES } from "../protocol.js";
 
 /** What a worker shares between all runs. */
 export interface WorkerResources extends Observers {
@@ -33,9 +34,9 @@ export type Ready = { group: Group } & Pick<GroupSetup, "sandboxProvider" | "ima
 /** What a worker keeps between the groups of one coordinator: models, probes, images. */
 export interface WorkerSession {
   /** Finds out all that could stop the group from running here, before any trial of it starts. */
-  prepare(job: Job): Promise<Ready | Refusal>;
-  /** Lets the bundle cache evict the job's task. */
-  release(job: Job): void;
+  prepare(assignment: Assignment): Promise<Ready | Refusal>;
+  /** Lets the bundle cache evict the assignment's task. */
+  release(assignment: Assignment): void;
   /** What the models have warned of since the last call. */
   takeWarnings(): string[];
   close(): Promise<void>;
@@ -49,17 +50,17 @@ function once<Value>(cache: Map<string, Promise<Value>>, key: string, make: () =
   return value;
 }
 
-export function openWorkerSession(resources: WorkerResources, jobSettings: Job["settings"]): WorkerSession {
+export function openWorkerSession(resources: WorkerResources, runSettings: Assignment["settings"]): WorkerSession {
   const { settings, sandbox, bundleCache, signal, rateLimiter } = resources;
   const sources = new Map<string, ModelSource>();
   const probes = new Map<string, Promise<Probe>>();
   const sandboxProviders = new Map<string, Promise<SandboxProvider>>();
   const checked = new Map<string, Promise<void>>();
-  const cached = new Set<Job>();
+  const cached = new Set<Assignment>();
   const warnings: string[] = [];
 
   function sourceOf(name: string): ModelSource {
-    const options = { ...jobSettings, rateLimiter, onWarning: (message: string) => void warnings.push(message) };
+    const options = { ...runSettings, rateLimiter, onWarning: (message: string) => void warnings.push(message) };
     const source = sources.get(name) ?? resolveGranted(name, options, resources.grants, settings.allowEnv);
     sources.set(name, source);
     return source;
@@ -89,36 +90,36 @@ export function openWorkerSession(resources: WorkerResources, jobSettings: Job["
     if (skipped[0]) throw new InputError(skipped[0].reason);
   }
 
-  async function prepare(job: Job): Promise<Ready | Refusal> {
+  async function prepare(assignment: Assignment): Promise<Ready | Refusal> {
     const windows = new Map<string, number | null>();
-    let scope = SCOPES.model(job.model);
-    /** Returns why the endpoint is out of reach, unless the job is to run all the same. */
+    let scope = SCOPES.model(assignment.model);
+    /** Returns why the endpoint is out of reach, unless the group is to run all the same. */
     const probe = async (name: string, arms: Arm[]): Promise<string | null> => {
       const source = sourceOf(name);
-      const needs = arms.flatMap(({ harness }) => modelNeedsOf(harness.content, source, job.model));
+      const needs = arms.flatMap(({ harness }) => modelNeedsOf(harness.content, source, assignment.model));
       const key = JSON.stringify([name, needs]);
       const found = await once(probes, key, () => probeForNeeds(source, needs, signal));
       checkCapsCanHold(
-        { settings: { ...settings, budgetUsd: jobSettings.budgetUsd, budgetTokens: jobSettings.budgetTokens }, arms },
+        { settings: { ...settings, budgetUsd: runSettings.budgetUsd, budgetTokens: runSettings.budgetTokens }, arms },
         name,
         found,
       );
       windows.set(name, found.contextWindow);
-      if (!found.unreachable || job.insist) return null;
+      if (!found.unreachable || assignment.insist) return null;
       probes.delete(key);
       return found.unreachable;
     };
     try {
-      const model = sourceOf(job.model);
-      scope = SCOPES.task(job.task.name);
-      const task = await bundleCache.task(job.task.bundle);
-      cached.add(job);
+      const model = sourceOf(assignment.model);
+      scope = SCOPES.task(assignment.task.name);
+      const task = await bundleCache.task(assignment.task.bundle);
+      cached.add(assignment);
       if ("reason" in task) throw new InputError(task.reason);
-      await once(checked, job.task.bundle, () => checkTask(task));
+      await once(checked, assignment.task.bundle, () => checkTask(task));
       const sandboxProvider = await sandboxProviderOf(task);
       const image = await sandboxProvider.imageOf(task);
       const trials: Group["trials"] = [];
-      for (const { id, harness: name, bundle, unshared } of job.trials) {
+      for (const { id, harness: name, bundle, unshared } of assignment.trials) {
         scope = SCOPES.harness(name);
         const harness = { ...(await bundleCache.harness(bundle)), name };
         const arm = { harness, model, unshared };
@@ -131,21 +132,22 @@ export function openWorkerSession(resources: WorkerResources, jobSettings: Job["
         await sandboxProvider.imageOf(task, layerOf(harness.content));
         trials.push({ id, arm });
       }
-      scope = SCOPES.model(job.model);
+      scope = SCOPES.model(assignment.model);
       const arms = trials.map(({ arm }) => arm);
-      const reason = await probe(job.model, arms);
+      const reason = await probe(assignment.model, arms);
       if (reason) return { scope, reason, passing: true };
-      const group = { id: job.group, task, model, repeat: job.repeat, trials };
+      const group = { id: assignment.group, task, model, repeat: assignment.repeat, trials };
       return { group, sandboxProvider, image, sourceOf, windowOf: (name) => windows.get(name) ?? null };
     } catch (error) {
+      if (error instanceof BundleUnavailable) throw error;
       return { scope, reason: messageOf(error), passing: false };
     }
   }
 
   return {
     prepare,
-    release(job) {
-      if (cached.delete(job)) bundleCache.release(job.task.bundle);
+    release(assignment) {
+      if (cached.delete(assignment)) bundleCache.release(assignment.task.bundle);
     },
     takeWarnings: () => warnings.splice(0),
     async close() {

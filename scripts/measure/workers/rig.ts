@@ -2,7 +2,8 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
-import { KEYS } from "../../../experiments/queue/protocol.js";
+import { listWorkers } from "../../../experiments/queue/survey.js";
+import { ownVersion } from "../../../experiments/queue/version.js";
 import { InputError } from "../../../lib/errors.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { packagePath } from "../../../lib/package-files.js";
@@ -116,7 +117,8 @@ export async function runTrials(setup: Setup, folder: string): Promise<RunMeasur
       workers.map(({ ended }) => ended.then(() => Promise.reject(new Error("A worker left.")))),
     );
     lost.catch(() => {});
-    while ((await redis.hlen(KEYS.workers)) < workers.length) await Promise.race([sleep(100), lost]);
+    const version = ownVersion();
+    while ((await listWorkers(redis, version)).ready.length < workers.length) await Promise.race([sleep(100), lost]);
     const began = performance.now();
     coordinator = watch(
       [

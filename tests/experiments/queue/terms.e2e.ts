@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { settingsOf } from "../../../experiments/options.js";
-import { admissible } from "../../../experiments/queue/coordinator/inbox.js";
+import { admissible } from "../../../experiments/queue/coordinator/admissible.js";
 import { grantsOf, modelSettingsOf, resolveGranted } from "../../../experiments/queue/model-settings.js";
 import { endpointsOf } from "../../../experiments/run/endpoints.js";
 import { applyEntry, readState } from "../../../experiments/run/run-state.js";
