@@ -3,6 +3,7 @@ import type { Task } from "../../benchmark/task.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { resolveModel } from "../../harness/models/resolve.js";
+import { probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
 import { InputError } from "../../lib/errors.js";
 import { plural, pStatement } from "../../lib/text/wording.js";
 import { lockRun } from "../../store/journal/run-lock.js";
@@ -19,7 +20,7 @@ import { search } from "../evolution/search.js";
 import { loadHarnesses } from "../harnesses.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { campaignEntries, commandEntries } from "../results/provenance.js";
-import { checkCapsCanHold } from "../run/budget.js";
+import { capsOf } from "../run/budget.js";
 import { describeMove, movedModels } from "../run/endpoints.js";
 import { planRun, warn } from "../run/plan.js";
 import { protocolsOf, readState, totalSpend } from "../run/run-state.js";
@@ -123,11 +124,7 @@ async function runCampaign({
 }: Awaited<ReturnType<typeof prepare>>): Promise<string | null> {
   const { plan, file, proposer, options } = setup;
   if (proposer)
-    checkCapsCanHold(
-      { ...plan, arms: [] },
-      proposer.name,
-      await proposer.probe(options.signal ?? new AbortController().signal),
-    );
+    await probeForNeeds(proposer, [], capsOf(plan.settings, []), options.signal ?? new AbortController().signal);
   createStore(plan.settings.store);
   const release = lockRun(plan.settings.store, plan.name);
   try {

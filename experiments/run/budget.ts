@@ -1,9 +1,8 @@
-import type { Probe } from "../../harness/models/model.js";
-import { InputError } from "../../lib/errors.js";
+import type { Caps } from "../../harness/workflow/roles/model-needs.js";
 import { dollars, plural, whole } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
-import type { Plan } from "./plan.js";
 import type { Spend } from "./run-state.js";
+import type { Arm } from "./sibling-group.js";
 
 /** Why no more model calls may be made, or null. A budget covers the whole run, earlier invocations included. */
 export function budgetSpent({ budgetUsd, budgetTokens }: Settings, spend: Spend): string | null {
@@ -35,23 +34,13 @@ export function budgetLeft(
   };
 }
 
-/** Refuses a cap on cost or tokens if the endpoint does not report them, since the cap would never take effect. */
-export function checkCapsCanHold(
-  { settings, arms }: Pick<Plan, "arms"> & { settings: Settings },
-  model: string,
-  probe: Probe,
-): void {
-  if (probe.unreachable) return;
+/** The caps that a run's budget and its arms' own limits set. */
+export function capsOf(budget: Pick<Settings, "budgetUsd" | "budgetTokens">, arms: readonly Arm[]): Caps {
   const limits = arms.map(({ harness }) => harness.content.limits);
-  const costCap =
-    settings.budgetUsd !== undefined ? "--budget-usd" : limits.some(({ costUsd }) => costUsd) && "limits.costUsd";
-  if (costCap && !probe.reportsCost) {
-    throw new InputError(
-      `${costCap} cannot be kept: the cost of ${model} is unknown. Set "prices" in its profile in harness-lab.config.json, or use --budget-tokens.`,
-    );
-  }
-  const tokenCap =
-    settings.budgetTokens !== undefined ? "--budget-tokens" : limits.some(({ tokens }) => tokens) && "limits.tokens";
-  if (tokenCap && !probe.reportsUsage)
-    throw new InputError(`${tokenCap} cannot be kept: ${model} reports no token counts.`);
+  const caps: Caps = {};
+  if (limits.some(({ costUsd }) => costUsd)) caps.cost = "limits.costUsd";
+  if (limits.some(({ tokens }) => tokens)) caps.tokens = "limits.tokens";
+  if (budget.budgetUsd !== undefined) caps.cost = "--budget-usd";
+  if (budget.budgetTokens !== undefined) caps.tokens = "--budget-tokens";
+  return caps;
 }

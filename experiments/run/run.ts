@@ -14,7 +14,7 @@ import { lockRun } from "../../store/journal/run-lock.js";
 import { createStore, journalPath } from "../../store/paths.js";
 import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
 import type { Observers, Settings } from "../options.js";
-import { budgetSpent, checkCapsCanHold } from "./budget.js";
+import { budgetSpent, capsOf } from "./budget.js";
 import { withReplyModels } from "./endpoints.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import { declarePlan } from "./resume.js";
@@ -67,8 +67,7 @@ async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal
   const probes = new Map<string, Probe>();
   for (const model of new Set([...plan.models, ...plan.roleModels])) {
     const needs = plan.arms.flatMap((arm) => modelNeedsOf(arm.harness.content, model, arm.model.name));
-    const probe = await probeForNeeds(model, needs, signal);
-    checkCapsCanHold(plan, model.name, probe);
+    const probe = await probeForNeeds(model, needs, capsOf(plan.settings, plan.arms), signal);
     if (probe.unreachable) warn(observers, probe.unreachable);
     probes.set(model.name, probe);
   }

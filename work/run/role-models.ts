@@ -6,8 +6,8 @@ import { modelResolver } from "../../harness/models/resolver.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
 import { checkRoleModels, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
-import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
-import { InfrastructureError, InputError } from "../../lib/errors.js";
+import { type Caps, modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
+import { InfrastructureError } from "../../lib/errors.js";
 import { DEFAULTS, type WorkSettings } from "../settings.js";
 
 /** The model that each role uses. */
@@ -39,20 +39,15 @@ export async function resolveRoleModels(
   const roles = [...assembleWorkflow(harness.content).roles];
   const models = Object.fromEntries(roles.map(([role, { model }]) => [role, model ?? settings.model]));
   const windows = new Map<string, number | null>();
+  const caps: Caps = {};
+  if (limits.costUsd !== null) caps.cost = "A budget in dollars";
+  if (limits.tokens !== null) caps.tokens = "A budget in tokens";
   for (const name of new Set([...Object.values(models), ...roleModelsOf(harness.content)])) {
     const source = sourceOf(name);
-    const probe = await probeForNeeds(source, modelNeedsOf(harness.content, source, settings.model), signal);
+    const probe = await probeForNeeds(source, modelNeedsOf(harness.content, source, settings.model), caps, signal);
     if (source.notice) warn(source.notice);
-    const isCapped = limits.costUsd !== null || limits.tokens !== null;
-    if (probe.unreachable && isCapped) throw new InfrastructureError("endpoint", probe.unreachable);
+    if (probe.unreachable && (caps.cost || caps.tokens)) throw new InfrastructureError("endpoint", probe.unreachable);
     if (probe.unreachable) warn(probe.unreachable);
-    if (limits.costUsd !== null && !probe.reportsCost) {
-      throw new InputError(
-        `A budget in dollars cannot be kept: the cost of ${name} is unknown. Set "prices" in its profile, or use --budget-tokens.`,
-      );
-    }
-    if (limits.tokens !== null && !probe.reportsUsage)
-      throw new InputError(`A budget in tokens cannot be kept: ${name} reports no token counts.`);
     windows.set(name, probe.contextWindow);
   }
   return { sourceOf, models, windows };

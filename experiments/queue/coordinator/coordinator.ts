@@ -133,7 +133,10 @@ export async function queueRunner(link: Link, plan: Plan, journal: RunJournal, o
     if (message.kind === "end" && entry) {
       const { ending } = message;
       if (holder) entry.holder = null;
-      if (ending.how === "refused") pool.refuse(worker, ending);
+      if (ending.how === "refused") {
+        pool.refuse(worker, ending);
+        entry.refused = true;
+      }
       // An adopted delivery ran an earlier pass, so the trials that it left ungraded are still due in this one.
       if (ending.how === "done" && !entry.holder && (holder?.adopted === false || isGraded(entry.group)))
         entry.finish();

@@ -10,7 +10,7 @@ import { roleModelsOf } from "../../../harness/workflow/roles/model-bindings.js"
 import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
 import type { Observers, Settings } from "../../options.js";
-import { checkCapsCanHold } from "../../run/budget.js";
+import { capsOf } from "../../run/budget.js";
 import { sandboxFor, warn } from "../../run/plan.js";
 import type { Arm, Group, GroupSetup } from "../../run/sibling-group.js";
 import type { BundleCache } from "../bundles/cache.js";
@@ -97,13 +97,9 @@ export function openWorkerSession(resources: WorkerResources, runSettings: Assig
     const probe = async (name: string, arms: Arm[]): Promise<string | null> => {
       const source = sourceOf(name);
       const needs = arms.flatMap(({ harness }) => modelNeedsOf(harness.content, source, assignment.model));
-      const key = JSON.stringify([name, needs]);
-      const found = await once(probes, key, () => probeForNeeds(source, needs, signal));
-      checkCapsCanHold(
-        { settings: { ...settings, budgetUsd: runSettings.budgetUsd, budgetTokens: runSettings.budgetTokens }, arms },
-        name,
-        found,
-      );
+      const caps = capsOf(runSettings, arms);
+      const key = JSON.stringify([name, needs, caps]);
+      const found = await once(probes, key, () => probeForNeeds(source, needs, caps, signal));
       windows.set(name, found.contextWindow);
       if (!found.unreachable || assignment.insist) return null;
       probes.delete(key);

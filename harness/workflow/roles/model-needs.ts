@@ -1,3 +1,4 @@
+import { InputError } from "../../../lib/errors.js";
 import { canonicalJson } from "../../../lib/hash.js";
 import type { AgentConfig } from "../../cli-agents/agent-config.js";
 import { protocolOf } from "../../cli-agents/protocol.js";
@@ -24,10 +25,20 @@ export function modelNeedsOf(content: HarnessContent, source: ModelSource, defau
   });
 }
 
-/** Probes a model once for each kind of request. A kind that passes with a tool needs no probe without one. */
+/** The caps that are set on cost and on tokens, each by the name that the user knows. */
+export interface Caps {
+  cost?: string;
+  tokens?: string;
+}
+
+/**
+ * Probes a model once for each kind of request. A kind that passes with a tool needs no probe without one. A cap is
+ * refused if the endpoint does not report what it limits, since it would never take effect.
+ */
 export async function probeForNeeds(
   source: ModelSource,
   all: readonly ModelNeeds[],
+  caps: Caps,
   signal: AbortSignal,
 ): Promise<Probe> {
   const kinds = new Map<string, ModelNeeds>();
@@ -44,5 +55,13 @@ export async function probeForNeeds(
     probe.reportsCost &&= reportsCost;
     probe.reportsUsage &&= reportsUsage;
   }
+  if (probe.unreachable) return probe;
+  if (caps.cost && !probe.reportsCost) {
+    throw new InputError(
+      `${caps.cost} cannot be kept: the cost of ${source.name} is unknown. Set "prices" in its profile in harness-lab.config.json, or use --budget-tokens.`,
+    );
+  }
+  if (caps.tokens && !probe.reportsUsage)
+    throw new InputError(`${caps.tokens} cannot be kept: ${source.name} reports no token counts.`);
   return probe;
 }
