@@ -36,7 +36,7 @@ function clientOf(port: number, password?: string): Redis {
 describe("with Redis", () => {
   needs("redis");
 
-  it("two processes share one limit, and the shelves of killed ones are swept", async () => {
+  it("two processes share one limit, and the bundle caches of killed ones are swept", async () => {
     const redis = await startRedis();
     onTestFinished(() => redis.close());
     const arrivals: number[] = [];

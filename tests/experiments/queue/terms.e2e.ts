@@ -9,7 +9,7 @@ import { tempFolder } from "../../support/files.js";
 
 afterEach(() => void vi.unstubAllEnvs());
 
-describe("a model's terms", () => {
+describe("a model's settings", () => {
   const address = "http://127.0.0.1:9/v1";
   const profile = { baseUrl: `${address}?code=query-secret`, apiKeyEnv: "LAB_KEY" };
 
@@ -50,7 +50,7 @@ describe("a model's terms", () => {
   });
 });
 
-it("the journal takes a letter once, and of a worker that was replaced only its spend", async () => {
+it("the journal takes a message once, and of a worker that was replaced only its spend", async () => {
   const state = await readState(`${tempFolder()}/journal.jsonl`);
   const of = { group: "g", trial: "t" };
   const reply = { type: "reply", ...of, scope: "g", key: "k", reply: { usage: null, costUsd: 1 } };

@@ -2,7 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { planRun } from "../../../experiments/run/plan.js";
+import { withRun } from "../../../experiments/run/run.js";
+import { loadHarness } from "../../../harness/config/load-harness.js";
 import { cli, cliJson } from "../../support/cli.js";
 import { tempFolder, writeFiles, writeTask } from "../../support/files.js";
 import { needs } from "../../support/services.js";
@@ -81,6 +85,21 @@ describe("a queue's workers", () => {
     expect(endpoint.calls).toBe(18);
   });
 
+  it("take later batches of one run", async () => {
+    const { endpoint, server, home, worker, journal } = await openPool(2);
+    await worker();
+    const places = { tasks: [join(home, "tasks")], store: join(home, ".harness-lab"), queue: server.url };
+    const options = { ...places, name: "queued", model: "scripted", baseUrl: endpoint.url };
+    const plan = await planRun([await loadHarness("baseline")], options);
+    await withRun(plan, {}, async (run) => {
+      await run.execute({ tasks: plan.tasks.slice(0, 1) });
+      expect(endpoint.calls).toBe(3);
+      await run.execute();
+    });
+    expect(outcomes(journal()).map(({ outcome }) => outcome.reward)).toEqual([1, 1]);
+    expect(endpoint.calls).toBe(6);
+  });
+
   it("join and leave in mid-run, with nothing bought twice", async () => {
     let onCall = () => {};
     const { endpoint, run, worker, journal } = await openPool(3, (request, index) => {
@@ -123,6 +142,42 @@ describe("a queue's workers", () => {
     expect(ended.code, ended.stderr).toBe(0);
     expect(ofType(pool.journal(), "result")).toMatchObject([{ attempt: 2, outcome: { reward: 1 } }]);
     expect(JSON.parse(ended.stdout).spend.calls).toBe(pool.endpoint.calls);
+  });
+
+  it("keep their group when Redis comes back empty, though an idle worker gets its job again", async () => {
+    const pool = await openPool(1, async (request, index) => {
+      if (index === 1) {
+        await pool.server.restart();
+        // BullMQ counts each job that is added. The second shows that a worker took the first and left the group alone.
+        await until(async () => {
+          const [counter] = await pool.redis.keys("*:groups-*:id");
+          return counter && Number(await pool.redis.get(counter)) >= 2;
+        });
+      }
+      return solve(request, index);
+    });
+    await Promise.all([pool.worker(), pool.worker()]);
+    const ended = await pool.run(BASELINE).ended;
+    expect(ended.code, ended.stderr).toBe(0);
+    expect(ofType(pool.journal(), "result")).toMatchObject([{ attempt: 1, outcome: { reward: 1 } }]);
+    expect(pool.endpoint.calls).toBe(3);
+  });
+
+  it("drop a run's groups on Ctrl-C, even in mid-call, and serve the next run", async () => {
+    const { endpoint, run, worker, journal } = await openPool(2, async (request, index) => {
+      if (index === 1) {
+        interrupted.kill("SIGINT");
+        await sleep(600_000, undefined, { ref: false });
+      }
+      return solve(request, index);
+    });
+    await worker();
+    const interrupted = run(BASELINE);
+    expect((await interrupted.ended).code).toBe(130);
+    expect(ofType(journal(), "notes").at(-1).notes).toEqual({ onQueue: false });
+    expect((await run([...BASELINE, "--name", "next"]).ended).code).toBe(0);
+    expect(ofType(journal(), "result")).toEqual([]);
+    expect(endpoint.calls).toBe(2 + 6);
   });
 
   it("leave unburnt a task that none of them can run, and the user is told why", async () => {
@@ -188,6 +243,15 @@ describe("a queue's workers", () => {
     expect(ended.code).toBe(2);
     expect(ended.stderr).toContain("The password is wrong.");
     expect(ended.stdout + ended.stderr).not.toContain("the-one");
+    expect(readdirSync(home)).not.toContain(".harness-lab");
+  });
+
+  it("are not waited for on a Redis that will not list them", async () => {
+    const { redis, home, run } = await openPool(1);
+    await redis.acl("SETUSER", "default", "-client|list");
+    const ended = await run(BASELINE).ended;
+    expect(ended.code).toBe(2);
+    expect(ended.stderr).toContain("It must allow CLIENT LIST");
     expect(readdirSync(home)).not.toContain(".harness-lab");
   });
 });
