@@ -1,10 +1,13 @@
 import { existsSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
 import { candidateHarness, isCandidate, readCandidate } from "../candidates/candidate.js";
 import { scaffoldHarness } from "../candidates/scaffold.js";
-import { findHarness, harnessNamesIn } from "../harness/config/find-harness.js";
+import { findHarness, HARNESS_FILE, harnessNamesIn } from "../harness/config/find-harness.js";
 import type { Harness } from "../harness/config/harness.js";
 import { loadHarness } from "../harness/config/load-harness.js";
+import { InputError } from "../lib/errors.js";
 import { candidatePlaces, DEFAULT_STORE, harnessesFolder } from "../store/paths.js";
+import { type HarnessCopy, harnessAtCommit } from "./harness-at-commit.js";
 
 /** The folder of a harness that is given by name, by path or as a candidate's id. */
 export function harnessFolder(reference: string, store: string): string {
@@ -14,7 +17,39 @@ export function harnessFolder(reference: string, store: string): string {
     : findHarness(reference, process.cwd(), [places.harnesses]);
 }
 
-function loadOne(reference: string, store: string): Promise<Harness> {
+function folderIfAny(reference: string, store: string): string | null {
+  try {
+    return harnessFolder(reference, store);
+  } catch (error) {
+    if (error instanceof InputError) return null;
+    throw error;
+  }
+}
+
+/** The copy that `HARNESS#GITREF` stands for. Null if the text has no ref, or names a harness as it stands. */
+async function copyAtRef(reference: string, store: string): Promise<(HarnessCopy & { label: string }) | null> {
+  if (!reference.includes("#") || folderIfAny(reference, store)) return null;
+  // A folder's name and a ref may both hold a #, so each place is tried.
+  const splits = [...reference.matchAll(/(?<=.)#(?=.)/g)].map(({ index }) => {
+    const harness = reference.slice(0, index);
+    return { harness, folder: folderIfAny(harness, store), ref: reference.slice(index + 1) };
+  });
+  const split = splits.findLast(({ folder }) => folder) ?? splits.at(-1);
+  if (!split) throw new InputError(`"${reference}" needs a harness before the # and a git ref after it: ./agent#main`);
+  const { harness, folder, ref } = split;
+  // The folder may have been deleted since that commit.
+  const path = folder ?? resolve(basename(harness) === HARNESS_FILE ? dirname(harness) : harness);
+  return { ...(await harnessAtCommit(path, ref, harnessesFolder(store))), label: `${basename(path)}#${ref}` };
+}
+
+/** Replaces `HARNESS#GITREF` by the folder of its copy, which must not be edited. Other references stay as they are. */
+export async function resolveGitRef(reference: string, store: string): Promise<string> {
+  return (await copyAtRef(reference, store))?.folder ?? reference;
+}
+
+async function loadOne(reference: string, store: string): Promise<Harness> {
+  const copy = await copyAtRef(reference, store);
+  if (copy) return { ...(await loadHarness(copy.folder, copy.searchFolders)), name: copy.label };
   const places = candidatePlaces(store);
   // What looks like an id and names no harness gets the error that lists the candidates.
   const meansCandidate =

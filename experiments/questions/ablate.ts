@@ -7,7 +7,7 @@ import { forecastCompare } from "../../analysis/stats/planning.js";
 import { type Harness, makeHarness } from "../../harness/config/harness.js";
 import { problemWith } from "../../harness/loop/build-agent.js";
 import { InputError, suggest } from "../../lib/errors.js";
-import { harnessFolder, loadHarnesses } from "../harnesses.js";
+import { harnessFolder, loadHarnesses, resolveGitRef } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
 import type { SourceOptions } from "../results/source.js";
@@ -57,7 +57,7 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
   const { store, seed } = settingsOf(options);
   const references = [required(options.control, "--control"), required(options.treatment, "--treatment")] as const;
   const [control, treatment] = (await loadHarnesses(references, store)) as [Harness, Harness];
-  const folder = harnessFolder(references[1], store);
+  const folder = harnessFolder(await resolveGitRef(references[1], store), store);
   const { components, contentOf } = sections
     ? await sectionSpace(control.content, treatment.content, sections, folder)
     : componentSpace(control.content, treatment.content);

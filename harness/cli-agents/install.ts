@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress } from "node:zlib";
+import { cacheFolder } from "../../lib/cache-folder.js";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { listFiles } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
@@ -25,11 +25,6 @@ export interface Platform {
 }
 
 const COMMAND_NOT_FOUND = 127;
-
-function cacheFolder(): string {
-  const { HARNESS_LAB_CACHE, XDG_CACHE_HOME } = process.env;
-  return join(HARNESS_LAB_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "harness-lab"), "agents");
-}
 
 /** Neither installer runs a package's code: npm's scripts are off, and pip takes wheels only. */
 function installer(origin: Origin, { architecture, python }: Platform, folder: string): [string, string[]] {
@@ -69,8 +64,8 @@ async function digestOf(folder: string): Promise<string> {
 
 /** Installs into a temporary folder and renames it, so concurrent processes never see a partial install. */
 async function installInto(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
-  await mkdir(cacheFolder(), { recursive: true });
-  const draft = await mkdtemp(join(cacheFolder(), ".draft-"));
+  await mkdir(cacheFolder("agents"), { recursive: true });
+  const draft = await mkdtemp(join(cacheFolder("agents"), ".draft-"));
   const files = join(draft, "files");
   try {
     await mkdir(files);
@@ -95,7 +90,10 @@ async function installInto(place: string, origin: Origin, platform: Platform, si
 
 /** Downloads the package unless the cache has it. */
 export async function install(origin: Origin, platform: Platform, options: ImageOptions): Promise<Installed> {
-  const place = join(cacheFolder(), `${origin.spec.replace(/[^\w.]+/g, "-").replace(/^-/, "")}-${hashJson(platform)}`);
+  const place = join(
+    cacheFolder("agents"),
+    `${origin.spec.replace(/[^\w.]+/g, "-").replace(/^-/, "")}-${hashJson(platform)}`,
+  );
   try {
     if (!existsSync(join(place, "digest"))) {
       options.onProgress(`Downloading ${origin.spec}`);

@@ -28,6 +28,10 @@ export function findHarness(reference: string, base: string, searchFolders: read
   if (folder) return folder;
   if (existsSync(asPath))
     throw new InputError(`${asPath} is not a harness: a harness is a folder with a ${HARNESS_FILE}.`);
+  if (/.#[^/]/.test(basename(reference)))
+    throw new InputError(
+      `There is no harness "${reference}". One at a git ref can be run, but not extended or changed.`,
+    );
   if (!isName) throw new InputError(`There is no harness at ${asPath}: that folder does not exist.`);
   const known = new Set(allFolders.flatMap(harnessNamesIn));
   throw new InputError(`There is no harness "${reference}". ${suggest(reference, known)}`);

@@ -1,4 +1,4 @@
-import { harnessFolder, loadHarnesses } from "../../experiments/harnesses.js";
+import { harnessFolder, loadHarnesses, resolveGitRef } from "../../experiments/harnesses.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
 import { progressOf } from "../../harness/workflow/items/progress.js";
@@ -57,7 +57,8 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   const isOver = last?.state === "done" && !(last.outOfRounds && explicit.resume !== undefined);
   if (explicit.resume !== undefined && (explicit.fresh || !last || isOver))
     throw new InputError(explicit.fresh ? "Pass --resume or --fresh, not both." : `${directory} has no run to resume.`);
-  const vetted = vetSettings(directory, harnessPaths(directory, reference, explicit.store), explicit.trust ?? false);
+  const resolved = await resolveGitRef(reference, explicit.store);
+  const vetted = vetSettings(directory, harnessPaths(directory, resolved, explicit.store), explicit.trust ?? false);
   const [harness] = (await loadHarnesses([reference], explicit.store)) as [Harness];
   const endless = assembleWorkflow(harness.content).agenda.needsNoPrompt ?? false;
   // Reuse the last run's prompt unless this command starts other work, for which the user did not write it.
@@ -74,7 +75,7 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
     harness: {
       name: harness.name,
       hash: harness.hash,
-      reference: harness.shipped ? harness.name : harnessFolder(reference, explicit.store),
+      reference: harness.shipped ? harness.name : harnessFolder(resolved, explicit.store),
       agenda: (harness.content.workflow?.agenda as { kind: string } | undefined)?.kind ?? null,
     },
     settings: {},
