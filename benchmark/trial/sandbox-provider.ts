@@ -1,12 +1,14 @@
 import { dirname } from "node:path";
 import type Docker from "dockerode";
+import { installLocally } from "../../harness/programs/install-locally.js";
+import type { Installable } from "../../harness/programs/install-script.js";
 import { type NetworkProblem, prepareOpener } from "../../harness/sandboxes/backend.js";
 import { openCompose } from "../../harness/sandboxes/compose/compose.js";
 import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
 import { ensureImage } from "../../harness/sandboxes/docker/images.js";
 import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
-import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import type { Mount, Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { type Environment, environmentsOf } from "../load/environment.js";
@@ -34,6 +36,8 @@ export interface ImageLayer {
   id: string;
   /** The id of an image that is `base` with the layer on top. It is made only if the engine lacks it. */
   over(base: string, options: ProviderOptions): Promise<string>;
+  /** The part of the layer that a sandbox with no image can have too. */
+  programs?: readonly Installable[];
 }
 
 /** Hands out sandboxes of one kind. */
@@ -105,6 +109,7 @@ export async function openSandboxProvider(
   const availableNetwork = !problem && options.network !== "none" && (options.network ?? true);
   const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
   const images = new Map<string, Promise<string>>();
+  const installs = new Map<string, Promise<Mount[]>>();
   const workdirs = new Map<string, string>();
   const removals = new Set<Promise<void>>();
   // A lone task's parent could be anything, such as /usr/src, and hiding that would take toolchains with it.
@@ -126,6 +131,14 @@ export async function openSandboxProvider(
     return image;
   }
 
+  /** What stands in for a layer in a sandbox with no image. */
+  async function mountsOf(layer?: ImageLayer): Promise<Mount[]> {
+    if (!layer?.programs) return [];
+    const mounts = installs.get(layer.id) ?? installLocally(layer.programs, choice.kind, { ...options, hidden });
+    installs.set(layer.id, mounts);
+    return mounts;
+  }
+
   async function serviceImages(
     docker: Docker,
     task: Task,
@@ -138,6 +151,7 @@ export async function openSandboxProvider(
   }
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
+    if (!docker) await mountsOf(layer);
     // A run must not pool trials that had the network with trials that were denied it.
     if (!docker && SANDBOXES[choice.kind].isolates && task.spec.network && !availableNetwork) return "no network";
     if (!docker) return choice.kind;
@@ -160,7 +174,7 @@ export async function openSandboxProvider(
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MAX_REMOVALS) await Promise.race(removals);
     const network = task.spec.network && availableNetwork;
-    if (!docker) return opener.open({ ...task.spec, network, hidden });
+    if (!docker) return opener.open({ ...task.spec, network, hidden, mounts: await mountsOf(layer) });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
     const spec = { ...task.spec, network, image, workdir, gpus: task.gpus, imageOptions: options };

@@ -9,11 +9,13 @@ import { InputError, messageOf } from "../../lib/errors.js";
 import { skillFileEdits, writeEdits } from "./edits.js";
 import { type Changes, type Entry, entriesOf, splitComponent, withChanges } from "./entries.js";
 import { type Layer, setEntry } from "./layer.js";
+import { writeProgramLayers } from "./program-layers.js";
 
 /** Every setting is spelled out, so that a later release's defaults do not change it. */
-function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, content: HarnessContent): void {
+async function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, whole: HarnessContent): Promise<void> {
+  const { rest: content, parent } = await writeProgramLayers(folder, whole);
   const { limits, agent, flags } = content;
-  const layer: Layer = { folder, json: { agent, flags, skills: [] }, files: new Map() };
+  const layer: Layer = { folder, json: { extends: parent, agent, flags, skills: [] }, files: new Map() };
   for (const [component, entry] of entries) setEntry(layer, component, entry, {});
   if (content.workflow) {
     layer.json.workflow = workflowLayerOf(content.workflow, (role, prompt) => {
@@ -52,7 +54,7 @@ async function copyModule(path: string, into: string): Promise<string> {
   return join(into, relative(top, path));
 }
 
-/** Writes a harness that extends nothing and names no file outside its folder. */
+/** Writes a harness that needs no file outside its folder. */
 export async function writeSnapshot(folder: string, content: HarnessContent): Promise<void> {
   const entries = entriesOf(content);
   for (const [component, entry] of entries) {
@@ -60,7 +62,7 @@ export async function writeSnapshot(folder: string, content: HarnessContent): Pr
     const copy = await copyModule(entry.module, join(folder, "modules", component));
     entries.set(component, { ...entry, module: `./${relative(folder, copy)}` });
   }
-  writeFlat(folder, entries, content);
+  await writeFlat(folder, entries, content);
 }
 
 function checkKinds(changes: Changes): void {
@@ -76,7 +78,7 @@ export async function applyChanges(content: HarnessContent, changes: Changes): P
   checkKinds(changes);
   const folder = mkdtempSync(join(tmpdir(), "harness-lab-proposal-"));
   try {
-    writeFlat(folder, withChanges(entriesOf(content), changes), content);
+    await writeFlat(folder, withChanges(entriesOf(content), changes), content);
     return (await loadHarness(folder)).content;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -1,12 +1,19 @@
+import { dirname } from "node:path";
 import { z } from "zod";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { HarnessContent } from "../config/harness.js";
+import { type Blobs, type Program, programKeys } from "../programs/program.js";
+import { type DeclaredProgram, readProgram } from "../programs/read-program.js";
 import type { Invocation, Launch } from "./adapter.js";
 import { ADAPTERS, AGENT_NAMES, type AgentName } from "./adapters.js";
 
 /** The `agent` component, with its defaults filled in. */
 export type AgentConfig =
-  { name: AgentName; version: string } | { command: string; instructionFile: string; skillsFolder: string };
+  | { name: AgentName; version: string }
+  | { command: string; instructionFile: string; skillsFolder: string; program?: Program };
+
+/** The component while layers are merged, before its files are read. */
+export type DeclaredAgent = AgentConfig & DeclaredProgram;
 
 export const workspacePath = z
   .string()
@@ -24,6 +31,7 @@ export const agentSchema = z.union([
       .regex(/^\d+\.\d+\.\d+(?:[-.]?[a-z][\w.]*)?$/, "give an exact version, such as 1.2.3")
       .optional(),
     command: z.string().min(1).optional().describe("Any command line, run by bash in the sandbox"),
+    ...programKeys,
     instructionFile: workspacePath.optional().describe("The file that the command reads; AGENTS.md by default"),
     skillsFolder: workspacePath.optional().describe("Where the command finds skills; .agents/skills by default"),
   }),
@@ -37,24 +45,41 @@ export function agentNamed(name: string, place: string): AgentName {
 
 /** A name or a command replaces the parent's agent. Settings alone are merged into it. */
 export function mergeAgent(
-  parent: AgentConfig | false,
+  parent: DeclaredAgent | false,
   given: z.output<typeof agentSchema>,
   file: string,
-): AgentConfig {
+): DeclaredAgent {
   const place = `${file}, "agent"`;
-  const own = typeof given === "string" ? { name: given } : given;
+  const { files: paths, ...settings } = typeof given === "string" ? { name: given, files: undefined } : given;
+  const own: Partial<Omit<Exclude<typeof given, string>, "files">> & DeclaredProgram = {
+    ...settings,
+    ...(paths && { files: { folder: dirname(file), paths } }),
+  };
   const all: typeof own = own.name === undefined && own.command === undefined ? { ...parent, ...own } : own;
-  const { name, version, command, instructionFile, skillsFolder } = all;
+  const { name, version, command, instructionFile, skillsFolder, files, install } = all;
   if (command !== undefined && (name ?? version) === undefined) {
-    return { command, instructionFile: instructionFile ?? "AGENTS.md", skillsFolder: skillsFolder ?? ".agents/skills" };
+    return {
+      command,
+      instructionFile: instructionFile ?? "AGENTS.md",
+      skillsFolder: skillsFolder ?? ".agents/skills",
+      ...(files && { files }),
+      ...(install !== undefined && { install }),
+    };
   }
-  if (name === undefined || (command ?? instructionFile ?? skillsFolder) !== undefined) {
+  if (name === undefined || (command ?? instructionFile ?? skillsFolder ?? files ?? install) !== undefined) {
     throw new InputError(
-      `${place}: give either a "name" and its "version", or a "command" and its "instructionFile" and "skillsFolder".`,
+      `${place}: give either a "name" and its "version", or a "command" and its "files", "install", "instructionFile" and "skillsFolder".`,
     );
   }
   const known = agentNamed(name, place);
   return { name: known, version: version ?? ADAPTERS[known].version };
+}
+
+/** Reads the agent's files into `blobs`. */
+export async function resolveAgent(declared: DeclaredAgent, blobs: Blobs, place: string): Promise<AgentConfig> {
+  const { files, install, ...agent } = declared;
+  const program = await readProgram({ files, install }, blobs, place);
+  return program ? { ...agent, program } : agent;
 }
 
 function defaultVariables({ url, token, model }: Launch): Record<string, string> {

@@ -5,6 +5,12 @@ import { readBytes } from "../../lib/input/read-bytes.js";
 import { isWithin } from "../../lib/paths.js";
 import { HARNESS_FILE } from "../config/find-harness.js";
 
+export interface AgentCommand {
+  command: string;
+  /** Whether the agent has `files` or `install`, which then say what it uses of the harness's folder. */
+  hasProgram: boolean;
+}
+
 /** Hidden files, installed packages, and what a program writes as it runs. */
 const IGNORED_NAME = /^(\.|node_modules$|__pycache__$)|\.(log|jsonl|csv|pyc|tmp)$|~$/;
 /** A folder that holds one of these is another harness, a task, a store or a virtual environment. */
@@ -44,13 +50,14 @@ function scriptsNamedBy(command: string, folder: string): string[] {
  */
 export function hashCommandFiles(
   folder: string,
-  commands: readonly string[],
+  commands: readonly AgentCommand[],
   components: readonly string[],
 ): Record<string, string> {
   const isComponent = (path: string): boolean =>
     basename(path) === HARNESS_FILE ||
     components.some((one) => one === path || (one !== folder && isWithin(path, one)));
-  const paths = new Set([...filesIn(folder), ...commands.flatMap((command) => scriptsNamedBy(command, folder))]);
+  const inFolder = commands.every(({ hasProgram }) => hasProgram) ? [] : filesIn(folder);
+  const paths = new Set([...inFolder, ...commands.flatMap(({ command }) => scriptsNamedBy(command, folder))]);
   const hashes = new Map<string, string>();
   for (const path of [...paths].filter((one) => !isComponent(one))) {
     const name = isWithin(path, folder) ? relative(folder, path) : basename(path);

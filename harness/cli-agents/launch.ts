@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { InfrastructureError } from "../../lib/errors.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import type { HarnessContent } from "../config/harness.js";
+import { programFolder } from "../programs/install-locally.js";
 import { SANDBOXES } from "../sandboxes/registry.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import type { Invocation, Launch } from "./adapter.js";
@@ -49,8 +50,10 @@ export async function prepareLaunch(
   });
   if (written.exitCode !== 0)
     throw new InfrastructureError("sandbox", `The agent's settings could not be written: ${written.stderr}`);
+  const program = "command" in agent && agent.program;
   const script = [
     exportPaths,
+    ...(program ? [`export AGENT_DIR=${quote(await programFolder(sandbox, program))}`] : []),
     "unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME",
     // A proxy that the task names could not reach the gateway.
     `export NO_PROXY="127.0.0.1\${NO_PROXY:+,$NO_PROXY}" no_proxy="127.0.0.1\${no_proxy:+,$no_proxy}"`,

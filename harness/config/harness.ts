@@ -3,6 +3,7 @@ import type { AgentConfig } from "../cli-agents/agent-config.js";
 import type { SkillFiles } from "../cli-agents/skill-files.js";
 import type { Limits } from "../loop/meter.js";
 import type { Hook } from "../middleware/hooks.js";
+import type { Blobs } from "../programs/program.js";
 import type { Script } from "../tools/script.js";
 import type { UserModule } from "./user-module.js";
 
@@ -32,6 +33,8 @@ export interface HarnessContent {
   skillFiles?: Record<string, SkillFiles>;
   /** Hashes of the files that an agent's command may run. They are part of the component that gives the command. */
   commandFiles?: Record<string, string>;
+  /** The bytes of the files that the components' programs list by hash. */
+  blobs?: Blobs;
   /** By component, such as `checks.reviewer`. */
   workflow?: Record<string, unknown>;
 }
@@ -97,6 +100,7 @@ export function differingComponents(a: HarnessContent, b: HarnessContent): strin
 /** `base`, with the named components as `other` has them. */
 export function mixContent(base: HarnessContent, other: HarnessContent, components: readonly string[]): HarnessContent {
   const mixed = structuredClone(base);
+  if (other.blobs) mixed.blobs = { ...base.blobs, ...other.blobs };
   const taken = componentsOf(other);
   for (const component of components) {
     const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));

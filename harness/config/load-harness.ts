@@ -3,9 +3,11 @@ import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../lib/errors.js";
 import { heldText, parseInput, readText } from "../../lib/input/input-files.js";
+import { type DeclaredAgent, resolveAgent } from "../cli-agents/agent-config.js";
 import { filesBeside } from "../cli-agents/skill-files.js";
 import { buildAgent, problemWith } from "../loop/build-agent.js";
 import { limitsSchema } from "../loop/meter.js";
+import type { Blobs } from "../programs/program.js";
 import type { Script } from "../tools/script.js";
 import { resolveWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
@@ -61,10 +63,15 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
     const files = withErrorPlace(place(`skills.${name}`), () => filesBeside(skillFile));
     if (files) content.skillFiles = { ...content.skillFiles, [name]: files };
   }
-  if (merged.agent) content.agent = merged.agent;
+  const blobs: Blobs = {};
+  if (merged.agent) content.agent = await resolveAgent(merged.agent, blobs, place("agent"));
   if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
   if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
+  for (const [key, component] of Object.entries(content.workflow ?? {})) {
+    const role = component as { agent?: DeclaredAgent };
+    if (role.agent) role.agent = await resolveAgent(role.agent, blobs, place(`workflow.${key}.agent`));
+  }
   for (const [name, path] of Object.entries(merged.instructions)) {
     const text = read(`instructions.${name}`, path);
     if (text) content.instructions = { ...content.instructions, [name]: text };
@@ -79,6 +86,7 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
     const { when, tools, attempts, ...script } = parseInput(hookSchema, config, place(`hooks.${name}`));
     content.hooks[name] = { when, tools, attempts, ...readScript(script, place(`hooks.${name}`)) };
   }
+  if (Object.keys(blobs).length > 0) content.blobs = blobs;
   return content;
 }
 

@@ -5,8 +5,8 @@ import { InputError, messageOf, nearestNames, suggest } from "../../lib/errors.j
 import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
-import { type AgentConfig, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
-import { hashCommandFiles } from "../cli-agents/command-files.js";
+import { type DeclaredAgent, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
+import { type AgentCommand, hashCommandFiles } from "../cli-agents/command-files.js";
 import { mergeWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
@@ -23,7 +23,7 @@ export interface Merged {
   middleware: Record<string, Table>;
   hooks: Record<string, Table>;
   limits: Table;
-  agent: AgentConfig | false;
+  agent: DeclaredAgent | false;
   instructions: Record<string, string>;
   flags: Record<string, string[]>;
   workflow: Table;
@@ -119,13 +119,13 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
   };
 }
 
-function agentCommandsIn({ agent, workflow }: Layer): string[] {
+function commandAgentsIn({ agent, workflow }: Layer): AgentCommand[] {
   const roles = Object.values(isObject(workflow) && isObject(workflow.roles) ? workflow.roles : {});
-  const agents = [agent, ...roles.filter(isObject).map((role) => role.agent)];
+  const agents: unknown[] = [agent, ...roles.filter(isObject).map((role) => role.agent)];
   return agents
     .filter(isObject)
-    .map(({ command }) => command)
-    .filter((command) => typeof command === "string");
+    .filter(({ command }) => typeof command === "string")
+    .map(({ command, files, install }) => ({ command: String(command), hasProgram: (files ?? install) !== undefined }));
 }
 
 /** The files that the components name. A skill's folder is part of the skill. */
@@ -165,7 +165,7 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     workflow: mergeWorkflow(parent.workflow, layer.workflow ?? {}, file),
     ...mergeCli(parent, layer, file),
   };
-  const commands = agentCommandsIn(layer);
+  const commands = commandAgentsIn(layer);
   if (commands.length === 0) return merged;
   const commandFiles = withErrorPlace(`${file}, "agent"`, () =>
     hashCommandFiles(dirname(file), commands, componentPaths(merged)),

@@ -9,6 +9,7 @@ export const LIMITS = {
   nesting: 256,
   ignoreRuleBytes: 4096,
   extendsChain: 100,
+  programBytes: 128 * MIB,
   /** Node reads no larger file in one piece. */
   fileBytes: 2 * GIB,
   folderBytes: 8 * GIB,

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import type Docker from "dockerode";
 import { z } from "zod";
 import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
-import type { ImageLayer } from "../../benchmark/trial/sandbox-provider.js";
+import type { ImageLayer, ProviderOptions } from "../../benchmark/trial/sandbox-provider.js";
 import type { Observers } from "../../experiments/options.js";
+import { installLocally } from "../../harness/programs/install-locally.js";
 import { type NetworkProblem, type PreparedOpener, prepareOpener } from "../../harness/sandboxes/backend.js";
 import { engineAddress } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, ensureImage } from "../../harness/sandboxes/docker/images.js";
@@ -84,6 +85,16 @@ grep -q '^[^:]*:[^:]*:${uid}:' /etc/passwd || echo 'agent:x:${owner}::${HOME}:/b
 grep -q '^[^:]*:[^:]*:${gid}:' /etc/group || echo 'agent:x:${gid}:' >>/etc/group`;
 }
 
+function buildOptions({ network }: WorkSettings, { signal, onEvent }: Required<Observers>): ProviderOptions {
+  return {
+    signal,
+    hidden: [],
+    network: typeof network === "string" ? network : undefined,
+    onProgress: (line) => onEvent({ kind: "image", line }),
+    onWarning: (message) => onEvent({ kind: "warning", message }),
+  };
+}
+
 /** Has the image ready, and returns a function that opens containers in which the user owns the folder's files. */
 async function prepareContainers(
   docker: Docker,
@@ -93,14 +104,7 @@ async function prepareContainers(
   observers: Required<Observers>,
 ): Promise<SandboxLauncher["open"]> {
   const { network = false, memoryMb } = settings;
-  const { signal, onEvent } = observers;
-  const options = {
-    signal,
-    hidden: [],
-    network: typeof network === "string" ? network : undefined,
-    onProgress: (line: string) => onEvent({ kind: "image", line }),
-    onWarning: (message: string) => onEvent({ kind: "warning", message }),
-  };
+  const options = buildOptions(settings, observers);
   const base = await ensureImage(docker, settings.image ? { name: settings.image } : browserImage(), options);
   const image = layer ? await layer.over(base, options) : base;
   const owner = await ownerIn(docker);
@@ -155,10 +159,11 @@ export async function prepareLauncher(
   const opener = await prepareOpener(kind, network);
   if (opener.networkProblem) throw new InputError(explainNoNetwork(opener.networkProblem, network));
   if (opener.docker) return { kind, open: await prepareContainers(opener.docker, opener, settings, layer, observers) };
+  const programs = await installLocally(layer?.programs ?? [], kind, buildOptions(settings, observers));
   return {
     kind,
     open: async (mounts) => ({
-      ...(await opener.open({ network, mounts, env: GIT_ENV })),
+      ...(await opener.open({ network, mounts: [...mounts, ...programs], env: GIT_ENV })),
       restoreOwnership: async () => {},
     }),
   };

@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { InputError, suggest } from "../../../lib/errors.js";
 import { parseInput } from "../../../lib/input/input-files.js";
-import { type AgentConfig, mergeAgent } from "../../cli-agents/agent-config.js";
+import { type DeclaredAgent, mergeAgent } from "../../cli-agents/agent-config.js";
 import { type PartDefinition, ROLES } from "../parts.js";
 import { type RoleConfig, roleSchema } from "../roles/role.js";
 import { AGENDAS, GROUPS } from "./catalogue.js";
@@ -61,7 +61,7 @@ function mergeRole(parent: Table | undefined, own: z.input<typeof roleSchema>, f
     ...parent,
     ...own,
     ...(own.prompt && { prompt: resolve(dirname(file), own.prompt) }),
-    ...(own.agent && { agent: mergeAgent((parent?.agent as AgentConfig | undefined) ?? false, own.agent, file) }),
+    ...(own.agent && { agent: mergeAgent((parent?.agent as DeclaredAgent | undefined) ?? false, own.agent, file) }),
   };
 }
 
