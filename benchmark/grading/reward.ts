@@ -22,7 +22,7 @@ export const ctrfSchema = z.object({
   results: z.object({ summary: z.object({ passed: z.number(), failed: z.number() }) }),
 });
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text.trim());
   } catch {

@@ -1,0 +1,60 @@
+import type { FileEntry } from "../../lib/files/tree.js";
+
+/** The SHA-256 of some bytes, under which a run stores them once. */
+export type ContentId = string;
+
+export interface StoredFile {
+  /** From the work directory, with forward slashes. An artifact's path is absolute. */
+  path: string;
+  kind: FileEntry["kind"];
+  /** The permission bits, such as 0o644. */
+  mode: number;
+  size: number;
+  /** A file's bytes or a link's target. Null for a folder, for a deleted file, and for what was over a limit. */
+  content: ContentId | null;
+}
+
+export interface ChangedFile extends StoredFile {
+  status: "added" | "modified" | "deleted";
+}
+
+/** Something that was not stored whole. */
+export interface Cut {
+  part: "change" | "diff" | "artifacts" | "graderOutput";
+  /** A sentence for the user, which names the limit or the cause. */
+  reason: string;
+}
+
+/** What the agent left behind, before any grader ran. */
+export interface StoredChange {
+  /** With folders, and with what lies in .git. */
+  files: ChangedFile[];
+  diff: ContentId;
+  /** A hash of the instruction, the environment, and the names and sizes of the files that the agent began with. */
+  start: string;
+  /** Places outside the work directory that changed. Their content is not stored. */
+  outside: string[];
+  leftProcess: boolean;
+}
+
+/** What a trial did, with each piece of content named by its id. */
+export interface EvidenceManifest {
+  /** Null if the agent's work never ended, or the sandbox could not be read after it. */
+  change: StoredChange | null;
+  artifacts: StoredFile[];
+  graderOutput: ContentId | null;
+  /** The grader's report in the Common Test Report Format. */
+  ctrf: ContentId | null;
+  /** The files of the grader that graded it, or null if they are in an image or too large. */
+  grader: StoredFile[] | null;
+  cuts: Cut[];
+}
+
+/** A manifest with the content that it names, as JSON that a worker can send. */
+export interface PackedEvidence {
+  manifest: EvidenceManifest;
+  /** In base64. */
+  contents: string[];
+}
+
+export const isInGitFolder = (path: string): boolean => /(^|\/)\.git(\/|$)/.test(path);
