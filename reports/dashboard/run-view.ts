@@ -1,9 +1,10 @@
 import type { TrialRow } from "../../analysis/rows.js";
-import { type Source, sourceOfRun } from "../../experiments/results/source.js";
+import type { Source } from "../../experiments/results/source.js";
 import { groupBy } from "../../lib/collections.js";
 import type { RunNotes } from "../../store/journal/records.js";
 import type { ViewedRun } from "../../store/store-view.js";
 import { armColours } from "../charts/theme.js";
+import { sourceOfViewed } from "../run-answers.js";
 import type { ArmInfo } from "./pages.js";
 
 /** A run, with the look-ups that its pages share. */
@@ -24,17 +25,8 @@ export interface RunView {
 
 const runViews = new WeakMap<ViewedRun, RunView>();
 
-/** A run that is under way is unfinished even between two batches, when no planned trial is missing. */
-function sourceOf(run: ViewedRun, model: string | undefined): Source {
-  const { trials, planned } = run.overview;
-  const progress = planned === null ? "" : `, with ${trials} of ${planned} trials ended`;
-  const halted = `This run is under way${progress}. Its figures will move, and verdicts hold only for a finished run.`;
-  const current = run.running ? { ...run, notes: { ...run.notes, halted } } : run;
-  return sourceOfRun(current, model === undefined ? [] : [model]);
-}
-
 function makeRunView(run: ViewedRun): RunView {
-  const { rows, notes, context } = sourceOf(run, undefined);
+  const { rows, notes, context } = sourceOfViewed(run);
   const names = context.arms ?? [];
   const colourOf = armColours(names);
   const oneModel = names.every(({ model }) => model === names[0]?.model);
@@ -70,7 +62,7 @@ function makeRunView(run: ViewedRun): RunView {
       const isSibling = (other: TrialRow) => other !== row && other.model === row.model && other.repeat === row.repeat;
       return byTask.get(row.task)?.filter(isSibling) ?? [];
     },
-    source: (model) => sourceOf(run, model),
+    source: (model) => sourceOfViewed(run, model === undefined ? [] : [model]),
   };
 }
 
