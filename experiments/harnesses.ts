@@ -59,14 +59,30 @@ async function loadOne(reference: string, store: string): Promise<Harness> {
     : loadHarness(reference, [places.harnesses]);
 }
 
-/** Loads harnesses for one run, in which a name is a label and so must be unique. */
+/** Splits `HARNESS@MODEL`. A text that names a harness as it stands has no model, and nor has git's `REF@{1}`. */
+export function splitModel(text: string, store: string): { reference: string; model?: string } {
+  if (!text.includes("@") || folderIfAny(text, store)) return { reference: text };
+  // A folder's name and a model's may both hold an @, so each place is tried.
+  const splits = [...text.matchAll(/(?<=.)@(?!\{)/g)].map(({ index }) => ({
+    reference: text.slice(0, index),
+    model: text.slice(index + 1),
+  }));
+  const split = splits.find(({ reference }) => reference.includes("#") || folderIfAny(reference, store));
+  if (split?.model === "") throw new InputError(`"${text}" needs a model after the @, such as ${text}PROFILE/MODEL.`);
+  return split ?? { reference: text };
+}
+
+/** Loads harnesses for one run, in which a name is a label. Two share one only if they differ in nothing but `@MODEL`. */
 export async function loadHarnesses(references: readonly string[], store: string): Promise<Harness[]> {
   const harnesses: Harness[] = [];
-  for (const reference of references) {
+  for (const text of references) {
+    const { reference, model } = splitModel(text, store);
     const harness = await loadOne(reference, store);
+    const clashes = (other: Harness): boolean => other.hash !== harness.hash || other.model === model;
     let name = harness.name;
-    for (let copy = 2; harnesses.some((other) => other.name === name); copy++) name = `${harness.name}-${copy}`;
-    harnesses.push({ ...harness, name });
+    for (let copy = 2; harnesses.some((other) => other.name === name && clashes(other)); copy++)
+      name = `${harness.name}-${copy}`;
+    harnesses.push({ ...harness, name, ...(model !== undefined && { model }) });
   }
   return harnesses;
 }

@@ -98,7 +98,7 @@ const CONFOUNDING: Record<AttributionMethod, string | null> = {
     "No order leads from none to all one component at a time, so each share is averaged over the subsets that differ in that component alone. It is confounded with that component's interactions, and the shares need not sum to the total.",
 };
 
-/** Splits the effect of several components among them. The rows must be of one model. */
+/** Splits the effect of several components among them. The rows must be of one model, unless `model` is a component. */
 export function attribute(allRows: readonly TrialRow[], options: AttributionOptions): Attribution {
   const { components: names } = options;
   const whole = wholeMask(names);
@@ -107,7 +107,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
     return subset && maskOf(subset, names);
   });
   const rows = [...bySubset.values()].flat();
-  requireOneModel(rows);
+  for (const arm of names.includes("model") ? bySubset.values() : [rows]) requireOneModel(arm);
   const metric = resolveMetric(rows, options.metric);
   const standard = { metric: kindOf(metric), margin: checkedMargin(options.margin), ...basisOf(options) };
   const outcomes = subsetOutcomes(bySubset, metric);
@@ -191,7 +191,7 @@ export function attribute(allRows: readonly TrialRow[], options: AttributionOpti
         const claims = countClaims(some);
         return claims ? [{ components: namesOf(mask, names), ...claims }] : [];
       }),
-    model: rows[0]?.model ?? "",
+    model: listed([...new Set(rows.map((row) => row.model))]),
     ...standard,
     tasks: outcomes.tasks.length,
     droppedTasks: outcomes.droppedTasks,

@@ -1,7 +1,7 @@
 import { mean } from "simple-statistics";
 import { InputError } from "../../lib/errors.js";
 import { type Estimate, estimateEffect, estimateMean, intervalAround, ratioAround } from "../stats/effect.js";
-import { largestSize } from "../stats/interval.js";
+import { influenceError } from "../stats/interval.js";
 import { repeatError } from "../stats/repeat-noise.js";
 import { holdsTasksFixed, type Precision } from "../stats/scope.js";
 import type { Contrast } from "./contrasts.js";
@@ -94,8 +94,6 @@ function shareOfBase(values: number[], base: number[], z: number): Estimate {
   if (unit === 0) throw new InputError("The metric is 0 on every task of the smallest subset, so there is no ratio.");
   const delta = mean(values) / unit;
   const influences = values.map((value, task) => (value - delta * (base[task] ?? 0)) / unit);
-  const pad = Math.max(2, largestSize(influences));
-  const error =
-    Math.sqrt(influences.reduce((total, influence) => total + influence ** 2, 2 * pad ** 2)) / values.length;
+  const error = influenceError(influences);
   return { tasks: values.length, delta, ...intervalAround(delta, error, z, Number.POSITIVE_INFINITY) };
 }

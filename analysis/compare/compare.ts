@@ -38,6 +38,7 @@ import {
   isTooMany,
   obstacleOf,
 } from "./completeness.js";
+import { type CostPerSolved, costPerSolved } from "./cost-per-solved.js";
 import { type Forking, forkingOf, inactivityWarnings } from "./forking.js";
 import {
   type ArmNames,
@@ -81,7 +82,9 @@ export interface MovedTask extends ArmMeans {
 export type ScopedEffect = Effect & { toSettle: Settlement | null };
 
 export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, BothScopes<ScopedEffect> {
+  /** The control's model. */
   model: string;
+  treatmentModel: string;
   metric: MetricKind;
   margin: number;
   /** Those with a graded trial in both arms. */
@@ -93,6 +96,7 @@ export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, Bo
   passRate: Estimate & ArmMeans & SignFlip;
   tokens: ResourceRatio | null;
   cost: ResourceRatio | null;
+  costPerSolved: CostPerSolved | null;
   latency: ResourceRatio | null;
   toolCalls: ResourceRatio | null;
   /** How many tasks' means rose and fell, and up to ten of the largest moves each way. */
@@ -105,7 +109,7 @@ export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, Bo
 
 const MAX_MOVED_EACH_WAY = 10;
 
-/** The paired effect of one harness against another. Their rows must be of one model. */
+/** The paired effect of one harness against another. Either may be named as `HARNESS@MODEL`. */
 export function compareArms(allRows: readonly TrialRow[], options: CompareOptions): Comparison {
   const rows = selectArms(allRows, [options.control, options.treatment]);
   return comparePaired(rows, options, resolveMetric(rows, options.metric));
@@ -160,6 +164,7 @@ export function comparePaired(
     control,
     treatment,
     model: pairing.model,
+    treatmentModel: sample.pairs[0]?.treatment[0]?.model ?? pairing.model,
     metric: standard.metric,
     margin,
     ...basisOf(options),
@@ -170,6 +175,7 @@ export function comparePaired(
     passRate,
     tokens,
     cost,
+    costPerSolved: costPerSolved(pairing.pairs, precision),
     latency,
     toolCalls,
     ...subgroupEffects(sample, second, metric, standard, obstacle),

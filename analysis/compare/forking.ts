@@ -44,7 +44,7 @@ export function activityOf(pairs: Iterable<Pick<TaskPair, "control" | "treatment
   for (const pair of pairs) {
     if (pair.control.every((row) => row.path === null)) continue;
     for (const [control, treatment] of siblingsOf(pair)) {
-      if (control.path === null || treatment.path === null) continue;
+      if (control.path === null || treatment.path === null || control.model !== treatment.model) continue;
       siblingPairs++;
       if (control.path !== treatment.path) actedPairs++;
     }

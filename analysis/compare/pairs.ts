@@ -3,6 +3,7 @@ import { InputError, suggest } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
 import { type Metric, PASSED } from "../metric.js";
 import { type TrialRow, usualCount, withMissingRepeats } from "../rows.js";
+import { labelWithModel, withArmLabels } from "./arm-labels.js";
 
 export interface ArmNames {
   control: string;
@@ -19,6 +20,7 @@ export interface TaskPair {
 }
 
 export interface Pairing {
+  /** The control's. */
   model: string;
   /** Tasks that both arms tried, by name. */
   pairs: TaskPair[];
@@ -42,19 +44,23 @@ export interface Sample extends Means {
   failures?: number[];
 }
 
-/** The rows of these harnesses, which must all exist and share one model. */
-export function selectArms(rows: readonly TrialRow[], harnesses: readonly string[]): TrialRow[] {
-  const selected = selectHarnesses(rows, harnesses);
-  requireOneModel(selected);
+/** The rows of these arms. They must share one model, unless a label says otherwise by naming its model. */
+export function selectArms(rows: readonly TrialRow[], labels: readonly string[]): TrialRow[] {
+  const selected = selectHarnesses(withArmLabels(rows, labels), labels);
+  const namesModel = selected.some((row) => row.harness.endsWith(`@${row.model}`));
+  for (const arm of namesModel ? groupBy(selected, (row) => row.harness).values() : [selected]) requireOneModel(arm);
   return selected;
 }
 
 export function selectHarnesses(rows: readonly TrialRow[], harnesses: readonly string[]): TrialRow[] {
   const known = new Set<string>();
   for (const row of rows) known.add(row.harness);
+  const choicesFor = (name: string): Set<string> =>
+    name.includes("@") ? new Set([...known, ...rows.map(labelWithModel)]) : known;
   const wanted = new Set<string>();
   for (const name of harnesses) {
-    if (!known.has(name)) throw new InputError(`No trial has the harness "${name}". ${suggest(name, known)}`);
+    if (!known.has(name))
+      throw new InputError(`No trial has the harness "${name}". ${suggest(name, choicesFor(name))}`);
     if (wanted.has(name)) throw new InputError(`"${name}" is named twice. Each arm needs a harness of its own.`);
     wanted.add(name);
   }
@@ -65,10 +71,12 @@ export function requireOneModel(rows: readonly TrialRow[]): void {
   const models = new Set<string>();
   for (const row of rows) models.add(row.model);
   if (models.size < 2) return;
-  throw new InputError(`These trials ran on several models: ${listed([...models], 15)}. Choose one with --model.`);
+  throw new InputError(
+    `These trials ran on several models: ${listed([...models], 15)}. Choose one with --model, or name each arm as HARNESS@MODEL.`,
+  );
 }
 
-/** Pairs two harnesses' trials by task name. The rows must be of one model. */
+/** Pairs two harnesses' trials by task name. */
 export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
   const byTask = new Map<string, TaskPair>();
   for (const row of rows) {
@@ -102,7 +110,7 @@ export function pairTasks(rows: readonly TrialRow[], names: ArmNames): Pairing {
     missingRepeats.treatment += treatment.length - pair.treatment.length;
     return control === pair.control && treatment === pair.treatment ? pair : { ...pair, control, treatment };
   });
-  return { model: rows[0]?.model ?? "", pairs, unpaired, all: filled, missingRepeats };
+  return { model: (pairs[0]?.control[0] ?? rows[0])?.model ?? "", pairs, unpaired, all: filled, missingRepeats };
 }
 
 /** The tasks on which both arms have a value. */

@@ -1,5 +1,6 @@
 import { InputError } from "../../lib/errors.js";
 import { plural } from "../../lib/text/wording.js";
+import { withArmLabels } from "../compare/arm-labels.js";
 import { requireEffect } from "../compare/compare.js";
 import {
   type Completeness,
@@ -42,7 +43,9 @@ export interface GateFinding extends ArmNames, Completeness, Basis, BothScopes<E
   withheld?: Withheld;
   /** Checks that the policy turns off are left out. */
   findings: GateCheck[];
+  /** The control's model. */
   model: string;
+  treatmentModel: string;
   metric: MetricKind;
   policy: GatePolicy;
   tasks: number;
@@ -55,7 +58,7 @@ export interface GateFinding extends ArmNames, Completeness, Basis, BothScopes<E
   warnings: string[];
 }
 
-/** Whether a change may be merged. The two harnesses' rows must be of one model. */
+/** Whether a change may be merged. */
 export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): GateFinding {
   const { control, treatment, policy = gatePolicySchema.parse({}) } = options;
   const rows = selectArms(allRows, [control, treatment]);
@@ -79,7 +82,7 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
     standard,
     policy,
     suspects,
-    rerun: options.rerun ? pairTasks(options.rerun, options).pairs : null,
+    rerun: options.rerun ? pairTasks(withArmLabels(options.rerun, [control, treatment]), options).pairs : null,
   };
   const first = runChecks(evidence);
   const second = runChecks({
@@ -113,6 +116,7 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
     control,
     treatment,
     model: pairing.model,
+    treatmentModel: sample.pairs[0]?.treatment[0]?.model ?? pairing.model,
     metric: kindOf(metric),
     policy,
     ...basisOf(asked),

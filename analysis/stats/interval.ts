@@ -58,11 +58,15 @@ export function ratioInterval(control: number[], treatment: number[], z: number 
   const treatmentMean = mean(treatment);
   if (!(controlMean > 0 && treatmentMean > 0)) return null;
   const influences = control.map((value, task) => (treatment[task] ?? 0) / treatmentMean - value / controlMean);
-  const pad = Math.max(2, largestSize(influences));
-  const squares = influences.reduce((total, influence) => total + influence ** 2, 2 * pad ** 2);
-  const standardError = Math.sqrt(squares) / control.length;
+  const standardError = influenceError(influences);
   const ratio = treatmentMean / controlMean;
   return { ratio, low: ratio * Math.exp(-z * standardError), high: ratio * Math.exp(z * standardError), standardError };
+}
+
+/** The standard error of a ratio, from each task's influence on it and two made-up tasks like the most influential. */
+export function influenceError(influences: readonly number[]): number {
+  const pad = Math.max(2, largestSize(influences));
+  return Math.sqrt(influences.reduce((total, influence) => total + influence ** 2, 2 * pad ** 2)) / influences.length;
 }
 
 /** One arm's mean over tasks, padded with two failed and two passed tasks: at one repeat, Agresti and Coull's interval. */

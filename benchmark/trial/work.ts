@@ -146,7 +146,8 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
   const model: Model = {
     async complete(request, callSignal) {
       waitingSince = workingTime(signal);
-      const completion = await baseCalls.model.complete(request, callSignal);
+      const { thinking } = setup.harness;
+      const completion = await baseCalls.model.complete(thinking ? { thinking, ...request } : request, callSignal);
       waitingSince = null;
       // Waiting out an endpoint's errors is not metered, and must not use up the backstop either.
       disarm();

@@ -6,7 +6,7 @@ import type { Model, ModelSource } from "../../harness/models/model.js";
 import { resolveModel } from "../../harness/models/resolve.js";
 import { InputError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
-import { loadHarnesses } from "../harnesses.js";
+import { loadHarnesses, splitModel } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { required } from "../questions/study.js";
 import { readSource, type Source, type SourceOptions } from "../results/source.js";
@@ -67,13 +67,13 @@ function rowsOf({ name, hash }: Harness, { rows, stored, context }: Source, opti
 export async function propose(options: ProposeOptions): ReturnType<typeof proposeCandidates> {
   const { proposerModel, count = 3, signal, onEvent } = options;
   const from = required(options.from, "--from");
-  const reference = required(options.harness, "--harness");
+  const { reference, model } = splitModel(required(options.harness, "--harness"), settingsOf(options).store);
   if (!Number.isInteger(count) || count < 1) throw new InputError("--count must be a whole number, 1 or more.");
   const settings = settingsOf(options);
   const { store } = settings;
   const embedder = embedderOf(options);
   const [harness] = (await loadHarnesses([reference], store)) as [Harness];
-  const source = await readSource(from, options);
+  const source = await readSource(from, { ...options, model: model ?? options.model });
   for (const message of source.context.notices) onEvent?.({ kind: "warning", message });
   const rows = new Set(rowsOf(harness, source, options));
   const models = [...new Set([...rows].map(({ model }) => model))];

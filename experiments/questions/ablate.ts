@@ -7,7 +7,7 @@ import { forecastCompare } from "../../analysis/stats/planning.js";
 import { type Harness, makeHarness } from "../../harness/config/harness.js";
 import { problemWith } from "../../harness/loop/build-agent.js";
 import { InputError, suggest } from "../../lib/errors.js";
-import { harnessFolder, loadHarnesses, resolveGitRef } from "../harnesses.js";
+import { harnessFolder, loadHarnesses, resolveGitRef, splitModel } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
 import type { SourceOptions } from "../results/source.js";
@@ -47,6 +47,15 @@ function labelOf(control: string, subset: readonly string[], components: readonl
   return [control, ...subset.map((component) => (unique(component) ? short(component) : component))].join("+");
 }
 
+/** A model that is named as `HARNESS@MODEL` becomes the harness's own, so that it can be split from the rest. */
+function withModelsAsComponents(harnesses: readonly Harness[]): Harness[] {
+  const sharesName = new Set(harnesses.map(({ name }) => name)).size < harnesses.length;
+  return harnesses.map((harness) => {
+    const { name, content, shipped, model } = harness;
+    return model ? makeHarness(sharesName ? `${name}@${model}` : name, { ...content, model }, shipped) : harness;
+  });
+}
+
 export async function designAblation(options: AblateOptions): Promise<Design<Attribution>> {
   const { metric, margin, scope, sections } = options;
   checkVerdictSettings(options);
@@ -56,8 +65,8 @@ export async function designAblation(options: AblateOptions): Promise<Design<Att
     );
   const { store, seed } = settingsOf(options);
   const references = [required(options.control, "--control"), required(options.treatment, "--treatment")] as const;
-  const [control, treatment] = (await loadHarnesses(references, store)) as [Harness, Harness];
-  const folder = harnessFolder(await resolveGitRef(references[1], store), store);
+  const [control, treatment] = withModelsAsComponents(await loadHarnesses(references, store)) as [Harness, Harness];
+  const folder = harnessFolder(await resolveGitRef(splitModel(references[1], store).reference, store), store);
   const { components, contentOf } = sections
     ? await sectionSpace(control.content, treatment.content, sections, folder)
     : componentSpace(control.content, treatment.content);

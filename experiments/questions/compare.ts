@@ -1,3 +1,4 @@
+import { isNamed, withArmLabels } from "../../analysis/compare/arm-labels.js";
 import {
   type CompareSeveralOptions,
   type ComparisonSet,
@@ -25,6 +26,8 @@ import {
   boundaryOf,
   checkVerdictSettings,
   type Design,
+  labelsIn,
+  labelsOf,
   noteOrder,
   plannedSize,
   required,
@@ -53,9 +56,12 @@ export function noiseLabel(control: string): string {
   return `${control} (noise)`;
 }
 
-export function requireOneModel({ models }: Plan, command: string): void {
+export function requireOneModel({ settings }: Plan, command: string): void {
+  const models = [...new Set(settings.model)];
   if (models.length > 1)
-    throw new InputError(`${command} runs on one model, and ${models.length} were named. For several, use sweep.`);
+    throw new InputError(
+      `${command} runs on one model, and ${models.length} were named. For several, use sweep, or name each arm as HARNESS@MODEL.`,
+    );
 }
 
 /** Names the arms that were wanted and have no comparison, so that none goes missing unnoticed. */
@@ -69,8 +75,8 @@ function warnOfLeftOut(found: ComparisonSet, wanted: readonly (string | undefine
 
 /** The one answer to a comparison, for the live command, `--from` and the dashboard. Null if too few trials were graded. */
 function answerCompare(evidence: Evidence, settings: CompareSeveralOptions): ComparisonSet | null {
-  const { rows } = evidence;
   const { control } = settings;
+  const rows = withArmLabels(evidence.rows, [control, ...settings.treatments]);
   const byHarness = groupBy(rows, (row) => row.harness);
   const treatments = settings.treatments.filter((treatment) =>
     hasGradedPair((byHarness.get(control) ?? []).concat(byHarness.get(treatment) ?? []), { control, treatment }),
@@ -97,7 +103,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const named = [options.treatment ?? []].flat();
   const references = [required(options.control, "--control"), required(named[0], "--treatment"), ...named.slice(1)];
   const harnesses = await loadHarnesses(references, settingsOf(options).store);
-  const [control = "", ...treatments] = harnesses.map(({ name }) => name);
+  const [control = "", ...treatments] = labelsOf(harnesses, options);
   const noise = options.noise ? noiseLabel(control) : undefined;
   const copies = noise ? harnesses.slice(0, 1).map((harness) => ({ ...harness, name: noise })) : [];
   const plan = await planRun([...harnesses, ...copies], { ...options, takesAuto: true }, noise ? [noise] : []);
@@ -132,7 +138,8 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
 }
 
 /** The other harnesses on the control's model, with those that can be compared with it first. */
-function everyOther(rows: readonly TrialRow[], control: string): string[] {
+function everyOther(allRows: readonly TrialRow[], control: string): string[] {
+  const rows = withArmLabels(allRows, [control]);
   const own = selectArms(rows, [control]);
   const isOther = ({ harness, model }: TrialRow): boolean =>
     model === own[0]?.model && harness !== control && harness !== noiseLabel(control);
@@ -150,7 +157,7 @@ function everyOther(rows: readonly TrialRow[], control: string): string[] {
 function defaultTreatments({ rows, notes }: Source, control: string): string[] {
   const asked = askedOf(notes, "compare");
   const first = asked.control === control ? (asked.treatments ?? []) : [];
-  const hasNoTrial = first.length > 0 && !rows.some((row) => row.harness === control);
+  const hasNoTrial = first.length > 0 && !rows.some((row) => isNamed(row, control));
   return [...new Set([...first, ...(hasNoTrial ? [] : everyOther(rows, control))])];
 }
 
@@ -165,12 +172,12 @@ export async function compareSource(source: Source, options: CompareOptions): Pr
     seed = source.seed,
   } = options;
   if (options.pilot !== undefined) throw new InputError("--pilot runs trials, and --from runs none. Leave one out.");
-  const control = required(options.control ?? asked.control ?? arms[0]?.harness, "--control");
+  const given = [required(options.control ?? asked.control ?? arms[0]?.harness, "--control"), options.treatment ?? []];
+  const [control = "", ...named] = labelsIn(source, given.flat());
   const copy = noiseLabel(control);
   const hasCopy = [arms, rows].some((some) => some.some(({ harness }) => harness === copy));
   if (options.noise && !hasCopy)
     throw new InputError("--noise needs a second copy of the control, and these results hold none.");
-  const named = [options.treatment ?? []].flat();
   const treatments = named.length > 0 ? named : defaultTreatments(source, control);
   const noise = hasCopy && !treatments.includes(copy) ? copy : undefined;
   const settings = { control, treatments, noise, metric, margin, scope, seed };
@@ -185,7 +192,10 @@ export async function compareSource(source: Source, options: CompareOptions): Pr
   const whole = answer(source);
   if (!options.stopEarly || !whole || whole.look !== null || source.unfinished) return withoutPilot(whole);
   const compared = new Set([control, noise, ...whole.comparisons.map(({ treatment }) => treatment)]);
-  const trials = replayed({ ...source, rows: rows.filter((row) => compared.has(row.harness)) }, seed);
+  const trials = replayed(
+    { ...source, rows: withArmLabels(rows, [control, ...treatments]).filter((row) => compared.has(row.harness)) },
+    seed,
+  );
   return withoutPilot(await analyseInLooks(trials, true, answer, shouldStopCompare));
 }
 

@@ -17,7 +17,7 @@ import { CONFIRMATION_REPEATS, confirmFinalist, deservesAcceptance } from "../ev
 import { type Evolution, evolutionOf } from "../evolution/finding.js";
 import { holdoutUses, splitTasks } from "../evolution/holdout.js";
 import { search } from "../evolution/search.js";
-import { loadHarnesses } from "../harnesses.js";
+import { loadHarnesses, splitModel } from "../harnesses.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { campaignEntries, commandEntries } from "../results/provenance.js";
 import { capsOf } from "../run/budget.js";
@@ -49,9 +49,10 @@ const hashesOf = (tasks: readonly Task[]): Record<string, string> =>
 
 async function prepare(options: EvolveOptions) {
   const { rounds = 3, count = 3, objective = "pass-rate", proposerModel } = options;
-  const reference = required(options.harness, "--harness");
+  const named = required(options.harness, "--harness");
   const { store } = settingsOf(options);
-  const [original] = (await loadHarnesses([reference], store)) as [Harness];
+  const { reference } = splitModel(named, store);
+  const [original] = (await loadHarnesses([named], store)) as [Harness];
   // A campaign that is resumed keeps the protocols of its first stage.
   const firstStage = options.name && (await readState(journalPath(store, `${checkRunName(options.name)}-start`)));
   const protocols = firstStage ? protocolsOf(firstStage) : undefined;

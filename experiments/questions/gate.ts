@@ -1,4 +1,5 @@
-import { hasGradedPair, pairTasks, requireSample, selectArms, selectHarnesses } from "../../analysis/compare/pairs.js";
+import { withArmLabels } from "../../analysis/compare/arm-labels.js";
+import { type ArmNames, hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/compare/pairs.js";
 import { type GateFinding, type GateOptions as Judging, judgeGate, suspectTasks } from "../../analysis/gate/gate.js";
 import { type GatePolicy, gatePolicySchema } from "../../analysis/gate/policy.js";
 import { isSpent, PASSED } from "../../analysis/metric.js";
@@ -25,6 +26,8 @@ import {
   checkVerdictSettings,
   type Design,
   executeDesign,
+  labelsIn,
+  labelsOf,
   noteOrder,
   plannedSize,
   required,
@@ -54,9 +57,13 @@ export function policyOf({ policy = {} }: Pick<GateOptions, "policy">): GatePoli
   return parseInput(gatePolicySchema, readJson(policy, { mayBePipe: true }), policy);
 }
 
+function isGraded(rows: Evidence["rows"], names: ArmNames): boolean {
+  return hasGradedPair(withArmLabels(rows, [names.control, names.treatment]), names);
+}
+
 /** Null if too few trials were graded. */
 function judgeEvidence(evidence: Evidence, judging: Judging): GateFinding | null {
-  return hasGradedPair(evidence.rows, judging)
+  return isGraded(evidence.rows, judging)
     ? judgeGate(evidence.rows, { ...judging, ...boundaryOf(evidence, [judging.control, judging.treatment]) })
     : null;
 }
@@ -88,7 +95,7 @@ function answerGate(
   run: string,
 ): Pick<Study<GateFinding>, "finding" | "incomplete"> {
   const { rows, context, rerun } = evidence;
-  if (!hasGradedPair(rows, judging)) return { finding: null, incomplete: evidence.unfinished };
+  if (!isGraded(rows, judging)) return { finding: null, incomplete: evidence.unfinished };
   let { unfinished } = evidence;
   if (!unfinished && lacksRerun(evidence, judging, rerun)) {
     unfinished = `The rerun of the suspects did not finish. With a larger budget or a working endpoint, --name ${run} resumes it.`;
@@ -133,7 +140,7 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
     );
   }
   const harnesses = await armsOf(options);
-  const [control = "", treatment = ""] = harnesses.map(({ name }) => name);
+  const [control = "", treatment = ""] = labelsOf(harnesses, options);
   const plan = await planRun(harnesses, { ...options, takesAuto: true });
   requireOneModel(plan, "gate");
   const size = plannedSize(plan);
@@ -158,8 +165,10 @@ export async function gateSource(source: Source, options: GateOptions): Promise<
     throw new InputError("--agent and --base run new trials. With --from, name the arms by --control and --treatment.");
   const asked = gateAskedOf(notes);
   const [onlyTreatment] = asked.treatments?.length === 1 ? asked.treatments : [];
-  const control = required(options.control ?? asked.control, "--control");
-  const treatment = required(options.treatment ?? onlyTreatment, "--treatment");
+  const [control = "", treatment = ""] = labelsIn(source, [
+    required(options.control ?? asked.control, "--control"),
+    required(options.treatment ?? onlyTreatment, "--treatment"),
+  ]);
   const policy = policyOf({ policy: options.policy ?? notes.policy });
   const judging = {
     control,
@@ -173,13 +182,10 @@ export async function gateSource(source: Source, options: GateOptions): Promise<
   const { finding, incomplete } = answerGate(source, judging, context.source);
   if (!options.stopEarly || !finding || finding.look !== null || incomplete)
     return studyOf({ ...source, unfinished: incomplete }, noteOrder(finding, source));
-  const trials = replayed(
-    { ...source, rows: selectHarnesses(rows, [control, treatment]) },
-    options.seed ?? source.seed,
-  );
+  const trials = replayed({ ...source, rows: selectArms(rows, [control, treatment]) }, options.seed ?? source.seed);
   // The stored rerun counts in a replay too, or stopping early would be a way around it.
   const atLook = (evidence: Evidence): GateFinding | null =>
-    hasGradedPair(evidence.rows, judging)
+    isGraded(evidence.rows, judging)
       ? judgeEvidence(evidence, { ...judging, rerun: freshTrials(evidence.rows, judging, source.rerun) })
       : null;
   const early = await analyseInLooks(trials, true, atLook, shouldStopGate);

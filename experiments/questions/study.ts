@@ -1,3 +1,4 @@
+import { isNamed, labelArms } from "../../analysis/compare/arm-labels.js";
 import { resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { type Allocation, meanRepeatsFor, type RepeatLook } from "../../analysis/stats/allocation.js";
@@ -6,9 +7,11 @@ import type { Boundary } from "../../analysis/stats/looks.js";
 import type { PlannedSize, SizeForecast } from "../../analysis/stats/planning.js";
 import { checkedScope, type Scope } from "../../analysis/stats/scope.js";
 import type { SkippedTask } from "../../benchmark/task.js";
+import type { Harness } from "../../harness/config/harness.js";
 import { InputError } from "../../lib/errors.js";
 import { blankRow } from "../../store/formats/results.js";
 import type { EarlierAnswer, Place, RunNotes } from "../../store/journal/records.js";
+import { settingsOf } from "../options.js";
 import { extensionsOf, markOutgrown, withAnswer } from "../results/extensions.js";
 import { type Evidence, whyUnfinished } from "../results/run-notes.js";
 import {
@@ -22,7 +25,7 @@ import {
 } from "../results/source.js";
 import { lostCallsNotice } from "../run/budget.js";
 import { type CostEstimate, estimateCost } from "../run/cost-estimate.js";
-import { type Batch, countTrials, groupsOf, type Plan } from "../run/plan.js";
+import { type Batch, countTrials, groupsOf, modelNamesOf, type Plan } from "../run/plan.js";
 import { declarePlan } from "../run/resume.js";
 import { type OpenRun, withRun } from "../run/run.js";
 import { armKey, type Spend } from "../run/run-state.js";
@@ -160,10 +163,29 @@ export function boundaryOf({ notes, unfinished }: Evidence, harnesses?: readonly
   };
 }
 
+/** What a plan's answer is about: its arms, or its harnesses where each runs on several models. */
+function plannedLabels({ arms, settings }: Plan): string[] {
+  const named = arms.map(({ harness, model }) => ({ harness: harness.name, model: model.name }));
+  return [...new Set(settings.model.length > 1 ? named.map(({ harness }) => harness) : labelArms(named))];
+}
+
+/** The labels of a question's harnesses, each of which runs on one model. */
+export function labelsOf(harnesses: readonly Harness[], options: SourceOptions): string[] {
+  const settings = settingsOf(options);
+  return labelArms(harnesses.map((one) => ({ harness: one.name, model: modelNamesOf(one, settings)[0] ?? "" })));
+}
+
+/** Harnesses that a run of ours planned, each on a model of its own, may be named without their models. */
+export function labelsIn({ arms }: Source, names: readonly string[]): string[] {
+  const named = names.map((name) => arms.filter(({ harness }) => harness === name));
+  return named.every((found) => found.length === 1) ? labelArms(named.flat()) : [...names];
+}
+
 /** The size of a plan, for a forecast. It counts the extension that running the plan would be. */
-export function plannedSize({ tasks, settings, autoRepeats, arms, state }: Plan): PlannedSize {
+export function plannedSize(plan: Plan): PlannedSize {
+  const { tasks, settings, autoRepeats, state } = plan;
   const repeats = autoRepeats ? meanRepeatsFor(tasks.length) : settings.repeats;
-  const harnesses = arms.map(({ harness }) => harness.name);
+  const harnesses = plannedLabels(plan);
   const answers = state.notes.answers?.map((answer) => ({
     ...answer,
     outgrown: answer.outgrown || tasks.length * settings.repeats > answer.size,
@@ -199,7 +221,7 @@ export function executeDesign<Finding>(
 ): Promise<Study<Finding> & Pick<Evidence, "notes">> {
   const { plan, batch } = design;
   const arms = new Set(plan.arms.map(({ harness, model }) => armKey({ harness: harness.name, model: model.name })));
-  const harnesses = [...new Set(plan.arms.map(({ harness }) => harness.name))];
+  const harnesses = plannedLabels(plan);
   const all = batch?.tasks ?? plan.tasks;
   const lastRepeat = batch?.repeats?.at(-1) ?? plan.settings.repeats;
   return withRun(plan, options, async (run) => {
@@ -283,5 +305,5 @@ export function studyOf<Finding>(source: Source, finding: Finding | null): Study
  * incomplete, as it was when it ran. In any other source that is bad input.
  */
 export function arePlanned({ arms }: Source, harnesses: readonly string[]): boolean {
-  return harnesses.every((name) => arms.some((arm) => arm.harness === name));
+  return harnesses.every((name) => arms.some((arm) => isNamed(arm, name)));
 }

@@ -1,6 +1,7 @@
 import { hasGradedPair } from "../../analysis/compare/pairs.js";
 import { forecastCompare } from "../../analysis/stats/planning.js";
 import { assessTransfer, type TransferFinding, type TransferOptions } from "../../analysis/transfer/transfer.js";
+import { ownModelOf } from "../../harness/config/harness.js";
 import { InputError } from "../../lib/errors.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
@@ -52,6 +53,12 @@ export async function designSweep(given: SweepOptions): Promise<Design<TransferF
   if (model.length < 2)
     throw new InputError(`A sweep needs a model other than ${sourceModel}. Name each with --model.`);
   const harnesses = await loadHarnesses([references.control, references.treatment], store);
+  const fixed = harnesses.find((harness) => ownModelOf(harness) !== undefined);
+  if (fixed) {
+    throw new InputError(
+      `A sweep runs both harnesses on every --model, but ${fixed.name} names its own, ${ownModelOf(fixed)}. Leave that out.`,
+    );
+  }
   const [control = "", treatment = ""] = harnesses.map(({ name }) => name);
   const plan = await planRun(harnesses, options);
   return {

@@ -3,15 +3,16 @@
  * answer, and once it has outgrown one, later answers about the same arms are held to a stricter level.
  */
 
+import { labelWithModel } from "../../analysis/compare/arm-labels.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { EarlierAnswer, RunNotes } from "../../store/journal/records.js";
 
-type Cell = Pick<TrialRow, "harness" | "task" | "repeat">;
+type Cell = Pick<TrialRow, "harness" | "model" | "task" | "repeat">;
 
 /** How many repeats of tasks these harnesses have between them. A further harness or model does not change it. */
 export function sizeOf(trials: readonly Cell[], harnesses: readonly string[]): number {
   const wanted = new Set(harnesses);
-  const own = trials.filter(({ harness }) => wanted.has(harness));
+  const own = trials.filter((trial) => wanted.has(trial.harness) || wanted.has(labelWithModel(trial)));
   return new Set(own.map(({ task, repeat }) => `${repeat} ${task}`)).size;
 }
 
@@ -38,7 +39,8 @@ export function withAnswer(
 
 /** How many times the run has grown since it gave an answer about two of these harnesses, or about any. */
 export function extensionsOf({ answers = [] }: RunNotes, harnesses?: readonly string[]): number {
-  const isRelated = (answer: EarlierAnswer): boolean =>
-    answer.harnesses.filter((harness) => harnesses?.includes(harness) ?? true).length >= 2;
+  const isAsked = (harness: string): boolean =>
+    harnesses?.some((label) => label === harness || label.startsWith(`${harness}@`)) ?? true;
+  const isRelated = (answer: EarlierAnswer): boolean => answer.harnesses.filter(isAsked).length >= 2;
   return new Set(answers.filter((answer) => answer.outgrown && isRelated(answer)).map(({ size }) => size)).size;
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { labelWithModel } from "../../analysis/compare/arm-labels.js";
 import { type Allocation, PILOT_REPEATS } from "../../analysis/stats/allocation.js";
 import { largestSize } from "../../analysis/stats/interval.js";
 import type { SkippedTask, Task } from "../../benchmark/task.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
-import { type Harness, withoutLooseFiles } from "../../harness/config/harness.js";
+import { type Harness, ownModelOf, withoutLooseFiles } from "../../harness/config/harness.js";
 import { componentsNeedingTests } from "../../harness/loop/build-agent.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { ModelSource } from "../../harness/models/model.js";
@@ -88,7 +89,20 @@ export function sandboxFor(harnesses: readonly Harness[], wanted: Settings["sand
   );
 }
 
-/** Plans every harness on every model. `unshared` names the harnesses that measure noise. */
+/** The models that a harness runs on: its own, or else those of the settings. */
+export function modelNamesOf(harness: Harness, { model }: Pick<Settings, "model">): string[] {
+  const own = ownModelOf(harness);
+  if (own !== undefined) return [own];
+  return model.length > 0 ? [...new Set(model)] : ["builtin"];
+}
+
+function requireDistinct(arms: readonly Arm[]): void {
+  const labels = arms.map(({ harness, model }) => labelWithModel({ harness: harness.name, model: model.name }));
+  const twice = labels.find((label, at) => labels.indexOf(label) < at);
+  if (twice) throw new InputError(`The arm ${twice} is named twice. To measure luck alone, use compare --noise.`);
+}
+
+/** Plans every harness on each of its models. `unshared` names the harnesses that measure noise. */
 export async function planRun(
   wanted: readonly Harness[],
   options: RunOptions & Pick<ResolveOptions, "protocols"> & { takesAuto?: boolean },
@@ -102,15 +116,23 @@ export async function planRun(
   const label = options.name === undefined ? options.reuse : undefined;
   const name = checkRunName(options.name ?? freshName());
   const onWarning = (message: string): void => warn(options, message);
-  const names = given.model.length > 0 ? [...new Set(given.model)] : ["builtin"];
+  const modelsOf = (harness: Harness): string[] => modelNamesOf(harness, given);
+  const names = [...new Set(wanted.flatMap(modelsOf))];
   const state = await readState(journalPath(given.store, name));
   const sourceOf = modelResolver({ ...given, protocols: options.protocols ?? protocolsOf(state), onWarning });
   // A run that began before a harness's loose files were hashed still leaves them out, so that its hashes match.
   const harnesses = state.header && !state.header.hashesFiles ? wanted.map(withoutLooseFiles) : wanted;
   const models = names.map(sourceOf);
+  const arms = models.flatMap((model) =>
+    harnesses
+      .filter((harness) => modelsOf(harness).includes(model.name))
+      .map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
+  );
+  requireDistinct(arms);
   const roleModels = [...new Set(harnesses.flatMap(({ content }) => roleModelsOf(content)))].map(sourceOf);
   // From the end, so that an ablation's refusal names the treatment and not a mixture.
-  for (const harness of harnesses.toReversed()) for (const model of models) checkRoleModels(harness, model, sourceOf);
+  for (const harness of harnesses.toReversed())
+    for (const model of modelsOf(harness)) checkRoleModels(harness, sourceOf(model), sourceOf);
   for (const { content } of harnesses) {
     if (given.budgetUsd !== undefined || content.limits.costUsd !== null) requireImagePrices(content, sourceOf);
   }
@@ -122,15 +144,14 @@ export async function planRun(
   const { tasks, skipped, sandbox, notices } = await (given.queue
     ? queueTasks(settings, search)
     : placeTasks(settings, ownCode, search));
-  const arms = models.flatMap((model) =>
-    harnesses.map((harness) => ({ harness, model, unshared: unshared.includes(harness.name) })),
-  );
   const trials = tasks.length * arms.length * settings.repeats;
   if (trials > LIMITS.trials)
     throw new InputError(
       `This plan has ${trials} trials, and a run holds ${LIMITS.trials} at most. Lower --repeats, or split the tasks between runs.`,
     );
   notices.push(...harnessNotices(harnesses, tasks));
+  const unused = given.model.filter((model) => !names.includes(model));
+  if (unused.length > 0) notices.push(`No arm runs on ${listed(unused)}, since each names a model of its own.`);
   let why = sandbox.why;
   if (!given.queue && !given.sandbox && settings.sandbox) why = resumed ? "as the run began" : "an agent CLI needs it";
   options.onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why });
@@ -167,11 +188,14 @@ export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
   const most = allocation ? largestSize([...allocation.values()]) : plan.settings.repeats;
   const repeats = batch.repeats ?? Array.from({ length: most }, (_, index) => index + 1);
   const siblings = plan.models.map((model) => ({ model, arms: arms.filter((arm) => arm.model === model) }));
+  // Arms on different models are in different groups, which must take turns at going first as siblings do.
+  const inSeededOrder = (task: Task, repeat: number): typeof siblings =>
+    siblings.length > 1 ? shuffled(siblings, seededRandom(plan.settings.seed, "models", task.name, repeat)) : siblings;
   return repeats.flatMap((repeat) =>
     tasks
       .filter((task) => repeat <= (allocation?.get(task.name) ?? repeat))
       .flatMap((task) =>
-        siblings
+        inSeededOrder(task, repeat)
           .filter((some) => some.arms.length > 0)
           .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
       ),

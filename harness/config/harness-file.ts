@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { agentSchema, workspacePath } from "../cli-agents/agent-config.js";
 import { limitsSchema } from "../loop/meter.js";
+import { THINKING } from "../models/model.js";
 import { workflowSchema } from "../workflow/config/format.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
 
@@ -50,6 +51,14 @@ export const harnessFileSchema = z.strictObject({
   $schema: z.string().optional(),
   extends: z.string().min(1).optional().describe("A harness's name, or a path from this folder"),
   description: z.string().optional().describe("For people: the model never sees it, and it is not hashed"),
+  model: z
+    .union([off, z.string().min(1)])
+    .optional()
+    .describe("The model that this harness runs on, in place of --model"),
+  thinking: z
+    .union([off, z.enum(THINKING)])
+    .optional()
+    .describe("The model's reasoning effort; by default, the server's own setting"),
   agent: z
     .union([off, ...agentSchema.options])
     .optional()

@@ -4,6 +4,7 @@ import type { SkillFiles } from "../cli-agents/skill-files.js";
 import type { Limits } from "../loop/meter.js";
 import type { Hook } from "../middleware/hooks.js";
 import type { Blobs } from "../programs/program.js";
+import type { Thinking } from "../models/model.js";
 import type { Script } from "../tools/script.js";
 import type { UserModule } from "./user-module.js";
 
@@ -17,6 +18,8 @@ export type MiddlewareConfig = { module: UserModule } | { settings: Record<strin
 
 /** A harness with its parents merged, its files read and its defaults filled in. A component that is off is absent. */
 export interface HarnessContent {
+  model?: string;
+  thinking?: Thinking;
   prompt?: string;
   memory?: string;
   skills: Record<string, string>;
@@ -46,6 +49,13 @@ export interface Harness {
   content: HarnessContent;
   /** Whether the harness and all its parents ship with harness-lab. */
   shipped: boolean;
+  /** The model that was named with it, as in `HARNESS@MODEL`. It is no part of the content. */
+  model?: string;
+}
+
+/** The model that a harness brings with it, if any. */
+export function ownModelOf({ model, content }: Harness): string | undefined {
+  return model ?? content.model;
 }
 
 const GROUPS = ["skills", "tools", "middleware", "hooks", "limits", "instructions", "flags", "workflow"] as const;
@@ -58,7 +68,7 @@ function identity(value: unknown): unknown {
 
 /** Each component by its key path, such as `prompt` or `middleware.output-cap`. */
 function componentsOf(content: HarnessContent): Map<string, unknown> {
-  const single = (["prompt", "memory", "agent"] as const)
+  const single = (["prompt", "memory", "agent", "model", "thinking"] as const)
     .filter((key) => content[key])
     .map((key) => [key, content[key]] as const);
   const grouped = GROUPS.flatMap((group) =>
@@ -122,7 +132,7 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
  * The harness as the first release hashed it: without a command agent's files, and without skill files unless a CLI
  * runs it.
  */
-export function withoutLooseFiles({ name, content, shipped }: Harness): Harness {
+export function withoutLooseFiles({ name, content, shipped, model }: Harness): Harness {
   const { commandFiles: _files, skillFiles, ...rest } = content;
-  return makeHarness(name, { ...rest, ...(content.agent && skillFiles && { skillFiles }) }, shipped);
+  return { ...makeHarness(name, { ...rest, ...(content.agent && skillFiles && { skillFiles }) }, shipped), model };
 }

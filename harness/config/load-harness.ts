@@ -65,6 +65,8 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
   }
   const blobs: Blobs = {};
   if (merged.agent) content.agent = await resolveAgent(merged.agent, blobs, place("agent"));
+  if (merged.model) content.model = merged.model;
+  if (merged.thinking) content.thinking = merged.thinking;
   if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
   if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);

@@ -7,6 +7,7 @@ import { LIMITS } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
 import { type DeclaredAgent, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
 import { type AgentCommand, hashCommandFiles } from "../cli-agents/command-files.js";
+import type { Thinking } from "../models/model.js";
 import { mergeWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
@@ -16,6 +17,8 @@ export type Table = Record<string, unknown>;
 
 /** The layers merged so far, with every file named by an absolute path. */
 export interface Merged {
+  model: string | false;
+  thinking: Thinking | false;
   prompt: string | false;
   memory: string | false;
   skills: Record<string, string | false>;
@@ -34,6 +37,8 @@ export interface Merged {
 type Layer = z.input<typeof harnessFileSchema>;
 
 const EMPTY: Merged = {
+  model: false,
+  thinking: false,
   prompt: false,
   memory: false,
   skills: {},
@@ -152,6 +157,8 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
   const limits = Object.entries(layer.limits ?? {}).map(([key, limit]) => [key, limit || null]);
   const merged = {
     ...parent,
+    model: layer.model ?? parent.model,
+    thinking: layer.thinking ?? parent.thinking,
     prompt: locate(layer.prompt ?? parent.prompt),
     memory: locate(layer.memory ?? parent.memory),
     skills: {

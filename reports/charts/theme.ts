@@ -1,4 +1,5 @@
 import type { Config } from "vega-lite";
+import { isNamed } from "../../analysis/compare/arm-labels.js";
 
 /**
  * An SVG cannot know the colour of the page under it, so the background is transparent and every colour is a mid-tone.
@@ -27,7 +28,11 @@ export function armColours(arms: readonly { harness: string; model: string }[]):
   const byModel = harnesses.length === 1;
   const names = byModel ? [...new Set(arms.map((arm) => arm.model))] : harnesses;
   if (names.length > ARM_COLOURS.length) return () => FIRST_ARM;
-  return (harness, model = arms[0]?.model ?? "") => ARM_COLOURS[names.indexOf(byModel ? model : harness)] ?? INK;
+  return (label, model) => {
+    const named = arms.find((arm) => arm.harness === label) ?? arms.find((arm) => isNamed(arm, label));
+    const name = byModel ? (model ?? named?.model ?? arms[0]?.model) : named?.harness;
+    return ARM_COLOURS[names.indexOf(name ?? "")] ?? INK;
+  };
 }
 
 export const THEME: Config = {

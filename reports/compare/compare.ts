@@ -29,7 +29,7 @@ import { activityText, effectChart, forkingSection, tokenUseText, verdictText, W
 import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/method.js";
 import { onSimilarText, otherScope, otherScopeCell, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
-import { detailSections, outcomeTable, settlementAdvice } from "./sections.js";
+import { detailSections, outcomeTable, priceAnswer, settlementAdvice } from "./sections.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MAX_DETAILED = 4;
@@ -86,8 +86,8 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   ];
   return finishReport(
     {
-      title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${onModel(model)}`,
-      answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
+      title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${comparisons.every((each) => each.treatmentModel === model) ? onModel(model) : ""}`,
+      answer: isSingle ? comparisonAnswer(finding) + priceAnswer(finding) : answerForSeveral(comparisons, control),
       summary: isSingle ? outcomeTable(finding) : several,
       notes: notes.filter(Boolean),
       blocks,

@@ -1,9 +1,11 @@
 import type { Comparison, ResourceRatio } from "../../analysis/compare/compare.js";
+import type { Price } from "../../analysis/compare/cost-per-solved.js";
 import { COST, type MetricKind, PASSED, SECONDS, TOKENS, TOOL_CALLS } from "../../analysis/metric.js";
 import type { Effect } from "../../analysis/stats/effect.js";
 import { deltaText, effectText, levelText, metricNoun, rangeText } from "../../analysis/stats/effect-wording.js";
+import type { Interval } from "../../analysis/stats/interval.js";
 import { inScope, SCOPE_NAMES, SCOPES } from "../../analysis/stats/scope.js";
-import { capitalised, plural, pValue, times, whole } from "../../lib/text/wording.js";
+import { capitalised, dollars, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { intervalChart } from "../charts/intervals.js";
 import { type Block, paragraph, section, type Table, table } from "../report.js";
 import { effectCells, effectChart } from "../sections/effects.js";
@@ -41,8 +43,26 @@ export function outcomeTable(comparison: Comparison): Table {
         ratioRange(found),
         kind.name === metric.name ? pValue(effect.p) : "",
       ]),
+      ...priceRows(comparison),
     ],
   };
+}
+
+function priceRows({ costPerSolved }: Comparison): string[][] {
+  if (!costPerSolved) return [];
+  const { control, treatment, ratio } = costPerSolved;
+  const prices = [control, treatment].map((price) => dollars(price?.value ?? null));
+  return [
+    ["Cost per solved task", ...prices, ...(ratio ? [times(ratio.value), ratioRange(ratio)] : [UNKNOWN, UNKNOWN]), ""],
+  ];
+}
+
+/** Arms on different models differ in price, so the pass rate alone does not say which to choose. */
+export function priceAnswer({ control, treatment, model, treatmentModel, costPerSolved }: Comparison): string {
+  if (model === treatmentModel || !costPerSolved?.ratio) return "";
+  const price = (found: Price | null): string =>
+    found ? `${dollars(found.value)} (${dollars(found.low)} to ${dollars(found.high)})` : UNKNOWN;
+  return ` A solved task costs ${price(costPerSolved.treatment)} with ${treatment}, and ${price(costPerSolved.control)} with ${control}.`;
 }
 
 /** What would settle each answer that is still open. */
@@ -100,7 +120,7 @@ function resourcesOf({ tokens, cost, latency, toolCalls }: Comparison): { kind: 
   return all.flatMap(([kind, found]) => (found ? { kind, found } : []));
 }
 
-function ratioRange({ low, high }: ResourceRatio): string {
+function ratioRange({ low, high }: Interval): string {
   return `${times(low)} to ${times(high)}`;
 }
 

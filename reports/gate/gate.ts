@@ -75,7 +75,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
   const small = findings.filter((check) => check.check === "category" && !check.effect).length;
   return finishReport(
     {
-      title: `Gate: ${finding.treatment} against ${finding.control}${onModel(finding.model)}`,
+      title: `Gate: ${finding.treatment} against ${finding.control}${finding.treatmentModel === finding.model ? onModel(finding.model) : ""}`,
       answer: answerFor(finding),
       summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
       notes: [

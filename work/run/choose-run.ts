@@ -1,4 +1,4 @@
-import { harnessFolder, loadHarnesses, resolveGitRef } from "../../experiments/harnesses.js";
+import { harnessFolder, loadHarnesses, resolveGitRef, splitModel } from "../../experiments/harnesses.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { assembleWorkflow } from "../../harness/workflow/config/assemble.js";
 import { progressOf } from "../../harness/workflow/items/progress.js";
@@ -47,9 +47,20 @@ function resumesLastRun(
   );
 }
 
+/** `--harness HARNESS@MODEL` is short for the two flags. */
+function withNamedModel(options: WorkOptions): WorkOptions {
+  const { harness, store } = workSettings(options);
+  const { reference, model } = splitModel(harness ?? "", store);
+  if (model === undefined) return options;
+  if ((options.model ?? model) !== model)
+    throw new InputError(`${harness} and --model ${options.model} name two models. Leave one out.`);
+  return { ...options, harness: reference, model };
+}
+
 /** Reads the command and the folder's state, and writes nothing. */
-export async function chooseRun(directory: string, options: WorkOptions): Promise<ChosenRun> {
+export async function chooseRun(directory: string, given: WorkOptions): Promise<ChosenRun> {
   const last = latestRun(directory);
+  const options = withNamedModel(given);
   const explicit = workSettings(options);
   const reference = explicit.harness ?? last?.harness.reference;
   if (reference === undefined)
@@ -91,7 +102,10 @@ export async function chooseRun(directory: string, options: WorkOptions): Promis
   const resumed =
     last && !explicit.fresh && resumesLastRun(directory, last, requested, explicit, endless) ? last : null;
   // A command that resumes a run or names no harness inherits the last run's settings. Any other uses only its own.
-  const settings = resumed || explicit.harness === undefined ? workSettings(options, last?.settings) : explicit;
+  const inherits = resumed || explicit.harness === undefined;
+  const settings = inherits
+    ? workSettings(options, last?.settings)
+    : workSettings({ ...options, model: options.model ?? harness.content.model });
   const record = { ...(resumed ?? requested), harness: requested.harness, settings: toRemember(settings) };
   if (record.state === "done" && !isOver) record.state = "running";
   return { record, harness, settings, vetted, unfinished: resumed || isOver ? null : last };

@@ -22,7 +22,7 @@ const DEFAULT_ATTEMPTS = 3;
 
 export const hasWorkflow = ({ workflow = {} }: HarnessContent): boolean => Object.keys(workflow).length > 0;
 
-export function assembleWorkflow({ workflow: components = {}, agent }: HarnessContent): Workflow {
+export function assembleWorkflow({ workflow: components = {}, agent, thinking }: HarnessContent): Workflow {
   const make = <Made>(key: string, definition: PartDefinition<Made>): Made | null =>
     components[key] ? definition.make(components[key]) : null;
   const makeAll = <Made>(group: string, definitions: Record<string, PartDefinition<Made>>): Map<string, Made> =>
@@ -39,7 +39,10 @@ export function assembleWorkflow({ workflow: components = {}, agent }: HarnessCo
   const names = [...briefs.values(), agenda, { roles: [agenda.doer] }, ...checks.values()].flatMap(
     ({ roles }) => roles,
   );
-  const configOf = (role: Role): RoleConfig => ({ ...(isDoer(role) && { agent }), ...roleConfig(components, role) });
+  const configOf = (role: Role): RoleConfig => {
+    const config = { ...(isDoer(role) && { agent }), ...roleConfig(components, role) };
+    return thinking && !config.agent ? { thinking, ...config } : config;
+  };
   return {
     briefs,
     agenda,
@@ -58,6 +61,8 @@ export function agentsOf(content: HarnessContent): AgentConfig[] {
 
 /** Why the workflow does not go with the rest of the harness, or null. */
 export function workflowProblem(content: HarnessContent): string | null {
+  if (content.thinking && [...assembleWorkflow(content).roles.values()].every(({ agent }) => agent))
+    return '"thinking" cannot apply, as a CLI makes its own requests. Use its "flags"';
   if (content.workflow?.["roles.worker"] && content.workflow["roles.implementer"])
     return "workflow.roles.worker and workflow.roles.implementer are two names for one role; set only one";
   for (const [role, { agent, flags, tools, thinking, maxOutputTokens }] of assembleWorkflow(content).roles) {

@@ -46,5 +46,7 @@ export function checkRoleModels(
         `requirements, plans or reviews. Pass --model PROFILE/MODEL, or set workflow.roles.${unfit[0]}.model.`,
     );
   }
+  if (harness.content.thinking && isBuiltin(defaultModel.name))
+    throw new InputError(`${harness.name} sets "thinking", which builtin does not have. Pass --model PROFILE/MODEL.`);
   for (const { agent, source } of roles) if (agent) requireTransport(source);
 }
