@@ -1,4 +1,4 @@
-/** What is likely to turn an inconclusive answer into a verdict, if the true effect is the one observed. */
+/** What is likely to turn an inconclusive answer into a verdict, if the true effect is near the one observed. */
 
 import { sum } from "simple-statistics";
 import { recordedMean } from "../compare/completeness.js";
@@ -7,7 +7,7 @@ import type { Sample } from "../compare/pairs.js";
 import type { Metric } from "../metric.js";
 import { levelAfter } from "./looks.js";
 import { criticalZ } from "./normal.js";
-import { expectedReach, leastEnough, MAX_REPEATS, plannedSpread, type Size, Z_80 } from "./power.js";
+import { expectedError, expectedReach, leastEnough, MAX_REPEATS, plannedSpread, type Size, Z_80 } from "./power.js";
 import type { Scope } from "./scope.js";
 
 export interface Settlement {
@@ -63,14 +63,16 @@ export function settlementOf(sample: Sample, metric: Metric, question: OpenQuest
   const precision = { scope, z: criticalZ(levelAfter(extensions + 1) / tests) };
   const effect = metric.scale === "relative" ? Math.log1p(delta) : delta;
   const now = { tasks: sample.pairs.length, repeats: spread.repeats };
+  // The effect that was seen is itself uncertain, so the plan allows for one that is up to a fifth harder to show.
+  const allowance = (size: number): number => Math.min(size / 5, expectedError(now, spread, precision) / 2);
 
   /** The verdict that a size gives four times in five, where the new trials move the estimate by about `drift`. */
   const likelyVerdict = (size: Size, drift: number): Settlement["aim"] | null => {
     const reach = (estimate: number): number => expectedReach(size, spread, estimate, precision);
-    const unlucky = (oneSided ? -effect : Math.abs(effect)) - Z_80 * drift;
+    const unlucky = (oneSided ? -effect : Math.abs(effect)) - allowance(Math.abs(effect)) - Z_80 * drift;
     if (unlucky > reach(unlucky)) return "difference";
     // Equivalence can be missed at either end of the interval, so each end gets half of the risk.
-    const furthest = oneSided ? Z_80 * drift - effect : Math.abs(effect) + Z_90 * drift;
+    const furthest = (oneSided ? Z_80 * drift - effect : Math.abs(effect) + Z_90 * drift) + allowance(margin);
     return furthest + reach(furthest) <= margin ? "equivalence" : null;
   };
   const withMoreTasks = (more: number): Settlement["aim"] | null => {

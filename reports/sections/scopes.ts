@@ -70,7 +70,7 @@ export function settlementText(settlement: Settlement, scope: Scope, goal: strin
 /** Joins the advice for each scope, and says what it assumes. */
 export function adviceText(advice: readonly string[]): string {
   if (advice.length === 0) return "";
-  return `${advice.join(" ")} That takes the true effect to be the one seen, and allows for the stricter test of an extended run.`;
+  return `${advice.join(" ")} That takes the true effect to be near the one seen, and allows for the stricter test of an extended run.`;
 }
 
 export function equivalenceGoal(margin: number, metric: MetricKind): string {

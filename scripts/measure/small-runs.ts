@@ -1,7 +1,7 @@
 /**
  * Prints the figures on small runs that docs/statistics.md holds. Every draw is seeded.
  *
- *   npx tsx scripts/measure/small-runs.ts TABLE [DRAWS]
+ *   npx tsx scripts/measure/small-runs.ts TABLE [DRAWS] [rates|price|advice]
  *
  * TABLE is an outcome table with at least four repeats of each task.
  */
@@ -22,7 +22,7 @@ import {
 import { completeSubmissions } from "./error-rates/splits.js";
 import { showTable } from "./error-rates/table.js";
 
-const [path = "", count = "1000"] = process.argv.slice(2);
+const [path = "", count = "1000", only] = process.argv.slice(2);
 const submissions = completeSubmissions((await readResults(path)).rows);
 const priced = withTokens(submissions);
 const draws = Number(count);
@@ -124,14 +124,11 @@ async function adviceRows(): Promise<Row[]> {
 }
 
 const sizes = TASK_COUNTS.map((tasks) => `${tasks} tasks`);
-showTable(
-  `--repeats auto, ${priced.length} submissions with tokens, ${draws} runs a cell`,
-  ["", ...sizes],
-  await targetRows(),
-);
-showTable(
-  `A drop of 10 points on 30 tasks, ${priced.length} submissions with tokens`,
-  ["Scope", "Repeats", "Found", "Tokens, in average trials"],
-  await priceRows(),
-);
-showTable("Forecasts and advice", ["", ...sizes], await adviceRows());
+const wants = (part: string): boolean => only === undefined || only === part;
+const onPriced = `${priced.length} submissions with tokens, ${draws} runs a cell`;
+if (wants("rates")) showTable(`--repeats auto: ${onPriced}`, ["", ...sizes], await targetRows());
+if (wants("price")) {
+  const headers = ["Scope", "Repeats", "Found", "Tokens, in average trials"];
+  showTable(`A drop of 10 points on 30 tasks: ${onPriced}`, headers, await priceRows());
+}
+if (wants("advice")) showTable("Forecasts and advice", ["", ...sizes], await adviceRows());

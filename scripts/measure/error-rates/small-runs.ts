@@ -136,7 +136,7 @@ const MAX_ADVISED = 1500;
 
 /**
  * How often following the advice of an inconclusive comparison gives a verdict. The advice takes the true effect to be
- * the one seen, so `asAssumed` counts only the runs in which the two are within 3 points.
+ * near the one seen, so `asAssumed` counts only the runs in which the two are within 3 points.
  */
 export async function adviceRates(submissions: Submission[], scenario: Scenario, repeats: number, scope: Scope) {
   const totals = await overRuns(submissions, scenario, async (_, random) => {

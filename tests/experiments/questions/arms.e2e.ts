@@ -5,7 +5,10 @@ import { liveSetting, prompted } from "./setting.js";
 /** Both models are the scripted endpoint's, and a token of the large one costs ten times as much. */
 async function twoModels(tasks, ability, files) {
   const { options, endpoint, ...setting } = await liveSetting(tasks, ability, files);
-  const models = { small: { prices: { input: 1000, output: 1000 } }, large: { prices: { input: 10000, output: 10000 } } };
+  const models = {
+    small: { prices: { input: 1000, output: 1000 } },
+    large: { prices: { input: 10000, output: 10000 } },
+  };
   const profiles = { lab: { baseUrl: endpoint.url, models } };
   return { ...setting, endpoint, options: { ...options, model: undefined, baseUrl: undefined, profiles } };
 }
@@ -57,7 +60,10 @@ it("splits a harness's own model and thinking as components", async () => {
 });
 
 it("refuses what it cannot apply, before any call", async () => {
-  const own = { ...prompted("new", "NEW", { thinking: "high" }), "cli/harness.json": { extends: "codex", thinking: "low" } };
+  const own = {
+    ...prompted("new", "NEW", { thinking: "high" }),
+    "cli/harness.json": { extends: "codex", thinking: "low" },
+  };
   const { options, endpoint, folder } = await twoModels(1, () => true, own);
   const ask = (more) => preview.compare({ ...options, ...more });
   await expect(ask({})).rejects.toThrow(/"thinking", which builtin does not have/);
