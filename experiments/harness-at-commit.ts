@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, rename, rm, symlink } from "node:fs/promises";
 import { basename, dirname, join, posix, relative } from "node:path";
 import { listTree, readEntries, type TreeEntry } from "../benchmark/load/git-tree.js";
 import { HARNESS_FILE } from "../harness/config/find-harness.js";
-import { cacheFolder } from "../lib/cache-folder.js";
+import { cacheFolder } from "../lib/files/cache-folder.js";
 import { codeOf, InputError, messageOf } from "../lib/errors.js";
 import { type FileEntry, writeTree } from "../lib/files/tree.js";
 import { runGit } from "../lib/git.js";

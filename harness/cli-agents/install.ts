@@ -4,8 +4,8 @@ import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promise
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress } from "node:zlib";
-import { cacheFolder } from "../../lib/cache-folder.js";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
+import { cacheFolder } from "../../lib/files/cache-folder.js";
 import { listFiles } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import type { ImageOptions } from "../sandboxes/docker/images.js";

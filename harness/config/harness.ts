@@ -3,8 +3,8 @@ import type { AgentConfig } from "../cli-agents/agent-config.js";
 import type { SkillFiles } from "../cli-agents/skill-files.js";
 import type { Limits } from "../loop/meter.js";
 import type { Hook } from "../middleware/hooks.js";
-import type { Blobs } from "../programs/program.js";
 import type { Thinking } from "../models/model.js";
+import type { Blobs } from "../programs/program.js";
 import type { Script } from "../tools/script.js";
 import type { UserModule } from "./user-module.js";
 

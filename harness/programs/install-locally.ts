@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, rm, symlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { cacheFolder } from "../../lib/cache-folder.js";
 import { codeOf } from "../../lib/errors.js";
+import { cacheFolder } from "../../lib/files/cache-folder.js";
 import { writeTree } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import { prepareOpener } from "../sandboxes/backend.js";
