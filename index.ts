@@ -57,10 +57,13 @@ export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments
 
 export { doctor } from "./experiments/doctor.js";
 export { newHarness } from "./experiments/harnesses.js";
+export { cleanUp } from "./experiments/housekeeping/clean.js";
+export { deleteRun } from "./experiments/housekeeping/delete-run.js";
 export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
 export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
 export { checkTasks } from "./experiments/tasks/check-tasks.js";
 export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
+export { listRuns } from "./reports/list-runs.js";
 export { queryStore } from "./store/database/query.js";
 
 // Reports, notebooks and the dashboard.

@@ -55,3 +55,10 @@ export async function writeTree(root: string, files: readonly FileEntry[]): Prom
     if (kind === "file") await writeFile(join(root, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
   }
 }
+
+/** The size of a file, or of all files in a folder. Links are not followed, and what is not there counts as 0. */
+export function bytesUnder(path: string): number {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats?.size ?? 0;
+  return readdirSync(path).reduce((total, name) => total + bytesUnder(join(path, name)), 0);
+}

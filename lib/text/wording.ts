@@ -43,6 +43,11 @@ export function quantity(value: number | null): string {
   return `${Number((rounded / size).toPrecision(3))}${suffix}`;
 }
 
+export function fileSize(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
+}
+
 export function dollars(value: number | null): string {
   if (value === null) return UNKNOWN;
   if (value >= 1000) return `$${whole(value)}`;

@@ -73,6 +73,10 @@ export const COMMANDS = {
     examples: ['"SELECT harness, avg(passed::INT) AS rate FROM trials GROUP BY harness"'],
   },
   report: { job: "Write the report of a stored run or a results file", examples: ["--from my-run"] },
+  runs: {
+    job: "List the stored runs with their answers, delete one, or clean up leftover images and caches",
+    examples: ["list", "delete my-run", "clean --dry-run"],
+  },
   dashboard: {
     job: "Browse the store in a browser, from results down to trajectories, or write it as one HTML file",
     examples: ["", "--out results.html --from my-run"],

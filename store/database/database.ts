@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
 import { refuseNewerFormat } from "../../lib/files/stored-files.js";
@@ -12,19 +12,23 @@ import { MIGRATIONS } from "./schema.js";
 const STORAGE_VERSION = "v1.4.0";
 /** A checkpoint rewrites the last row group, so a small one keeps a batch's cost flat as the store grows. */
 const ROW_GROUP_SIZE = 8192;
+export const WRITE_OPTIONS = `TYPE duckdb, STORAGE_VERSION '${STORAGE_VERSION}', ROW_GROUP_SIZE ${ROW_GROUP_SIZE}`;
 const LOCK_TIMEOUT_MS = 120_000;
 
 /** DuckDB's file lock belongs to the whole process, so callers within it queue on this promise. */
 let lockQueue: Promise<unknown> = Promise.resolve();
 
 async function attach(db: Connection, path: string, access: "read" | "write"): Promise<void> {
-  const options =
-    access === "read" ? "READ_ONLY" : `STORAGE_VERSION '${STORAGE_VERSION}', ROW_GROUP_SIZE ${ROW_GROUP_SIZE}`;
+  const options = access === "read" ? "TYPE duckdb, READ_ONLY" : WRITE_OPTIONS;
+  const fileId = (): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
   const deadline = Date.now() + LOCK_TIMEOUT_MS;
   for (;;) {
     try {
-      await db.run(`ATTACH ${sqlText(path)} AS store (TYPE duckdb, ${options}); USE store`);
-      return;
+      const opened = fileId();
+      await db.run(`ATTACH ${sqlText(path)} AS store (${options}); USE store`);
+      if (opened === undefined || opened === fileId()) return;
+      // A compacted copy took the file's place while it was being opened.
+      await db.run("USE memory; DETACH store");
     } catch (error) {
       const locked = /Could not set lock/.test(messageOf(error));
       if (!locked || Date.now() > deadline) {

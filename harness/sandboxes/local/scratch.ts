@@ -73,15 +73,24 @@ export async function killProcessesOf(scratch: string): Promise<void> {
   }
 }
 
-/** Removes the folders and processes of local sandboxes whose owner was killed. */
-export async function sweepScratch(): Promise<void> {
+/** The folders of this user's local sandboxes. One is `orphaned` if its owner was killed. */
+export async function scratchFolders(): Promise<{ folder: string; orphaned: boolean }[]> {
   const parent = await scratchParent();
+  const found = [];
   for (const name of await readdir(parent)) {
     const tag = SCRATCH_NAME.exec(name)?.[1];
-    if (!tag || ownerState(tag) !== "dead") continue;
+    if (!tag) continue;
     const folder = join(parent, name);
     const stats = await lstat(folder).catch(() => null);
-    if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
+    if (stats?.isDirectory() && stats.uid === process.getuid?.())
+      found.push({ folder, orphaned: ownerState(tag) === "dead" });
+  }
+  return found;
+}
+
+/** Removes the folders and processes of local sandboxes whose owner was killed. */
+export async function sweepScratch(): Promise<void> {
+  for (const { folder } of (await scratchFolders()).filter(({ orphaned }) => orphaned)) {
     await killProcessesOf(folder);
     await removeScratch(folder);
   }
