@@ -30,6 +30,15 @@ export interface TrialRow {
   path: string | null;
   /** Further columns of an imported table, by their header: other metrics, and 0/1 component columns. */
   extra: Readonly<Record<string, number | string | null>>;
+  /** Present where the rows of several runs are read together. */
+  origin?: Origin;
+}
+
+/** The run or file that a row came from. */
+export interface Origin {
+  source: string;
+  /** The source records the trials that it planned, so a task with few repeats lacks none. */
+  hasEveryRepeat: boolean;
 }
 
 /** The commonest of the counts above 0. A tie goes to the larger. */
@@ -46,7 +55,7 @@ export function usualCount(counts: readonly number[]): number {
  */
 export function withMissingRepeats(trials: TrialRow[], due: number): TrialRow[] {
   const [first] = trials;
-  if (!first || trials.length >= due) return trials;
+  if (!first || trials.length >= due || first.origin?.hasEveryRepeat) return trials;
   return trials.concat(Array<TrialRow>(due - trials.length).fill({ ...first, passed: null, reward: null }));
 }
 

@@ -50,6 +50,10 @@ const FLAGS = {
     value: "source",
     help: "read a results file or a stored run, and run no trial; --model then selects rows",
   },
+  "--control-from": {
+    value: "run",
+    help: "reuse this stored run's trials of the control, and run only the treatment; the answer is provisional",
+  },
   "--column": {
     value: "ours=theirs",
     help: "the header that holds one of our columns; repeatable",

@@ -4,6 +4,7 @@ import type { GateFinding } from "../analysis/gate/gate.js";
 import type { Ranking } from "../analysis/leaderboard/gaps.js";
 import type { Diagnosis } from "../analysis/patterns/diagnosis.js";
 import type { TransferFinding } from "../analysis/transfer/transfer.js";
+import type { WithHistory } from "../experiments/across-runs/read-arms.js";
 import { type Review, reviewCandidates } from "../experiments/candidates/review.js";
 import type { Evolution } from "../experiments/evolution/finding.js";
 import { type AblateOptions, studyAblation } from "../experiments/questions/ablate.js";
@@ -55,7 +56,7 @@ export async function ablate(options: AblateOptions): Promise<Answer<Attribution
 }
 
 /** Accept, warn or reject. `summaryPath` is short markdown for a pull request. */
-export async function gate(options: GateOptions): Promise<Answer<GateFinding> & { summaryPath: string }> {
+export async function gate(options: GateOptions): Promise<Answer<GateFinding & WithHistory> & { summaryPath: string }> {
   const answer = await publish("gate", await studyGate(options), options, gateReport);
   const summaryPath = join(dirname(answer.reportPath), "summary.md");
   const report = answer.finding ? answer.report : { ...answer.report, title: "Gate: no decision" };

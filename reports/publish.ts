@@ -2,8 +2,8 @@ import { join } from "node:path";
 import type { TrialRow } from "../analysis/rows.js";
 import { settingsOf } from "../experiments/options.js";
 import type { Study } from "../experiments/questions/study.js";
+import type { SourcesOptions } from "../experiments/results/join-sources.js";
 import { createRedactor } from "../experiments/results/redact.js";
-import type { SourceOptions } from "../experiments/results/source.js";
 import { codeOf, InputError, messageOf } from "../lib/errors.js";
 import { hashJson } from "../lib/hash.js";
 import { reportsFolder, slug } from "../store/paths.js";
@@ -22,14 +22,14 @@ const SHOWS_ROWS = ["benchmark", "diagnose"];
 const NO_ANSWER = "There is no answer, because too few trials were graded.";
 
 /** Different questions about the same results get different folders, and the same one replaces its earlier report. */
-function folderOf(question: string, { run, context }: Study<unknown>, options: SourceOptions): string {
+function folderOf(question: string, { run, context }: Study<unknown>, options: SourcesOptions): string {
   const asked = Object.fromEntries(Object.entries(options).filter(([key]) => !INCIDENTAL_OPTIONS.includes(key)));
   const leaf = options.from === undefined ? question : `${question}-${hashJson(asked).slice(0, 6)}`;
   return join(reportsFolder(settingsOf(options).store), run ?? slug(context.source), leaf);
 }
 
 /** A call of the library has no command line, so its plain options stand in for one. */
-function withCall(question: string, context: ReportContext, options: SourceOptions): ReportContext {
+function withCall(question: string, context: ReportContext, options: SourcesOptions): ReportContext {
   if (options.command) return context;
   const plain = Object.entries(options).filter(
     ([key, value]) => !INCIDENTAL_OPTIONS.includes(key) && [value].flat().every((one) => typeof one !== "object"),
@@ -42,7 +42,7 @@ function withCall(question: string, context: ReportContext, options: SourceOptio
 export async function publish<Finding>(
   question: string,
   study: Study<Finding>,
-  options: SourceOptions,
+  options: SourcesOptions,
   build: (finding: Finding, context: ReportContext, rows: TrialRow[]) => Report,
 ): Promise<Answer<Finding>> {
   const redactor = createRedactor({ ...options, store: settingsOf(options).store });

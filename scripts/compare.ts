@@ -1,6 +1,6 @@
 import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { CompareOptions } from "../index.js";
-import { command, questionFlags, verdictFlags } from "./cli/flags.js";
+import { acrossRunsFlags, command, verdictFlags } from "./cli/flags.js";
 import { main } from "./cli/main.js";
 
 const program = command("compare")
@@ -19,7 +19,7 @@ const NO_FINDING = {
   tokens: null,
 };
 
-await main<CompareOptions>(questionFlags(verdictFlags(program)), async ({ lab, options, show }) => {
+await main<CompareOptions>(acrossRunsFlags(verdictFlags(program)), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.compare(options));
   const answer = await lab.compare(options);
   return show.answer(answer, { ...(answer.finding ?? NO_FINDING), predictionErrors: answer.predictionErrors });

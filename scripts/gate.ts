@@ -1,6 +1,6 @@
 import { flag } from "../experiments/flags.js";
 import type { GateOptions } from "../index.js";
-import { command, questionFlags } from "./cli/flags.js";
+import { acrossRunsFlags, command } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("gate")
@@ -16,7 +16,7 @@ const program = command("gate")
   .option("--strict", "exit with 3 on a warning too")
   .option("--stop-early", "look five times, and stop on a pass or a fail");
 
-await main<GateOptions & { strict?: boolean }>(questionFlags(program), async ({ lab, options, show }) => {
+await main<GateOptions & { strict?: boolean }>(acrossRunsFlags(program), async ({ lab, options, show }) => {
   if (options.dryRun) return show.preview(await lab.preview.gate(options));
   const answer = await lab.gate(options);
   const finding = answer.finding ?? { decision: "warn", findings: [] };

@@ -17,7 +17,7 @@ interface Column<Value> {
   of(result: ResultRecord): Value;
 }
 
-export type RowField = Exclude<keyof TrialRow, "extra">;
+export type RowField = Exclude<keyof TrialRow, "extra" | "origin">;
 
 const hasBegun = ({ outcome }: ResultRecord): boolean => outcome.reward !== null || outcome.steps > 0;
 

@@ -14,6 +14,7 @@ import {
   TOOL_CALLS,
 } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import { provisionalWarning, ranApart } from "../stats/drift.js";
 import {
   type ArmMeans,
   checkedMargin,
@@ -90,6 +91,8 @@ export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, Bo
   /** Those with a graded trial in both arms. */
   tasks: number;
   verdict: Verdict;
+  /** Present where the arms come from different runs. */
+  provisional?: true;
   /** The effect on the chosen metric, in the chosen scope. The verdict is about this effect. */
   effect: Effect & SignFlip;
   /** Always the pass rate, whatever the metric. */
@@ -136,6 +139,7 @@ export function comparePaired(
   const completeness = completenessOf(pairing, sample, metric, precision);
   const obstacle = obstacleOf(completeness.missingShare, options.unfinished);
   const forking = forkingOf(rows, pairing.pairs);
+  const provisional = ranApart(pairing.pairs);
   const answers = inBothScopes((asked): ScopedEffect => {
     const inAsked = { ...precision, scope: asked };
     const adjustedP = correction && inScope(correction, asked);
@@ -148,7 +152,7 @@ export function comparePaired(
     );
     const needsTrials = judged.verdict === "inconclusive" && !judged.withheld && forking?.actedPairs !== 0;
     const question = { ...inAsked, delta: judged.delta, margin, extensions, tests: correction?.tests };
-    return { ...judged, toSettle: needsTrials ? settlementOf(sample, metric, question) : null };
+    return { ...judged, toSettle: needsTrials && !provisional ? settlementOf(sample, metric, question) : null };
   });
   const signFlip = (of: Sample): SignFlip => signFlipTest(differencesOf(of), seededRandom("sign-flip", seed));
   const { toSettle, ...chosen } = inScope(answers, scope);
@@ -170,6 +174,7 @@ export function comparePaired(
     ...basisOf(options),
     tasks: effect.tasks,
     verdict: effect.verdict,
+    ...(provisional && { provisional }),
     effect,
     ...answers,
     passRate,
@@ -184,6 +189,7 @@ export function comparePaired(
     forking,
     ...completeness,
     warnings: [
+      ...(provisional ? [provisionalWarning(options)] : []),
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
       ...completenessWarnings(completeness, pairing, options, metric),

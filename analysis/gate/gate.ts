@@ -15,6 +15,7 @@ import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.
 import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
 import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
+import { provisionalWarning, ranApart } from "../stats/drift.js";
 import { type ArmMeans, type Effect, type Estimate, judge, type Withheld } from "../stats/effect.js";
 import { ROUNDING } from "../stats/interval.js";
 import { type Basis, type Boundary, basisOf, boundaryWarnings, precisionOf } from "../stats/looks.js";
@@ -41,6 +42,8 @@ export interface GateFinding extends ArmNames, Completeness, Basis, BothScopes<E
   decision: "accept" | "warn" | "reject";
   /** Present where missing trials are why the decision is `warn`. */
   withheld?: Withheld;
+  /** Present where the arms come from different runs. The decision is then never `accept`. */
+  provisional?: true;
   /** Checks that the policy turns off are left out. */
   findings: GateCheck[];
   /** The control's model. */
@@ -97,7 +100,8 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
   const isDisputed = decide(first) !== decide(second) || findings.some((found) => found.unconfirmedFailure);
   const withheld = obstacle ?? (isDisputed ? "counts-disagree" : null);
   const shown = decide(findings);
-  const decision = shown === "accept" && withheld ? "warn" : shown;
+  const provisional = ranApart(pairing.pairs);
+  const decision = shown === "accept" && (withheld || provisional) ? "warn" : shown;
   const forking = forkingOf(rows, pairing.pairs);
   const tasks = sample.pairs.length;
   const answers = inBothScopes((scope) => {
@@ -112,6 +116,7 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
   return {
     decision,
     ...(decision === "warn" && withheld && { withheld }),
+    ...(provisional && { provisional }),
     findings,
     control,
     treatment,
@@ -123,11 +128,12 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
     tasks,
     effect,
     ...answers,
-    toSettle: isOpen ? settlementOf(sample, metric, question) : null,
+    toSettle: isOpen && !provisional ? settlementOf(sample, metric, question) : null,
     suspects: taskList(suspects),
     forking,
     ...completeness,
     warnings: [
+      ...(provisional ? [provisionalWarning(options)] : []),
       ...(decision === "warn" && tasks < needed ? [tooFew] : []),
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),

@@ -2,6 +2,7 @@ import { mean } from "simple-statistics";
 import { InputError } from "../../lib/errors.js";
 import { differencesOf, type Means, type Sample } from "../compare/pairs.js";
 import { direction, type Metric, type MetricKind } from "../metric.js";
+import { DRIFT, ranApart } from "./drift.js";
 import { differenceInterval, type Interval, ratioInterval } from "./interval.js";
 import { twoSidedP } from "./normal.js";
 import { repeatError, type WeightedTrials } from "./repeat-noise.js";
@@ -48,9 +49,10 @@ export interface Standard {
 
 /** The effect in either scope. Null where `estimateEffect` is. */
 export function estimateInScope(sample: Sample, metric: Metric, precision: Precision): (Estimate & ArmMeans) | null {
-  const found = estimateEffect(sample, metric, precision.z);
+  const drift = ranApart(sample.pairs) ? DRIFT : 0;
+  const found = estimateEffect(sample, metric, precision.z, drift);
   if (!found || !holdsTasksFixed(precision)) return found;
-  const error = repeatError(weightedPairs(sample, metric), metric);
+  const error = Math.hypot(repeatError(weightedPairs(sample, metric), metric), drift);
   if (metric.scale === "absolute") return { ...found, ...intervalAround(found.delta, error, precision.z) };
   return { ...found, ...ratioAround(found.delta, error, precision.z) };
 }
@@ -83,19 +85,19 @@ export function ratioAround(delta: number, error: number, z: number): Bounds {
 }
 
 /** The effect on similar tasks. Null with no tasks, or if the metric is a ratio and either arm's mean is zero. */
-export function estimateEffect(means: Means, metric: MetricKind, z: number): (Estimate & ArmMeans) | null {
+export function estimateEffect(means: Means, metric: MetricKind, z: number, drift = 0): (Estimate & ArmMeans) | null {
   const tasks = means.control.length;
   if (tasks === 0) return null;
   const arms = { tasks, control: mean(means.control), treatment: mean(means.treatment) };
-  if (metric.scale === "absolute") return { ...arms, ...estimateMean(differencesOf(means), z) };
-  const interval = ratioInterval(means.control, means.treatment, z);
+  if (metric.scale === "absolute") return { ...arms, ...estimateMean(differencesOf(means), z, 1, drift) };
+  const interval = ratioInterval(means.control, means.treatment, z, drift);
   if (!interval) return null;
   const { ratio, low, high, standardError } = interval;
   return { ...arms, delta: ratio - 1, low: low - 1, high: high - 1, zScore: Math.log(ratio) / standardError };
 }
 
-export function estimateMean(differences: number[], z: number, bound = 1): Estimate {
-  const { delta, low, high, centre, standardError } = differenceInterval(differences, z, bound);
+export function estimateMean(differences: number[], z: number, bound = 1, drift = 0): Estimate {
+  const { delta, low, high, centre, standardError } = differenceInterval(differences, z, bound, drift);
   return { tasks: differences.length, delta, low, high, zScore: centre / standardError };
 }
 

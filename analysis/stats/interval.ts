@@ -30,15 +30,15 @@ export const FEW_MOVED_TASKS = 20;
 /**
  * The mean of per-task differences, padded with one made-up task in each direction so that few or no moved tasks never
  * give a narrow interval. At one repeat of pass or fail, this is Bonett and Price's interval for paired proportions.
- * `bound` is the largest size that a difference can have.
+ * `bound` is the largest size that a difference can have, and `drift` the size of an error that all tasks share.
  */
-export function differenceInterval(differences: number[], z: number = Z_95, bound = 1): Difference {
+export function differenceInterval(differences: number[], z: number = Z_95, bound = 1, drift = 0): Difference {
   const moved = countOf(differences, (difference) => Math.abs(difference) > ROUNDING);
   const largest = largestSize(differences);
   const pad = moved < FEW_MOVED_TASKS ? Math.max(1, largest) : largest;
   const padded = differences.concat(pad, -pad);
   const centre = mean(padded);
-  const standardError = Math.sqrt(variance(padded) / padded.length);
+  const standardError = Math.sqrt(variance(padded) / padded.length + drift ** 2);
   return {
     delta: mean(differences),
     low: Math.max(-bound, centre - z * standardError),
@@ -52,13 +52,13 @@ export function differenceInterval(differences: number[], z: number = Z_95, boun
  * The ratio of two means over the same tasks, by the delta method on the log scale. It is padded as differences are,
  * because token counts have tails that a small sample has not yet seen. Null unless both means are positive.
  */
-export function ratioInterval(control: number[], treatment: number[], z: number = Z_95): Ratio | null {
+export function ratioInterval(control: number[], treatment: number[], z: number = Z_95, drift = 0): Ratio | null {
   if (control.length === 0) return null;
   const controlMean = mean(control);
   const treatmentMean = mean(treatment);
   if (!(controlMean > 0 && treatmentMean > 0)) return null;
   const influences = control.map((value, task) => (treatment[task] ?? 0) / treatmentMean - value / controlMean);
-  const standardError = influenceError(influences);
+  const standardError = Math.hypot(influenceError(influences), drift);
   const ratio = treatmentMean / controlMean;
   return { ratio, low: ratio * Math.exp(-z * standardError), high: ratio * Math.exp(z * standardError), standardError };
 }

@@ -15,10 +15,13 @@ import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
+import { readArms, type WithHistory, withHistory } from "../across-runs/read-arms.js";
+import { type StoredControlOptions, withControlArm, withStoredControl } from "../across-runs/stored-control.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
+import type { SourcesOptions } from "../results/join-sources.js";
 import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
-import type { Source, SourceOptions } from "../results/source.js";
+import type { SourceRows } from "../results/source.js";
 import { type Plan, planRun } from "../run/plan.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import {
@@ -28,15 +31,16 @@ import {
   type Design,
   labelsIn,
   labelsOf,
+  executeDesign,
   noteOrder,
   plannedSize,
   required,
   type Study,
-  study,
+  studyOf,
   type VerdictSettings,
 } from "./study.js";
 
-export interface CompareOptions extends SourceOptions, VerdictSettings {
+export interface CompareOptions extends SourcesOptions, StoredControlOptions, VerdictSettings {
   control?: string;
   /** With `from`, by default every other harness. */
   treatment?: string | string[];
@@ -47,7 +51,7 @@ export interface CompareOptions extends SourceOptions, VerdictSettings {
   stopEarly?: boolean;
 }
 
-export interface Compared extends ComparisonSet {
+export interface Compared extends ComparisonSet, WithHistory {
   pilot: PilotFinding | null;
 }
 
@@ -117,7 +121,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
   const size = plannedSize(plan);
   const settings = { control, treatments, noise, metric, margin, scope, seed };
   const pilotRepeats = Array.from({ length: Math.min(repeats, PILOT_REPEATS) }, (_, index) => index + 1);
-  return {
+  const design: Design<Compared> = {
     plan,
     notes: askedNotes("compare", { control, treatments, metric, margin, scope }),
     forecast: forecastCompare({ ...size, scope, stopEarly: size.stopEarly || stopEarly, takesAuto: true }),
@@ -135,6 +139,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
       return { ...found, pilot: assessPilot(evidence.rows, { ...settings, ...compared, ...size }) };
     },
   };
+  return withStoredControl(design, options);
 }
 
 /** The other harnesses on the control's model, with those that can be compared with it first. */
@@ -154,7 +159,7 @@ function everyOther(allRows: readonly TrialRow[], control: string): string[] {
 }
 
 /** The treatments that the run was asked about, in its order, and then any others. */
-function defaultTreatments({ rows, notes }: Source, control: string): string[] {
+function defaultTreatments({ rows, notes }: SourceRows, control: string): string[] {
   const asked = askedOf(notes, "compare");
   const first = asked.control === control ? (asked.treatments ?? []) : [];
   const hasNoTrial = first.length > 0 && !rows.some((row) => isNamed(row, control));
@@ -162,7 +167,8 @@ function defaultTreatments({ rows, notes }: Source, control: string): string[] {
 }
 
 /** Options that are not given are those that the run was asked with. */
-export async function compareSource(source: Source, options: CompareOptions): Promise<Compared | null> {
+export async function compareSource(read: SourceRows, options: CompareOptions): Promise<Compared | null> {
+  const source = withControlArm(read);
   const { rows, notes, arms } = source;
   const asked = askedOf(notes, "compare");
   const {
@@ -199,10 +205,9 @@ export async function compareSource(source: Source, options: CompareOptions): Pr
   return withoutPilot(await analyseInLooks(trials, true, answer, shouldStopCompare));
 }
 
-export function studyCompare(options: CompareOptions): Promise<Study<Compared>> {
-  return study(
-    options,
-    (source) => compareSource(source, options),
-    () => designCompare(options),
-  );
+export async function studyCompare(options: CompareOptions): Promise<Study<Compared>> {
+  if (options.from === undefined) return executeDesign(await designCompare(options), options);
+  const read = await readArms(options);
+  const found = await compareSource(read.source, { ...options, control: read.control, treatment: read.treatments });
+  return studyOf(read.source, withHistory(found, read));
 }

@@ -3,7 +3,8 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { seedFrom } from "../../lib/random.js";
 import { plural } from "../../lib/text/wording.js";
 import { journalPath } from "../../store/paths.js";
-import { rerunName, type SourceOptions } from "../results/source.js";
+import type { RunOptions } from "../options.js";
+import { rerunName } from "../results/source.js";
 import { budgetLeft } from "../run/budget.js";
 import { type Plan, warn } from "../run/plan.js";
 import { readState, type Spend } from "../run/run-state.js";
@@ -12,7 +13,8 @@ import { executeDesign } from "./study.js";
 /** The tasks that a gate reruns, given its finding without any rerun. */
 export function tasksToRerun(rows: readonly TrialRow[], finding: GateFinding): string[] {
   const isSettled = finding.decision === "reject" || finding.policy.previouslyPassing === "off";
-  return isSettled ? [] : suspectTasks(rows, finding);
+  // Fresh trials of the control are what a provisional gate does without.
+  return isSettled || finding.provisional ? [] : suspectTasks(rows, finding);
 }
 
 /**
@@ -23,7 +25,7 @@ export async function rerunSuspects(
   plan: Plan,
   suspects: readonly string[],
   { repeats, spent }: { repeats: number; spent: Spend | null },
-  options: SourceOptions,
+  options: RunOptions,
 ): Promise<Spend | null> {
   const name = rerunName(plan.name);
   warn(

@@ -10,10 +10,18 @@ import { differingComponents, type Harness } from "../../harness/config/harness.
 import { InputError } from "../../lib/errors.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { listed } from "../../lib/text/wording.js";
+import { readArms, type WithHistory, withHistory } from "../across-runs/read-arms.js";
+import {
+  type StoredControlOptions,
+  withControlArm,
+  withControlRows,
+  withStoredControl,
+} from "../across-runs/stored-control.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
+import type { SourcesOptions } from "../results/join-sources.js";
 import { askedNotes, askedOf, type Evidence, type Rerun, scopeAskedOf } from "../results/run-notes.js";
-import { readRerun, readSource, type Source, type SourceOptions } from "../results/source.js";
+import { readRerun, type SourceRows } from "../results/source.js";
 import { planRun, warn } from "../run/plan.js";
 import { totalSpend } from "../run/run-state.js";
 import { requireOneModel } from "./compare.js";
@@ -35,7 +43,7 @@ import {
   studyOf,
 } from "./study.js";
 
-export interface GateOptions extends SourceOptions {
+export interface GateOptions extends SourcesOptions, StoredControlOptions {
   control?: string;
   treatment?: string;
   /** With `base`, in place of the two harnesses: a shipped CLI, given the repository's instruction files and skills. */
@@ -90,7 +98,7 @@ function lacksRerun(evidence: Evidence, judging: Judging, rerun: Rerun | undefin
 
 /** The one answer of a gate, for the live command, `--from` and the dashboard. It adds its caveats to `context`. */
 function answerGate(
-  evidence: Evidence & Pick<Source, "context" | "rerun">,
+  evidence: Evidence & Pick<SourceRows, "context" | "rerun">,
   judging: Judging,
   run: string,
 ): Pick<Study<GateFinding>, "finding" | "incomplete"> {
@@ -144,7 +152,7 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
   const plan = await planRun(harnesses, { ...options, takesAuto: true });
   requireOneModel(plan, "gate");
   const size = plannedSize(plan);
-  return {
+  const design: Design<GateFinding> = {
     plan,
     notes: { ...askedNotes("gate", { control, treatments: [treatment], metric, scope }), policy },
     forecast: forecastGate({ ...size, scope, stopEarly: size.stopEarly || stopEarly, takesAuto: true }, policy),
@@ -156,10 +164,12 @@ export async function designGate(options: GateOptions): Promise<Design<GateFindi
         shouldStopGate,
       ),
   };
+  return withStoredControl(design, options);
 }
 
 /** Options that are not given are those that the run was gated with. */
-export async function gateSource(source: Source, options: GateOptions): Promise<Study<GateFinding>> {
+export async function gateSource(read: SourceRows, options: GateOptions): Promise<Study<GateFinding>> {
+  const source = withControlArm(read);
   const { rows, notes, context } = source;
   if (options.agent !== undefined || options.base !== undefined)
     throw new InputError("--agent and --base run new trials. With --from, name the arms by --control and --treatment.");
@@ -192,12 +202,21 @@ export async function gateSource(source: Source, options: GateOptions): Promise<
   return studyOf(source, noteOrder(early, source));
 }
 
-export async function studyGate(options: GateOptions): Promise<Study<GateFinding>> {
-  if (options.from !== undefined) return gateSource(await readSource(options.from, options), options);
+async function gateStored(options: GateOptions): Promise<Study<GateFinding & WithHistory>> {
+  const read = await readArms(options);
+  const { source, control, treatments } = read;
+  if (treatments.length > 1)
+    throw new InputError(`A gate judges one treatment. Choose among ${listed(treatments)} with --treatment.`);
+  const gated = await gateSource(source, { ...options, control, treatment: treatments[0] });
+  return { ...gated, finding: withHistory(gated.finding, read) };
+}
+
+export async function studyGate(options: GateOptions): Promise<Study<GateFinding & WithHistory>> {
+  if (options.from !== undefined) return gateStored(options);
   const design = await designGate(options);
   const { plan } = design;
   if (design.forecast) warn(options, design.forecast.message);
-  const first = await executeDesign(design, options);
+  const first = withControlRows(await executeDesign(design, options));
   const { finding, rows, notes, context } = first;
   if (!finding) return first;
   const { control, treatment, policy, scope } = finding;

@@ -1,7 +1,9 @@
 import { judgeGaps, type Ranking } from "../../analysis/leaderboard/gaps.js";
+import type { TrialRow } from "../../analysis/rows.js";
 import { InputError } from "../../lib/errors.js";
+import { joinSources, readSources } from "../results/join-sources.js";
 import type { Evidence } from "../results/run-notes.js";
-import { readSource, type Source, strictestOf } from "../results/source.js";
+import type { Source } from "../results/source.js";
 import { armKey } from "../run/run-state.js";
 import { type BenchmarkOptions, designBenchmark } from "./benchmark.js";
 import { boundaryOf, checkVerdictSettings, executeDesign, type Study, studyOf } from "./study.js";
@@ -13,23 +15,14 @@ export interface LeaderboardOptions extends Omit<BenchmarkOptions, "from"> {
 }
 
 /** An arm that is in several sources stays several arms: nothing says that they ran the same harness. */
-function joined(sources: Source[]): Evidence & Pick<Source, "context"> {
+function labelledRows(sources: Source[]): TrialRow[] {
   const arms = sources.map(({ rows }) => new Set(rows.map(armKey)));
   const names = sources.map(({ context }) => context.source);
-  const rows = sources.flatMap((source, at) => {
+  return sources.flatMap((source, at) => {
     const name = new Set(names).size === names.length ? names[at] : `source ${at + 1}`;
     const isShared = (key: string): boolean => arms.some((keys, other) => other !== at && keys.has(key));
     return source.rows.map((row) => (isShared(armKey(row)) ? { ...row, harness: `${row.harness} (${name})` } : row));
   });
-  const all = sources.flatMap(({ context }) => context.facts.map((fact) => ({ fact, source: context.source })));
-  const facts = new Map(
-    all.map(({ fact: [name, value], source }) => {
-      const differs = all.some(({ fact }) => fact[0] === name && fact[1] !== value);
-      return [differs ? `${name} (${source})` : name, value];
-    }),
-  );
-  const notices = sources.flatMap(({ context }) => context.notices);
-  return { ...strictestOf(sources), rows, context: { source: names.join(", "), notices, facts: [...facts] } };
 }
 
 /**
@@ -43,11 +36,10 @@ export function answerLeaderboard(evidence: Evidence, metric: string | undefined
 }
 
 export async function studyLeaderboard({ from, ...options }: LeaderboardOptions): Promise<Study<Ranking>> {
-  const sources: Source[] = [];
-  for (const one of new Set([from ?? []].flat())) sources.push(await readSource(one, options));
+  const sources = await readSources({ ...options, from });
   const [first, second] = sources;
   if (second) {
-    const all = joined(sources);
+    const all = joinSources(sources, labelledRows(sources));
     const { rows, context, unfinished } = all;
     const finding = answerLeaderboard(all, options.metric, false);
     return { finding, rows, context, run: null, incomplete: unfinished, spend: null, skipped: [] };

@@ -11,7 +11,7 @@ import type { Harness } from "../../harness/config/harness.js";
 import { InputError } from "../../lib/errors.js";
 import { blankRow } from "../../store/formats/results.js";
 import type { EarlierAnswer, Place, RunNotes } from "../../store/journal/records.js";
-import { settingsOf } from "../options.js";
+import { type RunOptions, settingsOf } from "../options.js";
 import { extensionsOf, markOutgrown, withAnswer } from "../results/extensions.js";
 import { type Evidence, whyUnfinished } from "../results/run-notes.js";
 import {
@@ -22,6 +22,7 @@ import {
   runProvenance,
   type Source,
   type SourceOptions,
+  type SourceRows,
 } from "../results/source.js";
 import { lostCallsNotice } from "../run/budget.js";
 import { type CostEstimate, estimateCost } from "../run/cost-estimate.js";
@@ -164,8 +165,9 @@ export function boundaryOf({ notes, unfinished }: Evidence, harnesses?: readonly
 }
 
 /** What a plan's answer is about: its arms, or its harnesses where each runs on several models. */
-function plannedLabels({ arms, settings }: Plan): string[] {
+function plannedLabels({ arms, settings, storedControl }: Plan): string[] {
   const named = arms.map(({ harness, model }) => ({ harness: harness.name, model: model.name }));
+  if (storedControl) named.push({ harness: storedControl.harness, model: storedControl.model });
   return [...new Set(settings.model.length > 1 ? named.map(({ harness }) => harness) : labelArms(named))];
 }
 
@@ -176,7 +178,7 @@ export function labelsOf(harnesses: readonly Harness[], options: SourceOptions):
 }
 
 /** Harnesses that a run of ours planned, each on a model of its own, may be named without their models. */
-export function labelsIn({ arms }: Source, names: readonly string[]): string[] {
+export function labelsIn({ arms }: SourceRows, names: readonly string[]): string[] {
   const named = names.map((name) => arms.filter(({ harness }) => harness === name));
   return named.every((found) => found.length === 1) ? labelArms(named.flat()) : [...names];
 }
@@ -194,11 +196,12 @@ export function plannedSize(plan: Plan): PlannedSize {
 }
 
 /** Our runs interleave their arms. Other tools seldom do, and an answer on these tasks then says what that risks. */
-export function noteOrder<Finding extends { onTheseTasks: Judgement; warnings: string[] } | null>(
+export function noteOrder<Finding extends { onTheseTasks: Judgement; warnings: string[]; provisional?: true } | null>(
   finding: Finding,
   { arms }: Pick<Source, "arms">,
 ): Finding {
-  if (!finding || arms.length > 0 || finding.onTheseTasks.verdict === "inconclusive") return finding;
+  if (!finding || finding.provisional || arms.length > 0 || finding.onTheseTasks.verdict === "inconclusive")
+    return finding;
   const caveat =
     "The answer on these tasks assumes that the arms ran interleaved. These results were imported, so a model that drifted between the arms would look like an effect.";
   return { ...finding, warnings: [...finding.warnings, caveat] };
@@ -217,7 +220,7 @@ function partNotice(run: string, counted: number, stored: number): string {
 /** Plan, run what is not yet stored, read rows, analyse. A run may hold more than this plan; only the plan's rows count. */
 export function executeDesign<Finding>(
   design: Design<Finding>,
-  options: SourceOptions,
+  options: RunOptions,
 ): Promise<Study<Finding> & Pick<Evidence, "notes">> {
   const { plan, batch } = design;
   const arms = new Set(plan.arms.map(({ harness, model }) => armKey({ harness: harness.name, model: model.name })));
@@ -292,7 +295,7 @@ export async function study<Finding>(
 }
 
 /** An answer from results that exist. It is incomplete where the run that made them was. */
-export function studyOf<Finding>(source: Source, finding: Finding | null): Study<Finding> {
+export function studyOf<Finding>(source: SourceRows, finding: Finding | null): Study<Finding> {
   const { rows, context, stored, arms, unfinished } = source;
   const nothingGraded = finding === null || (arms.length > 0 && rows.every((row) => row.passed === null));
   const incomplete = unfinished ?? (nothingGraded ? whyNoAnswer(rows) : null);
@@ -304,6 +307,6 @@ export function studyOf<Finding>(source: Source, finding: Finding | null): Study
  * Whether these harnesses are arms that a run of ours planned. If they have too few graded trials, the run is then
  * incomplete, as it was when it ran. In any other source that is bad input.
  */
-export function arePlanned({ arms }: Source, harnesses: readonly string[]): boolean {
+export function arePlanned({ arms }: SourceRows, harnesses: readonly string[]): boolean {
   return harnesses.every((name) => arms.some((arm) => isNamed(arm, name)));
 }

@@ -12,7 +12,7 @@ import { slug } from "../../store/paths.js";
 import { readTrialDetails } from "../../store/stored-runs.js";
 import { settingsOf } from "../options.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
-import { exportedRunOf, readSource, type Source, type SourceOptions } from "./source.js";
+import { exportedRunOf, harnessHashOf, readSource, type Source, type SourceOptions } from "./source.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 
 export interface ExportOptions extends SourceOptions {
@@ -35,12 +35,6 @@ async function detailsOf(source: Source, store: string): Promise<Details> {
     details.set(trial, { started_at: startedAt, tests_passed: testsPassed, tests_failed: testsFailed });
   }
   return details;
-}
-
-/** The hash of a trial's harness, by which `import` keeps apart two harnesses that have one label. */
-function harnessHashOf({ stored }: Source, row: TrialRow): string | undefined {
-  const own = stored?.arms.find(({ harness }) => harness === row.harness)?.harnessHash;
-  return own ?? row.extra.harness_hash?.toString();
 }
 
 function recordOf(source: Source, { trial, row }: SourceTrial, details: Details): Record<string, Scalar> {

@@ -42,10 +42,11 @@ interface RunMetadata extends Omit<Evidence, "rows"> {
   rerun?: Rerun;
 }
 
-export type Source = RunMetadata & { rows: TrialRow[]; context: Provenance } & (
-    | { stored: StoredRun; results?: undefined }
-    | { stored?: undefined; results: Results }
-  );
+/** What a question needs of a source. Several sources that were joined have it too. */
+export type SourceRows = RunMetadata & { rows: TrialRow[]; context: Provenance; stored?: StoredRun };
+
+export type Source = SourceRows &
+  ({ stored: StoredRun; results?: undefined } | { stored?: undefined; results: Results });
 
 const MAX_WARNINGS = 10;
 
@@ -181,6 +182,12 @@ function orderedRows(rows: TrialRow[], { arms }: RunMetadata): TrialRow[] {
   return arms.length > 0 ? inPlanOrder(rows, arms.map(armKey)) : rows;
 }
 
+/** The hash of a trial's harness, by which `import` keeps apart two harnesses that have one label. */
+export function harnessHashOf({ stored }: Source, row: TrialRow): string | undefined {
+  const own = stored?.arms.find(({ harness }) => harness === row.harness)?.harnessHash;
+  return own ?? row.extra.harness_hash?.toString();
+}
+
 export function runNotices({ notes, unfinished }: Omit<Evidence, "rows">): string[] {
   return [...(unfinished ? [`Unfinished: ${unfinished}`] : []), ...(notes.notices ?? [])];
 }
@@ -206,7 +213,8 @@ export function sourceOfRun(run: StoredRun, models: readonly string[] = [], comm
 
 /** Reads the rows that `from` names. It stores nothing. */
 export async function readSource(from: string, options: SourceOptions = {}): Promise<Source> {
-  if (Array.isArray(from)) throw new InputError("This question reads one source. Only a leaderboard takes several.");
+  if (Array.isArray(from))
+    throw new InputError("This question reads one source. Only compare, gate and leaderboard take several.");
   const { store, model } = settingsOf(options);
   const results = await readFileOrRun(from, store, options);
   if ("kind" in results) {

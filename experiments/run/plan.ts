@@ -45,6 +45,8 @@ export interface Plan {
   sandbox: SandboxChoice | typeof ON_WORKERS;
   /** The run as it was stored when the plan was made. */
   state: RunState;
+  /** The control, where it is taken from another run and is not among `arms`. */
+  storedControl?: { run: string; harness: string; model: string; state: RunState };
   /** Caveats for the report. */
   notices: string[];
 }

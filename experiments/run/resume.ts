@@ -15,7 +15,7 @@ import type { Plan } from "./plan.js";
 import { armKey, type RunState } from "./run-state.js";
 import type { Arm } from "./sibling-group.js";
 
-function armRecord({ harness, model }: Arm, { sourceOf }: Plan): ArmRecord {
+export function armRecord({ harness, model }: Arm, { sourceOf }: Plan): ArmRecord {
   const roleModels = roleModelsOf(harness.content).map((name) => [name, sourceOf(name).settings]);
   return {
     type: "arm",
@@ -31,22 +31,24 @@ function armRecord({ harness, model }: Arm, { sourceOf }: Plan): ArmRecord {
   };
 }
 
-function differingKeys(a: Record<string, unknown>, b: Record<string, unknown>): string {
-  return [...new Set([...Object.keys(a), ...Object.keys(b)])]
-    .filter((key) => canonicalJson(a[key]) !== canonicalJson(b[key]))
-    .join(", ");
+export function differingKeys(a: Record<string, unknown>, b: Record<string, unknown>): string[] {
+  return [...new Set([...Object.keys(a), ...Object.keys(b)])].filter(
+    (key) => canonicalJson(a[key]) !== canonicalJson(b[key]),
+  );
 }
 
-function armChanges(arm: ArmRecord, state: RunState): string[] {
+export function armChanges(arm: ArmRecord, state: Pick<RunState, "arms">): string[] {
   return [...state.arms.values()].flatMap((stored) => [
     ...(stored.harness === arm.harness && stored.harnessHash !== arm.harnessHash
-      ? [`the harness ${arm.harness} has changed (${differingKeys(stored.content, arm.content)})`]
+      ? [`the harness ${arm.harness} has changed (${differingKeys(stored.content, arm.content).join(", ")})`]
       : []),
     ...(stored.model === arm.model && stored.modelHash !== arm.modelHash
-      ? [`the settings of ${arm.model} have changed (${differingKeys(stored.modelSettings, arm.modelSettings)})`]
+      ? [
+          `the settings of ${arm.model} have changed (${differingKeys(stored.modelSettings, arm.modelSettings).join(", ")})`,
+        ]
       : []),
     ...Object.entries(arm.roleModels ?? {}).flatMap(([name, settings]) => {
-      const keys = differingKeys(stored.roleModels?.[name] ?? settings, settings);
+      const keys = differingKeys(stored.roleModels?.[name] ?? settings, settings).join(", ");
       return keys ? [`the settings of ${name} have changed (${keys})`] : [];
     }),
   ]);
@@ -60,6 +62,39 @@ function taskChanges(task: TaskRecord, stored: TaskRecord | undefined): string[]
 function networkChanges({ network: before }: RunRecord, { network: now }: RunRecord): string[] {
   if (before === undefined || now === undefined || before === now) return [];
   return [before === null ? "it began without --network" : `it began with --network ${before}`];
+}
+
+function someOf(changes: readonly string[]): string {
+  const more = changes.length > 5 ? `; and ${changes.length - 5} more changes` : "";
+  return `${changes.slice(0, 5).join("; ")}${more}`;
+}
+
+/** Throws if anything stands in the way of taking a control from `run`. */
+export function requireSameControl(run: string, changes: readonly string[]): void {
+  if (changes.length === 0) return;
+  throw new InputError(
+    `The control cannot be taken from "${run}": ${someOf(changes)}. Undo that, or leave out --control-from.`,
+  );
+}
+
+/** How the sandbox, the network and the tasks differ from those of a stored run. */
+function environmentChanges(header: RunRecord, tasks: readonly TaskRecord[], state: RunState): string[] {
+  const stored = state.header ?? header;
+  // Each worker chooses its sandbox, and each of its results says which.
+  const samePlace = stored.sandbox === header.sandbox || [stored.sandbox, header.sandbox].includes("workers");
+  return [
+    ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
+    ...networkChanges(stored, header),
+    ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),
+  ];
+}
+
+/** A control that is run later than its treatment must not pass for one that ran beside it. */
+function controlChanges({ storedControl: now }: Plan, { notes, trials }: RunState): string[] {
+  const before = notes.storedControl;
+  if (!before) return now && trials.size > 0 ? ["it began without --control-from"] : [];
+  const isSame = before.run === now?.run && before.harness === now.harness;
+  return isSame ? [] : [`it began with --control ${before.harness} --control-from ${before.run}`];
 }
 
 /**
@@ -85,23 +120,21 @@ export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<str
   const tasks = plan.tasks.map(
     ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
   );
-  // Each worker chooses its sandbox, and each of its results says which.
-  const samePlace = stored.sandbox === header.sandbox || [stored.sandbox, header.sandbox].includes("workers");
+  const { storedControl } = plan;
+  if (storedControl) requireSameControl(storedControl.run, environmentChanges(header, tasks, storedControl.state));
   const models = [...plan.models, ...plan.roleModels];
   const endpoints = { ...state.notes.endpoints, ...endpointsOf(models) };
   const changes = [
     ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
     ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
-    ...(samePlace ? [] : [`it began with --sandbox ${stored.sandbox}`]),
-    ...networkChanges(stored, header),
+    ...controlChanges(plan, state),
     ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
     ...(plan.settings.sameModel ? [] : movedModels(state.notes, models).map(describeMove)),
-    ...(samePlace ? tasks.flatMap((task) => taskChanges(task, state.tasks.get(task.task))) : []),
+    ...environmentChanges(header, tasks, state),
   ];
   if (changes.length > 0) {
-    const more = changes.length > 5 ? `; and ${changes.length - 5} more changes` : "";
     throw new InputError(
-      `The run "${plan.name}" cannot be resumed: ${changes.slice(0, 5).join("; ")}${more}. Undo that, or choose another --name.`,
+      `The run "${plan.name}" cannot be resumed: ${someOf(changes)}. Undo that, or choose another --name.`,
     );
   }
   const hasNewEndpoint = canonicalJson(endpoints) !== canonicalJson(state.notes.endpoints ?? {});

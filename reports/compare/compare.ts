@@ -10,6 +10,7 @@ import {
   sizeText,
 } from "../../analysis/stats/effect-wording.js";
 import { inScope, SCOPE_NAMES, type Scope } from "../../analysis/stats/scope.js";
+import type { WithHistory } from "../../experiments/across-runs/read-arms.js";
 import { groupBy } from "../../lib/collections.js";
 import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { type ArmColour, armColours, INK } from "../charts/theme.js";
@@ -26,6 +27,7 @@ import {
   withoutEmptyColumns,
 } from "../report.js";
 import { activityText, effectChart, forkingSection, tokenUseText, verdictText, WITHHELD } from "../sections/effects.js";
+import { historySections, markProvisional } from "../sections/history.js";
 import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/method.js";
 import { onSimilarText, otherScope, otherScopeCell, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
@@ -54,7 +56,7 @@ function scopeNote({ scope, onTheseTasks, onSimilarTasks }: Comparison): string 
   return `The table and the verdict are about ${SCOPE_NAMES[scope]}. --scope ${otherScope(scope)} changes that.`;
 }
 
-export function compareReport(finding: Comparison | ComparisonSet, context: ReportContext): Report {
+export function compareReport(finding: (Comparison | ComparisonSet) & WithHistory, context: ReportContext): Report {
   const { comparisons, noiseFloor, leaderboard } =
     "comparisons" in finding ? finding : { comparisons: [finding], noiseFloor: null, leaderboard: null };
   const { control, treatment, model, metric } = finding;
@@ -64,6 +66,7 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   const overview = overviewChart(finding, comparisons, noiseFloor, colourOf);
   const several = treatmentTable(comparisons);
   const blocks: Block[] = [
+    ...historySections(finding.history),
     ...(isSingle
       ? []
       : section("Treatments", [
@@ -87,7 +90,10 @@ export function compareReport(finding: Comparison | ComparisonSet, context: Repo
   return finishReport(
     {
       title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${comparisons.every((each) => each.treatmentModel === model) ? onModel(model) : ""}`,
-      answer: isSingle ? comparisonAnswer(finding) + priceAnswer(finding) : answerForSeveral(comparisons, control),
+      answer: markProvisional(
+        isSingle ? comparisonAnswer(finding) + priceAnswer(finding) : answerForSeveral(comparisons, control),
+        comparisons,
+      ),
       summary: isSingle ? outcomeTable(finding) : several,
       notes: notes.filter(Boolean),
       blocks,

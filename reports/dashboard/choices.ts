@@ -29,7 +29,8 @@ export function choice(key: keyof Asking, label: string, options: string[], ...w
  * Throws if a harness or model that was asked for is not in the run. A name that is in the run may still be replaced by
  * a default, as when the user switches to a model that the harness did not run on.
  */
-export function checkNames({ arms }: RunView, { control, treatment, model }: Asking): void {
+export function checkNames(runView: RunView, { control, treatment, model }: Asking): void {
+  const arms = comparableArms(runView);
   const asked = [["harness", control] as const, ["harness", treatment] as const, ["model", model] as const];
   for (const [kind, name] of asked) {
     const known = distinct(arms.map((arm) => arm[kind]));
@@ -39,7 +40,7 @@ export function checkNames({ arms }: RunView, { control, treatment, model }: Ask
 }
 
 /** Each model's harnesses, for the models that have two or more. Those with the most come first. */
-function harnessesByModel(arms: readonly ArmInfo[]): Map<string, string[]> {
+function harnessesByModel(arms: readonly Pick<ArmInfo, "harness" | "model">[]): Map<string, string[]> {
   const all = Array.from(
     groupBy(arms, ({ model }) => model),
     ([model, own]): [string, string[]] => [model, own.map(({ harness }) => harness)],
@@ -47,11 +48,16 @@ function harnessesByModel(arms: readonly ArmInfo[]): Map<string, string[]> {
   return new Map(all.filter(([, own]) => own.length > 1).sort(([, a], [, b]) => b.length - a.length));
 }
 
+/** The arms that can be compared: the run's own, and a control that it took from another run. */
+function comparableArms({ arms, notes }: RunView): Pick<ArmInfo, "harness" | "model">[] {
+  return notes.storedControl ? [notes.storedControl, ...arms] : arms;
+}
+
 /** The model, the control and the treatment. In a comparison, every other harness can be the treatment at once. */
-export function pairChoices({ arms, notes }: RunView, asking: Asking, question: Question): [Choice, Choice, Choice] {
-  const asked = askedOf(notes, question);
+export function pairChoices(runView: RunView, asking: Asking, question: Question): [Choice, Choice, Choice] {
+  const asked = askedOf(runView.notes, question);
   const several = question === "compare";
-  const byModel = harnessesByModel(arms);
+  const byModel = harnessesByModel(comparableArms(runView));
   const having = (...names: (string | undefined)[]): string | undefined =>
     names.some(Boolean)
       ? [asked.sourceModel ?? "", ...byModel.keys()].find((model) =>
@@ -158,7 +164,7 @@ export function scopeChoice({ notes }: RunView, asking: Asking, question: Questi
 export function viewsOf(runView: RunView): RunPage["views"] {
   const { arms, run } = runView;
   const unless = (applies: boolean, why: string): string | null => (applies ? null : why);
-  const paired = harnessesByModel(arms).size > 0;
+  const paired = harnessesByModel(comparableArms(runView)).size > 0;
   const needsPair = (command: string): string =>
     `This run has no two harnesses on one model. The ${command} command, with --control and --treatment, makes such a run.`;
   return {

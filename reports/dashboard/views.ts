@@ -138,7 +138,8 @@ const gate: Question = async (runView, asking, view) => {
   const finding = required(study.finding);
   return {
     report: gateReport(finding, study.context),
-    findings: gateLinks(runView, source.rows, finding, rerun && runViewOf(rerun)),
+    // A stored control's trials are in another run, so there is no pair to open.
+    findings: finding.provisional ? [] : gateLinks(runView, source.rows, finding, rerun && runViewOf(rerun)),
     choices: [control, treatment, model, metric, scope],
   };
 };

@@ -4,9 +4,11 @@ import { COST } from "../../analysis/metric.js";
 import type { Verdict } from "../../analysis/stats/effect.js";
 import { effectText, metricNoun, sizeText } from "../../analysis/stats/effect-wording.js";
 import { ROUNDING } from "../../analysis/stats/interval.js";
+import type { WithHistory } from "../../experiments/across-runs/read-arms.js";
 import { listed, plural, UNKNOWN } from "../../lib/text/wording.js";
 import { finishReport, paragraph, type Report, type ReportContext, section, table } from "../report.js";
 import { activityText, effectChart, forkingSection, tokenUseText, WITHHELD } from "../sections/effects.js";
+import { historySections, markProvisional } from "../sections/history.js";
 import { pairing, scopes, UNGRADED } from "../sections/method.js";
 import { adviceText, otherScope, otherScopeText, settlementText, taskCountIn } from "../sections/scopes.js";
 import { onModel } from "../text.js";
@@ -21,7 +23,7 @@ const CHECK_NAMES = {
 };
 const VERDICTS: Record<GateCheck["result"], Verdict> = { pass: "better", fail: "worse", unclear: "inconclusive" };
 
-export function gateReport(finding: GateFinding, context: ReportContext): Report {
+export function gateReport(finding: GateFinding & WithHistory, context: ReportContext): Report {
   const { findings, metric, policy, suspects, forking } = finding;
   // Failures first, so that no cut hides one.
   const checks = findings.toSorted((a, b) => urgency(a) - urgency(b));
@@ -62,6 +64,7 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
             { kind: "list", items: suspects.names },
           ],
     ),
+    ...historySections(finding.history),
     ...forkingSection(forking ? [tokenUseText(forking), `The change acted in ${activityText(forking)}.`] : []),
     ...section("Policy", [{ kind: "code", language: "json", text: JSON.stringify(policy, null, 2) }]),
   ];
@@ -76,9 +79,10 @@ export function gateReport(finding: GateFinding, context: ReportContext): Report
   return finishReport(
     {
       title: `Gate: ${finding.treatment} against ${finding.control}${finding.treatmentModel === finding.model ? onModel(finding.model) : ""}`,
-      answer: answerFor(finding),
+      answer: markProvisional(answerFor(finding), [finding]),
       summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
       notes: [
+        ...(finding.provisional ? ["A provisional gate can warn or reject, but never accepts."] : []),
         scopeNote(finding),
         ...finding.warnings,
         ...settlementAdvice(finding),

@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, type Option } from "commander";
 import { flag, numberWhere, repeated } from "../../experiments/flags.js";
 import { COMMANDS, type CommandName, invocation } from "./catalogue.js";
 
@@ -78,13 +78,19 @@ export function pngFlag(program: Command): Command {
 }
 
 /** For a question that new trials or existing results can answer. */
-export function questionFlags(program: Command): Command {
+export function questionFlags(program: Command, from: Option = flag("--from").argParser(oneSource)): Command {
   return runFlags(
     tableFlags(pngFlag(program))
       // The filters only choose which tasks to run. With --from they would be ignored, so they are refused.
-      .addOption(flag("--from").argParser(oneSource).conflicts(["taskName", "category"]))
+      .addOption(from.conflicts(["taskName", "category"]))
       .addOption(flag("--metric")),
   );
+}
+
+/** For a question whose arms may come from different runs. */
+export function acrossRunsFlags(program: Command): Command {
+  const wording = "read a results file or a stored run, and run no trial; repeatable, and RUN:label then names an arm";
+  return questionFlags(program.addOption(flag("--control-from")), flag("--from", wording).argParser(repeated));
 }
 
 /** For a question whose verdicts are better, worse, equivalent or inconclusive. */

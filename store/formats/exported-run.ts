@@ -20,11 +20,28 @@ const askedSchema = z.object({
   scope: z.enum(SCOPES).optional(),
   sourceModel: z.string().optional(),
 });
+const amount = z.number().nullable();
+const controlTrialSchema = z.tuple([
+  z.string(),
+  z.int(),
+  z.boolean().nullable(),
+  amount,
+  amount,
+  amount,
+  amount,
+  amount,
+]);
 const notesSchema = z
   .object({
     look: z.int().nullable(),
     information: z.number().gt(0).max(1).nullable(),
     answers: z.array(z.object({ harnesses: names, size: z.int(), outgrown: z.boolean() })),
+    storedControl: z.object({
+      run: z.string(),
+      harness: z.string(),
+      model: z.string(),
+      trials: z.array(controlTrialSchema),
+    }),
     ablation: z.object({
       components: names,
       subsets: z.record(z.string(), names),

@@ -72,6 +72,26 @@ export interface EarlierAnswer {
   outgrown: boolean;
 }
 
+/** A graded or ungraded trial of a stored control. */
+export type ControlTrial = [
+  task: string,
+  repeat: number,
+  passed: boolean | null,
+  reward: number | null,
+  tokens: number | null,
+  costUsd: number | null,
+  seconds: number | null,
+  toolCalls: number | null,
+];
+
+/** The control that a run took from another. Its trials are copied, so the answer outlives a change to that run. */
+export interface StoredControl {
+  run: string;
+  harness: string;
+  model: string;
+  trials: ControlTrial[];
+}
+
 /** What later analyses need to know of how the run was made. A later note replaces the keys that it has. */
 export interface RunNotes {
   /** The interim analysis (look) at which a run with early stopping ended. */
@@ -81,6 +101,7 @@ export interface RunNotes {
   /** With `--repeats auto`, the repeats that each task is to reach. */
   allocation?: { harnesses: string[]; repeats: [task: string, repeats: number][] };
   answers?: EarlierAnswer[];
+  storedControl?: StoredControl;
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
   /** The latest question of any kind. */

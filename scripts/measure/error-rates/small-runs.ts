@@ -1,16 +1,16 @@
 /** The error rates, power and price of runs on 10 to 30 tasks, modelled on real submissions. */
 
 import { mean, sum } from "simple-statistics";
-import type { Comparison } from "../../../analysis/compare/compare.js";
+import { type Comparison, compareArms } from "../../../analysis/compare/compare.js";
 import { MAX_UNGRADED } from "../../../analysis/compare/completeness.js";
 import { meanRepeatsFor } from "../../../analysis/stats/allocation.js";
 import { forecastCompare } from "../../../analysis/stats/planning.js";
 import { inScope, type Scope } from "../../../analysis/stats/scope.js";
 import { knownMean, knownSum } from "../../../lib/collections.js";
 import { type Random, seededRandom } from "../../../lib/random.js";
-import { type Conditions, drawChance, simulatedRun, type TrueTask, trueEffect } from "./simulated-run.js";
+import { type Conditions, drawChance, drawSiblings, simulatedRun, type TrueTask, trueEffect } from "./simulated-run.js";
 import type { Submission } from "./splits.js";
-import { averageOverRuns, covers } from "./trials.js";
+import { ARMS, averageOverRuns, covers } from "./trials.js";
 
 /** How the treatment differs: by a drop that is spread over the tasks, or by being another real harness on the same model. */
 export type Change = number | "real pair";
@@ -104,6 +104,28 @@ export function extendedRates(submissions: Submission[], scenario: Scenario, fir
     const run = simulatedRun(tasks, scenario, random);
     for (const repeats of sizes) if (differs(await run.compare(repeats, "these-tasks"))) return { differs: true };
     return { differs: false };
+  });
+}
+
+/**
+ * `--control-from` with an unchanged harness, where the endpoint has since lost the scenario's `change`. It gives the
+ * rate of false verdicts in each scope, and on these tasks without the allowance for drift.
+ */
+export function storedControlRates(submissions: Submission[], scenario: Scenario, repeats: number) {
+  return overRuns(submissions, scenario, async ({ tasks }, random) => {
+    const rows = tasks.flatMap((task, at) =>
+      Array.from({ length: repeats }, (_, repeat) => drawSiblings(task, `task-${at}`, repeat + 1, {}, random)).flat(),
+    );
+    const origin = { source: "earlier", hasEveryRepeat: true };
+    const found = compareArms(
+      rows.map((row) => (row.harness === ARMS.control ? { ...row, origin } : row)),
+      ARMS,
+    );
+    return {
+      onThese: differs(found.onTheseTasks),
+      onSimilar: differs(found.onSimilarTasks),
+      withoutAllowance: differs(compareArms(rows, ARMS).onTheseTasks),
+    };
   });
 }
 

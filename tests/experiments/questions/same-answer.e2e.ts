@@ -69,7 +69,7 @@ describe("--from and the dashboard repeat the live answer", () => {
   });
 });
 
-it.for(["compare", "report", "propose"])("%s refuses a second --from", async (command) => {
+it.for(["ablate", "report", "propose"])("%s refuses a second --from", async (command) => {
   const { folder, from } = tableSetting(2, { old: () => 1, new: () => 1 });
   expect(await cli([command, "--from", from, "--from", from], folder)).toMatchObject({
     code: 2,
