@@ -44,11 +44,15 @@ function sizeEntries(rows: readonly TrialRow[]): ProvenanceEntries {
   ]);
 }
 
-function describeForking({ settings: { fork }, arms }: StoredRun): string | undefined {
+/** Not every agent CLI forks, and none did in the first release, so the rows decide: only a forked trial has a path. */
+function describeForking({ settings: { fork }, arms, rows }: StoredRun): string | undefined {
   if (!fork) return fork === undefined ? undefined : "off";
-  const loops = arms.filter(({ content }) => !("agent" in content)).length;
-  if (loops === arms.length) return "on";
-  return loops > 1 ? "on, but not for agent CLIs" : "off, as agent CLIs do not fork";
+  const forkedHarnesses = new Set(rows.filter(({ path }) => path !== null).map(({ harness }) => harness));
+  const agentOf = ({ content }: StoredArm): string => hashJson([content.agent]);
+  const forkedAgents = new Set(arms.filter(({ harness }) => forkedHarnesses.has(harness)).map(agentOf));
+  const forking = arms.filter((arm) => !("agent" in arm.content) || forkedAgents.has(agentOf(arm))).length;
+  if (forking === arms.length) return "on";
+  return forking > 1 ? "on, but not for every agent CLI" : "off, as this run's agent CLIs do not fork";
 }
 
 const LIMITS: Record<string, (limit: number) => string> = {

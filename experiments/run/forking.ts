@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BaseCalls } from "../../benchmark/trial/work.js";
+import type { CallCache } from "../../harness/gateway/recording.js";
 import { hashOnce } from "../../harness/loop/messages.js";
 import type { Charge, Completion, ModelRequest, Reply } from "../../harness/models/model.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
@@ -10,6 +11,8 @@ import { type Replay, takeRecorded } from "./replay.js";
 /** The model replies and tool outputs of one scope. A scope is a sibling group, or one trial that shares with none. */
 export interface ReplayCache {
   replies: Map<string, Reply>;
+  /** The replies that came through the gateway, as the endpoint sent them. They have the keys of `replies`. */
+  recordings: Map<string, string>;
   outputs: Map<string, string>;
 }
 
@@ -32,12 +35,12 @@ function contentOf({ messages, tools, ...settings }: ModelRequest): string {
 }
 
 /** Gives the same content a new key each time it recurs, so that a repeated request samples a new reply. */
-function occurrenceKeys(): (content: string) => string {
-  const counts = new Map<string, number>();
+function occurrenceKeys(taken = new Set<string>()): (content: string) => string {
   return (content) => {
     const hash = hashBytes(content);
-    const count = (counts.get(hash) ?? 0) + 1;
-    counts.set(hash, count);
+    let count = 1;
+    while (taken.has(`${hash}.${count}`)) count++;
+    taken.add(`${hash}.${count}`);
     return `${hash}.${count}`;
   };
 }
@@ -96,6 +99,40 @@ export function forked(
       return result;
     },
   };
+}
+
+/** Gives one trial's gateways the replies of its scope. `requests` holds the keys of its calls, less those that failed. */
+export function forkedCalls(cache: ReplayCache, requests: string[]): CallCache {
+  const taken = new Set<string>();
+  const keyOf = occurrenceKeys(taken);
+  return {
+    reserve(content) {
+      const key = keyOf(content);
+      requests.push(key);
+      const reply = cache.replies.get(key);
+      const recording = cache.recordings.get(key);
+      return { key, ...(reply && recording && { recorded: { recording, durationMs: reply.durationMs } }) };
+    },
+    release(key) {
+      taken.delete(key);
+      requests.splice(requests.indexOf(key), 1);
+    },
+  };
+}
+
+/**
+ * A CLI's parallel calls arrive in any order. Sorting them as their replies were bought gives siblings that made the same
+ * calls the same list. A request with no reply stays behind the one before it.
+ */
+export function inOrderBought(requests: readonly string[], { replies, recordings }: ReplayCache): string[] {
+  if (!requests.some((key) => recordings.has(key))) return [...requests];
+  const places = new Map([...replies.keys()].map((key, at) => [key, at]));
+  let place = -1;
+  const placed = requests.map((key) => {
+    place = places.get(key) ?? place;
+    return { key, place };
+  });
+  return placed.sort((a, b) => a.place - b.place).map(({ key }) => key);
 }
 
 /** The first step, from 1, that a trial shares with none of the others; null if one of them is the same throughout. */

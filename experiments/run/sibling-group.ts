@@ -2,13 +2,14 @@ import type { Task } from "../../benchmark/task.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
 import type { SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { runTrial, type TrialOutcome, ungraded } from "../../benchmark/trial/trial.js";
+import { canFork } from "../../harness/cli-agents/agent-config.js";
 import type { Harness } from "../../harness/config/harness.js";
 import { type Charge, type Model, type ModelSource, type Reply, totalTokens } from "../../harness/models/model.js";
 import { type ModelBinding, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
 import { hashJson } from "../../lib/hash.js";
 import { seededRandom, seedFrom, shuffled } from "../../lib/random.js";
 import type { ResultRecord, TrialRecord, WorkRecord } from "../../store/journal/records.js";
-import { forked, forkStep, type ReplayCache } from "./forking.js";
+import { forked, forkedCalls, forkStep, inOrderBought, type ReplayCache } from "./forking.js";
 import { logWork } from "./replay.js";
 
 export interface Arm {
@@ -70,7 +71,7 @@ function groupMemory() {
   const final = new Set<string>();
   const works = new Map<string, WorkRecord[]>();
   const replayCacheOf = (scope: string): ReplayCache => {
-    const cache = replayCaches.get(scope) ?? { replies: new Map(), outputs: new Map() };
+    const cache = replayCaches.get(scope) ?? { replies: new Map(), recordings: new Map(), outputs: new Map() };
     replayCaches.set(scope, cache);
     return cache;
   };
@@ -85,6 +86,8 @@ function groupMemory() {
     }
     if (record.type === "output") replayCacheOf(record.scope).outputs.set(record.key, record.text);
     if (record.type === "reply") replayCacheOf(record.scope).replies.set(record.key, record.reply);
+    if (record.type === "reply" && record.recording)
+      replayCacheOf(record.scope).recordings.set(record.key, record.recording);
     if (record.type !== "reply" && record.type !== "charge") return;
     const before = bought.get(record.trial);
     const tokens = totalTokens((record.type === "reply" ? record.reply : record.charge).usage);
@@ -114,13 +117,16 @@ async function attemptTrial(
   const { task, model, repeat } = group;
   const { sandboxProvider, sourceOf, signal, record } = setup;
   const ids = { group: group.id, trial };
-  // A CLI's requests hold dates, ids and paths that differ each time, so it neither shares nor replays.
-  const shares = setup.fork && !arm.unshared && !arm.harness.content.agent;
+  const shares = setup.fork && !arm.unshared && canFork(arm.harness.content);
   // A trial that shares with no sibling still replays its own earlier attempts: a fresh start would favour crashes.
   const scope = shares ? group.id : trial;
   const attempt = (memory.attempts.get(trial) ?? 0) + 1;
   const startedAt = new Date().toISOString();
+  const cache = memory.replayCacheOf(scope);
   const requests: string[] = [];
+  // Only our own loop's requests can be replayed in order, whatever its tools print.
+  const loopRequests: string[] = [];
+  const gatewayCache = forkedCalls(cache, requests);
   let seq = 0;
   let step = 0;
   // The lost call of an aborted attempt is counted when the trial is resumed, so it is not recorded here.
@@ -140,16 +146,17 @@ async function attemptTrial(
       network: Boolean(task.spec.network),
       admit: setup.admit,
       onLost,
-      onReply(reply) {
+      cache: gatewayCache,
+      onReply(reply, { key, recording } = { key: `${attempt}.${step}` }) {
         setup.replied();
         noteModel(source, reply);
-        record({ type: "reply", ...ids, scope, key: `${attempt}.${step}`, reply });
+        record({ type: "reply", ...ids, scope, key, reply, recording });
       },
     },
   });
   const isCli = Boolean(arm.harness.content.agent);
   const works = (): WorkRecord[] => memory.works.get(trial) ?? [];
-  const log = logWork(works(), requests, (work) => record({ type: "work", ...ids, ...work }));
+  const log = logWork(works(), loopRequests, (work) => record({ type: "work", ...ids, ...work }));
   const hasFinished = (part: number): boolean => isCli && Boolean(works()[part]?.ending);
   const lastPart = (task.steps?.length ?? 1) - 1;
   record({ type: "start", ...ids, attempt });
@@ -175,9 +182,12 @@ async function attemptTrial(
         forked(
           baseCalls,
           sandbox,
-          memory.replayCacheOf(scope),
+          cache,
           {
-            onRequest: (key) => requests.push(key),
+            onRequest(key) {
+              requests.push(key);
+              loopRequests.push(key);
+            },
             onReply: (key, reply) => record({ type: "reply", ...ids, scope, key, reply }),
             onOutput: (key, text) => record({ type: "output", ...ids, scope, key, text }),
             onCharge,
@@ -213,7 +223,8 @@ async function attemptTrial(
       limits: hashJson(arm.harness.content.limits),
     },
     tokensBought: bought === undefined ? 0 : bought,
-    requests: shares ? requests : null,
+    // A command may work without our model, and then equal lists would not mean that two arms acted alike.
+    requests: shares && !(isCli && requests.length === 0) ? inOrderBought(requests, cache) : null,
     ...(isFinal && { final: true }),
     ...(Object.keys(replyModels).length > 0 && { replyModels }),
   });

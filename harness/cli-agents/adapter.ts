@@ -39,6 +39,8 @@ export interface Invocation {
   /** Folders in which it finds skills. A harness's skills go into the first. */
   skillsFolders: readonly string[];
   turnCapFlag?: string;
+  /** It shows the model values that differ in every trial, so siblings would part whether or not the change acted. */
+  variesByTrial?: boolean;
 }
 
 export interface Adapter extends Invocation {

@@ -57,6 +57,8 @@ model_providers.gateway = { name = "gateway", base_url = "${url}/v1", env_key = 
   instructionFile: "AGENTS.md",
   alsoReads: ["AGENTS.override.md"],
   skillsFolders: [".agents/skills", ".codex/skills"],
+  // Each command's result has a random chunk id and its wall time.
+  variesByTrial: true,
 };
 
 const geminiCli: Adapter = {
@@ -81,6 +83,8 @@ const geminiCli: Adapter = {
   instructionFile: "GEMINI.md",
   followsImports: true,
   skillsFolders: [".gemini/skills", ".agents/skills"],
+  // Each command's result has its process group's id.
+  variesByTrial: true,
 };
 
 /** OpenCode's binary holds all of these, so it downloads none. */
@@ -168,6 +172,8 @@ const aider: Adapter = {
     FIXED_TEMPERATURE.test(model) ? { ".aider.model.settings.yml": AIDER_NO_TEMPERATURE } : {},
   instructionFile: "CONVENTIONS.md",
   skillsFolders: [],
+  // It shows files in a random order.
+  variesByTrial: true,
 };
 
 const grok: Adapter = {
@@ -196,6 +202,8 @@ context_window = ${contextWindow ?? DEFAULT_WINDOW}`,
   instructionFile: "AGENTS.md",
   alsoReads: ["Agents.md", "AGENT.md", "CLAUDE.md", "Claude.md", "CLAUDE.local.md"],
   skillsFolders: [".grok/skills", ".agents/skills", ".claude/skills"],
+  // A tool's description has the session's id.
+  variesByTrial: true,
   turnCapFlag: "--max-turns",
 };
 

@@ -104,6 +104,11 @@ export function invocationOf(agent: AgentConfig): Invocation {
   return { command: () => command, env: defaultVariables, instructionFile, skillsFolders: [skillsFolder] };
 }
 
+/** Whether the harness's trials can share replies with their siblings. */
+export function canFork({ agent }: HarnessContent): boolean {
+  return !agent || !invocationOf(agent).variesByTrial;
+}
+
 export function agentLabel(agent: AgentConfig): string {
   return "name" in agent ? `${agent.name} ${agent.version}` : "The agent's command";
 }

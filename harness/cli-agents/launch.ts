@@ -14,6 +14,11 @@ export interface Command {
   env: Record<string, string>;
 }
 
+/** CLIs tell the model paths below their HOME, so a random name would keep siblings from sharing any reply. */
+const MAKE_FOLDER = `(cd "\${TMPDIR:-/tmp}" && n=1 && until mkdir -m 700 agent.$n; do
+  [ -e agent.$n -o -L agent.$n ] || exit 1; n=$((n + 1))
+done && echo agent.$n)`;
+
 /** The command that runs Node. It prefers the Node in our image layer, because the image's own may be too old. */
 export async function nodeIn(sandbox: Sandbox): Promise<string> {
   if (!SANDBOXES[sandbox.kind].runsImages) return "node";
@@ -36,7 +41,7 @@ export async function prepareLaunch(
   { instruction, ...launch }: Launch & { instruction: string },
 ): Promise<Command> {
   const invocation = invocationOf(agent);
-  const made = await sandbox.exec(`mktemp -d "\${TMPDIR:-/tmp}/agent.XXXXXX"`);
+  const made = await sandbox.exec(MAKE_FOLDER);
   if (made.exitCode !== 0)
     throw new InfrastructureError("sandbox", `No HOME could be made for the agent: ${made.stderr}`);
   // The host sandbox rewrites its real path in command output, so only the folder's name is reliable.

@@ -2,7 +2,9 @@ import { stripVTControlCharacters } from "node:util";
 import { InfrastructureError } from "../../lib/errors.js";
 import { clip } from "../../lib/text/clip.js";
 import type { HarnessContent } from "../config/harness.js";
+import type { ReplySource } from "../gateway/call-log.js";
 import { type Gateway, openGateway } from "../gateway/gateway.js";
+import type { CallCache } from "../gateway/recording.js";
 import { claimsSuccess } from "../loop/claim.js";
 import type { EventBody, StopReason } from "../loop/events.js";
 import type { Meter } from "../loop/meter.js";
@@ -25,7 +27,9 @@ export interface ModelAccess {
   conceal?<Body>(body: Body): Body;
   /** Throws if the budget allows no more model calls. */
   admit(): void;
-  onReply(reply: Reply): void;
+  cache?: CallCache;
+  /** Told of each reply that was bought. */
+  onReply(reply: Reply, source?: ReplySource): void;
   onLost?(detail: string): void;
 }
 
@@ -71,10 +75,11 @@ async function openMetered(parts: CliParts, expected: Record<string, string>, st
     network: access.network,
     conceal: access.conceal,
     node: await nodeIn(sandbox),
-    admit() {
+    cache: access.cache,
+    admit(isBought) {
       stats.limit ??= meter.exceeded();
       if (stats.limit) throw new Error("A limit was reached.");
-      access.admit();
+      if (isBought) access.admit();
       stats.asked++;
     },
     onReply: access.onReply,

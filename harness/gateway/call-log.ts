@@ -14,11 +14,18 @@ import { faultOf, type Target } from "../models/target.js";
 import type { Failure } from "../models/transport/failure.js";
 import { createRecorder } from "./recorder.js";
 
+/** Where a reply belongs in the trial's `CallCache`. */
+export interface ReplySource {
+  key: string;
+  /** Absent for a reply that may not be replayed. */
+  recording?: string;
+}
+
 export interface Listeners {
   /** Gets every event, model calls too. */
   onEvent(event: EventBody): void;
-  /** Gets each reply just before its event, for the meter. */
-  onReply(reply: Reply): void;
+  /** Gets each reply that was bought, just before its event. */
+  onReply(reply: Reply, source?: ReplySource): void;
   /** Told of each call that may have been billed for an unknown amount. */
   onLost?(detail: string): void;
   /** The server silently truncated a prompt, which the CLI cannot notice. */
@@ -27,8 +34,8 @@ export interface Listeners {
 
 /** Turns one trial's model calls into events, and remembers how the last of them ended. */
 export interface CallLog {
-  /** Records a request, and returns a function that records its result. */
-  enter(protocol: ProtocolName, body: Body): (attempt: Attempt) => void;
+  /** Records a request, and returns a function that records its result. A shared result was not bought. */
+  enter(protocol: ProtocolName, body: Body): (attempt: Attempt, source?: ReplySource | "shared") => void;
   fault(): InfrastructureError | null;
   /** Set if the last call overflowed, was refused, or gave a reply that is no answer. */
   stopReason(): StopReason | null;
@@ -82,13 +89,14 @@ export function createCallLog(target: Target, listeners: Listeners): CallLog {
       const hasTools = tools.length > 0;
       usesTools ||= hasTools;
       const number = ++entered;
-      return (attempt) => {
+      return (attempt, source) => {
+        const shared = source === "shared";
         const { draft, failure } = attempt;
         const errorCompletion = completionFromError(attempt, target);
         // Any other failed attempt is a step only if the endpoint said what it used.
         const isReply = !failure || Boolean(draft.usage?.tokens);
         const completion = isReply ? { ...replyFrom(attempt, [], target), message: takeReply(draft) } : errorCompletion;
-        if (!isReply && failure?.mayBeBilled) listeners.onLost?.(failure.detail);
+        if (!shared && !isReply && failure?.mayBeBilled) listeners.onLost?.(failure.detail);
 
         // A title or a summary is asked for without tools, and says nothing of how the work ended. Nor does a call that
         // a later one has overtaken.
@@ -101,8 +109,8 @@ export function createCallLog(target: Target, listeners: Listeners): CallLog {
           if (completion?.kind === "reply") lastText = textOf(completion.message);
         }
         if (!completion) return;
-        if (completion.kind === "reply") listeners.onReply(completion);
-        listeners.onEvent({ kind: "model_call", completion });
+        if (!shared && completion.kind === "reply") listeners.onReply(completion, source);
+        listeners.onEvent({ kind: "model_call", completion: shared ? { ...completion, shared } : completion });
         if (completion.kind === "reply" && !failure) checkForCut(items, tools, completion);
       };
     },

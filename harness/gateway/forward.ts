@@ -7,6 +7,7 @@ import { concealDraft, type Draft, emptyDraft } from "../models/replies/draft.js
 import { type Failure, StatedError } from "../models/transport/failure.js";
 import { errorIn, eventsOf, isEventStream, type ServerEvent } from "../models/transport/server-events.js";
 import type { HttpRequest, HttpResponse, Transport } from "../models/transport/transport.js";
+import type { Recording } from "./recording.js";
 import { sendError } from "./requests.js";
 
 export interface Forwarding {
@@ -22,6 +23,14 @@ export interface Forwarding {
   onFinished(): void;
 }
 
+export interface ForwardedAttempt extends Attempt {
+  /** Null if the reply held a secret, which a stream may have split between events. */
+  recording: Recording | null;
+}
+
+/** Adds an event to the call's recording. */
+type Keep = (text: string) => void;
+
 const RETURNED_HEADERS = [
   "content-type",
   "retry-after",
@@ -34,12 +43,13 @@ const usageOnlySchema = z.object({ choices: z.tuple([]), usage: z.object({}) });
 
 const isFinished = ({ finishReason }: Draft): boolean => finishReason !== null;
 
-function passHead({ transport, response }: Forwarding, { status, headers }: HttpResponse): void {
-  for (const name of RETURNED_HEADERS) {
-    const value = headers.get(name);
-    if (value !== null) response.setHeader(name, transport.conceal(value, "reply"));
-  }
-  response.writeHead(status).flushHeaders();
+function returnedHeaders(transport: Transport, { headers }: HttpResponse): Record<string, string> {
+  const returned = [...headers].filter(([name]) => RETURNED_HEADERS.includes(name));
+  return Object.fromEntries(returned.map(([name, value]) => [name, transport.conceal(value, "reply")]));
+}
+
+function passHead({ transport, response }: Forwarding, answer: HttpResponse): void {
+  response.writeHead(answer.status, returnedHeaders(transport, answer)).flushHeaders();
 }
 
 /** Waits for a slow client, and so slows the endpoint. */
@@ -61,7 +71,7 @@ function errorText({ raw, json }: ServerEvent, streamed: boolean): string {
 }
 
 /** A CLI decides from the endpoint's own words whether to wait or to compact, so most errors pass as they are. */
-async function passRefusal(forwarding: Forwarding, answer: HttpResponse): Promise<Failure> {
+async function passRefusal(forwarding: Forwarding, answer: HttpResponse, keep: Keep): Promise<Failure> {
   const { transport, request, response } = forwarding;
   let event: ServerEvent = { raw: "", data: "", json: undefined };
   for await (event of eventsOf(answer));
@@ -75,13 +85,15 @@ async function passRefusal(forwarding: Forwarding, answer: HttpResponse): Promis
   } else if (answer.status < 400) {
     sendError(response, 400, "The endpoint answered with a redirect, and the gateway follows none.");
   } else {
+    const text = transport.conceal(errorText(event, false), "error");
+    keep(text);
     passHead(forwarding, answer);
-    response.end(transport.conceal(errorText(event, false), "error"));
+    response.end(text);
   }
   return failure;
 }
 
-async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: Attempt): Promise<void> {
+async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: Attempt, keep: Keep): Promise<void> {
   const { transport, request, response, hidesUsage } = forwarding;
   const read = PROTOCOLS[request.protocol].readReply(attempt.draft, transport.target.options.quirks ?? {});
   const streamed = isEventStream(answer);
@@ -99,10 +111,11 @@ async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: 
     }
     if (isFinished(attempt.draft)) forwarding.onFinished();
     if (!streamed) passHead(forwarding, answer);
-    if (attempt.failure) await pass(response, transport.conceal(errorText(event, streamed), "error"));
-    else if (!hidesUsage || !usageOnlySchema.safeParse(event.json).success) {
-      await pass(response, transport.conceal(event.raw, "reply"));
-    }
+    const text = attempt.failure
+      ? transport.conceal(errorText(event, streamed), "error")
+      : transport.conceal(event.raw, "reply");
+    keep(text);
+    if (attempt.failure || !hidesUsage || !usageOnlySchema.safeParse(event.json).success) await pass(response, text);
   }
   response.end();
 }
@@ -111,7 +124,7 @@ async function passReply(forwarding: Forwarding, answer: HttpResponse, attempt: 
  * Passes one call through, and reads it on the way. Null if it was given up before an answer was due. A reply that was
  * well under way when we stopped waiting has no failure.
  */
-export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
+export async function forward(forwarding: Forwarding): Promise<ForwardedAttempt | null> {
   const { transport, request, response, lingerMs, timeoutMs, signal } = forwarding;
   const attempt: Attempt = { draft: emptyDraft(), failure: null, durationMs: 0 };
   const control = new AbortController();
@@ -129,11 +142,13 @@ export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
   };
   response.once("close", linger);
   const started = performance.now();
+  const events: Recording["events"] = [];
+  const keep: Keep = (text) => events.push({ atMs: Math.floor(performance.now() - started), text });
   let answer: HttpResponse | undefined;
   try {
     answer = await transport.send(request, stopped);
-    if (answer.status >= 300) attempt.failure = await passRefusal(forwarding, answer);
-    else await passReply({ ...forwarding, onFinished }, answer, attempt);
+    if (answer.status >= 300) attempt.failure = await passRefusal(forwarding, answer, keep);
+    else await passReply({ ...forwarding, onFinished }, answer, attempt, keep);
     attempt.failure ??= unfinishedReply(attempt.draft, transport);
   } catch (error) {
     const failure = transport.failure(error);
@@ -150,5 +165,8 @@ export async function forward(forwarding: Forwarding): Promise<Attempt | null> {
   }
   if (!answer && !attempt.failure) return null;
   const draft = concealDraft(attempt.draft, (text) => transport.conceal(text, "reply"));
-  return { draft, failure: attempt.failure, durationMs: performance.now() - started };
+  const heldSecret = draft !== attempt.draft;
+  const recording =
+    answer && !heldSecret ? { status: answer.status, headers: returnedHeaders(transport, answer), events } : null;
+  return { draft, failure: attempt.failure, durationMs: performance.now() - started, recording };
 }

@@ -3,19 +3,24 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import pLimit from "p-limit";
 import type { InfrastructureError } from "../../lib/errors.js";
 import type { StopReason } from "../loop/events.js";
+import { completionFromError } from "../models/calls/completion.js";
 import type { ModelSource, Usage } from "../models/model.js";
+import type { Body } from "../models/protocols/protocol.js";
 import type { ReleasePermit } from "../models/rate-limits/permit.js";
 import { faultOf } from "../models/target.js";
 import { requireTransport } from "../models/transport/transport.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { createCallLog, type Listeners } from "./call-log.js";
 import { watchFor } from "./expected-texts.js";
-import { forward } from "./forward.js";
+import { type ForwardedAttempt, forward } from "./forward.js";
+import { type CallCache, packRecording, type RecordedCall, replaying } from "./recording.js";
+import { contentOf, usesProviderState } from "./request-content.js";
 import { holdsToken, readBody, sendError, sendJson } from "./requests.js";
 import { trackRetryWaits } from "./retry-waits.js";
 import {
   asksForUsage,
   type ClientRequest,
+  type ForwardedRequest,
   forwardedRequest,
   type GatewayRoute,
   modelListing,
@@ -32,8 +37,10 @@ export interface GatewayOptions extends Listeners {
   node: string;
   /** Cuts off the calls under way at once, so that their usage may stay unknown. `close` lets them end. */
   signal: AbortSignal;
-  /** Called before each model call. A throw refuses that call and all later ones. */
-  admit(): void;
+  /** Called before each model call, bought or not. A throw refuses that call and all later ones. */
+  admit(isBought: boolean): void;
+  /** Without it, every reply is bought. */
+  cache?: CallCache;
   /** Removes from a request what the model must not be sent. */
   conceal?<Body>(body: Body): Body;
   /** Texts that should reach the model, by component. */
@@ -63,6 +70,18 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
+/** A client's request, ready to be forwarded or replayed. */
+interface Call {
+  route: GatewayRoute;
+  body: Body;
+  request: ForwardedRequest;
+  /** Its key in the cache, if it has one, and the reply that was recorded under that key. */
+  key?: string;
+  recorded?: RecordedCall;
+  /** Set once the model has answered it, even with a refusal or an overflow. */
+  isAnswered?: boolean;
+}
+
 /** Further calls wait their turn. This bounds our memory, and how far calls made together can pass a limit. */
 export const MAX_CALLS_AT_ONCE = 8;
 const LINGER_MS = 10_000;
@@ -70,7 +89,7 @@ const TIMEOUT_MS = 120_000;
 
 /** Lets a program in the sandbox call the source's model, and nothing else, without its key. */
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
-  const { signal, lingerMs = LINGER_MS, timeoutMs = TIMEOUT_MS } = options;
+  const { signal, cache, lingerMs = LINGER_MS, timeoutMs = TIMEOUT_MS } = options;
   const transport = requireTransport(options.source);
   const { target } = transport;
   const token = `sk-trial-${randomBytes(24).toString("hex")}`;
@@ -90,18 +109,25 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     };
   });
 
-  /** Gives what the call used, if that is known. */
-  async function call(
-    route: GatewayRoute,
-    asked: ClientRequest,
-    response: ServerResponse,
-    onFinished: () => void,
-  ): Promise<Usage | null> {
+  function prepare(route: GatewayRoute, asked: ClientRequest): Call {
     const body = options.conceal?.(asked.body) ?? asked.body;
     const request = forwardedRequest(route, { ...asked, body }, target, options.network);
+    const reserved = route.purpose === "count" ? undefined : cache?.reserve(contentOf(request, options.source.name));
+    return { route, body, request, ...reserved };
+  }
+
+  /** A refusal that came as an error counts too. If only other replies were shared, a sibling would get a second chance. */
+  function isAnswer(attempt: ForwardedAttempt): boolean {
+    if (attempt.failure) return completionFromError(attempt, target) !== null;
+    return attempt.draft.finishReason !== null;
+  }
+
+  /** Gives what the call used, if that is known. */
+  async function make(call: Call, response: ServerResponse, onFinished: () => void): Promise<Usage | null> {
+    const { route, body, request, key, recorded } = call;
     const hidesUsage = route.protocol === "chat" && body.stream === true && !asksForUsage(body);
     const forwarding = {
-      transport,
+      transport: recorded ? replaying(transport, recorded) : transport,
       request,
       response,
       hidesUsage,
@@ -113,12 +139,18 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     if (route.purpose === "count") return forward(forwarding).then(() => null);
     // The results that a refused request brings are still part of the trajectory.
     const settle = callLog.enter(route.protocol, body);
-    options.admit();
+    options.admit(!recorded);
     watch.look(body);
     retryWaits.end();
     const attempt = await forward(forwarding);
     if (!attempt) return null;
-    settle(attempt);
+    call.isAnswered = isAnswer(attempt);
+    if (recorded) settle(call.isAnswered ? { ...attempt, durationMs: recorded.durationMs } : attempt, "shared");
+    else if (key === undefined) settle(attempt);
+    else {
+      const replayable = call.isAnswered && !usesProviderState(route.protocol, body) ? attempt.recording : null;
+      settle(attempt, { key, ...(replayable && { recording: packRecording(replayable) }) });
+    }
     if (serving) retryWaits.after(attempt);
     const { failure } = attempt;
     if (failure?.cause === "key" || failure?.cause === "quota") refuse(faultOf(failure, target));
@@ -153,18 +185,19 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
       // A reply that the client may already have acted on is recorded first, for the events' order and the limits.
       await Promise.all(finishing);
       if (!body || incoming.socket.destroyed) return;
-      const needsPermit = serving && route.purpose !== "count" && transport.permit !== undefined;
+      const call = prepare(route, { url, headers: incoming.headers, body });
+      const needsPermit = serving && route.purpose !== "count" && !call.recorded && transport.permit !== undefined;
       const releasePermit = needsPermit ? await acquirePermit(body, response) : undefined;
       let used: Usage | null = null;
       if (serving && (releasePermit || !needsPermit)) {
-        const asked = { url, headers: incoming.headers, body };
-        const called: Promise<void> = call(route, asked, response, () => finishing.add(called)).then((usage) => {
+        const called: Promise<void> = make(call, response, () => finishing.add(called)).then((usage) => {
           used = usage;
         }, refuse);
         await called;
         finishing.delete(called);
       }
       releasePermit?.(used);
+      if (call.key !== undefined && !call.isAnswered) cache?.release(call.key);
       if (!serving && !response.headersSent) sendError(response, 400, "The trial may make no more model calls.");
     });
   }

@@ -17,6 +17,9 @@ export interface ClientRequest {
   body: Body;
 }
 
+/** A request as it goes to the endpoint. */
+export type ForwardedRequest = HttpRequest & { protocol: ProtocolName; body: string };
+
 const VERSION = /^\/(v1(beta|alpha)?\/)?/;
 
 /** These say in which form the body is written. Others could choose another account, or hold the trial's token. */
@@ -74,7 +77,7 @@ export function forwardedRequest(
   asked: ClientRequest,
   target: Target,
   network: boolean,
-): HttpRequest & Pick<GatewayRoute, "protocol"> {
+): ForwardedRequest {
   const headers = SENT_HEADERS.filter((name) => asked.headers[name]).map((name) => [name, String(asked.headers[name])]);
   const query = Object.entries(SENT_QUERY).filter(([name, value]) => asked.url.searchParams.get(name) === value);
   return {

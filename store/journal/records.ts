@@ -177,8 +177,8 @@ export type TrialRecord =
   | (OfTrial & { type: "start"; attempt: number })
   /** `seq` counts events from 1, and `step` the model calls so far. */
   | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
-  /** A reply that was bought. Trials of the same `scope` may take it. */
-  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply })
+  /** A reply that was bought. Trials of the same `scope` may take it, and agent CLIs only if it has a `recording`. */
+  | (OfTrial & { type: "reply"; scope: string; key: string; reply: Reply; recording?: string })
   /** A call that was paid for and gave nothing to replay: an image, or a reply to a prompt that did not fit. */
   | (OfTrial & { type: "charge"; charge: Charge })
   /** A call that broke off or fell silent. It may have been billed, for an amount that nobody told us. */

@@ -81,7 +81,7 @@ describe("a multi-step task", () => {
   });
 
   it("draws anew for a request that an earlier step made", async () => {
-    const past = { replies: new Map(), outputs: new Map() };
+    const past = { replies: new Map(), recordings: new Map(), outputs: new Map() };
     const listener = { onRequest() {}, onReply() {}, onOutput() {} };
     const task = twoSteps({}, { "steps/two/instruction.md": "Make one." });
     const outcome = await trial("host", task, BOTH, {

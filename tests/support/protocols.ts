@@ -10,6 +10,8 @@ export type { ProtocolName, Turn };
 
 export interface TurnReply extends Pick<WireReply, "text" | "reasoning" | "call" | "signature" | "finishReason"> {
   usage?: Usage;
+  /** Makes the ids of the reply and its call. By default, each reply has a new one. */
+  number?: number;
   /** Sends this many events of a stream, then waits for `until` before the rest. If that rejects, the line drops. */
   pause?: { after: number; until: Promise<unknown> };
 }
@@ -106,7 +108,7 @@ export async function startProtocolEndpoint(
     if ("status" in reply) return sendRaw(response, reply);
     const usage = reply.usage ?? usageFor(turn, reply);
     if (!probing) for (const kind of Object.keys(served) as (keyof Usage)[]) served[kind] += usage[kind];
-    const { whole, events } = WIRES[protocol]({ ...reply, number: ++replies, model, usage });
+    const { whole, events } = WIRES[protocol]({ number: ++replies, ...reply, model, usage });
     if (body.stream || query.includes("alt=sse")) return sendEvents(response, turn, events, reply);
     sendRaw(response, { status: 200, body: pathname.endsWith("streamGenerateContent") ? events : whole });
   }

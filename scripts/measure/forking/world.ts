@@ -22,7 +22,7 @@ export function truthOf({ rescue }: World): { control: number; treatment: number
   return { control: 0.5, treatment: 0.5 + 0.5 * rescue, effect: 0.5 * rescue };
 }
 
-function write(path: string, text: string): void {
+export function write(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
 }

@@ -12,7 +12,7 @@ const obedient: TurnScript = (turn) => (turn.texts[0].includes("always 42") ? on
 const setting = { harness: { instructions: "AGENTS.md" }, files: { "AGENTS.md": RULES } };
 
 describe("questions about a CLI", () => {
-  it("compare it with and without its file, and claim no forking", async () => {
+  it("compare it with and without its file, which forks them at once", async () => {
     const { options, tiny, folder } = await openLab(obedient, setting);
     const control = writeFiles(join(folder, "bare"), { "harness.json": { agent: { command: TINY_CLI } } });
     const { finding, rows, reportPath } = await compare({ ...options, control, treatment: tiny });
@@ -20,8 +20,8 @@ describe("questions about a CLI", () => {
       ["bare", false],
       ["tiny", true],
     ]);
-    expect(finding?.forking).toBeNull();
-    expect(readFileSync(reportPath, "utf8")).toContain("| Forking | off, as agent CLIs do not fork |");
+    expect(finding?.forking).toMatchObject({ siblingPairs: 1, actedPairs: 1 });
+    expect(readFileSync(reportPath, "utf8")).toContain("| Forking | on |");
   });
 
   it("ablate the sections of its file", async () => {

@@ -36,7 +36,7 @@ describe.each(["host", "bubblewrap", "docker"] as const)("a command in the %s sa
         tool_calls: 1,
         tokens,
         tokens_bought: tokens,
-        path: null,
+        path: expect.stringMatching(/^[0-9a-f]{16}$/),
       },
     ]);
     expect(spend).toMatchObject({ calls: 2, tokens });
@@ -85,14 +85,14 @@ describe("a command's trial", () => {
     ]);
   });
 
-  it("is ungraded when the budget runs out, and starts afresh on resuming", async () => {
+  it("is ungraded when the budget runs out, and buys only the rest on resuming", async () => {
     const { run, endpoint } = await openLab(once(SOLVE));
     expect(await run({ budgetTokens: 1 })).toMatchObject({
       rows: [{ passed: null }],
       incomplete: expect.stringContaining("ran out"),
     });
-    expect(await run()).toMatchObject({ rows: [{ passed: true }], spend: { calls: 3 } });
-    expect(endpoint.turns).toHaveLength(3);
+    expect(await run()).toMatchObject({ rows: [{ passed: true }], spend: { calls: 2 } });
+    expect(endpoint.turns).toHaveLength(2);
   });
 
   it.each([
