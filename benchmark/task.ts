@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import type { McpServers } from "../harness/mcp/server-config.js";
 import { InputError } from "../lib/errors.js";
 import type { FileEntry } from "../lib/files/tree.js";
 import { hashJson } from "../lib/hash.js";
@@ -13,6 +14,7 @@ import {
 } from "./load/environment.js";
 import { pinnedTree, withRunnableScripts } from "./load/file-tree.js";
 import { isSeparate, loadVerifier, type Verifier } from "./load/load-verifier.js";
+import { mcpServersOf } from "./load/mcp-servers.js";
 import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./load/task-file.js";
 import { Refusal } from "./load/unsupported.js";
 
@@ -29,6 +31,9 @@ export interface Task extends Environment {
   /** Programs that must be on PATH. */
   requires: string[];
   agentSeconds: number | null;
+  /** What the task gives every agent: MCP servers, and a folder of skills in its sandbox. */
+  mcp?: McpServers;
+  skillsDir?: string;
   verifier: Verifier;
   solutionEnv(): Record<string, string>;
   /** What goes into the work directory, /tests and /solution. */
@@ -117,11 +122,14 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
   );
   const first = loadStep(source, environment, firstTable);
   const steps = [first, ...laterTables.map((table) => loadStep(source, environment, table))];
+  const { mcp_servers: servers, skills_dir: skillsDir } = file.environment;
+  // A task with neither keeps the hash that it had before they were supported.
+  const components = servers.length > 0 || skillsDir ? [[servers, skillsDir]] : [];
   return {
     name: basename(directory),
     directory,
     // Hash the parsed values and not the bytes, so that a comment, a line ending or a legacy key makes no new version.
-    hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash)]),
+    hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash), ...components]),
     instruction: first.instruction,
     category: metadata.category ?? null,
     split: metadata.split?.trim().toLowerCase() ?? null,
@@ -130,6 +138,8 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
     requires: metadata.requires,
     ...environment,
     agentSeconds: first.agentSeconds,
+    ...(servers.length > 0 && { mcp: mcpServersOf(source) }),
+    ...(skillsDir && { skillsDir }),
     verifier: first.verifier,
     solutionEnv: () => expandVariables(file.solution.env, allowEnv, path),
     files: { ...first.files, workspace },

@@ -54,8 +54,6 @@ export function refuseUnsupported(table: EnvironmentTable, networks: readonly st
     [table.os.toLowerCase() !== "linux", `the ${table.os} operating system`],
     [networks.includes("allowlist"), "a network allowlist"],
     [new Set(networks).size > 1, "a network for one phase only"],
-    [table.mcp_servers.length > 0, "MCP servers"],
-    [table.skills_dir !== undefined, "skills of its own (skills_dir)"],
   ];
   const needs = features.filter(([wanted]) => wanted).map(([, what]) => what);
   if (needs.length > 0) throw new Refusal(needs);

@@ -40,8 +40,7 @@ function separateEnvironment(source: TaskSource, step: StepTable | undefined, te
   const { file, directory } = source;
   const table = step?.verifier.environment ?? file.verifier.environment ?? file.environment;
   const network = step?.verifier.network_mode ?? file.verifier.network_mode ?? baselineNetwork(table);
-  // The task's MCP servers and skills are the agent's, and a verifier has no use for them.
-  refuseUnsupported({ ...table, mcp_servers: [], skills_dir: undefined }, [network]);
+  refuseUnsupported(table, [network]);
   const tables = [...(step ? [step.verifier] : []), file.verifier];
   const own = testFolders
     .map((folder, index) => ({ folder, image: tables[index]?.environment?.docker_image }))

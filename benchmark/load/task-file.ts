@@ -1,5 +1,6 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
+import { MCP_TRANSPORTS } from "../../harness/mcp/server-config.js";
 import { InputError, messageOf } from "../../lib/errors.js";
 import { parseInput, readText, tooDeep } from "../../lib/input/input-files.js";
 import { isTooDeep } from "../../lib/input/nesting.js";
@@ -38,6 +39,23 @@ const healthcheck = z.object({
 });
 export type Healthcheck = z.output<typeof healthcheck>;
 
+const mcpServer = z
+  .object({
+    name: z.string().min(1),
+    transport: z
+      .preprocess((given) => (given === "http" ? "streamable-http" : given), z.enum(MCP_TRANSPORTS))
+      .default("sse"),
+    url: z.url({ protocol: /^https?$/ }).optional(),
+    command: z.string().min(1).optional(),
+    args: z.array(z.string()).default([]),
+    headers: z.record(z.string(), z.string()).default({}),
+  })
+  .refine(
+    ({ transport, command, url }) => (transport === "stdio" ? command : url),
+    'a server needs a "url", or transport = "stdio" and a "command"',
+  );
+export type McpServerTable = z.output<typeof mcpServer>;
+
 const environment = z.object({
   docker_image: z.string().min(1).optional(),
   workdir: z.string().startsWith("/").optional(),
@@ -53,7 +71,7 @@ const environment = z.object({
   allow_internet: z.boolean().default(true),
   env: variables,
   healthcheck: healthcheck.optional(),
-  mcp_servers: z.array(z.unknown()).default([]),
+  mcp_servers: z.array(mcpServer).default([]),
   skills_dir: z.string().optional(),
 });
 export type EnvironmentTable = z.output<typeof environment>;

@@ -9,6 +9,8 @@ import { claimsSuccess } from "../../harness/loop/claim.js";
 import type { EventBody, StopReason, TrajectoryEvent } from "../../harness/loop/events.js";
 import { type Message, textOf, textParts } from "../../harness/loop/messages.js";
 import type { Meter } from "../../harness/loop/meter.js";
+import { startMcp } from "../../harness/mcp/session.js";
+import { serversForLoop } from "../../harness/mcp/support.js";
 import type { Charge, Model, ModelSource } from "../../harness/models/model.js";
 import { afterWorkingTime, workingTime } from "../../harness/models/rate-limits/working-time.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
@@ -25,6 +27,7 @@ import { protectedMatcher } from "../grading/protected-files.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
 import { rootOf } from "./setup-workspace.js";
+import { withTaskComponents } from "./task-components.js";
 
 /** The model and the tool runner, before any middleware wraps them. */
 export interface BaseCalls {
@@ -76,7 +79,7 @@ function backstopMs({ limits, remainingMs }: Meter): number {
 async function workAlone(setup: TrialSetup, parts: Omit<AgentParts, "emit">): Promise<WorkEnding> {
   const { task, harness } = setup;
   const emit = (event: EventBody): void => setup.onEvent({ ...event, role: "agent" });
-  const agent = buildAgent(harness, task.testCommand !== null);
+  const agent = buildAgent(harness, task.testCommand !== null, parts.mcp);
   const history: Message[] = [{ role: "user", content: textParts(task.instruction) }];
   if (agent.systemPrompt) history.unshift({ role: "system", content: textParts(agent.systemPrompt) });
   for (const message of history) emit({ kind: "message", message });
@@ -113,8 +116,10 @@ async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandb
 }
 
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
-export async function work(setup: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
-  const { task, harness } = setup;
+export async function work(given: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
+  const { task } = given;
+  const harness = await withTaskComponents(given.harness, task, sandbox);
+  const setup = { ...given, harness };
   const { agent } = harness;
   const restore = await swapInstructions(harness, { agent: sandbox, root: rootOf(task, sandbox) });
   const ending = await (agent && !hasWorkflow(harness)
@@ -137,6 +142,9 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     runTool: (tool, input, signal) => runTool(tool, input, { ...workspace, signal }),
   };
   const baseCalls = setup.intercept?.(plain, sandbox) ?? plain;
+  const mcp = await startMcp(serversForLoop(setup.harness), sandbox, setup.signal, (event) =>
+    setup.onEvent({ ...event, role: HARNESS_ROLE }),
+  );
   const backstop = new AbortController();
   const signal = AbortSignal.any([setup.signal, backstop.signal]);
   signal.throwIfAborted();
@@ -156,7 +164,7 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     },
   };
   try {
-    const parts = { model, runTool: baseCalls.runTool, meter, workspace, contextWindow, signal };
+    const parts = { model, runTool: baseCalls.runTool, meter, workspace, mcp, contextWindow, signal };
     // A user's own tool may ignore the signal.
     return await unlessAborted((hasWorkflow(setup.harness) ? workInRoles : workAlone)(setup, parts), signal);
   } catch (error) {
@@ -170,5 +178,6 @@ async function workWithLoop(setup: TrialSetup, sandbox: Sandbox, meter: Meter): 
     );
   } finally {
     disarm();
+    await mcp.close();
   }
 }

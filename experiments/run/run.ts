@@ -1,4 +1,5 @@
 import type { Task } from "../../benchmark/task.js";
+import { createComponentCheck } from "../../benchmark/trial/check-components.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
 import { type ImageLayer, openSandboxProvider, type SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
@@ -118,6 +119,24 @@ function hasTrialsToRun(plan: Plan): boolean {
   return done < total;
 }
 
+/** Tries the MCP servers of the trials that remain, so that one which does not start costs nothing. */
+async function checkComponents(
+  plan: Plan,
+  sandboxProvider: SandboxProvider,
+  tasks: readonly Task[],
+  signal: AbortSignal,
+): Promise<void> {
+  const check = createComponentCheck(signal);
+  try {
+    for (const { task, trials } of groupsOf(plan, { tasks })) {
+      const remaining = trials.filter(({ id }) => !plan.state.trials.get(id)?.graded);
+      for (const { arm } of remaining) await check(arm.harness, task, sandboxProvider);
+    }
+  } finally {
+    await sandboxProvider.close();
+  }
+}
+
 /** Where trials will run, prepared as far as possible before the run is locked. */
 interface Backend {
   images: ReadonlyMap<string, string | null>;
@@ -154,6 +173,7 @@ async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Obser
   const images = await prepareImages(plan.tasks, sandboxProvider, observers);
   const imaged = plan.tasks.filter(({ name }) => images.get(name));
   await prepareLayers(plan, sandboxProvider, imaged, observers);
+  await checkComponents(plan, sandboxProvider, imaged, signal);
   const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
   return {
     images,

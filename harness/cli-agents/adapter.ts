@@ -1,3 +1,5 @@
+import type { McpEndpoints } from "../mcp/endpoints.js";
+import type { McpTransport } from "../mcp/server-config.js";
 import type { ProtocolName } from "../models/protocols/registry.js";
 
 export type Architecture = "x64" | "arm64";
@@ -17,6 +19,7 @@ export interface Launch {
   maxOutputTokens: number | null;
   /** The instruction files at the top of the work directory. */
   instructions: readonly string[];
+  mcp: McpEndpoints;
 }
 
 /** Where a CLI comes from. `entry` is a path in the package, or for PyPI the module to run. */
@@ -38,6 +41,8 @@ export interface Invocation {
   followsImports?: boolean;
   /** Folders in which it finds skills. A harness's skills go into the first. */
   skillsFolders: readonly string[];
+  /** Empty if it has no MCP client. */
+  mcpTransports: readonly McpTransport[];
   turnCapFlag?: string;
   /** It shows the model values that differ in every trial, so siblings would part whether or not the change acted. */
   variesByTrial?: boolean;

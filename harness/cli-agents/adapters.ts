@@ -1,6 +1,8 @@
 import { quote } from "../../lib/text/shell-quote.js";
+import { MCP_TRANSPORTS } from "../mcp/server-config.js";
 import type { ProtocolName } from "../models/protocols/registry.js";
 import type { Adapter, Launch, Origin } from "./adapter.js";
+import { mcpFile, mcpTable, mcpToml } from "./mcp-settings.js";
 import { CUSTOM_PROVIDER, providerOf, versionedUrl } from "./providers.js";
 
 const DEFAULT_WINDOW = 128_000;
@@ -25,12 +27,15 @@ const claudeCode: Adapter = {
     // Without it, root may not skip the permission prompts.
     IS_SANDBOX: "1",
   }),
-  config: ({ network }): Record<string, string> =>
-    network ? {} : { ".claude/settings.json": json({ permissions: { deny: ["WebSearch", "WebFetch"] } }) },
+  config: ({ network, mcp }) => ({
+    ...(!network && { ".claude/settings.json": json({ permissions: { deny: ["WebSearch", "WebFetch"] } }) }),
+    ...mcpFile(".claude.json", "claude-code", mcp),
+  }),
   instructionFile: "CLAUDE.md",
   alsoReads: ["CLAUDE.local.md"],
   followsImports: true,
   skillsFolders: [".claude/skills"],
+  mcpTransports: MCP_TRANSPORTS,
   turnCapFlag: "--max-turns",
 };
 
@@ -43,7 +48,7 @@ const codex: Adapter = {
   },
   command: () => `"$CLI" exec --skip-git-repo-check --ephemeral -s danger-full-access "$@" - <"$PROMPT_FILE"`,
   env: ({ token }) => ({ GATEWAY_TOKEN: token }),
-  config: ({ url, model, contextWindow }) => ({
+  config: ({ url, model, contextWindow, mcp }) => ({
     ".codex/config.toml": `model = ${json(model)}
 model_provider = "gateway"
 ${contextWindow ? `model_context_window = ${contextWindow}` : ""}
@@ -52,13 +57,14 @@ web_search = "disabled"
 analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
-model_providers.gateway = { name = "gateway", base_url = "${url}/v1", env_key = "GATEWAY_TOKEN", wire_api = "responses" }`,
+model_providers.gateway = { name = "gateway", base_url = "${url}/v1", env_key = "GATEWAY_TOKEN", wire_api = "responses" }${mcpToml("codex", mcp)}`,
   }),
   instructionFile: "AGENTS.md",
   alsoReads: ["AGENTS.override.md"],
   skillsFolders: [".agents/skills", ".codex/skills"],
   // Each command's result has a random chunk id and its wall time.
   variesByTrial: true,
+  mcpTransports: ["stdio", "streamable-http"],
 };
 
 const geminiCli: Adapter = {
@@ -72,12 +78,13 @@ const geminiCli: Adapter = {
     GEMINI_CLI_TRUST_WORKSPACE: "true",
     GEMINI_CLI_NO_RELAUNCH: "true",
   }),
-  config: ({ network }) => ({
+  config: ({ network, mcp }) => ({
     ".gemini/settings.json": json({
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
       security: { auth: { selectedType: "gemini-api-key" } },
       tools: network ? undefined : { exclude: ["google_web_search", "web_fetch"] },
+      mcpServers: mcpTable("gemini-cli", mcp),
     }),
   }),
   instructionFile: "GEMINI.md",
@@ -85,6 +92,7 @@ const geminiCli: Adapter = {
   skillsFolders: [".gemini/skills", ".agents/skills"],
   // Each command's result has its process group's id.
   variesByTrial: true,
+  mcpTransports: MCP_TRANSPORTS,
 };
 
 /** OpenCode's binary holds all of these, so it downloads none. */
@@ -107,6 +115,7 @@ function opencodeSettings(launch: Launch): object {
     autoupdate: false,
     share: "disabled",
     snapshot: false,
+    mcp: mcpTable("opencode", launch.mcp),
     permission: network ? "allow" : { "*": "allow", webfetch: "deny", websearch: "deny" },
     provider: {
       [provider]: {
@@ -135,6 +144,7 @@ const opencode: Adapter = {
   instructionFile: "AGENTS.md",
   alsoReads: ["CLAUDE.md"],
   skillsFolders: [".opencode/skills", ".agents/skills", ".claude/skills"],
+  mcpTransports: MCP_TRANSPORTS,
 };
 
 /**
@@ -174,6 +184,7 @@ const aider: Adapter = {
   skillsFolders: [],
   // It shows files in a random order.
   variesByTrial: true,
+  mcpTransports: [],
 };
 
 const grok: Adapter = {
@@ -188,7 +199,7 @@ const grok: Adapter = {
     // Otherwise Grok makes one more model call for a dashboard summary, and we would take that reply for its answer.
     GROK_TURN_SUMMARY: "0",
   }),
-  config: ({ url, model, protocol, network, contextWindow, maxOutputTokens }) => ({
+  config: ({ url, model, protocol, network, contextWindow, maxOutputTokens, mcp }) => ({
     ".grok/config.toml": `models.default = "gateway"
 ${network ? "" : "disable_web_search = true"}
 [model.gateway]
@@ -197,13 +208,14 @@ base_url = "${url}/v1"
 api_backend = "${protocol === "chat" ? "chat_completions" : protocol}"
 env_key = "XAI_API_KEY"
 ${maxOutputTokens ? `max_completion_tokens = ${maxOutputTokens}` : ""}
-context_window = ${contextWindow ?? DEFAULT_WINDOW}`,
+context_window = ${contextWindow ?? DEFAULT_WINDOW}${mcpToml("grok", mcp)}`,
   }),
   instructionFile: "AGENTS.md",
   alsoReads: ["Agents.md", "AGENT.md", "CLAUDE.md", "Claude.md", "CLAUDE.local.md"],
   skillsFolders: [".grok/skills", ".agents/skills", ".claude/skills"],
   // A tool's description has the session's id.
   variesByTrial: true,
+  mcpTransports: MCP_TRANSPORTS,
   turnCapFlag: "--max-turns",
 };
 
@@ -235,10 +247,12 @@ const pi: Adapter = {
   env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0" }),
   config: (launch) => ({
     ".pi/agent/models.json": json({ providers: { [providerOf(launch)]: piProvider(launch) } }),
+    ...mcpFile(".pi/agent/mcp.json", "pi", launch.mcp),
   }),
   instructionFile: "AGENTS.md",
   alsoReads: ["CLAUDE.md"],
   skillsFolders: [".pi/skills", ".agents/skills"],
+  mcpTransports: ["stdio", "streamable-http"],
 };
 
 export const ADAPTERS = { "claude-code": claudeCode, codex, "gemini-cli": geminiCli, opencode, aider, grok, pi };

@@ -2,10 +2,16 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { HarnessContent } from "../config/harness.js";
+
+
 import { type Blobs, type Program, programKeys } from "../programs/program.js";
 import { type DeclaredProgram, readProgram } from "../programs/read-program.js";
+
+import { MCP_TRANSPORTS } from "../mcp/server-config.js";
+
 import type { Invocation, Launch } from "./adapter.js";
 import { ADAPTERS, AGENT_NAMES, type AgentName } from "./adapters.js";
+import { mcpFile } from "./mcp-settings.js";
 
 /** The `agent` component, with its defaults filled in. */
 export type AgentConfig =
@@ -101,7 +107,14 @@ function defaultVariables({ url, token, model }: Launch): Record<string, string>
 export function invocationOf(agent: AgentConfig): Invocation {
   if ("name" in agent) return ADAPTERS[agent.name];
   const { command, instructionFile, skillsFolder } = agent;
-  return { command: () => command, env: defaultVariables, instructionFile, skillsFolders: [skillsFolder] };
+  return {
+    command: ({ mcp }) => (Object.keys(mcp).length > 0 ? `export MCP_CONFIG=~/mcp.json\n${command}` : command),
+    env: defaultVariables,
+    config: ({ mcp }) => mcpFile("mcp.json", "common", mcp),
+    instructionFile,
+    skillsFolders: [skillsFolder],
+    mcpTransports: MCP_TRANSPORTS,
+  };
 }
 
 /** Whether the harness's trials can share replies with their siblings. */

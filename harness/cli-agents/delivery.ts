@@ -82,5 +82,5 @@ export function deliveryOf(content: HarnessContent, defaultFile: string): Delive
 }
 
 export function isUndelivered(event: EventBody): event is EventBody & { kind: "check" } {
-  return event.kind === "check" && !event.passed && /^(instructions|skills)\./.test(event.name);
+  return event.kind === "check" && !event.passed && /^(instructions|skills|mcp)\./.test(event.name);
 }

@@ -8,6 +8,7 @@ import type { CallCache } from "../gateway/recording.js";
 import { claimsSuccess } from "../loop/claim.js";
 import type { EventBody, StopReason } from "../loop/events.js";
 import type { Meter } from "../loop/meter.js";
+import { handOverServers } from "../mcp/hand-over.js";
 import type { ModelSource, Reply } from "../models/model.js";
 import { afterWorkingTime, workingTime } from "../models/rate-limits/working-time.js";
 import { mapStrings } from "../models/transport/secrets.js";
@@ -168,6 +169,7 @@ export async function runCli(
   const invocation = invocationOf(agent);
   const delivery = deliveryOf(content, invocation.instructionFile);
   const stats: CallStats = { asked: 0, answered: 0, modelMs: 0, midWork: false, limit: null };
+  const servers = await handOverServers(content.mcp, sandbox, parts.signal, emit);
   const gateway = await openMetered(parts, delivery.expected, stats);
   const refusals: unknown[] = [];
   void gateway.refused.then((reason) => refusals.push(reason));
@@ -181,7 +183,7 @@ export async function runCli(
     const maxOutputTokens = target.options.maxOutputTokens ?? null;
     const instructions = topInstructions(content, invocation.instructionFile);
     const launch = { url, token, model, protocol, network, contextWindow, maxOutputTokens, instructions, instruction };
-    const command = await prepareLaunch(sandbox, content, agent, launch);
+    const command = await prepareLaunch(sandbox, content, agent, { ...launch, mcp: servers.endpoints });
     const began = workingTime(parts.signal);
     ran = withoutKey(await runUntilRefused(command, gateway, parts), parts.access);
     durationMs = workingTime(parts.signal) - began;
@@ -196,7 +198,7 @@ export async function runCli(
   const stopReason = stats.limit ?? stopReasonOf(agent, ran as ExecResult, gateway, stats, meter);
 
   const { checks, lost } = delivery.judge(gateway.unseen());
-  for (const check of checks) emit(check);
+  for (const check of [...checks, ...(await servers.unstarted())]) emit(check);
   if (lost.length > 0 && stats.answered > 0) {
     throw new InfrastructureError(
       "agent",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { agentSchema, workspacePath } from "../cli-agents/agent-config.js";
 import { limitsSchema } from "../loop/meter.js";
+import { mcpServerSchema } from "../mcp/server-config.js";
 import { THINKING } from "../models/model.js";
 import { workflowSchema } from "../workflow/config/format.js";
 import { SHIPPED_MIDDLEWARE, SHIPPED_TOOLS, type Shipped } from "./shipped-components.js";
@@ -81,6 +82,10 @@ export const harnessFileSchema = z.strictObject({
     .object(shippedKeys(SHIPPED_TOOLS, { description: description.optional() }))
     .catchall(switchable(ownToolSchema))
     .optional(),
+  mcp: z
+    .record(componentName, z.union([off, mcpServerSchema]))
+    .optional()
+    .describe("MCP servers, run inside the sandbox"),
   middleware: z
     .object(shippedKeys(SHIPPED_MIDDLEWARE, {}))
     .catchall(switchable(z.strictObject({ module })))

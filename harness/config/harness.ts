@@ -2,6 +2,7 @@ import { canonicalJson, hashJson } from "../../lib/hash.js";
 import type { AgentConfig } from "../cli-agents/agent-config.js";
 import type { SkillFiles } from "../cli-agents/skill-files.js";
 import type { Limits } from "../loop/meter.js";
+import type { McpServers } from "../mcp/server-config.js";
 import type { Hook } from "../middleware/hooks.js";
 import type { Thinking } from "../models/model.js";
 import type { Blobs } from "../programs/program.js";
@@ -27,6 +28,7 @@ export interface HarnessContent {
   middleware: Record<string, MiddlewareConfig>;
   hooks: Record<string, Hook>;
   limits: Limits;
+  mcp?: McpServers;
   /** A CLI that works in place of our loop. The keys below go with it. */
   agent?: AgentConfig;
   /** Texts, by their path in the work directory. */
@@ -58,7 +60,17 @@ export function ownModelOf({ model, content }: Harness): string | undefined {
   return model ?? content.model;
 }
 
-const GROUPS = ["skills", "tools", "middleware", "hooks", "limits", "instructions", "flags", "workflow"] as const;
+const GROUPS = [
+  "skills",
+  "tools",
+  "middleware",
+  "hooks",
+  "limits",
+  "instructions",
+  "flags",
+  "workflow",
+  "mcp",
+] as const;
 
 /** A module counts by the hash of its sources, not by where it lies or how it was compiled. */
 function identity(value: unknown): unknown {
@@ -114,7 +126,7 @@ export function mixContent(base: HarnessContent, other: HarnessContent, componen
   const taken = componentsOf(other);
   for (const component of components) {
     const group = GROUPS.find((candidate) => component.startsWith(`${candidate}.`));
-    if (group === "instructions" || group === "flags" || group === "workflow") mixed[group] ??= {};
+    if (group === "instructions" || group === "flags" || group === "workflow" || group === "mcp") mixed[group] ??= {};
     const holder = group ? (mixed[group] ?? {}) : mixed;
     const key = group ? component.slice(group.length + 1) : component;
     if (taken.has(component)) Reflect.set(holder, key, taken.get(component));

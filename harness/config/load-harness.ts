@@ -68,6 +68,7 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
   if (merged.model) content.model = merged.model;
   if (merged.thinking) content.thinking = merged.thinking;
   if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
+  if (Object.keys(merged.mcp).length > 0) content.mcp = merged.mcp;
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
   if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
   for (const [key, component] of Object.entries(content.workflow ?? {})) {

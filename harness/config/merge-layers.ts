@@ -5,9 +5,12 @@ import { InputError, messageOf, nearestNames, suggest } from "../../lib/errors.j
 import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
+
 import { type DeclaredAgent, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
 import { type AgentCommand, hashCommandFiles } from "../cli-agents/command-files.js";
+import { mcpServerSchema, type StdioServer } from "../mcp/server-config.js";
 import type { Thinking } from "../models/model.js";
+
 import { mergeWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
@@ -25,6 +28,7 @@ export interface Merged {
   tools: Record<string, Table>;
   middleware: Record<string, Table>;
   hooks: Record<string, Table>;
+  mcp: Record<string, StdioServer>;
   limits: Table;
   agent: DeclaredAgent | false;
   instructions: Record<string, string>;
@@ -45,6 +49,7 @@ const EMPTY: Merged = {
   tools: {},
   middleware: {},
   hooks: {},
+  mcp: {},
   limits: {},
   agent: false,
   instructions: {},
@@ -124,6 +129,11 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
   };
 }
 
+/** A server replaces the parent's of the same name as a whole. */
+function serversIn({ mcp = {} }: Layer): [string, StdioServer | false][] {
+  return Object.entries(mcp).map(([name, server]) => [name, server && mcpServerSchema.parse(server)]);
+}
+
 function commandAgentsIn({ agent, workflow }: Layer): AgentCommand[] {
   const roles = Object.values(isObject(workflow) && isObject(workflow.roles) ? workflow.roles : {});
   const agents: unknown[] = [agent, ...roles.filter(isObject).map((role) => role.agent)];
@@ -168,6 +178,7 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     tools: mergeGroup("tools", parent, layer, file),
     middleware: mergeGroup("middleware", parent, layer, file),
     hooks: mergeGroup("hooks", parent, layer, file),
+    mcp: mergeTable("mcp", parent.mcp, serversIn(layer), file),
     limits: { ...parent.limits, ...Object.fromEntries(limits) },
     workflow: mergeWorkflow(parent.workflow, layer.workflow ?? {}, file),
     ...mergeCli(parent, layer, file),

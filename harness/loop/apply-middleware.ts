@@ -1,3 +1,4 @@
+import type { McpSession } from "../mcp/session.js";
 import type { Middleware, MiddlewareContext } from "../middleware/middleware.js";
 import type { Completion, Model, ModelRequest, ToolSpec } from "../models/model.js";
 import { afterWorkingTime, shareWaitTime, workingTime } from "../models/rate-limits/working-time.js";
@@ -22,6 +23,7 @@ export interface AgentParts {
   runTool: ToolRunner;
   meter: Meter;
   workspace: Workspace;
+  mcp?: McpSession;
   contextWindow: number | null;
   signal: AbortSignal;
   emit(event: EventBody): void;

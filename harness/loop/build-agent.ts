@@ -11,6 +11,8 @@ import {
   type Shipped,
 } from "../config/shipped-components.js";
 import { middlewareFrom, toolFrom } from "../config/user-module.js";
+import { type McpSession, toolPrefix } from "../mcp/session.js";
+import { mcpProblem } from "../mcp/support.js";
 import { hookMiddleware } from "../middleware/hooks.js";
 import type { Middleware } from "../middleware/middleware.js";
 import type { ToolSpec } from "../models/model.js";
@@ -60,7 +62,7 @@ function makeMiddleware({ middleware, hooks }: HarnessContent): Middleware[] {
 }
 
 /** One trial's prompt, tools and middleware. */
-export function buildAgent(content: HarnessContent, hasTests: boolean): Agent {
+export function buildAgent(content: HarnessContent, hasTests: boolean, mcp?: McpSession): Agent {
   const skills = byName(content.skills).map(([name, text]) => {
     const place = content.skillFiles?.[name] && `\n\nThe files of this skill are in ${SKILLS_FOLDER}/${name}/.`;
     return parseSkill(name, place ? text.trimEnd() + place : text);
@@ -71,10 +73,12 @@ export function buildAgent(content: HarnessContent, hasTests: boolean): Agent {
     content.prompt,
     ...skills.filter(({ description }) => description === null).map(({ body }) => body),
     list && fillPrompt("harness/prompts/skills.md", { list }),
+    ...(mcp?.instructions ?? []),
     content.memory,
   ];
   const tools = makeTools(content, hasTests);
   if (listed.length > 0) tools.set("read_skill", readSkill(listed));
+  for (const [name, tool] of mcp?.tools ?? []) tools.set(name, tool);
   const specs: ToolSpec[] = [...tools].map(([name, tool]) => toolSpec(name, tool));
   const systemPrompt = sections
     .map((section) => section?.trim())
@@ -98,12 +102,14 @@ export function componentsNeedingTests({ tools, middleware }: HarnessContent): s
 /** Explains why the content is not a valid harness, or returns null if it is. */
 export function problemWith(content: HarnessContent): string | null {
   const tools = [...Object.keys(content.tools), ...(Object.keys(content.skills).length > 0 ? ["read_skill"] : [])];
+  const isMcpTool = (tool: string): boolean =>
+    Object.keys(content.mcp ?? {}).some((server) => tool.startsWith(toolPrefix(server)));
   if ("read_skill" in content.tools) return 'the tool name "read_skill" is kept for skills; choose another';
   for (const [name, hook] of byName(content.hooks)) {
     if (hook.tools && hook.when !== "after-tool")
       return `hooks.${name} has "tools", which only an after-tool hook takes`;
-    const missing = hook.tools?.find((tool) => !tools.includes(tool));
+    const missing = hook.tools?.find((tool) => !tools.includes(tool) && !isMcpTool(tool));
     if (missing) return `hooks.${name} follows the tool "${missing}", which this harness does not have`;
   }
-  return agentProblem(content) ?? workflowProblem(content);
+  return agentProblem(content) ?? workflowProblem(content) ?? mcpProblem(content);
 }

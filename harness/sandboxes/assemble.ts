@@ -10,11 +10,11 @@ import {
   requireFreeSpace,
 } from "./disk.js";
 import type { SandboxKind } from "./registry.js";
-import type { Channel, Condition, FixedPaths, Sandbox, SandboxSpec } from "./sandbox.js";
+import type { Channel, Condition, FixedPaths, PathMapping, Sandbox, SandboxSpec } from "./sandbox.js";
 import { channelOver } from "./shell/channel.js";
 import type { ShellStreams } from "./shell/shell.js";
-import { type RawResult, ShellPool } from "./shell/shell-pool.js";
-import { type PathMapping, terminalOver } from "./shell/terminal.js";
+import { killScript, type RawResult, ShellPool } from "./shell/shell-pool.js";
+import { terminalOver } from "./shell/terminal.js";
 
 /** The operations that differ between the kinds of sandbox. */
 export interface Driver {
@@ -51,7 +51,7 @@ const QUIET_ENVIRONMENT = {
 /** Builds the whole sandbox contract on a driver's shells. If no shell starts, the sandbox is removed. */
 export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promise<Sandbox> {
   const pools: ShellPool[] = [];
-  const channels: (Channel & { pid: number })[] = [];
+  const channels: (Pick<Channel, "close"> & { pid: number })[] = [];
   const directory = driver.pathMapping?.toReal(driver.workdir) ?? driver.workdir;
   const env = { ...QUIET_ENVIRONMENT, ...spec.env, ...driver.paths };
   const newPool = (user: string | undefined): ShellPool => {
@@ -112,6 +112,7 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
     kind: driver.kind,
     workdir: driver.workdir,
     paths: driver.paths,
+    pathMapping: driver.pathMapping,
     freshTerminal: (user) => terminalOver(withDiskCheck(newPool(user)), driver.pathMapping),
     isRoot: driver.isRoot ?? (() => true),
     async openChannel(command) {
@@ -119,7 +120,18 @@ export async function assembleSandbox(driver: Driver, spec: SandboxSpec): Promis
         closing ? Promise.reject(new Error("it was closed.")) : driver.startShell(spec.user);
       const channel = await channelOver(start, command.map(driver.pathMapping?.toReal ?? String));
       channels.push(channel);
-      return channel;
+      let hasEnded = false;
+      void channel.ended.then(() => {
+        hasEnded = true;
+      });
+      const kill = async (): Promise<void> => {
+        // The id of a process that has ended may be another's by now. In a dead sandbox there is nothing to kill.
+        if (!hasEnded) await main.run(killScript(channel.pid)).catch(() => {});
+        channel.close();
+        noteLeftover();
+      };
+      let killing: Promise<void> | undefined;
+      return { ...channel, kill: () => (killing ??= kill()) };
     },
     async hasBackground() {
       mayHaveBackground &&= await (driver.hasBackground ?? hasOtherProcesses)();

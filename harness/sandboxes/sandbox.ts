@@ -68,6 +68,12 @@ export interface ImageRecipe {
   build?: { context(): Promise<readonly FileEntry[]>; timeoutSeconds: number };
 }
 
+/** For a sandbox whose paths are not what the model is told they are. */
+export interface PathMapping {
+  toReal(text: string): string;
+  toShown(text: string): string;
+}
+
 /** A way to run commands and move files. Each command starts in the work directory, in a bash of its own. */
 export interface Terminal {
   /** Returns when the command exits; what it started lives on. Throws an InfrastructureError if the sandbox is dead. */
@@ -90,6 +96,8 @@ export interface Channel {
   readonly ended: Promise<string>;
   /** Closes its stdin. The program must then exit. */
   close(): void;
+  /** For a program that is not ours, and may not exit. What it leaves running then counts for `hasBackground`. */
+  kill(): Promise<void>;
 }
 
 /**
@@ -103,6 +111,8 @@ export interface Sandbox extends Terminal {
   /** The work directory, as the model sees its path. */
   readonly workdir: string;
   readonly paths: FixedPaths;
+  /** Commands and file operations apply it by themselves. What passes through a channel is not mapped. */
+  readonly pathMapping?: PathMapping;
   /** Whether our own tools must not show a file, by its path from the work directory. */
   isHidden?(path: string): boolean;
   /** A terminal that shares no shell with any other, for work that the agent must not touch. */

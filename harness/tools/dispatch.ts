@@ -11,7 +11,8 @@ import { type Tool, type ToolContext, type ToolResult, toolError } from "./tool.
 export type ToolRunner = (tool: Tool, input: unknown, signal: AbortSignal) => Promise<ToolResult>;
 
 export function toolSpec(name: string, tool: Tool): ToolSpec {
-  const { $schema: _, ...parameters } = z.toJSONSchema(tool.parameters, { io: "input", unrepresentable: "any" });
+  const schema = tool.jsonSchema ?? z.toJSONSchema(tool.parameters, { io: "input", unrepresentable: "any" });
+  const { $schema: _, ...parameters } = schema;
   return { name, description: tool.description, parameters };
 }
 

@@ -33,6 +33,8 @@ export interface ToolResult {
 export interface Tool<Schema extends z.ZodType = z.ZodType> {
   description: string;
   parameters: Schema;
+  /** Shown to the model in place of `parameters`, for a tool that checks its own input. */
+  jsonSchema?: Record<string, unknown>;
   run(input: z.output<Schema>, context: ToolContext): Promise<ToolResult | string> | ToolResult | string;
 }
 

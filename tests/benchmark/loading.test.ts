@@ -161,8 +161,6 @@ describe("loading", () => {
     ["one phase", { "task.toml": 'agent.network_mode = "no-network"' }],
     ["one phase", { "task.toml": '[[steps]]\nname = "a"\nverifier.network_mode = "no-network"' }],
     ["allowlist", { "task.toml": 'verifier.environment.network_mode = "allowlist"' }],
-    ["skills_dir", { "task.toml": 'environment.skills_dir = "/skills"' }],
-    ["MCP servers", { "task.toml": '[[environment.mcp_servers]]\nname = "a"' }],
   ])("skips a task by name, and says: %s", (need, files) => {
     const set = loadTasks([writeTask(join(tempFolder(), "odd"), files)]);
     expect(() => requireTasks(set)).toThrow(new RegExp(`odd: it needs .*${need}`));

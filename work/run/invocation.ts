@@ -2,6 +2,8 @@ import { join } from "node:path";
 import type { HarnessContent } from "../../harness/config/harness.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
 import type { Meter } from "../../harness/loop/meter.js";
+import { startMcp } from "../../harness/mcp/session.js";
+import { serversForLoop } from "../../harness/mcp/support.js";
 import { type Model, totalTokens } from "../../harness/models/model.js";
 import { mapStrings } from "../../harness/models/transport/secrets.js";
 import { FileError } from "../../harness/sandboxes/sandbox.js";
@@ -149,6 +151,9 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     sourceOf: roleModels.sourceOf,
     onCharge: meter.countCharge,
   };
+  const mcp = await startMcp(serversForLoop(content), sandbox, signal, (event) =>
+    emit({ ...event, role: HARNESS_ROLE }),
+  );
   signal.throwIfAborted();
   // The workflow gets time to tidy up, but a user's own tool may ignore the signal.
   const abandoned = new Promise<never>((_, reject) =>
@@ -160,6 +165,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
     bindings,
     prompt: record.prompt,
     workspace,
+    mcp,
     meter,
     signal,
     host,
@@ -170,7 +176,7 @@ export async function runInvocation(invocation: Invocation, sandbox: ProjectSand
       return { ...result, text: invocation.secrets.forModel(result.text) };
     },
   });
-  const ending = await Promise.race([running, abandoned]);
+  const ending = await Promise.race([running, abandoned]).finally(mcp.close);
   emit({ kind: "finish", role: HARNESS_ROLE, stopReason: stopReasonOf(ending), claimed: ending.ending === "done" });
   return ending;
 }

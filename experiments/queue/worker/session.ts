@@ -1,6 +1,7 @@
 import { environmentsOf } from "../../../benchmark/load/environment.js";
 import { withToolchains } from "../../../benchmark/load/polyglot/toolchains.js";
 import type { Task } from "../../../benchmark/task.js";
+import { createComponentCheck } from "../../../benchmark/trial/check-components.js";
 import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../../benchmark/trial/layers.js";
 import { openSandboxProvider, runnableIn, type SandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
@@ -56,6 +57,7 @@ export function openWorkerSession(resources: WorkerResources, runSettings: Assig
   const probes = new Map<string, Promise<Probe>>();
   const sandboxProviders = new Map<string, Promise<SandboxProvider>>();
   const checked = new Map<string, Promise<void>>();
+  const checkComponents = createComponentCheck(signal);
   const cached = new Set<Assignment>();
   const warnings: string[] = [];
 
@@ -126,6 +128,7 @@ export function openWorkerSession(resources: WorkerResources, runSettings: Assig
         }
         scope = SCOPES.pair(task.name, name);
         await sandboxProvider.imageOf(task, layerOf(harness.content));
+        await checkComponents(harness, task, sandboxProvider);
         trials.push({ id, arm });
       }
       scope = SCOPES.model(assignment.model);

@@ -4,9 +4,8 @@ import { symlink } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
 import { assembleSandbox, type Driver } from "../assemble.js";
 import type { SandboxBackend } from "../backend.js";
-import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
+import { DEFAULT_WORKDIR, FIXED_PATHS, type PathMapping, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
-import type { PathMapping } from "../shell/terminal.js";
 import { killProcessesOf, makeScratch, processesOf, removeScratch, sweepScratch } from "./scratch.js";
 import { hostToolchains } from "./toolchains.js";
 

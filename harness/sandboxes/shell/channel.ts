@@ -4,12 +4,14 @@ import type { Channel } from "../sandbox.js";
 import type { ShellStreams } from "./shell.js";
 
 const OPEN_TIMEOUT_MS = 60_000;
+/** Enough for an error message and the stack trace that follows it. */
+const KEPT_STDERR = 2000;
 
 /** Starts a shell and has it `exec` a program, which inherits the shell's streams and process id. */
 export async function channelOver(
   start: () => Promise<ShellStreams>,
   command: readonly string[],
-): Promise<Channel & { pid: number }> {
+): Promise<Omit<Channel, "kill"> & { pid: number }> {
   const notRunning = (why: string): Error => new InfrastructureError("sandbox", `The sandbox is not running: ${why}`);
   const { stdin, stdout, stderr } = await start().catch((error: unknown) =>
     Promise.reject(notRunning(messageOf(error))),
@@ -19,7 +21,7 @@ export async function channelOver(
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
   };
   stderr.on("data", (chunk: Buffer) => {
-    stderrTail = (stderrTail + chunk).slice(-500);
+    stderrTail = (stderrTail + chunk).slice(-KEPT_STDERR);
   });
   for (const stream of [stdin, stdout, stderr]) stream.on("error", close);
   const ended = new Promise<string>((resolve) => {

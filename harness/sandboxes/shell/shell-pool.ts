@@ -22,7 +22,7 @@ const KILL_GRACE_MS = 5000;
 const MAX_ARGUMENT_BYTES = 100_000;
 
 /** Descendants are listed first, because some (`timeout`, for one) leave the process group. */
-function killScript(pid: number): string {
+export function killScript(pid: number): string {
   const family = `family() { echo $1; for child in $(cat /proc/$1/task/*/children); do family $child; done; }`;
   return `${family}; kill -9 -${pid} $(family ${pid})`;
 }

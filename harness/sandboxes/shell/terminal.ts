@@ -1,14 +1,8 @@
 import type { FileEntry } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { archiveOf } from "../docker/archive.js";
-import { type ExecOptions, FileError, MissingFileError, type Terminal } from "../sandbox.js";
+import { type ExecOptions, FileError, MissingFileError, type PathMapping, type Terminal } from "../sandbox.js";
 import type { RawResult, ShellPool } from "./shell-pool.js";
-
-/** For a sandbox whose paths are not what the model is told they are. */
-export interface PathMapping {
-  toReal(text: string): string;
-  toShown(text: string): string;
-}
 
 const COMMAND_NOT_FOUND = 127;
 /** READ's exit code for a missing file. Neither bash nor `head` uses it. */

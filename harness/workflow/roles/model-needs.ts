@@ -21,7 +21,8 @@ export function modelNeedsOf(content: HarnessContent, source: ModelSource, defau
   return roles.map(([role, { agent, tools, thinking, maxOutputTokens }]) => {
     if (agent) return needsOfCli(agent, source);
     const offered = tools ?? (isDoer(role) ? Object.keys(content.tools) : []);
-    return { tools: offered.length > 0 && !content.middleware["text-protocol"], thinking, maxOutputTokens };
+    const hasTools = offered.length > 0 || (isDoer(role) && Object.keys(content.mcp ?? {}).length > 0);
+    return { tools: hasTools && !content.middleware["text-protocol"], thinking, maxOutputTokens };
   });
 }
 

@@ -65,7 +65,12 @@ function contentFor(content: HarnessContent, role: Role, config: RoleConfig): Ha
   const bare = { skills: {}, tools: {}, middleware: {}, hooks: {}, limits: content.limits };
   if (agent) {
     const own: HarnessContent = isDoer(role) && agent === content.agent ? content : bare;
-    return { ...own, agent, flags: { ...own.flags, ...(flags && { role: flags }) } };
+    return {
+      ...own,
+      mcp: isDoer(role) ? content.mcp : undefined,
+      agent,
+      flags: { ...own.flags, ...(flags && { role: flags }) },
+    };
   }
   const only = <Value>(table: Record<string, Value>, names: readonly string[]): Record<string, Value> =>
     Object.fromEntries(Object.entries(table).filter(([name]) => names.includes(name)));
@@ -116,7 +121,11 @@ export function roleAgentOf(
   // A shared history is compacted between turns, and must not overflow within one either.
   const compaction = history && !config.agent && { compaction: { settings: compactionSettings.parse({}) } };
   const builtAgent = () =>
-    buildAgent({ ...content, middleware: { ...compaction, ...content.middleware } }, workspace.testCommand !== null);
+    buildAgent(
+      { ...content, middleware: { ...compaction, ...content.middleware } },
+      workspace.testCommand !== null,
+      isDoer(role) ? parts.mcp : undefined,
+    );
   const { systemPrompt, tools } = builtAgent();
 
   async function work(messages: readonly Message[]): Promise<Turn> {

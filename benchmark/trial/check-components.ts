@@ -1,0 +1,35 @@
+import type { Harness } from "../../harness/config/harness.js";
+import { startMcp } from "../../harness/mcp/session.js";
+import { InfrastructureError, InputError } from "../../lib/errors.js";
+import { hashJson } from "../../lib/hash.js";
+import type { Task } from "../task.js";
+import { layerOf } from "./layers.js";
+import type { SandboxProvider } from "./sandbox-provider.js";
+import { taskComponentsProblem, withTaskServers } from "./task-components.js";
+
+/** Throws an InputError if the harness cannot take the task's MCP servers or skills, or a server does not start. */
+export type ComponentCheck = (harness: Harness, task: Task, sandboxProvider: SandboxProvider) => Promise<void>;
+
+/** A harness's servers are tried once in each image, and a task's own once for that task. */
+export function createComponentCheck(signal: AbortSignal): ComponentCheck {
+  const passed = new Set<string>();
+  return async ({ name, content }, task, sandboxProvider) => {
+    const place = `${name}, on the task ${task.name}`;
+    const problem = taskComponentsProblem(content, task);
+    if (problem) throw new InputError(`${place}: ${problem}.`);
+    // A step's setup.sh may be what starts the task's own server.
+    const { mcp = {} } = task.steps ? content : withTaskServers(content, task);
+    if (Object.keys(mcp).length === 0) return;
+    const layer = layerOf(content);
+    try {
+      const key = hashJson([await sandboxProvider.imageOf(task, layer), mcp, task.mcp && task.hash]);
+      if (passed.has(key)) return;
+      await sandboxProvider.use(task, async (sandbox) => (await startMcp(mcp, sandbox, signal)).close(), layer);
+      passed.add(key);
+    } catch (error) {
+      if (!(error instanceof InfrastructureError)) throw error;
+      // A sandbox that fails for a reason of its own is left to the trials, which report it and retry.
+      if (error.fault === "agent") throw new InputError(`${place}: ${error.message}`);
+    }
+  };
+}
