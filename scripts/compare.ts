@@ -17,6 +17,7 @@ const NO_FINDING = {
   onSimilarTasks: null,
   passRate: null,
   tokens: null,
+  usage: null,
 };
 
 await main<CompareOptions>(acrossRunsFlags(verdictFlags(program)), async ({ lab, options, show }) => {

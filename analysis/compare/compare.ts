@@ -31,6 +31,7 @@ import { type BothScopes, inBothScopes, inScope, type Precision, type Scope } fr
 import { agreed, hasMissing, sampleWithFailures } from "../stats/second-count.js";
 import { type Settlement, settlementOf } from "../stats/settlement.js";
 import { type SignFlip, signFlipTest } from "../stats/sign-flip.js";
+import type { ComponentUsage } from "../usage/usage.js";
 import {
   type Completeness,
   completenessOf,
@@ -107,6 +108,8 @@ export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, Bo
   /** Null unless the verdict is inconclusive for want of trials. */
   toSettle: Settlement | null;
   forking: Forking | null;
+  /** For each skill, tool and MCP server in which the arms differ. Rows do not tell, so from rows alone it is null. */
+  usage: ComponentUsage[] | null;
   warnings: string[];
 }
 
@@ -187,6 +190,7 @@ export function comparePaired(
     moved: movedTasks(sample),
     toSettle,
     forking,
+    usage: null,
     ...completeness,
     warnings: [
       ...(provisional ? [provisionalWarning(options)] : []),

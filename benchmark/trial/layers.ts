@@ -22,6 +22,9 @@ function programsOf(content: HarnessContent): Installable[] {
   const all = agentsOf(content).flatMap((agent) =>
     "command" in agent && agent.program ? [{ program: agent.program, blobs, component: "the agent" }] : [],
   );
+  for (const [name, server] of Object.entries(content.mcp ?? {})) {
+    if ("command" in server && server.program) all.push({ program: server.program, blobs, component: `mcp.${name}` });
+  }
   return [...new Map(all.map((one) => [programId(one.program), one])).values()];
 }
 

@@ -20,7 +20,7 @@ function tableOf(config: object): Table {
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
-/** Every component but the limits, the workflow, the agent and its flags, which no candidate changes, by name. */
+/** Every component but the limits, the workflow, MCP servers, the agent and its flags, which no candidate changes. */
 export function entriesOf(content: HarnessContent): Map<string, Entry> {
   const entries: [string, Entry][] = [];
   for (const key of ["prompt", "memory"] as const) if (content[key]) entries.push([key, content[key]]);

@@ -38,6 +38,12 @@ function splitOff(content: HarnessContent): { rest: HarnessContent; layers: Prog
     const place = (agent: Table): Table => ({ workflow: { roles: { [role]: { agent } } } });
     rest.workflow = { ...rest.workflow, [key]: without(value as { agent?: AgentConfig }, key, place) };
   }
+  for (const [name, server] of Object.entries(content.mcp ?? {})) {
+    if ("url" in server || !server.program) continue;
+    const { program, ...settings } = server;
+    layers.push({ component: `mcp.${name}`, program, json: (keys) => ({ mcp: { [name]: { ...settings, ...keys } } }) });
+    rest.mcp = Object.fromEntries(Object.entries(rest.mcp ?? {}).filter(([other]) => other !== name));
+  }
   return { rest, layers };
 }
 

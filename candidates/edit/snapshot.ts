@@ -14,8 +14,8 @@ import { writeProgramLayers } from "./program-layers.js";
 /** Every setting is spelled out, so that a later release's defaults do not change it. */
 async function writeFlat(folder: string, entries: ReadonlyMap<string, Entry>, whole: HarnessContent): Promise<void> {
   const { rest: content, parent } = await writeProgramLayers(folder, whole);
-  const { limits, agent, flags } = content;
-  const layer: Layer = { folder, json: { extends: parent, agent, flags, skills: [] }, files: new Map() };
+  const { limits, agent, flags, mcp } = content;
+  const layer: Layer = { folder, json: { extends: parent, agent, flags, mcp, skills: [] }, files: new Map() };
   for (const [component, entry] of entries) setEntry(layer, component, entry, {});
   if (content.workflow) {
     layer.json.workflow = workflowLayerOf(content.workflow, (role, prompt) => {

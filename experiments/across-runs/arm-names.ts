@@ -1,3 +1,4 @@
+import { labelWithModel } from "../../analysis/compare/arm-labels.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
 import type { Source } from "../results/source.js";
@@ -24,7 +25,7 @@ export function nameSources(sources: readonly Source[], typed: readonly string[]
     const path = typed[at] ?? own;
     const name = sources.some((other) => other !== source && other.context.source === own) ? path : own;
     const labels = new Set<string>();
-    for (const { harness, model } of source.rows) labels.add(harness).add(`${harness}@${model}`);
+    for (const row of source.rows) labels.add(row.harness).add(labelWithModel(row));
     return { name, typed: path, source: { ...source, context: { ...source.context, source: name } }, labels };
   });
 }

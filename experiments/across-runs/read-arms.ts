@@ -1,10 +1,12 @@
+import { labelWithModel } from "../../analysis/compare/arm-labels.js";
 import type { Origin, TrialRow } from "../../analysis/rows.js";
 import { groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
 import { settingsOf } from "../options.js";
 import { joinSources, readSources, type SourcesOptions } from "../results/join-sources.js";
-import type { SourceRows } from "../results/source.js";
+import type { Source, SourceRows } from "../results/source.js";
+import { readerOf, type UsageCounter, usageIn } from "../results/usage.js";
 import {
   type ArmInRun,
   findArm,
@@ -16,6 +18,7 @@ import {
 } from "./arm-names.js";
 import { type History, historiesOf } from "./history.js";
 import { sharedTasks } from "./shared-tasks.js";
+import { usageAcrossRuns } from "./usage.js";
 
 interface ArmOptions extends SourcesOptions {
   control?: string;
@@ -30,12 +33,13 @@ export interface ReadArms {
   treatments: string[];
   /** Empty unless several sources hold a harness that was named. */
   history: History[];
+  countUsage: UsageCounter;
 }
 
 function rowsOf({ run, label }: ArmInRun): TrialRow[] {
   const { rows } = run.source;
   const named = rows.filter((row) => row.harness === label);
-  return named.length > 0 ? named : rows.filter((row) => `${row.harness}@${row.model}` === label);
+  return named.length > 0 ? named : rows.filter((row) => labelWithModel(row) === label);
 }
 
 /** The first run's harness that another run has too, or else its first. */
@@ -62,19 +66,30 @@ function settingsNotices(runs: readonly NamedSource[], rows: readonly TrialRow[]
     .map(([model]) => `The settings of ${model} differ between the runs, so a difference may come from those.`);
 }
 
-/** The arms of several runs as one source, in which each is labelled `RUN:label`. */
-function joinArms(control: ArmInRun, treatments: readonly ArmInRun[]): SourceRows {
-  const byRun = groupBy([control, ...treatments], ({ run }) => run);
-  const names = [control, ...treatments].map(fullName);
+/** Where each arm ran on one model and the models differ, the labels name them, as they do within one run. */
+function withModelLabels(arms: ArmInRun[]): ArmInRun[] {
+  const modelsOf = (some: ArmInRun[]): number => new Set(some.flatMap(rowsOf).map(({ model }) => model)).size;
+  if (modelsOf(arms) === 1 || arms.some((arm) => modelsOf([arm]) > 1)) return arms;
+  return arms.map((arm) => {
+    const [row] = rowsOf(arm);
+    return row ? { ...arm, label: labelWithModel(row) } : arm;
+  });
+}
+
+/** The arms of several runs as one source, in which each is labelled `RUN:label`. The control comes first. */
+function joinArms(all: readonly ArmInRun[]): SourceRows {
+  const byRun = groupBy(all, ({ run }) => run);
+  const names = all.map(fullName);
   const parts = Array.from(byRun, ([run, arms]): SourceRows => {
     const { name, source } = run;
     const origin: Origin = { source: name, hasEveryRepeat: source.arms.length > 0 };
-    const own = [...new Set(arms.flatMap(rowsOf))];
+    const labels = new Map(arms.flatMap((arm) => rowsOf(arm).map((row) => [row, fullName(arm)])));
+    const own = [...labels.keys()];
     // Only trials of the control's own run can have been forked from it.
-    const rows = own.map((row) => ({
+    const rows = Array.from(labels, ([row, harness]) => ({
       ...row,
-      harness: fullName({ run, label: row.harness }),
-      path: run === control.run ? row.path : null,
+      harness,
+      path: run === all[0]?.run ? row.path : null,
       origin,
     }));
     // A run that grew after it answered about one of these arms is an extension of this question too.
@@ -103,18 +118,29 @@ export async function readArms(options: ArmOptions): Promise<ReadArms> {
     );
   const runs = nameSources(await readSources(options), [...new Set([options.from ?? []].flat())]);
   const named = [options.treatment ?? []].flat();
+  const { store } = settingsOf(options);
+  const counterOf =
+    (source: Source): UsageCounter =>
+    (isCompared) =>
+      usageIn(source, readerOf(source, store), isCompared);
   const [first, second] = runs;
   if (!first) throw new InputError("--from names no results.");
   if (!second) {
     const labelOf = (text: string): string =>
       first.labels.has(text) ? text : (readingsOf(text, runs)[0]?.label ?? text);
     const control = options.control && labelOf(options.control);
-    return { source: first.source, control, treatments: named.map(labelOf), history: [] };
+    return {
+      source: first.source,
+      control,
+      treatments: named.map(labelOf),
+      history: [],
+      countUsage: counterOf(first.source),
+    };
   }
   const control = options.control === undefined ? defaultControl(runs) : findArm(options.control, runs);
   const treatments = named.length > 0 ? named.map((text) => findArm(text, runs)) : defaultTreatments(control, runs);
   const harnesses = [control, ...treatments].flatMap((arm) => rowsOf(arm)[0]?.harness ?? []);
-  const history = await historiesOf(harnesses, runs, settingsOf(options).store);
+  const history = await historiesOf(harnesses, runs, store);
   // Arms of one run ran interleaved, and get the answer that the run gives alone.
   if (treatments.every(({ run }) => run === control.run))
     return {
@@ -122,9 +148,17 @@ export async function readArms(options: ArmOptions): Promise<ReadArms> {
       control: control.label,
       treatments: treatments.map(({ label }) => label),
       history,
+      countUsage: counterOf(control.run.source),
     };
-  const source = joinArms(control, treatments);
-  return { source, control: fullName(control), treatments: treatments.map(fullName), history };
+  const arms = withModelLabels([control, ...treatments]);
+  const [controlName, ...treatmentNames] = arms.map(fullName);
+  return {
+    source: joinArms(arms),
+    control: controlName,
+    treatments: treatmentNames,
+    history,
+    countUsage: () => usageAcrossRuns(arms, store),
+  };
 }
 
 /** A finding with the history of its harnesses, if there is any. */

@@ -1,10 +1,12 @@
 import { type ArmSummary, summariseArms } from "../../analysis/arms.js";
 import { type ComparisonSet, compareSeveral } from "../../analysis/compare/compare-several.js";
 import { hasGradedPair } from "../../analysis/compare/pairs.js";
+import type { TrajectoryReader } from "../../analysis/usage/usage.js";
 import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import type { Evidence } from "../results/run-notes.js";
 import type { Source, SourceOptions } from "../results/source.js";
+import { readerOf, usageIn, withLiveUsage, withUsage } from "../results/usage.js";
 import { planRun } from "../run/plan.js";
 import { noiseLabel } from "./compare.js";
 import { boundaryOf, type Design, type Study, study } from "./study.js";
@@ -46,14 +48,19 @@ export async function designBenchmark(options: BenchmarkOptions): Promise<Design
 }
 
 /** Another tool's results have no first arm to compare the others with. */
-export function summariseSource(source: Source, seed = source.seed): Benchmark {
-  return summarise(source, [...new Set(source.arms.map(({ harness }) => harness))], seed);
+export async function summariseSource(source: Source, read: TrajectoryReader, seed = source.seed): Promise<Benchmark> {
+  const { arms, comparison } = summarise(source, [...new Set(source.arms.map(({ harness }) => harness))], seed);
+  return { arms, comparison: await withUsage(comparison, () => usageIn(source, read)) };
 }
 
-export function studyBenchmark(options: BenchmarkOptions): Promise<Study<Benchmark>> {
-  return study(
+export async function studyBenchmark(options: BenchmarkOptions): Promise<Study<Benchmark>> {
+  const { store } = settingsOf(options);
+  const found = await study(
     options,
-    (source) => summariseSource(source, options.seed),
+    (source) => summariseSource(source, readerOf(source, store), options.seed),
     () => designBenchmark(options),
   );
+  if (options.from !== undefined || !found.finding) return found;
+  const comparison = await withLiveUsage(found.finding.comparison, found, store);
+  return { ...found, finding: { ...found.finding, comparison } };
 }

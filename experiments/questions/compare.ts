@@ -11,6 +11,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { PILOT_REPEATS } from "../../analysis/stats/allocation.js";
 import { forecastCompare } from "../../analysis/stats/planning.js";
 import { shouldStopCompare } from "../../analysis/stats/stopping.js";
+import type { TrajectoryReader } from "../../analysis/usage/usage.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import { groupBy } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
@@ -21,7 +22,8 @@ import { loadHarnesses } from "../harnesses.js";
 import { settingsOf } from "../options.js";
 import type { SourcesOptions } from "../results/join-sources.js";
 import { askedNotes, askedOf, type Evidence, scopeAskedOf } from "../results/run-notes.js";
-import type { SourceRows } from "../results/source.js";
+import type { Source, SourceRows } from "../results/source.js";
+import { readerOf, usageIn, withLiveUsage, withUsage } from "../results/usage.js";
 import { type Plan, planRun } from "../run/plan.js";
 import { analyseInLooks, replayed } from "./looks.js";
 import {
@@ -29,9 +31,9 @@ import {
   boundaryOf,
   checkVerdictSettings,
   type Design,
+  executeDesign,
   labelsIn,
   labelsOf,
-  executeDesign,
   noteOrder,
   plannedSize,
   required,
@@ -167,7 +169,7 @@ function defaultTreatments({ rows, notes }: SourceRows, control: string): string
 }
 
 /** Options that are not given are those that the run was asked with. */
-export async function compareSource(read: SourceRows, options: CompareOptions): Promise<Compared | null> {
+async function compareRows(read: SourceRows, options: CompareOptions): Promise<Compared | null> {
   const source = withControlArm(read);
   const { rows, notes, arms } = source;
   const asked = askedOf(notes, "compare");
@@ -205,9 +207,21 @@ export async function compareSource(read: SourceRows, options: CompareOptions): 
   return withoutPilot(await analyseInLooks(trials, true, answer, shouldStopCompare));
 }
 
+/** `read` is for a caller that reads trajectories in its own way, as the dashboard does without writing to the store. */
+export async function compareSource(
+  source: Source,
+  options: CompareOptions,
+  read: TrajectoryReader = readerOf(source, settingsOf(options).store),
+): Promise<Compared | null> {
+  return withUsage(await compareRows(source, options), (isCompared) => usageIn(source, read, isCompared));
+}
+
 export async function studyCompare(options: CompareOptions): Promise<Study<Compared>> {
-  if (options.from === undefined) return executeDesign(await designCompare(options), options);
+  if (options.from === undefined) {
+    const live = await executeDesign(await designCompare(options), options);
+    return { ...live, finding: await withLiveUsage(live.finding, live, settingsOf(options).store) };
+  }
   const read = await readArms(options);
-  const found = await compareSource(read.source, { ...options, control: read.control, treatment: read.treatments });
-  return studyOf(read.source, withHistory(found, read));
+  const found = await compareRows(read.source, { ...options, control: read.control, treatment: read.treatments });
+  return studyOf(read.source, withHistory(await withUsage(found, read.countUsage), read));
 }

@@ -172,7 +172,7 @@ function plannedLabels({ arms, settings, storedControl }: Plan): string[] {
 }
 
 /** The labels of a question's harnesses, each of which runs on one model. */
-export function labelsOf(harnesses: readonly Harness[], options: SourceOptions): string[] {
+export function labelsOf(harnesses: readonly Harness[], options: RunOptions): string[] {
   const settings = settingsOf(options);
   return labelArms(harnesses.map((one) => ({ harness: one.name, model: modelNamesOf(one, settings)[0] ?? "" })));
 }

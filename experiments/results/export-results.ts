@@ -14,6 +14,7 @@ import { settingsOf } from "../options.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
 import { exportedRunOf, harnessHashOf, readSource, type Source, type SourceOptions } from "./source.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
+import { readerOf, usageIn } from "./usage.js";
 
 export interface ExportOptions extends SourceOptions {
   from: string;
@@ -88,7 +89,8 @@ export async function exportResults(
   const details = await detailsOf(source, store);
   const redactor = options.redact === false ? null : createRedactor({ ...options, store });
   const redact: Redactor["deep"] = (value) => (redactor ? redactor.deep(value) : value);
-  const exported = exportedRunOf(source);
+  const usage = await usageIn(source, readerOf(source, store));
+  const exported = exportedRunOf({ ...source, notes: { ...source.notes, usage } });
   const withRunNotes = (row: TrialRow): TrialRow =>
     exported && row === source.rows[0] ? withExportedRun(row, exported) : row;
   try {

@@ -2,7 +2,7 @@ import { quote } from "../../lib/text/shell-quote.js";
 import { MCP_TRANSPORTS } from "../mcp/server-config.js";
 import type { ProtocolName } from "../models/protocols/registry.js";
 import type { Adapter, Launch, Origin } from "./adapter.js";
-import { mcpFile, mcpTable, mcpToml } from "./mcp-settings.js";
+import { mcpFile, mcpTable, mcpToml, mcpWaits } from "./mcp-settings.js";
 import { CUSTOM_PROVIDER, providerOf, versionedUrl } from "./providers.js";
 
 const DEFAULT_WINDOW = 128_000;
@@ -17,7 +17,7 @@ const claudeCode: Adapter = {
   protocols: ["messages"],
   origin: (version, arch) => npm(`@anthropic-ai/claude-code-linux-${arch}`, version, "claude", "native"),
   command: () => `"$CLI" --print --dangerously-skip-permissions --no-session-persistence "$@" <"$PROMPT_FILE"`,
-  env: ({ url, token, model }) => ({
+  env: ({ url, token, model, mcp }) => ({
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_API_KEY: token,
     ANTHROPIC_MODEL: model,
@@ -26,6 +26,7 @@ const claudeCode: Adapter = {
     DISABLE_AUTOUPDATER: "1",
     // Without it, root may not skip the permission prompts.
     IS_SANDBOX: "1",
+    ...mcpWaits("claude-code", mcp),
   }),
   config: ({ network, mcp }) => ({
     ...(!network && { ".claude/settings.json": json({ permissions: { deny: ["WebSearch", "WebFetch"] } }) }),
@@ -192,12 +193,13 @@ const grok: Adapter = {
   protocols: ["chat", "responses", "messages"],
   origin: (version, arch) => npm(`@xai-official/grok-linux-${arch}`, version, "bin/grok.br", "native"),
   command: () => `"$CLI" --yolo --trust --model gateway "$@" --prompt-file "$PROMPT_FILE"`,
-  env: ({ token }) => ({
+  env: ({ token, mcp }) => ({
     XAI_API_KEY: token,
     GROK_DISABLE_AUTOUPDATER: "1",
     GROK_TELEMETRY_ENABLED: "0",
     // Otherwise Grok makes one more model call for a dashboard summary, and we would take that reply for its answer.
     GROK_TURN_SUMMARY: "0",
+    ...mcpWaits("grok", mcp),
   }),
   config: ({ url, model, protocol, network, contextWindow, maxOutputTokens, mcp }) => ({
     ".grok/config.toml": `models.default = "gateway"

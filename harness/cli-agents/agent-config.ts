@@ -2,12 +2,9 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { HarnessContent } from "../config/harness.js";
-
-
+import { MCP_TRANSPORTS } from "../mcp/server-config.js";
 import { type Blobs, type Program, programKeys } from "../programs/program.js";
 import { type DeclaredProgram, readProgram } from "../programs/read-program.js";
-
-import { MCP_TRANSPORTS } from "../mcp/server-config.js";
 
 import type { Invocation, Launch } from "./adapter.js";
 import { ADAPTERS, AGENT_NAMES, type AgentName } from "./adapters.js";

@@ -54,3 +54,16 @@ export function mcpFile(path: string, format: keyof typeof FORMATS, endpoints: M
   const mcpServers = mcpTable(format, endpoints);
   return mcpServers ? { [path]: JSON.stringify({ mcpServers }) } : {};
 }
+
+/**
+ * The variables that make a CLI wait for its servers. Otherwise its first request may tell the model that a server is
+ * still connecting, and the result would depend on how busy the machine was.
+ */
+export function mcpWaits(cli: "claude-code" | "grok", endpoints: McpEndpoints): Record<string, string> {
+  const timeouts = Object.values(endpoints).map(({ timeoutMs }) => Math.ceil(timeoutMs));
+  if (timeouts.length === 0) return {};
+  const longest = String(Math.max(...timeouts));
+  return cli === "grok"
+    ? { MCP_INIT_STRATEGY: "blocking" }
+    : { CLAUDE_CODE_MCP_STARTUP_WAIT_MS: longest, MCP_TIMEOUT: longest };
+}

@@ -8,6 +8,7 @@ import { filesBeside } from "../cli-agents/skill-files.js";
 import { buildAgent, problemWith } from "../loop/build-agent.js";
 import { limitsSchema } from "../loop/meter.js";
 import type { Blobs } from "../programs/program.js";
+import { readProgram } from "../programs/read-program.js";
 import type { Script } from "../tools/script.js";
 import { resolveWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE, libraryFolder } from "./find-harness.js";
@@ -68,7 +69,10 @@ async function resolveContent(merged: Merged, file: string): Promise<HarnessCont
   if (merged.model) content.model = merged.model;
   if (merged.thinking) content.thinking = merged.thinking;
   if (Object.keys(merged.commandFiles).length > 0) content.commandFiles = merged.commandFiles;
-  if (Object.keys(merged.mcp).length > 0) content.mcp = merged.mcp;
+  for (const [name, { files, install, ...server }] of Object.entries(merged.mcp)) {
+    const program = await readProgram({ files, install }, blobs, place(`mcp.${name}`));
+    content.mcp = { ...content.mcp, [name]: { ...server, ...(program && { program }) } };
+  }
   if (Object.keys(merged.flags).length > 0) content.flags = merged.flags;
   if (Object.keys(merged.workflow).length > 0) content.workflow = resolveWorkflow(merged.workflow, file, read);
   for (const [key, component] of Object.entries(content.workflow ?? {})) {

@@ -5,12 +5,10 @@ import { InputError, messageOf, nearestNames, suggest } from "../../lib/errors.j
 import { parseInput, readJson } from "../../lib/input/input-files.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { isObject } from "../../lib/is-object.js";
-
 import { type DeclaredAgent, invocationOf, mergeAgent } from "../cli-agents/agent-config.js";
 import { type AgentCommand, hashCommandFiles } from "../cli-agents/command-files.js";
-import { mcpServerSchema, type StdioServer } from "../mcp/server-config.js";
+import { type DeclaredServer, mcpServerSchema } from "../mcp/server-config.js";
 import type { Thinking } from "../models/model.js";
-
 import { mergeWorkflow } from "../workflow/config/format.js";
 import { findHarness, HARNESS_FILE } from "./find-harness.js";
 import { componentName, harnessFileSchema, ownToolSchema } from "./harness-file.js";
@@ -28,7 +26,7 @@ export interface Merged {
   tools: Record<string, Table>;
   middleware: Record<string, Table>;
   hooks: Record<string, Table>;
-  mcp: Record<string, StdioServer>;
+  mcp: Record<string, DeclaredServer>;
   limits: Table;
   agent: DeclaredAgent | false;
   instructions: Record<string, string>;
@@ -130,8 +128,12 @@ function mergeCli(parent: Merged, layer: Layer, file: string): Pick<Merged, "age
 }
 
 /** A server replaces the parent's of the same name as a whole. */
-function serversIn({ mcp = {} }: Layer): [string, StdioServer | false][] {
-  return Object.entries(mcp).map(([name, server]) => [name, server && mcpServerSchema.parse(server)]);
+function serversIn({ mcp = {} }: Layer, file: string): [string, DeclaredServer | false][] {
+  return Object.entries(mcp).map(([name, given]) => {
+    if (!given) return [name, false];
+    const { files: paths, ...server } = mcpServerSchema.parse(given);
+    return [name, { ...server, files: paths && { folder: dirname(file), paths } }];
+  });
 }
 
 function commandAgentsIn({ agent, workflow }: Layer): AgentCommand[] {
@@ -144,11 +146,14 @@ function commandAgentsIn({ agent, workflow }: Layer): AgentCommand[] {
 }
 
 /** The files that the components name. A skill's folder is part of the skill. */
-function componentPaths({ prompt, memory, skills, instructions, workflow }: Merged): string[] {
+function componentPaths({ prompt, memory, skills, instructions, workflow, mcp }: Merged): string[] {
+  const servers = Object.values(mcp).flatMap(
+    ({ files }) => files?.paths.map((path) => resolve(files.folder, path)) ?? [],
+  );
   const rolePrompts = Object.values(workflow)
     .filter(isObject)
     .map((component) => component.prompt);
-  return [prompt, memory, ...Object.values(skills), ...Object.values(instructions), ...rolePrompts]
+  return [prompt, memory, ...Object.values(skills), ...Object.values(instructions), ...rolePrompts, ...servers]
     .filter((path) => typeof path === "string")
     .map((path) => (basename(path) === "SKILL.md" ? dirname(path) : path));
 }
@@ -178,7 +183,7 @@ function mergeLayer(parent: Merged, layer: Layer, file: string): Merged {
     tools: mergeGroup("tools", parent, layer, file),
     middleware: mergeGroup("middleware", parent, layer, file),
     hooks: mergeGroup("hooks", parent, layer, file),
-    mcp: mergeTable("mcp", parent.mcp, serversIn(layer), file),
+    mcp: mergeTable("mcp", parent.mcp, serversIn(layer, file), file),
     limits: { ...parent.limits, ...Object.fromEntries(limits) },
     workflow: mergeWorkflow(parent.workflow, layer.workflow ?? {}, file),
     ...mergeCli(parent, layer, file),

@@ -1,5 +1,8 @@
+import { posix } from "node:path";
 import { InfrastructureError } from "../../lib/errors.js";
 import { quote } from "../../lib/text/shell-quote.js";
+import { programFolder } from "../programs/install-locally.js";
+import type { Program } from "../programs/program.js";
 import type { Sandbox } from "../sandboxes/sandbox.js";
 import { type HttpServer, type McpServer, type StdioServer, timeoutMsOf } from "./server-config.js";
 
@@ -21,12 +24,26 @@ const WRITE_LAUNCHER = `set -e; folder=\${TMPDIR:-/tmp}/.harness-mcp; mkdir -p "
 /** A start leaves an empty file beside the script, with this added to its name. */
 export const STARTED_SUFFIX = ".started";
 
-function startScript({ command, args, env = {} }: StdioServer): string {
-  const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}`);
+/** Spells out the paths of the server's own files: a word that is one of them, and `$AGENT_DIR` in any other. */
+function locator({ files }: Program, folder: string): (word: string) => string {
+  return (word) =>
+    Object.hasOwn(files, posix.normalize(word))
+      ? posix.join(folder, word)
+      : word.replace(/\$AGENT_DIR\b|\$\{AGENT_DIR\}/g, () => folder);
+}
+
+async function startScript(sandbox: Sandbox, { command, args, env = {}, program }: StdioServer): Promise<string> {
+  const folder = program && (await programFolder(sandbox, program));
+  const locate = program && folder ? locator(program, folder) : String;
+  const variables = Object.entries(env).map(([name, value]) => `export ${name}=${quote(locate(value))}`);
+  // Any other command is bash, which expands the variable itself.
+  const isOwnFile = program && Object.hasOwn(program.files, posix.normalize(command));
+  const words = [isOwnFile ? quote(locate(command)) : command.trim(), ...args.map((word) => quote(locate(word)))];
   return [
     `: >"$0${STARTED_SUFFIX}"`,
-    ...exports,
-    `exec bash -c ${quote([command, ...args.map(quote)].join(" "))}`,
+    ...(folder ? [`export AGENT_DIR=${quote(folder)}`] : []),
+    ...variables,
+    `exec bash -c ${quote(words.join(" "))}`,
   ].join("\n");
 }
 
@@ -37,7 +54,7 @@ function startScript({ command, args, env = {} }: StdioServer): string {
 export async function endpointOf(sandbox: Sandbox, name: string, server: McpServer): Promise<McpEndpoint> {
   const timeoutMs = timeoutMsOf(server);
   if ("url" in server) return { ...server, timeoutMs };
-  const script = startScript(server);
+  const script = await startScript(sandbox, server);
   const written = await sandbox.exec(`set -- ${quote(name)}; ${WRITE_LAUNCHER}`, {
     stdin: Buffer.from(sandbox.pathMapping?.toReal(script) ?? script),
   });

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { type Program, programKeys } from "../programs/program.js";
+import type { DeclaredProgram } from "../programs/read-program.js";
 
 /** A server that speaks over stdin and stdout. */
 export interface StdioServer {
@@ -8,7 +10,11 @@ export interface StdioServer {
   env?: Record<string, string>;
   /** For the start, and for each call. */
   timeoutSeconds: number;
+  program?: Program;
 }
+
+/** A harness's server while layers are merged, before its files are read. */
+export type DeclaredServer = StdioServer & DeclaredProgram;
 
 /** A server that a task runs itself, such as a Compose service. The URL is opened from inside the sandbox. */
 export interface HttpServer {
@@ -28,6 +34,7 @@ export const DEFAULT_TIMEOUT_SECONDS = 60;
 export const mcpServerSchema = z.strictObject({
   command: z.string().min(1).describe("Starts a stdio server; run by bash in the sandbox"),
   args: z.array(z.string()).default([]),
+  ...programKeys,
   env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "not a variable name"), z.string()).optional(),
   timeoutSeconds: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe("For the start, and for each call"),
 });

@@ -94,7 +94,9 @@ export function attributionReport(finding: Attribution, context: ReportContext):
     ),
     ...forkingSection([
       finding.forking ? tokenUseText(finding.forking) : "",
-      ...components.map(({ name, activity }) => (activity ? `${name} acted in ${activityText(activity)}.` : "")),
+      ...components.map(({ name, activity }) =>
+        activity ? `${name} altered what the model saw in ${activityText(activity)}.` : "",
+      ),
     ]),
   ];
   const missing = missingSubsets

@@ -32,6 +32,7 @@ import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/met
 import { onSimilarText, otherScope, otherScopeCell, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
 import { detailSections, outcomeTable, priceAnswer, settlementAdvice } from "./sections.js";
+import { answerWithUsage, usageNotes } from "./usage.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
 const MAX_DETAILED = 4;
@@ -82,18 +83,21 @@ export function compareReport(finding: (Comparison | ComparisonSet) & WithHistor
     ...furtherWarnings(finding),
   ];
   const notes = [
+    ...usageNotes(comparisons),
     scopeNote(finding),
     ...firstWarnings(finding),
     isSingle ? settlementAdvice(finding) : "",
     noiseFloor ? noiseText(noiseFloor) : "",
   ];
+  const treatments = isSingle ? treatment : plural(comparisons.length, "treatment");
+  const isOneModel = comparisons.every((each) => each.treatmentModel === model);
+  const verdictAnswer = isSingle
+    ? comparisonAnswer(finding) + priceAnswer(finding)
+    : answerForSeveral(comparisons, control);
   return finishReport(
     {
-      title: `Comparison: ${isSingle ? treatment : plural(comparisons.length, "treatment")} against ${control}${comparisons.every((each) => each.treatmentModel === model) ? onModel(model) : ""}`,
-      answer: markProvisional(
-        isSingle ? comparisonAnswer(finding) + priceAnswer(finding) : answerForSeveral(comparisons, control),
-        comparisons,
-      ),
+      title: `Comparison: ${treatments} against ${control}${isOneModel ? onModel(model) : ""}`,
+      answer: markProvisional(answerWithUsage(verdictAnswer, comparisons), comparisons),
       summary: isSingle ? outcomeTable(finding) : several,
       notes: notes.filter(Boolean),
       blocks,
@@ -116,8 +120,10 @@ export function verdictParts(finding: ComparisonSet, colourOf: ArmColour): Pick<
   const isSingle = comparisons.length === 1;
   const { headers, rows } = isSingle ? outcomeTable(finding) : treatmentTable(comparisons);
   return {
-    answer: isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control),
-    notes: [...firstWarnings(finding), isSingle ? settlementAdvice(finding) : ""].filter(Boolean),
+    answer: answerWithUsage(isSingle ? comparisonAnswer(finding) : answerForSeveral(comparisons, control), comparisons),
+    notes: [...usageNotes(comparisons), ...firstWarnings(finding), isSingle ? settlementAdvice(finding) : ""].filter(
+      Boolean,
+    ),
     blocks: [
       ...section("Comparison", [...overviewChart(finding, comparisons, noiseFloor, colourOf), ...table(headers, rows)]),
       ...forkingBlocks(finding, comparisons),
@@ -143,7 +149,9 @@ function forkingBlocks({ forking }: Comparison, comparisons: Comparison[]): Bloc
   return forkingSection([
     forking ? tokenUseText(forking) : "",
     ...comparisons.map((each) =>
-      each.forking ? `The change in ${each.treatment} acted in ${activityText(each.forking)}.` : "",
+      each.forking
+        ? `The change in ${each.treatment} altered what the model saw in ${activityText(each.forking)}.`
+        : "",
     ),
   ]);
 }

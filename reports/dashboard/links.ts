@@ -104,7 +104,7 @@ export function compareLinks(
         where(({ gain }) => gain > 0),
       ),
       ...linkGroup(
-        "The change acted, with the same outcome",
+        "The model saw a difference, with the same outcome",
         where(({ gain, acted }) => gain === 0 && acted),
       ),
     ];

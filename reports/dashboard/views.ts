@@ -1,7 +1,7 @@
 /** Each view turns its menus into a question's options, and draws the answer that the command would give. */
 
 import { hasSteps, matchTrial, summariseMatches } from "../../analysis/patterns/diagnose.js";
-import type { MatchedTrial } from "../../analysis/patterns/diagnosis.js";
+import type { MatchedTrial, Trajectory } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { answerAblation } from "../../experiments/questions/ablate.js";
 import { summariseSource } from "../../experiments/questions/benchmark.js";
@@ -67,11 +67,11 @@ function sectionsOf(blocks: readonly Block[]): Block[][] {
   return sections;
 }
 
-const leaderboard: Question = async (runView, asking) => {
+const leaderboard: Question = async (runView, asking, view) => {
   const model = choice("model", "Model", orEvery(modelsOf(runView)), asking.model);
   const source = sourceOn(runView, model.value);
   const { rows, context } = source;
-  const { comparison } = summariseSource(source);
+  const { comparison } = await summariseSource(source, (keep) => trajectoriesIn(runView, view, rows.filter(keep)));
   const report = benchmarkReport(rows, context, comparison);
   const arms = runView.arms.filter((arm) => [EVERY_ONE, arm.model].includes(model.value));
   const colourOf = (label: string): string =>
@@ -89,14 +89,30 @@ const leaderboard: Question = async (runView, asking) => {
   };
 };
 
-const compare: Question = async (runView, asking) => {
+async function* trajectoriesIn(
+  runView: RunView,
+  view: StoreView,
+  rows: readonly TrialRow[],
+): AsyncIterable<Trajectory> {
+  for (let start = 0; start < rows.length; start += TRIALS_AT_ONCE) {
+    const some = rows.slice(start, start + TRIALS_AT_ONCE);
+    const details = await view.details(runView.run.name, some.map(runView.trialOf));
+    for (const row of some) {
+      const trial = runView.trialOf(row);
+      yield { trial, row, events: details.get(trial)?.events ?? [] };
+    }
+  }
+}
+
+const compare: Question = async (runView, asking, view) => {
   const [model, control, treatment] = pairChoices(runView, asking, "compare");
   const source = sourceOn(runView, model.value);
   const metric = metricChoice(runView, source.rows, asking, "compare");
   const scope = scopeChoice(runView, asking, "compare");
   const named = treatment.value === EVERY_OTHER ? undefined : treatment.value;
+  const options = { control: control.value, treatment: named, metric: metric.value, scope: scope.value };
   const finding = required(
-    await compareSource(source, { control: control.value, treatment: named, metric: metric.value, scope: scope.value }),
+    await compareSource(source, options, (keep) => trajectoriesIn(runView, view, source.rows.filter(keep))),
   );
   return {
     report: compareReport(finding, source.context),
@@ -180,15 +196,8 @@ const patterns: Question = async (runView, asking, view) => {
   );
   const rows = onModel.filter((row) => [EVERY_ONE, row.harness].includes(harness.value));
   const unread = rows.filter((row) => !matchesByRow.has(row) && runView.run.traced.has(runView.trialOf(row)));
-  for (let start = 0; start < unread.length; start += TRIALS_AT_ONCE) {
-    const some = unread.slice(start, start + TRIALS_AT_ONCE);
-    const details = await view.details(runView.run.name, some.map(runView.trialOf));
-    for (const row of some) {
-      const trial = runView.trialOf(row);
-      const trajectory = { trial, row, events: details.get(trial)?.events ?? [] };
-      matchesByRow.set(row, hasSteps(trajectory) ? matchTrial(trajectory) : null);
-    }
-  }
+  for await (const trajectory of trajectoriesIn(runView, view, unread))
+    matchesByRow.set(trajectory.row, hasSteps(trajectory) ? matchTrial(trajectory) : null);
   const finding = summariseMatches(rows.flatMap((row) => matchesByRow.get(row) ?? []));
   if (finding.trajectories === 0) throw new InputError("None of these trials has a trajectory.");
   const context = { ...runProvenance(runView.run, rows, undefined), notices: source.context.notices };

@@ -65,7 +65,9 @@ export function gateReport(finding: GateFinding & WithHistory, context: ReportCo
           ],
     ),
     ...historySections(finding.history),
-    ...forkingSection(forking ? [tokenUseText(forking), `The change acted in ${activityText(forking)}.`] : []),
+    ...forkingSection(
+      forking ? [tokenUseText(forking), `The change altered what the model saw in ${activityText(forking)}.`] : [],
+    ),
     ...section("Policy", [{ kind: "code", language: "json", text: JSON.stringify(policy, null, 2) }]),
   ];
   const rows = checks

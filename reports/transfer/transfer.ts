@@ -72,7 +72,9 @@ export function transferReport(finding: TransferFinding, context: ReportContext)
     ),
     ...forkingSection(
       models.map(({ model, forking }) =>
-        forking ? `On ${model} the change acted in ${activityText(forking)}. ${tokenUseText(forking)}` : "",
+        forking
+          ? `On ${model} the change altered what the model saw in ${activityText(forking)}. ${tokenUseText(forking)}`
+          : "",
       ),
     ),
   ];

@@ -56,12 +56,16 @@ else {
     activity.map(({ name, actedPairs, siblingPairs, actedShare }) => ({
       Component: name,
       "Pairs of trials": siblingPairs,
-      "Acted in": actedPairs,
+      "Seen in": actedPairs,
       Share: percent(actedShare, 0),
     })),
   );
   const idle = activity.filter(({ actedPairs }) => actedPairs === 0).map(({ name }) => name);
-  notebook.say(idle.length > 0 ? `Never set off, and so untested here: ${idle.join(", ")}.` : "Every component acted.");
+  notebook.say(
+    idle.length > 0
+      ? `Never set off, and so untested here: ${idle.join(", ")}.`
+      : "Every component altered what the model saw.",
+  );
 }
 const { tokensBought, tokensCounted } = finding.forking ?? {};
 if (tokensBought && tokensCounted)

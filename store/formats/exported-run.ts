@@ -31,6 +31,11 @@ const controlTrialSchema = z.tuple([
   amount,
   amount,
 ]);
+const armUsageSchema = z.object({
+  harness: z.string(),
+  model: z.string(),
+  components: z.array(z.object({ component: z.string(), hash: z.string(), used: z.int().nullable(), trials: z.int() })),
+});
 const notesSchema = z
   .object({
     look: z.int().nullable(),
@@ -55,6 +60,7 @@ const notesSchema = z
     leaderboard: z.object({ metric: z.string().optional() }),
     policy: gatePolicySchema,
     notices: names,
+    usage: z.array(armUsageSchema),
     retried: z.object({ retries: z.int(), repliesBoughtAgain: z.int() }).partial(),
     replyModels: z.record(z.string(), names),
   })

@@ -1,6 +1,7 @@
 import type { MissingSubset } from "../../analysis/ablation/attribution.js";
 import type { GatePolicy } from "../../analysis/gate/policy.js";
 import type { Scope } from "../../analysis/stats/scope.js";
+import type { ArmUsage } from "../../analysis/usage/usage.js";
 import type { TrialOutcome } from "../../benchmark/trial/trial.js";
 import type { WorkEnding } from "../../benchmark/trial/work.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
@@ -104,6 +105,8 @@ export interface RunNotes {
   storedControl?: StoredControl;
   /** For an ablation: its components, those that are on in each harness, and why other subsets were not run. */
   ablation?: { components: string[]; subsets: Record<string, string[]>; invalid?: MissingSubset[] };
+  /** Only an export has it, in place of the harnesses and trajectories from which it was counted. */
+  usage?: ArmUsage[];
   /** The latest question of any kind. */
   asked?: Asked;
   /** The latest question of each kind, so that asking another of the same trials does not change its answer. */

@@ -8,7 +8,7 @@ export interface WireReply {
   text?: string;
   reasoning?: string;
   /** With Responses, a string for a custom tool is its free-text input. */
-  call?: { name: string; arguments: object | string };
+  call?: { name: string; namespace?: string; arguments: object | string };
   usage: Usage;
   /** Signs or encrypts the reasoning. */
   signature?: string;
@@ -104,7 +104,15 @@ function responses({ signature = "ZW5j", finishReason, number, model, text, reas
       typeof call.arguments === "string" ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
     const given = { [field]: jsonOf(call.arguments) };
     add(
-      { id: `fc_${number}`, type, call_id: `call_${number}`, name: call.name, status: "completed", ...given },
+      {
+        id: `fc_${number}`,
+        type,
+        call_id: `call_${number}`,
+        name: call.name,
+        namespace: call.namespace,
+        status: "completed",
+        ...given,
+      },
       { [field]: "" },
       [...deltas(`${type}_${field}`, jsonOf(call.arguments)), [`${type}_${field}.done`, { name: call.name, ...given }]],
     );

@@ -13,6 +13,7 @@ const itemSchema = z.object({
   role: text,
   call_id: text,
   name: text,
+  namespace: text,
   phase: text,
   encrypted_content: text,
   content: anything,
@@ -52,8 +53,12 @@ const textIn = (content: unknown): string => textOf({ content: partsOf(content) 
 const refusalsIn = ({ content }: WireItem): string[] => refusalsSchema.parse(content).map(({ refusal }) => refusal);
 const isCall = ({ call_id, type }: WireItem): boolean =>
   type === "function_call" || (call_id !== "" && !type.endsWith("_output"));
-/** Built-in tools that the client runs, such as `local_shell_call`, have a type and no name. */
-export const nameOf = ({ name, type }: WireItem): string => name || type.replace(/_call$/, "");
+export function nameOf({ name, namespace, type }: WireItem): string {
+  // Codex gives each MCP server a namespace, and two servers may have tools of one name.
+  if (namespace.startsWith("mcp__")) return `${namespace}__${name}`;
+  // Built-in tools that the client runs, such as `local_shell_call`, have a type and no name.
+  return name || type.replace(/_call$/, "");
+}
 
 function argumentsOf(item: WireItem): string {
   if (typeof item.arguments === "string") return item.arguments;

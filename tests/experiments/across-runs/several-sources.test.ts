@@ -51,6 +51,15 @@ describe("several --from", () => {
     expect(finding?.passRate).toMatchObject({ control: 0.5, treatment: 1 });
   });
 
+  it("names the models where the runs had different ones", async () => {
+    const onModel = (table, model) => table.replace("\n", ",model\n").replaceAll("Z\n", `Z,${model}\n`);
+    const files = { "a.csv": onModel(tableOf({ mine: half }), "A"), "b.csv": onModel(tableOf({ mine: most }), "B") };
+    for (const arms of [{}, { control: "mine@A", treatment: "b.csv:mine@B" }]) {
+      const { finding } = await compare({ ...sources(files), ...arms });
+      expect(finding).toMatchObject({ control: "a.csv:mine@A", treatment: "b.csv:mine@B", passRate: { delta: 0.25 } });
+    }
+  });
+
   it("tells two files of one name apart by their paths", async () => {
     const options = sources({ "a/r.csv": tableOf({ mine: half }), "b/r.csv": tableOf({ mine: most }) });
     const { finding } = await compare({ ...options, control: `${options.from[1]}:mine` });

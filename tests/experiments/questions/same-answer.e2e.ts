@@ -6,8 +6,9 @@ import { createAnswerer } from "../../../reports/dashboard/answer.js";
 import type { Query } from "../../../reports/dashboard/routes.js";
 import { journalPath } from "../../../store/paths.js";
 import { viewStore } from "../../../store/store-view.js";
+import { BEANS } from "../../harness/mcp/servers.js";
 import { cli } from "../../support/cli.js";
-import { liveSetting, TOKENS_PER_CALL, tableSetting } from "./setting.js";
+import { liveSetting, prompted, TOKENS_PER_CALL, tableSetting } from "./setting.js";
 
 /** The run, its export in each format, and an import of one of those. */
 async function sourcesOf(folder: string, store: string): Promise<string[]> {
@@ -66,6 +67,34 @@ describe("--from and the dashboard repeat the live answer", () => {
     expect(await dashboardAnswers(store, "compare")).toEqual([live.report.answer, live.report.answer]);
     const other = await compare({ from: "run", store, metric: "passed", margin: 0.1 });
     expect(other.finding).toMatchObject({ look: 2, margin: 0.1, metric: { name: "passed" } });
+  });
+
+  it("of a comparison with an MCP server that some trials use, and a skill that none opens", async () => {
+    const save = { calls: [{ name: "mcp__beans__save_answer", arguments: { path: "answer.txt" } }] };
+    const { options, folder, store } = await liveSetting(
+      3,
+      ({ task, tools }) => task < 3 && tools.includes(save.calls[0].name) && save,
+      {
+        ...prompted("new", "OLD", { mcp: { beans: BEANS }, skills: ["peas.md"] }),
+        "new/peas.md": "---\ndescription: For peas.\n---\nShell them.",
+      },
+    );
+    const live = await compare(options);
+    expect(live.finding?.usage).toEqual([
+      { component: "mcp.beans", harness: "new", used: 2, trials: 3 },
+      { component: "skills.peas", harness: "new", used: 0, trials: 3 },
+    ]);
+    expect(live.report.answer).toMatch(/^skills.peas was never used: no trial of new used it\. /);
+    expect(live.report.notes).toContain(
+      "new used mcp.beans in 2 of 3 trials (67%), skills.peas in 0 of 3 trials (0%).",
+    );
+    expect(JSON.stringify(live.report)).not.toMatch(/\bacted\b/);
+    for (const from of await sourcesOf(folder, store)) {
+      expect((await compare({ from, store })).finding?.usage).toEqual(live.finding?.usage);
+    }
+    expect(await dashboardAnswers(store, "compare")).toEqual([live.report.answer, live.report.answer]);
+    const table = tableSetting(3, { old: () => 0, new: () => 1 });
+    expect((await compare({ from: table.from, store, control: "old" })).finding?.usage).toBeNull();
   });
 });
 

@@ -18,7 +18,12 @@ describe.each(["host", "bubblewrap", "docker"] as const)("an MCP server in %s", 
   needs(sandbox);
 
   it("gives our loop its tools and instructions, and works in the task's folder", async () => {
-    const { run, query, endpoint } = await openLab(calling(save("beans")), { harness: ourLoop({ beans: BEANS }) });
+    const program = { files: ["server.cjs"], install: "touch installed.cjs" };
+    const beans = { ...BEANS, ...program, args: ["--require=$AGENT_DIR/installed.cjs", "./server.cjs"] };
+    const { run, query, endpoint } = await openLab(calling(save("beans")), {
+      harness: ourLoop({ beans }),
+      files: { "server.cjs": SERVER_SOURCE },
+    });
     await run({ sandbox, image: sandbox === "docker" ? TEST_IMAGE : undefined });
     expect(await query("SELECT error, passed FROM trials")).toEqual([{ error: null, passed: true }]);
     const [first, second] = endpoint.turns;
@@ -64,6 +69,13 @@ describe("an MCP server that fails", () => {
     expect(error.message).toMatch(message);
     expect(endpoint.turns).toEqual([]);
   });
+});
+
+it("an MCP server whose install fails is bad input", async () => {
+  const { run } = await openLab(calling(), {
+    harness: ourLoop({ beans: { ...BEANS, install: "echo No beans; false" } }),
+  });
+  await expect(run()).rejects.toThrow(/"install" of mcp.beans ended with exit code 1.*No beans/s);
 });
 
 describe("MCP servers beyond a lone loop", () => {
