@@ -69,6 +69,16 @@ export function readContent(store: string, run: string, id: ContentId): Buffer |
   return bytes && sha256(bytes) === id ? bytes : null;
 }
 
+/** The diff alone, for the tables. Damaged evidence gives null, since it must not keep the results from being read. */
+export function readDiff(store: string, run: string, trial: string): string | null {
+  try {
+    const id = readManifest(store, run, trial)?.change?.diff;
+    return (id ? readContent(store, run, id) : null)?.toString() ?? null;
+  } catch {
+    return null;
+  }
+}
+
 /** What a trial did, or null if that was not stored. It opens no database, so it works while the run is under way. */
 export function readEvidence(store: string, run: string, trial: string): TrialEvidence | null {
   const manifest = readManifest(store, run, trial);

@@ -16,6 +16,8 @@ export interface StoredFile {
 
 export interface ChangedFile extends StoredFile {
   status: "added" | "modified" | "deleted";
+  /** In seconds since 1970. Build tools go by it, so it is restored too. */
+  modified?: number;
 }
 
 /** Something that was not stored whole. */
@@ -45,8 +47,8 @@ export interface EvidenceManifest {
   graderOutput: ContentId | null;
   /** The grader's report in the Common Test Report Format. */
   ctrf: ContentId | null;
-  /** The files of the grader that graded it, or null if they are in an image or too large. */
-  grader: StoredFile[] | null;
+  /** The grader as it then was, against which a restored state is checked. Null if it is in an image or too large. */
+  grader: { files: StoredFile[]; timeoutSeconds: number; protectedGlobs: string[] } | null;
   cuts: Cut[];
 }
 
@@ -55,6 +57,20 @@ export interface PackedEvidence {
   manifest: EvidenceManifest;
   /** In base64. */
   contents: string[];
+}
+
+/** A file on its way into the store. It has no bytes if they were over a limit or could not be read. */
+export type LoadedFile = Omit<StoredFile, "content"> & { bytes: Uint8Array | undefined };
+
+/** Adds bytes to the evidence that is being packed. */
+export type Keep = (bytes: Uint8Array) => ContentId;
+
+export function loadedFile({ path, kind, bytes, executable }: FileEntry): LoadedFile {
+  return { path, kind, bytes, mode: executable ? 0o755 : 0o644, size: bytes.length };
+}
+
+export function storedFile({ path, kind, mode, size, bytes }: LoadedFile, keep: Keep): StoredFile {
+  return { path, kind, mode, size, content: bytes && kind !== "directory" ? keep(bytes) : null };
 }
 
 export const isInGitFolder = (path: string): boolean => /(^|\/)\.git(\/|$)/.test(path);

@@ -43,16 +43,26 @@ function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): bo
   return true;
 }
 
-async function pack(sandbox: Sandbox, { source: written, exclude, service }: Artifact): Promise<CollectedArtifact> {
-  const source = posix.resolve("/", written);
-  // As with tar's --exclude, a pattern may match at any depth, and a folder takes its content along.
+export function withDefaultArtifact(listed: readonly Artifact[]): readonly Artifact[] {
+  const isListed = listed.some(({ source }) => posix.resolve("/", source) === DEFAULT_ARTIFACT.source);
+  return isListed ? listed : [DEFAULT_ARTIFACT, ...listed];
+}
+
+/** As with tar's --exclude, a pattern may match at any depth, and a folder takes its content along. */
+export function exclusionOf({ exclude }: Artifact): (path: string) => boolean {
   const patterns = exclude
     .map((one) => one.replace(/\/$/, ""))
     .map((one) => (one.startsWith("./") ? one.slice(2) : `**/${one}`));
-  const isExcluded = globMatcher(
+  return globMatcher(
     patterns.flatMap((one) => [one, `${one}/**`]),
     { dot: true },
   );
+}
+
+export async function downloadArtifact(sandbox: Sandbox, artifact: Artifact): Promise<CollectedArtifact> {
+  const { service } = artifact;
+  const source = posix.resolve("/", artifact.source);
+  const isExcluded = exclusionOf(artifact);
   const wanted = (path: string): boolean => !path.includes("/") || !isExcluded(path.slice(path.indexOf("/") + 1));
   const files = await download(containerOf(sandbox, service) as Docker.Container, source, wanted).catch(
     (error: unknown) => {
@@ -74,15 +84,13 @@ export async function collect(
   signal: AbortSignal,
 ): Promise<CollectedArtifact[]> {
   const { collect: hooks = [], separate } = verifier;
-  const listed = separate?.artifacts ?? [];
-  const isListed = listed.some(({ source }) => posix.resolve("/", source) === DEFAULT_ARTIFACT.source);
-  const artifacts = separate && !isListed ? [DEFAULT_ARTIFACT, ...listed] : listed;
+  const artifacts = separate ? withDefaultArtifact(separate.artifacts) : [];
   const inMain = ({ service }: { service: string }): boolean => service === MAIN;
   const collected: CollectedArtifact[] = [];
   for (const { command, user, timeout_sec } of hooks.filter(inMain)) {
     await sandbox.freshTerminal(user).exec(command, { timeoutMs: timeout_sec * 1000, signal });
   }
-  for (const artifact of artifacts.filter(inMain)) collected.push(await pack(sandbox, artifact));
+  for (const artifact of artifacts.filter(inMain)) collected.push(await downloadArtifact(sandbox, artifact));
   if ([...hooks, ...artifacts].every(inMain)) return collected;
 
   const frozen = separate && isLast ? containerOf(sandbox, MAIN) : undefined;
@@ -95,7 +103,8 @@ export async function collect(
         signal.throwIfAborted(),
       );
     }
-    for (const artifact of artifacts.filter((one) => !inMain(one))) collected.push(await pack(sandbox, artifact));
+    for (const artifact of artifacts.filter((one) => !inMain(one)))
+      collected.push(await downloadArtifact(sandbox, artifact));
   } finally {
     await frozen?.unpause().catch(() => {});
   }

@@ -8,6 +8,7 @@ import { LIMITS } from "../../lib/input/limits.js";
 import { clip } from "../../lib/text/clip.js";
 import type { Task } from "../task.js";
 import { MAKE_LOGS } from "../trial/setup-workspace.js";
+import type { CollectedArtifact } from "./artifacts.js";
 import {
   MAKE_PRIVATE,
   PLACEHOLDER_REWARD,
@@ -29,6 +30,21 @@ export interface Grade extends TestCounts, Rewards {
   restored?: string[];
   /** Guarded files that changed while both the grader and a process of the agent's ran. Either may have written them. */
   disturbed?: string[];
+}
+
+/** What a grader printed and reported, whether or not it gave a reward. */
+export interface GraderRun {
+  output: string;
+  /** Whether the middle of the output was dropped. */
+  isCut: boolean;
+  ctrf: string | null;
+}
+
+/** Is shown what a trial's grading sees, for the task or for each of its steps. */
+export interface GradingObserver {
+  /** Called after the collect hooks and before the tests arrive. `collected` is what a separate verifier gets. */
+  onCollected(task: Task, sandbox: Sandbox, collected: readonly CollectedArtifact[]): Promise<void>;
+  onGraderRun(task: Task, run: GraderRun): void;
 }
 
 interface Report {
@@ -85,7 +101,13 @@ async function clearOld(task: Task, root: Terminal, signal: AbortSignal): Promis
 function runTests({ verifier }: Task, sandbox: Sandbox, root: Terminal, folder: string, signal: AbortSignal) {
   const terminal = sandbox.isRoot(verifier.user) ? root : sandbox.freshTerminal(verifier.user);
   const env = folder === sandbox.paths.VERIFIER_DIR ? verifier.env : { ...verifier.env, VERIFIER_DIR: folder };
-  return terminal.exec('"$TESTS_DIR/test.sh"', { env, signal, timeoutMs: verifier.timeoutSeconds * 1000 });
+  const limits = { timeoutMs: verifier.timeoutSeconds * 1000, maxBytes: LIMITS.graderBytes };
+  return terminal.exec('"$TESTS_DIR/test.sh"', { env, signal, ...limits });
+}
+
+function graderRunOf(ran: ExecResult, { ctrf }: Report): GraderRun {
+  const isCut = [ran.stdout, ran.stderr].some((text) => Buffer.byteLength(text) > LIMITS.graderBytes);
+  return { output: printed(ran), isCut, ctrf };
 }
 
 /** Throws an InfrastructureError if the grader wrote no reward. */
@@ -101,12 +123,20 @@ function gradeOf(task: Task, sandbox: Sandbox, ran: ExecResult, { json, text, ct
   return { ...parsed, violation: null, graderOutput: clip(output, MAX_OUTPUT_CHARACTERS), ...countTests(ctrf, output) };
 }
 
-async function gradeAlone(task: Task, sandbox: Sandbox, root: Terminal, signal: AbortSignal): Promise<Grade> {
+async function gradeAlone(
+  task: Task,
+  sandbox: Sandbox,
+  root: Terminal,
+  signal: AbortSignal,
+  observer?: GradingObserver,
+): Promise<Grade> {
   const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
   await clearOld(task, root, signal);
   if (!task.verifier.testsInImage) await root.upload(task.files.tests(), TESTS_DIR);
   const ran = await runTests(task, sandbox, root, VERIFIER_DIR, signal);
-  return gradeOf(task, sandbox, ran, await readReport(root, VERIFIER_DIR, signal));
+  const report = await readReport(root, VERIFIER_DIR, signal);
+  observer?.onGraderRun(task, graderRunOf(ran, report));
+  return gradeOf(task, sandbox, ran, report);
 }
 
 /** A minimal image may have no program that hashes files, and is graded all the same. */
@@ -127,6 +157,7 @@ async function gradeWithBackgroundProcesses(
   sandbox: Sandbox,
   root: Terminal,
   signal: AbortSignal,
+  observer?: GradingObserver,
 ): Promise<Grade> {
   const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
   const protectedBefore = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
@@ -158,6 +189,7 @@ async function gradeWithBackgroundProcesses(
     ...changedFiles(protectedBefore, protectedAfter).filter((path) => protectedBefore.has(path)),
   ].map((path) => path.replace(TESTS_DIR, FIXED_PATHS.TESTS_DIR));
   const report = { ...(written ?? privateReport), ctrf: privateReport.ctrf ?? standard?.ctrf ?? null };
+  observer?.onGraderRun(task, graderRunOf(ran, report));
   const parsed = parseReward(report.json, report.text);
   // A failing reward needs no check for forgery, since the agent gains nothing by it.
   const worthForging = "problem" in parsed || parsed.reward > 0;
@@ -171,11 +203,17 @@ async function gradeWithBackgroundProcesses(
  * Grades the workspace as it is, over shells that the agent never used. Throws an InfrastructureError if the grader
  * wrote no reward.
  */
-export async function grade(task: Task, sandbox: Sandbox, before: ProtectedFiles, signal: AbortSignal): Promise<Grade> {
+export async function grade(
+  task: Task,
+  sandbox: Sandbox,
+  before: ProtectedFiles,
+  signal: AbortSignal,
+  observer?: GradingObserver,
+): Promise<Grade> {
   const root = sandbox.freshTerminal("0");
   const { restored, failed } = await checkProtected(task, root, sandbox.workdir, before);
   if (failed) return failed;
   const isWatched = task.isWatched || (await sandbox.hasBackground());
   const run = isWatched && !task.verifier.separate ? gradeWithBackgroundProcesses : gradeAlone;
-  return { ...(await run(task, sandbox, root, signal)), restored };
+  return { ...(await run(task, sandbox, root, signal, observer)), restored };
 }

@@ -2,8 +2,8 @@ import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
-import { collect, uploadArtifacts } from "./artifacts.js";
-import { checkProtected, type Grade, grade } from "./grade.js";
+import { type CollectedArtifact, collect, uploadArtifacts } from "./artifacts.js";
+import { checkProtected, type Grade, type GradingObserver, grade } from "./grade.js";
 import { NO_PROTECTED_FILES, type ProtectedFiles } from "./protected-files.js";
 
 export interface Verification {
@@ -12,6 +12,7 @@ export interface Verification {
   /** No later step needs the agent's sandbox. */
   isLast: boolean;
   signal: AbortSignal;
+  observer?: GradingObserver;
 }
 
 /** Checks the sandbox's health before returning a failing grade, since a broken sandbox is not the agent's failure. */
@@ -22,12 +23,17 @@ async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
 
 /** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
 export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
-  const { sandboxProvider, protectedBefore, isLast, signal } = verification;
+  const { sandboxProvider, protectedBefore, isLast, signal, observer } = verification;
   const { separate } = task.verifier;
+  const collectArtifacts = async (): Promise<CollectedArtifact[]> => {
+    const collected = await collect(task.verifier, sandbox, isLast, signal);
+    await observer?.onCollected(task, sandbox, collected);
+    return collected;
+  };
   if (!separate) {
     return diagnosing(sandbox, "grading", async () => {
-      await collect(task.verifier, sandbox, isLast, signal);
-      return confirmed(await grade(task, sandbox, protectedBefore, signal), sandbox);
+      await collectArtifacts();
+      return confirmed(await grade(task, sandbox, protectedBefore, signal, observer), sandbox);
     });
   }
   const handedOver = await diagnosing(sandbox, "grading", async () => {
@@ -38,7 +44,7 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
       protectedBefore,
     );
     if (failed) return confirmed(failed, sandbox);
-    return { restored, collected: await collect(task.verifier, sandbox, isLast, signal) };
+    return { restored, collected: await collectArtifacts() };
   });
   if (!("collected" in handedOver)) return handedOver;
   const grading: Task = {
@@ -50,7 +56,7 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   const given = await sandboxProvider.use(grading, (fresh) =>
     diagnosing(fresh, "grading", async () => {
       await uploadArtifacts(handedOver.collected, fresh.freshTerminal("0"), signal);
-      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal), fresh);
+      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal, observer), fresh);
     }),
   );
   return { ...given, restored: handedOver.restored };

@@ -22,6 +22,8 @@ export interface Verifier {
   env: Record<string, string>;
   /** Commands that run when the agent has ended, to put a service's state into files. */
   collect?: CollectHook[];
+  /** With no separate verifier, the artifacts are only stored with the trial. */
+  artifacts?: Artifact[];
   /** A fresh sandbox to grade in, and what is carried over to it. */
   separate?: Omit<LoadedEnvironment, "hash"> & { artifacts: Artifact[] };
   /** The verifier's image already contains /tests, so they are not uploaded. */
@@ -67,7 +69,8 @@ export function loadVerifier(
     throw new InputError(`${script} is missing. It grades the trial by writing 1 or 0 to reward.txt.`);
   }
   const collect = [...file.verifier.collect, ...(step?.verifier.collect ?? [])];
-  const artifacts = separate ? [...file.artifacts, ...(step?.artifacts ?? [])] : [];
+  const listed = [...file.artifacts, ...(step?.artifacts ?? [])];
+  const artifacts = separate ? listed : [];
   const services = agentEnvironment.compose?.services.map(({ name }) => name) ?? [MAIN];
   const unknownService = [...collect, ...artifacts].find(({ service }) => !services.includes(service));
   if (unknownService)
@@ -85,6 +88,7 @@ export function loadVerifier(
       ...settings,
       env: expandVariables(env, allowEnv, path),
       ...(collect.length > 0 && { collect }),
+      ...(!separate && listed.length > 0 && { artifacts: listed.filter(({ service }) => services.includes(service)) }),
       ...(separate && {
         separate: { environment: separate.environment, workspace: separate.workspace, artifacts },
         testsInImage: separate.testsInImage,

@@ -2,7 +2,7 @@ import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
 import { InfrastructureError } from "../../lib/errors.js";
 import { clip } from "../../lib/text/clip.js";
-import { failure, type Grade } from "../grading/grade.js";
+import { failure, type Grade, type GradingObserver } from "../grading/grade.js";
 import { digestsAtStart, NO_PROTECTED_FILES } from "../grading/protected-files.js";
 import { CLEAR, PROCESS_TAMPERING } from "../grading/tampering.js";
 import { verify } from "../grading/verify.js";
@@ -107,7 +107,7 @@ async function failsForSolution(step: string, reference: Reference | undefined):
 
 /**
  * Lets `act` work on each step of a task in one sandbox, and grades each. Trials and check-tasks both come this way, and
- * only trials have a `reference`.
+ * only trials have a `reference` and an `observer`.
  */
 export async function attempt(
   task: Task,
@@ -116,6 +116,7 @@ export async function attempt(
   signal: AbortSignal,
   act: Act,
   reference?: Reference,
+  observer?: GradingObserver,
 ): Promise<Attempt> {
   let hasActed = false;
   const afterWork = <Value>(work: () => Promise<Value>): Promise<Value> =>
@@ -132,8 +133,9 @@ export async function attempt(
             protectedBefore: NO_PROTECTED_FILES,
             isLast,
             signal,
+            observer,
           })
-        : verify(part, sandbox, { sandboxProvider, protectedBefore, isLast, signal });
+        : verify(part, sandbox, { sandboxProvider, protectedBefore, isLast, signal, observer });
     return reference ? gradeWithReference(run, reference) : run(false);
   };
   if (!task.steps) return { ...(await actAndGrade(task, opened, true)), steps: [] };

@@ -4,6 +4,7 @@ import { FileError } from "../../harness/sandboxes/sandbox.js";
 import { HARNESS_ROLE } from "../../harness/workflow/context.js";
 import { type Fault, InfrastructureError, messageOf } from "../../lib/errors.js";
 import { clip } from "../../lib/text/clip.js";
+import { type EvidenceRecorder, recordEvidence } from "../evidence/recorder.js";
 import { failure } from "../grading/grade.js";
 import { referenceOf } from "../grading/reference.js";
 import type { TestCounts } from "../grading/reward.js";
@@ -89,14 +90,14 @@ async function namedRewards({ rewards, violation }: Attempt, reference: Referenc
   return named;
 }
 
-/** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
-export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
+async function workAndGrade(setup: TrialSetup, recorder: EvidenceRecorder): Promise<TrialOutcome> {
   const { task, harness, sandboxProvider, signal } = setup;
   const meter = createMeter(harness.limits);
   const intercept = task.steps && setup.intercept ? interceptOnce(setup.intercept) : setup.intercept;
   let ending: WorkEnding | undefined;
   let isWorking = false;
   const act: Act = async (step, sandbox) => {
+    await recorder.beforeWork(sandbox);
     isWorking = true;
     // Steps that the budget does not reach are graded all the same, or running out early would raise the mean.
     const spent = ending && meter.exceeded();
@@ -109,11 +110,16 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
       stopReason: ending && latest.stopReason === "done" ? ending.stopReason : latest.stopReason,
       claimed: latest.claimed && ending?.claimed !== false,
     };
+    await recorder.afterWork();
   };
   const reference = referenceOf(task, sandboxProvider, signal);
   const finished = async (): Promise<Attempt> => {
     const result = await sandboxProvider
-      .use(task, (sandbox) => attempt(task, sandbox, sandboxProvider, signal, act, reference), layerOf(harness))
+      .use(
+        task,
+        (sandbox) => attempt(task, sandbox, sandboxProvider, signal, act, reference, recorder),
+        layerOf(harness),
+      )
       .catch(async (error: unknown) => {
         const failed = await gradeBreakdown(error, setup, reference);
         if (isWorking) ending = { stopReason: "crashed", claimed: false };
@@ -157,4 +163,13 @@ export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
     const reading = meter.read();
     return { ...ungraded(fault, message), ...(reading.steps > 0 ? reading : {}), ...ending };
   }
+}
+
+/** One arm on one task, once. It throws only when it is aborted: any other trouble is an ungraded outcome. */
+export async function runTrial(setup: TrialSetup): Promise<TrialOutcome> {
+  const recorder = recordEvidence(setup.task, setup.sandboxProvider, setup.signal);
+  const outcome = await workAndGrade(setup, recorder);
+  const evidence = await recorder.pack();
+  if (evidence) setup.onEvidence?.(evidence);
+  return outcome;
 }

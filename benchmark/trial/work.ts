@@ -23,6 +23,7 @@ import { TRIAL_HOST } from "../../harness/workflow/trial-host.js";
 import { unlessAborted } from "../../lib/abort.js";
 import { InfrastructureError } from "../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../lib/timers.js";
+import type { PackedEvidence } from "../evidence/manifest.js";
 import { protectedMatcher } from "../grading/protected-files.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
@@ -54,6 +55,8 @@ export interface TrialSetup {
   intercept?(baseCalls: BaseCalls, sandbox: Sandbox): BaseCalls;
   /** Told when the agent's work on the task, or on one of its steps, has ended and before it is graded. */
   onWorkEnded?(ending: WorkEnding): void;
+  /** Given what the trial did, once it has ended. */
+  onEvidence?(evidence: PackedEvidence): void;
 }
 
 export interface WorkEnding {

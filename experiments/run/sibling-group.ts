@@ -1,3 +1,4 @@
+import type { PackedEvidence } from "../../benchmark/evidence/manifest.js";
 import type { Task } from "../../benchmark/task.js";
 import { layerOf } from "../../benchmark/trial/layers.js";
 import type { SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
@@ -129,6 +130,7 @@ async function attemptTrial(
   const gatewayCache = forkedCalls(cache, requests);
   let seq = 0;
   let step = 0;
+  let evidence: PackedEvidence | undefined;
   // The lost call of an aborted attempt is counted when the trial is resumed, so it is not recorded here.
   const onLost = (detail: string): void => (signal.aborted ? undefined : record({ type: "lost", ...ids, detail }));
   const onCharge = (charge: Charge): void => record({ type: "charge", ...ids, charge });
@@ -178,6 +180,9 @@ async function attemptTrial(
         record({ type: "event", ...ids, attempt, seq: ++seq, step, event });
       },
       onWorkEnded: log.endStep,
+      onEvidence(packed) {
+        evidence = packed;
+      },
       intercept: (baseCalls, sandbox) =>
         forked(
           baseCalls,
@@ -225,6 +230,7 @@ async function attemptTrial(
     tokensBought: bought === undefined ? 0 : bought,
     // A command may work without our model, and then equal lists would not mean that two arms acted alike.
     requests: shares && !(isCli && requests.length === 0) ? inOrderBought(requests, cache) : null,
+    ...(evidence && { evidence }),
     ...(isFinal && { final: true }),
     ...(Object.keys(replyModels).length > 0 && { replyModels }),
   });

@@ -10,6 +10,8 @@ export interface FileEntry {
   /** A file's content, or a link's target. */
   bytes: Uint8Array;
   executable: boolean;
+  /** For an upload to a sandbox, which otherwise gives every file the same time. */
+  modified?: Date;
 }
 
 export interface ListedEntry extends Omit<FileEntry, "bytes"> {

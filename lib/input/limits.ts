@@ -32,6 +32,11 @@ export const LIMITS = {
   sandboxFileBytes: 32 * MIB,
   rewardBytes: 16 * MIB,
   artifactBytes: GIB,
+  /** What is stored of one trial's change, and again of its artifacts. */
+  changeBytes: 32 * MIB,
+  changedFiles: 10_000,
+  diffBytes: MIB,
+  graderBytes: 8 * MIB,
   trials: 2_000_000,
   repeats: 10_000,
   concurrency: 1024,

@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
+import { readDiff } from "../evidence.js";
 import { journalSize, readJournal, refuseNewerJournal, syncJournal } from "../journal/journal.js";
 import { journalPath, runsFolder } from "../paths.js";
 import { eventCells, resultCells } from "./cells.js";
@@ -27,8 +28,10 @@ async function supersede(db: Connection, table: string, run: string, trials: Set
 }
 
 /** Returns the offset that it reached. */
-async function ingestBatch(db: Connection, path: string, run: string, from: number, to: number): Promise<number> {
+async function ingestBatch(db: Connection, store: string, run: string, from: number, to: number): Promise<number> {
+  const path = journalPath(store, run);
   let reached = from;
+  let diffLength = 0;
   const retried = new Set<string>();
   await withWriters(db, RUN_TABLES, async (tables) => {
     for await (const { record, end } of readJournal(path, from, to)) {
@@ -52,14 +55,16 @@ async function ingestBatch(db: Connection, path: string, run: string, from: numb
         const { trial, attempt, seq, step } = record;
         tables.attempt_events.add({ run, trial, attempt, seq, step, ...eventCells(record.event) });
       } else if (record.type === "result") {
-        tables.attempts.add({ run, ...resultCells(record) });
+        const diff = readDiff(store, run, record.trial);
+        diffLength += diff?.length ?? 0;
+        tables.attempts.add({ run, diff, ...resultCells(record) });
       } else if (record.type === "notes") {
         tables.notes.add({ run, notes: JSON.stringify(record.notes), position: end });
       } else if (record.type === "fork") {
         tables.forks.add({ run, trial: record.trial, fork_step: record.step, position: end });
       }
       reached = end;
-      if (reached - from > BATCH_BYTES) break;
+      if (reached - from + diffLength > BATCH_BYTES) break;
     }
   });
   for (const table of ["attempts", "attempt_events"]) await supersede(db, table, run, retried);
@@ -88,7 +93,7 @@ export function ingest(store: string, runs: readonly string[]): Promise<void> {
       if (size < from) from = await inTransaction(db, () => forget(db, run));
       for (let before = -1; before < from && from < size; ) {
         before = from;
-        from = await inTransaction(db, () => ingestBatch(db, path, run, before, size));
+        from = await inTransaction(db, () => ingestBatch(db, store, run, before, size));
       }
     }
   });

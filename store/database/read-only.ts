@@ -19,9 +19,7 @@ async function attempt<Value>(
   try {
     await db.run(`ATTACH ${sqlText(path)} AS store (TYPE duckdb, READ_ONLY); USE store`);
     const version = await versionOf(db, path, MIGRATIONS.length);
-    if (version === 0) return null;
-    if (version === MIGRATIONS.length) return await work(db);
-    throw new InputError(`${path} has an older format. Any query upgrades it, such as: query "SELECT 1".`);
+    return version === 0 ? null : await work(db);
   } catch (error) {
     if (error instanceof InputError) throw error;
     if (/Could not set lock/.test(messageOf(error)))

@@ -1,6 +1,6 @@
 /**
  * Step n takes a store from version n to n + 1, and a new store runs them all. A released step is never edited: a
- * change to the tables is a further step.
+ * change to the tables is a further step. The dashboard migrates nothing, so its queries must work on every version.
  */
 export const MIGRATIONS: readonly string[] = [
   `
@@ -46,5 +46,15 @@ LEFT JOIN (SELECT run, trial, arg_max_null(fork_step, position) AS fork_step FRO
 WHERE NOT superseded;
 
 CREATE VIEW events AS SELECT * EXCLUDE (superseded) FROM attempt_events WHERE NOT superseded;
+`,
+  `
+ALTER TABLE attempts ADD COLUMN diff VARCHAR;
+CREATE OR REPLACE VIEW trials AS
+SELECT run, trial, task, category, split, harness, model, repeat,
+  CASE WHEN passed IS NULL THEN 'ungraded' ELSE 'graded' END AS status,
+  attempts.* EXCLUDE (run, trial, task, category, split, harness, model, repeat, superseded, diff), fork_step, diff
+FROM attempts
+LEFT JOIN (SELECT run, trial, arg_max_null(fork_step, position) AS fork_step FROM forks GROUP BY ALL) USING (run, trial)
+WHERE NOT superseded;
 `,
 ];

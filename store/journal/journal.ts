@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import { openLog, refuseNewerFormat } from "../../lib/files/stored-files.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
+import { writeEvidence } from "../evidence.js";
 import { fullStore } from "../full-disk.js";
 import { JOURNAL_VERSION, type JournalRecord, type RunRecord } from "./records.js";
 
@@ -134,9 +135,10 @@ export function openJournal(path: string, length: number): JournalWriter {
   return {
     append(record) {
       if (broken) throw broken;
-      const line = serialise(record);
+      const line = serialise(record.type === "result" ? { ...record, evidence: undefined } : record);
       const start = end;
       try {
+        if (record.type === "result") writeEvidence(dirname(path), record.trial, record.evidence);
         end += log.append([line]);
       } catch (error) {
         // Half a line may be there now, and nothing may follow it.

@@ -2,6 +2,7 @@ import type { MissingSubset } from "../../analysis/ablation/attribution.js";
 import type { GatePolicy } from "../../analysis/gate/policy.js";
 import type { Scope } from "../../analysis/stats/scope.js";
 import type { ArmUsage } from "../../analysis/usage/usage.js";
+import type { PackedEvidence } from "../../benchmark/evidence/manifest.js";
 import type { TrialOutcome } from "../../benchmark/trial/trial.js";
 import type { WorkEnding } from "../../benchmark/trial/work.js";
 import type { TrajectoryEvent } from "../../harness/loop/events.js";
@@ -161,6 +162,8 @@ export interface ResultRecord extends OfTrial {
   final?: true;
   /** The models that its bought replies named, by the name that was asked for. */
   replyModels?: Record<string, string[]>;
+  /** What the trial did. The journal's writer stores it beside the journal, so a record that is read back has none. */
+  evidence?: PackedEvidence;
   /** Who ran it, if a queue's worker did. */
   worker?: { id: string; sandbox: SandboxKind; build: string };
 }

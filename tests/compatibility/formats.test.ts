@@ -65,8 +65,6 @@ describe.each(fixturesOf("store"))("%s", (name) => {
   it("gives the dashboard's reader every trial and event", async () => {
     const { store, expected } = unpack(name);
     const { trials, events, runs } = expected.tables;
-    // The dashboard writes nothing, so it leaves a migration to the first query.
-    if (expected.tables.store_version[0].version < MIGRATIONS.length) await queryStore(store, "SELECT 1");
     const view = viewStore(store);
     const listed = await view.runs();
     expect([listed.runs.map((run) => run.name).sort(), listed.notices]).toEqual([runs.map(({ run }) => run), []]);

@@ -8,8 +8,8 @@ const archives = new WeakMap<readonly FileEntry[], Promise<Buffer>>();
 
 async function pack(files: readonly FileEntry[]): Promise<Buffer> {
   const archive = (await import("tar-stream")).pack();
-  for (const { path, kind, bytes, executable } of files) {
-    const header = { name: path, mtime: MODIFIED, mode: executable || kind !== "file" ? 0o755 : 0o644 };
+  for (const { path, kind, bytes, executable, modified = MODIFIED } of files) {
+    const header = { name: path, mtime: modified, mode: executable || kind !== "file" ? 0o755 : 0o644 };
     if (kind === "file") archive.entry(header, Buffer.from(bytes));
     else if (kind === "link") archive.entry({ ...header, type: "symlink", linkname: Buffer.from(bytes).toString() });
     else archive.entry({ ...header, type: "directory" });

@@ -1,0 +1,54 @@
+import { posix } from "node:path";
+import { MAIN } from "../../harness/sandboxes/docker/docker.js";
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { byName } from "../../lib/collections.js";
+import { LIMITS, shownLimit } from "../../lib/input/limits.js";
+import { type CollectedArtifact, downloadArtifact, exclusionOf, withDefaultArtifact } from "../grading/artifacts.js";
+import type { Task } from "../task.js";
+import { rootOf } from "../trial/setup-workspace.js";
+import { namesOf } from "./change.js";
+import { type ListedFile, listTree, readFiles, thoseThatFit } from "./listing.js";
+import { type Cut, type Keep, type LoadedFile, loadedFile, type StoredFile, storedFile } from "./manifest.js";
+
+/** The files of artifacts that a separate verifier was given, by their absolute paths. */
+export function artifactFiles(collected: readonly CollectedArtifact[]): LoadedFile[] {
+  return collected.flatMap(({ source, files }) =>
+    files.map((file) => loadedFile({ ...file, path: posix.join(posix.dirname(source), file.path) })),
+  );
+}
+
+/** Reads the artifacts of a task that is graded in the agent's own sandbox, in any kind of sandbox. */
+export async function readArtifacts(task: Task, sandbox: Sandbox, signal: AbortSignal): Promise<LoadedFile[]> {
+  const root = rootOf(task, sandbox);
+  const found = new Map<string, ListedFile>();
+  const ofServices: CollectedArtifact[] = [];
+  for (const artifact of withDefaultArtifact(task.verifier.artifacts ?? [])) {
+    if (artifact.service !== MAIN) {
+      ofServices.push(await downloadArtifact(sandbox, artifact));
+      continue;
+    }
+    const source = posix.resolve("/", artifact.source);
+    // With no isolation, a path outside the work directory is the user's own file.
+    if (!SANDBOXES[sandbox.kind].isolates && !`${source}/`.startsWith(`${sandbox.workdir}/`)) continue;
+    const isExcluded = exclusionOf(artifact);
+    for (const [path, file] of (await listTree(root, source, signal)).files) {
+      if (path === source || !isExcluded(posix.relative(source, path))) found.set(path, file);
+    }
+  }
+  const files = [...found.values()].sort((a, b) => byName(a.path, b.path));
+  const contents = await readFiles(root, thoseThatFit(files, LIMITS.changeBytes).slice(0, LIMITS.changedFiles), signal);
+  return [...files.map((file) => ({ ...file, bytes: contents.get(file.path) })), ...artifactFiles(ofServices)];
+}
+
+export function packArtifacts(all: readonly LoadedFile[], keep: Keep, cuts: Cut[]): StoredFile[] {
+  const files = all.filter(({ kind }) => kind !== "directory");
+  const first = files.slice(0, LIMITS.changedFiles);
+  const fitting = new Set(thoseThatFit(first, LIMITS.changeBytes));
+  const lacking = files.filter((file) => !file.bytes || !fitting.has(file));
+  if (lacking.length > 0) {
+    const limits = `${shownLimit("changeBytes")} and ${shownLimit("changedFiles")} files`;
+    cuts.push({ part: "artifacts", reason: `The artifacts are cut at ${limits}, and lack ${namesOf(lacking)}.` });
+  }
+  return first.map((file) => storedFile(fitting.has(file) ? file : { ...file, bytes: undefined }, keep));
+}

@@ -1,0 +1,40 @@
+// Notices work outside the work directory, which is not stored. Walking a whole image would take longer than a short
+// trial, so only the places where programs get installed and configured are looked at.
+import { SANDBOXES } from "../../harness/sandboxes/registry.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { type Listing, listMatches } from "./listing.js";
+
+const IN_HOME = `"$HOME"/* "$HOME"/.{local,cargo}/bin/* "$HOME"/.local/lib/python*/site-packages/* "\${TMPDIR:-/tmp}"/*`;
+const IN_SYSTEM = [
+  "/* /{etc,home,logs,mnt,opt,srv,usr,var}/* /{opt,srv,var/www,logs/artifacts}/*/* /logs/artifacts/*",
+  "/etc/*/*.{conf,cfg,ini,d} /usr/local/{,*/}* /var/{lib,tmp,www}/* /lib/apk/db",
+  "/{usr,usr/local,opt/*,opt/*/envs/*}/lib/python*/{site,dist}-packages",
+].join(" ");
+
+/** These change whenever a program runs, or makes a temporary file. */
+const ALWAYS_CHANGING = /^\/(dev|proc|sys|run|(var\/)?tmp|root|home(\/[^/]+)?)$/;
+/** Temporary files, caches, logs and programs' own settings. */
+const SCRATCH = /^\/((var\/)?tmp\/|logs\/agent$|(root|home(\/[^/]+)?)\/\.[^/]+$)/;
+const MAX_PLACES = 1000;
+
+export function listOutside(sandbox: Sandbox, signal: AbortSignal): Promise<Listing> {
+  // With no isolation, the rest is the user's own machine, which changes for other reasons.
+  return listMatches(sandbox, SANDBOXES[sandbox.kind].isolates ? `${IN_HOME} ${IN_SYSTEM}` : IN_HOME, signal);
+}
+
+/** Whether a grader is unlikely to look at a place, unless the task or the agent's work names it. */
+export const isScratch = (path: string): boolean => SCRATCH.test(path);
+
+/** The places that differ, with scratch files last. A folder is left out if something in it is named. */
+export function changedOutside(before: Listing, after: Listing, workdir: string): string[] {
+  const inWorkspace = (path: string): boolean => `${path}/`.startsWith(workdir === "/" ? "/" : `${workdir}/`);
+  const changed = [...new Set([...before.files.keys(), ...after.files.keys()])]
+    .filter((path) => before.files.get(path)?.changed !== after.files.get(path)?.changed)
+    .filter((path) => !inWorkspace(path) && !ALWAYS_CHANGING.test(path))
+    .sort();
+  const folders = new Set(changed.map((path) => path.slice(0, path.lastIndexOf("/"))));
+  return changed
+    .filter((path) => !folders.has(path))
+    .sort((a, b) => Number(isScratch(a)) - Number(isScratch(b)))
+    .slice(0, MAX_PLACES);
+}
