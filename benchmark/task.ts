@@ -23,6 +23,8 @@ export interface Task extends Environment {
   name: string;
   directory: string;
   hash: string;
+  /** The part of the hash that covers the agent's sandbox and the files in it. */
+  environmentHash: string;
   instruction: string;
   category: string | null;
   split: string | null;
@@ -38,6 +40,8 @@ export interface Task extends Environment {
   solutionEnv(): Record<string, string>;
   /** What goes into the work directory, /tests and /solution. */
   files: Record<"workspace" | "tests" | "solution", () => readonly FileEntry[]>;
+  /** One of the files that go into the work directory. Undefined for any other, such as one that the image brings. */
+  workspaceFile(path: string): Uint8Array | undefined;
   /** Only a multi-step task has them. Its own instruction, tests and solution are then those of the first. */
   steps?: Step[];
   /** Grades it as if the agent had left a process running, to learn which guarded files the grader itself writes. */
@@ -46,7 +50,8 @@ export interface Task extends Environment {
 }
 
 /** One instruction and its grading. Its workspace files are added to what the steps before it left. */
-export interface Step extends Pick<Task, "name" | "instruction" | "agentSeconds" | "verifier" | "files"> {
+export interface Step
+  extends Pick<Task, "name" | "instruction" | "agentSeconds" | "verifier" | "files" | "workspaceFile"> {
   user: string | undefined;
   healthcheck: Healthcheck | undefined;
   /** The trial ends here unless each of these rewards is at least this. */
@@ -101,6 +106,7 @@ function loadStep(source: TaskSource, environment: Environment, table?: StepTabl
     ...settings,
     verifier,
     files: { workspace: workdir?.read ?? (() => []), tests, solution: solution.read },
+    workspaceFile: (path) => workdir?.readOne(path),
     hash: hashJson([settings, hash, solution.hash, workdir?.hash]),
   };
 }
@@ -114,7 +120,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
   refuseUnsupported(file.environment, networks);
   const [firstTable, ...laterTables] = file.steps;
   const access = { user: firstTable?.agent.user ?? file.agent.user, network: networks[0] === "public" };
-  const { environment, workspace, hash } = loadEnvironment(
+  const { environment, workspace, workspaceFile, hash } = loadEnvironment(
     source,
     file.environment,
     join(directory, "environment"),
@@ -130,6 +136,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
     directory,
     // Hash the parsed values and not the bytes, so that a comment, a line ending or a legacy key makes no new version.
     hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash), ...components]),
+    environmentHash: hash,
     instruction: first.instruction,
     category: metadata.category ?? null,
     split: metadata.split?.trim().toLowerCase() ?? null,
@@ -143,6 +150,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
     verifier: first.verifier,
     solutionEnv: () => expandVariables(file.solution.env, allowEnv, path),
     files: { ...first.files, workspace },
+    workspaceFile: (name) => first.workspaceFile(name) ?? workspaceFile(name),
     ...(firstTable && { steps, rewardStrategy }),
   };
 }

@@ -1,5 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { sha256 } from "../../harness/sandboxes/digests.js";
 import { hashJson } from "../../lib/hash.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import type { Task } from "../task.js";
@@ -17,8 +16,7 @@ export function startHash(task: Task, { files }: Listing): string {
   const listed = [...files.values()].map(
     ({ path, kind, size }) => `${kind} ${kind === "directory" ? 0 : size} ${path}`,
   );
-  const uploaded = task.files.workspace().map(({ path, bytes }) => [path, sha256(bytes)]);
-  return hashJson([task.instruction, task.image?.name, task.spec.workdir, task.spec.user, uploaded, listed.sort()]);
+  return hashJson([task.instruction, task.environmentHash, listed.sort()]);
 }
 
 /**
@@ -32,16 +30,14 @@ export async function startingContents(
   signal: AbortSignal,
 ): Promise<Map<string, Buffer>> {
   if (files.length === 0) return new Map();
-  const own = [...task.files.workspace(), ...(task.steps?.[0]?.files.workspace() ?? [])];
-  const uploaded = new Map(own.map(({ path, bytes }) => [path, bytes]));
   const image = await sandboxProvider.imageOf(task);
   const keyOf = (path: string): string => `${task.hash} ${image} ${path}`;
   const contents = new Map<string, Buffer>();
   for (const { path, size } of files) {
-    const bytes = uploaded.get(path) ?? fromImages.get(keyOf(path));
+    const bytes = task.workspaceFile(path) ?? fromImages.get(keyOf(path));
     if (bytes?.length === size) contents.set(path, Buffer.from(bytes));
   }
-  const missing = files.filter(({ path }) => !contents.has(path) && !uploaded.has(path));
+  const missing = files.filter(({ path }) => !contents.has(path));
   if (missing.length === 0) return contents;
   for (const [path, bytes] of await sandboxProvider.use(task, (fresh) => readFiles(fresh, missing, signal))) {
     // A copy, so that the cache does not keep the whole stream alive.

@@ -35,6 +35,7 @@ export interface TaskSource {
 export interface LoadedEnvironment {
   environment: Environment;
   workspace(): readonly FileEntry[];
+  workspaceFile(path: string): Uint8Array | undefined;
   hash: string;
 }
 
@@ -105,6 +106,7 @@ export function loadEnvironment(
       healthcheck,
     },
     workspace: tree && !hasDockerfile ? tree.read : () => [],
+    workspaceFile: (name) => (hasDockerfile ? undefined : tree?.readOne(name)),
     // Variables are hashed before expansion, because their values can be secrets.
     hash: hashJson([spec, table.docker_image, table.env, gpus, healthcheck, tree?.hash, composed?.hash]),
   };

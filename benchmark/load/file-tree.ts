@@ -65,10 +65,18 @@ export function withRunnableScripts(files: readonly FileEntry[], folder: string)
   });
 }
 
+function bytesAt(path: string): Uint8Array | undefined {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (stats?.isSymbolicLink()) return readlinkSync(path, "buffer");
+  return stats?.isFile() ? readFileSync(path) : undefined;
+}
+
 export interface PinnedTree {
   hash: string;
   executables: string[];
   read(): readonly FileEntry[];
+  /** One file's bytes or one link's target. Undefined if the folder had no such entry, or it has changed since. */
+  readOne(path: string): Uint8Array | undefined;
 }
 
 /** A small folder stays in memory. A large one is read again when needed, and must not have changed. */
@@ -85,5 +93,11 @@ export function pinnedTree(
     throw new InfrastructureError("sandbox", `${folder} changed while the run was under way.`);
   };
   const executables = first.filter(({ kind, executable }) => executable && kind === "file").map(({ path }) => path);
-  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread() };
+  const hashes = new Map(kept ? [] : first.map(({ path, bytes }) => [path, hashBytes(bytes)]));
+  const readOne = (path: string): Uint8Array | undefined => {
+    if (kept) return kept.find((file) => file.path === path)?.bytes;
+    const bytes = hashes.has(path) ? bytesAt(join(folder, path)) : undefined;
+    return bytes && hashBytes(bytes) === hashes.get(path) ? bytes : undefined;
+  };
+  return { hash, executables, read: (): readonly FileEntry[] => kept ?? reread(), readOne };
 }

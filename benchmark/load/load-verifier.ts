@@ -25,7 +25,7 @@ export interface Verifier {
   /** With no separate verifier, the artifacts are only stored with the trial. */
   artifacts?: Artifact[];
   /** A fresh sandbox to grade in, and what is carried over to it. */
-  separate?: Omit<LoadedEnvironment, "hash"> & { artifacts: Artifact[] };
+  separate?: Pick<LoadedEnvironment, "environment" | "workspace"> & { artifacts: Artifact[] };
   /** The verifier's image already contains /tests, so they are not uploaded. */
   testsInImage?: boolean;
 }

@@ -4,6 +4,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { codeOf, InputError, messageOf } from "../../lib/errors.js";
 import { ROW_COLUMNS } from "../../store/columns.js";
 import type { Scalar } from "../../store/database/parquet.js";
+import { readEvidence } from "../../store/evidence.js";
 import { toAtif } from "../../store/formats/atif/write.js";
 import { withExportedRun } from "../../store/formats/exported-run.js";
 import { writeTable } from "../../store/formats/tables/write-table.js";
@@ -48,6 +49,14 @@ function recordOf(source: Source, { trial, row }: SourceTrial, details: Details)
   return record;
 }
 
+/** The text of a trial's evidence. Its files stay in the store, since binary content cannot be redacted. */
+function evidenceOf({ stored }: Source, store: string, trial: string) {
+  const evidence = stored && readEvidence(store, stored.name, trial);
+  if (!evidence) return undefined;
+  const { diff, graderOutput, tests, cuts } = evidence;
+  return { diff, graderOutput, tests, cuts };
+}
+
 async function writeTrajectories(
   source: Source,
   details: Details,
@@ -63,12 +72,14 @@ async function writeTrajectories(
   const redacted = new Map(source.rows.map((row, at) => [row, rows[at]]));
   for await (const { trial: id, ...trajectory } of trajectoriesOf(source, store)) {
     const row = redacted.get(trajectory.row) ?? redact(trajectory.row);
-    const events = redact(trajectory.events);
+    // Both at once, so that a secret which is recognised in one is masked in the other.
+    const { events, evidence } = redact({ events: trajectory.events, evidence: evidenceOf(source, store, id) });
     const { started_at, tests_passed, tests_failed } = details.get(id) ?? {};
     const testsPassed = tests_passed as number | null;
     const testsFailed = tests_failed as number | null;
     const version = harnessHashOf(source, trajectory.row);
-    const atif = toAtif({ id, row, version, events, startedAt: started_at as string | null, testsPassed, testsFailed });
+    const startedAt = started_at as string | null;
+    const atif = toAtif({ id, row, version, events, evidence, startedAt, testsPassed, testsFailed });
     const path = join(out, `${slug(row.task)}__${id}.json`);
     checkOutput(path);
     await writeFile(path, `${JSON.stringify(atif, null, 1)}\n`);

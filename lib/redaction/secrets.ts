@@ -15,13 +15,14 @@ const KEY_FORMATS = [
   String.raw`AIza[\w-]{35}(?![\w+])`,
   String.raw`SG\.[\w-]{22}\.[\w-]{43}`,
   String.raw`AGE-SECRET-KEY-1[A-Z\d]{58}`,
-  String.raw`(?:(?<![\w-])|${AFTER_ESCAPE})eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
+  String.raw`(?:(?<![\w-])|(?<=\n-)|${AFTER_ESCAPE})eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`,
 ];
 const KEY = new RegExp(`${START}(?:${KEY_FORMATS.join("|")})`, "g");
 const WEBHOOK =
   /((?:hooks\.slack\.com\\{0,7}\/services|discord(?:app)?\.com\\{0,7}\/api\\{0,7}\/webhooks)\\{0,7}\/)((?:[\w/-]|\\{1,7}\/){20,2000})/g;
+/** In a diff, each of its lines may start with a minus. */
 const PRIVATE_KEY =
-  /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z\d ]{1,50}-----|(?:(?:\s|\\{1,4}[nr]){1,20}(?:[A-Za-z\d+/=]|\\{1,7}\/){16,4000}){1,400})/g;
+  /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:(?:(?!-----)[\s\S]){0,20000}-{5,6}END [A-Z\d ]{1,50}-----|(?:(?:\s|\\{1,4}[nr]){1,20}-?(?:[A-Za-z\d+/=]|\\{1,7}\/){16,4000}){1,400})/g;
 const URL_USER = /(:\\{0,7}\/\\{0,7}\/)([^\s/\\:@"'<>[\]]{0,200})(?::([^\s/\\"'<>]{1,300}))?@(?=[\w[])/g;
 const HEADER = new RegExp(
   String.raw`((?:authorization(?:${QUOTE})?\]?[ \t]{0,4}[:=,][ \t]{0,4}(?:${QUOTE})?(?:(?:basic|bearer|token|apikey|key) )?)|\bbearer )((?:[\w.~+/=-]|\\{1,7}/){8,20000})`,

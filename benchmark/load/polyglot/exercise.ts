@@ -108,6 +108,7 @@ export function loadExercise(exercise: Exercise): ExerciseTask | SkippedTask {
     name,
     directory,
     hash: hashJson([instruction, SECONDS, ...[workspace, tests, solution].map(hashTree)]),
+    environmentHash: hashTree(workspace),
     instruction,
     category: language.name,
     split: null,
@@ -121,5 +122,6 @@ export function loadExercise(exercise: Exercise): ExerciseTask | SkippedTask {
     verifier: { timeoutSeconds: SECONDS.verifier, user: undefined, env: {} },
     solutionEnv: () => ({}),
     files: { workspace: () => workspace, tests: () => tests, solution: () => solution },
+    workspaceFile: (path) => workspace.find((file) => file.path === path)?.bytes,
   };
 }

@@ -4,6 +4,7 @@ import type { Part, ToolCall } from "../../../harness/loop/messages.js";
 import type { Reply, Usage } from "../../../harness/models/model.js";
 import { parseBoundedJson } from "../../../lib/input/nesting.js";
 import { isObject } from "../../../lib/is-object.js";
+import type { TrialEvidence } from "../../evidence.js";
 import type { TrialDetails } from "../results.js";
 import { OURS } from "./schema.js";
 
@@ -14,18 +15,22 @@ interface Step {
   [key: string]: unknown;
 }
 
+interface ExportedTrial extends Partial<Pick<TrialDetails, "startedAt" | "testsPassed" | "testsFailed">> {
+  id: string;
+  row: TrialRow;
+  version?: string;
+  events: readonly TrajectoryEvent[];
+  evidence?: Pick<TrialEvidence, "diff" | "graderOutput" | "tests" | "cuts">;
+}
+
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /**
  * Converts a trial to an ATIF 1.7 trajectory. Each text is stored once, in ATIF's own fields, and the rest of its event
  * in the `extra` beside it; restore.ts puts the two together again. Checks and the finish become system steps.
  */
-export function toAtif(
-  trial: { id: string; row: TrialRow; version?: string; events: readonly TrajectoryEvent[] } & Partial<
-    Pick<TrialDetails, "startedAt" | "testsPassed" | "testsFailed">
-  >,
-): object {
-  const { id, row, version = "unknown", events, startedAt, testsPassed, testsFailed } = trial;
+export function toAtif(trial: ExportedTrial): object {
+  const { id, row, version = "unknown", events, evidence, startedAt, testsPassed, testsFailed } = trial;
   const steps: Step[] = [];
   const usages: (Usage | null)[] = [];
   let calls: ToolCall[] = [];
@@ -61,7 +66,7 @@ export function toAtif(
       total_cost_usd: row.costUsd ?? undefined,
       total_steps: steps.length,
     },
-    extra: { task: row.task, reward: row.reward, [OURS]: { row, startedAt, testsPassed, testsFailed } },
+    extra: { task: row.task, reward: row.reward, evidence, [OURS]: { row, startedAt, testsPassed, testsFailed } },
   };
 }
 

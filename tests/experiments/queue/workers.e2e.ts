@@ -68,6 +68,8 @@ describe("a queue's workers", () => {
     expect(outcomes(journal()).map(({ outcome }) => outcome.reward)).toEqual([1, 1, 1, 1, 1, 1]);
     expect(outcomes(journal())).toEqual(outcomes(journal("local")));
     expect(ofType(journal(), "result")[0].worker.sandbox).toBe("host");
+    const diffs = await cliJson(["query", "SELECT run FROM trials WHERE diff LIKE '%+42%'"], home);
+    expect(diffs.json).toHaveLength(12);
   });
 
   it("keep a budget together, and leave a run that resumes with no queue", async () => {
