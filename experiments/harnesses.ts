@@ -82,7 +82,14 @@ export async function loadHarnesses(references: readonly string[], store: string
     let name = harness.name;
     for (let copy = 2; harnesses.some((other) => other.name === name && clashes(other)); copy++)
       name = `${harness.name}-${copy}`;
-    harnesses.push({ ...harness, name, ...(model !== undefined && { model }) });
+    // A path may end in #GITREF.
+    const isPath = existsSync(reference.split("#")[0] ?? "");
+    harnesses.push({
+      ...harness,
+      name,
+      reference: isPath ? resolve(reference) : reference,
+      ...(model !== undefined && { model }),
+    });
   }
   return harnesses;
 }

@@ -44,3 +44,11 @@ export function countOf<Item>(items: Iterable<Item>, matches: (item: Item) => bo
 export function byName(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
+
+let collator: Intl.Collator | undefined;
+
+/** For lists that people read: t2 comes before t10. What is seeded or hashed keeps to `byName`, which never changes. */
+export function inNaturalOrder(a: string, b: string): number {
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(a, b) || byName(a, b);
+}

@@ -1,6 +1,6 @@
 // What each trial did lies in its run's folder: evidence/TRIAL.json names the content, and content/ holds each piece once.
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import {
   type ChangedFile,
   type ContentId,
@@ -14,7 +14,7 @@ import { type TestResult, testResults } from "../benchmark/grading/test-results.
 import { sha256 } from "../harness/sandboxes/digests.js";
 import { codeOf, InputError, messageOf } from "../lib/errors.js";
 import { writeAtomically } from "../lib/files/write-atomically.js";
-import { checkRunName, journalPath } from "./paths.js";
+import { checkRunName, runFolder } from "./paths.js";
 
 export type { ChangedFile, Cut, StoredFile, TestResult };
 
@@ -30,7 +30,6 @@ export interface TrialEvidence {
   cuts: Cut[];
 }
 
-const runFolder = (store: string, run: string): string => dirname(journalPath(store, run));
 const manifestPath = (folder: string, trial: string): string =>
   join(folder, "evidence", `${encodeURIComponent(trial)}.json`);
 const contentPath = (folder: string, id: ContentId): string => join(folder, "content", encodeURIComponent(id));

@@ -51,8 +51,12 @@ export function runsFolder(store: string): string {
   return inStore(store, "runs");
 }
 
+export function runFolder(store: string, run: string): string {
+  return join(runsFolder(store), run);
+}
+
 export function journalPath(store: string, run: string): string {
-  return join(runsFolder(store), run, "journal.jsonl");
+  return join(runFolder(store, run), "journal.jsonl");
 }
 
 export function reportsFolder(store: string): string {

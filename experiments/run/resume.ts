@@ -97,41 +97,52 @@ function controlChanges({ storedControl: now }: Plan, { notes, trials }: RunStat
   return isSame ? [] : [`it began with --control ${before.harness} --control-from ${before.run}`];
 }
 
+type Images = ReadonlyMap<string, string | null>;
+
+function recordsOf(plan: Plan, images: Images): { header: RunRecord; arms: ArmRecord[]; tasks: TaskRecord[] } {
+  const { seed, fork } = plan.settings;
+  return {
+    header: {
+      type: "run",
+      version: JOURNAL_VERSION,
+      run: plan.name,
+      seed,
+      fork,
+      sandbox: plan.sandbox.kind,
+      network: plan.sandbox.kind === "workers" ? undefined : (plan.settings.network ?? null),
+      createdAt: new Date().toISOString(),
+      release: packageVersion(),
+      hashesFiles: true,
+    },
+    arms: plan.arms.map((arm) => armRecord(arm, plan)),
+    tasks: plan.tasks.map(({ name, hash }) => ({ type: "task", task: name, hash, image: images.get(name) ?? null })),
+  };
+}
+
+/** How a plan's settings, arms and tasks differ from those of a stored run. */
+export function changesSince(state: RunState, plan: Plan, images: Images): string[] {
+  const { header, arms, tasks } = recordsOf(plan, images);
+  const stored = state.header ?? header;
+  const moved = plan.settings.sameModel ? [] : movedModels(state.notes, [...plan.models, ...plan.roleModels]);
+  return [
+    ...(stored.seed === header.seed ? [] : [`it began with --seed ${stored.seed}`]),
+    ...(stored.fork === header.fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
+    ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
+    ...moved.map(describeMove),
+    ...environmentChanges(header, tasks, state),
+  ];
+}
+
 /**
  * The records that a plan adds to its run: all of them for a new run, and for a resumed one its new arms and tasks.
  * Throws if anything that the run holds has changed, since old results would then pass for current ones.
  */
-export function declarePlan(plan: Plan, state: RunState, images: ReadonlyMap<string, string | null>): JournalRecord[] {
-  const { seed, fork } = plan.settings;
-  const header: RunRecord = {
-    type: "run",
-    version: JOURNAL_VERSION,
-    run: plan.name,
-    seed,
-    fork,
-    sandbox: plan.sandbox.kind,
-    network: plan.sandbox.kind === "workers" ? undefined : (plan.settings.network ?? null),
-    createdAt: new Date().toISOString(),
-    release: packageVersion(),
-    hashesFiles: true,
-  };
-  const stored = state.header ?? header;
-  const arms = plan.arms.map((arm) => armRecord(arm, plan));
-  const tasks = plan.tasks.map(
-    ({ name, hash }): TaskRecord => ({ type: "task", task: name, hash, image: images.get(name) ?? null }),
-  );
+export function declarePlan(plan: Plan, state: RunState, images: Images): JournalRecord[] {
+  const { header, arms, tasks } = recordsOf(plan, images);
   const { storedControl } = plan;
   if (storedControl) requireSameControl(storedControl.run, environmentChanges(header, tasks, storedControl.state));
-  const models = [...plan.models, ...plan.roleModels];
-  const endpoints = { ...state.notes.endpoints, ...endpointsOf(models) };
-  const changes = [
-    ...(stored.seed === seed ? [] : [`it began with --seed ${stored.seed}`]),
-    ...(stored.fork === fork ? [] : [`it began ${stored.fork ? "without" : "with"} --no-fork`]),
-    ...controlChanges(plan, state),
-    ...new Set(arms.flatMap((arm) => armChanges(arm, state))),
-    ...(plan.settings.sameModel ? [] : movedModels(state.notes, models).map(describeMove)),
-    ...environmentChanges(header, tasks, state),
-  ];
+  const endpoints = { ...state.notes.endpoints, ...endpointsOf([...plan.models, ...plan.roleModels]) };
+  const changes = [...controlChanges(plan, state), ...changesSince(state, plan, images)];
   if (changes.length > 0) {
     throw new InputError(
       `The run "${plan.name}" cannot be resumed: ${someOf(changes)}. Undo that, or choose another --name.`,

@@ -17,6 +17,7 @@ import { readRun, runKinds, type StoredRun } from "../../store/stored-runs.js";
 import type { Observers, Settings } from "../options.js";
 import { budgetSpent, capsOf } from "./budget.js";
 import { withReplyModels } from "./endpoints.js";
+import { storeInputs } from "./inputs.js";
 import { type Batch, countTrials, groupsOf, type Plan, warn } from "./plan.js";
 import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
@@ -261,6 +262,7 @@ async function holdRun<Value>(
     let halted: string | null = null;
     try {
       for (const newRecord of declared) record(newRecord);
+      if (declared.length > 0) storeInputs(plan);
       return await work({
         async execute(batch) {
           const groups = groupsOf(plan, batch);

@@ -53,6 +53,8 @@ export interface Harness {
   shipped: boolean;
   /** The model that was named with it, as in `HARNESS@MODEL`. It is no part of the content. */
   model?: string;
+  /** The name or absolute path by which it was loaded, if it can be loaded again. */
+  reference?: string;
 }
 
 /** The model that a harness brings with it, if any. */

@@ -1,0 +1,74 @@
+// Keeps a run's tasks and harnesses so that they can be found again, and finds them.
+
+import { resolve } from "node:path";
+import { type Harness, makeHarness, withoutLooseFiles } from "../../harness/config/harness.js";
+import { InputError } from "../../lib/errors.js";
+import { addInputs, readInputs, taskKey } from "../../store/journal/inputs.js";
+import type { ArmRecord, TaskRecord } from "../../store/journal/records.js";
+import { loadHarnesses } from "../harnesses.js";
+import type { Settings } from "../options.js";
+import { findTasks } from "../tasks/find-tasks.js";
+import type { Plan } from "./plan.js";
+
+export function storeInputs({ name, settings, tasks, arms }: Plan): void {
+  const harnesses = arms.map(({ harness: { hash, reference, shipped, content } }) => {
+    const needsFiles = Object.keys({ ...content.blobs, ...content.commandFiles }).length > 0;
+    return [hash, { reference, shipped, content: needsFiles ? undefined : content }] as const;
+  });
+  addInputs(settings.store, name, {
+    tasks: Object.fromEntries(
+      tasks.map((task) => [
+        taskKey(task.name, task.hash),
+        {
+          directory: resolve(task.directory),
+          instruction: (task.steps ?? [task]).map(({ instruction }) => instruction).join("\n\n"),
+        },
+      ]),
+    ),
+    harnesses: Object.fromEntries(harnesses),
+    settings: { image: settings.image, allowEnv: settings.allowEnv },
+  });
+}
+
+/** What `load` gives, or nothing if the place no longer holds it. */
+async function ifLoadable<Item>(load: () => Promise<Item[]>): Promise<Item[]> {
+  try {
+    return await load();
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
+
+/** An arm's harness as it ran: the run's own copy, or else one with the same hash among `given` or where it once lay. */
+export async function findHarnessOf(store: string, run: string, arm: ArmRecord, given: Harness[]): Promise<Harness> {
+  const { content, shipped, reference = arm.harness } = readInputs(store, run, "harnesses")[arm.harnessHash] ?? {};
+  const copies = content ? [{ ...makeHarness(arm.harness, content, shipped), reference }] : [];
+  const others = content ? [] : await ifLoadable(() => loadHarnesses([reference], store));
+  // A run of the first release hashed harnesses without their loose files.
+  const found = [...copies, ...given, ...others]
+    .flatMap((harness) => [harness, withoutLooseFiles(harness)])
+    .find(({ hash }) => hash === arm.harnessHash);
+  if (found) return { ...found, name: arm.harness, model: arm.model };
+  throw new InputError(
+    `The run "${run}" has no copy of the harness ${arm.harness}, and ${reference} ${others.length > 0 ? "has changed" : "cannot be loaded"}. ` +
+      "Name it as it was, with --harness FOLDER or --harness FOLDER#GITREF.",
+  );
+}
+
+/** The folder of a task as it ran: where it lay then, or else among the tasks of the settings. */
+export async function findFolderOf(run: string, { task, hash }: TaskRecord, settings: Settings): Promise<string> {
+  const directory = readInputs(settings.store, run, "tasks")[taskKey(task, hash)]?.directory;
+  let hasChanged = false;
+  for (const tasks of directory ? [[directory], settings.tasks] : [settings.tasks]) {
+    const search = { ...settings, tasks, taskName: [task], category: [] };
+    const loaded = await ifLoadable(async () => (await findTasks(search)).tasks.filter(({ name }) => name === task));
+    const same = loaded.find((one) => one.hash === hash);
+    if (same) return same.directory;
+    hasChanged ||= loaded.length > 0;
+  }
+  const what = hasChanged
+    ? "has changed since"
+    : `cannot be loaded${directory ? ` from ${directory}` : ""}, as it was for`;
+  throw new InputError(`The task ${task} ${what} the run "${run}". Name a copy of it as it was, with --tasks.`);
+}
