@@ -34,9 +34,7 @@ instructions = Path(__file__).with_name("prompt.md").read_text()
 history = [{"role": "user", "content": Path(os.environ["PROMPT_FILE"]).read_text()}]
 
 while True:
-    response = client.responses.create(
-        model=os.environ["MODEL"], instructions=instructions, input=history, tools=[BASH], store=False
-    )
+    response = client.responses.create(model=os.environ["MODEL"], instructions=instructions, input=history, tools=[BASH])
     history += response.output
     calls = [item for item in response.output if item.type == "function_call"]
     if not calls:
