@@ -1,4 +1,5 @@
 import { beforeEach } from "vitest";
+import { $ } from "zx/core";
 import { openDocker } from "../../harness/sandboxes/docker/docker.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { browserImage, DEFAULT_BASE_IMAGE, findImage } from "../../harness/sandboxes/docker/images.js";
@@ -19,6 +20,12 @@ async function browserProblem(): Promise<string | null> {
   return exitCode === 0 ? null : "no image has Chromium; `harness-lab check-tasks --sandbox docker` builds one";
 }
 
+/** Null if the package client's command, which asks its registry about a package, succeeds. */
+async function registryProblem(program: string, ...args: string[]): Promise<string | null> {
+  const { ok } = await $({ nothrow: true, quiet: true, timeout: "30s" })`${program} ${args}`;
+  return ok ? null : `\`${program} ${args.join(" ")}\` failed`;
+}
+
 const PROBLEMS = {
   browser: browserProblem,
   chromium: async () => (isOnPath("chromium") ? null : "chromium is not installed"),
@@ -27,6 +34,8 @@ const PROBLEMS = {
   bubblewrap: bubblewrapProblem,
   slirp4netns: bubblewrapNetworkProblem,
   python: async () => (isOnPath("python3") ? null : "python3 is not installed"),
+  npm: () => registryProblem("npm", "view", "--fetch-retries=0", "tsx", "version"),
+  pypi: () => registryProblem("python3", "-m", "pip", "index", "--retries=0", "versions", "openai"),
   git: async () => (isOnPath("git") ? null : "git is not installed"),
   redis: async () => (isOnPath("redis-server") ? null : "redis-server is not installed"),
   host: async () => null,
