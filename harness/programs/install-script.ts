@@ -27,10 +27,12 @@ export function installScript(install: string, folder: string): string {
   ].join("\n");
 }
 
-export function installFailure(component: string, ending: string, output: string): InputError {
+export class InstallError extends InputError {}
+
+export function installFailure(component: string, ending: string, output: string): InstallError {
   const lines = stripVTControlCharacters(output).trim().split("\n").slice(-QUOTED_LINES);
   const printed = lines.join("\n").slice(-QUOTED_CHARACTERS);
-  return new InputError(
+  return new InstallError(
     `The "install" of ${component} ${ending}. ${printed ? `Its last lines:\n${printed}` : "It printed nothing."}`,
   );
 }

@@ -52,7 +52,7 @@ export async function queueRunner(link: Link, plan: Plan, journal: RunJournal, o
   const failure = new AbortController();
   const fail = (error: unknown): void => failure.abort(error);
   const jobs = openRunJobs(redis, version, run);
-  const pool = openWorkerPool(link, { runName: plan.name, version, timeoutMs, say, sayOnce });
+  const pool = openWorkerPool(link, { runName: plan.name, version, timeoutMs, say, sayOnce, fail });
   const makeAssignment = assignmentMaker(redis, plan, journal);
   const open = new Map<string, OpenGroup>();
   let hooks: SchedulerHooks | null = null;

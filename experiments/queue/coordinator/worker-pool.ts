@@ -1,3 +1,4 @@
+import { InputError } from "../../../lib/errors.js";
 import type { Link } from "../connection.js";
 import { KEYS, type Refusal, SHORT_LIFE_MS } from "../protocol.js";
 import { listWorkers, type Workers } from "../survey.js";
@@ -31,6 +32,8 @@ export interface WorkerPoolOptions {
   timeoutMs: number;
   say(message: string): void;
   sayOnce(message: string): void;
+  /** Ends the run with this error. */
+  fail(error: Error): void;
 }
 
 export function openWorkerPool({ redis, address }: Link, options: WorkerPoolOptions): WorkerPool {
@@ -66,6 +69,10 @@ export function openWorkerPool({ redis, address }: Link, options: WorkerPoolOpti
     const since = refusedSince.get(scope) ?? (reasons.size > 0 ? Number.NEGATIVE_INFINITY : now);
     refusedSince.set(scope, since);
     if (now - since <= Math.min(REFUSED_MS, timeoutMs)) return null;
+    if (given.every((refusal) => refusal?.badInstall)) {
+      options.fail(new InputError(`No worker can run ${scope}: ${reason}`));
+      return null;
+    }
     const message = `No worker can run ${scope}: ${reason.replace(/\.?$/, ".")}`;
     if (reasons.size < MAX_REPORTED) options.sayOnce(message);
     return message;

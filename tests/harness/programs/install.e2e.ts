@@ -77,12 +77,19 @@ describe("an agent's own source", () => {
 describe("a worker", () => {
   needs("redis");
 
-  it("gets an agent's files, and installs them", async () => {
+  it("gets an agent's files, and installs them, and a failed install ends the run", async () => {
     const { home, run, worker, journal } = await openPool(1);
     writeFiles(join(home, "agent"), ownAgent(42));
     await worker([], { HARNESS_LAB_CACHE: tempFolder() });
     const { code, stderr } = await run(["--harness", "./agent"]).ended;
     expect(code, stderr).toBe(0);
     expect(journal().filter(({ type }) => type === "result")).toMatchObject([{ outcome: { reward: 1 } }]);
+
+    const install = "echo 'No such package: frobnicate'; exit 7";
+    writeFiles(join(home, "broken"), { "harness.json": { agent: { command: "true", install } } });
+    const failed = await run(["--harness", "./broken", "--name", "broken"], { HARNESS_LAB_QUEUE_PATIENCE: "1" }).ended;
+    expect(failed.code, failed.stderr).toBe(2);
+    expect(failed.stderr).toMatch(/exit code 7. Its last lines:\nNo such package: frobnicate/);
+    expect(journal("broken").filter(({ trial }) => trial)).toEqual([]);
   });
 });
