@@ -14,7 +14,7 @@ import {
   TOOL_CALLS,
 } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import { provisionalWarning, ranApart } from "../stats/drift.js";
+import { PROVISIONAL_WARNING, ranApart } from "../stats/drift.js";
 import {
   type ArmMeans,
   checkedMargin,
@@ -193,7 +193,7 @@ export function comparePaired(
     usage: null,
     ...completeness,
     warnings: [
-      ...(provisional ? [provisionalWarning(options)] : []),
+      ...(provisional ? [PROVISIONAL_WARNING] : []),
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
       ...completenessWarnings(completeness, pairing, options, metric),

@@ -15,7 +15,7 @@ import { type Forking, forkingOf, inactivityWarnings } from "../compare/forking.
 import { type ArmNames, pairTasks, requireSample, type Sample, sampleOf, selectArms } from "../compare/pairs.js";
 import { kindOf, type Metric, type MetricKind, PASSED, resolveMetric } from "../metric.js";
 import type { TrialRow } from "../rows.js";
-import { provisionalWarning, ranApart } from "../stats/drift.js";
+import { PROVISIONAL_WARNING, ranApart } from "../stats/drift.js";
 import { type ArmMeans, type Effect, type Estimate, judge, type Withheld } from "../stats/effect.js";
 import { ROUNDING } from "../stats/interval.js";
 import { type Basis, type Boundary, basisOf, boundaryWarnings, precisionOf } from "../stats/looks.js";
@@ -133,7 +133,7 @@ export function judgeGate(allRows: readonly TrialRow[], options: GateOptions): G
     forking,
     ...completeness,
     warnings: [
-      ...(provisional ? [provisionalWarning(options)] : []),
+      ...(provisional ? [PROVISIONAL_WARNING] : []),
       ...(decision === "warn" && tasks < needed ? [tooFew] : []),
       ...inactivityWarnings(forking, `The change in ${treatment}`),
       ...boundaryWarnings(options),
