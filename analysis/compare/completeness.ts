@@ -173,11 +173,11 @@ export function completenessWarnings(
 export function disagreementWarning({ ungraded }: Completeness, treatment: string, metric: Metric): string {
   const counted = metric.scale === "absolute" ? "as failures" : "at the most that their task cost";
   const effect = ungraded.asFailures ? effectText(ungraded.asFailures, metric) : "unknown";
-  const where = ungraded.tasks.count > 0 ? ` The ungraded ones are on ${named(ungraded.tasks)}.` : "";
+  const where = ungraded.tasks.count > 0 ? ` The ungraded ones are on ${namedTasks(ungraded.tasks)}.` : "";
   return `The answer for ${treatment} depends on the missing trials: with them counted ${counted}, the change is ${effect}.${where}`;
 }
 
-function named({ count, names }: TaskList): string {
+export function namedTasks({ count, names }: TaskList): string {
   return count > 3 ? `${plural(count, "task")}, among them ${listed(names.slice(0, 3))}` : listed(names);
 }
 
@@ -186,10 +186,11 @@ export function taskWarnings({
   changedTasks,
 }: Pick<Completeness, "droppedTasks" | "changedTasks">): string[] {
   const warnings: string[] = [];
-  if (droppedTasks.count > 0) warnings.push(`Dropped for want of a graded trial in every arm: ${named(droppedTasks)}.`);
+  if (droppedTasks.count > 0)
+    warnings.push(`Dropped for want of a graded trial in every arm: ${namedTasks(droppedTasks)}.`);
   if (changedTasks.count > 0) {
     warnings.push(
-      `The trials ran on several versions of ${named(changedTasks)}. A difference there may come from the task, not the harness.`,
+      `The trials ran on several versions of ${namedTasks(changedTasks)}. A difference there may come from the task, not the harness.`,
     );
   }
   return warnings;

@@ -1,3 +1,4 @@
+import { namedTasks } from "../../analysis/compare/completeness.js";
 import type { GateCheck } from "../../analysis/gate/checks.js";
 import type { GateFinding } from "../../analysis/gate/gate.js";
 import { COST } from "../../analysis/metric.js";
@@ -85,6 +86,7 @@ export function gateReport(finding: GateFinding & WithHistory, context: ReportCo
       summary: { headers: ["Check", "Result", "Change (95% interval)"], rows },
       notes: [
         ...(finding.provisional ? ["A provisional gate can warn or reject, but never accepts."] : []),
+        ...(rerun?.result === "fail" ? [`Passed before and did worse now: ${namedTasks(suspects)}.`] : []),
         scopeNote(finding),
         ...finding.warnings,
         ...settlementAdvice(finding),

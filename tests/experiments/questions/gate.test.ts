@@ -17,6 +17,7 @@ describe("gate, with new trials", () => {
     expect(finding?.findings.filter(({ result }) => result === "fail")).toMatchObject([{ check: "previouslyPassing" }]);
     expect([rows.length, await storedTrials(store), spend?.calls]).toEqual([8, 8 + 10, endpoint.calls]);
     expect(readFileSync(summaryPath, "utf8")).toMatch(/^### Gate: new against old.*\*\*Reject: /s);
+    expect(readFileSync(summaryPath, "utf8")).toContain("Passed before and did worse now: task-1.");
 
     expect((await gate({ from: "run", store, control: "old", treatment: "new" })).finding).toEqual(finding);
   });
