@@ -79,8 +79,8 @@ export interface Refusal {
   reason: string;
   /** Whether the refusal may be temporary, because an endpoint gave no reply. */
   passing: boolean;
-  /** The harness's own `install` failed. If it does so on every worker, the run ends as it would locally. */
-  badInstall?: boolean;
+  /** An `install`, an MCP server or a model's probe failed. If every worker says so, the run ends. */
+  badInput?: boolean;
 }
 
 export type DeliveryEnding = { how: "done" } | { how: "returned" } | ({ how: "refused" } & Refusal);

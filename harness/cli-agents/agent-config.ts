@@ -3,6 +3,7 @@ import { z } from "zod";
 import { InputError, suggest } from "../../lib/errors.js";
 import type { HarnessContent } from "../config/harness.js";
 import { MCP_TRANSPORTS } from "../mcp/server-config.js";
+import { PROTOCOL_NAMES, type ProtocolName } from "../models/protocols/registry.js";
 import { type Blobs, type Program, programKeys } from "../programs/program.js";
 import { type DeclaredProgram, readProgram } from "../programs/read-program.js";
 
@@ -13,7 +14,7 @@ import { mcpFile } from "./mcp-settings.js";
 /** The `agent` component, with its defaults filled in. */
 export type AgentConfig =
   | { name: AgentName; version: string }
-  | { command: string; instructionFile: string; skillsFolder: string; program?: Program };
+  | { command: string; instructionFile: string; skillsFolder: string; protocol?: ProtocolName; program?: Program };
 
 /** The component while layers are merged, before its files are read. */
 export type DeclaredAgent = AgentConfig & DeclaredProgram;
@@ -35,6 +36,7 @@ export const agentSchema = z.union([
       .optional(),
     command: z.string().min(1).optional().describe("Any command line, run by bash in the sandbox"),
     ...programKeys,
+    protocol: z.enum(PROTOCOL_NAMES).optional().describe("The API that the command calls, to check before any trial"),
     instructionFile: workspacePath.optional().describe("The file that the command reads; AGENTS.md by default"),
     skillsFolder: workspacePath.optional().describe("Where the command finds skills; .agents/skills by default"),
   }),
@@ -59,19 +61,23 @@ export function mergeAgent(
     ...(paths && { files: { folder: dirname(file), paths } }),
   };
   const all: typeof own = own.name === undefined && own.command === undefined ? { ...parent, ...own } : own;
-  const { name, version, command, instructionFile, skillsFolder, files, install } = all;
+  const { name, version, command, instructionFile, skillsFolder, protocol, files, install } = all;
   if (command !== undefined && (name ?? version) === undefined) {
     return {
       command,
       instructionFile: instructionFile ?? "AGENTS.md",
       skillsFolder: skillsFolder ?? ".agents/skills",
+      ...(protocol && { protocol }),
       ...(files && { files }),
       ...(install !== undefined && { install }),
     };
   }
-  if (name === undefined || (command ?? instructionFile ?? skillsFolder ?? files ?? install) !== undefined) {
+  if (
+    name === undefined ||
+    (command ?? instructionFile ?? skillsFolder ?? protocol ?? files ?? install) !== undefined
+  ) {
     throw new InputError(
-      `${place}: give either a "name" and its "version", or a "command" and its "files", "install", "instructionFile" and "skillsFolder".`,
+      `${place}: give either a "name" and its "version", or a "command" and its "files", "install", "protocol", "instructionFile" and "skillsFolder".`,
     );
   }
   const known = agentNamed(name, place);

@@ -3,12 +3,12 @@ import type { Target } from "../models/target.js";
 import { ADAPTERS } from "./adapters.js";
 import type { AgentConfig } from "./agent-config.js";
 
-/** The protocol in which an agent will call this model. Null for a command, which may use any. */
+/** The protocol in which an agent will call this model. Null for a command that does not say. */
 export function protocolOf(
   agent: AgentConfig,
   target: Pick<Target, "protocol" | "server" | "options">,
 ): ProtocolName | null {
-  if (!("name" in agent)) return null;
+  if (!("name" in agent)) return agent.protocol ?? null;
   const { protocols } = ADAPTERS[agent.name];
   // In Chat Completions a CLI may drop Gemini's thought signatures, and Gemini then refuses the next call.
   const prefersGemini = target.server === "gemini" && target.options.protocol === undefined;

@@ -27,12 +27,10 @@ export function installScript(install: string, folder: string): string {
   ].join("\n");
 }
 
-export class InstallError extends InputError {}
-
-export function installFailure(component: string, ending: string, output: string): InstallError {
+export function installFailure(component: string, ending: string, output: string): InputError {
   const lines = stripVTControlCharacters(output).trim().split("\n").slice(-QUOTED_LINES);
   const printed = lines.join("\n").slice(-QUOTED_CHARACTERS);
-  return new InstallError(
+  return new InputError(
     `The "install" of ${component} ${ending}. ${printed ? `Its last lines:\n${printed}` : "It printed nothing."}`,
   );
 }

@@ -69,7 +69,7 @@ export function openWorkerPool({ redis, address }: Link, options: WorkerPoolOpti
     const since = refusedSince.get(scope) ?? (reasons.size > 0 ? Number.NEGATIVE_INFINITY : now);
     refusedSince.set(scope, since);
     if (now - since <= Math.min(REFUSED_MS, timeoutMs)) return null;
-    if (given.every((refusal) => refusal?.badInstall)) {
+    if (given.every((refusal) => refusal?.badInput)) {
       options.fail(new InputError(`No worker can run ${scope}: ${reason}`));
       return null;
     }

@@ -6,8 +6,8 @@ import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choo
 import { layerOf } from "../../../benchmark/trial/layers.js";
 import { openSandboxProvider, runnableIn, type SandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
 import type { ModelSource, Probe } from "../../../harness/models/model.js";
+import { ProbeError } from "../../../harness/models/probe/probe.js";
 import type { RateLimiter } from "../../../harness/models/rate-limits/rate-limit.js";
-import { InstallError } from "../../../harness/programs/install-script.js";
 import { roleModelsOf } from "../../../harness/workflow/roles/model-bindings.js";
 import { modelNeedsOf, probeForNeeds } from "../../../harness/workflow/roles/model-needs.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
@@ -140,7 +140,11 @@ export function openWorkerSession(resources: WorkerResources, runSettings: Assig
       return { group, sandboxProvider, image, sourceOf, windowOf: (name) => windows.get(name) ?? null };
     } catch (error) {
       if (error instanceof BundleUnavailable) throw error;
-      return { scope, reason: messageOf(error), passing: false, badInstall: error instanceof InstallError };
+      const isOfComponent = assignment.trials.some(
+        ({ harness }) => scope === SCOPES.pair(assignment.task.name, harness),
+      );
+      const badInput = error instanceof ProbeError || (error instanceof InputError && isOfComponent);
+      return { scope, reason: messageOf(error), passing: false, badInput };
     }
   }
 

@@ -103,6 +103,9 @@ async function contextWindowOf({ transport, signal }: Probing): Promise<number |
   return stated ?? listedContextWindow(target);
 }
 
+/** The endpoint refused the probe, as it does for a model or a protocol that it lacks. */
+export class ProbeError extends InputError {}
+
 /** Proves with a small call that the run's requests can work. It throws an InputError where they cannot. */
 export async function probeModel(probing: Probing): Promise<Probe> {
   const { needs, transport } = probing;
@@ -129,7 +132,7 @@ export async function probeModel(probing: Probing): Promise<Probe> {
   } else if (failure.cause !== "malformed" && !SPENT_ON_REASONING.test(failure.detail)) {
     const outcome = failure.status === null ? "cannot serve" : "refused";
     const advice = adviceFor(failure, target, needs);
-    throw new InputError(`${addressOf(target)} ${outcome} ${target.name} (${failure.detail}). ${advice}`);
+    throw new ProbeError(`${addressOf(target)} ${outcome} ${target.name} (${failure.detail}). ${advice}`);
   }
   return { ...probe, contextWindow: await contextWindowOf(probing) };
 }

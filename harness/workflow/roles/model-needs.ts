@@ -8,11 +8,11 @@ import { requireTransport } from "../../models/transport/transport.js";
 import { assembleWorkflow } from "../config/assemble.js";
 import { isDoer } from "./role.js";
 
-/** Nothing is known of a command's requests, so only the key, the address and the model's name can be checked. */
+/** Of a command's requests, at most the protocol is known. */
 function needsOfCli(agent: AgentConfig, source: ModelSource): ModelNeeds {
   const protocol = protocolOf(agent, requireTransport(source).target);
   // Aider reads its edits from plain text.
-  return protocol && "name" in agent ? { protocol, tools: agent.name !== "aider" } : {};
+  return protocol ? { protocol, tools: "name" in agent && agent.name !== "aider" } : {};
 }
 
 /** What the roles of a harness will ask of one model. `defaultModel` plays each role that names none. */

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { afterEach, describe, expect, it, vi } from "vitest";
+import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { InputError } from "../../../lib/errors.js";
 import { tempFolder } from "../../support/files.js";
+import { startProtocolEndpoint } from "../../support/protocols.js";
 import { needs } from "../../support/services.js";
 import { once, openLab, SOLVE } from "../cli-agents/lab.js";
 
@@ -16,6 +18,15 @@ describe.each([
 ] as const)("the $name example", ({ name, registry, protocol, client, install }) => {
   needs("bubblewrap");
   needs(registry);
+
+  it("is refused before any trial if the endpoint lacks its protocol", async () => {
+    const chatOnly = await startProtocolEndpoint(once(SOLVE), { only: ["chat"] });
+    onTestFinished(() => chatOnly.close());
+    const { run } = await openLab(once(SOLVE));
+    const error = await run({ harness: [resolve("examples/agents", name)], baseUrl: chatOnly.url }).catch((e) => e);
+    expect(error).toBeInstanceOf(InputError);
+    expect(error.message).toMatch(new RegExp(`HTTP 404.*speaks \\S+ ${protocol}`, "i"));
+  });
 
   it("installs its provider's SDK, and solves a task with it through the gateway", async () => {
     vi.stubEnv("HARNESS_LAB_CACHE", tempFolder());

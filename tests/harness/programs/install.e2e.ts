@@ -58,6 +58,13 @@ describe.each(["host", "bubblewrap", "docker"] as const)("an agent's program in 
   });
 });
 
+it("the time of an install is no part of a trial's", async () => {
+  const agent = { command: "echo 42 > answer.txt", install: "sleep 3" };
+  const { run, query } = await openLab(once("true"), { harness: { agent, limits: { seconds: 2 } } });
+  await run();
+  expect(await query("SELECT passed, stop_reason FROM trials")).toEqual([{ passed: true, stop_reason: "done" }]);
+});
+
 describe("an agent's own source", () => {
   needs("git");
 
@@ -77,7 +84,7 @@ describe("an agent's own source", () => {
 describe("a worker", () => {
   needs("redis");
 
-  it("gets an agent's files, and installs them, and a failed install ends the run", async () => {
+  it("gets an agent's files and installs them, and a harness that cannot work ends the run", async () => {
     const { home, run, worker, journal } = await openPool(1);
     writeFiles(join(home, "agent"), ownAgent(42));
     await worker([], { HARNESS_LAB_CACHE: tempFolder() });
@@ -85,11 +92,19 @@ describe("a worker", () => {
     expect(code, stderr).toBe(0);
     expect(journal().filter(({ type }) => type === "result")).toMatchObject([{ outcome: { reward: 1 } }]);
 
-    const install = "echo 'No such package: frobnicate'; exit 7";
-    writeFiles(join(home, "broken"), { "harness.json": { agent: { command: "true", install } } });
-    const failed = await run(["--harness", "./broken", "--name", "broken"], { HARNESS_LAB_QUEUE_PATIENCE: "1" }).ended;
-    expect(failed.code, failed.stderr).toBe(2);
-    expect(failed.stderr).toMatch(/exit code 7. Its last lines:\nNo such package: frobnicate/);
-    expect(journal("broken").filter(({ trial }) => trial)).toEqual([]);
+    const command = "echo 'No such package: frobnicate'; exit 7";
+    const lastLines = "Its last lines:\nNo such package: frobnicate";
+    const broken = {
+      install: { harness: { agent: { command: "true", install: command } }, message: lastLines },
+      server: { harness: { extends: "baseline", mcp: { beans: { command } } }, message: lastLines },
+      protocol: { harness: { agent: { command: "true", protocol: "gemini" } }, message: "does not translate" },
+    };
+    for (const [name, { harness, message }] of Object.entries(broken)) {
+      writeFiles(join(home, name), { "harness.json": harness });
+      const failed = await run(["--harness", `./${name}`, "--name", name], { HARNESS_LAB_QUEUE_PATIENCE: "1" }).ended;
+      expect(failed.code, failed.stderr).toBe(2);
+      expect(failed.stderr).toContain(message);
+      expect(journal(name).filter(({ trial }) => trial)).toEqual([]);
+    }
   });
 });
