@@ -13,6 +13,7 @@ const TARGETS: Parameters<typeof protocolOf>[1][] = [
 ];
 
 const launch: Launch = {
+  mcp: {},
   url: "http://127.0.0.1:1",
   token: "token",
   model: "qwen",
