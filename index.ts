@@ -49,6 +49,13 @@ export {
 } from "./reports/answers.js";
 export type { Answer } from "./reports/publish.js";
 
+// The trials of a stored run: read them, run one again, or have a model score them.
+
+export { type Judged, type JudgeOptions, judge } from "./experiments/judge/judge.js";
+export { type RerunOptions, rerunTask } from "./experiments/run/rerun.js";
+export { type ShownRun, type ShowOptions, showRun } from "./reports/trials/show-run.js";
+export type { ShownTrial } from "./reports/trials/shown-trial.js";
+
 // Workers, which run trials from a queue.
 
 export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments/queue/worker/run-worker.js";

@@ -26,6 +26,9 @@ export const SECONDS = metric("seconds", "relative", (row) => row.seconds);
 export const TOOL_CALLS = metric("tool_calls", "relative", (row) => row.toolCalls);
 const BUILT_IN = [PASSED, metric("reward", "absolute", (row) => row.reward), TOKENS, COST, SECONDS, TOOL_CALLS];
 
+/** A metric whose name starts so is a model's score, also once it has been exported and read back. */
+export const JUDGE_PREFIX = "judge.";
+
 /** The metric of this name, in any letter case, once every value of it is known to be usable. */
 export function resolveMetric(rows: readonly TrialRow[], name = "passed"): Metric {
   const found = BUILT_IN.find((each) => folded(each.name) === folded(name)) ?? extraMetric(rows, name);
@@ -64,7 +67,8 @@ export function direction({ scale }: MetricKind): 1 | -1 {
 function extraMetric(rows: readonly TrialRow[], name: string): Metric {
   const headers = new Set<string>();
   for (const row of rows) for (const header in row.extra) headers.add(header);
-  const column = headers.has(name) ? name : [...headers].find((header) => folded(header) === folded(name));
+  const spelt = (wanted: string): string | undefined => [...headers].find((one) => folded(one) === folded(wanted));
+  const column = headers.has(name) ? name : (spelt(name) ?? spelt(JUDGE_PREFIX + name));
   if (column === undefined) {
     throw new InputError(
       `There is no metric "${name}". ${suggest(name, [...BUILT_IN.map((each) => each.name), ...headers])}`,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { isGitUrl } from "../benchmark/load/git-source.js";
+import type { TrajectoryEvent } from "../harness/loop/events.js";
 import { profileSchema } from "../harness/models/profiles.js";
 import { SANDBOX_KINDS } from "../harness/sandboxes/registry.js";
 import { parseInput, readJson } from "../lib/input/input-files.js";
@@ -74,6 +75,11 @@ export type Progress =
 
 export interface Observers {
   onEvent?(progress: Progress): void;
+  /** Each event of a trial's trajectory, as it is stored. */
+  onTrialEvent?(
+    trial: { trial: string; attempt: number; task: string; harness: string; model: string },
+    event: TrajectoryEvent,
+  ): void;
   signal?: AbortSignal;
 }
 
@@ -111,8 +117,8 @@ export function readConfig(path: string = CONFIG_FILE): SettingsInput {
 export function overConfig<Typed extends object>(typed: Typed, config: SettingsInput): SettingsInput & Typed {
   const kept = { ...config };
   // The configured model is the one to run. It selects no rows, and its endpoint does not serve a model named by flag.
-  if ("from" in typed) kept.model = undefined;
   if ("model" in typed && kept.model) Object.assign(kept, { baseUrl: undefined, apiKeyEnv: undefined });
+  if ("from" in typed) kept.model = undefined;
   if ("baseUrl" in typed) kept.apiKeyEnv = undefined;
   return { ...kept, ...typed };
 }

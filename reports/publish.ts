@@ -17,7 +17,7 @@ export interface Answer<Finding> extends Study<Finding> {
   reportPath: string;
 }
 
-const INCIDENTAL_OPTIONS = ["command", "onEvent", "signal", "store", "json", "strict", "png"];
+const INCIDENTAL_OPTIONS = ["command", "onEvent", "onTrialEvent", "signal", "store", "json", "strict", "png"];
 const SHOWS_ROWS = ["benchmark", "diagnose"];
 const NO_ANSWER = "There is no answer, because too few trials were graded.";
 

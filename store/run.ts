@@ -24,6 +24,8 @@ export interface StoredRun {
   rows: TrialRow[];
   /** The id of each row's trial. */
   trials: string[];
+  /** The metrics of its rows that a model scored, each with the hash of its rubric and model. */
+  judges?: { metric: string; model: string; hash: string }[];
 }
 
 /** What a list of runs says of each. */

@@ -17,6 +17,7 @@ import {
   trialsWithEvents,
 } from "./database/read-runs.js";
 import * as journals from "./journal/index.js";
+import { judgementsPath, withScores } from "./journal/judgements.js";
 import { lockHolder } from "./journal/run-lock.js";
 import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
 import { recent } from "./recent.js";
@@ -91,6 +92,7 @@ export function viewStore(store: string): StoreView {
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
   const tablesStamp = (): string => ["", ".wal"].map((end) => stampOf(databasePath(store) + end)).join();
+  const scoresStamp = (name: string): string => stampOf(judgementsPath(store, name));
   const isRunning = (name: string): boolean => {
     try {
       return lockHolder(dirname(journalPath(store, name))) !== null;
@@ -145,11 +147,11 @@ export function viewStore(store: string): StoreView {
     const running = isRunning(name);
     const cachedJournal = await indexOf(name);
     const { index, file } = cachedJournal;
-    const stamp = `${file}:${index.revision}:${running}`;
+    const stamp = `${file}:${index.revision}:${running}:${scoresStamp(name)}`;
     if (cachedJournal.run?.stamp === stamp) return cachedJournal.run;
     const run = journals.indexedRun(name, index);
     const overview = journals.indexedOverview(name, index);
-    cachedJournal.run = { ...run, overview, running, stamp, traced: new Set(run.trials) };
+    cachedJournal.run = { ...(await withScores(store, run)), overview, running, stamp, traced: new Set(run.trials) };
     return cachedJournal.run;
   }
 
@@ -161,13 +163,13 @@ export function viewStore(store: string): StoreView {
       throw new InputError(notices[0] ?? `There is no run "${name}". ${suggest(name, known)}`);
     }
     const { settings, ...overview } = found;
-    const stamp = hashJson([settings, overview.trials, overview.createdAt]);
+    const stamp = hashJson([settings, overview.trials, overview.createdAt, scoresStamp(name)]);
     const cached = imports.get(name);
     if (cached?.stamp === stamp) return cached;
     const stored = await readStoredRun(tables(), name);
     if (!stored) throw new InputError(`There is no run "${name}".`);
     const traced = await trialsWithEvents(tables(), name);
-    const run = { ...stored, overview, running: false, stamp, traced };
+    const run = { ...(await withScores(store, stored)), overview, running: false, stamp, traced };
     imports.set(name, run);
     return run;
   }
@@ -181,6 +183,7 @@ export function viewStore(store: string): StoreView {
         // Releasing the database's lock changes no file, so the version keeps changing while the lock is held.
         busySince && Math.floor(Date.now() / 2000),
         journalledNames().map((name) => [name, stampOf(journalPath(store, name)), isRunning(name)]),
+        namesIn(runsFolder(store)).map(scoresStamp),
         namesIn(candidates).map((id) => ["", "acceptance.json"].map((file) => stampOf(join(candidates, id, file)))),
       ]);
     },

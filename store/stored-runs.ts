@@ -4,6 +4,7 @@ import type { Connection } from "./database/connection.js";
 import { withCurrent } from "./database/ingest.js";
 import type { Scalar } from "./database/parquet.js";
 import { isoTimeSql, readEvents, readStoredRun, select, through } from "./database/read-runs.js";
+import { withScores } from "./journal/judgements.js";
 import type { StoredRun } from "./run.js";
 
 export type { StoredArm, StoredRun } from "./run.js";
@@ -17,7 +18,7 @@ export async function runKinds(db: Connection): Promise<Map<string, StoredRun["k
 export function readRun(store: string, name: string): Promise<StoredRun> {
   return withCurrent(store, name, async (db) => {
     const run = await readStoredRun(through(db), name);
-    if (run) return run;
+    if (run) return withScores(store, run);
     const kinds = await runKinds(db);
     const others = kinds.size > 0 ? suggest(name, kinds.keys()) : "That store holds no run.";
     throw new InputError(`"${name}" is neither a file nor a run in ${store}. ${others}`);

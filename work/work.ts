@@ -25,7 +25,9 @@ import { latestRun, type RunRecord, readFacts, runFolder, saveRun } from "./run/
 import { summaryOf } from "./run/summary.js";
 import { contentForWork, limitsFor, type WorkOptions } from "./settings.js";
 
-type Callbacks = Required<Observers> & Pick<WorkOptions, "onWork"> & Pick<Invocation, "warn">;
+type Callbacks = Required<Pick<Observers, "onEvent" | "signal">> &
+  Pick<WorkOptions, "onWork"> &
+  Pick<Invocation, "warn">;
 
 function stateAfter(ending: WorkflowEnding): RunRecord["state"] {
   if (ending.ending !== "limit") return ending.ending;

@@ -1,5 +1,5 @@
 import { dollars, duration, percent, points, quantity, signed } from "../../lib/text/wording.js";
-import type { MetricKind } from "../metric.js";
+import { JUDGE_PREFIX, type MetricKind } from "../metric.js";
 import type { Interval } from "./interval.js";
 
 /** With `base`, changes of something spent are shares of that amount, and are written as amounts. */
@@ -15,6 +15,7 @@ const NOUNS = new Map([
 ]);
 
 export function metricNoun({ name }: MetricKind): string {
+  if (name.startsWith(JUDGE_PREFIX)) return `model-labelled ${name.slice(JUDGE_PREFIX.length)}`;
   return NOUNS.get(name) ?? name;
 }
 

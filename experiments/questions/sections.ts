@@ -19,8 +19,8 @@ function isUnderlinedTitle(text: string, start: number, end: number | undefined)
   return lineBefore.trim() === "" && /^.*\r?\n {0,3}(=|---)/.test(text.slice(start, end));
 }
 
-/** Each heading's title as it is written, and the offset of its line. */
-function headingsOf(text: string): { title: string; start: number }[] {
+/** Each heading's title as it is written, its level, and the offset of its line. */
+export function headingsOf(text: string): { title: string; depth: number; start: number }[] {
   // The parser's offsets would not count a byte order mark.
   return fromMarkdown(text.replace(/^\uFEFF/, " "), SYNTAX).children.flatMap((node) => {
     if (node.type !== "heading" || !node.position || node.children.length === 0) return [];
@@ -28,7 +28,7 @@ function headingsOf(text: string): { title: string; start: number }[] {
     const lineStart = (start.offset ?? 0) - (start.column - 1);
     if (end.line > start.line && !isUnderlinedTitle(text, lineStart, end.offset)) return [];
     const title = text.slice(node.children[0]?.position?.start.offset, node.children.at(-1)?.position?.end.offset);
-    return [{ title, start: lineStart }];
+    return [{ title, depth: node.depth, start: lineStart }];
   });
 }
 

@@ -1,15 +1,32 @@
+import { folded, JUDGE_PREFIX } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
+import { InputError } from "../../lib/errors.js";
 import { readSource, type Source, type SourceOptions, type SourceRows, strictestOf } from "./source.js";
 
 export interface SourcesOptions extends Omit<SourceOptions, "from"> {
   /** One or more files, folders or stored runs. No trial is run, and `model` selects rows. */
   from?: string | string[];
+  metric?: string;
+}
+
+/** A difference between two judges must not pass for a difference between two arms. */
+function requireOneJudge(sources: readonly Source[], metric: string): void {
+  const spellings = [folded(metric), folded(JUDGE_PREFIX + metric)];
+  const [first, ...others] = sources
+    .flatMap(({ stored }) => stored?.judges?.map((judge) => ({ ...judge, run: stored.name })) ?? [])
+    .filter((judge) => spellings.includes(folded(judge.metric)));
+  const other = others.find(({ hash }) => hash !== first?.hash);
+  if (first && other)
+    throw new InputError(
+      `${first.metric} was scored by another rubric or model in "${other.run}" than in "${first.run}". Judge both runs with the same.`,
+    );
 }
 
 /** Reads each source that `from` names, once. */
 export async function readSources({ from, ...options }: SourcesOptions): Promise<Source[]> {
   const sources: Source[] = [];
   for (const one of new Set([from ?? []].flat())) sources.push(await readSource(one, options));
+  if (options.metric !== undefined) requireOneJudge(sources, options.metric);
   return sources;
 }
 

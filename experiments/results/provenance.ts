@@ -99,9 +99,20 @@ function modelEntries({ arms }: StoredRun): ProvenanceEntries {
   return [...new Map(arms.map((arm) => [`Hash of ${arm.model}'s settings`, arm.modelHash]))];
 }
 
+function judgeEntries({ judges = [] }: StoredRun): ProvenanceEntries {
+  return judges.map(({ metric, model, hash }) => [`Judge of ${metric}`, `${model}, with the hash ${hash}`]);
+}
+
 export function runEntries(run: StoredRun, rows: readonly TrialRow[]): ProvenanceEntries {
   const harnesses = new Map(run.arms.map((arm) => [`Hash of ${arm.harness}`, arm.harnessHash]));
-  return [...settingEntries(run), ...limitEntries(run.arms), ...sizeEntries(rows), ...harnesses, ...modelEntries(run)];
+  return [
+    ...settingEntries(run),
+    ...limitEntries(run.arms),
+    ...sizeEntries(rows),
+    ...harnesses,
+    ...modelEntries(run),
+    ...judgeEntries(run),
+  ];
 }
 
 /** A file's hash is what `sha256sum` prints. A folder's is that of the rows read from it. */

@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
 import { isNamed, labelArms } from "../../analysis/compare/arm-labels.js";
 import { inNaturalOrder } from "../../lib/collections.js";
 import { InputError, suggest } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
 import type { StoredRun } from "../../store/run.js";
+import type { StoreView, ViewedRun } from "../../store/store-view.js";
 import { armKey } from "../run/run-state.js";
 import type { SourceTrial } from "./trajectories.js";
 
@@ -13,6 +15,14 @@ export interface TrialSelection {
   repeat?: number;
   /** Trials' ids. */
   trial?: string | string[];
+}
+
+/** For a command that takes no file of results where others do. */
+export function findStoredRun(view: StoreView, name: string): Promise<ViewedRun> {
+  return view.run(name).catch((error: unknown) => {
+    if (!(error instanceof InputError && existsSync(name))) throw error;
+    throw new InputError(`This command reads a stored run, so import ${name} first. ${error.message}`);
+  });
 }
 
 /** Keeps the trials that match any of the names, and refuses a name that matches none. */

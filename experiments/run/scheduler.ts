@@ -84,8 +84,17 @@ export async function schedule(
     warn(observers, notice);
   });
 
+  const watched = observers.onTrialEvent && new Map(groups.map((group) => [group.id, group]));
+  const tellWatcher = ({ group: id, trial, attempt, event }: Extract<TrialRecord, { type: "event" }>): void => {
+    const group = watched?.get(id);
+    const harness = group?.trials.find((planned) => planned.id === trial)?.arm.harness.name;
+    if (group && harness)
+      observers.onTrialEvent?.({ trial, attempt, task: group.task.name, harness, model: group.model.name }, event);
+  };
+
   const record = (made: TrialRecord): void => {
     journal.record(made);
+    if (made.type === "event") tellWatcher(made);
     const broken = brokenAgent(made);
     if (broken) halt ??= ungraded("agent", broken);
     if (made.type !== "result") return;

@@ -37,6 +37,14 @@ export const COMMANDS = {
     job: "What goes wrong? Patterns of failure and waste in trajectories, with evidence",
     examples: ["--from my-run", "--from ./mini-swe-agent-trajectories"],
   },
+  show: {
+    job: "Why did this trial fail? A run's trials, or one task's failed tests, diffs and steps",
+    examples: ["my-run", "my-run my-task --side-by-side", "my-run my-task --arm mine --rerun"],
+  },
+  judge: {
+    job: "Have a model score stored trials by your rubric, for what tests cannot see",
+    examples: [`--from my-run --rubric rubric.md --model ${MODEL_NAMES.cheap} --budget-usd 2`],
+  },
   propose: {
     job: "Write candidates: changes to a harness, each with its evidence and a prediction",
     examples: [

@@ -10,6 +10,8 @@ export interface Terminal {
   /** A line for people. With --json it goes to stderr. */
   say(text?: string): void;
   headline(text: string): void;
+  /** Prints what `trials/columns.ts` has laid out, and has made safe. */
+  print(text: string): void;
   table(headers: string[], rows: string[][]): void;
   /** The command's JSON document. It is printed only with --json. */
   document(value: unknown): void;
@@ -35,6 +37,12 @@ function safe(text: string): string {
     .join("\n");
 }
 
+/** JSON itself escapes only the first 32 controls, and a terminal obeys others too. */
+function safeJson(value: unknown): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, 2).replace(/(?!\n)[\p{Cc}\p{Bidi_Control}]/gu, escaped);
+}
+
 export function openTerminal(json: boolean): Terminal {
   const { stderr, stdout } = process;
   // A reader such as `head` may leave early.
@@ -51,7 +59,7 @@ export function openTerminal(json: boolean): Terminal {
     (json ? stderr : stdout).write(`${text}\n`);
   };
   const document = (value: unknown): void => {
-    if (json) stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+    if (json) stdout.write(`${safeJson(value)}\n`);
   };
 
   function startBar(total: number, done: number, passed: number): void {
@@ -111,6 +119,7 @@ export function openTerminal(json: boolean): Terminal {
   return {
     say: (text = "") => write(safe(text)),
     headline: (text) => write(`\n${chalk.bold(plainText(text))}`),
+    print: write,
     document,
     progress,
     table(headers, rows) {

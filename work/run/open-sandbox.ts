@@ -16,6 +16,8 @@ import { PRIVATE_FOLDER, pathPrefixes } from "../folder.js";
 import type { Repository } from "../git/repository.js";
 import type { WorkSettings } from "../settings.js";
 
+type BuildObservers = Required<Pick<Observers, "onEvent" | "signal">>;
+
 export interface ProjectSandbox extends Sandbox {
   /** Makes the user the owner of the files that root created in the folder. */
   restoreOwnership(): Promise<void>;
@@ -85,7 +87,7 @@ grep -q '^[^:]*:[^:]*:${uid}:' /etc/passwd || echo 'agent:x:${owner}::${HOME}:/b
 grep -q '^[^:]*:[^:]*:${gid}:' /etc/group || echo 'agent:x:${gid}:' >>/etc/group`;
 }
 
-function buildOptions({ network }: WorkSettings, { signal, onEvent }: Required<Observers>): ProviderOptions {
+function buildOptions({ network }: WorkSettings, { signal, onEvent }: BuildObservers): ProviderOptions {
   return {
     signal,
     hidden: [],
@@ -101,7 +103,7 @@ async function prepareContainers(
   opener: PreparedOpener,
   settings: WorkSettings,
   layer: ImageLayer | undefined,
-  observers: Required<Observers>,
+  observers: BuildObservers,
 ): Promise<SandboxLauncher["open"]> {
   const { network = false, memoryMb } = settings;
   const options = buildOptions(settings, observers);
@@ -144,7 +146,7 @@ async function prepareContainers(
 export async function prepareLauncher(
   settings: WorkSettings,
   layer: ImageLayer | undefined,
-  observers: Required<Observers>,
+  observers: BuildObservers,
 ): Promise<SandboxLauncher> {
   const { image, network = false, root } = settings;
   const { host } = settings.sandbox && !SANDBOXES[settings.sandbox].runsImages ? { host: "unix:" } : engineAddress();
