@@ -68,6 +68,8 @@ export { cleanUp } from "./experiments/housekeeping/clean.js";
 export { deleteRun } from "./experiments/housekeeping/delete-run.js";
 export { type ExportOptions, exportResults } from "./experiments/results/export-results.js";
 export { type ImportOptions, importResults } from "./experiments/results/import-results.js";
+export { type Regrade, type RegradeOptions, regrade } from "./experiments/stored-work/regrade.js";
+export { openShell, type ShellOptions, type ShellSession } from "./experiments/stored-work/shell.js";
 export { checkTasks } from "./experiments/tasks/check-tasks.js";
 export { type MadeTasks, type MakeTasksOptions, makeTasks } from "./experiments/tasks/make-tasks.js";
 export { listRuns } from "./reports/list-runs.js";

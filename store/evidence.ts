@@ -10,6 +10,7 @@ import {
   type PackedEvidence,
   type StoredFile,
 } from "../benchmark/evidence/manifest.js";
+import { manifestSchema } from "../benchmark/evidence/manifest-schema.js";
 import { type TestResult, testResults } from "../benchmark/grading/test-results.js";
 import { sha256 } from "../harness/sandboxes/digests.js";
 import { codeOf, InputError, messageOf } from "../lib/errors.js";
@@ -50,11 +51,16 @@ export function writeEvidence(folder: string, trial: string, evidence: PackedEvi
   writeAtomically(path, JSON.stringify(evidence.manifest));
 }
 
+export const hasEvidence = (store: string, run: string, trial: string): boolean =>
+  existsSync(manifestPath(runFolder(store, run), trial));
+
 /** Null for a trial that has none: an imported one, one from an earlier release, or one whose agent never finished. */
 export function readManifest(store: string, run: string, trial: string): EvidenceManifest | null {
   const path = manifestPath(runFolder(store, checkRunName(run)), trial);
   try {
-    return JSON.parse(readFileSync(path, "utf8"));
+    const parsed = manifestSchema.safeParse(JSON.parse(readFileSync(path, "utf8")));
+    if (parsed.success) return parsed.data;
+    throw new Error(`it is damaged at "${parsed.error.issues[0]?.path.join(".")}"`);
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENAMETOOLONG") return null;
     throw new InputError(`Cannot read ${path}: ${messageOf(error)}. Remove it to go on without that trial's evidence.`);

@@ -10,6 +10,8 @@ import { changedOutside, listOutside } from "./outside.js";
 export interface Snapshot {
   workspace: Listing;
   outside: Listing;
+  /** The paths that it names were looked at too. */
+  instruction: string;
 }
 
 /** One path that may have changed. A file that was only touched is among them until its old content is known. */
@@ -29,9 +31,9 @@ export interface CapturedChange {
 /** What tools write. These come last, so that a limit cuts them before it cuts the agent's own edits. */
 const GENERATED = /(^|\/)(\.git|node_modules|__pycache__|\.\w+_cache|\.?venv|target|build|dist)\//;
 
-export async function takeSnapshot(sandbox: Sandbox, signal: AbortSignal): Promise<Snapshot> {
+export async function takeSnapshot(sandbox: Sandbox, instruction: string, signal: AbortSignal): Promise<Snapshot> {
   const workspace = await listWorkspace(sandbox, sandbox.workdir, signal);
-  return { workspace, outside: await listOutside(sandbox, signal) };
+  return { workspace, outside: await listOutside(sandbox, instruction, signal), instruction };
 }
 
 function isUntouched(before: ListedFile, after: ListedFile): boolean {
@@ -72,7 +74,7 @@ export const isShown = ({ path, before, after }: Difference): boolean =>
 /** Compares the sandbox with a snapshot of it, and reads what is new, up to the limits. */
 export async function captureChange(sandbox: Sandbox, start: Snapshot, signal: AbortSignal): Promise<CapturedChange> {
   const leftProcess = await sandbox.hasBackground();
-  const end = await takeSnapshot(sandbox, signal);
+  const end = await takeSnapshot(sandbox, start.instruction, signal);
   const all = differencesOf(start.workspace, end.workspace);
   const differences = all.slice(0, LIMITS.changedFiles);
   const written = differences.map(({ after }) => after).filter((file) => file !== null);

@@ -1,3 +1,4 @@
+import { sha256 } from "../../harness/sandboxes/digests.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 
 /** The SHA-256 of some bytes, under which a run stores them once. */
@@ -39,6 +40,14 @@ export interface StoredChange {
   leftProcess: boolean;
 }
 
+export interface StoredGrader {
+  files: StoredFile[];
+  timeoutSeconds: number;
+  protectedGlobs: string[];
+  /** A hash of its other settings, which are not stored because they can hold secrets. */
+  settings?: string;
+}
+
 /** What a trial did, with each piece of content named by its id. */
 export interface EvidenceManifest {
   /** Null if the agent's work never ended, or the sandbox could not be read after it. */
@@ -48,7 +57,7 @@ export interface EvidenceManifest {
   /** The grader's report in the Common Test Report Format. */
   ctrf: ContentId | null;
   /** The grader as it then was, against which a restored state is checked. Null if it is in an image or too large. */
-  grader: { files: StoredFile[]; timeoutSeconds: number; protectedGlobs: string[] } | null;
+  grader: StoredGrader | null;
   cuts: Cut[];
 }
 
@@ -64,6 +73,33 @@ export type LoadedFile = Omit<StoredFile, "content"> & { bytes: Uint8Array | und
 
 /** Adds bytes to the evidence that is being packed. */
 export type Keep = (bytes: Uint8Array) => ContentId;
+
+/** Gives the bytes that a run stored, or null if they are missing or damaged. */
+export type ReadContent = (id: ContentId) => Buffer | null;
+
+/** `packed` joins a manifest to all that `keep` was given. */
+export function startPacking(): { keep: Keep; packed(manifest: EvidenceManifest): PackedEvidence } {
+  const contents = new Map<ContentId, Uint8Array>();
+  return {
+    keep(bytes) {
+      const id = sha256(bytes);
+      contents.set(id, bytes);
+      return id;
+    },
+    packed: (manifest) => ({
+      manifest,
+      contents: [...contents.values()].map((bytes) => Buffer.from(bytes).toString("base64")),
+    }),
+  };
+}
+
+/** Every piece of content that a manifest names. */
+export function contentIdsOf({ change, artifacts, grader, graderOutput, ctrf }: EvidenceManifest): ContentId[] {
+  const files = [...(change?.files ?? []), ...artifacts, ...(grader?.files ?? [])];
+  return [change?.diff, graderOutput, ctrf, ...files.map(({ content }) => content)].filter(
+    (id) => typeof id === "string",
+  );
+}
 
 export function loadedFile({ path, kind, bytes, executable }: FileEntry): LoadedFile {
   return { path, kind, bytes, mode: executable ? 0o755 : 0o644, size: bytes.length };

@@ -1,8 +1,7 @@
-import { sha256 } from "../../harness/sandboxes/digests.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { messageOf } from "../../lib/errors.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
-import type { GraderRun, GradingObserver } from "../grading/grade.js";
+import type { GradingObserver } from "../grading/grade.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { artifactFiles, packArtifacts, readArtifacts } from "./artifacts.js";
@@ -15,16 +14,16 @@ import {
   type Snapshot,
   takeSnapshot,
 } from "./change.js";
+import { recordGrading } from "./grading.js";
 import { thoseThatFit } from "./listing.js";
 import {
   type ChangedFile,
-  type ContentId,
   type Cut,
   type EvidenceManifest,
   type Keep,
   type LoadedFile,
-  loadedFile,
   type PackedEvidence,
+  startPacking,
   storedFile,
 } from "./manifest.js";
 import { startHash, startingContents } from "./starting-files.js";
@@ -44,19 +43,9 @@ function changedFile({ path, before, after }: Difference, { contents }: Captured
   return { ...file, status: before ? "modified" : "added", modified: after.modified };
 }
 
-/** Null where the files alone could not grade the trial again, or are too large to keep with every run. */
-function packGrader({ steps, verifier, files, protectedGlobs }: Task, keep: Keep): EvidenceManifest["grader"] {
-  if (steps || verifier.testsInImage) return null;
-  const tests = files.tests();
-  if (tests.reduce((sum, { bytes }) => sum + bytes.length, 0) > LIMITS.graderBytes) return null;
-  const { timeoutSeconds } = verifier;
-  return { files: tests.map((file) => storedFile(loadedFile(file), keep)), timeoutSeconds, protectedGlobs };
-}
-
 export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, signal: AbortSignal): EvidenceRecorder {
   const cuts: Cut[] = [];
-  /** By each step's verifier, so that a second run of a grader replaces the first. */
-  const graderRuns = new Map<Task["verifier"], GraderRun>();
+  const grading = recordGrading(task);
   let sandbox: Sandbox | undefined;
   let start: Snapshot | undefined;
   let change: CapturedChange | undefined;
@@ -100,26 +89,12 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
     return { files, diff, start: startHash(task, workspace), outside, leftProcess };
   }
 
-  function packGraderOutput(keep: Keep): Pick<EvidenceManifest, "graderOutput" | "ctrf"> {
-    const runs = [...graderRuns.values()];
-    if (runs.some(({ isCut }) => isCut)) {
-      const reason = `The grader's output is cut in the middle, at the limit of ${shownLimit("graderBytes")}.`;
-      cuts.push({ part: "graderOutput", reason });
-    }
-    const outputs = runs.map(({ output }, at) => (task.steps ? `== ${task.steps[at]?.name} ==\n${output}` : output));
-    const ctrf = runs.length === 1 ? runs[0]?.ctrf : null;
-    return {
-      graderOutput: runs.length > 0 ? keep(Buffer.from(outputs.join("\n"))) : null,
-      ctrf: ctrf ? keep(Buffer.from(ctrf)) : null,
-    };
-  }
-
   return {
     async beforeWork(opened) {
       // A task with steps has one change, from before its first step to after its last.
       if (sandbox) return;
       sandbox = opened;
-      start = await orCut("change", "The work directory", takeSnapshot(opened, signal));
+      start = await orCut("change", "The work directory", takeSnapshot(opened, task.instruction, signal));
     },
     async afterWork() {
       hasWorked = true;
@@ -134,23 +109,17 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
         artifacts = (await orCut("artifacts", "The artifacts", reading)) ?? [];
       }
     },
-    onGraderRun: (part, run) => void graderRuns.set(part.verifier, run),
+    onGraderRun: grading.onGraderRun,
     async pack() {
       if (!hasWorked) return undefined;
-      const contents = new Map<ContentId, Uint8Array>();
-      const keep: Keep = (bytes) => {
-        const id = sha256(bytes);
-        contents.set(id, bytes);
-        return id;
-      };
+      const { keep, packed } = startPacking();
       const manifest: EvidenceManifest = {
         change: change && start ? await packChange(change, start, keep) : null,
         artifacts: packArtifacts(artifacts, keep, cuts),
-        ...packGraderOutput(keep),
-        grader: packGrader(task, keep),
+        ...grading.pack(keep, cuts),
         cuts,
       };
-      return { manifest, contents: [...contents.values()].map((bytes) => Buffer.from(bytes).toString("base64")) };
+      return packed(manifest);
     },
   };
 }

@@ -33,7 +33,12 @@ const SETUP_SECONDS = 3600;
 const setupFailure = (step: string): string => `The step "${step}" could not be set up.`;
 
 /** Returns what went wrong, or null. */
-async function prepare(step: Step, task: Task, sandbox: Sandbox, signal: AbortSignal): Promise<string | null> {
+export async function prepareStep(
+  step: Step,
+  task: Task,
+  sandbox: Sandbox,
+  signal: AbortSignal,
+): Promise<string | null> {
   const files = step.files.workspace();
   try {
     await placeFiles(task, sandbox, files);
@@ -157,7 +162,7 @@ export async function attempt(
     // some.
     if (user !== task.spec.user) watched = { ...opened, hasBackground: async () => true };
     const sandbox = user === task.spec.user ? watched : { ...watched, ...opened.freshTerminal(user) };
-    const problem = await afterWork(() => prepare(step, part, sandbox, signal));
+    const problem = await afterWork(() => prepareStep(step, part, sandbox, signal));
     if (problem) {
       const message = `${setupFailure(name)} ${problem}`;
       if (reached.length === 0 || (await failsForSolution(name, reference))) {

@@ -71,9 +71,9 @@ function interceptOnce(intercept: NonNullable<TrialSetup["intercept"]>): TrialSe
 }
 
 /** A breakdown is the agent's failure only if the reference can be graded and a fresh sandbox is healthy. */
-async function gradeBreakdown(
+export async function gradeBreakdown(
   error: unknown,
-  { task, sandboxProvider }: TrialSetup,
+  { task, sandboxProvider }: Pick<TrialSetup, "task" | "sandboxProvider">,
   reference: Reference,
 ): Promise<Attempt> {
   if (!(error instanceof Breakdown) || !(await reference.attempt())) throw error;
@@ -83,7 +83,10 @@ async function gradeBreakdown(
 }
 
 /** A trial that failed before its grader named any reward scores 0 in those that the reference gets. */
-async function namedRewards({ rewards, violation }: Attempt, reference: Reference): Promise<Record<string, number>> {
+export async function namedRewards(
+  { rewards, violation }: Attempt,
+  reference: Reference,
+): Promise<Record<string, number>> {
   const referenceRewards = violation ? (await reference.attempt())?.rewards : undefined;
   const zeros = Object.fromEntries(Object.keys(referenceRewards ?? {}).map((name) => [name, 0]));
   const { reward: _reward, ...named } = { ...zeros, ...rewards };

@@ -1,14 +1,44 @@
 // Keeps a run's tasks and harnesses so that they can be found again, and finds them.
 
 import { resolve } from "node:path";
+import type { Task } from "../../benchmark/task.js";
 import { type Harness, makeHarness, withoutLooseFiles } from "../../harness/config/harness.js";
+import { ifIsolating } from "../../harness/sandboxes/registry.js";
 import { InputError } from "../../lib/errors.js";
-import { addInputs, readInputs, taskKey } from "../../store/journal/inputs.js";
-import type { ArmRecord, TaskRecord } from "../../store/journal/records.js";
+import { addInputs, type Inputs, readInputs, taskKey } from "../../store/journal/inputs.js";
+import type { ArmRecord, RunRecord, TaskRecord } from "../../store/journal/records.js";
 import { loadHarnesses } from "../harnesses.js";
 import type { Settings } from "../options.js";
 import { findTasks } from "../tasks/find-tasks.js";
 import type { Plan } from "./plan.js";
+
+export function taskInputs(tasks: readonly Task[]): Inputs["tasks"] {
+  return Object.fromEntries(
+    tasks.map((task) => [
+      taskKey(task.name, task.hash),
+      {
+        directory: resolve(task.directory),
+        instruction: (task.steps ?? [task]).map(({ instruction }) => instruction).join("\n\n"),
+      },
+    ]),
+  );
+}
+
+/** A stored run's sandbox, network, image and allowed variables, where `given` does not name others. */
+export function sandboxSettingsOf(
+  run: string,
+  header: RunRecord,
+  given: Settings,
+): Pick<Settings, "sandbox" | "network" | "image" | "allowEnv"> {
+  const stored = readInputs(given.store, run, "settings");
+  return {
+    // As in a resume, the host is never chosen for the user.
+    sandbox: given.sandbox ?? (header.sandbox === "workers" ? undefined : ifIsolating(header.sandbox)),
+    network: given.network ?? header.network ?? undefined,
+    image: given.image ?? stored.image,
+    allowEnv: [...new Set([...given.allowEnv, ...(stored.allowEnv ?? [])])],
+  };
+}
 
 export function storeInputs({ name, settings, tasks, arms }: Plan): void {
   const harnesses = arms.map(({ harness: { hash, reference, shipped, content } }) => {
@@ -16,15 +46,7 @@ export function storeInputs({ name, settings, tasks, arms }: Plan): void {
     return [hash, { reference, shipped, content: needsFiles ? undefined : content }] as const;
   });
   addInputs(settings.store, name, {
-    tasks: Object.fromEntries(
-      tasks.map((task) => [
-        taskKey(task.name, task.hash),
-        {
-          directory: resolve(task.directory),
-          instruction: (task.steps ?? [task]).map(({ instruction }) => instruction).join("\n\n"),
-        },
-      ]),
-    ),
+    tasks: taskInputs(tasks),
     harnesses: Object.fromEntries(harnesses),
     settings: { image: settings.image, allowEnv: settings.allowEnv },
   });

@@ -1,6 +1,4 @@
-import { ifIsolating } from "../../harness/sandboxes/registry.js";
 import { InputError } from "../../lib/errors.js";
-import { readInputs } from "../../store/journal/inputs.js";
 import { journalPath } from "../../store/paths.js";
 import { viewStore } from "../../store/store-view.js";
 import { loadHarnesses } from "../harnesses.js";
@@ -8,7 +6,7 @@ import { type RunOptions, settingsOf } from "../options.js";
 import { executeDesign, required, type Study } from "../questions/study.js";
 import { selectTrials, type TrialSelection } from "../results/select-trials.js";
 import { rerunName } from "../results/source.js";
-import { findFolderOf, findHarnessOf } from "./inputs.js";
+import { findFolderOf, findHarnessOf, sandboxSettingsOf } from "./inputs.js";
 import { type Plan, planRun, warn } from "./plan.js";
 import { changesSince } from "./resume.js";
 import { armKey, protocolsOf, type RunState, readState } from "./run-state.js";
@@ -36,13 +34,12 @@ async function planRerun(options: RerunOptions, original: RunState, task: string
   const { store } = given;
   if (!header || !taskRecord)
     throw new InputError(`The run "${run}" was imported or has lost its journal, so its settings are unknown.`);
-  const stored = readInputs(store, run, "settings");
-  const allowEnv = [...given.allowEnv, ...(stored.allowEnv ?? [])];
+  const sandboxSettings = sandboxSettingsOf(run, header, given);
   const named = await loadHarnesses([options.harness ?? []].flat(), store);
   const records = [...original.arms.values()].filter((arm) => arms.has(armKey(arm)));
   const plan = await planRun(await Promise.all(records.map((arm) => findHarnessOf(store, run, arm, named))), {
     ...options,
-    tasks: await findFolderOf(run, taskRecord, { ...given, allowEnv }),
+    tasks: await findFolderOf(run, taskRecord, { ...given, ...sandboxSettings }),
     taskName: [],
     category: [],
     model: [],
@@ -52,11 +49,7 @@ async function planRerun(options: RerunOptions, original: RunState, task: string
     concurrency: 1,
     seed: header.seed,
     fork: header.fork,
-    // As in a resume, the host is never chosen for the user.
-    sandbox: given.sandbox ?? (header.sandbox === "workers" ? undefined : ifIsolating(header.sandbox)),
-    network: given.network ?? header.network ?? undefined,
-    image: given.image ?? stored.image,
-    allowEnv,
+    ...sandboxSettings,
     protocols: protocolsOf(original),
   }).catch((error: unknown) => Promise.reject(withAddressAdvice(error, original, options)));
   if (plan.state.header || plan.name === rerunName(run))

@@ -160,12 +160,17 @@ export async function readState(journal: string): Promise<RunState> {
   return state;
 }
 
-/** A sibling group's earlier records, without its events. */
-export async function recallGroup(journal: string, state: RunState, group: string): Promise<TrialRecord[]> {
+/** A sibling group's earlier records: those that `isWanted` picks, and by default all but its events. */
+export async function recallGroup(
+  journal: string,
+  state: RunState,
+  group: string,
+  isWanted = (record: TrialRecord): boolean => record.type !== "event",
+): Promise<TrialRecord[]> {
   const records: TrialRecord[] = [];
   for (const { start, end } of state.spans.get(group) ?? []) {
     for await (const { record } of readJournal(journal, start, end)) {
-      if ("group" in record && record.group === group && record.type !== "event") records.push(record);
+      if ("group" in record && record.group === group && isWanted(record)) records.push(record);
     }
   }
   return records;

@@ -58,9 +58,13 @@ export interface GroupSetup {
 const NO_SECOND_CHANCE =
   "The agent had finished, and an agent CLI's work cannot be replayed, so it is not tried again.";
 
+export const groupId = (run: string, task: string, model: string, repeat: number): string =>
+  hashJson([run, task, model, repeat]);
+export const trialId = (group: string, harness: string): string => hashJson([group, harness]);
+
 export function makeGroup(run: string, task: Task, model: ModelSource, repeat: number, arms: readonly Arm[]): Group {
-  const id = hashJson([run, task.name, model.name, repeat]);
-  return { id, task, model, repeat, trials: arms.map((arm) => ({ id: hashJson([id, arm.harness.name]), arm })) };
+  const id = groupId(run, task.name, model.name, repeat);
+  return { id, task, model, repeat, trials: arms.map((arm) => ({ id: trialId(id, arm.harness.name), arm })) };
 }
 
 /** What the group knows so far, folded from its records as they are read back or made. */

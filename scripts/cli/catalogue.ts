@@ -59,6 +59,18 @@ export const COMMANDS = {
       `--harness ./mine --rounds 3 --model ${MODEL_NAMES.cheap} --budget-tokens 50000000`,
     ],
   },
+  regrade: {
+    job: "Grade a run's stored work again with changed tasks, into a new run, with no model call",
+    examples: ["--from my-run --tasks ./my-tasks --name my-run-fixed"],
+  },
+  shell: {
+    job: "Open a shell in a task's sandbox, fresh or as a trial left it, with the tests at hand",
+    examples: [
+      "./my-tasks/my-task",
+      "my-task --from my-run --trial ID",
+      `my-task --from my-run --arm mine --exec 'ls -l'`,
+    ],
+  },
   "check-tasks": {
     job: "Check that each task's solution passes and that doing nothing fails",
     examples: ["--tasks ./my-tasks"],

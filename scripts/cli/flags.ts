@@ -38,12 +38,10 @@ export function filterFlags(program: Command): Command {
   return program.addOption(flag("--task-name")).addOption(flag("--category"));
 }
 
-export function taskFlags(program: Command): Command {
-  return sandboxFlags(filterFlags(program.optionsGroup("Tasks and sandbox:").addOption(flag("--tasks")))).option(
-    "--allow-env <var>",
-    "let tasks read this variable of yours; repeatable",
-    repeated,
-  );
+export function taskFlags(program: Command, wording?: string): Command {
+  return sandboxFlags(
+    filterFlags(program.optionsGroup("Tasks and sandbox:").addOption(flag("--tasks", wording))),
+  ).option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated);
 }
 
 export function modelFlags(program: Command): Command {

@@ -6,7 +6,7 @@ import { writeAtomically } from "../../lib/files/write-atomically.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { runFolder } from "../paths.js";
 
-interface Inputs {
+export interface Inputs {
   /** By the task's hash and name, since two tasks with the same content have the same hash. */
   tasks: Record<string, { directory: string; instruction: string }>;
   /** By the harness's hash. `content` is left out where it depends on files that a run does not store. */

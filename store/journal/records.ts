@@ -160,6 +160,8 @@ export interface ResultRecord extends OfTrial {
   requests: string[] | null;
   /** It is ungraded and is not tried again, because its finished work cannot be replayed. */
   final?: true;
+  /** A regrade could not restore its work, and left it ungraded. */
+  unrestored?: true;
   /** The models that its bought replies named, by the name that was asked for. */
   replyModels?: Record<string, string[]>;
   /** What the trial did. The journal's writer stores it beside the journal, so a record that is read back has none. */
