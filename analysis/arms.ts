@@ -1,5 +1,5 @@
 import { mean } from "simple-statistics";
-import { byName, countOf, groupBy, knownSum } from "../lib/collections.js";
+import { countOf, groupBy, inNaturalOrder, knownSum } from "../lib/collections.js";
 import { countClaims } from "./compare/claims.js";
 import { recordedMean } from "./compare/completeness.js";
 import type { TrialRow } from "./rows.js";
@@ -91,7 +91,7 @@ export function summariseArm(harness: string, model: string, rows: readonly Tria
     costPerSolvedUsd: meanCostUsd === null || rate === 0 ? null : meanCostUsd / rate,
     falseClaims: countClaims(graded)?.denied ?? null,
     categories: [...groupBy(rows, (row) => row.category)]
-      .sort(([a], [b]) => byName(a, b))
+      .sort(([a], [b]) => inNaturalOrder(a, b))
       .map(([category, ofCategory]) => ({ category, ...tally(ofCategory, countByTask(ofCategory)) })),
   };
 }

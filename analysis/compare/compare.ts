@@ -1,4 +1,4 @@
-import { countOf } from "../../lib/collections.js";
+import { countOf, inNaturalOrder } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { seededRandom } from "../../lib/random.js";
 import { capitalised, percent, plural } from "../../lib/text/wording.js";
@@ -239,14 +239,15 @@ function unrecordedWarnings(found: ResourceRatio | null, resource: Metric, { con
 
 function movedTasks(sample: Sample): Comparison["moved"] {
   const differences = differencesOf(sample);
+  const taskAt = (at: number): string => sample.pairs[at]?.task ?? "";
   const towards = (sign: number): number[] =>
     [...differences.keys()]
       .filter((at) => sign * (differences[at] ?? 0) > ROUNDING)
-      .sort((a, b) => sign * ((differences[b] ?? 0) - (differences[a] ?? 0)));
+      .sort((a, b) => sign * ((differences[b] ?? 0) - (differences[a] ?? 0)) || inNaturalOrder(taskAt(a), taskAt(b)));
   const up = towards(1);
   const down = towards(-1);
   const largest = [...up.slice(0, MAX_MOVED_EACH_WAY), ...down.slice(0, MAX_MOVED_EACH_WAY)].map((at) => ({
-    task: sample.pairs[at]?.task ?? "",
+    task: taskAt(at),
     control: sample.control[at] ?? 0,
     treatment: sample.treatment[at] ?? 0,
   }));

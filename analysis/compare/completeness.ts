@@ -1,4 +1,4 @@
-import { byName, countOf, knownMean } from "../../lib/collections.js";
+import { countOf, inNaturalOrder, knownMean } from "../../lib/collections.js";
 import { listed, percent, plural, whole } from "../../lib/text/wording.js";
 import { type Metric, PASSED } from "../metric.js";
 import type { TrialRow } from "../rows.js";
@@ -66,7 +66,7 @@ export function completenessOf(pairing: Pairing, sample: Sample, metric: Metric,
 }
 
 export function taskList(tasks: readonly string[]): TaskList {
-  return { count: tasks.length, names: tasks.toSorted(byName).slice(0, MAX_NAMES) };
+  return { count: tasks.length, names: tasks.toSorted(inNaturalOrder).slice(0, MAX_NAMES) };
 }
 
 export function hasSeveralVersions(trials: readonly TrialRow[]): boolean {

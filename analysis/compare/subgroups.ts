@@ -1,4 +1,4 @@
-import { byName, groupBy } from "../../lib/collections.js";
+import { groupBy, inNaturalOrder } from "../../lib/collections.js";
 import type { Metric } from "../metric.js";
 import { type Effect, estimateInScope, judgeTogether, type Standard, type Withheld } from "../stats/effect.js";
 import type { Precision } from "../stats/scope.js";
@@ -13,7 +13,7 @@ export interface Subgroups {
 
 /** The holdout tasks, with null as their category, followed by the tasks of each category. */
 export function subgroupsOf(pairs: readonly TaskPair[]): [category: string | null, pairs: TaskPair[]][] {
-  const categories = [...groupBy(pairs, (pair) => pair.category)].sort(([a], [b]) => byName(a, b));
+  const categories = [...groupBy(pairs, (pair) => pair.category)].sort(([a], [b]) => inNaturalOrder(a, b));
   return [[null, pairs.filter((pair) => pair.holdout)], ...categories];
 }
 

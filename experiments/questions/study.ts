@@ -8,6 +8,7 @@ import type { PlannedSize, SizeForecast } from "../../analysis/stats/planning.js
 import { checkedScope, type Scope } from "../../analysis/stats/scope.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import type { Harness } from "../../harness/config/harness.js";
+import { inNaturalOrder } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { blankRow } from "../../store/formats/results.js";
 import type { EarlierAnswer, Place, RunNotes } from "../../store/journal/records.js";
@@ -138,7 +139,7 @@ export function previewOf({ plan, forecast, batch }: Design<unknown>): Preview {
     run: plan.name,
     sandbox: plan.sandbox.kind,
     arms: plan.arms.map(({ harness, model }) => ({ harness: harness.name, model: model.name, hash: harness.hash })),
-    tasks: (batch?.tasks ?? plan.tasks).map(({ name }) => name).sort(),
+    tasks: (batch?.tasks ?? plan.tasks).map(({ name }) => name).sort(inNaturalOrder),
     skipped: plan.skipped,
     repeats,
     autoRepeats,

@@ -14,6 +14,7 @@ import { ifIsolating, SANDBOXES } from "../../harness/sandboxes/registry.js";
 import { requireImagePrices } from "../../harness/tools/images.js";
 import { agentsOf } from "../../harness/workflow/config/assemble.js";
 import { checkRoleModels, roleModelsOf } from "../../harness/workflow/roles/model-bindings.js";
+import { inNaturalOrder } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { LIMITS } from "../../lib/input/limits.js";
@@ -70,7 +71,10 @@ function freshName(): string {
 }
 
 function harnessNotices(harnesses: readonly Harness[], tasks: readonly Task[]): string[] {
-  const untested = tasks.filter((task) => task.testCommand === null).map((task) => task.name);
+  const untested = tasks
+    .filter((task) => task.testCommand === null)
+    .map((task) => task.name)
+    .sort(inNaturalOrder);
   const idle = [...new Set(harnesses.flatMap(({ content }) => componentsNeedingTests(content)))];
   const unequal = new Set(harnesses.map(({ content }) => hashJson(content.limits))).size > 1;
   return [

@@ -1,5 +1,5 @@
 import type { ArmSummary, PassRate } from "../../analysis/arms.js";
-import { byName } from "../../lib/collections.js";
+import { inNaturalOrder } from "../../lib/collections.js";
 import { dollars, duration, percent, plural, quantity, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { barChart } from "../charts/bars.js";
 import { MAX_CHART_ROWS } from "../charts/frame.js";
@@ -126,7 +126,7 @@ export function categoryBlocks(allArms: Arm[]): Block[] {
   for (const { category, tasks } of arms.flatMap((arm) => arm.categories)) {
     sizes.set(category, Math.max(tasks, sizes.get(category) ?? 0));
   }
-  const largest = [...sizes].sort(([a, sizeA], [b, sizeB]) => sizeB - sizeA || byName(a, b)).slice(0, 30);
+  const largest = [...sizes].sort(([a, sizeA], [b, sizeB]) => sizeB - sizeA || inNaturalOrder(a, b)).slice(0, 30);
   const results = largest.flatMap(([category], row) =>
     arms.flatMap((arm, column) => {
       const result = arm.categories.find((each) => each.category === category);

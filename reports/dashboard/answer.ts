@@ -1,6 +1,6 @@
 import { rerunName } from "../../experiments/results/source.js";
 import { MODEL_NAMES } from "../../harness/models/model-names.js";
-import { byName } from "../../lib/collections.js";
+import { inNaturalOrder } from "../../lib/collections.js";
 import { InputError, messageOf, suggest } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { recent } from "../../store/recent.js";
@@ -68,7 +68,7 @@ function gridPage({ rows, arms, armOf, trialOf }: RunView): GridPage {
     const known = byTask.get(name);
     if (!known?.category) byTask.set(name, { name, category, split: known?.split ?? split });
   }
-  const tasks = [...byTask.values()].sort((a, b) => byName(a.name, b.name));
+  const tasks = [...byTask.values()].sort((a, b) => inNaturalOrder(a.name, b.name));
   const taskPlaces = new Map(tasks.map(({ name }, at) => [name, at]));
   const armPlaces = new Map(arms.map((arm, at) => [arm, at]));
   const trials = rows.map(

@@ -6,7 +6,7 @@ import { COST, direction, type Metric, PASSED, resolveMetric, SECONDS } from "..
 import type { Diagnosis } from "../../analysis/patterns/diagnosis.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import type { TransferFinding } from "../../analysis/transfer/transfer.js";
-import { groupBy, knownMean } from "../../lib/collections.js";
+import { groupBy, inNaturalOrder, knownMean } from "../../lib/collections.js";
 import { capitalised, dollars, duration, quantity } from "../../lib/text/wording.js";
 import { switchOf } from "./choices.js";
 import type { DrillDownGroup, DrillDownLink } from "./pages.js";
@@ -72,7 +72,8 @@ function moveOf(runView: RunView, pair: Move["pair"], metric: Metric, suffix = "
   return [{ pair, gain, acted: siblings.some(haveDiverged), link }];
 }
 
-const largestFirst = (moves: Move[]): Move[] => moves.sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain));
+const largestFirst = (moves: Move[]): Move[] =>
+  moves.sort((a, b) => Math.abs(b.gain) - Math.abs(a.gain) || inNaturalOrder(a.pair.task, b.pair.task));
 const linksOf = (moves: readonly Move[]): DrillDownLink[] => moves.map((move) => move.link);
 const informativeLinks = (moves: Move[]): DrillDownLink[] =>
   linksOf(largestFirst(moves).filter(({ gain, acted }) => gain !== 0 || acted));

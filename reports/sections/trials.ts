@@ -1,5 +1,5 @@
 import type { TrialRow } from "../../analysis/rows.js";
-import { byName, countOf, groupBy } from "../../lib/collections.js";
+import { countOf, groupBy, inNaturalOrder } from "../../lib/collections.js";
 import { listed, whole } from "../../lib/text/wording.js";
 import { MAX_CHART_ROWS } from "../charts/frame.js";
 import { type GridCell, gridChart } from "../charts/grid.js";
@@ -30,9 +30,9 @@ export function taskGridSection(rows: readonly TrialRow[], arms: string[], label
     },
   );
   const shown = tasks
-    .sort((a, b) => b.spread - a.spread || byName(a.task, b.task))
+    .sort((a, b) => b.spread - a.spread || inNaturalOrder(a.task, b.task))
     .slice(0, MAX_CHART_ROWS)
-    .sort((a, b) => b.rate - a.rate || byName(a.task, b.task));
+    .sort((a, b) => b.rate - a.rate || inNaturalOrder(a.task, b.task));
   const cells = shown.flatMap(({ trials }, row) => cellsOf(trials, row));
   const subtitle = [
     "Passes out of graded trials, easiest task first.",
@@ -55,7 +55,7 @@ function reasonTable(
   labelOf: ArmLabel,
   reasonOf: (row: TrialRow) => string | null,
 ): Block[] {
-  const few = (names: string[]): string => listed([...new Set(names)].sort(byName), 3);
+  const few = (names: string[]): string => listed([...new Set(names)].sort(inNaturalOrder), 3);
   const lines = [...groupBy(rows, reasonOf)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([reason, trials]) => [

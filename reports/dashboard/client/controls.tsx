@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { inNaturalOrder } from "../../../lib/collections.js";
 import type { Route } from "../routes.js";
 import { navigate, replaceRoute } from "./route.js";
 
@@ -65,7 +66,7 @@ export function Select({ route, name, label, options, value = route[name] ?? "" 
 /** "All", then each value that occurs. */
 export function allOr(values: (string | null)[]): [string, string][] {
   const distinct = [...new Set(values)];
-  const named = distinct.length < 2 ? [] : distinct.flatMap((value) => value || []).sort();
+  const named = distinct.length < 2 ? [] : distinct.flatMap((value) => value || []).sort(inNaturalOrder);
   return [["", "All"], ...named.map((value): [string, string] => [value, value])];
 }
 
