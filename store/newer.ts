@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { CANDIDATE_FILES } from "../candidates/candidate.js";
 import { MANIFEST_VERSION } from "../candidates/manifest.js";
 import { NewerFormat, refuseNewerFormat } from "../lib/files/stored-files.js";
 import { queryReadOnly } from "./database/read-only.js";
 import { refuseNewerJournal } from "./journal/journal.js";
-import { campaignPath, candidatePlaces, runsFolder } from "./paths.js";
+import { campaignsFolder, candidatePlaces, runsFolder } from "./paths.js";
 
 /** The format of the files in `campaigns/`. */
 export const CAMPAIGN_VERSION = 1;
@@ -35,7 +35,7 @@ export async function refuseNewerStore(store: string): Promise<void> {
     for (const file of [CANDIDATE_FILES.manifest, CANDIDATE_FILES.acceptance])
       refuseNewerFile(join(folder, file), MANIFEST_VERSION);
   }
-  for (const path of pathsIn(dirname(campaignPath(store, "any")))) refuseNewerFile(path, CAMPAIGN_VERSION);
+  for (const path of pathsIn(campaignsFolder(store))) refuseNewerFile(path, CAMPAIGN_VERSION);
   await queryReadOnly(store, async () => null, 0).catch((error: unknown) => {
     if (error instanceof NewerFormat) throw error;
   });

@@ -73,8 +73,12 @@ export function harnessesFolder(store: string): string {
   return inStore(store, "harnesses");
 }
 
+export function campaignsFolder(store: string): string {
+  return inStore(store, "campaigns");
+}
+
 export function campaignPath(store: string, name: string): string {
-  return join(inStore(store, "campaigns"), `${name}.json`);
+  return join(campaignsFolder(store), `${name}.json`);
 }
 
 export function candidatePlaces(store: string): Places {

@@ -1,7 +1,7 @@
 import type { TrialRow } from "../analysis/rows.js";
 import type { TrajectoryEvent } from "../harness/loop/events.js";
 import { NO_EXTRA } from "./columns.js";
-import type { RunNotes } from "./journal/records.js";
+import type { RunNotes, TrialLabels } from "./journal/records.js";
 
 export interface StoredArm {
   harness: string;
@@ -48,6 +48,14 @@ export interface TrialDetail {
   events: TrajectoryEvent[];
   graderOutput: string | null;
   forkStep: number | null;
+}
+
+/** A trial that has begun and not ended. */
+export interface RunningTrial extends TrialLabels {
+  trial: string;
+  /** Its model calls so far. */
+  steps: number;
+  latest: TrajectoryEvent | null;
 }
 
 /** An ablation's components read as 0/1 columns, like those of an imported table. */

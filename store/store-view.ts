@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { type Candidate, readCandidates } from "../candidates/candidate.js";
 import type { Experience } from "../candidates/propose/experience.js";
 import { byName } from "../lib/collections.js";
 import { codeOf, InputError, messageOf, suggest } from "../lib/errors.js";
 import { hashJson } from "../lib/hash.js";
+import { readJson } from "../lib/input/input-files.js";
 import { experienceIn } from "./database/experience.js";
 import { queryReadOnly, StoreBusy } from "./database/read-only.js";
 import {
@@ -16,12 +17,13 @@ import {
   type Tables,
   trialsWithEvents,
 } from "./database/read-runs.js";
+import { readEvidence, type TrialEvidence } from "./evidence.js";
 import * as journals from "./journal/index.js";
 import { judgementsPath, withScores } from "./journal/judgements.js";
 import { lockHolder } from "./journal/run-lock.js";
-import { candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
+import { campaignPath, campaignsFolder, candidatePlaces, databasePath, journalPath, runsFolder } from "./paths.js";
 import { recent } from "./recent.js";
-import type { RunOverview, StoredRun, TrialDetail } from "./run.js";
+import type { RunningTrial, RunOverview, StoredRun, TrialDetail } from "./run.js";
 
 export interface ViewedRun extends StoredRun {
   overview: RunOverview;
@@ -32,6 +34,12 @@ export interface ViewedRun extends StoredRun {
   traced: ReadonlySet<string>;
 }
 
+export interface ListedOverview extends RunOverview {
+  running: boolean;
+  /** Changes whenever the run does. It is cheaper to get than the run's own stamp. */
+  stamp: string;
+}
+
 export type ViewedCandidate = Pick<Candidate, "id" | "status" | "manifest"> & { patch: string };
 
 /** The store as it is now, read with no write. Runs come from their journals, so one that is under way is current. */
@@ -39,11 +47,17 @@ export interface StoreView {
   /** A hash that changes when the store does. It is cheap, and opens no file. */
   version(): string;
   /** Newest first. */
-  runs(): Promise<{ runs: (RunOverview & { running: boolean })[]; notices: string[] }>;
+  runs(): Promise<{ runs: ListedOverview[]; notices: string[] }>;
   run(name: string): Promise<ViewedRun>;
   /** The run as its journal has it, or null if it has no journal. Used to find the rerun of a gate. */
   journalled(name: string): Promise<ViewedRun | null>;
-  details(run: string, trials: readonly string[]): Promise<Map<string, TrialDetail>>;
+  /** Of each trial's latest finished attempt or, with `soFar`, of the attempt that is under way. */
+  details(run: string, trials: readonly string[], soFar?: boolean): Promise<Map<string, TrialDetail>>;
+  /** The trials that a live process is at work on. */
+  running(run: string): Promise<RunningTrial[]>;
+  evidence(run: string, trial: string): TrialEvidence | null;
+  /** The files of `evolve`, parsed as JSON but not checked. */
+  campaigns(): { campaigns: { name: string; content: unknown }[]; notices: string[] };
   candidates(): { candidates: ViewedCandidate[]; notices: string[] };
   experience(): Promise<Experience[]>;
 }
@@ -91,6 +105,14 @@ export function viewStore(store: string): StoreView {
       queryReadOnly(store, query, timeoutMs);
   const journalledNames = (): string[] =>
     namesIn(runsFolder(store)).filter((name) => stampOf(journalPath(store, name)));
+  const isJournalled = (name: string): boolean =>
+    namesIn(runsFolder(store)).includes(name) && stampOf(journalPath(store, name)) !== "";
+  const campaignNames = (): string[] =>
+    namesIn(campaignsFolder(store))
+      .filter((file) => file.endsWith(".json"))
+      .map((file) => basename(file, ".json"));
+  const importStamp = ({ name, settings, trials, createdAt }: DatabaseOnlyRun): string =>
+    hashJson([settings, trials, createdAt, scoresStamp(name)]);
   const tablesStamp = (): string => ["", ".wal"].map((end) => stampOf(databasePath(store) + end)).join();
   const scoresStamp = (name: string): string => stampOf(judgementsPath(store, name));
   const isRunning = (name: string): boolean => {
@@ -142,7 +164,7 @@ export function viewStore(store: string): StoreView {
   }
 
   async function journalled(name: string): Promise<ViewedRun | null> {
-    if (!journalledNames().includes(name)) return null;
+    if (!isJournalled(name)) return null;
     // Asked first, so that a run which ends meanwhile is not called finished with its last trials missing.
     const running = isRunning(name);
     const cachedJournal = await indexOf(name);
@@ -162,8 +184,8 @@ export function viewStore(store: string): StoreView {
       const known = [...journalledNames(), ...runs.map((run) => run.name)];
       throw new InputError(notices[0] ?? `There is no run "${name}". ${suggest(name, known)}`);
     }
-    const { settings, ...overview } = found;
-    const stamp = hashJson([settings, overview.trials, overview.createdAt, scoresStamp(name)]);
+    const { settings: _, ...overview } = found;
+    const stamp = importStamp(found);
     const cached = imports.get(name);
     if (cached?.stamp === stamp) return cached;
     const stored = await readStoredRun(tables(), name);
@@ -185,15 +207,21 @@ export function viewStore(store: string): StoreView {
         journalledNames().map((name) => [name, stampOf(journalPath(store, name)), isRunning(name)]),
         namesIn(runsFolder(store)).map(scoresStamp),
         namesIn(candidates).map((id) => ["", "acceptance.json"].map((file) => stampOf(join(candidates, id, file)))),
+        campaignNames().map((name) => stampOf(campaignPath(store, name))),
       ]);
     },
     async runs() {
       const found = await catalogueLock(readCatalogue);
-      const runs = found.runs.map(({ settings: _, ...overview }) => ({ ...overview, running: false }));
+      const runs = found.runs.map((run): ListedOverview => {
+        const { settings: _, ...overview } = run;
+        return { ...overview, running: false, stamp: importStamp(run) };
+      });
       const notices = [...found.notices];
       for (const name of journalledNames()) {
         try {
-          runs.push({ running: isRunning(name), ...(await overviewOf(name)) });
+          const running = isRunning(name);
+          const stamp = `${stampOf(journalPath(store, name))}:${scoresStamp(name)}:${running}`;
+          runs.push({ running, stamp, ...(await overviewOf(name)) });
         } catch (error) {
           notices.push(`The run "${name}" cannot be read. ${messageOf(error)}`);
         }
@@ -201,12 +229,27 @@ export function viewStore(store: string): StoreView {
       return { runs: runs.sort((a, b) => byName(b.createdAt ?? "", a.createdAt ?? "")), notices };
     },
     run: async (name) => (await journalled(name)) ?? importLock(imported, name),
-    async details(run, trials) {
-      if (!journalledNames().includes(run)) return readDetails(tables(), run, trials);
+    async details(run, trials, soFar) {
+      if (!isJournalled(run)) return readDetails(tables(), run, trials);
       const { index } = await indexOf(run);
       const details = new Map<string, TrialDetail>();
-      for (const trial of trials) details.set(trial, await journals.indexedDetail(index, trial));
+      for (const trial of trials) details.set(trial, await journals.indexedDetail(index, trial, soFar));
       return details;
+    },
+    running: async (run) =>
+      isJournalled(run) && isRunning(run) ? journals.openTrials((await indexOf(run)).index) : [],
+    evidence: (run, trial) => (isJournalled(run) ? readEvidence(store, run, trial) : null),
+    campaigns() {
+      const notices: string[] = [];
+      const campaigns = campaignNames().flatMap((name) => {
+        try {
+          return [{ name, content: readJson(campaignPath(store, name)) }];
+        } catch (error) {
+          notices.push(messageOf(error));
+          return [];
+        }
+      });
+      return { campaigns, notices };
     },
     candidates() {
       const notices: string[] = [];

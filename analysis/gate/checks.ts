@@ -1,4 +1,4 @@
-import { groupBy, knownMean } from "../../lib/collections.js";
+import { groupBy, inNaturalOrder, knownMean } from "../../lib/collections.js";
 import { capitalised, listed, percent, plural, times } from "../../lib/text/wording.js";
 import { requireEffect } from "../compare/compare.js";
 import { isTooMany, missingShareOf } from "../compare/completeness.js";
@@ -113,7 +113,7 @@ function rerunTest({ pairs, suspects, rerun, missing, metric, standard, policy }
   const read: Metric["read"] = (row) => metric.read(row) ?? (missing === "as-failures" ? 0 : null);
   const differences = (rerun ?? []).flatMap((pair) => differencesByRepeat(pair, read));
   if (differences.length === 0) {
-    const found = `${plural(suspects.length, "task")} passed before and did worse now: ${listed(suspects)}.`;
+    const found = `${plural(suspects.length, "task")} passed before and did worse now: ${listed(suspects.toSorted(inNaturalOrder))}.`;
     return untested(subject, `${found} Luck does that too, and only a fresh rerun can tell.`);
   }
   const where = `in ${plural(differences.length, "fresh pair")} of trials of ${plural(rerun?.length ?? 0, "suspect task")}`;

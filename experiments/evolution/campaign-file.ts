@@ -34,8 +34,11 @@ export interface CampaignFile extends Campaign {
 
 export function readCampaign(store: string, name: string): CampaignFile | null {
   const path = campaignPath(store, name);
-  if (!existsSync(path)) return null;
-  const file = readJson(path) as Partial<CampaignFile> | null;
+  return existsSync(path) ? checkedCampaign(readJson(path), path) : null;
+}
+
+export function checkedCampaign(content: unknown, path: string): CampaignFile {
+  const file = content as Partial<CampaignFile> | null;
   refuseNewerFormat(path, file?.version, CAMPAIGN_VERSION);
   if (!file?.terms || !Array.isArray(file.rounds)) throw new InputError(`${path} is damaged. Choose another --name.`);
   return file as CampaignFile;

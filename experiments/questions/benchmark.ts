@@ -47,9 +47,11 @@ export async function designBenchmark(options: BenchmarkOptions): Promise<Design
   };
 }
 
-/** Another tool's results have no first arm to compare the others with. */
+/** The control is the one that the run was last asked about, or else its first arm. Another tool's results have none. */
 export async function summariseSource(source: Source, read: TrajectoryReader, seed = source.seed): Promise<Benchmark> {
-  const { arms, comparison } = summarise(source, [...new Set(source.arms.map(({ harness }) => harness))], seed);
+  const harnesses = source.arms.map(({ harness }) => harness);
+  const control = harnesses.filter((name) => name === source.notes.asked?.control);
+  const { arms, comparison } = summarise(source, [...new Set([...control, ...harnesses])], seed);
   return { arms, comparison: await withUsage(comparison, () => usageIn(source, read)) };
 }
 

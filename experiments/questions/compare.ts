@@ -4,9 +4,9 @@ import {
   type ComparisonSet,
   compareSeveral,
 } from "../../analysis/compare/compare-several.js";
-import { hasGradedPair, pairTasks, requireSample, selectArms } from "../../analysis/compare/pairs.js";
+import { hasGradedPair, pairTasks, requireSample, sampleOf, selectArms } from "../../analysis/compare/pairs.js";
 import { assessPilot, type PilotFinding } from "../../analysis/compare/pilot.js";
-import { PASSED } from "../../analysis/metric.js";
+import { PASSED, resolveMetric } from "../../analysis/metric.js";
 import type { TrialRow } from "../../analysis/rows.js";
 import { PILOT_REPEATS } from "../../analysis/stats/allocation.js";
 import { forecastCompare } from "../../analysis/stats/planning.js";
@@ -145,8 +145,7 @@ export async function designCompare(options: CompareOptions): Promise<Design<Com
 }
 
 /** The other harnesses on the control's model, with those that can be compared with it first. */
-function everyOther(allRows: readonly TrialRow[], control: string): string[] {
-  const rows = withArmLabels(allRows, [control]);
+function everyOther(rows: readonly TrialRow[], control: string): string[] {
   const own = selectArms(rows, [control]);
   const isOther = ({ harness, model }: TrialRow): boolean =>
     model === own[0]?.model && harness !== control && harness !== noiseLabel(control);
@@ -165,7 +164,31 @@ function defaultTreatments({ rows, notes }: SourceRows, control: string): string
   const asked = askedOf(notes, "compare");
   const first = asked.control === control ? (asked.treatments ?? []) : [];
   const hasNoTrial = first.length > 0 && !rows.some((row) => isNamed(row, control));
-  return [...new Set([...first, ...(hasNoTrial ? [] : everyOther(rows, control))])];
+  const others = hasNoTrial ? [] : everyOther(withArmLabels(rows, [control, ...first]), control);
+  return [...new Set([...first, ...others])];
+}
+
+/** The treatments that have graded trials but no effect on the metric, as it is unknown, or 0 where a ratio is needed. */
+function lackingMetric(allRows: readonly TrialRow[], control: string, treatments: string[], name: string): string[] {
+  const byHarness = groupBy(withArmLabels(allRows, [control, ...treatments]), (row) => row.harness);
+  const rowsOf = (...harnesses: string[]): TrialRow[] => harnesses.flatMap((harness) => byHarness.get(harness) ?? []);
+  const metric = resolveMetric(rowsOf(control, ...treatments), name);
+  return treatments.filter((treatment) => {
+    const { pairs } = pairTasks(rowsOf(control, treatment), { control, treatment });
+    const values = sampleOf(pairs, metric).treatment;
+    const hasEffect = values.some((value) => metric.scale === "absolute" || value > 0);
+    return !hasEffect && sampleOf(pairs, PASSED).pairs.length > 0;
+  });
+}
+
+/** Of treatments that the user did not name, those that lack the metric are left out, unless that leaves none. */
+function measuredTreatments(source: SourceRows, control: string, metric: string | undefined): string[] {
+  const all = defaultTreatments(source, control);
+  const isInDoubt = all.length > 1 && metric !== undefined && metric !== PASSED.name;
+  const lacking = isInDoubt ? lackingMetric(source.rows, control, all, metric) : [];
+  if (lacking.length === 0 || lacking.length === all.length) return all;
+  source.context.notices.push(`Left out, with no ${metric} to compare with ${control}'s: ${listed(lacking, 50)}.`);
+  return all.filter((name) => !lacking.includes(name));
 }
 
 /** Options that are not given are those that the run was asked with. */
@@ -186,7 +209,7 @@ async function compareRows(read: SourceRows, options: CompareOptions): Promise<C
   const hasCopy = [arms, rows].some((some) => some.some(({ harness }) => harness === copy));
   if (options.noise && !hasCopy)
     throw new InputError("--noise needs a second copy of the control, and these results hold none.");
-  const treatments = named.length > 0 ? named : defaultTreatments(source, control);
+  const treatments = named.length > 0 ? named : measuredTreatments(source, control, metric);
   const noise = hasCopy && !treatments.includes(copy) ? copy : undefined;
   const settings = { control, treatments, noise, metric, margin, scope, seed };
   if (!arePlanned(source, [control, ...treatments])) {

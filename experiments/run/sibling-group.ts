@@ -165,7 +165,8 @@ async function attemptTrial(
   const log = logWork(works(), loopRequests, (work) => record({ type: "work", ...ids, ...work }));
   const hasFinished = (part: number): boolean => isCli && Boolean(works()[part]?.ending);
   const lastPart = (task.steps?.length ?? 1) - 1;
-  record({ type: "start", ...ids, attempt });
+  const labels = { task: task.name, harness: arm.harness.name, model: model.name, repeat };
+  record({ type: "start", ...ids, attempt, labels });
   const outcome =
     (hasFinished(lastPart)
       ? ungraded("sandbox", "The run was stopped while the trial was graded.")

@@ -1,27 +1,26 @@
 import { rerunName } from "../../experiments/results/source.js";
-import { MODEL_NAMES } from "../../harness/models/model-names.js";
 import { inNaturalOrder } from "../../lib/collections.js";
 import { InputError, messageOf, suggest } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import { recent } from "../../store/recent.js";
-import type { RunOverview } from "../../store/run.js";
 import type { StoreView } from "../../store/store-view.js";
 import { chartSvg } from "../charts/svg.js";
 import type { Block } from "../report.js";
+import { questionOf, type RunQuestion } from "../run-answers.js";
 import { candidatesPage } from "./candidates.js";
-import { checkNames, viewsOf } from "./choices.js";
-import type { GridPage, GridTrial, PageBlock, Pages, Reply, ReportPage, RunSummary, RunsPage } from "./pages.js";
+import { checkNames, gridControl, replacementNotes, viewsOf } from "./choices.js";
+import type { GridPage, GridTrial, PageBlock, Pages, Reply, ReportPage, RunPage } from "./pages.js";
 import { QUESTIONS, type Query, type QuestionView } from "./routes.js";
+import { answersPages, type CommandHints, runsPage, summaryOf } from "./run-list.js";
 import { type RunView, runViewOf } from "./run-view.js";
-import { type TrialPage, type Trimming, trialPage } from "./trajectory/page.js";
+import type { Trimming } from "./trajectory/page.js";
+import { runningPage, storedTrialPage } from "./trajectory/stored.js";
 import { ANSWERS } from "./views.js";
 
 export type Page = Pages[keyof Pages];
 
-export interface AnswerSettings {
+export interface AnswerSettings extends CommandHints {
   trimming: Trimming;
-  /** How the user calls a command, for the hints of an empty store. */
-  invocation?: (command: "compare" | "run-benchmark" | "import") => string;
 }
 
 export interface Answerer {
@@ -31,38 +30,25 @@ export interface Answerer {
   stamp(query: Query): Promise<string>;
 }
 
-const VIEWS: readonly string[] = ["runs", "candidates", "run", "grid", "trial", ...QUESTIONS];
+const VIEWS: readonly string[] = ["runs", "answers", "candidates", "run", "running", "grid", "trial", ...QUESTIONS];
+const OWN_VIEWS: Record<RunQuestion, QuestionView> = {
+  compare: "compare",
+  gate: "gate",
+  ablate: "attribution",
+  sweep: "transfer",
+  leaderboard: "leaderboard",
+  benchmark: "leaderboard",
+};
 const MAX_CHART_CHARACTERS = 16 * 2 ** 20;
 
-function summaryOf(overview: RunOverview, running: boolean): RunSummary {
-  return { ...overview, running, harnesses: overview.harnesses.length };
+function runPage(runView: RunView): RunPage {
+  const { run, arms, notes } = runView;
+  const ownView = OWN_VIEWS[questionOf(notes)];
+  return { ...summaryOf(run.overview, run.running), arms, ownView, views: viewsOf(runView) };
 }
 
-async function runsPage(
-  view: StoreView,
-  { invocation = (name) => `harness-lab ${name}` }: AnswerSettings,
-): Promise<RunsPage> {
-  const { runs, notices } = await view.runs();
-  const start = [
-    {
-      command: `${invocation("compare")} --control baseline --treatment check-before-finish`,
-      does: "Compare two shipped harnesses, offline and free",
-    },
-    {
-      command: `${invocation("run-benchmark")} --harness baseline --model ${MODEL_NAMES.local}`,
-      does: "Run a harness on a model of yours",
-    },
-    { command: `${invocation("import")} results.csv`, does: "Bring in a table, a Harbor job or an Inspect log" },
-  ];
-  return {
-    runs: runs.map((run) => summaryOf(run, run.running)),
-    candidates: view.candidates().candidates.length,
-    start: runs.length === 0 ? start : [],
-    notices,
-  };
-}
-
-function gridPage({ rows, arms, armOf, trialOf }: RunView): GridPage {
+function gridPage(runView: RunView): GridPage {
+  const { rows, arms, armOf, trialOf } = runView;
   const byTask = new Map<string, GridPage["tasks"][number]>();
   for (const { task: name, category, split } of rows) {
     const known = byTask.get(name);
@@ -80,31 +66,12 @@ function gridPage({ rows, arms, armOf, trialOf }: RunView): GridPage {
       trialOf(row),
     ],
   );
-  return { arms, tasks, trials };
-}
-
-async function storedTrialPage(
-  view: StoreView,
-  runView: RunView,
-  trial: string,
-  trimming: Trimming,
-): Promise<TrialPage> {
-  const { name } = runView.run;
-  const row = runView.rowOf(trial);
-  if (!row) throw new InputError(`The run "${name}" has no finished trial "${trial}".`);
-  const detail = runView.run.traced.has(trial) ? (await view.details(name, [trial])).get(trial) : undefined;
-  const { events = [], graderOutput = null, forkStep = null } = detail ?? {};
-  const siblings = runView
-    .siblingsOf(row)
-    .map((other) => ({ ...runView.armOf(other), trial: runView.trialOf(other), passed: other.passed }));
-  return trialPage(
-    { run: name, trial, arm: runView.armOf(row), row, events, graderOutput, forkStep, siblings },
-    trimming,
-  );
+  return { arms, control: gridControl(runView), tasks, trials };
 }
 
 export function createAnswerer(view: StoreView, settings: AnswerSettings): Answerer {
   const charts = recent<string>(MAX_CHART_CHARACTERS, (svg) => svg.length);
+  const answersPage = answersPages(view);
 
   async function rendered(block: Block): Promise<PageBlock> {
     if (block.kind !== "chart") return block;
@@ -115,41 +82,48 @@ export function createAnswerer(view: StoreView, settings: AnswerSettings): Answe
     return { ...rest, svg };
   }
 
-  async function reportPage(runView: RunView, query: Query & { view: QuestionView }): Promise<ReportPage> {
+  async function reportReply(runView: RunView, query: Query & { view: QuestionView }): Promise<Reply<ReportPage>> {
     const whyNot = viewsOf(runView)[query.view];
     if (whyNot) throw new InputError(whyNot);
     if (runView.rows.length === 0) throw new InputError("No trial of this run has ended yet.");
-    checkNames(runView, query);
-    const { report, findings, choices } = await ANSWERS[query.view](runView, query, view);
-    const blocks: PageBlock[] = [];
-    for (const block of report.blocks) blocks.push(await rendered(block));
-    return { ...report, blocks, findings, choices };
+    const { choices, answer } = ANSWERS[query.view](runView, query, view);
+    try {
+      checkNames(runView, query, choices);
+      const { report, findings } = await answer();
+      const blocks: PageBlock[] = [];
+      for (const block of report.blocks) blocks.push(await rendered(block));
+      const notes = [...replacementNotes(query, choices), ...report.notes];
+      return { page: { ...report, notes, blocks, findings, choices } };
+    } catch (error) {
+      return { problem: messageOf(error), choices };
+    }
   }
 
-  async function pageOf(query: Query): Promise<Page> {
+  async function replyTo(query: Query): Promise<Reply<Page>> {
     if (!VIEWS.includes(query.view))
       throw new InputError(`There is no view "${query.view}". ${suggest(query.view, VIEWS)}`);
-    if (query.view === "runs") return runsPage(view, settings);
-    if (query.view === "candidates") return candidatesPage(view);
+    if (query.view === "runs") return { page: await runsPage(view, settings) };
+    if (query.view === "answers") return { page: await answersPage() };
+    if (query.view === "candidates") return { page: await candidatesPage(view) };
     if (!query.run) throw new InputError("This link names no run.");
     const runView = runViewOf(await view.run(query.run));
-    const { overview, running } = runView.run;
-    if (query.view === "run") return { ...summaryOf(overview, running), arms: runView.arms, views: viewsOf(runView) };
-    if (query.view === "grid") return gridPage(runView);
-    if (query.view === "trial") return storedTrialPage(view, runView, query.trial ?? "", settings.trimming);
-    return reportPage(runView, query);
+    const { trimming } = settings;
+    if (query.view === "run") return { page: runPage(runView) };
+    if (query.view === "running") return { page: await runningPage(view, runView, trimming) };
+    if (query.view === "grid") return { page: gridPage(runView) };
+    if (query.view === "trial") return { page: await storedTrialPage(view, runView, query.trial ?? "", trimming) };
+    return reportReply(runView, query);
   }
 
   return {
-    answer: (query) =>
-      pageOf(query).then(
-        (page) => ({ page }),
-        (error: unknown) => ({ problem: messageOf(error) }),
-      ),
+    answer: (query) => replyTo(query).catch((error: unknown) => ({ problem: messageOf(error) })),
     async stamp(query) {
-      if (query.view === "runs" || query.view === "candidates") return view.version();
+      if (query.view === "runs" || query.view === "answers" || query.view === "candidates") return view.version();
+      const run = await view.run(query.run);
+      // A step of a running trial changes no result, so the run's own stamp stays as it is.
+      if (run.running && (query.view === "running" || query.view === "trial")) return view.version();
       const rerun = query.view === "gate" ? await view.journalled(rerunName(query.run)) : null;
-      return `${(await view.run(query.run)).stamp} ${rerun?.stamp}`;
+      return `${run.stamp} ${rerun?.stamp}`;
     },
   };
 }

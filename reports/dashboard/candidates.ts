@@ -1,7 +1,11 @@
 import { hasGradedPair, pairTasks } from "../../analysis/compare/pairs.js";
 import { experienceSummary } from "../../candidates/propose/experience.js";
 import { figuresText } from "../../candidates/propose/prediction.js";
-import type { StoreView } from "../../store/store-view.js";
+import { checkedCampaign } from "../../experiments/evolution/campaign-file.js";
+import { messageOf } from "../../lib/errors.js";
+import type { StoreView, ViewedRun } from "../../store/store-view.js";
+import { campaignDecisions, type Decision } from "../evolution/decisions.js";
+import { answerRun, questionOf } from "../run-answers.js";
 import { compareLinks, linkGroup, stepLink } from "./links.js";
 import type { CandidateInfo, CandidatesPage, DrillDownGroup, DrillDownLink } from "./pages.js";
 import { type RunView, runViewOf } from "./run-view.js";
@@ -42,6 +46,28 @@ function measuredIn(
   }));
 }
 
+function evolveDecisions(view: StoreView, notices: string[]): Decision[] {
+  const { campaigns, notices: unread } = view.campaigns();
+  notices.push(...unread);
+  return campaigns.flatMap(({ name, content }) => {
+    try {
+      return campaignDecisions(name, checkedCampaign(content, `campaigns/${name}.json`));
+    } catch (error) {
+      notices.push(`The campaign "${name}" cannot be read, so its decisions are not shown. ${messageOf(error)}`);
+      return [];
+    }
+  });
+}
+
+async function gateDecisions(view: StoreView, { name, notes, running }: ViewedRun): Promise<Decision[]> {
+  if (running || questionOf(notes) !== "gate") return [];
+  const { arms, verdict, answer } = await answerRun(view, name);
+  // Its label can end in a model's name.
+  const [candidate = ""] = arms[1]?.split("@") ?? [];
+  const rejected = verdict === "warn" ? null : verdict === "reject";
+  return verdict ? [{ candidate, rejected, reason: `The gate of ${name}: ${answer}` }] : [];
+}
+
 export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
   const { candidates, notices } = view.candidates();
   if (candidates.length === 0) return { candidates: [], notices };
@@ -54,6 +80,7 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
       proposer,
       components,
       rationale,
+      decisions: [],
       findings: [],
       base: manifest.base.name,
       parent: manifest.parent?.id ?? manifest.prunedFrom,
@@ -61,6 +88,7 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
     };
     return { info, evidence: manifest.evidence };
   });
+  const decisions = evolveDecisions(view, notices);
   const experience = await view.experience();
   // Evidence names a trial but not its run. A trial's id is unique in the store, so the runs are searched for it.
   const sought = new Set(entries.flatMap(({ evidence }) => evidence.flatMap(({ examples }) => examples)));
@@ -77,6 +105,7 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
       found.set(example, stepLink(runViewOf(run), example));
       sought.delete(example);
     }
+    if (measured.length > 0) decisions.push(...(await gateDecisions(view, run)));
     for (const { info } of measured) {
       const record = experience.find((one) => one.candidate === info.id && one.run === name);
       info.findings.push(...measuredIn(runViewOf(run), info, record && experienceSummary(record)));
@@ -90,6 +119,10 @@ export async function candidatesPage(view: StoreView): Promise<CandidatesPage> {
       ),
     );
     info.findings.unshift(...groups);
+    const own = decisions.filter(({ candidate }) => candidate === info.id);
+    info.decisions = own.map(({ reason }) => reason);
+    const latest = own.findLast(({ rejected }) => rejected !== null);
+    if (info.status === "proposed" && latest?.rejected) info.status = "rejected";
   }
   return { candidates: entries.map(({ info }) => info), notices };
 }

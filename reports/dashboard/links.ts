@@ -82,12 +82,15 @@ function movesOf(runView: RunView, pairs: readonly TaskPair[], metric: Metric): 
   return largestFirst(pairs.flatMap((pair) => moveOf(runView, pair, metric)));
 }
 
+const labelsOf = ({ control, treatment }: ArmNames): string[] => [control, treatment];
+
 /** One treatment's tasks by how they moved. Of several treatments, each gets one group. */
 export function compareLinks(
   runView: RunView,
-  rows: readonly TrialRow[],
+  allRows: readonly TrialRow[],
   comparisons: readonly (ArmNames & { metric: { name: string } })[],
 ): DrillDownGroup[] {
+  const rows = runView.labelled(allRows, comparisons.flatMap(labelsOf));
   return comparisons.flatMap((names) => {
     const own = rows.filter(({ harness }) => harness === names.control || harness === names.treatment);
     const metric = resolveMetric(own, names.metric.name);
@@ -114,10 +117,11 @@ export function compareLinks(
 
 export function gateLinks(
   runView: RunView,
-  rows: readonly TrialRow[],
+  allRows: readonly TrialRow[],
   finding: GateFinding,
   rerun: RunView | null,
 ): DrillDownGroup[] {
+  const rows = runView.labelled(allRows, labelsOf(finding));
   const { pairs } = pairTasks(rows, finding);
   const metric = resolveMetric(rows, finding.metric.name);
   const suspects = new Set(suspectTasks(rows, finding));
@@ -140,12 +144,9 @@ export function gateLinks(
     else if (check === "latency") by = SECONDS;
     return linkGroup(`${name}: ${result}`, worstFirst(pairs.filter(among), by));
   });
-  const again = rerun
-    ? pairTasks(
-        rerun.rows.filter(({ model }) => model === finding.model),
-        finding,
-      ).pairs
-    : [];
+  const models = new Set(rows.map(({ model }) => model));
+  const fresh = rerun?.labelled(rerun.rows, labelsOf(finding)).filter(({ model }) => models.has(model));
+  const again = pairTasks(fresh ?? [], finding).pairs;
   return [
     ...linkGroup("Suspects: passed before, fail now", worstFirst(pairs.filter(isSuspect), PASSED)),
     ...linkGroup("Suspects, run again", rerun ? linksOf(movesOf(rerun, again.filter(isSuspect), PASSED)) : []),

@@ -1,4 +1,5 @@
 import type { Block, Report } from "../report.js";
+import type { RunAnswer } from "../run-answers.js";
 import type { Asking, QuestionView, Route } from "./routes.js";
 import type { TrialPage } from "./trajectory/page.js";
 
@@ -15,7 +16,6 @@ export interface RunSummary {
   trials: number;
   /** How many trials its latest plan has, if that is known. */
   planned: number | null;
-  passed: number;
   ungraded: number;
   tokens: number | null;
   costUsd: number | null;
@@ -31,6 +31,16 @@ export interface RunsPage {
   notices: string[];
 }
 
+/** Apart from the list of runs, which need not wait for every analysis. */
+export interface AnswersPage {
+  answers: (RunAnswer & { run: string })[];
+}
+
+export interface RunningPage {
+  /** `latest` is one line on what the trial did last. */
+  trials: { trial: string; task: string; arm: ArmInfo; repeat: number; steps: number; latest: string }[];
+}
+
 export interface ArmInfo {
   harness: string;
   model: string;
@@ -41,6 +51,8 @@ export interface ArmInfo {
 
 export interface RunPage extends RunSummary {
   arms: ArmInfo[];
+  /** The view that answers the run's own question. */
+  ownView: QuestionView;
   /** Null where the view applies. Else why not, and how to get a run where it does. */
   views: Record<QuestionView, string | null>;
 }
@@ -66,11 +78,19 @@ export interface DrillDownGroup {
 export type PageBlock =
   Exclude<Block, { kind: "chart" }> | { kind: "chart"; name: string; description: string; svg: string };
 
+/** A menu, with what was asked or else the default. */
+export interface Choice {
+  key: keyof Asking;
+  label: string;
+  value: string;
+  options: string[];
+}
+
 export interface ReportPage extends Omit<Report, "blocks"> {
   blocks: PageBlock[];
   findings: DrillDownGroup[];
-  /** What was asked, with the defaults filled in, and what else could be. Only the settings that the view has. */
-  choices: { key: keyof Asking; label: string; value: string; options: string[] }[];
+  /** Only the settings that the view has. */
+  choices: Choice[];
 }
 
 /** Tuples, since a grid can hold a hundred thousand. `task` and `arm` are places in the page's lists. */
@@ -78,13 +98,17 @@ export type GridTrial = [task: number, arm: number, repeat: number, passed: bool
 
 export interface GridPage {
   arms: ArmInfo[];
+  /** A harness, which is the control on each of its models, or one arm as `HARNESS@MODEL`. */
+  control: Choice;
   tasks: { name: string; category: string | null; split: string | null }[];
   trials: GridTrial[];
 }
 
 export interface CandidateInfo {
   id: string;
-  status: "proposed" | "accepted" | "reverted";
+  status: "proposed" | "rejected" | "accepted" | "reverted";
+  /** What `evolve` and `gate` decided about it, each with its figures. */
+  decisions: string[];
   /** The harness that it changes, and the candidate that it grew from, if any. */
   base: string;
   parent: string | null;
@@ -108,13 +132,21 @@ export interface CandidatesPage {
 export type Pages = Record<QuestionView, ReportPage> & {
   runs: RunsPage;
   candidates: CandidatesPage;
+  answers: AnswersPage;
   run: RunPage;
+  running: RunningPage;
   grid: GridPage;
   trial: TrialPage;
 };
 
-/** `problem` is a sentence for the user. An analysis that lacks the trials for an answer is one too. */
-export type Reply<Page> = { page: Page } | { problem: string };
+/** `problem` is a sentence for the user. An analysis that lacks the trials for an answer is one too, and has its menus. */
+export type Reply<Page> = { page: Page } | { problem: string; choices?: Choice[] };
+
+export const SAME_ARM = "The control and the treatment are the same arm. Choose another for one of them.";
+
+export function choicesOf(reply: Reply<ReportPage> | undefined): Choice[] {
+  return (reply && ("page" in reply ? reply.page : reply).choices) ?? [];
+}
 
 /** From `/api/version`. It changes whenever any page might have. */
 export interface Version {

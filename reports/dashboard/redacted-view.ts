@@ -59,8 +59,11 @@ export async function redactedView(view: StoreView, redactor: Redactor, from: re
       const shown = reruns.get(name) ?? name;
       return chosen.some((one) => one.name === storedAs.get(shown) && one.kind === "run") ? run(shown) : null;
     },
-    async details(name, trials) {
-      const details = await view.details(storedName(name), trials);
+    running: async (name) => redactor.deep(withoutEscapes(await view.running(storedName(name)))),
+    evidence: (name, trial) => redactor.deep(withoutEscapes(view.evidence(storedName(name), trial))),
+    campaigns: () => redactor.deep(view.campaigns()),
+    async details(name, trials, soFar) {
+      const details = await view.details(storedName(name), trials, soFar);
       return new Map(Array.from(details, ([trial, detail]) => [trial, redactor.deep(withoutEscapes(detail))]));
     },
     candidates: () => redactor.deep(withoutEscapes(view.candidates())),

@@ -12,11 +12,18 @@ export interface Asking {
   scope?: string;
 }
 
+/** Options of a menu that are not the name of an arm or a model. */
+export const EVERY_OTHER = "(every other)";
+export const EVERY_ONE = "(all)";
+export const ACROSS_MODELS = "(across models)";
+
 /** Names a page's data. The server, the single file and the browser all use these, so it imports nothing. */
 export type Query =
   | { view: "runs" }
   | { view: "candidates" }
+  | { view: "answers" }
   | { view: "run"; run: string }
+  | { view: "running"; run: string }
   | { view: "grid"; run: string }
   | ({ view: QuestionView; run: string } & Asking)
   | { view: "trial"; run: string; trial: string };
@@ -30,6 +37,8 @@ export type Route = Query & {
   /** With `candidates`: the one that is open. */
   candidate?: string;
   search?: string;
+  /** The settings that the page filled in and the user did not choose, with commas between. */
+  defaults?: string;
   /** A page's own filters and order. */
   [filter: string]: string | undefined;
 };

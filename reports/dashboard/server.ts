@@ -74,7 +74,7 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
   if (!Number.isInteger(port) || port < 0 || port > 65_535) throw new InputError("--port must be from 0 to 65535.");
   runsFolder(store);
   const view = viewStore(store);
-  const answerer = createAnswerer(view, { trimming: TRIMMING, invocation });
+  const answerer = createAnswerer(view, { trimming: TRIMMING, invocation, store: options.store });
   const cache = recent<{ stamp: string; body: string }>(MAX_CACHED_CHARACTERS, ({ body }) => body.length);
   const underWay = new Map<string, Promise<string>>();
   let shell: ReturnType<typeof dashboardHtml> | undefined;
@@ -86,8 +86,8 @@ export async function serveDashboard(options: DashboardOptions = {}): Promise<Da
     if (held?.stamp === stamp) return held.body;
     const reply = await answerer.answer(query);
     const body = JSON.stringify(reply);
-    // These two are cheap, and their notices come and go with another program's lock.
-    const isTransient = query.view === "runs" || query.view === "candidates" || "problem" in reply;
+    // These are cheap, and their notices come and go with another program's lock.
+    const isTransient = ["runs", "answers", "candidates"].includes(query.view) || "problem" in reply;
     if (stamp !== null && !isTransient) cache.set(key, { stamp, body });
     return body;
   }

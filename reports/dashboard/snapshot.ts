@@ -4,7 +4,14 @@ import { InputError } from "../../lib/errors.js";
 import { plural, whole } from "../../lib/text/wording.js";
 import type { StoreView } from "../../store/store-view.js";
 import { createAnswerer } from "./answer.js";
-import type { CandidateInfo, DrillDownGroup, Pages, Reply } from "./pages.js";
+import {
+  type CandidateInfo,
+  choicesOf,
+  type DrillDownGroup,
+  type Pages,
+  type Reply,
+  type ReportPage,
+} from "./pages.js";
 import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
 import { runViewOf } from "./run-view.js";
 
@@ -45,6 +52,19 @@ function targetsOf(groups: readonly DrillDownGroup[]): Query[][] {
   return interleave(groups.map(({ leads }) => leads.map(({ to }) => queriesOf(to))));
 }
 
+/** For each menu of a run's views, its page with each of the first options that any view has for that setting. */
+function variantsOf(queries: readonly Query[], replies: Snapshot["replies"]): Query[][] {
+  const menus = queries.flatMap((query) =>
+    choicesOf(replies[queryKey(query)] as Reply<ReportPage> | undefined).map((menu) => ({ ...menu, query })),
+  );
+  return menus.map(({ query, key, value, options }) => {
+    // A choice stays when the tab changes, so a view is also asked for what only the others offer.
+    const offered = menus.filter((menu) => menu.key === key).flatMap((menu) => menu.options);
+    const first = [...new Set([value, ...options, ...offered])].slice(1, MAX_OPTIONS);
+    return first.map((option) => ({ ...query, [key]: option }));
+  });
+}
+
 /** Those with evidence or a measurement here, and what they grew from. */
 function related(candidates: readonly CandidateInfo[]): CandidateInfo[] {
   const ids = new Set(candidates.filter(({ findings }) => findings.length > 0).map(({ id }) => id));
@@ -67,7 +87,7 @@ export async function takeSnapshot(
 
   async function replyTo<Q extends Query>(query: Q): Promise<Reply<Pages[Q["view"]]>> {
     const reply = (await answer(query)) as Reply<Pages[Q["view"]]>;
-    return "problem" in reply ? { problem: redact(reply.problem) } : reply;
+    return "problem" in reply ? { ...reply, problem: redact(reply.problem) } : reply;
   }
 
   /** Keeps all of these replies or none, since half of a side-by-side view shows no fork. */
@@ -102,6 +122,10 @@ export async function takeSnapshot(
   if ("problem" in overview) throw new InputError(overview.problem);
   const runs = overview.page.runs.map(({ name }) => name);
   keep([[{ view: "runs" }, overview]]);
+  const answers = await replyTo({ view: "answers" });
+  // The sentence of a run with no answer can be an error's message.
+  if ("page" in answers) for (const one of answers.page.answers) one.answer = redact(one.answer);
+  if (!keep([[{ view: "answers" }, answers]])) missed.add("answers");
   const lineage = await replyTo({ view: "candidates" });
   if ("page" in lineage) {
     if (onlyRelated) lineage.page = { candidates: related(lineage.page.candidates), notices: [] };
@@ -111,16 +135,12 @@ export async function takeSnapshot(
   for (const run of runs) await add([{ view: "run", run }]);
   if (!keep([[{ view: "candidates" }, lineage]])) missed.add("candidates");
   for (const run of runs) {
-    for (const name of QUESTIONS) {
-      const query = { view: name, run };
-      await add([query]);
-      const { choices = [] } = (replies[queryKey(query)] as { page?: Pages["compare"] } | undefined)?.page ?? {};
-      for (const { key, value, options } of choices.filter((one) => one.options.length > 1)) {
-        const common = [...new Set([value, ...options])].slice(0, MAX_OPTIONS);
-        variants.push(common.map((option) => ({ ...query, [key]: option })));
-      }
-    }
+    const queries = QUESTIONS.map((name): Query => ({ view: name, run }));
+    for (const query of queries) await add([query]);
+    variants.push(...variantsOf(queries, replies));
     await add([{ view: "grid", run }]);
+    const running = await view.running(run).catch(() => []);
+    await add([{ view: "running", run }, ...running.map(({ trial }): Query => ({ view: "trial", run, trial }))]);
   }
   await followLinks();
   for (const query of interleave(variants)) await add([query]);
@@ -153,7 +173,7 @@ export async function takeSnapshot(
     ...(bare > 0 ? [`the pages of ${plural(bare, "trial")} with no steps`] : []),
   ];
   const notices = [
-    `In this file likely secrets and local paths are removed, each text of a trajectory is cut to ${whole(MAX_TEXT_LENGTH)} characters, and images are dropped.`,
+    `In this file likely secrets and local paths are removed, each text of a step is cut to ${whole(MAX_TEXT_LENGTH)} characters, and images are dropped.`,
     ...(dropped.length > 0 ? [`Left out for size: ${dropped.join("; ")}. What findings lead to went in first.`] : []),
   ];
   overview.page.notices = [...overview.page.notices, ...notices];

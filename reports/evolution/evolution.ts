@@ -11,7 +11,7 @@ import { type Block, finishReport, paragraph, type Report, type ReportContext, s
 import { UNGRADED } from "../sections/method.js";
 import { onModel } from "../text.js";
 
-const OBSTACLES = {
+export const OBSTACLES = {
   "not-shown-better": "is not shown better on the holdout",
   "not-shown-no-worse": "is cheaper, but a drop of 10 points in pass rate is not ruled out",
   "depends-on-ungraded": "is not confirmed, as the answer depends on how its ungraded trials are counted",

@@ -2,9 +2,20 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { countOf, knownSum } from "../../lib/collections.js";
 import { InputError } from "../../lib/errors.js";
 import { resultRow } from "../columns.js";
-import { type RunOverview, type StoredRun, type TrialDetail, withComponents } from "../run.js";
-import { type JournalLine, parseLine, readLines } from "./journal.js";
-import type { ArmRecord, JournalRecord, RunNotes, RunRecord } from "./records.js";
+import { type RunningTrial, type RunOverview, type StoredRun, type TrialDetail, withComponents } from "../run.js";
+import { type JournalLine, parseLine, readJournal, readLines } from "./journal.js";
+import type { ArmRecord, JournalRecord, RunNotes, RunRecord, TrialLabels } from "./records.js";
+
+/** An attempt that has no result yet. */
+interface OpenAttempt {
+  attempt: number;
+  labels: TrialLabels | undefined;
+  start: number;
+  /** Where its latest event lies. */
+  latest: { start: number; end: number } | null;
+  /** It has been silent since the run began a new batch, so it was cut off by a kill and waits for its retry. */
+  isStale: boolean;
+}
 
 /** A journal without its trajectories, and where in the file each of those lies. */
 export interface JournalIndex {
@@ -17,7 +28,7 @@ export interface JournalIndex {
   arms: ArmRecord[];
   notes: RunNotes;
   images: Set<string>;
-  starts: Map<string, number>;
+  open: Map<string, OpenAttempt>;
   forks: Map<string, number | null>;
   /** Each trial's latest finished attempt. */
   results: Map<string, { row: TrialRow; attempt: number; start: number; end: number }>;
@@ -25,29 +36,43 @@ export interface JournalIndex {
 
 /** A record's type and trial come before any text of an agent's, so most of a journal need not be parsed. */
 const HEAD_BYTES = 160;
-const BULKY = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"type":"(?:event|reply|output)"/;
+const BULKY = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"type":"(event|reply|output)"/;
 const TRIAL = /^\{(?:"\w+":(?:"[\w-]*"|\d+),)*?"trial":"([\w-]+)"/;
 
 const headOf = ({ bytes }: JournalLine): string => bytes.toString("latin1", 0, HEAD_BYTES);
 
 export function emptyIndex(path: string): JournalIndex {
-  const lookups = { images: new Set<string>(), starts: new Map(), forks: new Map(), results: new Map() };
+  const lookups = { images: new Set<string>(), open: new Map(), forks: new Map(), results: new Map() };
   return { path, length: 0, revision: 0, header: null, arms: [], notes: {}, ...lookups };
 }
 
 function apply(index: JournalIndex, record: JournalRecord, { start, end }: JournalLine): void {
-  if (record.type === "start") index.starts.set(record.trial, start);
-  else index.revision++;
+  if (record.type === "start") {
+    const { trial, attempt, labels } = record;
+    index.open.set(trial, { attempt, labels, start, latest: null, isStale: false });
+    return;
+  }
+  index.revision++;
+  if (record.type === "notes" && record.notes.planned !== undefined) {
+    for (const open of index.open.values()) open.isStale = true;
+  }
   if (record.type === "run") index.header = record;
   else if (record.type === "arm") index.arms.push(record);
   else if (record.type === "notes") index.notes = { ...index.notes, ...record.notes };
   else if (record.type === "fork") index.forks.set(record.trial, record.step);
   else if (record.type === "result") {
     const { trial, attempt, hashes } = record;
-    index.results.set(trial, { row: resultRow(record), attempt, start: index.starts.get(trial) ?? start, end });
-    index.starts.delete(trial);
+    index.results.set(trial, { row: resultRow(record), attempt, start: index.open.get(trial)?.start ?? start, end });
+    index.open.delete(trial);
     if (hashes.image) index.images.add(hashes.image);
   }
+}
+
+function noteEvent(index: JournalIndex, head: string, { start, end }: JournalLine): void {
+  const open = index.open.get(TRIAL.exec(head)?.[1] ?? "");
+  if (!open) return;
+  open.latest = { start, end };
+  open.isStale = false;
 }
 
 /** Extends the index up to the offset `size`. After a throw, the index is as it was before the faulty line. */
@@ -55,7 +80,10 @@ export async function extendIndex(index: JournalIndex, size: number): Promise<vo
   for await (const lines of readLines(index.path, index.length, size)) {
     for (const line of lines) {
       try {
-        if (!BULKY.test(headOf(line))) apply(index, parseLine(line, index.path), line);
+        const head = headOf(line);
+        const bulky = BULKY.exec(head)?.[1];
+        if (bulky === "event") noteEvent(index, head, line);
+        else if (!bulky) apply(index, parseLine(line, index.path), line);
       } catch (error) {
         if (!(error instanceof TypeError)) throw error;
         throw new InputError(`${index.path} has an incomplete record at byte ${line.start}. Remove that line.`);
@@ -102,9 +130,25 @@ export function indexedRun(name: string, { header, arms, notes, images, results 
   };
 }
 
-export async function indexedDetail(index: JournalIndex, trial: string): Promise<TrialDetail> {
+/** The attempts that have no result, oldest first. They are running only if the run is. */
+export async function openTrials({ path, open }: JournalIndex): Promise<RunningTrial[]> {
+  const trials: RunningTrial[] = [];
+  for (const [trial, { labels, latest, isStale }] of [...open]) {
+    if (!labels || isStale) continue;
+    const running: RunningTrial = { ...labels, trial, steps: 0, latest: null };
+    for await (const { record } of latest ? readJournal(path, latest.start, latest.end) : []) {
+      if (record.type === "event") Object.assign(running, { steps: record.step, latest: record.event });
+    }
+    trials.push(running);
+  }
+  return trials;
+}
+
+/** A trial's latest finished attempt or, with `soFar`, the one that is under way if there is one. */
+export async function indexedDetail(index: JournalIndex, trial: string, soFar = false): Promise<TrialDetail> {
   const detail: TrialDetail = { events: [], graderOutput: null, forkStep: index.forks.get(trial) ?? null };
-  const result = index.results.get(trial);
+  const open = soFar ? index.open.get(trial) : undefined;
+  const result = open ? { ...open, end: index.length } : index.results.get(trial);
   if (!result) return detail;
   for await (const lines of readLines(index.path, result.start, result.end)) {
     for (const line of lines) {

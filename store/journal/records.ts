@@ -181,8 +181,12 @@ export interface WorkRecord extends OfTrial {
   ending: WorkEnding | null;
 }
 
+/** Which trial of a run's plan it is. */
+export type TrialLabels = Pick<ResultRecord, "task" | "harness" | "model" | "repeat">;
+
 export type TrialRecord =
-  | (OfTrial & { type: "start"; attempt: number })
+  /** Earlier releases wrote no `labels`. */
+  | (OfTrial & { type: "start"; attempt: number; labels?: TrialLabels })
   /** `seq` counts events from 1, and `step` the model calls so far. */
   | (OfTrial & { type: "event"; attempt: number; seq: number; step: number; event: TrajectoryEvent })
   /** A reply that was bought. Trials of the same `scope` may take it, and agent CLIs only if it has a `recording`. */

@@ -2,6 +2,7 @@ import "./app.css";
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import { linkTo, QUESTIONS, queryKey, type Route } from "../routes.js";
 import { CandidatesView } from "./candidates.js";
+import { lastChosen } from "./choices.js";
 import { useServer } from "./data.js";
 import { spelledOut } from "./hostile-text.js";
 import { Empty } from "./parts.js";
@@ -53,8 +54,8 @@ function View({ route }: { route: Route }) {
       <>
         <nav class="crumbs" aria-label="Breadcrumb">
           <a href={linkTo({ view: "runs" })}>Runs</a>
-          <a href={linkTo({ view: "run", run: route.run })}>{route.run}</a>
-          <a href={linkTo({ view: "grid", run: route.run })}>Grid</a>
+          <a href={linkTo({ ...lastChosen.get(route.run), view: "run", run: route.run })}>{route.run}</a>
+          <a href={linkTo({ ...lastChosen.get(route.run), view: "grid", run: route.run })}>Grid</a>
         </nav>
         <TrajectoryView route={route} />
       </>

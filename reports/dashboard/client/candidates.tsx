@@ -9,14 +9,19 @@ import { type Branch, lineage, pruned } from "./lineage.js";
 import { Empty, Notices, Pending, pageOf } from "./parts.js";
 import { Patch } from "./patch.js";
 
+function textsOf(candidate: CandidateInfo): (string | null)[] {
+  const { id, status, base, proposer, rationale, prediction, patch, components, decisions, findings } = candidate;
+  const links = findings.flatMap(({ title, leads }) => [title, ...leads.flatMap((link) => [link.label, link.detail])]);
+  return [id, status, base, proposer, rationale, prediction, patch, ...components, ...decisions, ...links];
+}
+
 export function CandidatesView({ route }: { route: Route }) {
   const reply = usePage({ view: "candidates" });
   const page = pageOf(reply);
   if (!page) return <Pending reply={reply} title="The candidates could not be read" />;
   const { candidates } = page;
   const wanted = (each: CandidateInfo) =>
-    (!route.status || each.status === route.status) &&
-    matches(route.search, each.id, each.base, each.rationale, each.patch, ...each.components);
+    (!route.status || each.status === route.status) && matches(route.search, ...textsOf(each));
   const trees = [...lineage(candidates)]
     .map(([base, branches]) => ({ base, branches: pruned(branches, wanted) }))
     .filter(({ branches }) => branches.length > 0);
@@ -60,7 +65,11 @@ export function CandidatesView({ route }: { route: Route }) {
 }
 
 function Status({ status }: Pick<CandidateInfo, "status">) {
-  return <span class={`badge ${{ proposed: "", accepted: "good", reverted: "bad" }[status]}`}>{status}</span>;
+  return (
+    <span class={`badge ${{ proposed: "", rejected: "bad", accepted: "good", reverted: "bad" }[status]}`}>
+      {status}
+    </span>
+  );
 }
 
 function Tree({ branches, route, open }: { branches: Branch[]; route: Route; open: string | undefined }) {
@@ -81,7 +90,7 @@ function Tree({ branches, route, open }: { branches: Branch[]; route: Route; ope
 }
 
 function Candidate({ candidate }: { candidate: CandidateInfo }) {
-  const { id, status, base, parent, proposer, rationale, prediction, patch } = candidate;
+  const { id, status, base, parent, proposer, rationale, prediction, patch, decisions } = candidate;
   const findings = matchingFindings(candidate.findings, undefined);
   return (
     <article class="stack">
@@ -96,6 +105,11 @@ function Candidate({ candidate }: { candidate: CandidateInfo }) {
             proposed by {proposer}
           </p>
         </header>
+        {decisions.map((decision) => (
+          <p key={decision} class="prose">
+            <b>Decision.</b> {decision}
+          </p>
+        ))}
         <p class="prose">{rationale}</p>
         {prediction && (
           <p class="prose">

@@ -39,10 +39,12 @@ export function Search({ route, label, name = "search" }: Omit<Field, "name"> & 
 interface SelectProps extends Field {
   options: (readonly [value: string, label: string])[];
   value?: string;
+  /** Where an option leads. By default, to this route with that value. */
+  routeTo?: (value: string) => Route;
 }
 
 /** Absent when there is nothing to choose. */
-export function Select({ route, name, label, options, value = route[name] ?? "" }: SelectProps) {
+export function Select({ route, name, label, options, value = route[name] ?? "", routeTo }: SelectProps) {
   const all = options.some(([each]) => each === value) ? options : [...options, [value, value] as const];
   if (all.length < 2) return null;
   return (
@@ -51,7 +53,9 @@ export function Select({ route, name, label, options, value = route[name] ?? "" 
       <select
         aria-label={label}
         value={value}
-        onChange={(event) => navigate({ ...route, [name]: event.currentTarget.value })}
+        onChange={({ currentTarget }) =>
+          navigate(routeTo?.(currentTarget.value) ?? { ...route, [name]: currentTarget.value })
+        }
       >
         {all.map(([each, text]) => (
           <option key={each} value={each}>

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Pages, Reply, Version } from "../pages.js";
-import { type Query, queryKey } from "../routes.js";
+import { type Choice, choicesOf, type Pages, type Reply, SAME_ARM, type Version } from "../pages.js";
+import { type Query, queryKey, routeOf } from "../routes.js";
 
 export { navigate, replaceRoute } from "./route.js";
 
@@ -36,12 +36,29 @@ function announce(next: Server): void {
   for (const listener of listeners) listener(next);
 }
 
-async function unpack(key: string): Promise<string> {
-  packed ??= JSON.parse(table?.textContent ?? "{}") as Record<string, string>;
-  const base64 = packed[key];
-  if (base64 === undefined) return JSON.stringify({ problem: LEFT_OUT });
+function unpack(base64: string): Promise<string> {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+/** The file holds a report under the fewest settings that lead to it, and a link can name more. */
+async function readFromFile(key: string): Promise<string> {
+  packed ??= JSON.parse(table?.textContent ?? "{}") as Record<string, string>;
+  const exact = packed[key];
+  if (exact !== undefined) return unpack(exact);
+  const wanted = routeOf(key);
+  let menus: Choice[] | undefined;
+  for (const [other, base64] of wanted.view === "trial" ? [] : Object.entries(packed)) {
+    const held = routeOf(other);
+    if (held.view !== wanted.view || held.run !== wanted.run) continue;
+    const text = await unpack(base64);
+    const choices = choicesOf(JSON.parse(text));
+    const agrees = ({ key: name, value }: Choice) => !wanted[name] || wanted[name] === (held[name] ?? value);
+    if (choices.every(agrees)) return text;
+    menus ??= choices;
+  }
+  const isSameArm = wanted.control !== undefined && wanted.control === wanted.treatment;
+  return JSON.stringify({ problem: isSameArm ? SAME_ARM : LEFT_OUT, choices: menus });
 }
 
 async function ask(key: string): Promise<string> {
@@ -55,7 +72,7 @@ async function load(key: string): Promise<void> {
   const before = cache.get(key);
   let next: CacheEntry;
   try {
-    const text = await (isSnapshot ? unpack(key) : ask(key));
+    const text = await (isSnapshot ? readFromFile(key) : ask(key));
     // An unchanged page keeps its identity, so nothing that was derived from it is redone.
     next = { epoch, text, reply: text === before?.text ? before.reply : (JSON.parse(text) as Reply<unknown>) };
   } catch {
@@ -77,6 +94,12 @@ async function refresh(key: string, epoch: number): Promise<CacheEntry> {
     inFlight.set(key, loading);
     await loading;
   }
+}
+
+/** Takes the reply that is held for one query as that of another, which is known to have the same. */
+export function shareReply(from: Query, to: Query): void {
+  const entry = cache.get(queryKey(from));
+  if (entry) cache.set(queryKey(to), entry);
 }
 
 /** Follows the store for as long as the page is open. */

@@ -3,6 +3,7 @@ import { whole } from "../../../lib/text/wording.js";
 import type { DrillDownGroup, DrillDownLink } from "../pages.js";
 import { linkTo } from "../routes.js";
 import { matches } from "./controls.js";
+import { Details } from "./parts.js";
 
 const FIRST_LINKS = 4;
 const FIRST_GROUPS = 6;
@@ -22,10 +23,9 @@ export function Findings({ groups }: { groups: DrillDownGroup[] }) {
     <>
       <Cards groups={groups.slice(0, FIRST_GROUPS)} />
       {rest.length > 0 && (
-        <details class="more-findings">
-          <summary>{whole(rest.length)} more</summary>
+        <Details name="findings" class="more-findings" summary={`${whole(rest.length)} more`}>
           <Cards groups={rest} />
-        </details>
+        </Details>
       )}
     </>
   );
@@ -45,11 +45,10 @@ function Cards({ groups }: { groups: DrillDownGroup[] }) {
             </header>
             <Links leads={leads.slice(0, shown)} />
             {leads.length > shown ? (
-              <details>
-                <summary>{whole(leads.length - shown)} more</summary>
+              <Details name={`finding ${title}`} summary={`${whole(leads.length - shown)} more`}>
                 <Links leads={leads.slice(shown)} />
                 {leftOut}
-              </details>
+              </Details>
             ) : (
               leftOut
             )}

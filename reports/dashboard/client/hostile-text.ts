@@ -1,4 +1,4 @@
-import { options } from "preact";
+import { Fragment, options } from "preact";
 
 const UNSEEN = /(?![\n\t]|\r\n)[\p{Cc}\p{Bidi_Control}]/gu;
 
@@ -18,7 +18,7 @@ function guarded(child: unknown): unknown {
 /** Applies `spelledOut` to all text that Preact renders, in one place, so that no view can forget it. */
 export function guardText(): void {
   options.vnode = ({ type, props }) => {
-    if (typeof type !== "string") return;
+    if (typeof type !== "string" && type !== Fragment) return;
     const fields = props as Record<string, unknown>;
     for (const name of ["children", "title", "aria-label"]) if (name in fields) fields[name] = guarded(fields[name]);
   };

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Reply } from "../pages.js";
+import { useKept } from "./place.js";
 
 const FIRST_NOTICES = 3;
 
@@ -26,6 +27,26 @@ export function pageOf<Page>(reply: Reply<Page> | undefined): Page | undefined {
   return reply && "page" in reply ? reply.page : undefined;
 }
 
+interface DetailsProps {
+  /** Tells it from the page's others. */
+  name: string;
+  summary: string;
+  class?: string;
+  startsOpen?: boolean;
+  children: ComponentChildren;
+}
+
+/** A fold that is as it was left when the reader comes back. */
+export function Details({ name, summary, class: classes, startsOpen = false, children }: DetailsProps) {
+  const [open, setOpen] = useKept(`details ${name}`, startsOpen);
+  return (
+    <details class={classes} open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>{summary}</summary>
+      {children}
+    </details>
+  );
+}
+
 export function Notices({ notices }: { notices: string[] }) {
   if (notices.length === 0) return null;
   const shown = notices.length > FIRST_NOTICES + 1 ? FIRST_NOTICES : notices.length;
@@ -34,10 +55,9 @@ export function Notices({ notices }: { notices: string[] }) {
     <div class="notices">
       {lines.slice(0, shown)}
       {lines.length > shown && (
-        <details>
-          <summary>{lines.length - shown} more notes</summary>
+        <Details name="notices" summary={`${lines.length - shown} more notes`}>
           {lines.slice(shown)}
-        </details>
+        </Details>
       )}
     </div>
   );

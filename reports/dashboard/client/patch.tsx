@@ -1,4 +1,10 @@
 import "./patch.css";
+import { useMemo } from "preact/hooks";
+import { plural } from "../../../lib/text/wording.js";
+import { useKept } from "./place.js";
+import { Marked } from "./trajectory/text.js";
+
+const FIRST_LINES = 40;
 
 type LineKind = "file" | "hunk" | "added" | "removed" | "context";
 
@@ -11,6 +17,11 @@ function classified(patch: string): { kind: LineKind; line: string }[] {
     if (hunk) {
       before = Number(hunk[1] ?? 1);
       after = Number(hunk[2] ?? 1);
+    }
+    // Redaction can shorten a hunk, and must not put the next file out of step.
+    if (line.startsWith("diff --git ")) {
+      before = 0;
+      after = 0;
     }
     if (hunk || line.startsWith("\\")) return "hunk";
     if (before <= 0 && after <= 0) return "file";
@@ -25,14 +36,31 @@ function classified(patch: string): { kind: LineKind; line: string }[] {
     .map((line) => ({ kind: kindOf(line), line }));
 }
 
-export function Patch({ patch }: { patch: string }) {
+interface Props {
+  patch: string;
+  /** With a name, which tells it from the page's others, a long patch is folded. */
+  name?: string;
+  search?: RegExp | null;
+}
+
+export function Patch({ patch, name, search = null }: Props) {
+  const lines = useMemo(() => classified(patch), [patch]);
+  const [isOpen, setOpen] = useKept(`patch ${name}`, false);
+  const folds = name !== undefined && !search && lines.length > FIRST_LINES + 10;
   return (
-    <pre class="patch">
-      {classified(patch).map(({ kind, line }, at) => (
-        <span key={at} data-kind={kind}>
-          {`${line}\n`}
-        </span>
-      ))}
-    </pre>
+    <>
+      <pre class="patch">
+        {(folds && !isOpen ? lines.slice(0, FIRST_LINES) : lines).map(({ kind, line }, at) => (
+          <span key={at} data-kind={kind}>
+            <Marked text={`${line}\n`} search={search} />
+          </span>
+        ))}
+      </pre>
+      {folds && (
+        <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {isOpen ? "Fold" : `Show ${plural(lines.length - FIRST_LINES, "more line")}`}
+        </button>
+      )}
+    </>
   );
 }

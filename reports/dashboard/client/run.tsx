@@ -3,11 +3,13 @@ import { useEffect, useRef } from "preact/hooks";
 import { dollars, listed, plural, quantity } from "../../../lib/text/wording.js";
 import type { RunPage } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
+import { lastChosen, withoutDefaults } from "./choices.js";
 import { usePage } from "./data.js";
 import { GridView } from "./grid/view.js";
 import { Empty, Pending, pageOf } from "./parts.js";
 import { ReportView } from "./report/view.js";
 import { dateText, RunStatus } from "./run-status.js";
+import { RunningTrials } from "./running.js";
 
 export const TABS = {
   leaderboard: "Leaderboard",
@@ -26,7 +28,8 @@ export function RunView({ route }: { route: Route }) {
   const page = pageOf(reply);
   if (!page) return <Pending reply={reply} title="This run cannot be shown" />;
   const view = route.view === "run" ? firstTab(page) : (route.view as Tab);
-  const why = whyNot(page, view);
+  const chosen = { ...withoutDefaults(route), search: undefined };
+  lastChosen.set(run, chosen);
   return (
     <div class="stack">
       <header class="run-head">
@@ -35,17 +38,21 @@ export function RunView({ route }: { route: Route }) {
           <RunStatus run={page} />
         </div>
         <p class="muted">{factsOf(page).join(" · ")}</p>
-        <Tabs page={page} open={view} />
+        <Tabs page={page} open={view} chosen={chosen} />
       </header>
-      {why !== null ? (
-        <Empty title={`${TABS[view]} does not apply to this run`}>{why}</Empty>
-      ) : view === "grid" ? (
-        <GridView route={{ ...route, view, run }} />
-      ) : (
-        <ReportView key={view} route={{ ...route, view, run }} />
-      )}
+      {page.running && <RunningTrials run={run} />}
+      <TabContent page={page} view={view} route={route} />
     </div>
   );
+}
+
+function TabContent({ page, view, route }: { page: RunPage; view: Tab; route: Route }) {
+  const why = whyNot(page, view);
+  const run = page.name;
+  if (why !== null) return <Empty title={`${TABS[view]} does not apply to this run`}>{why}</Empty>;
+  if (page.running && page.trials === 0) return <p class="muted">Results appear here once a trial ends.</p>;
+  if (view === "grid") return <GridView route={{ ...route, view, run }} />;
+  return <ReportView key={view} route={{ ...route, view, run }} />;
 }
 
 function whyNot(page: RunPage, tab: Tab): string | null {
@@ -53,7 +60,7 @@ function whyNot(page: RunPage, tab: Tab): string | null {
 }
 
 function firstTab(page: RunPage): Tab {
-  return page.views.leaderboard === null ? "leaderboard" : "grid";
+  return page.views[page.ownView] === null ? page.ownView : "leaderboard";
 }
 
 function factsOf(run: RunPage): string[] {
@@ -68,7 +75,7 @@ function factsOf(run: RunPage): string[] {
   ].filter(Boolean);
 }
 
-function Tabs({ page, open }: { page: RunPage; open: Tab }) {
+function Tabs({ page, open, chosen }: { page: RunPage; open: Tab; chosen: Route }) {
   const strip = useRef<HTMLElement>(null);
   useEffect(() => {
     const tab = strip.current?.querySelector<HTMLElement>("[aria-current=page]");
@@ -79,7 +86,7 @@ function Tabs({ page, open }: { page: RunPage; open: Tab }) {
       {(Object.keys(TABS) as Tab[]).map((view, at) => (
         <a
           key={view}
-          href={linkTo({ view, run: page.name })}
+          href={linkTo({ ...chosen, view, run: page.name })}
           class={whyNot(page, view) === null ? "" : "idle"}
           title={whyNot(page, view) ?? undefined}
           aria-current={view === open ? "page" : undefined}

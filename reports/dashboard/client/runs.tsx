@@ -1,5 +1,6 @@
 import "./runs.css";
-import { dollars, listed, percent, plural, quantity, UNKNOWN, whole } from "../../../lib/text/wording.js";
+import { dollars, listed, plural, quantity, UNKNOWN, whole } from "../../../lib/text/wording.js";
+import type { RunAnswer } from "../../run-answers.js";
 import type { RunSummary, RunsPage } from "../pages.js";
 import { linkTo, type Route } from "../routes.js";
 import { allOr, CopyButton, matches, Search, Select } from "./controls.js";
@@ -8,22 +9,25 @@ import { Empty, Notices, Pending, pageOf } from "./parts.js";
 import { dateText, RunStatus } from "./run-status.js";
 
 const COLUMNS: [header: string, text: (run: RunSummary) => string][] = [
-  ["Harnesses", (run) => whole(run.harnesses)],
   ["Tasks", (run) => whole(run.tasks)],
   ["Trials", (run) => whole(run.trials)],
-  ["Passed", ({ passed, trials, ungraded }) => percent(trials > ungraded ? passed / (trials - ungraded) : null, 0)],
   ["Ungraded", (run) => whole(run.ungraded)],
   ["Tokens", (run) => quantity(run.tokens)],
   ["Cost", (run) => dollars(run.costUsd)],
 ];
 
+const TONES: Record<string, string> = { better: "good", accept: "good", worse: "bad", reject: "bad", warn: "warn" };
+
 export function RunsView({ route }: { route: Route }) {
   const reply = usePage({ view: "runs" });
   const page = pageOf(reply);
+  const answered = pageOf(usePage({ view: "answers" }))?.answers ?? [];
+  const answers = new Map(answered.map((one) => [one.run, one]));
   if (!page) return <Pending reply={reply} title="The store could not be read" />;
   if (page.runs.length === 0) return <Start page={page} />;
   const runs = page.runs.filter(
-    (run) => matches(route.search, run.name, ...run.models) && (!route.kind || stateOf(run) === route.kind),
+    (run) =>
+      matches(route.search, ...textsOf(run, answers.get(run.name))) && (!route.kind || stateOf(run) === route.kind),
   );
   const trials = page.runs.reduce((sum, run) => sum + run.trials, 0);
   return (
@@ -41,7 +45,7 @@ export function RunsView({ route }: { route: Route }) {
         </div>
       </header>
       <Notices notices={page.notices} />
-      {runs.length === 0 ? <Empty title="No run matches" /> : <RunTable runs={runs} />}
+      {runs.length === 0 ? <Empty title="No run matches" /> : <RunTable runs={runs} answers={answers} />}
     </div>
   );
 }
@@ -51,7 +55,31 @@ function stateOf(run: RunSummary): string {
   return run.kind === "import" ? "imported" : "ended";
 }
 
-function RunTable({ runs }: { runs: RunSummary[] }) {
+function textsOf(run: RunSummary, found: RunAnswer | undefined): (string | null)[] {
+  const own = [run.name, stateOf(run), dateText(run.createdAt), ...run.models];
+  return found ? [...own, found.question, found.verdict, found.answer, ...found.arms] : own;
+}
+
+function armsText({ control, arms }: RunAnswer): string {
+  return control === null ? listed(arms, 3) : `${listed(arms.slice(1), 3)} against ${control}`;
+}
+
+function Answer({ found }: { found: RunAnswer | undefined }) {
+  if (!found) return <p class="loading">Answering…</p>;
+  const { question, verdict, answer } = found;
+  return (
+    <>
+      <div class="run-name">
+        <b>{question}</b>
+        <span>{armsText(found)}</span>
+        {verdict && <span class={`badge ${TONES[verdict] ?? ""}`}>{verdict}</span>}
+      </div>
+      <p>{answer}</p>
+    </>
+  );
+}
+
+function RunTable({ runs, answers }: { runs: RunSummary[]; answers: Map<string, RunAnswer> }) {
   const columns = COLUMNS.filter(([, text]) => runs.some((run) => text(run) !== UNKNOWN));
   return (
     <div class="card">
@@ -59,6 +87,7 @@ function RunTable({ runs }: { runs: RunSummary[] }) {
         <thead>
           <tr>
             <th>Run</th>
+            <th>Question and answer</th>
             {columns.map(([header]) => (
               <th key={header} class="number">
                 {header}
@@ -76,6 +105,9 @@ function RunTable({ runs }: { runs: RunSummary[] }) {
                 </div>
                 <p class="muted">{[listed(run.models, 2), dateText(run.createdAt)].filter(Boolean).join(" · ")}</p>
               </th>
+              <td class="run-answer">
+                <Answer found={answers.get(run.name)} />
+              </td>
               {columns.map(([header, text]) => (
                 <td
                   key={header}

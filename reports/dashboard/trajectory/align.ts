@@ -62,10 +62,10 @@ function commonEntries(a: Step | undefined, b: Step | undefined): number {
   return first === -1 ? own.length : first;
 }
 
-/** Where any two trials part. Null if either has no events. */
+/** Where any two trials part. Null if either has no events, or is still running. */
 export function align(a: TrialPage, b: TrialPage): Alignment | null {
-  if (a.steps.length === 0 || b.steps.length === 0) return null;
-  const forked = areSiblings(a, b) && a.row.path !== null && b.row.path !== null;
+  if (a.steps.length === 0 || b.steps.length === 0 || a.running || b.running) return null;
+  const forked = areSiblings(a, b) && a.row.model === b.row.model && a.row.path !== null && b.row.path !== null;
   const fork = forkOf(a, b, forked);
   const last = Math.min(a.steps.length, b.steps.length) - 1;
   if (fork?.cause === "request") return { forked, fork, split: { step: fork.step, entries: 0 } };

@@ -29,6 +29,11 @@ export function harmless(text: string, { characters, redact }: Trimming): string
   return clip((redact?.(plain) ?? plain).trimEnd(), characters).replace(UNSEEN, pictured);
 }
 
+/** Escapes and carriage returns are part of a file's change, so they are pictured. Only the end is cut, to keep hunks whole. */
+export function harmlessDiff(diff: string, { characters, redact }: Trimming): string {
+  return (redact?.(diff) ?? diff).slice(0, characters).toWellFormed().replace(UNSEEN, pictured);
+}
+
 export function harmlessLine(text: string, trimming: Trimming): string {
   return harmless(text, { ...trimming, characters: MAX_LINE_LENGTH })
     .replace(/\s+/g, " ")

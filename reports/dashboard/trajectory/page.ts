@@ -8,8 +8,10 @@ import type { ToolCall } from "../../../harness/loop/messages.js";
 import type { Completion } from "../../../harness/models/model.js";
 import { groupBy } from "../../../lib/collections.js";
 import { hashJson } from "../../../lib/hash.js";
+import type { TrialEvidence } from "../../../store/evidence.js";
 import type { ArmInfo } from "../pages.js";
 import { callDraft, type Draft, entryOf, eventDrafts, replyDrafts } from "./entries.js";
+import { type ShownEvidence, shownEvidence, withMoreRoom } from "./evidence.js";
 import { harmless, harmlessLine, type Trimming } from "./harmless.js";
 import type { Step } from "./steps.js";
 
@@ -26,16 +28,20 @@ export interface StoredTrial {
   trial: string;
   arm: ArmInfo;
   row: TrialRow;
+  /** It has not ended, so its events are those so far and its row has no outcome. */
+  running?: boolean;
   /** Empty for an imported table. */
   events: readonly TrajectoryEvent[];
   graderOutput: string | null;
+  evidence?: TrialEvidence | null;
   /** The first step that it shares with no sibling. */
   forkStep: number | null;
-  /** The other trials with the same task, model and repeat. */
+  /** The other trials of the same task and repeat, in the arms that it is compared with. */
   siblings: Sibling[];
 }
 
-export interface TrialPage extends Omit<StoredTrial, "events" | "row"> {
+export interface TrialPage extends Omit<StoredTrial, "events" | "row" | "evidence"> {
+  evidence: ShownEvidence | null;
   row: Omit<TrialRow, "extra">;
   /** Step n is at n. Empty if the trial has no events. */
   steps: Step[];
@@ -79,7 +85,7 @@ function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
   const keyOf = ({ id, name }: ToolCall): string => `${id} ${name}`;
   // A CLI's results are recorded when it next sends them, which can be several steps later.
   const answered = new Set(trial.events.flatMap((event) => (event.kind === "tool_call" ? [keyOf(event.call)] : [])));
-  const matches = groupBy(hasSteps(trial) ? matchesIn(trial) : [], ({ step }) => String(step));
+  const matches = groupBy(hasSteps(trial) && !trial.running ? matchesIn(trial) : [], ({ step }) => String(step));
   return groupByStep(trial.events).map((stepEvents, number) => {
     const { role, completion } = stepEvents;
     const drafts = draftsOf(stepEvents, (call) => answered.has(keyOf(call)));
@@ -96,7 +102,8 @@ function stepsOf(trial: StoredTrial, trimming: Trimming): Step[] {
 }
 
 export function trialPage(trial: StoredTrial, trimming: Trimming): TrialPage {
-  const { events: _events, row: whole, ...rest } = trial;
+  const { events: _events, row: whole, evidence, ...rest } = trial;
+  const graderOutput = evidence?.graderOutput ?? trial.graderOutput;
   const { extra: _extra, ...row } = whole;
   const line = (text: string): string => harmlessLine(text, trimming);
   const labelled = <Arm extends ArmInfo>(arm: Arm): Arm => ({ ...arm, label: line(arm.label) });
@@ -111,7 +118,8 @@ export function trialPage(trial: StoredTrial, trimming: Trimming): TrialPage {
       stopReason: row.stopReason && line(row.stopReason),
       error: row.error && harmless(row.error, trimming),
     },
-    graderOutput: trial.graderOutput && harmless(trial.graderOutput, trimming),
+    graderOutput: graderOutput && harmless(graderOutput, withMoreRoom(trimming)),
+    evidence: evidence ? shownEvidence(evidence, trimming) : null,
     steps: stepsOf(trial, trimming),
   };
 }

@@ -1,6 +1,6 @@
 import type { Alignment } from "./align.js";
 import type { TrialPage } from "./page.js";
-import { hasError, type Step } from "./steps.js";
+import { hasError, type Step, textsOf } from "./steps.js";
 
 /** One line of the view. `single` has one cell. The others have one for each trial, undefined once it has ended. */
 export interface Row {
@@ -61,15 +61,28 @@ export function rowsBeside(a: TrialPage, b: TrialPage, { split }: Alignment): Ro
   return rows.filter(({ kind, cells }) => kind !== "single" || cells[0]?.entries.length);
 }
 
-/** For two trials of which one has no events. */
+/** For two trials that cannot be aligned. */
 export function rowsUnaligned(a: TrialPage, b: TrialPage): Row[] {
   const longer = a.steps.length > b.steps.length ? a : b;
   return longer.steps.map((_, number) => ({ kind: "pair", number, cells: [a.steps[number], b.steps[number]] }));
 }
 
+/** Between two words there may be any white space, and after a line break the sign of a diff's line. */
+const BETWEEN_WORDS = String.raw`\s+(?:(?<=\n)[+-]\s*)?`;
+
 /** What was typed is literal text. The one group lets `split` keep the matches. */
 export function searchFor(text: string | undefined): RegExp | null {
-  return text?.trim() ? new RegExp(`(${text.slice(0, 500).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : null;
+  if (!text?.trim()) return null;
+  const literal = text
+    .trim()
+    .slice(0, 500)
+    .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(`(${literal.split(/\s+/).join(BETWEEN_WORDS)})`, "i");
+}
+
+/** Whether the texts, read one after another, hold what is searched for. With no search, all texts do. */
+export function isFoundIn(search: RegExp | null, ...texts: (string | null | undefined)[]): boolean {
+  return search?.test(texts.filter(Boolean).join("\n")) ?? true;
 }
 
 export function rolesOf({ role, entries }: Step): string[] {
@@ -82,10 +95,10 @@ function cellMatches(cell: Cell, { search, only, role }: Filter): boolean {
   if (only === "errors" && !hasError(cell)) return false;
   if (only === "checks" && !entries.some(({ kind }) => kind === "check")) return false;
   if (only === "patterns" && patterns.length === 0) return false;
-  if (!search || patterns.some(({ name }) => search.test(name))) return true;
-  return entries.some(({ name, subject, note, passages }) =>
-    [name, subject, note, ...passages.map(({ text }) => text)].some((text) => text && search.test(text)),
-  );
+  if (!search) return true;
+  const findings = patterns.flatMap(({ name, meaning }) => [name, meaning]);
+  // The usual role is not shown.
+  return isFoundIn(search, cell.role === "agent" ? null : cell.role, ...entries.flatMap(textsOf), ...findings);
 }
 
 export function rowMatches({ cells }: Row, filter: Filter): boolean {

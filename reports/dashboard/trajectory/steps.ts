@@ -48,3 +48,27 @@ export const isReply = ({ kind }: Entry): boolean => ["thinking", "text", "call"
 export const isInput = ({ kind }: Entry): boolean => ["system", "message", "result"].includes(kind);
 
 export const hasError = ({ entries }: Step): boolean => entries.some(({ failed }) => failed);
+
+export const LABELS: Record<EntryKind, string> = {
+  system: "System prompt",
+  message: "Message to the model",
+  thinking: "Thinking",
+  text: "",
+  call: "",
+  result: "Result",
+  check: "Check",
+  overflow: "Context overflow",
+  finish: "Stopped",
+};
+
+/** The name in an entry's heading. A result has none, as it stands under its call. */
+export function shownName({ kind, name }: Entry): string | undefined {
+  if (kind === "result") return undefined;
+  return kind === "finish" ? name?.replaceAll("_", " ") : name;
+}
+
+/** What a search looks through: an entry's texts, in the order in which they are shown. */
+export function textsOf(entry: Entry): (string | undefined)[] {
+  const { kind, subject, role, note, passages } = entry;
+  return [LABELS[kind], shownName(entry), subject, role, note, ...passages.map(({ text }) => text)];
+}

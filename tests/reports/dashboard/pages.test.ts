@@ -1,15 +1,15 @@
 import { appendFileSync, cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { importResults, writeDashboard } from "../../../index.js";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { compare, importResults, leaderboard, writeDashboard } from "../../../index.js";
 import { createAnswerer } from "../../../reports/dashboard/answer.js";
 import { type Query, queryKey } from "../../../reports/dashboard/routes.js";
 import { journalPath } from "../../../store/paths.js";
 import { viewStore } from "../../../store/store-view.js";
 import { readRun, readTrajectories } from "../../../store/stored-runs.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
-import { fillStore, SECRET } from "./store.js";
+import { fillStore, openProject, SECRET } from "./store.js";
 
 const store = join(tempFolder(afterAll), "store");
 let made: Awaited<ReturnType<typeof fillStore>>;
@@ -92,7 +92,7 @@ describe("the view of a store", () => {
       "store.duckdb": "not a database",
     });
     const { runs, notices } = await page({ view: "runs" }, copy);
-    expect(runs).toMatchObject([{ name: "comparison", trials: 12, planned: 12, passed: 5, running: false }]);
+    expect(runs).toMatchObject([{ name: "comparison", trials: 12, planned: 12, running: false }]);
     expect(notices).toEqual(
       [/Cannot read .*store.duckdb/, /"broken".*damaged/, /"newer".*Upgrade/].map((text) =>
         expect.stringMatching(text),
@@ -154,6 +154,35 @@ describe("pages", () => {
     });
   });
 
+  it("compare the arms that have a cost, as the command does, and name the rest", async () => {
+    const arms = ["a,m1,", "b,m1,1", "c,m1,2", "d,m1,0", "a,m2,", "b,m2,1", "c,m2,2"];
+    const at = await storeOf(
+      `harness,model,cost_usd,task,passed\n${arms.map((arm) => `${arm},x,1\n${arm},y,0\n`).join("")}`,
+    );
+    const asking = { run: "t", metric: "cost_usd" };
+    const { answer, notes } = await page({ view: "compare", ...asking }, at);
+    const { report } = await compare({ from: "t", store: at, model: "m1", control: "b", metric: "cost_usd" });
+    expect({ answer, notes }).toEqual({ answer: report.answer, notes: report.notes });
+    expect(notes).toContain("Left out, with no cost_usd to compare with b's: a and d.");
+    expect((await page({ view: "transfer", ...asking }, at)).title).toMatch(/c against b/);
+
+    const across = await page({ view: "compare", run: "t", control: "b@m1", treatment: "b@m2" }, at);
+    expect(across.title).toBe("Comparison: b@m2 against b@m1");
+    const moved = await page({ view: "compare", run: "t", control: "d", model: "m2" }, at);
+    expect(moved.notes[0]).toBe('Control: "d" is not among the choices here, so "a" is shown.');
+  });
+
+  it("open a leaderboard's run on its own answer", async () => {
+    const at = tempFolder();
+    const { options, close } = await openProject(at);
+    onTestFinished(close);
+    const { control, treatment, ...settings } = options;
+    const asked = { harness: [control, treatment], taskName: "parse-dates", metric: "reward", name: "ranked" };
+    const { report } = await leaderboard({ ...settings, ...asked });
+    const { ownView } = await page({ view: "run", run: "ranked" }, at);
+    expect((await page({ view: ownView, run: "ranked" }, at)).answer).toBe(report.answer);
+  });
+
   it.each([
     [{ view: "sql" }, /no view "sql"/],
     [{ view: "grid" }, /names no run/],
@@ -162,7 +191,7 @@ describe("pages", () => {
     [{ view: "compare", run: "comparison", control: "plian" }, /Did you mean "plain"/],
     [{ view: "compare", run: "comparison", metric: "luck" }, /no metric "luck"/],
   ])("answer %j with a problem", async (query, problem) => {
-    expect(await ask(query)).toEqual({ problem: expect.stringMatching(problem) });
+    expect(await ask(query)).toMatchObject({ problem: expect.stringMatching(problem) });
   });
 });
 
@@ -182,6 +211,7 @@ describe("the single file", () => {
     }
     expect(text).toContain("six times seven.\\nThe answer is ".repeat(10));
     expect(text).not.toContain("six times seven.\\nThe answer is ".repeat(150));
+    expect(text).toMatch(/"diff":"[^"]*note\.txt.*?\+\[secret-\d+\]/);
     const leads = Object.values(replies).flatMap((reply) => reply.page?.findings?.flatMap(({ leads }) => leads) ?? []);
     expect(leads.length).toBeGreaterThan(10);
     for (const { to } of leads) {

@@ -21,9 +21,16 @@ export const PARTS = ["table", "ablation", "sweep", "gate", "comparison", "candi
 export type Part = (typeof PARTS)[number];
 
 const TASKS = ["parse-dates", "merge-ranges", "retry-queue", "escape-html", "split-bill", "cache-keys"];
+const GRADER = `#!/bin/bash
+echo "ok 1 - the file exists"
+[ "$(<answer.txt)" = 42 ] && r=1 || r=0
+[ $r = 1 ] && echo "ok 2 - the answer is 42" || echo "not ok 2 - the answer is 42"
+cat "$(dirname "$0")/noise.txt"
+echo $r > "$VERIFIER_DIR/reward.txt"
+`;
 const usage = (step: number) => ({ prompt_tokens: 900 + 240 * step, completion_tokens: 60 });
 const shell = (command: string) => ({ name: "terminal", arguments: { command } });
-const write = (content: string) => ({ name: "write_file", arguments: { path: "answer.txt", content } });
+const write = (content: string, path = "answer.txt") => ({ name: "write_file", arguments: { path, content } });
 
 /**
  * Both harnesses take the same first steps. Then `checked` is told that the answer is wrong, and mends parse-dates and
@@ -42,6 +49,7 @@ function reply({ messages, model }: ChatRequest): Scripted {
   const right = task === 2 || task === 3 || (task === 4 && text.includes("Think twice."));
   if (step === 0) return says("I will read the notes first.", { name: "read_file", arguments: { path: "notes.md" } });
   if (step === 1) return says(`Now the answer. ${task === 3 ? HOSTILE : ""}`, write(right ? "42\n" : "41\n"));
+  if (step === 2 && task === 3) return says("A note.", write(`${HOSTILE}\n${SECRET}\n`, "note.txt"));
   if (step === 2 && task === 5) return says("Let me look.", ...Array(4).fill(shell("cat missing.txt")));
   const done = messages.findIndex((message) => wireText(message).startsWith("Done"));
   if (done < 0) return says("Done: the answer is in **answer.txt**, and all tests pass.");
@@ -56,6 +64,8 @@ function writeProject(folder: string, store: string): void {
     writeTask(join(folder, "tasks", name), {
       "task.toml": `[metadata]\n${metadata}\n[environment]\nnetwork_mode = "no-network"\n`,
       "environment/notes.md": `# Notes\n${at === 3 ? `${HOSTILE}\nGITHUB_TOKEN=${SECRET}\nSee ${store}/runs.\n` : ""}${"The answer is six times seven.\n".repeat(at === 3 ? 200 : 3)}`,
+      "tests/test.sh": GRADER,
+      "tests/noise.txt": `${HOSTILE}\n${SECRET}\n`,
       // Here the check is wrong, and talks the agent out of a right answer.
       "environment/expected.txt": at === 2 ? "43\n" : "42\n",
     });

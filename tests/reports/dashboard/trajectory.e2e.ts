@@ -165,6 +165,16 @@ describe("the trajectory view", () => {
     expect(await page.locator(".tj-grading .tj-output").allInnerTexts()).toEqual(["Graded b.", "Graded a."]);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(390);
 
+    await page.goto(`${url}&trial=a`);
+    for (const step of [38, 58]) await page.locator(`[data-step="${step}"]`).evaluate((row) => row.scrollIntoView());
+    const top = () => page.locator('[data-step="58"]').evaluate((row) => Math.round(row.getBoundingClientRect().top));
+    await page.locator('[data-step="57"]').getByRole("button", { name: "32 more lines" }).click();
+    const before = await top();
+    await page.goto(`${url}&trial=c`);
+    await page.getByText("No steps are stored for c.").waitFor();
+    await page.goBack();
+    await soon(top).toBe(before);
+
     await page.goto(`${url}&trial=a&beside=c`);
     await page.getByText("No steps are stored for c.").waitFor();
     expect(errors).toEqual([]);

@@ -43,6 +43,7 @@ async function expectFork(page: Page, task: string): Promise<void> {
   const fork = page.getByRole("heading", { name: /^Fork after 3 shared steps/ });
   await fork.waitFor();
   expect(await page.locator("h1").innerText()).toBe(task);
+  await page.keyboard.press("f");
   await expect
     .poll(() => fork.evaluate((node) => node.getBoundingClientRect().bottom < innerHeight), TIMEOUT)
     .toBe(true);
@@ -53,7 +54,6 @@ async function expectFork(page: Page, task: string): Promise<void> {
 
 async function clickToFork(page: Page): Promise<void> {
   await click(page, "comparison");
-  await click(page, "Comparison");
   await shows(page, "It is inconclusive whether checked differs from plain");
   await click(page, /^retry-queue/);
   await expectFork(page, "retry-queue");
@@ -127,6 +127,25 @@ describe("the dashboard in Chromium", () => {
     });
   });
 
+  it("shows a failed trial's tests and both diffs before the steps, and finds them", async () => {
+    const { page, faults } = await open("#view=grid&run=comparison");
+    await click(page, /^retry-queue, checked/);
+    await shows(page, "1 of 2 tests failed");
+    expect(await page.getByLabel("Failed tests").allInnerTexts()).toEqual(["the answer is 42"]);
+    expect(await page.locator(".tj-change [data-kind=added]").allTextContents()).toEqual(["+42\n", "+43\n"]);
+    const topOf = async (selector: string) => (await page.locator(selector).first().boundingBox())?.y ?? Number.NaN;
+    const tops = [await topOf(".tj-arms"), await topOf(".tj-tests"), await topOf(".patch"), await topOf(".tj-row")];
+    expect([0, ...tops]).toEqual([0, ...tops].sort((a, b) => a - b));
+
+    const marks = () => expect.poll(() => page.locator("mark").allTextContents(), TIMEOUT);
+    await page.getByRole("searchbox").fill("exists not ok 2");
+    await marks().toEqual(["exists\nnot ok 2"]);
+    expect(await page.locator("main").innerText()).not.toContain("No step matches");
+    await page.getByRole("searchbox").fill("Notes The answer is");
+    await marks().toEqual(["Notes\nThe answer is"]);
+    expect(faults).toEqual([]);
+  });
+
   it("keeps filters in the link, and the theme over a reload", async () => {
     const { page } = await open("#view=grid&run=comparison");
     await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
@@ -137,7 +156,7 @@ describe("the dashboard in Chromium", () => {
     await page.getByLabel("Category").selectOption("logic");
     await page.getByRole("button", { name: "Copy link" }).click();
     await shows(page, "Copied");
-    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/show=differ&category=logic$/);
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/show=differ&category=logic/);
     await page.getByLabel("Switch light and dark").click();
     await page.reload();
     await tasksOf(page).toEqual(["parse-dates", "retry-queue"]);
@@ -170,38 +189,44 @@ describe("the dashboard in Chromium", () => {
     const dashboard = await serve(store);
     const { page, faults } = await visit((await shared()).browser, dashboard.url);
     await shows(page, "No runs yet");
-    await shows(page, "compare --control baseline --treatment check-before-finish");
+    await shows(page, `compare --control baseline --treatment check-before-finish --store '${store}'`);
 
     let release = () => {};
     const held = new Promise<void>((resolve) => {
       release = resolve;
     });
     const project = await openProject(store, (request) =>
-      JSON.stringify(request).includes("split-bill") ? held : undefined,
+      /merge-ranges.*Now the answer/.test(JSON.stringify(request)) ? held : undefined,
     );
     onTestFinished(project.close);
     onTestFinished(() => release());
     const running = compare({
       ...project.options,
-      taskName: ["parse-dates", "split-bill"],
+      taskName: ["parse-dates", "merge-ranges"],
       concurrency: 4,
       name: "live",
     });
     await shows(page, "2 of 4");
     await click(page, "live");
+    await shows(page, "1 trial running");
+    await expect.poll(() => page.locator(".running").innerText(), TIMEOUT).toMatch(/merge-ranges, .*\s2 steps/);
+    await click(page, /^merge-ranges, /);
+    await shows(page, "Now the answer.");
+    expect(await page.locator(".tj-arms").innerText()).toContain("Running");
     await click(page, "Grid");
-    await shows(page, "running");
     await page.getByRole("link", { name: /^parse-dates, checked/ }).focus();
     release();
     await running;
     await shows(page, "4 trials");
     await shows(page, "2 tasks × 2 arms");
     expect(await focused(page)).toMatch(/^parse-dates, checked/);
+    await page.keyboard.press("ArrowLeft");
+    expect(await focused(page)).toMatch(/^parse-dates, plain/);
     expect(faults).toEqual([]);
 
     await dashboard.close();
     await shows(page, "The server does not answer");
-    await tasksOf(page).toEqual(["parse-dates", "split-bill"]);
+    await tasksOf(page).toEqual(["merge-ranges", "parse-dates"]);
   });
 
   it("works as a single file, with no server", async () => {
@@ -212,8 +237,22 @@ describe("the dashboard in Chromium", () => {
     await clickToFork(page);
     await click(page, "Grid");
     await click(page, /^escape-html, plain/);
-    await shows(page, SCRIPT);
+    await shows(page, `+${SCRIPT}`);
+    expect(await page.locator(".tj-grading").innerText()).toContain(SCRIPT);
     await expectSound(page);
+
+    await click(page, "comparison");
+    await page.getByLabel("Metric").selectOption("tokens");
+    await expect.poll(() => page.locator(".answer h2").innerText(), TIMEOUT).toContain("tokens");
+    await click(page, "Gate");
+    await shows(page, '"tokens" is not among the choices here');
+    await click(page, "Comparison");
+    await expect.poll(() => page.url(), TIMEOUT).toMatch(/view=compare.*metric=tokens.*control=plain/);
+    await page.reload();
+    await expect.poll(() => page.locator(".answer h2").innerText(), TIMEOUT).toContain("tokens");
+    await page.getByLabel("Scope").selectOption("these-tasks");
+    await shows(page, "This file does not hold that page");
+    expect(await page.getByLabel("Metric").inputValue()).toBe("tokens");
     expect(faults).toEqual([]);
   });
 });

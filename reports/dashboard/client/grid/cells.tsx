@@ -34,7 +34,7 @@ interface MarksProps {
   column: Column;
   /** The mark that has the cursor, if it is in this cell. */
   cursor: number | undefined;
-  onFocus: (mark: number) => void;
+  onFocus: (trial: string) => void;
 }
 
 /** Memoised, because a key press or a scroll changes few cells and the rest need not be drawn again. */
@@ -60,7 +60,7 @@ function marksOf({ run, row, column, cursor, onFocus }: MarksProps) {
             title={label}
             aria-label={label}
             tabIndex={mark === cursor ? 0 : -1}
-            onFocus={() => onFocus(mark)}
+            onFocus={() => onFocus(trial)}
           />
         );
       })}

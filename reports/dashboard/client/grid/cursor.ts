@@ -1,4 +1,4 @@
-import type { Matrix } from "./matrix.js";
+import type { Matrix, Row } from "./matrix.js";
 
 /** The one trial that Tab stops at. */
 export interface Cursor {
@@ -20,11 +20,17 @@ function along(matrix: Matrix, row: number): Cursor[] {
   );
 }
 
-/** The cursor if it is still on a trial, or else the first trial. */
-export function settled(matrix: Matrix, cursor: Cursor | undefined): Cursor | undefined {
-  if (cursor && cursor.mark < marksIn(matrix, cursor.row, cursor.column)) return cursor;
-  const row = matrix.rows.findIndex((_, at) => along(matrix, at).length > 0);
-  return along(matrix, row)[0];
+export function trialAt({ rows, columns }: Matrix, { row, column, mark }: Cursor): string | undefined {
+  return rows[row]?.cells[columns[column]?.at ?? -1]?.[mark]?.[4];
+}
+
+/** Where a trial is now, as rows and marks move while a run goes on. If it is not shown, the first trial. */
+export function cursorOn(matrix: Matrix, trial: string | undefined): Cursor | undefined {
+  const holdsTrial = ({ cells }: Row): boolean => cells.some((cell) => cell.some(([, , , , id]) => id === trial));
+  const row = trial === undefined ? -1 : matrix.rows.findIndex(holdsTrial);
+  const found = along(matrix, row).find((cursor) => trialAt(matrix, cursor) === trial);
+  const firstRow = matrix.rows.findIndex((_, at) => along(matrix, at).length > 0);
+  return found ?? along(matrix, firstRow)[0];
 }
 
 /** Where a key leads, over any empty cells. Undefined for a key that is not the grid's. */

@@ -1,3 +1,4 @@
+import { isNamed } from "../../../../analysis/compare/arm-labels.js";
 import type { ArmInfo, GridPage, GridTrial } from "../../pages.js";
 import type { Route } from "../../routes.js";
 import { matches } from "../controls.js";
@@ -5,7 +6,7 @@ import { matches } from "../controls.js";
 export interface Column extends ArmInfo {
   /** Its place in the page's arms. */
   at: number;
-  /** The place of the control on the same model, if that is another arm. */
+  /** The place of its control, if that is another arm. */
   control: number | null;
   /** Over the rows shown. */
   rate: number | null;
@@ -42,8 +43,16 @@ export function cellsOf({ tasks, arms, trials }: GridPage): GridTrial[][][] {
   return cells;
 }
 
-export function controlOf({ arms }: GridPage, route: Route): string {
-  return route.control ?? arms[0]?.harness ?? "";
+/** The chosen control, and the chosen model if it is one of the run's. */
+export function settingsOf({ arms, control }: GridPage, route: Route): { control: string; model: string } {
+  const model = arms.find((arm) => arm.model === route.model)?.model ?? "";
+  return { control: route.control ?? control.value, model };
+}
+
+/** The place of the control for an arm on `model`: the harness on that model, or the one arm named `HARNESS@MODEL`. */
+function placeOf(arms: ArmInfo[], control: string, model: string): number {
+  const isHarness = arms.some(({ harness }) => harness === control);
+  return arms.findIndex((arm) => isNamed(arm, control) && (!isHarness || arm.model === model));
 }
 
 function isShown(show: string | undefined, cells: GridTrial[][]): boolean {
@@ -55,24 +64,24 @@ function isShown(show: string | undefined, cells: GridTrial[][]): boolean {
 
 /** What the route's filters leave of the grid, in its order. Commas separate the arms that are searched for. */
 export function matrixOf(page: GridPage, cells: GridTrial[][][], route: Route): Matrix {
-  const control = controlOf(page, route);
+  const { control, model } = settingsOf(page, route);
   const searches = (route.arms ?? "").split(",").filter((search) => search.trim());
   const arms = page.arms
     .map((arm, at) => ({ ...arm, at }))
     .filter((arm) => searches.length === 0 || searches.some((search) => matches(search, arm.harness, arm.model)))
-    .filter((arm) => !route.on || arm.model === route.on);
+    .filter((arm) => !model || arm.model === model);
   const rows = page.tasks.flatMap((task, place): Row[] => {
     const all = cells[place] ?? [];
     const shown = arms.map(({ at }) => all[at] ?? []);
     const isWanted =
-      matches(route.search, task.name, task.category) &&
+      matches(route.search, task.name, task.category, task.split) &&
       (!route.category || task.category === route.category) &&
       (!route.split || task.split === route.split) &&
       isShown(route.show, shown);
     return isWanted ? [{ ...task, cells: all, rate: meanRate(shown) }] : [];
   });
   const columns = arms.map((arm): Column => {
-    const sibling = page.arms.findIndex(({ harness, model }) => harness === control && model === arm.model);
+    const sibling = placeOf(page.arms, control, arm.model);
     const own = rows.map((row) => row.cells[arm.at] ?? []);
     const repeats = own.reduce((most, cell) => Math.max(most, cell.length), 1);
     return { ...arm, repeats, rate: meanRate(own), control: sibling < 0 || sibling === arm.at ? null : sibling };

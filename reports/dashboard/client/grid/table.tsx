@@ -1,12 +1,11 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { isNamed } from "../../../../analysis/compare/arm-labels.js";
 import { percent } from "../../../../lib/text/wording.js";
+import { keep, kept, useKept } from "../place.js";
 import { ArmHead, Marks } from "./cells.js";
-import { type Cursor, moved, settled } from "./cursor.js";
+import { cursorOn, moved, trialAt } from "./cursor.js";
 import { drawn, firstDrawn, LEAST_COLUMN, layoutOf, MARK_GAP } from "./layout.js";
 import type { Matrix } from "./matrix.js";
-
-/** Where the grid was when a trajectory was opened from it, for the way back. */
-let savedPosition: { link: string; cursor: Cursor | undefined; x: number; y: number } | undefined;
 
 interface Props {
   run: string;
@@ -18,35 +17,37 @@ interface Props {
 /** Draws only what is in sight: a large grid has tens of thousands of links. */
 export function GridTable({ run, matrix, control, withModel }: Props) {
   const box = useRef<HTMLDivElement>(null);
-  const [back] = useState(savedPosition?.link === location.hash ? savedPosition : undefined);
-  const [wanted, setCursor] = useState(back?.cursor);
+  const [trial, setTrial] = useKept<string | undefined>("grid cursor", undefined);
   const [size, setSize] = useState({ width: innerWidth, height: innerHeight });
   const [firstRow, setFirstRow] = useState(0);
   const [firstColumn, setFirstColumn] = useState(0);
-  const mustFocus = useRef(back !== undefined);
+  const mustFocus = useRef(trial !== undefined);
+  const hadFocus = box.current?.contains(document.activeElement);
   const layout = layoutOf(matrix, size.width);
-  const cursor = settled(matrix, wanted);
+  const cursor = useMemo(() => cursorOn(matrix, trial), [matrix, trial]);
 
   function follow() {
     const { scrollTop = 0, scrollLeft = 0 } = box.current ?? {};
+    keep("grid scroll", [scrollLeft, scrollTop]);
     setFirstRow(firstDrawn(scrollTop / layout.row));
     setFirstColumn(firstDrawn(layout.columns.findLastIndex(({ left }) => left <= scrollLeft + layout.label)));
   }
   useLayoutEffect(() => {
     const measure = () => setSize({ width: box.current?.clientWidth ?? innerWidth, height: innerHeight });
     measure();
-    if (back) box.current?.scrollTo(back.x, back.y);
-    savedPosition = undefined;
+    const [x = 0, y = 0] = kept<number[]>("grid scroll") ?? [];
+    box.current?.scrollTo(x, y);
     addEventListener("resize", measure);
     return () => removeEventListener("resize", measure);
   }, []);
   useLayoutEffect(follow, [matrix, size]);
   useLayoutEffect(() => {
-    if (!mustFocus.current) return;
-    mustFocus.current = false;
     const mark = box.current?.querySelector<HTMLElement>('a[tabindex="0"]');
-    mark?.focus({ preventScroll: true });
-    mark?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    // A row that moves to another place in the order loses the focus.
+    if (mustFocus.current || (hadFocus && document.activeElement === document.body))
+      mark?.focus({ preventScroll: true });
+    if (mustFocus.current) mark?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    mustFocus.current = false;
   });
 
   function press(event: KeyboardEvent) {
@@ -54,10 +55,7 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
     if (!next) return;
     event.preventDefault();
     mustFocus.current = true;
-    setCursor(next);
-  }
-  function leave() {
-    savedPosition = { link: location.hash, cursor, x: box.current?.scrollLeft ?? 0, y: box.current?.scrollTop ?? 0 };
+    setTrial(trialAt(matrix, next));
   }
 
   const rows = drawn(firstRow, size.height / layout.row, cursor?.row);
@@ -81,14 +79,13 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
         aria-colcount={matrix.columns.length + 1}
         style={{ width: `${layout.width}px` }}
         onKeyDown={press}
-        onClick={leave}
       >
         <thead>
           <tr aria-rowindex={1}>
             <th class="task">Task</th>
             {columns.map(({ at, column, style }) => (
               <th key={column.at} scope="col" aria-colindex={at + 2} style={style} title={column.label}>
-                <ArmHead column={column} isControl={column.harness === control} withModel={withModel} />
+                <ArmHead column={column} isControl={isNamed(column, control)} withModel={withModel} />
               </th>
             ))}
           </tr>
@@ -110,7 +107,7 @@ export function GridTable({ run, matrix, control, withModel }: Props) {
                       row={row}
                       column={column}
                       cursor={cursor?.row === place && cursor.column === at ? cursor.mark : undefined}
-                      onFocus={(mark) => setCursor({ row: place, column: at, mark })}
+                      onFocus={setTrial}
                     />
                   </td>
                 ))}

@@ -1,12 +1,14 @@
 import "./grid.css";
 import { useMemo } from "preact/hooks";
+import { isNamed } from "../../../../analysis/compare/arm-labels.js";
 import { plural, whole } from "../../../../lib/text/wording.js";
 import type { GridPage } from "../../pages.js";
 import { linkTo, type Route } from "../../routes.js";
+import { choose, useNamedDefaults } from "../choices.js";
 import { allOr, Search, Select } from "../controls.js";
 import { usePage } from "../data.js";
-import { Empty, Pending, pageOf } from "../parts.js";
-import { cellsOf, controlOf, matrixOf } from "./matrix.js";
+import { Empty, Notices, Pending, pageOf } from "../parts.js";
+import { cellsOf, matrixOf, settingsOf } from "./matrix.js";
 import { GridTable } from "./table.js";
 
 type GridRoute = Route & { view: "grid" };
@@ -34,8 +36,9 @@ export function GridView({ route }: { route: GridRoute }) {
 function Grid({ page, route }: { page: GridPage; route: GridRoute }) {
   const cells = useMemo(() => cellsOf(page), [page]);
   const matrix = useMemo(() => matrixOf(page, cells, route), [page, linkTo(route)]);
-  const control = controlOf(page, route);
-  const harnesses = [...new Set(page.arms.map((arm) => arm.harness))];
+  const { control, model } = settingsOf(page, route);
+  useNamedDefaults(route, [page.control]);
+  const hasControl = page.arms.some((arm) => isNamed(arm, control));
   const models = allOr(page.arms.map((arm) => arm.model));
   const part = (shown: number, all: number, noun: string) =>
     `${shown < all ? `${whole(shown)} of ` : ""}${plural(all, noun)}`;
@@ -47,10 +50,18 @@ function Grid({ page, route }: { page: GridPage; route: GridRoute }) {
         <Select route={route} name="show" label="Show" options={SHOW} />
         <Select route={route} name="category" label="Category" options={allOr(page.tasks.map((t) => t.category))} />
         <Select route={route} name="split" label="Split" options={allOr(page.tasks.map((task) => task.split))} />
-        <Select route={route} name="on" label="Model" options={models} />
-        <Select route={route} name="control" label="Control" value={control} options={harnesses.map((h) => [h, h])} />
+        <Select route={route} name="model" label="Model" value={model} options={models} />
+        <Select
+          route={route}
+          name="control"
+          label="Control"
+          value={control}
+          options={page.control.options.map((option) => [option, option])}
+          routeTo={(option) => choose(route, [{ ...page.control, value: control }], "control", option)}
+        />
         <Select route={route} name="order" label="Order" options={ORDER} />
       </div>
+      {!hasControl && <Notices notices={[`This run has no trials of the control, "${control}", to compare with.`]} />}
       <div class="legend muted">
         <span role="status">
           {part(matrix.rows.length, page.tasks.length, "task")} × {part(matrix.columns.length, page.arms.length, "arm")}

@@ -1,10 +1,10 @@
-import { useState } from "preact/hooks";
 import { UNKNOWN, whole } from "../../../../lib/text/wording.js";
 import type { Table } from "../../../report.js";
 import type { PageBlock } from "../../pages.js";
 import { matches } from "../controls.js";
 import { Scroller } from "../parts.js";
 import { Patch } from "../patch.js";
+import { useKept } from "../place.js";
 import { Chart } from "./chart.js";
 
 const FIRST_ROWS = 15;
@@ -26,8 +26,8 @@ export function BlockView({ block }: { block: PageBlock }) {
 }
 
 export function DataTable({ table, label, search }: { table: Table; label: string; search: string | undefined }) {
-  const [isWhole, setWhole] = useState(false);
-  const rows = table.rows.filter((row) => matches(search, ...row));
+  const [isWhole, setWhole] = useKept(`table ${label} ${table.headers}`, false);
+  const rows = table.rows.filter((row) => matches(search, ...row) || matches(search, label, ...table.headers));
   const shown = isWhole || rows.length <= FIRST_ROWS + 5 ? rows : rows.slice(0, FIRST_ROWS);
   const kinds = table.headers.map((_, at) => kindOf(table.rows.map((row) => row[at] ?? "")));
   if (rows.length === 0) return <p class="muted">No row of this table matches.</p>;

@@ -1,9 +1,10 @@
 import "./report.css";
 import { useRef } from "preact/hooks";
-import type { PageBlock, ReportPage } from "../../pages.js";
-import type { QuestionView, Route } from "../../routes.js";
+import { type Choice, choicesOf, type PageBlock, type ReportPage } from "../../pages.js";
+import { linkTo, type QuestionView, type Route } from "../../routes.js";
+import { choose, useNamedDefaults } from "../choices.js";
 import { Search, Select } from "../controls.js";
-import { usePage } from "../data.js";
+import { shareReply, usePage } from "../data.js";
 import { Findings, matchingFindings } from "../findings.js";
 import { Notices, Pending, pageOf } from "../parts.js";
 import { BlockView, DataTable } from "./blocks.js";
@@ -11,13 +12,15 @@ import { BlockView, DataTable } from "./blocks.js";
 export function ReportView({ route }: { route: Route & { view: QuestionView } }) {
   const reply = usePage(route);
   const page = pageOf(reply);
-  // The choices outlast their page: they keep the focus while the next one loads, and are the way back from a bad one.
-  const choices = useRef<ReportPage["choices"]>([]);
-  if (page) choices.current = page.choices;
+  const own = choicesOf(reply);
+  useNamedDefaults(route, page?.choices ?? [], (named) => shareReply(route, named));
+  // The menus outlast their page, so that they keep the focus while the next one loads.
+  const choices = useRef<Choice[]>([]);
+  if (own.length > 0) choices.current = own;
   return (
     <article class="report stack">
       {page && <Answer page={page} />}
-      {(page || choices.current.length > 0) && (
+      {choices.current.length > 0 && (
         <div class="toolbar">
           {choices.current.map(({ key, label, value, options }) => (
             <Select
@@ -27,9 +30,14 @@ export function ReportView({ route }: { route: Route & { view: QuestionView } })
               label={label}
               value={page ? value : (route[key] ?? value)}
               options={options.map((option) => [option, option])}
+              routeTo={(option) => choose(route, choices.current, key, option)}
             />
           ))}
-          <Search route={route} label="Search this report" />
+          {page ? (
+            <Search route={route} label="Search this report" />
+          ) : (
+            reply && <a href={linkTo({ view: route.view, run: route.run })}>Back to the defaults</a>
+          )}
         </div>
       )}
       {page ? <Evidence page={page} search={route.search} /> : <Pending reply={reply} title="There is no answer" />}

@@ -3,11 +3,11 @@ import type { TrialPage } from "../../trajectory/page.js";
 import { hasError } from "../../trajectory/steps.js";
 import { compact, duration } from "./figures.js";
 import { type Column, tinted } from "./row.js";
-import { Text } from "./text.js";
 
 const STRIP_PARTS = 200;
 
-export function GradeBadge({ passed }: { passed: boolean | null }) {
+export function GradeBadge({ passed, running }: { passed: boolean | null; running?: boolean }) {
+  if (running) return <span class="badge live">Running</span>;
   if (passed === null) return <span class="tj-tag tj-outcome tj-warn">Ungraded</span>;
   return <span class={`tj-tag tj-outcome ${passed ? "tj-good" : "tj-bad"}`}>{passed ? "✓ Passed" : "✗ Failed"}</span>;
 }
@@ -73,7 +73,7 @@ export function ArmCard({ column, alone, ...strip }: Omit<StripProps, "page"> & 
             </a>
           )}
         </h2>
-        <GradeBadge passed={row.passed} />
+        <GradeBadge passed={row.passed} running={page.running} />
         <span class="tj-legend" aria-hidden="true">
           {strip.common > 0 && <span class="tj-common">in both</span>}
           {steps.some(hasError) && <span class="tj-failed">error</span>}
@@ -91,24 +91,6 @@ export function ArmCard({ column, alone, ...strip }: Omit<StripProps, "page"> & 
         )}
       </dl>
       {steps.length > 1 && <Strip page={page} {...strip} />}
-    </section>
-  );
-}
-
-export function Grading({ column, search }: { column: Column; search: RegExp | null }) {
-  const { row, graderOutput } = column.page;
-  return (
-    <section class="tj-arm tj-grading" style={tinted(column)}>
-      <header>
-        <h2>Grader, on {column.name}</h2>
-        <GradeBadge passed={row.passed} />
-      </header>
-      {row.error && <Text passage={{ style: "prose", text: row.error }} search={search} />}
-      {graderOutput ? (
-        <Text passage={{ style: "output", text: graderOutput }} search={search} />
-      ) : (
-        <p class="tj-aside">No output of the grader is stored.</p>
-      )}
     </section>
   );
 }

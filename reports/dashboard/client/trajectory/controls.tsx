@@ -52,7 +52,7 @@ export function Toolbar({ route, roles, found, toFork }: Props) {
       <input
         type="search"
         placeholder="Search"
-        aria-label="Search the steps"
+        aria-label="Search this trial"
         value={route.search ?? ""}
         onInput={({ currentTarget }) => set({ search: currentTarget.value })}
       />

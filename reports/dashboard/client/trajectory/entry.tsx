@@ -1,20 +1,8 @@
 import { useMemo } from "preact/hooks";
 import { differences } from "../../trajectory/differences.js";
-import type { Entry, EntryKind } from "../../trajectory/steps.js";
+import { type Entry, LABELS, shownName } from "../../trajectory/steps.js";
 import { duration } from "./figures.js";
 import { Marked, Text } from "./text.js";
-
-const LABELS: Record<EntryKind, string> = {
-  system: "System prompt",
-  message: "Message to the model",
-  thinking: "Thinking",
-  text: "",
-  call: "",
-  result: "Result",
-  check: "Check",
-  overflow: "Context overflow",
-  finish: "Stopped",
-};
 
 interface Props {
   entry: Entry;
@@ -26,7 +14,7 @@ interface Props {
 }
 
 export function EntryView({ entry, search, against, onlyIn }: Props) {
-  const { kind, name, subject, role, note, failed, ms, passages, images } = entry;
+  const { kind, subject, role, note, failed, ms, passages, images } = entry;
   const differs = against !== undefined && against?.digest !== entry.digest;
   const spans = useMemo(
     () =>
@@ -37,16 +25,16 @@ export function EntryView({ entry, search, against, onlyIn }: Props) {
   const unseen = differs && against && shown(against) === shown(entry);
   const successTone = kind === "check" ? "tj-good" : "";
   const tone = failed ? "tj-bad" : successTone;
-  const named = name !== undefined && kind !== "result";
+  const name = shownName(entry);
   return (
     <div class={`tj-entry tj-${kind}-entry ${differs && !against ? "tj-own" : ""}`}>
       {(kind !== "text" || note || passages.length === 0) && (
         <div class="tj-label">
           {LABELS[kind] && <span>{LABELS[kind]}</span>}
           {kind === "text" && passages.length === 0 && !images && <span>An empty reply</span>}
-          {named && (
+          {name && (
             <b>
-              <Marked text={kind === "finish" ? name.replaceAll("_", " ") : name} search={search} />
+              <Marked text={name} search={search} />
             </b>
           )}
           {subject && (

@@ -1,4 +1,5 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { keep, useKept } from "../place.js";
 
 /** Rows drawn at first, and added at a time: a page of a thousand steps costs no more to open than a short one. */
 const BATCH = 40;
@@ -12,29 +13,32 @@ export interface Drawn {
 
 /** The part of a list to draw. It holds `target`, and starts afresh when `list` is another or the target is far off. */
 export function useDrawn(list: string, target: number): Drawn {
-  const [, redraw] = useState(0);
-  const held = useRef({ list: "", from: 0, to: 0 });
-  const { from, to } = held.current;
-  if (held.current.list !== list || (target >= 0 && (target < from - 1 || target > to))) {
-    held.current = { list, from: target < BATCH ? 0 : target - 5, to: target + BATCH };
-  } else if (target >= 0) held.current = { list, from: Math.min(from, target), to: Math.max(to, target + 5) };
-  const grow = (change: (now: typeof held.current) => object) => () => {
-    Object.assign(held.current, change(held.current));
-    redraw((count) => count + 1);
-  };
+  const [held, setDrawn] = useKept("drawn steps", { list: "", from: 0, to: 0 });
+  let { from, to } = held;
+  if (held.list !== list || (target >= 0 && (target < from - 1 || target > to))) {
+    from = target < BATCH ? 0 : target - 5;
+    to = target + BATCH;
+  } else if (target >= 0) {
+    from = Math.min(from, target);
+    to = Math.max(to, target + 5);
+  }
+  keep("drawn steps", { list, from, to });
   return {
-    ...held.current,
-    earlier: grow((now) => ({ from: Math.max(0, now.from - BATCH) })),
-    later: grow((now) => ({ to: now.to + BATCH })),
+    from,
+    to,
+    earlier: () => setDrawn({ list, from: Math.max(0, from - BATCH), to }),
+    later: () => setDrawn({ list, from, to: to + BATCH }),
   };
 }
 
 /** A ref for an element, and a call when it comes near the screen. It is watched anew when `key` changes. */
 export function useApproach<Target extends Element>(onNear: () => void, key: unknown) {
   const ref = useRef<Target>(null);
+  const latest = useRef(onNear);
+  latest.current = onNear;
   useEffect(() => {
     if (!ref.current) return;
-    const observer = new IntersectionObserver((seen) => seen.some((one) => one.isIntersecting) && onNear(), {
+    const observer = new IntersectionObserver((seen) => seen.some((one) => one.isIntersecting) && latest.current(), {
       rootMargin: "1200px",
     });
     observer.observe(ref.current);

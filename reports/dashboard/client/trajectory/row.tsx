@@ -5,6 +5,7 @@ import type { Cell, Row } from "../../trajectory/rows.js";
 import type { Entry } from "../../trajectory/steps.js";
 import { EntryView } from "./entry.js";
 import { compact, duration } from "./figures.js";
+import { FoldScope } from "./text.js";
 
 /** A trial as one column of the view. */
 export interface Column {
@@ -88,7 +89,9 @@ export function RowView({ row, columns, search, link, current }: Props) {
         if (!cell) return <div key={side} class="tj-absent" />;
         return (
           <div key={side} class={`tj-cell ${column ? `tj-side-${side}` : ""}`} style={column && tinted(column)}>
-            <CellView cell={cell} columns={columns} search={search} name={column?.name} others={others} />
+            <FoldScope.Provider value={`${kind} ${number} ${side}`}>
+              <CellView cell={cell} columns={columns} search={search} name={column?.name} others={others} />
+            </FoldScope.Provider>
           </div>
         );
       })}

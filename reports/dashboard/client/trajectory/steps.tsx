@@ -4,10 +4,11 @@ import { linkTo, type Route } from "../../routes.js";
 import type { Alignment } from "../../trajectory/align.js";
 import { type Row, rolesOf, rowMatches, searchFor } from "../../trajectory/rows.js";
 import { replaceRoute } from "../route.js";
-import { GradeBadge, Grading } from "./arms.js";
+import { GradeBadge } from "./arms.js";
 import { Toolbar } from "./controls.js";
 import { counted } from "./figures.js";
 import { bringUp, stepInSight, useApproach, useDrawn, useKeys } from "./moving.js";
+import { hasOutcome, Outcomes, outcomeMatches } from "./outcome.js";
 import { type Column, RowView, tinted } from "./row.js";
 
 interface Props {
@@ -70,8 +71,13 @@ export function Steps({ route, rows, columns, parting }: Props) {
   };
   useKeys({ j: move(1), k: move(-1), f: parting && toFork });
 
+  const showsOutcomes = columns.some(hasOutcome) && !only && !role;
+  const isFoundInOutcomes = showsOutcomes && search !== null && columns.some((one) => outcomeMatches(one, search));
+  const foundSteps = `${stepCount(shown).toLocaleString("en")} of ${counted(stepCount(rows), "step")}`;
+
   useLayoutEffect(() => {
-    const fork = forkElement();
+    // Failed tests and diffs come first. Without them, the page opens at the fork.
+    const fork = columns.some(({ page }) => page.evidence) ? null : forkElement();
     if (step !== null) bringUp(document.querySelector(".tj-row[aria-current]"));
     else if (fork && !filtering && fork.getBoundingClientRect().bottom > innerHeight * 0.8) bringUp(fork, 0.2);
   }, [step]);
@@ -87,7 +93,7 @@ export function Steps({ route, rows, columns, parting }: Props) {
         <Toolbar
           route={route}
           roles={roles}
-          found={filtering ? `${stepCount(shown).toLocaleString("en")} of ${counted(stepCount(rows), "step")}` : null}
+          found={filtering ? `${foundSteps}${isFoundInOutcomes ? ", and the grader's output or the diff" : ""}` : null}
           toFork={parting?.fork ? toFork : null}
         />
         {columns.length > 1 && (
@@ -95,13 +101,14 @@ export function Steps({ route, rows, columns, parting }: Props) {
             {columns.map((column) => (
               <div key={column.page.trial} style={tinted(column)}>
                 <span class="tj-whose">{column.name}</span>
-                <GradeBadge passed={column.page.row.passed} />
+                <GradeBadge passed={column.page.row.passed} running={column.page.running} />
                 <span class="tj-aside">{counted(Math.max(0, column.page.steps.length - 1), "step")}</span>
               </div>
             ))}
           </div>
         )}
       </div>
+      {showsOutcomes && <Outcomes columns={columns} search={search} />}
       {!filtering && foldable.length > 0 && (
         <button
           type="button"
@@ -129,17 +136,11 @@ export function Steps({ route, rows, columns, parting }: Props) {
           />
         </Fragment>
       ))}
-      {filtering && shown.length === 0 && <p class="tj-notice">No step matches.</p>}
-      {to < shown.length ? (
+      {filtering && shown.length === 0 && !isFoundInOutcomes && <p class="tj-notice">No step matches.</p>}
+      {to < shown.length && (
         <button type="button" class="tj-fold" ref={more} onClick={later}>
           Show later steps
         </button>
-      ) : (
-        <div class="tj-columns tj-ending">
-          {columns.map((column) => (
-            <Grading key={column.page.trial} column={column} search={search} />
-          ))}
-        </div>
       )}
     </>
   );

@@ -1,10 +1,15 @@
-import { useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
 import type { Span } from "../../trajectory/differences.js";
 import type { Passage } from "../../trajectory/steps.js";
+import { useKept } from "../place.js";
 import { counted } from "./figures.js";
 
 const MAX_MARKS = 200;
 const CHARACTERS_A_LINE = 110;
+
+/** Names a part of the page, so that a fold in it is not taken for one with the same text elsewhere. */
+export const FoldScope = createContext("");
 
 interface Searched {
   text: string;
@@ -32,7 +37,7 @@ function lengthOf(lines: string[], count: number): number {
 
 /** Text behind a button, unless it is hardly longer than the button. */
 function Gap({ text, search }: Searched) {
-  const [open, setOpen] = useState(false);
+  const [open, setOpen] = useKept(`fold ${useContext(FoldScope)} ${text.length} ${text.slice(0, 20)}`, false);
   const count = text.trimEnd().split("\n").length;
   if (count < 4 && text.length < 3 * CHARACTERS_A_LINE) return <Marked text={text} search={search} />;
   const amount = count < 4 ? counted(text.length, "more character") : counted(count, "more line");

@@ -5,8 +5,10 @@ import { explain, namesOf } from "../../trajectory/explain.js";
 import type { TrialPage } from "../../trajectory/page.js";
 import { rowsAlone, rowsBeside, rowsUnaligned } from "../../trajectory/rows.js";
 import { usePage } from "../data.js";
-import { ArmCard, Grading } from "./arms.js";
+import { Pending } from "../parts.js";
+import { ArmCard } from "./arms.js";
 import { Siblings } from "./controls.js";
+import { hasOutcome } from "./outcome.js";
 import type { Column } from "./row.js";
 import { Steps } from "./steps.js";
 import "./layout.css";
@@ -30,14 +32,14 @@ function Trajectories({ route, page, beside }: { route: Route; page: TrialPage; 
   const { columns, rows, parting } = useMemo(() => layOut(page, beside), [page, beside]);
   const scale = Math.max(...columns.map((column) => column.page.steps.length - 1));
   const common = parting ? (parting.fork?.step ?? Number.POSITIVE_INFINITY) - 1 : 0;
-  const eventless = columns.filter((column) => column.page.steps.length === 0).map(({ name }) => name);
+  const eventless = columns.filter(({ page: one }) => one.steps.length === 0 && !one.running).map(({ name }) => name);
   return (
     <>
       <header class="tj-title">
         <div>
           <h1>{page.row.task}</h1>
           <p class="muted">
-            {page.row.model} · repeat {page.row.repeat}
+            {[...new Set(columns.map((column) => column.page.row.model))].join(" and ")} · repeat {page.row.repeat}
           </p>
         </div>
         <Siblings page={page} beside={beside} />
@@ -60,17 +62,8 @@ function Trajectories({ route, page, beside }: { route: Route; page: TrialPage; 
           before its first step.
         </p>
       )}
-      {rows.length > 0 ? (
+      {(rows.length > 0 || columns.some(hasOutcome)) && (
         <Steps route={route} rows={rows} columns={columns} parting={parting} />
-      ) : (
-        <div class="tj-columns tj-ending">
-          {columns.map(
-            (column) =>
-              (column.page.graderOutput || column.page.row.error) && (
-                <Grading key={column.page.trial} column={column} search={null} />
-              ),
-          )}
-        </div>
       )}
     </>
   );
@@ -81,16 +74,11 @@ export function TrajectoryView({ route }: { route: Route & { view: "trial" } }) 
   const other = route.beside && route.beside !== trial ? route.beside : null;
   const own = usePage({ view: "trial", run, trial });
   const beside = usePage(other ? ({ view: "trial", run, trial: other } as const) : null);
-  if (!own || (other && !beside)) {
-    return (
-      <p class="muted" role="status">
-        Loading…
-      </p>
-    );
-  }
+  if (!own || (other && !beside)) return <Pending reply={undefined} title="" />;
   const second = beside && "page" in beside ? beside.page : undefined;
   const besideProblem = beside && "problem" in beside ? beside.problem : null;
-  const problem = "problem" in own ? own.problem : besideProblem;
+  const twice = route.beside === trial ? "This link names the same trial twice, so it is shown alone." : null;
+  const problem = "problem" in own ? own.problem : (besideProblem ?? twice);
   return (
     <div class={`tj ${second ? "tj-two" : ""}`}>
       {problem && (
