@@ -98,7 +98,7 @@ export function readEvidence(store: string, run: string, trial: string): TrialEv
   return {
     diff: textOf("diff", manifest.change?.diff),
     files: manifest.change?.files.filter(({ kind, path }) => kind !== "directory" && !isInGitFolder(path)) ?? [],
-    artifacts: manifest.artifacts,
+    artifacts: manifest.artifacts.filter(({ kind }) => kind !== "directory"),
     graderOutput,
     tests: testResults(textOf("graderOutput", manifest.ctrf), graderOutput ?? ""),
     cuts,

@@ -3,6 +3,7 @@ import { MAIN } from "../../harness/sandboxes/docker/docker.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { byName } from "../../lib/collections.js";
+import { hashJson } from "../../lib/hash.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { type CollectedArtifact, downloadArtifact, exclusionOf, withDefaultArtifact } from "../grading/artifacts.js";
 import type { Task } from "../task.js";
@@ -16,6 +17,11 @@ export function artifactFiles(collected: readonly CollectedArtifact[]): LoadedFi
   return collected.flatMap(({ source, files }) =>
     files.map((file) => loadedFile({ ...file, path: posix.join(posix.dirname(source), file.path) })),
   );
+}
+
+/** Equal for two versions of a task that set the same work and give a separate verifier the same part of it. */
+export function handoverHash({ instruction, environmentHash, protectedGlobs, verifier }: Task): string {
+  return hashJson([instruction, environmentHash, protectedGlobs, verifier.collect, verifier.separate?.artifacts]);
 }
 
 /** Reads the artifacts of a task that is graded in the agent's own sandbox, in any kind of sandbox. */
@@ -41,11 +47,12 @@ export async function readArtifacts(task: Task, sandbox: Sandbox, signal: AbortS
   return [...files.map((file) => ({ ...file, bytes: contents.get(file.path) })), ...artifactFiles(ofServices)];
 }
 
-export function packArtifacts(all: readonly LoadedFile[], keep: Keep, cuts: Cut[]): StoredFile[] {
-  const files = all.filter(({ kind }) => kind !== "directory");
+export function packArtifacts(files: readonly LoadedFile[], keep: Keep, cuts: Cut[]): StoredFile[] {
   const first = files.slice(0, LIMITS.changedFiles);
   const fitting = new Set(thoseThatFit(first, LIMITS.changeBytes));
-  const lacking = files.filter((file) => !file.bytes || !fitting.has(file));
+  const lacking = files.filter((file, at) =>
+    file.kind === "directory" ? at >= first.length : !file.bytes || !fitting.has(file),
+  );
   if (lacking.length > 0) {
     const limits = `${shownLimit("changeBytes")} and ${shownLimit("changedFiles")} files`;
     cuts.push({ part: "artifacts", reason: `The artifacts are cut at ${limits}, and lack ${namesOf(lacking)}.` });

@@ -23,6 +23,7 @@ export const manifestSchema: z.ZodType<EvidenceManifest> = z.object({
     })
     .nullable(),
   artifacts: z.array(file),
+  handover: z.string().optional(),
   graderOutput: content,
   ctrf: content,
   grader: z

@@ -52,7 +52,10 @@ export interface StoredGrader {
 export interface EvidenceManifest {
   /** Null if the agent's work never ended, or the sandbox could not be read after it. */
   change: StoredChange | null;
+  /** With their folders. */
   artifacts: StoredFile[];
+  /** If the artifacts are what a separate verifier was given, a hash of the parts of the task that decided on them. */
+  handover?: string;
   graderOutput: ContentId | null;
   /** The grader's report in the Common Test Report Format. */
   ctrf: ContentId | null;

@@ -4,7 +4,7 @@ import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import type { GradingObserver } from "../grading/grade.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
-import { artifactFiles, packArtifacts, readArtifacts } from "./artifacts.js";
+import { artifactFiles, handoverHash, packArtifacts, readArtifacts } from "./artifacts.js";
 import {
   type CapturedChange,
   captureChange,
@@ -50,6 +50,7 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
   let start: Snapshot | undefined;
   let change: CapturedChange | undefined;
   let artifacts: LoadedFile[] = [];
+  let handover: string | undefined;
   let hasWorked = false;
 
   const orCut = <Value>(part: Cut["part"], what: string, work: Promise<Value>): Promise<Value | undefined> =>
@@ -103,6 +104,7 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
     async onCollected(part, opened, collected) {
       const { artifacts: named = [], separate } = part.verifier;
       const usedDefault = change?.outside.some((path) => path.startsWith("/logs/artifacts")) ?? false;
+      handover = separate && handoverHash(part);
       if (separate) artifacts = artifactFiles(collected);
       else if (named.length > 0 || usedDefault) {
         const reading = readArtifacts(part, opened, signal);
@@ -116,6 +118,7 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
       const manifest: EvidenceManifest = {
         change: change && start ? await packChange(change, start, keep) : null,
         artifacts: packArtifacts(artifacts, keep, cuts),
+        handover,
         ...grading.pack(keep, cuts),
         cuts,
       };

@@ -2,8 +2,11 @@
 import { posix } from "node:path";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import { FileError, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
-import { groupBy } from "../../lib/collections.js";
+import { byName, groupBy } from "../../lib/collections.js";
 import type { FileEntry } from "../../lib/files/tree.js";
+import { type CollectedArtifact, withDefaultArtifact } from "../grading/artifacts.js";
+import type { Task } from "../task.js";
+import { handoverHash } from "./artifacts.js";
 import { asArguments, inBatches, type Listing } from "./listing.js";
 import type { ChangedFile, EvidenceManifest, ReadContent, StoredFile } from "./manifest.js";
 import { isWithin } from "./outside.js";
@@ -112,7 +115,7 @@ export async function restoreChange(
 export function outsideArtifacts({ change, artifacts, cuts }: EvidenceManifest): StoredFile[] {
   if (cuts.some(({ part }) => part === "artifacts")) return [];
   const isWritten = (path: string): boolean =>
-    isWithin(path, ARTIFACTS_FOLDER) || Boolean(change?.outside.includes(path));
+    isWithin(path, ARTIFACTS_FOLDER) || Boolean(change?.outside.some((place) => isWithin(path, place)));
   return artifacts.filter(({ path, kind }) => kind === "file" && isWritten(path));
 }
 
@@ -129,4 +132,26 @@ export async function restoreArtifacts(sandbox: Sandbox, { manifest, read }: Sto
   requireSafeTree(files);
   const entries = files.map((file) => entryOf(file, read)).filter((entry) => entry !== null);
   await sandbox.freshTerminal("0").upload(entries, "/");
+}
+
+/** All that a separate verifier was given, or null if that is not stored whole or the task would now give it more. */
+export function storedHandover(task: Task, { manifest, read }: StoredWork): CollectedArtifact[] | null {
+  const { separate } = task.verifier;
+  const isCut = manifest.cuts.some(({ part }) => part === "artifacts");
+  if (!separate || isCut || manifest.handover !== handoverHash(task)) return null;
+  // Two artifacts can hold the same file.
+  const stored = [...new Map(manifest.artifacts.map((file) => [file.path, file])).values()];
+  const collected: CollectedArtifact[] = [];
+  for (const artifact of withDefaultArtifact(separate.artifacts)) {
+    const source = posix.resolve("/", artifact.source);
+    const own = stored
+      .filter(({ path }) => isWithin(path, source))
+      .map((file) => ({ ...file, path: posix.basename(source) + file.path.slice(source.length) }))
+      .sort((a, b) => byName(a.path, b.path));
+    requireSafeTree(own);
+    const files = own.map((file) => entryOf(file, read)).filter((entry) => entry !== null);
+    if (files.length < own.length) return null;
+    collected.push({ source, files });
+  }
+  return collected;
 }

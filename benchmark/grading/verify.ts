@@ -21,9 +21,30 @@ async function confirmed(given: Grade, sandbox: Sandbox): Promise<Grade> {
   return given;
 }
 
+/** Grades artifacts in a fresh sandbox of the verifier's own. */
+export function gradeSeparately(
+  task: Task,
+  separate: NonNullable<Task["verifier"]["separate"]>,
+  collected: readonly CollectedArtifact[],
+  { sandboxProvider, signal, observer }: Pick<Verification, "sandboxProvider" | "signal" | "observer">,
+): Promise<Grade> {
+  const grading: Task = {
+    ...task,
+    ...separate.environment,
+    protectedGlobs: [],
+    files: { ...task.files, workspace: separate.workspace },
+  };
+  return sandboxProvider.use(grading, (fresh) =>
+    diagnosing(fresh, "grading", async () => {
+      await uploadArtifacts(collected, fresh.freshTerminal("0"), signal);
+      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal, observer), fresh);
+    }),
+  );
+}
+
 /** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
 export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
-  const { sandboxProvider, protectedBefore, isLast, signal, observer } = verification;
+  const { protectedBefore, isLast, signal, observer } = verification;
   const { separate } = task.verifier;
   const collectArtifacts = async (): Promise<CollectedArtifact[]> => {
     const collected = await collect(task.verifier, sandbox, isLast, signal);
@@ -47,17 +68,6 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
     return { restored, collected: await collectArtifacts() };
   });
   if (!("collected" in handedOver)) return handedOver;
-  const grading: Task = {
-    ...task,
-    ...separate.environment,
-    protectedGlobs: [],
-    files: { ...task.files, workspace: separate.workspace },
-  };
-  const given = await sandboxProvider.use(grading, (fresh) =>
-    diagnosing(fresh, "grading", async () => {
-      await uploadArtifacts(handedOver.collected, fresh.freshTerminal("0"), signal);
-      return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal, observer), fresh);
-    }),
-  );
+  const given = await gradeSeparately(task, separate, handedOver.collected, verification);
   return { ...given, restored: handedOver.restored };
 }

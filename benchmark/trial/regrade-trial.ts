@@ -3,12 +3,22 @@ import { InfrastructureError } from "../../lib/errors.js";
 import { type GradingRecorder, graderSettingsHash, recordGrading } from "../evidence/grading.js";
 import { listWorkspace } from "../evidence/listing.js";
 import { missingState, OTHER_START } from "../evidence/missing-state.js";
-import { entryOf, requireSafeTree, restoreArtifacts, restoreChange, type StoredWork } from "../evidence/restore.js";
+import {
+  entryOf,
+  requireSafeTree,
+  restoreArtifacts,
+  restoreChange,
+  type StoredWork,
+  storedHandover,
+} from "../evidence/restore.js";
 import { startHash } from "../evidence/starting-files.js";
+import type { CollectedArtifact } from "../grading/artifacts.js";
+import type { GradingObserver } from "../grading/grade.js";
 import { referenceOf } from "../grading/reference.js";
+import { gradeSeparately } from "../grading/verify.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
-import { type Act, attempt } from "./steps.js";
+import { type Act, type Attempt, attempt, type Reference } from "./steps.js";
 import { gradeBreakdown, namedRewards, type TrialOutcome } from "./trial.js";
 
 /** The part of an outcome that comes from the grader. */
@@ -51,6 +61,32 @@ function asNotRestored(error: unknown): never {
   throw error instanceof FileError ? new NotRestored(`Its work could not be restored. ${error.message}`) : error;
 }
 
+function handoverOf(task: Task, work: StoredWork): CollectedArtifact[] | null {
+  try {
+    return storedHandover(task, work);
+  } catch (error) {
+    asNotRestored(error);
+  }
+}
+
+/** A separate verifier sees only artifacts, so where those are stored the agent's sandbox is not needed. */
+async function attemptRestored(
+  task: Task,
+  setup: RegradeSetup,
+  reference: Reference,
+  observer: GradingObserver,
+): Promise<Attempt> {
+  const { sandboxProvider, signal } = setup;
+  const { separate } = task.verifier;
+  const collected = handoverOf(setup.task, setup.work);
+  if (separate && collected) {
+    return { ...(await gradeSeparately(task, separate, collected, { sandboxProvider, signal, observer })), steps: [] };
+  }
+  return sandboxProvider.use(task, (sandbox) =>
+    attempt(task, sandbox, sandboxProvider, signal, restoring(setup), reference, observer),
+  );
+}
+
 /** Grades the stored work in a fresh sandbox, by the same rules as a trial. */
 async function gradeRestored(
   task: Task,
@@ -61,9 +97,9 @@ async function gradeRestored(
   const observer = { onGraderRun: recorder.onGraderRun, onCollected: async () => {} };
   const reference = referenceOf(task, sandboxProvider, signal);
   try {
-    const result = await sandboxProvider
-      .use(task, (sandbox) => attempt(task, sandbox, sandboxProvider, signal, restoring(setup), reference, observer))
-      .catch((error: unknown) => gradeBreakdown(error, { task, sandboxProvider }, reference));
+    const result = await attemptRestored(task, setup, reference, observer).catch((error: unknown) =>
+      gradeBreakdown(error, { task, sandboxProvider }, reference),
+    );
     const { reward, graderOutput, testsPassed, testsFailed, violation: error } = result;
     const named = await namedRewards(result, reference);
     const rewards = Object.keys(named).length > 0 ? named : undefined;
@@ -106,9 +142,9 @@ function describe({ reward, testsPassed, testsFailed, error }: Grading): string 
 export async function regradeTrial(setup: RegradeSetup): Promise<Regrading> {
   const { task, work, earlier } = setup;
   if (task.steps) return { skipped: "The task has steps, and only the work after the last one is stored." };
-  const missing = missingState(task, work);
-  if (missing.length > 0) return { skipped: missing.join(" ") };
   try {
+    const missing = handoverOf(task, work) ? [] : missingState(task, work);
+    if (missing.length > 0) return { skipped: missing.join(" ") };
     const original = earlier.reward === null ? null : withOriginalGrader(setup);
     const check = original && (await gradeRestored(original, setup));
     if (check && describe(check.grading) !== describe(earlier)) {

@@ -118,7 +118,9 @@ describe("regrade", () => {
     }
     editTasks(IS_41);
     const { skipped } = await regrade({ ...options, tasks: lab.options.tasks });
-    const reasons = skipped.map(({ reason }) => /could lead outside|missing or damaged/.exec(reason)?.[0] ?? reason).sort();
+    const reasons = skipped
+      .map(({ reason }) => /could lead outside|missing or damaged/.exec(reason)?.[0] ?? reason)
+      .sort();
     expect(reasons).toEqual([...Array(3).fill("could lead outside"), "missing or damaged"]);
     expect(readdirSync(outside)).toEqual([]);
   });
@@ -142,5 +144,14 @@ describe("outside the work directory, regrade", () => {
         { task: "task-2", reason: expect.stringContaining("/etc/skel/.profile") },
       ],
     });
+  });
+
+  it("gives a separate verifier its stored artifacts, whatever else the agent did", async () => {
+    const work = "mkdir -p /out/empty; echo 42 > /out/a; touch /usr/local/bin/tool; sleep 60 >/dev/null 2>&1 &";
+    const toml =
+      'artifacts = ["/out"]\n[verifier]\nenvironment_mode = "separate"\n[environment]\nnetwork_mode = "no-network"';
+    const { options, editTasks } = await storedRun([work], { "task.toml": toml }, { sandbox: "docker" });
+    editTasks(graderOf("grep -qx 42 /out/a && [ -d /out/empty ]"));
+    expect(await regrade(options)).toMatchObject({ checked: 1, changes: [{ before: 0, after: 1 }] });
   });
 });
