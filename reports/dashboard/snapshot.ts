@@ -12,7 +12,7 @@ import {
   type Reply,
   type ReportPage,
 } from "./pages.js";
-import { QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
+import { type Asking, QUESTIONS, type Query, queryKey, type Route } from "./routes.js";
 import { runViewOf } from "./run-view.js";
 
 export interface Snapshot {
@@ -35,6 +35,8 @@ export interface SnapshotSettings {
 
 const MAX_TEXT_LENGTH = 4000;
 const MAX_OPTIONS = 8;
+/** Each is an analysis of its own, and their number grows fast. */
+const MAX_COMBINATIONS = 40;
 /** A trial with no steps says little that its cell in the grid does not. */
 const MAX_BARE_TRIALS = 2000;
 /** After so many in a row that do not fit, the file counts as full. */
@@ -63,6 +65,22 @@ function variantsOf(queries: readonly Query[], replies: Snapshot["replies"]): Qu
     const first = [...new Set([value, ...options, ...offered])].slice(1, MAX_OPTIONS);
     return first.map((option) => ({ ...query, [key]: option }));
   });
+}
+
+/** The comparison and the gate with another arm and another metric at once. */
+function combinationsOf(run: string, replies: Snapshot["replies"]): Query[] {
+  const menus = choicesOf(replies[queryKey({ view: "compare", run })] as Reply<ReportPage> | undefined);
+  const changesTo = (name: string): Asking[] =>
+    menus
+      .filter(({ key }) => key === name)
+      .flatMap(({ value, options }) => options.filter((option) => option !== value).slice(0, MAX_OPTIONS))
+      .map((option) => ({ [name]: option }));
+  return [...changesTo("treatment"), ...changesTo("control")].flatMap((arm) =>
+    changesTo("metric").flatMap((metric): Query[] => [
+      { view: "compare", run, ...arm, ...metric },
+      { view: "gate", run, ...arm, ...metric },
+    ]),
+  );
 }
 
 /** Those with evidence or a measurement here, and what they grew from. */
@@ -167,9 +185,13 @@ export async function takeSnapshot(
       else leftOut++;
     }
   }
+  // These are spares, so none is reported as missing.
+  const missedPages = missed.size;
+  const combinations = interleave(runs.map((run) => combinationsOf(run, replies)));
+  for (const query of combinations.slice(0, MAX_COMBINATIONS)) await add([query]);
   const dropped = [
     ...(leftOut > 0 ? [`${whole(leftOut)} of ${plural(trajectories + leftOut, "trajectory", "trajectories")}`] : []),
-    ...(missed.size > 0 ? [plural(missed.size, "page of results", "pages of results")] : []),
+    ...(missedPages > 0 ? [plural(missedPages, "page of results", "pages of results")] : []),
     ...(bare > 0 ? [`the pages of ${plural(bare, "trial")} with no steps`] : []),
   ];
   const notices = [

@@ -40,7 +40,7 @@ async function screenshot(executablePath: string, link: string, store: string): 
   try {
     const page = await browser.newPage({ viewport: VIEWPORT, colorScheme: "light" });
     await page.goto(link);
-    await page.getByRole("heading", { name: /^Fork/ }).waitFor();
+    await page.getByRole("heading", { name: /^Fork/ }).scrollIntoViewIfNeeded();
     const text = await page.locator("body").innerText();
     if (createRedactor({ store }).text(text) !== text)
       throw new InputError("The fork shows a local path or a likely secret. Run the comparison in a sandbox.");

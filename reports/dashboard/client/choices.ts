@@ -8,15 +8,26 @@ import { replaceRoute } from "./route.js";
 /** What was last chosen in each run, for the way back from a trajectory. */
 export const lastChosen = new Map<string, Route>();
 
-/** The route with only what the user chose. The rest takes its default again, which can depend on the view and the choices. */
-export function withoutDefaults({ defaults, ...route }: Route): Route {
-  const filledIn = defaults?.split(",") ?? [];
-  return Object.fromEntries(Object.entries(route).filter(([key]) => !filledIn.includes(key))) as Route;
+/** For each setting, the others whose defaults depend on it. */
+const DEPENDENTS: Record<string, string[]> = {
+  model: ["control", "treatment", "metric"],
+  control: ["treatment"],
+  metric: ["control", "treatment"],
+};
+
+/** The route without the settings that the page filled in, or without only those among `keys`. They take new defaults. */
+export function withoutDefaults(route: Route, keys?: readonly string[]): Route {
+  const filledIn = route.defaults?.split(",") ?? [];
+  const dropped = filledIn.filter((key) => keys?.includes(key) ?? true);
+  const kept = Object.entries(route).filter(([key]) => !dropped.includes(key));
+  return { ...Object.fromEntries(kept), defaults: filledIn.filter((key) => !dropped.includes(key)).join() } as Route;
 }
 
 /** The route after a change to one of the page's `choices`. Making the treatment the control swaps the two. */
 export function choose(route: Route, choices: readonly Choice[], key: string, value: string): Route {
-  const chosen = withoutDefaults(route);
+  const stale = [key, ...(DEPENDENTS[key] ?? [])];
+  // A transfer's source model depends on its arms, and not the other way round.
+  const chosen = withoutDefaults(route, route.view === "transfer" && key !== "scope" ? undefined : stale);
   const control = choices.find((menu) => menu.key === "control")?.value;
   const swapped = key === "control" && value === chosen.treatment ? { treatment: control } : {};
   return { ...chosen, ...swapped, [key]: value };

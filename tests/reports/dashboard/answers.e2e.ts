@@ -107,6 +107,10 @@ describe("the dashboard's answers", () => {
     await page.goto(link);
     await page.reload();
     await menusOf(page).toEqual(["a", "(every other)", "m1", "passed", "similar-tasks"]);
+    await page.getByLabel("Treatment").selectOption("c");
+    await shows(page, "Comparison: c against a on m1");
+    await page.getByLabel("Control").selectOption("b");
+    await shows(page, "Comparison: c against b on m1");
     await page.goto(link.replace(/#.*/, "#view=compare&run=t"));
     await menusOf(page).toEqual(["v", "(every other)", "m2", "passed", "similar-tasks"]);
     expect(faults).toEqual([]);

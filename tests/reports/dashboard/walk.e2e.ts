@@ -250,6 +250,8 @@ describe("the dashboard in Chromium", () => {
     await expect.poll(() => page.url(), TIMEOUT).toMatch(/view=compare.*metric=tokens.*control=plain/);
     await page.reload();
     await expect.poll(() => page.locator(".answer h2").innerText(), TIMEOUT).toContain("tokens");
+    await page.getByLabel("Control").selectOption("checked");
+    await shows(page, "Comparison: plain against checked");
     await page.getByLabel("Scope").selectOption("these-tasks");
     await shows(page, "This file does not hold that page");
     expect(await page.getByLabel("Metric").inputValue()).toBe("tokens");
