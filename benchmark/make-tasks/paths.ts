@@ -5,6 +5,7 @@ export const TEST_GLOBS = [
   "**/{test_*,*_test,tests,conftest}.py",
   "**/*.{test,spec}.{js,jsx,cjs,mjs,ts,tsx,cts,mts}",
   "**/test.{js,cjs,mjs,ts}",
+  "test-*.{js,cjs,mjs}",
   "**/*_{test.go,test.rb,spec.rb,test.c,test.cc,test.cpp,test.sh}",
 ];
 

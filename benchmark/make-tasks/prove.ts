@@ -1,20 +1,17 @@
-import { mkdtempSync, renameSync, rmSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import type { Model } from "../../harness/models/model.js";
 import { codeOf, InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
 import type { FileEntry } from "../../lib/files/tree.js";
-import { writeTree } from "../../lib/files/tree.js";
-import { grade } from "../grading/grade.js";
-import { digestsAtStart } from "../grading/protected-files.js";
-import { loadTask } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
-import { rootOf } from "../trial/setup-workspace.js";
+import { type Attempt, attempt, inFolder } from "./attempt.js";
+import { type Attempts, expectationOf, failureAfter } from "./expectation.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import { describeCommit } from "./instruction.js";
 import { withoutTrailers } from "./message.js";
 import { matcherOf } from "./paths.js";
 import type { Drop, Screen } from "./screen.js";
-import { type GraderSummary, readSummary } from "./scripts.js";
+import { ENDS_EARLY, type Expectation } from "./scripts.js";
 import type { SetupRecipe } from "./setup-recipe.js";
 import { type Draft, draftTask, type TaskDesign } from "./task-folder.js";
 
@@ -29,52 +26,13 @@ export interface ProofContext {
   out: string;
 }
 
-interface DraftResult {
-  passed: boolean;
-  summary: GraderSummary | null;
-  /** How the grader's output ends. */
-  outputTail: string;
-}
-
 const NOT_FOUND = [126, 127];
 const HIDDEN_TESTS = "tests/files/";
 /** Python's doctests, Rust's unit tests and doctests, and Vitest's tests in source. */
 const TEST_IN_SOURCE = /^\s*(>>> |#\[(\w+::)?test\b|\/\/[/!] ```)|import\.meta\.vitest/m;
 
-async function inFolder<Value>(context: ProofContext, files: FileEntry[], work: (folder: string) => Promise<Value>) {
-  const parent = mkdtempSync(join(context.scratch, "draft-"));
-  try {
-    await writeTree(join(parent, "task"), files);
-    return await work(join(parent, "task"));
-  } finally {
-    rmSync(parent, { recursive: true, force: true });
-  }
-}
-
-/** Grades the folder just as a run would, in a new sandbox. */
-async function attempt(
-  context: ProofContext,
-  folder: string,
-  solved: boolean,
-  signal: AbortSignal,
-): Promise<DraftResult> {
-  const task = loadTask(folder);
-  if ("reason" in task) throw new Error(`A generated task cannot run, because ${task.reason}.`);
-  const { reward, violation, graderOutput } = await context.sandboxProvider.use(task, async (sandbox) => {
-    const before = await digestsAtStart(task, sandbox);
-    if (solved) {
-      await rootOf(task, sandbox).upload(task.files.solution(), sandbox.paths.SOLUTION_DIR);
-      await sandbox.exec('"$SOLUTION_DIR/solve.sh"', { signal });
-    }
-    return grade(task, sandbox, before, signal);
-  });
-  const outputTail = graderOutput.trim().slice(-600).toWellFormed();
-  const timeoutNote = `The tests did not end within ${task.verifier.timeoutSeconds} s (--timeout).`;
-  return {
-    passed: reward >= 1,
-    summary: readSummary(graderOutput),
-    outputTail: violation ?? (outputTail || timeoutNote),
-  };
+function attemptSolved(context: ProofContext, files: FileEntry[], signal: AbortSignal): Promise<Attempt> {
+  return inFolder(context.scratch, files, (folder) => attempt(context.sandboxProvider, folder, "solved", signal));
 }
 
 async function setupProblem(context: ProofContext, { recipe }: Draft): Promise<Drop | null> {
@@ -98,10 +56,8 @@ export async function requireWorkingSuite(
   for (const commit of new Set(commits)) {
     const draft = await draftTask(screen.repository, await changeOf(screen.repository, commit, screen.keep), design);
     const failed = await setupProblem(context, draft);
-    const tried = failed
-      ? null
-      : await inFolder(context, draft.files("-", null), (folder) => attempt(context, folder, true, signal));
-    if (tried?.summary && (tried.summary.exitCode === 0 || tried.summary.passed > 0)) return;
+    const tried = failed ? null : await attemptSolved(context, draft.files("-", null), signal);
+    if (tried?.summary && (tried.summary.exitCode === 0 || tried.summary.passed + tried.passed.size > 0)) return;
     problems.push(`At ${commit.id.slice(0, 8)}:\n${failed?.detail ?? tried?.outputTail}`);
     if (tried && (!tried.summary || NOT_FOUND.includes(tried.summary.exitCode))) break;
   }
@@ -111,40 +67,58 @@ export async function requireWorkingSuite(
   throw new InputError(`The tests cannot run in the sandbox with: ${design.testCommand}\n${problems[0]}\n${fix}`);
 }
 
-/**
- * The number of tests that the solution passes. The draft's grader has no expected count yet, so on the parent commit
- * the test command itself must fail.
- */
-async function measure(context: ProofContext, folder: string, signal: AbortSignal): Promise<number | Drop> {
-  const after = await attempt(context, folder, true, signal);
-  if (!after.passed)
-    return { reason: after.summary?.exitCode === 0 ? "unverifiable" : "fails-after", detail: after.outputTail };
-  if ((await attempt(context, folder, false, signal)).passed) {
-    return { reason: "passes-before", detail: "Its tests pass without its change to the source." };
-  }
-  if ((await attempt(context, folder, false, signal)).passed) {
-    return { reason: "flaky", detail: "Without its change, the tests failed once and passed once." };
-  }
-  return after.summary?.passed ?? 0;
-}
-
-/**
- * Counts the tests that still pass with the test files emptied, such as doctests. They are not required of an agent,
- * since a correct solution need not include the commit's own doctests.
- */
-async function passesInSource(context: ProofContext, draft: Draft, signal: AbortSignal): Promise<number> {
+/** Runs the solution with the test files emptied. Null if no file that the commit changes holds tests. */
+async function attemptInSource(context: ProofContext, draft: Draft, signal: AbortSignal): Promise<Attempt | null> {
   const files = draft.files("-", null);
   const holdsTests = ({ path, bytes }: FileEntry): boolean =>
     path.startsWith("solution/files/") && TEST_IN_SOURCE.test(Buffer.from(bytes).toString());
-  if (!files.some(holdsTests)) return 0;
+  if (!files.some(holdsTests)) return null;
   const isTest = matcherOf(context.design.tests);
   const emptied = files.map((file) =>
     file.kind === "file" && file.path.startsWith(HIDDEN_TESTS) && isTest(file.path.slice(HIDDEN_TESTS.length))
       ? { ...file, bytes: new Uint8Array() }
       : file,
   );
-  const { summary } = await inFolder(context, emptied, (folder) => attempt(context, folder, true, signal));
-  return summary?.passed ?? 0;
+  return attemptSolved(context, emptied, signal);
+}
+
+/** Runs the tests once with the change and twice without it, and stops as soon as the commit is of no use. */
+function measure(context: ProofContext, draft: Draft, signal: AbortSignal): Promise<Attempts | Drop> {
+  return inFolder(context.scratch, draft.files("-", null), async (folder) => {
+    const solved = await attempt(context.sandboxProvider, folder, "solved", signal);
+    if (!solved.isRewarded && solved.passed.size === 0) return failureAfter(solved);
+    const untouched = await attempt(context.sandboxProvider, folder, "untouched", signal);
+    const early = expectationOf({ after: [solved], before: [untouched], inSource: null });
+    if ("reason" in early) return early;
+    const before = [untouched, await attempt(context.sandboxProvider, folder, "untouched", signal)];
+    return { after: [solved], before, inSource: await attemptInSource(context, draft, signal) };
+  });
+}
+
+/**
+ * Has the finished task grade its own solution, and moves it into `out`. If some tests pass only now and then, they are
+ * left out and it is tried once more.
+ */
+async function confirm(
+  context: ProofContext,
+  name: string,
+  filesFor: (expected: Expectation) => FileEntry[],
+  attempts: Attempts,
+  signal: AbortSignal,
+): Promise<{ task: string } | Drop> {
+  const expected = expectationOf(attempts);
+  if ("reason" in expected) return expected;
+  const again = await inFolder(context.scratch, filesFor(expected), async (folder) => {
+    const tried = await attempt(context.sandboxProvider, folder, "solved", signal);
+    if (tried.isRewarded) renameSync(folder, join(context.out, name));
+    return tried;
+  });
+  if (again.isRewarded) return { task: name };
+  if (again.outputTail.endsWith(ENDS_EARLY)) return { reason: "unverifiable", detail: again.outputTail };
+  if (attempts.after.length > 1 || "count" in expected || !again.summary) {
+    return { reason: "flaky", detail: `The tests passed once, and then not. ${again.outputTail}` };
+  }
+  return confirm(context, name, filesFor, { ...attempts, after: [...attempts.after, again] }, signal);
 }
 
 /** Writes the commit's task into `out` if its tests fail twice before and pass twice after. */
@@ -158,19 +132,14 @@ export async function proveCommit(
   const failed = await setupProblem(context, draft);
   if (failed) return failed;
   try {
-    const measured = await inFolder(context, draft.files("-", null), (folder) => measure(context, folder, signal));
-    if (typeof measured !== "number") return measured;
-    const expected = Math.max(0, measured - (await passesInSource(context, draft, signal)));
+    const attempts = await measure(context, draft, signal);
+    if ("reason" in attempts) return attempts;
     const request = writer
       ? await describeCommit(change, screen, writer.model, signal)
       : withoutTrailers(change.commit.message);
     if (typeof request !== "string") return request;
-    return await inFolder(context, draft.files(request, expected, writer?.name), async (folder) => {
-      const again = await attempt(context, folder, true, signal);
-      if (!again.passed) return { reason: "flaky", detail: `The tests passed once, and then not. ${again.outputTail}` };
-      renameSync(folder, join(context.out, draft.name));
-      return { task: draft.name };
-    });
+    const filesFor = (expected: Expectation): FileEntry[] => draft.files(request, expected, writer?.name);
+    return await confirm(context, draft.name, filesFor, attempts, signal);
   } catch (error) {
     // Such as two names that differ only in case, or one that is too long.
     if (!["EEXIST", "ENAMETOOLONG", "EILSEQ"].includes(codeOf(error) ?? "")) throw error;

@@ -1,6 +1,15 @@
+import type { FileEntry } from "../../lib/files/tree.js";
 import { quote } from "../../lib/text/shell-quote.js";
 import { COUNT_PASSED } from "../grading/count-passed.js";
+import { textFile, under } from "../load/git-tree.js";
 import type { PathPattern } from "./paths.js";
+import { ASK_FOR_REPORTS, LIST_RESULTS, RUNNER_HOOKS, withoutFailFast } from "./runner-reports.js";
+
+/** What a solution must achieve. Names are as `list_results` prints them, in Latin-1 so that every byte survives. */
+export type Expectation =
+  | { failToPass: string[]; passToPass: string[] }
+  /** For a runner that names no test: the command succeeds and this many pass. It is 0 if the runner gives no count. */
+  | { count: number };
 
 export interface Grading {
   command: string;
@@ -9,8 +18,8 @@ export interface Grading {
   replaced: readonly string[];
   /** The test files that the commit adds or edits. */
   changed: readonly string[];
-  /** How many tests the solution passes: 0 if the runner does not say, and null until that is measured. */
-  expected: number | null;
+  /** Null until it is measured. */
+  expected: Expectation | null;
 }
 
 export interface GraderSummary {
@@ -18,16 +27,74 @@ export interface GraderSummary {
   passed: number;
 }
 
+/** The grader leaves each test's result in this file, beside the reward. */
+export const RESULTS_FILE = "results.tsv";
+export const ENDS_EARLY =
+  "They also pass with a failure added at the end of each test file, so they do not run to there.";
+
 /** A raw template has no escape for this. */
 const OPEN = "${";
 
 const list = (paths: readonly string[]): string => `(${paths.map((path) => quote(`./${path}`)).join(" ")})`;
 
-export function graderScript({ command, tests, replaced, changed, expected }: Grading): string {
+const SPOIL = String.raw`# Adds a failure to the end of each changed test file. Code that exits early never gets there.
+spoil() {
+  for path in "${OPEN}changed[@]}"; do
+    case $path in
+      *.js | *.[cm]js | *.ts | *.[cm]ts) failure=';throw new Error("spoiled by the grader");' ;;
+      *.py) failure='raise Exception("spoiled by the grader")' ;;
+      *.rb) failure='raise "spoiled by the grader"' ;;
+      *) failure=') spoiled by the grader (' ;;
+    esac
+    [ -L "$path" ] || printf '\n%s\n' "$failure" >> "$path"
+  done
+}`;
+
+const BY_NAME = String.raw`# The CTRF report lists the tests that were to be fixed, and the others that broke.
+LC_ALL=C report="$out/ctrf.json" awk '
+  function json(text) { gsub(/[\\"]/, "\\\\&", text); gsub(/[\001-\037]/, " ", text); return "\"" text "\"" }
+  { sub(/\r$/, "") }
+  part == "results" { results[$0]; next }
+  $0 == "" { next }
+  {
+    status = ("passed\t" $0) in results ? "passed" : "failed"
+    if (++count[status] <= 50 && status == "failed") print "Did not pass: " $0
+    if (status == "failed" || part == "fixed") rows[++listed] = "{\"name\":" json($0) ",\"status\":\"" status "\"}"
+  }
+  END {
+    report = ENVIRON["report"]
+    printf "{\"results\":{\"summary\":{\"passed\":%d,\"failed\":%d},\"tests\":[", count["passed"], count["failed"] > report
+    for (at = 1; at <= listed; at++) printf "%s%s", (at > 1 ? "," : ""), rows[at] > report
+    print "]}}" > report
+    printf "%d of the %d required tests passed.\n", count["passed"], count["passed"] + count["failed"]
+    exit (count["failed"] > 0 || count["passed"] == 0)
+  }
+' part=results "$out/${RESULTS_FILE}" part=fixed "$tests/fail-to-pass.txt" part=kept "$tests/pass-to-pass.txt" || exit
+
+# A plain script is one test, named after its file, and it passes whenever it exits with 0.
+scripts=$(printf '%s\n' "${OPEN}changed[@]#./}" | grep -Fx -f - "$tests/fail-to-pass.txt")
+if [ -n "$scripts" ]; then
+  spoil
+  run spoiled.log spoiled.tsv
+  if grep -a ^passed "$out/spoiled.tsv" | cut -f 2- | grep -Fxq -e "$scripts"; then echo "${ENDS_EARLY}"; exit; fi
+  cp -RPf "$tests/files/." .
+fi`;
+
+function byExitCode(count: number | null): string {
+  const spoiled = `spoil
+if run spoiled.log spoiled.tsv; then echo "${ENDS_EARLY}"; exit; fi
+cp -RPf "$tests/files/." .`;
+  const succeeds = '[ "$status" -eq 0 ] || exit';
+  if (count === null)
+    return `${succeeds}\nif [ "$passed" -eq 0 ] && [ ! -s "$out/${RESULTS_FILE}" ]; then\n${spoiled}\nfi`;
+  if (count === 0) return `${succeeds}\n${spoiled}`;
+  return `${succeeds}\nexpected=${count}\n[ "$passed" -ge "$expected" ] || { echo "With the solution, $expected pass."; exit; }`;
+}
+
+function graderScript({ command, tests, replaced, changed, expected }: Grading): string {
   return String.raw`#!/bin/bash
-# The reward is 1 if, with the commit's tests in place of the workspace's, the command succeeds and really ran them.
-command=${quote(command)}
-expected=${expected ?? ""}
+# Puts the commit's tests in place of the workspace's, runs them, and gives 1 if they pass as they do with the commit.
+command=${quote(withoutFailFast(command))}
 included=${quote(tests.included)}
 excepted=${quote(tests.excepted)}
 replaced=${list(replaced)}
@@ -39,7 +106,24 @@ echo 0 > "$out/reward.txt"
 
 ${COUNT_PASSED}
 
-run() { env -u TESTS_DIR -u VERIFIER_DIR -u SOLUTION_DIR bash -c "$command" < /dev/null > "$1" 2>&1; }
+${ASK_FOR_REPORTS}
+
+${LIST_RESULTS}
+
+${SPOIL}
+
+# Takes the names of the files for the command's output and for each test's result.
+run() (
+  export TEST_REPORTS="$out/reports"
+  rm -rf "$TEST_REPORTS" && mkdir "$TEST_REPORTS" && touch "$TEST_REPORTS/start"
+  # A report that is dated in the future would be taken for this run's.
+  new_xml "$TEST_REPORTS" | while IFS= read -r -d '' path; do touch -r "$TEST_REPORTS/start" "$path"; done
+  ask_for_reports "$tests/hooks"
+  env -u TESTS_DIR -u VERIFIER_DIR -u SOLUTION_DIR bash -c "$command" < /dev/null > "$out/$1" 2>&1
+  status=$?
+  list_results "$TEST_REPORTS" "$out/$1" > "$out/$2"
+  exit $status
+)
 
 # Installed packages keep their own tests. Bytecode goes, since it could stand in for a test.
 while IFS= read -r -d '' path; do
@@ -50,24 +134,30 @@ done < <(find . \( -name node_modules -o -name site-packages -o -name .git -o -p
 rm -rf "${OPEN}replaced[@]}"
 if [ -d "$tests/files" ]; then cp -RPf "$tests/files/." . || exit; fi
 
-run "$out/tests.log"
+run tests.log ${RESULTS_FILE}
 status=$?
 passed=$(count_passed "$out/tests.log")
 tail -n 200 "$out/tests.log"
 echo
 echo "The command exited with $status, and $passed tests were seen to pass."
-[ "$status" -eq 0 ] || exit
 
-if [ "${OPEN}expected:-$passed}" -gt 0 ]; then
-  [ "$passed" -ge "${OPEN}expected:-0}" ] || { echo "With the solution, $expected pass."; exit; }
-else
-  # This runner gives no count, so it must show that it reads the tests: it has to fail once they are spoiled.
-  for path in "${OPEN}changed[@]}"; do [ -L "$path" ] || echo ') spoiled by the grader (' > "$path"; done
-  if run "$out/spoiled.log"; then echo "It also succeeds with the tests spoiled, so it does not run them."; exit; fi
-  cp -RPf "$tests/files/." .
-fi
+${expected && "failToPass" in expected ? BY_NAME : byExitCode(expected?.count ?? null)}
 echo 1 > "$out/reward.txt"
 `;
+}
+
+function nameList(path: string, names: readonly string[]): FileEntry {
+  return { ...textFile(path, ""), bytes: Buffer.from(names.map((name) => `${name}\n`).join(""), "latin1") };
+}
+
+/** The grader and what it reads, apart from the commit's test files. */
+export function graderFiles(grading: Grading): FileEntry[] {
+  const { expected } = grading;
+  const lists =
+    expected && "failToPass" in expected
+      ? [nameList("fail-to-pass.txt", expected.failToPass), nameList("pass-to-pass.txt", expected.passToPass)]
+      : [];
+  return under("tests", [textFile("test.sh", graderScript(grading)), ...RUNNER_HOOKS, ...lists]);
 }
 
 /** Null if the grader did not get as far, as when it timed out. */

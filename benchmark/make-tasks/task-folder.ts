@@ -7,7 +7,7 @@ import type { Change, Commit } from "./history.js";
 import { instructionOf, newNames } from "./instruction.js";
 import { categoryOf, subjectOf } from "./message.js";
 import { configuresTests, matcherOf, type PathPattern, wordsOf } from "./paths.js";
-import { graderScript, solutionScript } from "./scripts.js";
+import { type Expectation, graderFiles, solutionScript } from "./scripts.js";
 import { RECIPE_FOLDER, type Setup, type SetupRecipe, setupRecipe } from "./setup-recipe.js";
 
 /** What all tasks of one call share. */
@@ -23,11 +23,8 @@ export interface TaskDesign {
 export interface Draft {
   name: string;
   recipe: SetupRecipe | null;
-  /**
-   * The files of the task's folder. `expected` is the number of tests that must pass, and `author` names the model that
-   * wrote the request.
-   */
-  files(request: string, expected: number | null, author?: string): FileEntry[];
+  /** The files of the task's folder. `author` names the model that wrote the request. */
+  files(request: string, expected: Expectation | null, author?: string): FileEntry[];
 }
 
 const AGENT_SECONDS = 1800;
@@ -112,7 +109,7 @@ export async function draftTask(repository: string, change: Change, design: Task
     files: (request, expected, author) => [
       textFile("task.toml", `${stringify(settings(author)).trimEnd()}\n`),
       textFile("instruction.md", instructionOf(request, command, names, protectedFiles)),
-      textFile("tests/test.sh", graderScript({ ...grading, expected })),
+      ...graderFiles({ ...grading, expected }),
       textFile("solution/solve.sh", solutionScript(change.paths.filter((path) => !isTest(path)))),
       ...under("environment", workspace),
       ...under("tests/files", hidden),

@@ -24,6 +24,9 @@ import { warn } from "../run/plan.js";
 import { sandboxProviderFor } from "../run/run.js";
 import { defaultConcurrency } from "../run/scheduler.js";
 
+/** Raise it when a commit that was dropped could now give a task, so that such commits are tried again. */
+const RULES_VERSION = 2;
+
 const text = z.string().regex(/\S/, "it is empty");
 const optionsSchema = z.object({
   git: text,
@@ -139,7 +142,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
         signal,
         limit: given.limit,
         concurrency: settings.concurrency ?? defaultConcurrency(true),
-        dropLog: openDropLog(out, hashJson([design, sandbox.kind])),
+        dropLog: openDropLog(out, hashJson([RULES_VERSION, design, sandbox.kind])),
         onOutcome({ id, message }, outcome) {
           if ("task" in outcome && outcome.existing) return;
           const dropped = "reason" in outcome ? outcome.reason : null;

@@ -39,7 +39,7 @@ describe("a generated task", () => {
     expect((await make({ testCommand: "true" })).dropped[0].reason).toBe("unverifiable");
     await make();
     expect((await gradeAfter(out, SOLVE)).reward).toBe(1);
-    expect((await gradeAfter(out, "echo 'exit 0' > lib.sh")).graderOutput).toContain("it does not run them");
+    expect((await gradeAfter(out, "echo 'exit 0' > lib.sh")).graderOutput).toContain("they do not run to there");
   });
 });
 
