@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import CliTable from "cli-table3";
+import stringWidth from "string-width";
 import { chalk } from "zx/core";
 import type { Progress } from "../../index.js";
 import { plural } from "../../lib/text/wording.js";
@@ -21,11 +21,7 @@ export interface Terminal {
   firstRun(): string | null;
 }
 
-const NO_BORDERS = Object.fromEntries(
-  "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle"
-    .split(" ")
-    .map((part) => [part, ""]),
-);
+const COLUMN_GAP = 3;
 /** In a log, progress is a line this often. */
 const LOG_INTERVAL_MS = 10_000;
 
@@ -35,6 +31,15 @@ function safe(text: string): string {
     .split("\n")
     .map((line) => /^ */.exec(line)?.[0] + plainText(line))
     .join("\n");
+}
+
+/** Each column is as wide as its widest cell. A table may have a row for each of a run's trials. */
+function tableOf(headers: string[], rows: string[][]): string {
+  const cells = [headers.map((header) => chalk.bold(plainText(header))), ...rows.map((row) => row.map(plainText))];
+  const widths = headers.map((_, at) => cells.reduce((most, row) => Math.max(most, stringWidth(row[at] ?? "")), 0));
+  const padded = (cell: string, at: number): string =>
+    cell + " ".repeat(Math.max(0, (widths[at] ?? 0) - stringWidth(cell)) + COLUMN_GAP);
+  return cells.map((row) => row.map(padded).join("").trimEnd()).join("\n");
 }
 
 /** JSON itself escapes only the first 32 controls, and a terminal obeys others too. */
@@ -122,16 +127,7 @@ export function openTerminal(json: boolean): Terminal {
     print: write,
     document,
     progress,
-    table(headers, rows) {
-      const style = { head: [], border: [], "padding-left": 0, "padding-right": 3 };
-      const table = new CliTable({
-        head: headers.map((header) => chalk.bold(plainText(header))),
-        chars: NO_BORDERS,
-        style,
-      });
-      for (const row of rows) table.push(row.map(plainText));
-      write(table.toString().replace(/(?<! ) +$/gm, ""));
-    },
+    table: (headers, rows) => write(tableOf(headers, rows)),
     fail(message) {
       printToStderr(chalk.red(safe(message)));
       document({ error: message });
