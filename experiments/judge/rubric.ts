@@ -1,4 +1,5 @@
 import { parse } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { folded } from "../../analysis/metric.js";
 import { InputError } from "../../lib/errors.js";
 import { readText } from "../../lib/input/input-files.js";
@@ -32,8 +33,11 @@ function criterionTitles(text: string): string[] {
 
 /** Reads a Markdown rubric, in which each heading is a criterion. A text with none is one criterion, named as its file. */
 export function readRubric(path: string): Rubric {
-  // White space that an editor adds must not make another judge, whose scores would be bought again.
-  const lines = readText(path).split("\n");
+  // What an editor or a paste adds unseen must not hide a heading, or make another judge whose scores are bought again.
+  const lines = stripVTControlCharacters(readText(path))
+    .normalize()
+    .replace(/\p{Zs}/gu, " ")
+    .split("\n");
   const text = lines
     .map((line) => line.trimEnd())
     .join("\n")

@@ -89,8 +89,8 @@ export async function findFolderOf(run: string, { task, hash }: TaskRecord, sett
     if (same) return same.directory;
     hasChanged ||= loaded.length > 0;
   }
-  const what = hasChanged
-    ? "has changed since"
-    : `cannot be loaded${directory ? ` from ${directory}` : ""}, as it was for`;
-  throw new InputError(`The task ${task} ${what} the run "${run}". Name a copy of it as it was, with --tasks.`);
+  const problem = hasChanged
+    ? `The task ${task} has changed since the run "${run}".`
+    : `The task ${task} of the run "${run}" was not found${directory ? ` in ${directory}` : ""}.`;
+  throw new InputError(`${problem} Name a copy of it as it was, with --tasks.`);
 }

@@ -124,7 +124,9 @@ export async function showStored({ lab, options, args, terminal }: Context<ShowF
   listTrials(terminal, shown);
   const unlisted = totalOf(shown) - (options.failed ? shown.counts.passed : 0) - trials.length;
   if (unlisted > 0)
-    terminal.say(`\nFor ${plural(unlisted, "more trial")}, add --full. Failures are listed before passes.`);
+    terminal.say(
+      `\nFor ${plural(unlisted, "more trial")}, add --full. Those that passed are the first to be left out.`,
+    );
   const example = taskToSuggest(trials);
   if (answer === null) printEach(terminal, trials, full);
   else if (example) terminal.say(`\nFor a task's tests, diffs and steps: ${showCommand(store, run, example)}`);

@@ -17,6 +17,7 @@ it.each([
 it("reads the same rubric however it was saved, so that no score is bought again", () => {
   const clean = read("## Scope\nSmall.\n");
   expect(read("\uFEFF## Scope  \r\nSmall.\r\n\r\n")).toEqual(clean);
+  expect(read("\x1b[1m##\u00a0Scope\x1b[0m\nSmall.")).toEqual(clean);
   expect(read(Buffer.from("\uFEFF## Scope\r\nSmall.", "utf16le"))).toEqual(clean);
 });
 
