@@ -4,15 +4,15 @@ import { findStoredRun, selectTrials, type TrialSelection } from "../../experime
 import type { SourceTrial } from "../../experiments/results/trajectories.js";
 import { countOf } from "../../lib/collections.js";
 import { InputError, messageOf } from "../../lib/errors.js";
-import { readEvidence, type TrialEvidence } from "../../store/evidence.js";
+import type { TrialEvidence } from "../../store/evidence.js";
 import { currentScores, readJudgements } from "../../store/journal/judgements.js";
-import type { TrialDetail } from "../../store/run.js";
 import { type StoreView, type ViewedRun, viewStore } from "../../store/store-view.js";
-import { type RunView, runViewOf } from "../dashboard/run-view.js";
-import { type TrialPage, trialPage } from "../dashboard/trajectory/page.js";
+import { runViewOf } from "../dashboard/run-view.js";
+import type { TrialPage } from "../dashboard/trajectory/page.js";
+import { storedTrialPage } from "../dashboard/trajectory/stored.js";
 import { answerRun } from "../run-answers.js";
 import { choosePair, type SideBySide, sideBySide } from "./pair.js";
-import { outcomeOf, type ShownTrial, whyOf } from "./shown-trial.js";
+import { outcomeOf, type ShownTrial, WHOLE_TEXT, whyOf } from "./shown-trial.js";
 
 export interface ShowOptions extends Pick<SettingsInput, "store">, TrialSelection {
   run: string;
@@ -35,30 +35,23 @@ export interface ShownRun {
   sideBySide: SideBySide | null;
 }
 
-const WHOLE_TEXT = { characters: Number.POSITIVE_INFINITY, images: false };
 const NO_EVIDENCE: TrialEvidence = { diff: null, files: [], artifacts: [], graderOutput: null, tests: [], cuts: [] };
-const NO_DETAIL: TrialDetail = { events: [], graderOutput: null, forkStep: null };
 /** More text than this would not fit in one JSON string. */
 const MAX_CHARACTERS = 200_000_000;
 
 /** Evidence that cannot be read must not hide the rest of the run. */
-function evidenceOf(store: string, run: ViewedRun, trial: string): TrialEvidence {
+function evidenceOf(view: StoreView, run: string, trial: string): TrialEvidence {
   try {
-    return (run.kind === "run" && readEvidence(store, run.name, trial)) || NO_EVIDENCE;
+    return view.evidence(run, trial) ?? NO_EVIDENCE;
   } catch (error) {
     return { ...NO_EVIDENCE, cuts: [{ part: "change", reason: messageOf(error) }] };
   }
 }
 
-async function detailOf(view: StoreView, run: ViewedRun, trial: string): Promise<TrialDetail> {
-  return (run.traced.has(trial) && (await view.details(run.name, [trial])).get(trial)) || NO_DETAIL;
-}
-
-function pageOf(runView: RunView, { trial, row }: SourceTrial, detail: TrialDetail): TrialPage {
-  const siblings = runView
-    .siblingsOf(row)
-    .map((other) => ({ ...runView.armOf(other), trial: runView.trialOf(other), passed: other.passed }));
-  return trialPage({ ...detail, run: runView.run.name, trial, arm: runView.armOf(row), row, siblings }, WHOLE_TEXT);
+/** A run of an earlier release has only the two ends of the grader's output, in its journal. */
+async function journalledOutput(view: StoreView, run: ViewedRun, trial: string): Promise<string | null> {
+  if (run.kind !== "run") return null;
+  return (await view.details(run.name, [trial])).get(trial)?.graderOutput ?? null;
 }
 
 function withinLimit(trials: SourceTrial[], limit = trials.length): SourceTrial[] {
@@ -81,17 +74,13 @@ export async function showRun(options: ShowOptions): Promise<ShownRun> {
   const trials: ShownTrial[] = [];
   const pages: TrialPage[] = [];
   let characters = 0;
-  for (const one of options.sideBySide ? choosePair(wanted) : withinLimit(wanted, options.limit)) {
-    const { trial, row } = one;
-    const stored = evidenceOf(store, run, trial);
-    // A run of an earlier release has the two ends of the grader's output in its journal, and an import has none.
-    const needsDetail = isDetailed || (run.kind === "run" && stored.graderOutput === null);
-    const detail = needsDetail ? await detailOf(view, run, trial) : NO_DETAIL;
-    const evidence = { ...stored, graderOutput: stored.graderOutput ?? detail.graderOutput };
+  for (const { trial, row } of options.sideBySide ? choosePair(wanted) : withinLimit(wanted, options.limit)) {
+    const stored = evidenceOf(view, run.name, trial);
+    const evidence = { ...stored, graderOutput: stored.graderOutput ?? (await journalledOutput(view, run, trial)) };
     characters += (evidence.diff?.length ?? 0) + (evidence.graderOutput?.length ?? 0);
     if (characters > MAX_CHARACTERS)
       throw new InputError("These trials hold too much text to show at once. Name a task, an --arm or a --trial.");
-    const page = isDetailed ? pageOf(runViewOf(run), one, detail) : undefined;
+    const page = isDetailed ? await storedTrialPage(view, runViewOf(run), trial, WHOLE_TEXT) : undefined;
     if (page) pages.push(page);
     const { extra: _extra, origin: _origin, ...fields } = row;
     const arm = isOneModel ? row.harness : labelWithModel(row);

@@ -2,6 +2,7 @@ import type { TrialRow } from "../../analysis/rows.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import type { TrialEvidence } from "../../store/evidence.js";
 import type { Score } from "../../store/journal/judgements.js";
+import type { Trimming } from "../dashboard/trajectory/harmless.js";
 import type { Step } from "../dashboard/trajectory/steps.js";
 import { plainText, shortened } from "../text.js";
 
@@ -18,6 +19,8 @@ export interface ShownTrial extends Omit<TrialRow, "extra" | "origin">, TrialEvi
   steps?: Step[];
 }
 
+export const WHOLE_TEXT: Trimming = { characters: Number.POSITIVE_INFINITY, images: false };
+/** How test runners and interpreters begin a line that reports a failure. */
 export const ERROR_LINE: RegExp = /^\s*([\w.]*(Error|Exception)\b|error\b|not ok\b|(--- )?FAIL|=+ FAILURES)/;
 const MAX_QUOTE_LENGTH = 200;
 

@@ -3,6 +3,7 @@
 import stringWidth from "string-width";
 import { chalk } from "zx/core";
 import { harmless } from "../../../reports/dashboard/trajectory/harmless.js";
+import { WHOLE_TEXT } from "../../../reports/trials/shown-trial.js";
 
 type Tone = "plain" | "bold" | "dim" | "good" | "bad" | "warning";
 
@@ -28,7 +29,7 @@ const graphemes = new Intl.Segmenter();
 
 /** Removes terminal escapes, and makes every other control character visible. */
 export function printable(text: string): string {
-  return harmless(text, { characters: Number.POSITIVE_INFINITY, images: false }).replaceAll("\t", "    ");
+  return harmless(text, WHOLE_TEXT).replaceAll("\t", "    ");
 }
 
 const oneLine = (text: string): string => printable(text).replaceAll("\n", " ");

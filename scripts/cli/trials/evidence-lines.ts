@@ -1,5 +1,6 @@
 import { dollars, duration, listed, plural, quantity } from "../../../lib/text/wording.js";
-import { ERROR_LINE, outcomeOf, type ShownTrial } from "../../../reports/trials/shown-trial.js";
+import { harmlessDiff } from "../../../reports/dashboard/trajectory/harmless.js";
+import { ERROR_LINE, outcomeOf, type ShownTrial, WHOLE_TEXT } from "../../../reports/trials/shown-trial.js";
 import type { Line } from "./columns.js";
 import { excerpt, gapLine, heading, joined, line, linesOf } from "./lines.js";
 
@@ -57,8 +58,7 @@ function diffTone(text: string): Line["tone"] {
 
 function diffLines({ diff, files, artifacts }: ShownTrial, full: boolean): Line[] {
   if (diff === null) return [...heading("Diff"), line(2, "dim", "None was stored.")];
-  // Escapes and carriage returns are part of a file's change, so they are shown and not removed.
-  const visible = diff.replaceAll("\x1b", "␛").replaceAll("\r", "␍");
+  const visible = harmlessDiff(diff, WHOLE_TEXT);
   const lines = linesOf(visible, 2, "plain").map(({ text }) => line(2, diffTone(text), text));
   const paths = artifacts.filter(({ kind }) => kind !== "directory").map(({ path }) => path);
   return [

@@ -1,5 +1,5 @@
 import { plural } from "../../../lib/text/wording.js";
-import { type Entry, hasError, type Passage, type Step } from "../../../reports/dashboard/trajectory/steps.js";
+import { type Entry, hasError, LABELS, type Passage, type Step } from "../../../reports/dashboard/trajectory/steps.js";
 import { shortened } from "../../../reports/text.js";
 import type { Line } from "./columns.js";
 import { excerpt, heading, joined, line, linesOf } from "./lines.js";
@@ -13,17 +13,7 @@ export interface StepStyle {
 
 const MAX_PASSAGE_LINES = 8;
 const MAX_BRIEF_LENGTH = 140;
-const ENTRY_LABELS: Record<Entry["kind"], string> = {
-  system: "System prompt",
-  message: "Message to the model",
-  thinking: "Thinking",
-  text: "Reply",
-  call: "Call",
-  result: "Result",
-  check: "Check",
-  overflow: "Context overflow",
-  finish: "Stopped",
-};
+const ENTRY_LABELS = { ...LABELS, text: "Reply", call: "Call" };
 const PASSAGE_LOOKS: Record<Passage["style"], { mark: string; tone: Line["tone"] }> = {
   prose: { mark: "", tone: "plain" },
   output: { mark: "", tone: "dim" },
