@@ -10,7 +10,6 @@ import { EXIT, main } from "./cli/main.js";
 const IN_NEW_RUN = {
   ungraded: "left ungraded",
   kept: "with the grade kept, since the task is unchanged",
-  "left out": "left out",
 };
 
 const program = taskFlags(
@@ -45,6 +44,11 @@ await main<RegradeOptions>(program, async ({ lab, options, terminal }) => {
     for (const [reason, trials] of groupBy(alike, (trial) => trial.reason)) {
       terminal.say(`\nSkipped, ${wording}. ${reason}\n${trials.map((trial) => `- ${label(trial)}`).join("\n")}`);
     }
+  }
+  const leftOut = skipped.filter(({ inNewRun }) => inNewRun === "left out");
+  for (const [reason, trials] of groupBy(leftOut, (trial) => trial.reason)) {
+    const tasks = [...new Set(trials.map(({ task }) => task))].join(", ");
+    terminal.say(`\nLeft out, with ${plural(trials.length, "trial")}: ${tasks}. ${reason}`);
   }
   for (const [error, trials] of groupBy(ungraded, (trial) => trial.error)) {
     terminal.say(`\nRestored, but not graded. ${error}\n${trials.map((trial) => `- ${label(trial)}`).join("\n")}`);

@@ -1,7 +1,9 @@
 // Notices work outside the work directory, which is not stored. Walking a whole image would take longer than a short
 // trial, so only the places where programs get installed and configured are looked at, and those that the task names.
+import { posix } from "node:path";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { quote } from "../../lib/text/shell-quote.js";
 import { type Listing, listMatches } from "./listing.js";
 
 const IN_HOME = `"$HOME"/* "$HOME"/.{local,cargo}/bin/* "$HOME"/.local/lib/python*/site-packages/* "\${TMPDIR:-/tmp}"/*`;
@@ -14,7 +16,7 @@ const IN_SYSTEM = [
 /** These change whenever a program runs, or makes a temporary file. */
 const ALWAYS_CHANGING = /^\/(dev|proc|sys|run|(var\/)?tmp|root|home(\/[^/]+)?)$/;
 /** Temporary files, caches, logs and programs' own settings. */
-const SCRATCH = /^\/((var\/)?tmp\/|logs\/agent$|(root|home(\/[^/]+)?)\/\.[^/]+$)/;
+const SCRATCH = /^\/((var\/)?tmp\/|var\/(cache|log)$|logs\/agent$|(root|home(\/[^/]+)?)\/\.[^/]+$)/;
 /** These hold installed packages, or settings that change what common programs do. */
 const HOME_SETUP =
   /\/\.(bash(rc|_profile)|profile|ssh|gitconfig|npmrc|pip|m2|gem|nvm|pyenv|rustup|bun|deno|node_modules|v?env)$/;
@@ -35,10 +37,17 @@ function namedPlaces(instruction: string, workdir: string): string {
     .join(" ");
 }
 
+/** What lies beside the work directory, and beside each folder above it. */
+function neighbours(workdir: string): string {
+  const above = posix.dirname(workdir);
+  return above === "/" ? "" : `${quote(above)}/* ${neighbours(above)}`;
+}
+
 export function listOutside(sandbox: Sandbox, instruction: string, signal: AbortSignal): Promise<Listing> {
   // With no isolation, the rest is the user's own machine, which changes for other reasons.
   if (!SANDBOXES[sandbox.kind].isolates) return listMatches(sandbox, IN_HOME, signal);
-  return listMatches(sandbox, `${IN_HOME} ${IN_SYSTEM} ${namedPlaces(instruction, sandbox.workdir)}`, signal);
+  const places = [IN_HOME, IN_SYSTEM, neighbours(sandbox.workdir), namedPlaces(instruction, sandbox.workdir)];
+  return listMatches(sandbox, places.join(" "), signal);
 }
 
 /** Whether a grader is unlikely to look at a place, unless the task or the agent's work names it. */
@@ -48,11 +57,12 @@ export const isScratch = (path: string): boolean => SCRATCH.test(path) && !HOME_
 export function changedOutside(before: Listing, after: Listing, workdir: string): string[] {
   const changed = [...new Set([...before.files.keys(), ...after.files.keys()])]
     .filter((path) => before.files.get(path)?.changed !== after.files.get(path)?.changed)
-    .filter((path) => !isWithin(path, workdir) && !ALWAYS_CHANGING.test(path))
     .sort();
-  const folders = new Set(changed.map((path) => path.slice(0, path.lastIndexOf("/"))));
+  // In a container, the first write to any file also marks every folder above it as changed.
+  const folders = new Set(changed.map((path) => posix.dirname(path)));
   return changed
-    .filter((path) => !folders.has(path))
+    .filter((path) => !folders.has(path) && !isWithin(workdir, path))
+    .filter((path) => !isWithin(path, workdir) && !ALWAYS_CHANGING.test(path))
     .sort((a, b) => Number(isScratch(a)) - Number(isScratch(b)))
     .slice(0, MAX_PLACES);
 }

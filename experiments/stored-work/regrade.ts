@@ -152,7 +152,7 @@ export async function regrade(options: RegradeOptions): Promise<Regrade> {
     .filter(({ task }) => !byName.has(task))
     .map((trial) => {
       const why = skipped.find(({ task }) => task === trial.task)?.reason;
-      const reason = why ? `Its task cannot run here, because ${why}.` : "Its task is not among those given.";
+      const reason = why ? `The task cannot run here, because ${why}.` : "Not among the tasks that were given.";
       return { ...trial, reason, inNewRun: "left out" as const };
     });
   const summary: Regrade = {

@@ -70,6 +70,8 @@ describe("a queue's workers", () => {
     expect(ofType(journal(), "result")[0].worker.sandbox).toBe("host");
     const diffs = await cliJson(["query", "SELECT run FROM trials WHERE diff LIKE '%+42%'"], home);
     expect(diffs.json).toHaveLength(12);
+    const regraded = await cliJson(["regrade", "--from", "queued", "--sandbox", "host"], home);
+    expect(regraded.json).toMatchObject({ regraded: 6, checked: 6, changed: 0 });
   });
 
   it("keep a budget together, and leave a run that resumes with no queue", async () => {

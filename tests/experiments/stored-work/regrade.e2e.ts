@@ -6,7 +6,7 @@ import { quote } from "../../../lib/text/shell-quote.js";
 import { readEvidence } from "../../../store/evidence.js";
 import { cli, cliJson } from "../../support/cli.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
-import { needs } from "../../support/services.js";
+import { needs, TEST_IMAGE } from "../../support/services.js";
 import { graderOf, storedRun } from "./work.js";
 
 const IS_42 = graderOf("grep -qx 42 answer.txt");
@@ -143,6 +143,21 @@ describe("outside the work directory, regrade", () => {
         { task: "task-1", reason: expect.stringContaining("/usr/local/bin/tool") },
         { task: "task-2", reason: expect.stringContaining("/etc/skel/.profile") },
       ],
+    });
+  });
+
+  it("tells work beside a deep work directory from work in it and in temporary folders", async () => {
+    const dockerfile = `FROM ${TEST_IMAGE}\nWORKDIR /usr/src/deep/app\nRUN mkdir -p /var/tmp && echo 0 | tee answer.txt ../beside`;
+    const commands = ["echo 42 > answer.txt; touch /var/tmp/scratch.log", "echo 42 > ../beside"];
+    const { options, editTasks } = await storedRun(
+      commands,
+      { "environment/Dockerfile": dockerfile },
+      { sandbox: "docker" },
+    );
+    editTasks(IS_41);
+    expect(await regrade(options)).toMatchObject({
+      changes: [{ task: "task-1", after: 0 }],
+      skipped: [{ task: "task-2", reason: expect.stringContaining("/usr/src/deep/beside") }],
     });
   });
 
