@@ -72,6 +72,8 @@ export function storeCommands(url: string, accepted: string): Record<string, str
     "candidates show": `candidates show ${accepted}`,
     "candidates revert": `candidates revert ${accepted}`,
     "candidates accept": `candidates accept ${accepted}`,
+    "show RUN": "show forked",
+    "runs list": "runs list",
     import: "import results.csv --name again",
     export: "export --from forked --format csv --out trials.csv",
     dashboard: "dashboard --port 0",

@@ -76,8 +76,20 @@ describe("the public surface keeps", () => {
       "--sandbox",
       "host",
     ];
+    const { url } = await serve(hasty);
+    const critic = await serve(() => ({ text: JSON.stringify({ scope: { reason: "It is small.", score: 4 } }) }));
+    writeFiles(stored.folder, { "scope.md": "It does only what was asked.\n" });
+    const inStore = (line: string) => [...line.split(" "), "--store", "store"];
+    const oneTask = "--tasks tasks/task-1 --sandbox host";
     const uses = {
-      ...storeCommands((await serve(hasty)).url, stored.expected.candidates[0].id),
+      ...storeCommands(url, stored.expected.candidates[0].id),
+      // The fixture's trials have no evidence, so these commands read a new run.
+      "run-benchmark --name": inStore(`run-benchmark --name new ${oneTask} --model scripted --base-url ${url}`),
+      show: inStore("show new task-1"),
+      judge: inStore(`judge --from new --rubric scope.md --model critic --base-url ${critic.url}`),
+      regrade: inStore(`regrade --from new --name regraded ${oneTask}`),
+      shell: inStore("shell tasks/task-1 --sandbox host --exec true"),
+      "runs delete": inStore("runs delete regraded"),
       ...workCommands((await serve(builder)).url),
       "make-tasks": ["make-tasks", ...making],
       doctor: ["doctor", "--tasks", "tasks"],
