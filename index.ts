@@ -62,6 +62,8 @@ export { runWorker, type WorkerOptions, type WorkerSummary } from "./experiments
 
 // Tasks, harnesses, and results in and out.
 
+export type { ProjectCommands } from "./benchmark/make-tasks/suggest/project.js";
+export { suggestCommands } from "./benchmark/make-tasks/suggest/suggest-commands.js";
 export { doctor } from "./experiments/doctor.js";
 export { newHarness } from "./experiments/harnesses.js";
 export { cleanUp } from "./experiments/housekeeping/clean.js";

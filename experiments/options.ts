@@ -52,6 +52,8 @@ export type Progress =
   | { kind: "image"; line: string }
   /** Tasks from a git URL are taken at this commit. */
   | { kind: "source"; url: string; commit: string }
+  /** `make-tasks` was given no test command, and took these from the newest commit's files. */
+  | { kind: "suggested"; flags: string[] }
   /** `make-tasks` has tried a commit in the sandbox. `dropped` is the reason, or null if it gave a task. */
   | { kind: "commit"; commit: string; subject: string; dropped: string | null }
   /** `evolve` makes a run for each stage, and is resumed by the campaign's name. */

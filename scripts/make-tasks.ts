@@ -1,5 +1,6 @@
 import { repeated, wholeFrom } from "../experiments/flags.js";
 import type { MadeTasks, MakeTasksOptions } from "../index.js";
+import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 import { plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { command, sandboxFlags } from "./cli/flags.js";
@@ -14,18 +15,21 @@ const MEANINGS: Record<MadeTasks["dropped"][number]["reason"], string> = {
   "useless-message": "the message does not say what to do (--model)",
   submodule: "changes a submodule",
   "unusable-files": "has a file name that cannot be written",
-  "setup-failed": "the set-up fails on its dependency files",
+  "setup-failed": "the set-up or the install step fails",
   "fails-after": "the tests fail even with the change",
-  "passes-before": "the tests pass without the change",
+  "passes-before": "no test goes from failing to passing",
   flaky: "two runs of the tests disagree",
-  unverifiable: "the command succeeds without running its tests",
+  unverifiable: "the command succeeds without running its tests to their end",
   "no-instruction": "the model wrote no instruction",
 };
 
 const program = command("make-tasks")
   .requiredOption("--git <dir>", "the repository; it is only read")
-  .requiredOption("--test-command <cmd>", "runs the tests from the repository's top folder, and fails if one does")
-  .requiredOption("--out <dir>", "where the tasks go; nothing in it is replaced")
+  .option(
+    "--test-command <cmd>",
+    "runs the tests from the top folder (default: from the repository's files, with a set-up)",
+  )
+  .option("--out <dir>", "where the tasks go; nothing in it is replaced (default: NAME-tasks, beside the repository)")
   .optionsGroup("Commits:")
   .option("--range <revisions>", "such as main or v1.0..v2.0 (default: HEAD)")
   .option("--limit <n>", "stop once the newest N usable commits have a task (default: 20)", wholeFrom(1))
@@ -34,6 +38,7 @@ const program = command("make-tasks")
   .option("--timeout <seconds>", "for one run of the tests (default: 600)", wholeFrom(1))
   .optionsGroup("Dependencies:")
   .option("--setup <cmd>", "installs them into an image, with the network, such as: npm ci")
+  .option("--install <cmd>", "then installs or builds the project itself, such as: pip install -e .")
   .option("--secret <var>", "a variable of yours that only the set-up gets; repeatable", repeated)
   .option("--dependency-files <glob>", "more files that the set-up needs; repeatable", repeated)
   .optionsGroup("Instructions (default: the commit messages):")
@@ -47,6 +52,9 @@ await main<MakeTasksOptions>(sandboxFlags(program.optionsGroup("Sandbox:")), asy
     // The config file's model is the one to test. Nobody asked for it to be sent this repository's diffs.
     model: program.opts().model,
     onEvent(event) {
+      if (event.kind === "suggested") {
+        return terminal.say(`From the repository's files:\n  ${event.flags.join("\n  ")}`);
+      }
       if (event.kind !== "commit") return terminal.progress(event);
       terminal.say(
         `${event.commit.slice(0, 8)}  ${(event.dropped ?? "task").padEnd(14)} ${event.subject.slice(0, 70)}`,
@@ -65,7 +73,8 @@ await main<MakeTasksOptions>(sandboxFlags(program.optionsGroup("Sandbox:")), asy
   if (failed && unread === 0) terminal.say(`\n${failed.reason}, at ${failed.commit.slice(0, 8)}:\n${failed.detail}`);
   if (dropped.length > 0 && !options.json) terminal.say("\n--json gives the reason for each commit.");
   if (unread > 0) terminal.say(`--limit left ${plural(unread, "older commit")} unread.`);
-  if (tasks.length > 0) terminal.say(`Next: ${invocation("run-benchmark")} --tasks ${options.out}`);
+  if (tasks.length > 0)
+    terminal.say(`Next: ${invocation("run-benchmark")} --tasks ${quoteIfNeeded(options.out ?? made.out)}`);
   terminal.document(made);
   return tasks.length > 0 ? EXIT.done : EXIT.unfinished;
 });

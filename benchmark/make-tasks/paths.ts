@@ -17,6 +17,9 @@ export const DEPENDENCY_GLOBS = [
   "**/{go.mod,go.sum,Cargo.toml,Cargo.lock,Gemfile,Gemfile.lock,pom.xml,composer.json,composer.lock}",
 ];
 
+/** What the suggested set-up commands read beside those. */
+export const PACKAGE_MANAGER_GLOBS = ["patches/*.patch", ".yarn/{releases,plugins,patches}", "go.work"];
+
 const PROSE =
   /\.(md|rst|adoc)$|^(docs?|\.github)\/|(^|\/)(README|CHANGELOG|CHANGES|HISTORY|NEWS|AUTHORS|LICENSE)(\.txt)?$/;
 const RUNNER_CONFIG = /^(pytest\.ini|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+|\.rspec|phpunit\.xml(\.dist)?)$/;

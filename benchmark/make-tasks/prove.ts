@@ -5,6 +5,7 @@ import { codeOf, InfrastructureError, InputError, messageOf } from "../../lib/er
 import type { FileEntry } from "../../lib/files/tree.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { type Attempt, attempt, inFolder } from "./attempt.js";
+import { dependencyAdvice, type TaskDesign } from "./design.js";
 import { type Attempts, expectationOf, failureAfter } from "./expectation.js";
 import { type Change, type Commit, changeOf } from "./history.js";
 import { describeCommit } from "./instruction.js";
@@ -13,7 +14,7 @@ import { matcherOf } from "./paths.js";
 import type { Drop, Screen } from "./screen.js";
 import { ENDS_EARLY, type Expectation } from "./scripts.js";
 import type { SetupRecipe } from "./setup-recipe.js";
-import { type Draft, draftTask, type TaskDesign } from "./task-folder.js";
+import { type Draft, draftTask } from "./task-folder.js";
 
 export interface ProofContext {
   screen: Screen;
@@ -58,13 +59,10 @@ export async function requireWorkingSuite(
     const failed = await setupProblem(context, draft);
     const tried = failed ? null : await attemptSolved(context, draft.files("-", null), signal);
     if (tried?.summary && (tried.summary.exitCode === 0 || tried.summary.passed + tried.passed.size > 0)) return;
-    problems.push(`At ${commit.id.slice(0, 8)}:\n${failed?.detail ?? tried?.outputTail}`);
+    problems.push(`At ${commit.id.slice(0, 8)}, with: ${draft.testCommand}\n${failed?.detail ?? tried?.outputTail}`);
     if (tried && (!tried.summary || NOT_FOUND.includes(tried.summary.exitCode))) break;
   }
-  const fix = design.setup
-    ? "The set-up sees only the dependency files (--dependency-files), and the tests have no network."
-    : "The sandbox has no network, and only committed files. Install dependencies with --setup, or name an --image.";
-  throw new InputError(`The tests cannot run in the sandbox with: ${design.testCommand}\n${problems[0]}\n${fix}`);
+  throw new InputError(`The tests cannot run in the sandbox. ${problems[0]}\n${dependencyAdvice(design)}`);
 }
 
 /** Runs the solution with the test files emptied. Null if no file that the commit changes holds tests. */

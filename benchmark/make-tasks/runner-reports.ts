@@ -110,6 +110,10 @@ const READ_JUNIT = String.raw`read_junit() {
 const READ_OUTPUT = String.raw`read_output() {
   awk '
     function result(passed, name) { return (passed ? "passed" : "failed") "\t" name }
+    function nested(name,  at) {
+      for (at = depth - 1; at >= 0; at--) if (at in suites) name = suites[at] " > " name
+      return name
+    }
     function release(prefix,  at, line) {
       for (at = 1; at <= held; at++) { line = lines[at]; print substr(line, 1, 7) prefix substr(line, 8) }
       held = 0
@@ -120,8 +124,7 @@ const READ_OUTPUT = String.raw`read_output() {
     /^ *(not )?ok [0-9]+( |$)/ {
       if (toupper($0) ~ / # (SKIP|TODO)/) next
       name = $0; sub(/^ *(not )?ok ([0-9]+ (- )?)?/, "", name); sub(/ # time=.*/, "", name)
-      for (at = depth - 1; at >= 0; at--) if (at in suites) name = suites[at] " > " name
-      print result($1 == "ok", name); next
+      print result($1 == "ok", nested(name)); next
     }
     # Cargo
     /^ +(Running|Doc-tests) / { target = $0; sub(/^ +(Running )?/, "", target); sub(/ \(.*/, "", target); next }
@@ -135,9 +138,10 @@ const READ_OUTPUT = String.raw`read_output() {
     }
     /^(ok  |FAIL)\t/ { release($2 "::"); next }
     # The spec reporter of node:test, which its summary tells from others that look alike.
+    /^ *▶ / { name = $0; sub(/^ *[^ ]+ /, "", name); suites[depth] = name; next }
     /^ *(✔|✖) .* \([0-9.]+ms\)$/ {
       name = $0; sub(/^ *[^ ]+ /, "", name); sub(/ \([0-9.]+ms\)$/, "", name)
-      lines[++held] = result($1 == "✔", name); next
+      lines[++held] = result($1 == "✔", nested(name)); next
     }
     /^ℹ tests [0-9]+$/ { release("") }
   ' "$1"

@@ -13,6 +13,8 @@ export type Expectation =
 
 export interface Grading {
   command: string;
+  /** Runs first, without the network, so that a build covers the agent's edits. It may fail. */
+  reinstall: string | undefined;
   tests: PathPattern;
   /** Each is removed before the commit's files are copied in. */
   replaced: readonly string[];
@@ -91,7 +93,9 @@ cp -RPf "$tests/files/." .`;
   return `${succeeds}\nexpected=${count}\n[ "$passed" -ge "$expected" ] || { echo "With the solution, $expected pass."; exit; }`;
 }
 
-function graderScript({ command, tests, replaced, changed, expected }: Grading): string {
+function graderScript({ command, reinstall, tests, replaced, changed, expected }: Grading): string {
+  const offline = "PIP_NO_INDEX=1 UV_OFFLINE=1 npm_config_offline=true CARGO_NET_OFFLINE=true";
+  const installs = `env -u TESTS_DIR -u VERIFIER_DIR -u SOLUTION_DIR ${offline} bash -ec ${quote(reinstall ?? "")}`;
   return String.raw`#!/bin/bash
 # Puts the commit's tests in place of the workspace's, runs them, and gives 1 if they pass as they do with the commit.
 command=${quote(withoutFailFast(command))}
@@ -133,7 +137,7 @@ done < <(find . \( -name node_modules -o -name site-packages -o -name .git -o -p
   -o ! -type d -print0)
 rm -rf "${OPEN}replaced[@]}"
 if [ -d "$tests/files" ]; then cp -RPf "$tests/files/." . || exit; fi
-
+${reinstall ? `${installs} < /dev/null 2>&1 | tail -n 20\n` : ""}
 run tests.log ${RESULTS_FILE}
 status=$?
 passed=$(count_passed "$out/tests.log")

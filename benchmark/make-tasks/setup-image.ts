@@ -11,7 +11,6 @@ import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { imageRecipe, SETUP_SECONDS, type SetupRecipe } from "./setup-recipe.js";
 
 export interface SetupOptions extends ImageOptions {
-  image: string | undefined;
   secrets: Record<string, string>;
 }
 
@@ -65,7 +64,7 @@ async function commitWithSecrets(docker: Docker, recipe: SetupRecipe, options: S
   const shown = (text: string): string =>
     needles.reduce((rest, needle) => rest.replaceAll(needle, "[secret]"), text).slice(-1000);
   const container = await docker.createContainer({
-    Image: await ensureImage(docker, options.image ? { name: options.image } : defaultImage(), options),
+    Image: await ensureImage(docker, recipe.base ? { name: recipe.base } : defaultImage(), options),
     Cmd: ["sleep", String(2 * SETUP_SECONDS)],
     User: "root",
     WorkingDir: DEFAULT_WORKDIR,
@@ -77,11 +76,14 @@ async function commitWithSecrets(docker: Docker, recipe: SetupRecipe, options: S
   try {
     options.onProgress(`Building ${recipe.name}`);
     await container.start();
-    await container.putArchive(await archiveOf(recipe.dependencies), { path: DEFAULT_WORKDIR });
     // The marker file is backdated, because file times are coarse.
-    const ran = await execute(container, `touch -d "2 seconds ago" ${MARK}\n${recipe.script}`, options.secrets, signal);
-    if (ran.exitCode !== 0) {
-      throw new InfrastructureError("sandbox", `The set-up exited with ${ran.exitCode}: ${shown(ran.output)}`);
+    await execute(container, `touch -d "2 seconds ago" ${MARK}`, {}, signal);
+    for (const { files, script } of recipe.steps) {
+      await container.putArchive(await archiveOf(files), { path: DEFAULT_WORKDIR });
+      const ran = await execute(container, script, options.secrets, signal);
+      if (ran.exitCode !== 0) {
+        throw new InfrastructureError("sandbox", `The set-up exited with ${ran.exitCode}: ${shown(ran.output)}`);
+      }
     }
     const found = await execute(container, SEARCH, { NEEDLES: needles.join("\n") }, signal);
     if (found.output !== "" || found.exitCode !== 0) {

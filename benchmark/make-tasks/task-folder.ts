@@ -3,31 +3,25 @@ import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker/images.js";
 import { DEFAULT_WORKDIR } from "../../harness/sandboxes/sandbox.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 import { readEntries, textFile, under } from "../load/git-tree.js";
+import { commandsFor, type TaskDesign } from "./design.js";
 import type { Change, Commit } from "./history.js";
 import { instructionOf, newNames } from "./instruction.js";
 import { categoryOf, subjectOf } from "./message.js";
-import { configuresTests, matcherOf, type PathPattern, wordsOf } from "./paths.js";
+import { configuresTests, matcherOf, wordsOf } from "./paths.js";
 import { type Expectation, graderFiles, solutionScript } from "./scripts.js";
-import { RECIPE_FOLDER, type Setup, type SetupRecipe, setupRecipe } from "./setup-recipe.js";
-
-/** What all tasks of one call share. */
-export interface TaskDesign {
-  testCommand: string;
-  tests: PathPattern;
-  dependencies: PathPattern;
-  timeoutSeconds: number;
-  image: string | undefined;
-  setup: Setup | null;
-}
+import { RECIPE_FOLDER, type SetupRecipe, setupRecipe } from "./setup-recipe.js";
+import { startScript } from "./start-script.js";
 
 export interface Draft {
   name: string;
+  testCommand: string;
   recipe: SetupRecipe | null;
   /** The files of the task's folder. `author` names the model that wrote the request. */
   files(request: string, expected: Expectation | null, author?: string): FileEntry[];
 }
 
 const AGENT_SECONDS = 1800;
+const START_SECONDS = 300;
 /** At the top of environment/, these would be taken for the task's own. */
 const RESERVED = /^(Dockerfile|docker-compose\.ya?ml)(?=\/|$)/i;
 const TOOLCHAINS = /^(python3?|pytest|node|npm|npx|make|go|cargo|ruby|java)$/;
@@ -48,11 +42,12 @@ function nameOf(commit: Commit): string {
 
 export async function draftTask(repository: string, change: Change, design: TaskDesign): Promise<Draft> {
   const { commit } = change;
-  const { testCommand: command, setup } = design;
   const [before, after] = await Promise.all([
     readEntries(repository, change.before),
     readEntries(repository, change.after),
   ]);
+  const commands = commandsFor(design, after);
+  const command = commands.testCommand;
   const isTest = matcherOf(design.tests);
   const isDependency = matcherOf(design.dependencies);
   const changed = new Set(change.paths);
@@ -68,8 +63,9 @@ export async function draftTask(repository: string, change: Change, design: Task
   const names = newNames({ workspace: before, solution, tests });
   // Use the commit's dependency files, not the parent's, or a solution that needs a new package could not pass offline.
   const dependencies = after.filter(({ path, kind }) => kind === "file" && isDependency(path) && !isTest(path));
-  const recipe = setup && setupRecipe(setup, design.image, dependencies);
-  const image = recipe?.name ?? design.image;
+  const workspace = before.map((file) => ({ ...file, path: file.path.replace(RESERVED, "$1.renamed") }));
+  const recipe = setupRecipe({ ...commands, secrets: design.secrets }, dependencies, workspace);
+  const image = recipe?.name ?? commands.image;
   const name = nameOf(commit);
   const requires = [
     "bash",
@@ -93,18 +89,25 @@ export async function draftTask(repository: string, change: Change, design: Task
     },
     agent: { timeout_sec: AGENT_SECONDS },
     verifier: { timeout_sec: design.timeoutSeconds },
-    environment: { docker_image: image ?? DEFAULT_BASE_IMAGE, workdir: DEFAULT_WORKDIR, network_mode: "no-network" },
+    environment: {
+      docker_image: image ?? DEFAULT_BASE_IMAGE,
+      workdir: DEFAULT_WORKDIR,
+      network_mode: "no-network",
+      healthcheck: { command: startScript(workspace), timeout_sec: START_SECONDS, retries: 1 },
+    },
   });
   const grading = {
     command,
+    // A suggested install step builds nothing that the test command does not.
+    reinstall: design.given.install,
     tests: design.tests,
     replaced: change.paths.filter(isHidden),
     changed: tests.filter(({ kind }) => kind === "file").map(({ path }) => path),
   };
-  const workspace = before.map((file) => ({ ...file, path: file.path.replace(RESERVED, "$1.renamed") }));
   const hidden = after.filter(({ path }) => isHidden(path));
   return {
     name,
+    testCommand: command,
     recipe,
     files: (request, expected, author) => [
       textFile("task.toml", `${stringify(settings(author)).trimEnd()}\n`),

@@ -75,7 +75,7 @@ export async function walkHistory(
   async function consider(commit: Commit): Promise<void> {
     const task = existing.get(namePrefix(commit));
     if (task) {
-      if (context.design.setup?.secrets.length) await restoreImage(context, commit, join(context.out, task));
+      if (context.design.secrets.length > 0) await restoreImage(context, commit, join(context.out, task));
       return settle(commit, { task, existing: true });
     }
     const screened = await screenCommit(commit, context.screen).catch((error: unknown) => {

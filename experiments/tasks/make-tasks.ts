@@ -1,14 +1,22 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { z } from "zod";
+import { asFlags, commandsFor, type TaskDesign } from "../../benchmark/make-tasks/design.js";
 import { openDropLog } from "../../benchmark/make-tasks/drop-log.js";
 import { findRepository, listCommits } from "../../benchmark/make-tasks/history.js";
 import { subjectOf } from "../../benchmark/make-tasks/message.js";
-import { DEPENDENCY_GLOBS, matcherOf, pathPattern, TEST_GLOBS } from "../../benchmark/make-tasks/paths.js";
+import {
+  DEPENDENCY_GLOBS,
+  matcherOf,
+  PACKAGE_MANAGER_GLOBS,
+  pathPattern,
+  TEST_GLOBS,
+} from "../../benchmark/make-tasks/paths.js";
 import type { ProofContext } from "../../benchmark/make-tasks/prove.js";
 import type { Drop } from "../../benchmark/make-tasks/screen.js";
 import { readSecrets, setupImages } from "../../benchmark/make-tasks/setup-image.js";
-import type { TaskDesign } from "../../benchmark/make-tasks/task-folder.js";
+import type { ProjectCommands } from "../../benchmark/make-tasks/suggest/project.js";
+import { suggestCommands } from "../../benchmark/make-tasks/suggest/suggest-commands.js";
 import { walkHistory } from "../../benchmark/make-tasks/walk.js";
 import { chooseSandbox } from "../../benchmark/trial/choose-sandbox.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
@@ -30,8 +38,8 @@ const RULES_VERSION = 2;
 const text = z.string().regex(/\S/, "it is empty");
 const optionsSchema = z.object({
   git: text,
-  testCommand: text,
-  out: text,
+  testCommand: text.optional(),
+  out: text.optional(),
   range: text.default("HEAD"),
   limit: z.number().int().min(1).default(20),
   maxLines: z.number().int().min(1).default(400),
@@ -39,6 +47,7 @@ const optionsSchema = z.object({
   testFiles: z.array(text).default([]),
   dependencyFiles: z.array(text).default([]),
   setup: text.optional(),
+  install: text.optional(),
   secret: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "give a variable's name, and not its value")).default([]),
 });
 
@@ -60,22 +69,49 @@ export interface MadeTasks {
   unread: number;
 }
 
-function designOf(given: z.output<typeof optionsSchema>, { image, sandbox }: Settings): TaskDesign {
-  const { setup, secret, dependencyFiles } = given;
-  if (!setup && secret.length + dependencyFiles.length > 0) {
+type GivenOptions = z.output<typeof optionsSchema>;
+
+function checkSetupOptions(
+  { testCommand, setup, install, secret, dependencyFiles }: GivenOptions,
+  { sandbox }: Settings,
+): void {
+  if (testCommand && !setup && !install && secret.length + dependencyFiles.length > 0) {
     throw new InputError("--secret and --dependency-files are for the set-up command, and there is no --setup.");
   }
-  if (setup && sandbox && !SANDBOXES[sandbox].runsImages) {
-    throw new InputError(`--setup makes an image, which needs Docker, and the sandbox is ${sandbox}.`);
+  if ((setup || install) && sandbox && !SANDBOXES[sandbox].runsImages) {
+    const flag = setup ? "--setup" : "--install";
+    throw new InputError(`${flag} makes an image, which needs Docker, and the sandbox is ${sandbox}.`);
   }
+}
+
+function designOf(
+  given: GivenOptions,
+  { image }: Settings,
+  suggested: ProjectCommands | null,
+  sandbox: SandboxKind,
+): TaskDesign {
+  const { testCommand, setup, install } = given;
+  const suggestsSetup = !testCommand && !setup && !install && SANDBOXES[sandbox].runsImages;
+  const dependencyGlobs = [
+    ...DEPENDENCY_GLOBS,
+    ...(suggestsSetup ? PACKAGE_MANAGER_GLOBS : []),
+    ...given.dependencyFiles,
+  ];
   return {
-    testCommand: given.testCommand,
+    given: { testCommand, setup, install, image },
+    suggested,
+    suggestsSetup,
+    suggestsImage: !testCommand && SANDBOXES[sandbox].runsImages,
+    secrets: [...new Set(given.secret)].sort(),
     tests: pathPattern(given.testFiles, TEST_GLOBS),
-    dependencies: pathPattern([...DEPENDENCY_GLOBS, ...dependencyFiles], []),
+    dependencies: pathPattern(dependencyGlobs, []),
     timeoutSeconds: given.timeout,
-    image,
-    setup: setup ? { command: setup, secrets: [...new Set(secret)].sort() } : null,
   };
+}
+
+/** It is beside the repository, because the project's own test runner would collect the tests of tasks inside it. */
+function defaultOut(repository: string): string {
+  return resolve(repository, "..", `${basename(repository, ".git")}-tasks`);
 }
 
 async function openWriter(
@@ -108,20 +144,28 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
   const given = parseInput(optionsSchema, options, "Options");
   const settings = settingsOf(options);
   const { onEvent, signal = new AbortController().signal } = options;
-  const out = resolve(given.out);
-  outputGuard(settings.store)(out);
-  const design = designOf(given, settings);
+  if (given.out) outputGuard(settings.store)(resolve(given.out));
+  checkSetupOptions(given, settings);
   const secrets = readSecrets(given.secret);
   const repository = await findRepository(given.git);
+  const out = resolve(given.out ?? defaultOut(repository));
+  if (!given.out) outputGuard(settings.store)(out);
   const commits = await listCommits(repository, given.range);
+  const suggested = await suggestCommands(repository, given.range);
+  if (!given.testCommand && !suggested) {
+    throw new InputError(`The files at the top of ${repository} do not say how to run its tests. Give --test-command.`);
+  }
+  const makesImage = Boolean(given.setup || given.install);
   const writer = await openWriter(settings, options, signal);
   const request = {
     image: settings.image,
-    sandbox: design.setup ? (settings.sandbox ?? "docker") : settings.sandbox,
+    sandbox: makesImage ? (settings.sandbox ?? "docker") : settings.sandbox,
     trusted: false,
   } as const;
   const sandbox = await chooseSandbox([], request);
-  onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: design.setup ? "--setup needs it" : sandbox.why });
+  onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: makesImage ? "the set-up needs it" : sandbox.why });
+  const design = designOf(given, settings, suggested, sandbox.kind);
+  if (!given.testCommand) onEvent?.({ kind: "suggested", flags: asFlags(commandsFor(design, [])) });
   const sandboxProvider = await sandboxProviderFor({ tasks: [], sandbox, settings }, options, signal);
   const scratch = makeScratch(out);
   const ownFiles = `${relative(repository, realpathSync(out))}/`;
@@ -133,7 +177,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
     keep: (path: string) => !path.startsWith(ownFiles),
   };
   const onProgress = (line: string): void => onEvent?.({ kind: "image", line });
-  const ensureImage = setupImages({ image: settings.image, network: settings.network, secrets, signal, onProgress });
+  const ensureImage = setupImages({ network: settings.network, secrets, signal, onProgress });
   try {
     const outcomes = await walkHistory(
       { screen, design, sandboxProvider, ensureImage, writer, scratch, out },
@@ -142,7 +186,7 @@ export async function makeTasks(options: MakeTasksOptions): Promise<MadeTasks> {
         signal,
         limit: given.limit,
         concurrency: settings.concurrency ?? defaultConcurrency(true),
-        dropLog: openDropLog(out, hashJson([RULES_VERSION, design, sandbox.kind])),
+        dropLog: openDropLog(out, hashJson([RULES_VERSION, { ...design, suggested: null }, sandbox.kind])),
         onOutcome({ id, message }, outcome) {
           if ("task" in outcome && outcome.existing) return;
           const dropped = "reason" in outcome ? outcome.reason : null;

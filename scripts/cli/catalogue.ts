@@ -77,7 +77,7 @@ export const COMMANDS = {
   },
   "make-tasks": {
     job: "Turn a repository's history into tasks",
-    examples: ['--git . --test-command "npm test" --out ./tasks'],
+    examples: ["--git .", '--git . --test-command "npm test" --out ./tasks'],
   },
   candidates: {
     job: "Scaffold a harness of your own; list, show, accept and revert changes to it",

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readTree } from "../../../benchmark/load/file-tree.js";
@@ -33,6 +33,20 @@ describe("make-tasks", () => {
     expect(task.instruction).toMatch(
       /^Add a greeting\n\nIt says its name\.\n\nThe repository.*Do not change `run.sh`/s,
     );
+  });
+
+  it("needs only the repository, and gives the agent a git repository with one commit", async () => {
+    const { commit, make, root } = newRepository({ ...START, Makefile: "test:\n\tbash run.sh\n", "it's": "" });
+    commit("Ignore a file that is committed", { ".gitignore": "lib.sh\n" });
+    commit("Add a greeting", feature("greet"));
+    const { out } = await make({ testCommand: undefined, out: undefined });
+    expect(out).toBe(join(realpathSync(root), "repository-tasks"));
+    await gradeAfter(
+      out,
+      `{ git log --all --format=%s; git status --short --ignored; git ls-files; } > '${root}/seen'`,
+    );
+    const seen = ["Initial commit", ".gitignore", "Makefile", "it's", "lib.sh", "run.sh", "tests/start.sh", ""];
+    expect(readFileSync(join(root, "seen"), "utf8").split("\n")).toEqual(seen);
   });
 
   it("does not require the tests that the commit has inside its source", async () => {
@@ -151,6 +165,7 @@ describe("make-tasks", () => {
 
   it.each([
     [{ testCommand: "no-such-runner" }, /tests cannot run.*no-such-runner: command not found.*--setup/s],
+    [{ testCommand: undefined }, /do not say how to run its tests/],
     [{ range: "nowhere" }, /no commits at "nowhere"/],
     [{ range: "--all" }, /no commits at "--all"/],
     [{ git: "/no/such/folder" }, /--git takes a git repository/],

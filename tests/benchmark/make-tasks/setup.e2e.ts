@@ -90,3 +90,22 @@ describe("a set-up command", () => {
     await expect(make("true", ["NO_SUCH_TOKEN"])).rejects.toThrow("the variable is not set");
   });
 });
+
+describe("an install step", () => {
+  needs("git");
+  needs("docker");
+
+  it("builds the parent's source into the image, and the agent's before grading", async () => {
+    const { commit, make, out, store } = newRepository({ ...START, "source.txt": "old" });
+    commit("Renew the source", { "source.txt": "new", "tests/new.sh": "grep -q new built.txt" });
+    await make({ sandbox: "docker", image: TEST_IMAGE, network: "none", install: "cp source.txt built.txt" });
+    const image = String(loadTasks([out]).tasks[0].image?.name);
+    const docker = await connectDocker();
+    onTestFinished(async () => void (await docker.getImage(image).remove()));
+    const sandbox = await openDocker(docker, { image, network: false });
+    const found = await sandbox.exec("cat /app/built.txt; grep -r new /app").finally(sandbox.close);
+    expect(found.stdout).toBe("old");
+    await docker.getImage(image).remove();
+    expect((await checkTasks({ tasks: out, store, network: "none" })).tasks).toMatchObject([{ ok: true }]);
+  });
+});
