@@ -1,6 +1,7 @@
 import { checkTask, type TaskCheck } from "../../benchmark/check-task.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import type { SandboxKind } from "../../harness/sandboxes/registry.js";
+import { InputError } from "../../lib/errors.js";
 import { type RunOptions, settingsOf } from "../options.js";
 import { warn } from "../run/plan.js";
 import { sandboxProviderFor } from "../run/run.js";
@@ -13,9 +14,14 @@ export interface TaskChecks {
   sandbox: SandboxKind;
 }
 
-/** Checks that each task's solution passes and that doing nothing fails. It calls no model and stores nothing. */
+/**
+ * Checks that each task's solution passes and that doing nothing fails, `repeats` times each. It calls no model and
+ * stores nothing.
+ */
 export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> {
   const settings = settingsOf(options);
+  const { repeats } = settings;
+  if (repeats === "auto") throw new InputError('To check tasks, repeats must be a number, not "auto".');
   const { tasks, skipped, sandbox, notices } = await placeTasks(settings, true, options);
   options.onEvent?.({ kind: "sandbox", sandbox: sandbox.kind, why: sandbox.why });
   for (const notice of notices) warn(options, notice);
@@ -33,7 +39,7 @@ export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> 
       settings.concurrency ?? defaultConcurrency(true),
       options.signal,
       async (task, signal) => {
-        const check = await checkTask(task, sandboxProvider, signal);
+        const check = await checkTask(task, sandboxProvider, signal, repeats);
         checks.push(check);
         options.onEvent?.({ kind: "result", task: task.name, passed: check.ok, done: checks.length, total });
       },

@@ -42,6 +42,37 @@ describe("check-tasks", () => {
     ]);
   });
 
+  it("with --repeats, names the graders that disagree with themselves", async () => {
+    const folder = tempFolder();
+    /** A sound grader, apart from what it does on its nth run. */
+    const writeFlaky = (name: string, nth: number, slip: string) => {
+      const runs = join(tempFolder(), "runs");
+      const grader = `echo >>"${runs}"; grep -q 42 answer.txt && r=1 || r=0
+if [ $(wc -l <"${runs}") = ${nth} ]; then ${slip}; fi; echo $r >"$VERIFIER_DIR/reward.txt"`;
+      writeTask(join(folder, name), { "tests/test.sh": grader });
+    };
+    writeFlaky("crashes", 1, "exit");
+    writeFlaky("harsh", 2, "r=0; echo port in use");
+    writeFlaky("lenient", 6, "r=0.5");
+    writeTask(join(folder, "steady"));
+    writeTask(join(folder, "wrong"), { "solution/solve.sh": "true" });
+    const { code, json } = await cliJson([...ARGS, "--repeats", "3"], folder);
+    const flaky = (task: string, text: RegExp) => ({
+      task,
+      ok: false,
+      flaky: true,
+      problem: expect.stringMatching(text),
+    });
+    expect(code).toBe(1);
+    expect(json.tasks).toEqual([
+      flaky("crashes", /the solution got the rewards none, 1, 1\..*no reward/),
+      flaky("harsh", /the solution got the rewards 1, 0, 1\..*port in use/),
+      flaky("lenient", /doing nothing got the rewards 0, 0, 0\.5\.$/),
+      { task: "steady", ok: true, problem: null },
+      { task: "wrong", ok: false, problem: expect.stringMatching(/^The solution fails/) },
+    ]);
+  });
+
   it("exits with 2, and no stack trace, for a task that does not load", async () => {
     const { code, stderr } = await cli(ARGS, writeTask(tempFolder(), { "task.toml": "[agent" }));
     expect(code).toBe(2);
