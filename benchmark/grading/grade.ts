@@ -98,6 +98,13 @@ async function clearOld(task: Task, root: Terminal, signal: AbortSignal): Promis
   if (cleared.exitCode !== 0) throw new InfrastructureError("grader", `Cannot clear the old reward: ${cleared.stderr}`);
 }
 
+/** Lays the tests over what the image itself has in /tests. Returns the digests of the image's files. */
+async function placeTests(tests: readonly FileEntry[], sandbox: Sandbox, root: Terminal): Promise<Map<string, string>> {
+  const fromImage = await sandbox.restoreFromImage?.(sandbox.paths.TESTS_DIR);
+  await root.upload(tests, sandbox.paths.TESTS_DIR);
+  return fromImage ?? new Map();
+}
+
 function runTests({ verifier }: Task, sandbox: Sandbox, root: Terminal, folder: string, signal: AbortSignal) {
   const terminal = sandbox.isRoot(verifier.user) ? root : sandbox.freshTerminal(verifier.user);
   const env = folder === sandbox.paths.VERIFIER_DIR ? verifier.env : { ...verifier.env, VERIFIER_DIR: folder };
@@ -130,9 +137,9 @@ async function gradeAlone(
   signal: AbortSignal,
   observer?: GradingObserver,
 ): Promise<Grade> {
-  const { TESTS_DIR, VERIFIER_DIR } = sandbox.paths;
+  const { VERIFIER_DIR } = sandbox.paths;
   await clearOld(task, root, signal);
-  if (!task.verifier.testsInImage) await root.upload(task.files.tests(), TESTS_DIR);
+  if (!task.verifier.testsInImage) await placeTests(task.files.tests(), sandbox, root);
   const ran = await runTests(task, sandbox, root, VERIFIER_DIR, signal);
   const report = await readReport(root, VERIFIER_DIR, signal);
   observer?.onGraderRun(task, graderRunOf(ran, report));
@@ -140,11 +147,15 @@ async function gradeAlone(
 }
 
 /** A minimal image may have no program that hashes files, and is graded all the same. */
-async function changedSinceUpload(root: Terminal, files: readonly FileEntry[], folder: string): Promise<string[]> {
+async function changedSinceUpload(
+  root: Terminal,
+  files: readonly FileEntry[],
+  folder: string,
+  fromImage: ReadonlyMap<string, string>,
+): Promise<string[]> {
   if ((await root.exec(`${SUM}; xargs $sum </dev/null`)).exitCode !== 0) return [];
-  const uploaded = new Map(
-    files.filter(({ kind }) => kind === "file").map(({ path, bytes }) => [`${folder}/${path}`, sha256(bytes)]),
-  );
+  const uploaded = new Map(fromImage);
+  for (const { path, kind, bytes } of files) if (kind === "file") uploaded.set(`${folder}/${path}`, sha256(bytes));
   return changedFiles(uploaded, new Map(await digestsOf(root, FILE_DIGESTS, [...uploaded.keys()])));
 }
 
@@ -171,12 +182,12 @@ async function gradeWithBackgroundProcesses(
   const made = isShared ? null : await root.exec(MAKE_PRIVATE, { env, signal });
   if (made && made.exitCode !== 0) throw new InfrastructureError("grader", `No place for the reward: ${made.stderr}`);
   const tests = withRewardFolder(task.files.tests(), VERIFIER_DIR, folder);
-  await root.upload(tests, TESTS_DIR);
+  const fromImage = await placeTests(tests, sandbox, root);
   const ran = await runTests(task, sandbox, root, folder, signal);
   const privateReport = await readReport(root, folder, signal);
   const standard = isShared ? null : await readReport(root, VERIFIER_DIR, signal);
 
-  const changedTests = await changedSinceUpload(root, tests, TESTS_DIR);
+  const changedTests = await changedSinceUpload(root, tests, TESTS_DIR, fromImage);
   const protectedAfter = await protectedDigests(root, task.protectedGlobs, sandbox.workdir);
   if (!isShared) await root.exec(REMOVE_PRIVATE, { env, signal });
   // A grader can still write to the standard folder, through a program in the image whose paths were not rewritten.

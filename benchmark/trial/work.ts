@@ -14,6 +14,7 @@ import { serversForLoop } from "../../harness/mcp/support.js";
 import type { Charge, Model, ModelSource } from "../../harness/models/model.js";
 import { afterWorkingTime, workingTime } from "../../harness/models/rate-limits/working-time.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { withBashrc } from "../../harness/sandboxes/shell/bashrc.js";
 import { runTool, type ToolRunner } from "../../harness/tools/dispatch.js";
 import { hasWorkflow } from "../../harness/workflow/config/assemble.js";
 import { HARNESS_ROLE } from "../../harness/workflow/context.js";
@@ -119,8 +120,9 @@ async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandb
 }
 
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
-export async function work(given: TrialSetup, sandbox: Sandbox, meter: Meter): Promise<WorkEnding> {
+export async function work(given: TrialSetup, opened: Sandbox, meter: Meter): Promise<WorkEnding> {
   const { task } = given;
+  const sandbox = await withBashrc(opened, given.signal);
   const harness = await withTaskComponents(given.harness, task, sandbox);
   const setup = { ...given, harness };
   const { agent } = harness;

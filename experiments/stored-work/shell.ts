@@ -9,6 +9,7 @@ import { MAKE_LOGS } from "../../benchmark/trial/setup-workspace.js";
 import { prepareStep } from "../../benchmark/trial/steps.js";
 import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
+import { bashrcVariables } from "../../harness/sandboxes/shell/bashrc.js";
 import { runInteractively } from "../../harness/sandboxes/shell/interactive.js";
 import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { listed } from "../../lib/text/wording.js";
@@ -88,7 +89,8 @@ async function prepare(task: Task, sandbox: Sandbox, work: StoredWork | undefine
   await root.exec(MAKE_LOGS, { signal });
   await root.upload(files.tests(), sandbox.paths.TESTS_DIR);
   if (files.solution().length > 0) await root.upload(files.solution(), sandbox.paths.SOLUTION_DIR);
-  return { warnings, env: { ...task.spec.env, ...verifier.env, ...sandbox.paths } };
+  const bashrc = await bashrcVariables(sandbox, signal);
+  return { warnings, env: { ...task.spec.env, ...bashrc, ...verifier.env, ...sandbox.paths } };
 }
 
 /** Looks among `tasks` if there are any, or else where the run had the task, or else in the bundled set. */

@@ -121,6 +121,8 @@ export interface Sandbox extends Terminal {
   isRoot(user: string | undefined): boolean;
   /** Starts a program as the agent's user. `hasBackground` does not count it. Throws if the sandbox is dead. */
   openChannel(command: readonly string[]): Promise<Channel>;
+  /** Puts a folder back as the image has it, if it has one. Returns the SHA-256 of each of its files, by path. */
+  restoreFromImage?(folder: string): Promise<Map<string, string>>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
   /**

@@ -40,7 +40,8 @@ export function hostConfig(spec: ContainerSpec): Docker.HostConfig {
     ...(spec.gpus ? { DeviceRequests: [{ Count: spec.gpus, Capabilities: [["gpu"]] }] } : {}),
     ...(spec.mounts ? { Mounts: spec.mounts.map(dockerMount) } : {}),
     PidsLimit: PROCESS_LIMIT,
-    SecurityOpt: ["no-new-privileges"],
+    // Tasks count on sudo and other setuid programs. With the user's files mounted, none may gain privileges.
+    SecurityOpt: spec.mounts ? ["no-new-privileges"] : [],
     // All command output passes through process 1, and would otherwise be written to the engine's disk.
     LogConfig: { Type: "none", Config: {} },
   };

@@ -9,6 +9,7 @@ import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "..
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
 import { attachToContainer, type ContainerSpec, forceRemove, hostConfig, OWNER_LABEL } from "./container.js";
 import { containerDiskUsage, stoppedFromOutside } from "./diagnosis.js";
+import { copyFromImage } from "./image-files.js";
 import type { ImageOptions } from "./images.js";
 import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
 import { demultiplex } from "./stream.js";
@@ -43,7 +44,7 @@ const isRootName = (user: string | undefined): boolean => /^((root|0)(:|$)|$)/.t
  */
 async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, CapDrop?: string[]) {
   const own = spec.service?.options ?? {};
-  const { Config } = await docker.getImage(spec.image).inspect();
+  const { Config, Id: imageId } = await docker.getImage(spec.image).inspect();
   const image = { ...Config, Entrypoint: own.Entrypoint ?? Config.Entrypoint, User: own.User ?? Config.User };
   const workdir = spec.workdir ?? (image.WorkingDir || DEFAULT_WORKDIR);
   const shellIsFirstProcess = !image.Entrypoint?.length && !own.Cmd && !own.Tty;
@@ -52,6 +53,8 @@ async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, 
   // NetworkDisabled skips that, and leaves /etc/hosts empty for the first shell, if it is root's, to fill.
   const needsHostsFile = shellIsFirstProcess && !spec.network && !spec.service && isRootName(user);
   const shellUser = isRootName(user) ? user : "0";
+  // With no network the engine gives the host name no address, and sudo complains of that on every call.
+  const ExtraHosts = spec.network ? undefined : [`${own.Hostname ?? "sandbox"}:127.0.0.1`];
   const container = await docker.createContainer({
     ...own,
     Image: spec.image,
@@ -64,7 +67,7 @@ async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, 
     NetworkDisabled: needsHostsFile,
     OpenStdin: shellIsFirstProcess || own.OpenStdin,
     StdinOnce: shellIsFirstProcess,
-    HostConfig: { ...hostConfig(spec), CapDrop, ...own.HostConfig },
+    HostConfig: { ...hostConfig(spec), CapDrop, ExtraHosts, ...own.HostConfig },
   });
   let socket: Duplex | undefined;
   try {
@@ -76,6 +79,7 @@ async function startContainer(docker: Docker, spec: DockerSpec & ContainerSpec, 
       container,
       workdir,
       socket,
+      imageId,
       imageUser: image.User,
       entrypoint: shellIsFirstProcess ? null : image.Entrypoint,
     };
@@ -114,7 +118,7 @@ async function openContainer(
   const started = await startContainer(docker, spec, capDrop).catch((error: unknown) =>
     Promise.reject(startFailure(error)),
   );
-  const { container, workdir, socket, imageUser, entrypoint } = started;
+  const { container, workdir, socket, imageId, imageUser, entrypoint } = started;
   // Process 1 notices that this process has died only while it is idle. With mounts it therefore runs no commands,
   // since one could go on writing to the user's files.
   let first = isRootName(spec.user ?? imageUser) && !spec.mounts ? socket : undefined;
@@ -154,7 +158,11 @@ async function openContainer(
         throw error;
       });
   }
-  return { ...sandbox, containers: new Map([[MAIN, container]]) };
+  return {
+    ...sandbox,
+    containers: new Map([[MAIN, container]]),
+    restoreFromImage: (folder) => copyFromImage(docker, imageId, folder, container),
+  };
 }
 
 /** On the default bridge, trials would reach each other and a cloud's metadata service. */

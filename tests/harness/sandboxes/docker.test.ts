@@ -37,12 +37,18 @@ describe("a container", () => {
     expect(stdout).toMatch(/localhost.*\n127\.0\.0\.1 .*sandbox\nIface.*\n$/);
   });
 
-  it("is labelled, limited, and has no new privileges and no network", async () => {
+  it("is labelled, limited, and has no network", async () => {
     const { HostConfig, Config } = await (await containerOf(await sandbox())).inspect();
     expect(HostConfig).toMatchObject({ Memory: 64 * 2 ** 20, CpuQuota: 150_000, PidsLimit: 2048, NetworkMode: "none" });
     expect(Config.Labels).toMatchObject({ "harness-lab.owner": ownerTag() });
-    const { stdout } = await (await sandbox()).exec("grep NoNewPrivs /proc/self/status; cat /proc/net/route");
-    expect(stdout).toMatch(/^NoNewPrivs:\s+1\nIface.*\n$/);
+    const { stdout } = await (await sandbox()).exec("cat /proc/net/route");
+    expect(stdout).toMatch(/^Iface.*\n$/);
+  });
+
+  it("has no new privileges once the user's files are mounted", async () => {
+    const mounts = [{ source: tempFolder(), target: "/app", writable: true }];
+    const { exec } = await ownSandbox("docker", { mounts });
+    expect((await exec("grep NoNewPrivs /proc/self/status")).stdout).toMatch(/^NoNewPrivs:\s+1\n$/);
   });
 
   it("runs as the task's user, who owns the work directory but not the fixed paths", async () => {
