@@ -20,6 +20,7 @@ const MEANINGS: Record<MadeTasks["dropped"][number]["reason"], string> = {
   "passes-before": "no test goes from failing to passing",
   flaky: "two runs of the tests disagree",
   unverifiable: "the command succeeds without running its tests to their end",
+  unfair: "its tests need what no instruction should give, or the request gives the fix away",
   "no-instruction": "the model wrote no instruction",
 };
 

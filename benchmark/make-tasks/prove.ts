@@ -8,9 +8,8 @@ import { type Attempt, attempt, inFolder } from "./attempt.js";
 import { dependencyAdvice, type TaskDesign } from "./design.js";
 import { type Attempts, expectationOf, failureAfter } from "./expectation.js";
 import { type Change, type Commit, changeOf } from "./history.js";
-import { describeCommit } from "./instruction.js";
-import { withoutTrailers } from "./message.js";
 import { matcherOf } from "./paths.js";
+import { planRequest } from "./request.js";
 import type { Drop, Screen } from "./screen.js";
 import { ENDS_EARLY, type Expectation } from "./scripts.js";
 import type { SetupRecipe } from "./setup-recipe.js";
@@ -127,14 +126,14 @@ export async function proveCommit(
 ): Promise<{ task: string } | Drop> {
   const { screen, writer } = context;
   const draft = await draftTask(screen.repository, change, context.design);
+  const writeRequest = planRequest(change, draft.readText(), screen, writer?.model);
+  if ("reason" in writeRequest) return writeRequest;
   const failed = await setupProblem(context, draft);
   if (failed) return failed;
   try {
     const attempts = await measure(context, draft, signal);
     if ("reason" in attempts) return attempts;
-    const request = writer
-      ? await describeCommit(change, screen, writer.model, signal)
-      : withoutTrailers(change.commit.message);
+    const request = await writeRequest(signal);
     if (typeof request !== "string") return request;
     const filesFor = (expected: Expectation): FileEntry[] => draft.files(request, expected, writer?.name);
     return await confirm(context, draft.name, filesFor, attempts, signal);

@@ -5,7 +5,7 @@ import { isProse } from "./paths.js";
 
 export const DROP_REASONS = [
   ...["merge", "root", "no-source", "no-tests", "too-large", "useless-message", "submodule", "unusable-files"],
-  ...["setup-failed", "fails-after", "passes-before", "flaky", "unverifiable", "no-instruction"],
+  ...["setup-failed", "fails-after", "passes-before", "flaky", "unverifiable", "unfair", "no-instruction"],
 ] as const;
 
 export interface Drop {

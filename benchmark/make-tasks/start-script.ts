@@ -25,6 +25,7 @@ export function startScript(workspace: readonly FileEntry[]): string {
     "git config user.name dev",
     "git config user.email dev@example.com",
     "git config gc.auto 0",
+    "git config maintenance.auto false",
     ...(tops.length > 0 ? [add] : []),
     "git commit --quiet --allow-empty --message 'Initial commit'",
     "mkdir .git/info",

@@ -4,8 +4,9 @@ import { DEFAULT_WORKDIR } from "../../harness/sandboxes/sandbox.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 import { readEntries, textFile, under } from "../load/git-tree.js";
 import { commandsFor, type TaskDesign } from "./design.js";
+import { type CommitText, readCommit } from "./fairness/commit-text.js";
 import type { Change, Commit } from "./history.js";
-import { instructionOf, newNames } from "./instruction.js";
+import { instructionOf } from "./instruction.js";
 import { categoryOf, subjectOf } from "./message.js";
 import { configuresTests, matcherOf, wordsOf } from "./paths.js";
 import { type Expectation, graderFiles, solutionScript } from "./scripts.js";
@@ -15,6 +16,7 @@ import { startScript } from "./start-script.js";
 export interface Draft {
   name: string;
   testCommand: string;
+  readText(): CommitText;
   recipe: SetupRecipe | null;
   /** The files of the task's folder. `author` names the model that wrote the request. */
   files(request: string, expected: Expectation | null, author?: string): FileEntry[];
@@ -60,7 +62,6 @@ export async function draftTask(repository: string, change: Change, design: Task
     .filter((path) => configuresTests(path, command) || wordsOf(command).includes(path));
   const tests = after.filter(({ path }) => isTest(path) && changed.has(path));
   const solution = after.filter(({ path }) => !isTest(path) && changed.has(path));
-  const names = newNames({ workspace: before, solution, tests });
   // Use the commit's dependency files, not the parent's, or a solution that needs a new package could not pass offline.
   const dependencies = after.filter(({ path, kind }) => kind === "file" && isDependency(path) && !isTest(path));
   const workspace = before.map((file) => ({ ...file, path: file.path.replace(RESERVED, "$1.renamed") }));
@@ -109,9 +110,10 @@ export async function draftTask(repository: string, change: Change, design: Task
     name,
     testCommand: command,
     recipe,
+    readText: () => readCommit(before, [...solution, ...tests], isTest),
     files: (request, expected, author) => [
       textFile("task.toml", `${stringify(settings(author)).trimEnd()}\n`),
-      textFile("instruction.md", instructionOf(request, command, names, protectedFiles)),
+      textFile("instruction.md", instructionOf(request, command, protectedFiles)),
       ...graderFiles({ ...grading, expected }),
       textFile("solution/solve.sh", solutionScript(change.paths.filter((path) => !isTest(path)))),
       ...under("environment", workspace),

@@ -1,8 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { COUNT_PASSED } from "../../../benchmark/grading/count-passed.js";
-import { textFile } from "../../../benchmark/load/git-tree.js";
-import { newNames } from "../../../benchmark/make-tasks/instruction.js";
 import { categoryOf, isUseless } from "../../../benchmark/make-tasks/message.js";
 import { needs } from "../../support/services.js";
 import { feature, gradeAfter, newRepository, START } from "./repository.js";
@@ -88,14 +86,5 @@ describe("a commit's words", () => {
   it("give the category", () => {
     const subjects = ["fix(io): add a flush", "Add a fixture loader", "Rename the parser", "Speed up sorting"];
     expect(subjects.map(categoryOf)).toEqual(["bug-fix", "feature", "refactor", "other"]);
-  });
-
-  it("are completed by the new names that the tests use, and by no others", () => {
-    const names = newNames({
-      workspace: [textFile("a.py", "def old(): pass\ndef fresher(): pass # a fresh start")],
-      solution: [textFile("a.py", "def old(): pass\ndef fresh(): pass\ndef _helper(): pass")],
-      tests: [textFile("test_a.py", "assert fresh() == old()")],
-    });
-    expect(names).toEqual(["fresh"]);
   });
 });

@@ -31,7 +31,7 @@ describe("make-tasks", () => {
     expect(task).toMatchObject({ category: "feature", testCommand: "bash run.sh", protectedGlobs: ["run.sh"] });
     expect(task.spec.network).toBe(false);
     expect(task.instruction).toMatch(
-      /^Add a greeting\n\nIt says its name\.\n\nThe repository.*Do not change `run.sh`/s,
+      /^Add a greeting\n\nIt says its name\.\n\n.*`greet\(\)`, in `greet.sh`.*The repository.*Do not change `run.sh`/s,
     );
   });
 
@@ -160,7 +160,15 @@ describe("make-tasks", () => {
     const endpoint = await writer("Make greet print its name.");
     await make({ model: "writer", baseUrl: endpoint.url });
     expect(wireText(endpoint.requests.at(-1)?.messages[0])).toContain("+greet() { echo greet; }");
-    expect(loadTasks([out]).tasks[0].instruction).toMatch(/^Make greet print its name\.\n/);
+    expect(loadTasks([out]).tasks[0].instruction).toMatch(/^Make greet print its name\.\n.*`greet.sh`/s);
+  });
+
+  it("drops a commit if the model's request quotes the fix", async () => {
+    const { commit, make } = newRepository();
+    commit("wip", { ...feature("greet"), "greet.sh": "greet() {\n  echo GREET | tr A-Z a-z\n}\n" });
+    const endpoint = await writer("Have greet run `echo GREET | tr A-Z a-z`.");
+    const { dropped } = await make({ model: "writer", baseUrl: endpoint.url });
+    expect(dropped[0]).toMatchObject({ reason: "unfair", detail: expect.stringContaining("gives the fix away") });
   });
 
   it.each([
