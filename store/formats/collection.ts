@@ -1,4 +1,4 @@
-import { basename, relative, sep } from "node:path";
+import { basename, dirname, relative, sep } from "node:path";
 import { InputError } from "../../lib/errors.js";
 import { DecodingError } from "../../lib/input/decoding.js";
 import { type Content, contentOf } from "./content.js";
@@ -7,9 +7,11 @@ import type { SourceFile } from "./files/source-file.js";
 import type { Format, OutcomesFormat, ReadContext, TableFormat, TrajectoryFormat, TrialsFormat } from "./format.js";
 import { FORMATS, formatOf } from "./registry.js";
 import { type Results, resultsOf, type Trial, UNKNOWN_MODEL } from "./results.js";
-import { findColumns } from "./tables/columns.js";
+import { findColumns, missingFields } from "./tables/columns.js";
 import { type FileTrial, joinOutcomes, NO_LABEL, type OutcomeFile } from "./tables/outcomes.js";
 import { readTable, type Table } from "./tables/table.js";
+import { withTrialColumns } from "./tables/trial-columns.js";
+import { joinSubmissions } from "./tools/swe-bench-submission.js";
 
 /** Trajectories, trials and outcomes, gathered file by file. */
 export interface Collection extends ReadContext {
@@ -79,14 +81,15 @@ export async function collectAmongOthers(
 async function collectTable(into: Collection, content: Content, format: TableFormat): Promise<void> {
   const { path } = content.file;
   const options = { ...into.options, harness: NO_LABEL, model: NO_LABEL };
+  // Folders of trajectories hold other JSON too, such as predictions and settings.
+  const isStray = /\.jsonl?(\.gz)?$/i.test(path) && !/(traj|outcome|result)[^\\/]*$/i.test(path);
   let table: Table;
   try {
     table = await format.open(content, options);
-    findColumns(table.headers, options, path);
+    if (isStray && missingFields(findColumns(table.headers, options, path), options).length > 0) return;
+    table = await withTrialColumns(table, options);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    // Folders of trajectories hold other JSON too, such as predictions and settings.
-    const isStray = /\.jsonl?(\.gz)?$/i.test(path) && !/(traj|outcome|result)[^\\/]*$/i.test(path);
     if (!isStray || error instanceof DecodingError) into.warnings.push(`Skipped: ${error.message}`);
     return;
   }
@@ -95,7 +98,7 @@ async function collectTable(into: Collection, content: Content, format: TableFor
   const trials = rows.map((row, index) => ({ row, setup: setups[index], details: () => details(index) }));
   const defaults = { harness: into.options.harness, model: into.options.model ?? UNKNOWN_MODEL };
   const name = basename(path).replace(/\.\w+(\.gz)?$/, "");
-  into.outcomes.push({ format: table.format, path, name, trials, defaults });
+  into.outcomes.push({ format: table.format, path, folder: dirname(path), name, trials, defaults });
 }
 
 /** A trial that crashed before its agent was made records no model or set-up. It belongs with the nearest that do. */
@@ -116,7 +119,8 @@ function placeUnstarted(trajectories: FileTrial[]): void {
 export function finishCollection(from: Collection, path: string, withoutTrajectory: boolean): Results {
   const { warnings, formats } = from;
   const trajectories = from.trajectories.filter((trial) => !from.parts.has(trial.path));
-  const alone = joinOutcomes(trajectories, from.outcomes, path, warnings);
+  const outcomes = joinSubmissions(from.outcomes, trajectories, warnings);
+  const alone = joinOutcomes(trajectories, outcomes, path, warnings);
   placeUnstarted(trajectories);
   const whole = FORMATS.filter((format) => format.holds === "trials").flatMap((format) => {
     const found = from.trials.get(format) ?? [];
@@ -124,6 +128,8 @@ export function finishCollection(from: Collection, path: string, withoutTrajecto
   });
   const trials = [...trajectories, ...whole, ...(withoutTrajectory ? alone : [])];
   if (trials.length === 0) {
+    // A list of formats would mislead where the file is in one of them, and the warning says why it gave no trial.
+    if (from.outcomes.length > 0 && warnings.length > 0) throw new InputError(warnings.slice(0, 5).join("\n"));
     const expected = new Intl.ListFormat("en-GB").format(FORMATS.map(({ title }) => title));
     throw new InputError([`${path} holds no results. We read ${expected}.`, ...warnings.slice(0, 5)].join("\n"));
   }

@@ -13,6 +13,7 @@ import { FORMATS, formatOf, isSideFile, mayHoldResults } from "./registry.js";
 import { numberRepeats } from "./repeats.js";
 import { type ReadOptions, type Results, resultsOf } from "./results.js";
 import { readTable } from "./tables/table.js";
+import { withTrialColumns } from "./tables/trial-columns.js";
 
 export type { ReadOptions, Results, TrialDetails } from "./results.js";
 
@@ -56,7 +57,9 @@ async function readPath(path: string, options: ReadOptions): Promise<Results> {
     return readFiles(list, path, options, warnings);
   }
   if (format.holds === "folder") return readFolder(await format.folderOf(content));
-  if (format.holds === "table") return readTable(await format.open(content, options), options);
+  if (format.holds === "table") {
+    return readTable(await withTrialColumns(await format.open(content, options), options), options);
+  }
   return readOne(content, format, options);
 }
 

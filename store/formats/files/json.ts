@@ -4,6 +4,7 @@ import { decode } from "../../../lib/input/decoding.js";
 import { tooDeep } from "../../../lib/input/input-files.js";
 import { isTooDeepJson } from "../../../lib/input/nesting.js";
 import { bytesOf, type SourceFile } from "./source-file.js";
+import { textChunks } from "./text.js";
 
 const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\b(?:NaN|Infinity)\b/g;
 
@@ -24,6 +25,28 @@ export function parseJson(text: string, place: string): unknown {
 
 export async function readJson(file: SourceFile): Promise<unknown> {
   return parseJson(decode(await bytesOf(file, "documentBytes"), file.path), file.path);
+}
+
+/** Passes on each value of a JSON Lines file, with its line number. */
+export async function eachJsonLine(
+  file: SourceFile,
+  encoding: string | undefined,
+  take: (value: unknown, line: number) => void,
+): Promise<void> {
+  let number = 0;
+  const line = (text: string): void => {
+    number += 1;
+    const record = text.trim();
+    if (record !== "") take(parseJson(record, `${file.path}, line ${number}`), number);
+  };
+  let rest = "";
+  for await (const chunk of textChunks(file, encoding)) {
+    const lines = chunk.split(/\n|\r(?=\{)/);
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    lines.forEach(line);
+  }
+  line(rest);
 }
 
 /** Validates a value, or throws "PLACE is not WHAT". `what` is a noun phrase, such as "a Harbor trial". */

@@ -37,10 +37,20 @@ const OUTCOMES = new Map([
   ),
 ]);
 const UNKNOWN = new Set(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "–", "—"]);
-const NO_VERDICT = new Set(["none", "ungraded", "error", "errored", "skipped"]);
+const NO_VERDICT = new Set(["none", "ungraded", "unscored", "error", "errored", "skipped"]);
 const DOLLARS = /^(?:US)?\$\s*|^USD\s*|(?<!\s)\s*(?:\$|USD)$/i;
 /** Digits that a number would not give back: a leading zero, or more than a double holds. */
 const IDENTIFIER = /^(0\d+|\d{16,})$/;
+
+/** What a cell holds, as far as that shows without its column. "blank" includes the words for no verdict. */
+export function kindOf(cell: Cell): "blank" | "outcome" | "number" | "text" {
+  const word = String(cell ?? "")
+    .trim()
+    .toLowerCase();
+  if (UNKNOWN.has(word) || NO_VERDICT.has(word)) return "blank";
+  if (OUTCOMES.has(word) || /^[01][.,]0+$/.test(word)) return "outcome";
+  return Number.isNaN(parseNumber(word, { mark: ".", proven: new Set(), ambiguous: null }, 0)) ? "text" : "number";
+}
 
 export function columnReader(column: {
   /** Names the file and the row. */

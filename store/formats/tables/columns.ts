@@ -1,4 +1,4 @@
-import { InputError, nearestNames, suggest } from "../../../lib/errors.js";
+import { InputError, suggest } from "../../../lib/errors.js";
 import { type ColumnType, ROW_COLUMNS } from "../../columns.js";
 import type { ReadOptions } from "../results.js";
 
@@ -43,6 +43,7 @@ export function countKnown(cells: string[], options: ReadOptions): number {
   return new Set(known.map(keyOf).filter((key) => keys.has(key))).size;
 }
 
+/** Which column holds which field. Those that a trial needs may be missing: see `missingFields`. */
 export function findColumns(headers: string[], options: ReadOptions, file: string): Columns {
   const keys = headers.map(keyOf);
   const at: Columns["at"] = {};
@@ -75,13 +76,23 @@ export function findColumns(headers: string[], options: ReadOptions, file: strin
   const score = at.reward === shared.reward ? undefined : at.reward;
   if (lacksOutcome()) claim("passed", ["status"]);
 
-  if (at.task === undefined) throw missing("task", headers, file, "");
-  if (at.harness === undefined && !options.harness) {
-    throw missing("harness", headers, file, ", or label every row with import --harness NAME");
-  }
-  if (lacksOutcome()) throw missing("passed", headers, file, " or --column reward=HEADER");
   const extra = [...keys.keys()].filter((index) => keys[index] !== "" && (index === score || !isTaken(at, index)));
   return { headers: distinct(headers), at, extra };
+}
+
+/** The fields that every trial needs, and that neither a column nor an option gives. */
+export function missingFields({ at }: Columns, options: ReadOptions): Field[] {
+  const isGiven = {
+    task: at.task !== undefined,
+    harness: at.harness !== undefined || Boolean(options.harness),
+    passed: at.passed !== undefined || at.reward !== undefined,
+  };
+  return Object.keys(isGiven).filter((field) => !isGiven[field as keyof typeof isGiven]);
+}
+
+/** The field that a header stands for, if it is one of our names or their synonyms. */
+export function fieldNamed(header: string): Field | undefined {
+  return FIELDS.find((field) => [field, ...namesOf(field)].some((name) => keyOf(name) === keyOf(header)));
 }
 
 function isTaken(at: Columns["at"], index: number): boolean {
@@ -90,13 +101,4 @@ function isTaken(at: Columns["at"], index: number): boolean {
 
 function distinct(headers: string[]): string[] {
   return headers.map((header, index) => (headers.indexOf(header) === index ? header : `${header}_${index + 1}`));
-}
-
-function missing(field: Field, headers: string[], file: string, otherwise: string): InputError {
-  const named = headers.filter(Boolean);
-  const shown = named.slice(0, 20).map((header) => JSON.stringify(header.slice(0, 40)));
-  return new InputError(
-    `${file} has no "${field}" column. Its columns are ${shown.join(", ") || "unnamed"}. ` +
-      `Name the right one with --column ${field}=${nearestNames(field, named)[0] ?? "HEADER"}${otherwise}.`,
-  );
 }

@@ -1,31 +1,15 @@
 import { InputError } from "../../../lib/errors.js";
 import { isObject } from "../../../lib/is-object.js";
 import { checkRows } from "../files/bounds.js";
-import { parseJson } from "../files/json.js";
+import { eachJsonLine } from "../files/json.js";
 import type { SourceFile } from "../files/source-file.js";
-import { textChunks } from "../files/text.js";
 import type { Cell } from "./cells.js";
 import type { Table } from "./table.js";
 
 type Visit = (take: (record: unknown, row: number) => void) => Promise<void>;
 
 export function openJsonLines(file: SourceFile, encoding: string | undefined): Promise<Table> {
-  return tableOf("jsonl", "line", file.path, async (take) => {
-    let number = 0;
-    const line = (text: string): void => {
-      number += 1;
-      const record = text.trim();
-      if (record !== "") take(parseJson(record, `${file.path}, line ${number}`), number);
-    };
-    let rest = "";
-    for await (const chunk of textChunks(file, encoding)) {
-      const lines = chunk.split(/\n|\r(?=\{)/);
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      lines.forEach(line);
-    }
-    line(rest);
-  });
+  return tableOf("jsonl", "line", file.path, (take) => eachJsonLine(file, encoding, take));
 }
 
 export function openJsonArray(records: unknown[], path: string): Promise<Table> {
@@ -60,7 +44,11 @@ async function tableOf(format: string, unit: Table["unit"], path: string, visit:
     });
     return [];
   };
-  await scan(() => {});
-  if (positions.size === 0) throw new InputError(`${path} has no rows.`);
+  let rows = 0;
+  await scan(() => rows++);
+  if (rows === 0) throw new InputError(`${path} has no rows.`);
+  if (positions.size === 0) {
+    throw new InputError(`${path} has only lists and nested objects in its rows, so no flag can map it.`);
+  }
   return { format, path, headers: [...positions.keys()], delimiter: null, unit, scan };
 }

@@ -1,4 +1,4 @@
-import { basename, dirname, join, relative, sep } from "node:path";
+import { basename, join, relative, resolve, sep } from "node:path";
 import type { TrialRow } from "../../../analysis/rows.js";
 import { isWithin } from "../../../lib/paths.js";
 import { extraOf, listSome, type Trial, withFallback } from "../results.js";
@@ -9,10 +9,14 @@ export const NO_LABEL = "\0";
 
 export type FileTrial = Trial & { path: string };
 
-/** A table or a SWE-bench report. It gives the outcomes of the trajectories in its folder and below. */
+/** A table or a SWE-bench report. It gives the outcomes of the trajectories in `folder` and below. */
 export interface OutcomeFile {
   format: string;
   path: string;
+  /** Where its trajectories are. It is the file's own folder, except in a SWE-bench submission. */
+  folder: string;
+  /** Set where the file tells only part of a run: the outcome of one task, or which tasks passed. */
+  partial?: "one-task" | "no-failures";
   /** The harness that the file's name suggests. */
   name: string;
   trials: Trial[];
@@ -37,9 +41,10 @@ export function joinOutcomes(
   const covered = new Set<string>();
   const unmatched: Trial[] = [];
   // The deepest file takes precedence. Within a folder a table, which has more detail, comes before a report.
-  const rank = ({ path, format }: OutcomeFile): number => path.split(sep).length * 2 + Number(format !== "swe-bench");
+  const rank = ({ folder, format }: OutcomeFile): number =>
+    resolve(folder).split(sep).length * 2 + Number(format !== "swe-bench");
   for (const source of sources.toSorted((a, b) => rank(b) - rank(a))) {
-    const folder = dirname(source.path);
+    const { folder } = source;
     const inScope = trajectories.filter(({ path }) => isWithin(path, folder));
     const find = finder(inScope, source);
     const defaults = {
@@ -97,13 +102,13 @@ function isCutShortByInfrastructure({ passed, error, toolCalls }: TrialRow): boo
 
 /** Two files of one name that have a task in common are two runs, as old/results.csv and new/results.csv are. */
 function nameAmong(sources: OutcomeFile[], source: OutcomeFile, root: string): string {
-  const folder = dirname(source.path);
+  const { folder } = source;
   const tasks = new Set(source.trials.map(({ row }) => row.task));
   const isAmbiguous = sources.some(
     (other) =>
       other.name === source.name &&
       other.defaults.model === source.defaults.model &&
-      dirname(other.path) !== folder &&
+      other.folder !== folder &&
       other.trials.some(({ row }) => tasks.has(row.task)),
   );
   return isAmbiguous ? join(relative(root, folder), source.name).replaceAll(sep, "/") : source.name;
@@ -117,7 +122,7 @@ function finder(trials: FileTrial[], source: OutcomeFile): (row: TrialRow) => Fi
       byKey.set(key, [...(byKey.get(key) ?? []), trial]);
     }
   }
-  const folder = dirname(source.path);
+  const { folder } = source;
   return (row) => {
     const named = Object.entries(row.extra).find(([header]) => FILE_COLUMN.test(header))?.[1];
     const file = typeof named === "string" ? plain(named.replaceAll("\\", "/")) : "";

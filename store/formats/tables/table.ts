@@ -27,7 +27,7 @@ export interface Table {
 const VERSION_COLUMN = /^(?:harness|agent|scaffold)[\W_]?(?:version|hash)$/i;
 const DETAILS = ["trial", "started_at", "tests_passed", "tests_failed"] as const;
 
-/** The rows of an outcome table, their repeats not yet numbered. */
+/** The rows of an outcome table, their repeats not yet numbered. It must have passed `withTrialColumns`. */
 export async function readTable(table: Table, options: ReadOptions): Promise<Results> {
   const columns = findColumns(table.headers, options, table.path);
   const first = await readOnce(table, columns, options, []);

@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { z } from "zod";
 import type { TrialRow } from "../../../analysis/rows.js";
 import { InputError } from "../../../lib/errors.js";
@@ -29,6 +29,7 @@ export const sweBench: OutcomesFormat = {
     const rows = rowsOf(await json(), file.path, warnings);
     const named = labelsIn(file.path);
     return {
+      folder: dirname(file.path),
       name: named.harness,
       trials: rows.map((row) => ({ row, details: async () => blankDetails() })),
       defaults: { harness: options.harness, model: options.model ?? named.model },

@@ -46,9 +46,7 @@ describe("a file is not taken for another tool's", () => {
     ["only the passes", { resolved_ids: ["a"], failed_ids: ["b"] }, /not a SWE-bench report \(unresolved_ids/],
     ["several attempts", { resolved_ids: ["a"], unresolved_ids: ["a"] }, /lists "a" more than once/],
     ["another agent's chat", chat, /no "task" column/],
-    ["another agent's session", { info: { title: "x" }, messages: [{ parts: [] }] }, /no "task" column|no rows/],
-    ["lists of ids", { generated: ["a", "b"], resolved: ["a"] }, /no rows/],
-    ["results keyed by task", { a: { resolved: true }, b: { resolved: false } }, /no "task" column/],
+    ["another agent's session", { info: { title: "x" }, messages: [{ parts: [] }] }, /no flag can map it/],
   ])("%s is refused", async (_, content, message) => {
     await expect(read("x.json", content, { harness: "mine" })).rejects.toThrow(message);
   });

@@ -169,7 +169,7 @@ describe("bad input", () => {
     [`${HEADER}\na,b,h,1`, /row 2 has 4 cells, but the header has 3/],
     [`${HEADER}\na,h,1\n"b,h,1\nc,h,1`, /row 3: a quote/],
     ["tsak,harness,passed\na,h,1", /no "task" column.*--column task=tsak/],
-    ["x,y,z\na,h,pass", /Its columns are "x", "y", "z"/],
+    ["x,y,z\na,h,pass", /with "x" \(such as "a"\), "y" .* and "z" \(outcomes\)/],
     ["task,passed\na,1", /--harness NAME/],
     [`${HEADER},passed\na,h,1,0`, /2 columns named "passed"/],
     [HEADER, /no rows/],
