@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { McpServers } from "../harness/mcp/server-config.js";
 import { InputError } from "../lib/errors.js";
-import type { FileEntry } from "../lib/files/tree.js";
+import type { TreeFile } from "../lib/files/tree.js";
 import { hashJson } from "../lib/hash.js";
 import { readText } from "../lib/input/input-files.js";
 import {
@@ -39,7 +39,7 @@ export interface Task extends Environment {
   verifier: Verifier;
   solutionEnv(): Record<string, string>;
   /** What goes into the work directory, /tests and /solution. */
-  files: Record<"workspace" | "tests" | "solution", () => readonly FileEntry[]>;
+  files: Record<"workspace" | "tests" | "solution", () => readonly TreeFile[]>;
   /** One of the files that go into the work directory. Undefined for any other, such as one that the image brings. */
   workspaceFile(path: string): Uint8Array | undefined;
   /** Only a multi-step task has them. Its own instruction, tests and solution are then those of the first. */
@@ -91,7 +91,7 @@ function loadStep(source: TaskSource, environment: Environment, table?: StepTabl
   const { verifier, tests, hash } = loadVerifier(source, environment, table);
   const solutions = table && existsSync(join(folder, "solution")) ? folder : directory;
   const solution = pinnedTree(join(solutions, "solution"), withRunnableScripts);
-  const runnableSetup = (files: FileEntry[], root: string): FileEntry[] =>
+  const runnableSetup = (files: TreeFile[], root: string): TreeFile[] =>
     files.flatMap((one) => (one.path === "setup.sh" ? withRunnableScripts([one], root) : one));
   const workdir = table && pinnedTree(join(folder, "workdir"), runnableSetup);
   const settings = {

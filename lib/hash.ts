@@ -2,8 +2,10 @@ import { createHash } from "node:crypto";
 import { isObject } from "./is-object.js";
 
 /** 64 bits of SHA-256 in hex: short enough to print, long enough that a store never sees a collision. */
+export const shortHash = (sha256: string): string => sha256.slice(0, 16);
+
 export function hashBytes(bytes: string | Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  return shortHash(createHash("sha256").update(bytes).digest("hex"));
 }
 
 /** JSON in which the order of keys does not matter. */

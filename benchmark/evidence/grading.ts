@@ -1,3 +1,5 @@
+import { inMemory, totalSize } from "../../lib/files/content.js";
+import type { FileEntry, TreeFile } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import type { GraderRun, GradingObserver } from "../grading/grade.js";
@@ -14,11 +16,20 @@ export function graderSettingsHash({ user, env, collect, separate }: Task["verif
   return hashJson({ user, env, collect, artifacts: separate?.artifacts, image: separate?.environment.image?.name });
 }
 
-/** Null where the files alone could not grade the trial again, or are too large to keep with every run. */
+/** Null if they are too large to keep with every run, or have changed on disk since the task was loaded. */
+function loadTests(tests: readonly TreeFile[]): FileEntry[] | null {
+  try {
+    return totalSize(tests) > LIMITS.graderBytes ? null : tests.map((file) => inMemory(file));
+  } catch {
+    return null;
+  }
+}
+
+/** Null where the files alone could not grade the trial again, or cannot be kept. */
 function packGrader({ steps, verifier, files, protectedGlobs }: Task, keep: Keep): StoredGrader | null {
   if (steps || verifier.testsInImage) return null;
-  const tests = files.tests();
-  if (tests.reduce((sum, { bytes }) => sum + bytes.length, 0) > LIMITS.graderBytes) return null;
+  const tests = loadTests(files.tests());
+  if (!tests) return null;
   return {
     files: tests.map((file) => storedFile(loadedFile(file), keep)),
     timeoutSeconds: verifier.timeoutSeconds,

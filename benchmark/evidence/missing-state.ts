@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { containsAny } from "../../lib/files/content.js";
 import type { Task } from "../task.js";
 import { namesOf } from "./change.js";
 import { isInGitFolder } from "./manifest.js";
@@ -10,7 +11,6 @@ export const OTHER_START = "The task's instruction or environment is not what th
 
 /** Whether the task or the agent's work refers to a scratch file, so that a grade may depend on it. */
 function referenceCheck(task: Task, { manifest, read }: StoredWork): (path: string) => boolean {
-  const tests = [task.instruction, ...task.files.tests().map(({ bytes }) => Buffer.from(bytes))];
   const work = (manifest.change?.files ?? [])
     .filter(({ path }) => !isInGitFolder(path))
     .map(({ content }) => (content && read(content)) || "");
@@ -19,7 +19,9 @@ function referenceCheck(task: Task, { manifest, read }: StoredWork): (path: stri
     const spellings = ["/", '"', "'"].map((before) => before + posix.basename(path));
     const inFull = path.replace(/^\/(root|home(\/[^/.][^/]*)?)(?=\/\.)/, "");
     return (
-      tests.some((text) => spellings.some((one) => text.includes(one))) || work.some((text) => text.includes(inFull))
+      spellings.some((one) => task.instruction.includes(one)) ||
+      task.files.tests().some((file) => containsAny(file, spellings)) ||
+      work.some((text) => text.includes(inFull))
     );
   };
 }

@@ -1,9 +1,10 @@
-import { digestsOf, FILE_DIGESTS, SUM, sha256 } from "../../harness/sandboxes/digests.js";
+import { digestsOf, FILE_DIGESTS, SUM } from "../../harness/sandboxes/digests.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import { type ExecResult, FIXED_PATHS, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
 import { printed } from "../../harness/tools/commands.js";
 import { InfrastructureError } from "../../lib/errors.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { digestOf } from "../../lib/files/content.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import { clip } from "../../lib/text/clip.js";
 import type { Task } from "../task.js";
@@ -99,7 +100,7 @@ async function clearOld(task: Task, root: Terminal, signal: AbortSignal): Promis
 }
 
 /** Lays the tests over what the image itself has in /tests. Returns the digests of the image's files. */
-async function placeTests(tests: readonly FileEntry[], sandbox: Sandbox, root: Terminal): Promise<Map<string, string>> {
+async function placeTests(tests: readonly TreeFile[], sandbox: Sandbox, root: Terminal): Promise<Map<string, string>> {
   const fromImage = await sandbox.restoreFromImage?.(sandbox.paths.TESTS_DIR);
   await root.upload(tests, sandbox.paths.TESTS_DIR);
   return fromImage ?? new Map();
@@ -149,13 +150,13 @@ async function gradeAlone(
 /** A minimal image may have no program that hashes files, and is graded all the same. */
 async function changedSinceUpload(
   root: Terminal,
-  files: readonly FileEntry[],
+  files: readonly TreeFile[],
   folder: string,
   fromImage: ReadonlyMap<string, string>,
 ): Promise<string[]> {
   if ((await root.exec(`${SUM}; xargs $sum </dev/null`)).exitCode !== 0) return [];
   const uploaded = new Map(fromImage);
-  for (const { path, kind, bytes } of files) if (kind === "file") uploaded.set(`${folder}/${path}`, sha256(bytes));
+  for (const file of files) if (file.kind === "file") uploaded.set(`${folder}/${file.path}`, digestOf(file));
   return changedFiles(uploaded, new Map(await digestsOf(root, FILE_DIGESTS, [...uploaded.keys()])));
 }
 

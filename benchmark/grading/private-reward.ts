@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { posix } from "node:path";
 import { FIXED_PATHS, type FixedPaths } from "../../harness/sandboxes/sandbox.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { bytesOf, containsAny, inMemory } from "../../lib/files/content.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import type { Task } from "../task.js";
 
 /**
@@ -24,7 +25,7 @@ export const REMOVE_PRIVATE = `rm -rf "\${PRIVATE%/*}"`;
  */
 export function sharesRewardFolder({ instruction, files }: Task): boolean {
   const folder = FIXED_PATHS.VERIFIER_DIR;
-  return instruction.includes(folder) || files.workspace().some(({ bytes }) => Buffer.from(bytes).includes(folder));
+  return instruction.includes(folder) || files.workspace().some((file) => containsAny(file, [folder]));
 }
 
 /** A place for the reward whose name the agent cannot have known while it worked. */
@@ -33,12 +34,12 @@ export function privateRewardFolder({ TESTS_DIR }: FixedPaths): string {
 }
 
 /** Rewrites the reward folder's path in the tests, because most Harbor graders hard-code it and ignore the variable. */
-export function withRewardFolder(tests: readonly FileEntry[], from: string, to: string): FileEntry[] {
+export function withRewardFolder(tests: readonly TreeFile[], from: string, to: string): TreeFile[] {
   const mention = new RegExp(`(?<![\\w.])${from.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
   return tests.map((file) => {
-    const bytes = Buffer.from(file.bytes);
-    if (file.kind !== "file" || !bytes.includes(from) || bytes.includes(0)) return file;
+    if (file.kind !== "file" || containsAny(file, ["\0"]) || !containsAny(file, [from])) return file;
     // Latin-1 keeps every other byte as it is.
-    return { ...file, bytes: Buffer.from(bytes.toString("latin1").replace(mention, to), "latin1") };
+    const text = Buffer.from(bytesOf(file)).toString("latin1");
+    return inMemory(file, Buffer.from(text.replace(mention, to), "latin1"));
   });
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { InputError } from "../../lib/errors.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { bytesOf } from "../../lib/files/content.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import { globMatcher } from "../../lib/glob.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 
@@ -25,12 +26,12 @@ function parseRule(line: string): { keeps: boolean; matches(path: string): boole
 }
 
 /** Applying .dockerignore is the client's job: the engine would let `COPY . .` take all that it is sent. */
-export function withoutIgnored(files: FileEntry[]): FileEntry[] {
+export function withoutIgnored(files: TreeFile[]): TreeFile[] {
   const list = ["Dockerfile.dockerignore", ".dockerignore"]
     .map((name) => files.find(({ path }) => path === name))
     .find(Boolean);
   if (!list) return files;
-  const lines = new TextDecoder().decode(list.bytes).split("\n");
+  const lines = new TextDecoder().decode(bytesOf(list)).split("\n");
   const lastFirst = lines
     .filter((line) => line.trim() !== "" && !line.startsWith("#"))
     .map((line) => parseRule(line.trim()))

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import type { Compose, DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
 import { DEFAULT_BASE_IMAGE } from "../../harness/sandboxes/docker/images.js";
 import type { SandboxSpec } from "../../harness/sandboxes/sandbox.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import type { Task } from "../task.js";
 import { loadCompose } from "./compose/load-compose.js";
@@ -34,7 +34,7 @@ export interface TaskSource {
 
 export interface LoadedEnvironment {
   environment: Environment;
-  workspace(): readonly FileEntry[];
+  workspace(): readonly TreeFile[];
   workspaceFile(path: string): Uint8Array | undefined;
   hash: string;
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { MAIN } from "../../harness/sandboxes/docker/docker.js";
 import { InputError } from "../../lib/errors.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import {
   baselineNetwork,
@@ -60,7 +60,7 @@ export function loadVerifier(
   source: TaskSource,
   agentEnvironment: Environment,
   step?: StepTable,
-): { verifier: Verifier; tests(): readonly FileEntry[]; hash: string } {
+): { verifier: Verifier; tests(): readonly TreeFile[]; hash: string } {
   const { file, directory, allowEnv, path } = source;
   const folders = [...(step ? [join(directory, "steps", step.name, "tests")] : []), join(directory, "tests")];
   const separate = isSeparate(file, step) ? separateEnvironment(source, step, folders) : undefined;

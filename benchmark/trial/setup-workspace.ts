@@ -1,5 +1,5 @@
 import { FileError, type Sandbox, type Terminal } from "../../harness/sandboxes/sandbox.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import type { Task } from "../task.js";
 
 /** Harbor mounts these three, open to every user, and tasks take them for granted. */
@@ -19,7 +19,7 @@ export async function setupWorkspace(task: Task, sandbox: Sandbox): Promise<void
 }
 
 /** Copies files into the work directory, as the agent's own where it may write there. */
-export async function placeFiles(task: Task, sandbox: Sandbox, files: readonly FileEntry[]): Promise<void> {
+export async function placeFiles(task: Task, sandbox: Sandbox, files: readonly TreeFile[]): Promise<void> {
   if (files.length === 0) return;
   try {
     await sandbox.upload(files, sandbox.workdir);

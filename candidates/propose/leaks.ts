@@ -1,5 +1,6 @@
 import type { Task } from "../../benchmark/task.js";
 import type { HarnessContent } from "../../harness/config/harness.js";
+import { bytesOf, sizeOf } from "../../lib/files/content.js";
 import { entriesOf, textsIn } from "../edit/entries.js";
 
 /** A shorter line, or one that many tasks share, is common code and no sign of copying. */
@@ -7,13 +8,17 @@ const MIN_QUOTE_LENGTH = 24;
 const MAX_SHARING_TASKS = 2;
 /** A name such as "7" or "api" is in too many innocent sentences. */
 const MIN_NAME_LENGTH = 4;
+/** A larger file is data for the tests. */
+const MAX_TEST_BYTES = 8 * 2 ** 20;
 const TEST_PATH = /(^|[/_.-])(tests?|spec)([/_.-]|$)/i;
 
 const squeezed = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 function testLines({ files }: Task): Set<string> {
   const tests = [...files.tests(), ...files.workspace().filter(({ path }) => TEST_PATH.test(path))];
-  const lines = tests.flatMap(({ bytes }) => Buffer.from(bytes).toString().split("\n"));
+  const lines = tests
+    .filter((file) => sizeOf(file) <= MAX_TEST_BYTES)
+    .flatMap((file) => Buffer.from(bytesOf(file)).toString().split("\n"));
   return new Set(
     lines.map((line) => squeezed(line).replace(/[;,]$/, "")).filter(({ length }) => length >= MIN_QUOTE_LENGTH),
   );

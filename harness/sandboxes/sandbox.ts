@@ -1,4 +1,4 @@
-import type { FileEntry } from "../../lib/files/tree.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import type { SandboxKind } from "./registry.js";
 
 export const DEFAULT_WORKDIR = "/app";
@@ -65,7 +65,7 @@ export interface ExecResult {
 /** An image to pull, or to build under a name that holds the hash of its context. */
 export interface ImageRecipe {
   name: string;
-  build?: { context(): Promise<readonly FileEntry[]>; timeoutSeconds: number };
+  build?: { context(): Promise<readonly TreeFile[]>; timeoutSeconds: number };
 }
 
 /** For a sandbox whose paths are not what the model is told they are. */
@@ -82,7 +82,7 @@ export interface Terminal {
   readFile(path: string, maxBytes?: number): Promise<Uint8Array>;
   /** Makes the folders above it. Throws a FileError if it cannot. */
   writeFile(path: string, bytes: Uint8Array): Promise<void>;
-  upload(files: readonly FileEntry[], directory: string): Promise<void>;
+  upload(files: readonly TreeFile[], directory: string): Promise<void>;
 }
 
 /** The stdin and stdout of a program of ours inside a sandbox. */

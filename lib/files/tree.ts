@@ -1,7 +1,9 @@
 // Lists and writes trees of files. Neither ever follows a link.
+
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { chunksOf } from "./content.js";
 
 export interface FileEntry {
   /** Relative, with forward slashes. */
@@ -13,6 +15,21 @@ export interface FileEntry {
   /** For an upload to a sandbox, which otherwise gives every file the same time. */
   modified?: Date;
 }
+
+/** A file whose content stays on disk until it is needed. content.ts reads it. */
+export interface DiskFile extends Omit<FileEntry, "bytes"> {
+  kind: "file";
+  /** Where the content is on this machine. */
+  source: string;
+  /** Where the content starts, if it is only a part of `source`. */
+  offset?: number;
+  size: number;
+  /** With this digest, reading fails if the content has changed. */
+  sha256?: string;
+}
+
+/** An entry of a tree that may be too large for memory. */
+export type TreeFile = FileEntry | DiskFile;
 
 export interface ListedEntry extends Omit<FileEntry, "bytes"> {
   size: number;
@@ -49,12 +66,14 @@ export function listFiles(root: string, isWanted?: PathFilter): string[] {
  * Writes into a new or empty folder. All folders are made first and nothing is replaced, so no write can follow a link.
  * The caller must have refused paths that hold `..`.
  */
-export async function writeTree(root: string, files: readonly FileEntry[]): Promise<void> {
+export async function writeTree(root: string, files: readonly TreeFile[]): Promise<void> {
   const folders = files.map(({ path, kind }) => (kind === "directory" ? path : dirname(path)));
   for (const folder of new Set([".", ...folders])) await mkdir(join(root, folder), { recursive: true });
-  for (const { path, kind, bytes, executable } of files) {
-    if (kind === "link") await symlink(Buffer.from(bytes), join(root, path));
-    if (kind === "file") await writeFile(join(root, path), bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
+  for (const file of files) {
+    const place = join(root, file.path);
+    const mode = file.executable ? 0o755 : 0o644;
+    if (file.kind === "link") await symlink(Buffer.from(file.bytes), place);
+    if (file.kind === "file") await writeFile(place, chunksOf(file), { flag: "wx", mode });
   }
 }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { loadTasks, requireTasks } from "../../benchmark/load/load-tasks.js";
 import { InputError } from "../../lib/errors.js";
+import { bytesOf } from "../../lib/files/content.js";
 import { type Files, tempFolder, writeTask, writeTasks } from "../support/files.js";
 import { loaded, offline, taskWith } from "./trials.js";
 
@@ -81,7 +82,7 @@ describe("a task", () => {
   it("refuses a large file that changed after loading", () => {
     const task = taskWith({ "environment/big": Buffer.alloc(2 ** 21) });
     writeFileSync(join(task.directory, "environment/big"), "small");
-    expect(() => task.files.workspace()).toThrow("changed while the run was under way");
+    expect(() => task.files.workspace().map(bytesOf)).toThrow("changed while the run was under way");
   });
 });
 

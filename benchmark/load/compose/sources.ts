@@ -4,13 +4,12 @@ import { parseEnv } from "node:util";
 import type { DockerRecipe, Service } from "../../../harness/sandboxes/compose/spec.js";
 import { MAIN } from "../../../harness/sandboxes/docker/docker.js";
 import { InputError } from "../../../lib/errors.js";
-import type { FileEntry } from "../../../lib/files/tree.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import { hashBytes, hashJson } from "../../../lib/hash.js";
 import { readText } from "../../../lib/input/input-files.js";
-import { readBytes } from "../../../lib/input/read-bytes.js";
 import { isWithin } from "../../../lib/paths.js";
 import { withoutIgnored } from "../docker-ignore.js";
-import { pinnedTree } from "../file-tree.js";
+import { hashContent, pin, pinnedTree } from "../file-tree.js";
 import { Refusal } from "../unsupported.js";
 import type { ServiceEntry } from "./file.js";
 
@@ -20,7 +19,7 @@ export interface Sources {
   /** The compose file's folder. */
   folder: string;
   hashes: string[];
-  folders: Map<string, () => readonly FileEntry[]>;
+  folders: Map<string, () => readonly TreeFile[]>;
 }
 
 /** Stands for the host folder in which Harbor keeps a trial's logs. */
@@ -58,7 +57,7 @@ export function buildRecipe(
   const path = ownPath(sources, build.dockerfile ?? "Dockerfile", setting, folder);
   const bytes = Buffer.from(build.dockerfile_inline ?? readText(path));
   const isDefaultDockerfile = !build.dockerfile_inline && relative(folder, path) === "Dockerfile";
-  const added: FileEntry[] = isDefaultDockerfile
+  const added: TreeFile[] = isDefaultDockerfile
     ? []
     : [{ path: ADDED_DOCKERFILE, kind: "file", bytes, executable: false }];
   const context = pinnedTree(folder, (files) => [...withoutIgnored(files), ...added]);
@@ -80,7 +79,7 @@ export function mountsOf(sources: Sources, service: string, entry: ServiceEntry)
   const setting = `services.${service}.volumes`;
   const task = realpathSync(sources.task);
   const volumes: Service["volumes"] = [];
-  const files: FileEntry[] = [];
+  const files: TreeFile[] = [];
   for (const { type, source, target, read_only: readOnly = false } of entry.volumes) {
     if (type === "volume") {
       volumes.push({ volume: source ?? `${service}:${target}`, target, readOnly });
@@ -102,9 +101,10 @@ export function mountsOf(sources: Sources, service: string, entry: ServiceEntry)
     }
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isFile()) {
-      const bytes = readBytes(path);
-      files.push({ path: target.slice(1), kind: "file", bytes, executable: (stats.mode & 0o100) !== 0 });
-      sources.hashes.push(hashBytes(bytes));
+      const executable = (stats.mode & 0o100) !== 0;
+      const pinned = pin([{ path: target.slice(1), kind: "file", executable, source: path, size: stats.size }], path);
+      files.push(...pinned);
+      sources.hashes.push(...pinned.map(hashContent));
       continue;
     }
     const tree = pinnedTree(path);

@@ -1,7 +1,7 @@
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
-import { archiveOf } from "../docker/archive.js";
+import { archiveStream } from "../docker/archive.js";
 import { forceRemove, hostConfig } from "../docker/container.js";
 import { watchingServices } from "../docker/diagnosis.js";
 import { type DockerSandbox, type DockerSpec, MAIN, openDocker } from "../docker/docker.js";
@@ -97,7 +97,7 @@ async function configureService(
       resources.containers.set(service.name, container);
       await joinNetworks(docker, container, rest);
       const files = service.files();
-      if (files.length > 0) await container.putArchive(await archiveOf(files), { path: "/" });
+      if (files.length > 0) await container.putArchive(archiveStream(files), { path: "/" });
     },
   };
 }

@@ -1,8 +1,8 @@
 import { randomInt, randomUUID } from "node:crypto";
 import type Docker from "dockerode";
 import { messageOf } from "../../../lib/errors.js";
-import type { FileEntry } from "../../../lib/files/tree.js";
-import { archiveOf } from "../docker/archive.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
+import { archiveStream } from "../docker/archive.js";
 import { forceRemove, hostConfig, OWNER_LABEL } from "../docker/container.js";
 import { statusOf } from "../docker/engine.js";
 import { TRIAL_NETWORKS } from "../network-rules.js";
@@ -74,14 +74,14 @@ export async function createVolume(docker: Docker): Promise<string> {
 export async function fillVolume(
   docker: Docker,
   volume: string,
-  files: readonly FileEntry[],
+  files: readonly TreeFile[],
   image: string,
 ): Promise<void> {
   const path = "/harness-lab-volume";
   const HostConfig = { Binds: [`${volume}:${path}`] };
   const holder = await docker.createContainer({ Image: image, Cmd: ["true"], Labels: ownLabels(), HostConfig });
   try {
-    await holder.putArchive(await archiveOf(files), { path });
+    await holder.putArchive(archiveStream(files), { path });
   } finally {
     await forceRemove(holder);
   }

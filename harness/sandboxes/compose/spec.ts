@@ -1,6 +1,6 @@
 // These types avoid dockerode's: a Task refers to them, and the library's types must resolve without dockerode's.
 
-import type { FileEntry } from "../../../lib/files/tree.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import type { ImageRecipe } from "../sandbox.js";
 
 export const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"] as const;
@@ -36,7 +36,7 @@ export interface Service {
   networks: Record<string, string[]>;
   volumes: { volume: string; target: string; readOnly: boolean }[];
   /** Single files, by their path from the container's root. */
-  files(): readonly FileEntry[];
+  files(): readonly TreeFile[];
 }
 
 export interface Compose {
@@ -47,6 +47,6 @@ export interface Compose {
   /** The networks with no way out, even where the task has the network. */
   internal: string[];
   /** The volumes that stand in for a folder of the task, each with its content. */
-  folders: Map<string, () => readonly FileEntry[]>;
+  folders: Map<string, () => readonly TreeFile[]>;
   timeoutSeconds: number;
 }

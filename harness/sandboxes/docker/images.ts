@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import type { FileEntry } from "../../../lib/files/tree.js";
@@ -7,7 +6,7 @@ import { hashBytes } from "../../../lib/hash.js";
 import { packagePath } from "../../../lib/package-files.js";
 import type { DockerRecipe } from "../compose/spec.js";
 import type { ImageRecipe } from "../sandbox.js";
-import { archiveOf } from "./archive.js";
+import { archiveStream } from "./archive.js";
 import { statusOf } from "./engine.js";
 
 export interface ImageOptions {
@@ -97,7 +96,7 @@ export async function ensureImage(
     // With no tag, the engine would pull every tag of the repository.
     const tagged = /[:@]/.test(name.slice(name.lastIndexOf("/") + 1)) ? name : `${name}:latest`;
     const stream = build
-      ? await docker.buildImage(Readable.from([await archiveOf(await build.context())]), settings)
+      ? await docker.buildImage(archiveStream(await build.context()), settings)
       : await docker.pull(tagged, { abortSignal });
     await follow(docker, stream, options.onProgress);
     return (await docker.getImage(name).inspect()).Id;

@@ -3,7 +3,11 @@ import { LIMITS } from "../../../lib/input/limits.js";
 import { LONGEST_TIMER_MS } from "../../../lib/timers.js";
 import type { ExecOptions } from "../sandbox.js";
 import { BoundedOutput } from "./bounded-output.js";
-import { Shell, type ShellStreams } from "./shell.js";
+import { Shell, type ShellStreams, type StreamedInput } from "./shell.js";
+
+export interface RunOptions extends Omit<ExecOptions, "stdin"> {
+  stdin?: Uint8Array | StreamedInput;
+}
 
 export interface RawResult {
   stdout: BoundedOutput;
@@ -49,7 +53,7 @@ export class ShellPool {
     this.idle.push(await this.open());
   }
 
-  async run(command: string, options: ExecOptions = {}): Promise<RawResult> {
+  async run(command: string, options: RunOptions = {}): Promise<RawResult> {
     options.signal?.throwIfAborted();
     if ([command, ...Object.values(options.env ?? {})].some((text) => text.includes("\0"))) {
       throw new RangeError("A command cannot hold a NUL byte.");
@@ -71,7 +75,7 @@ export class ShellPool {
     for (const shell of this.shells) shell.close();
   }
 
-  private async runOn(shell: Shell, command: string, options: ExecOptions) {
+  private async runOn(shell: Shell, command: string, options: RunOptions) {
     options.signal?.throwIfAborted();
     const maxBytes = options.maxBytes ?? LIMITS.commandOutputBytes;
     const output = { stdout: new BoundedOutput(maxBytes), stderr: new BoundedOutput(maxBytes) };
@@ -90,12 +94,16 @@ export class ShellPool {
     };
     const deadline = setTimeout(stop, Math.min(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMER_MS));
     options.signal?.addEventListener("abort", stop);
+    let inputError: unknown;
     const exit = await shell.run({
       command,
       directory: this.directory,
       env: { ...this.env, ...options.env },
       stdin: options.stdin,
       inline: options.inline,
+      onInputError: (error) => {
+        inputError = error;
+      },
       onAccept: () => {
         accepted = true;
       },
@@ -115,6 +123,7 @@ export class ShellPool {
     await killing;
     if (exit && !exit.leftWriter) this.idle.push(shell);
     options.signal?.throwIfAborted();
+    if (inputError) throw inputError;
     const timedOut = grace !== undefined;
     const exitCode = timedOut ? null : (exit?.exitCode ?? null);
     const result: RawResult = { ...output, exitCode, timedOut, leftProcess: exit?.leftProcess ?? true, durationMs };

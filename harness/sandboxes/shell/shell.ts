@@ -9,15 +9,24 @@ export interface ShellStreams {
   stderr: Readable;
 }
 
+/** A command's stdin that is too large to hold in memory. */
+export interface StreamedInput {
+  /** The exact number of bytes. */
+  length: number;
+  chunks(): Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+}
+
 export interface ShellCommand {
   command: string;
   directory: string;
   env: Record<string, string>;
-  stdin?: Uint8Array;
+  stdin?: Uint8Array | StreamedInput;
   inline?: boolean;
   /** The shell has read the request: from now on the command may have had effects. */
   onAccept(): void;
   onStart(pid: number): void;
+  /** A streamed stdin could not be read, so the command got zeros for the rest of it. */
+  onInputError(error: unknown): void;
   onOutput(stream: "stdout" | "stderr", bytes: Buffer): void;
 }
 
@@ -38,6 +47,7 @@ export const SHELL_ARGUMENTS = ["bash", "--noprofile", "--norc"];
 const STRAY_BYTES = 16 * 2 ** 20;
 const STRAY_PAUSE_MS = 20;
 const MARK_START = 0x1f;
+const FILLER = Buffer.alloc(2 ** 16);
 /**
  * Every pipe buffers this much, so a smaller stdin is drained from the shell's input even if the command reads none.
  */
@@ -84,6 +94,20 @@ function jobScript({ command, env, stdin, inline }: ShellCommand): string {
 function requestScript(command: ShellCommand): string {
   const directoryArgument = quote(command.directory);
   return `mark accept >&3; cd ${directoryArgument} || { mkdir -p ${directoryArgument}; cd ${directoryArgument}; }; ${jobScript(command)}`;
+}
+
+/** A command waits for its stdin's full length. Closing its shell instead would end a container that it keeps alive. */
+async function* toFullLength(input: StreamedInput, onError: (error: unknown) => void): AsyncGenerator<Uint8Array> {
+  let unsent = input.length;
+  try {
+    for await (const chunk of input.chunks()) {
+      unsent -= chunk.length;
+      yield chunk;
+    }
+  } catch (error) {
+    onError(error);
+  }
+  for (; unsent > 0; unsent -= FILLER.length) yield FILLER.subarray(0, unsent);
 }
 
 /** Splits a stream into output and marks, wherever the chunks happen to break. */
@@ -149,7 +173,8 @@ export class Shell {
     return new Promise((resolve) => {
       this.current = { command, open: new Set(["stdout", "stderr"]), exit: null, resolve };
       this.streams.stdin.write(`${REQUEST_START}${this.token}${requestScript(command)}\0`);
-      if (command.stdin?.length) this.streams.stdin.write(command.stdin);
+      if (command.stdin instanceof Uint8Array) this.streams.stdin.write(command.stdin);
+      else if (command.stdin) void this.feed(command, command.stdin);
     });
   }
 
@@ -162,6 +187,14 @@ export class Shell {
   close(): void {
     this.abandon();
     for (const stream of [this.streams.stdin, this.streams.stdout, this.streams.stderr]) stream.destroy();
+  }
+
+  private async feed(command: ShellCommand, input: StreamedInput): Promise<void> {
+    for await (const chunk of toFullLength(input, command.onInputError)) {
+      // The rest of a killed command's stdin must not be mixed with the next request.
+      if (this.current?.command !== command) return;
+      await new Promise((resolve) => this.streams.stdin.write(chunk, resolve));
+    }
   }
 
   private settle(exit: CommandExit | null): void {

@@ -1,8 +1,9 @@
-import type { FileEntry } from "../../../lib/files/tree.js";
+import { chunksOf, sizeOf } from "../../../lib/files/content.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
-import { archiveOf } from "../docker/archive.js";
-import { type ExecOptions, FileError, MissingFileError, type PathMapping, type Terminal } from "../sandbox.js";
-import type { RawResult, ShellPool } from "./shell-pool.js";
+import { archiveInput } from "../docker/archive.js";
+import { FileError, MissingFileError, type PathMapping, type Terminal } from "../sandbox.js";
+import type { RawResult, RunOptions, ShellPool } from "./shell-pool.js";
 
 const COMMAND_NOT_FOUND = 127;
 /** READ's exit code for a missing file. Neither bash nor `head` uses it. */
@@ -39,7 +40,7 @@ export function terminalOver(
 ): Terminal {
   const toReal = pathMapping?.toReal ?? String;
   const toShown = pathMapping?.toShown ?? String;
-  const onFile = (script: string, path: string, options: ExecOptions): Promise<RawResult> => {
+  const onFile = (script: string, path: string, options: RunOptions): Promise<RawResult> => {
     const TARGET = path.startsWith("/") ? toReal(path) : `./${path}`;
     return pool.run(script, { ...options, env: { ...options.env, TARGET } });
   };
@@ -51,8 +52,10 @@ export function terminalOver(
       .trim();
     throw new FileError(`${toShown(path)}: ${cause || "the transfer was cut short"}`);
   };
-  const createEntry = async ({ path, kind, bytes, executable }: FileEntry, directory: string): Promise<void> => {
-    const options = { stdin: bytes, env: { MODE: executable ? "755" : "644" } };
+  const createEntry = async (file: TreeFile, directory: string): Promise<void> => {
+    const { path, kind, executable } = file;
+    const stdin = { length: sizeOf(file), chunks: () => chunksOf(file) };
+    const options = { stdin, env: { MODE: executable ? "755" : "644" } };
     requireSuccess(await onFile(CREATE_ENTRY[kind], `${directory}/${path}`, options), path);
   };
   return {
@@ -84,7 +87,7 @@ export function terminalOver(
       requireSuccess(await result, path);
     },
     async upload(files, directory) {
-      const result = await onFile(UNPACK, directory, { stdin: await archiveOf(files) });
+      const result = await onFile(UNPACK, directory, { stdin: await archiveInput(files) });
       if (result.exitCode !== COMMAND_NOT_FOUND) return requireSuccess(result, directory);
       // Some minimal images have no tar.
       for (const file of files) await createEntry(file, directory);

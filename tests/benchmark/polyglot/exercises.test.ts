@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { checkTasks } from "../../../experiments/tasks/check-tasks.js";
-import type { FileEntry } from "../../../lib/files/tree.js";
+import { bytesOf } from "../../../lib/files/content.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import { type Files, tempFolder, writeFiles } from "../../support/files.js";
 import { needs } from "../../support/services.js";
 import { gradeAfter } from "../make-tasks/repository.js";
@@ -52,7 +53,7 @@ function writeAll(): string {
   return root;
 }
 
-const textOf = (files: readonly FileEntry[]) => files.map(({ bytes }) => Buffer.from(bytes).toString()).join("");
+const textOf = (files: readonly TreeFile[]) => files.map((file) => Buffer.from(bytesOf(file)).toString()).join("");
 const taskIn = (language: string) => loadTasks([writeExercise(tempFolder(), language)]).tasks[0];
 
 describe("polyglot exercises", () => {
