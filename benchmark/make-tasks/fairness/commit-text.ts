@@ -22,11 +22,16 @@ export interface CommitText {
 
 /** A larger file is generated or is data. */
 const MAX_FILE_BYTES = 2 ** 20;
+/** A file with a longer line is minified, and the patterns would be slow on it. */
+const LONG_LINE = /^.{5000}/m;
 const MAX_EDITED_LINES = 5000;
 
 const bufferOf = ({ bytes }: FileEntry): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 const isText = (file: FileEntry): boolean =>
-  file.kind === "file" && file.bytes.length <= MAX_FILE_BYTES && !file.bytes.includes(0);
+  file.kind === "file" &&
+  file.bytes.length <= MAX_FILE_BYTES &&
+  !file.bytes.includes(0) &&
+  !LONG_LINE.test(bufferOf(file).toString("latin1"));
 const sourceOf = (file: FileEntry): SourceText =>
   readSource(file.path, bufferOf(file).toString().replaceAll("\r\n", "\n"));
 

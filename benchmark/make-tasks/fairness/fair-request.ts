@@ -99,7 +99,9 @@ function missingDetails(request: string, needs: Needs): string[] {
     ...needs.texts
       .filter(({ phrases }) => phrases.some(isMissing))
       .map(({ text }) => `The exact text ${inCode(oneLine(text))}.`),
-    ...needs.expectations.map(({ path, was, now }) => `In ${inCode(path)}, ${inCode(was)} becomes ${inCode(now)}.`),
+    ...needs.expectations.map(
+      ({ path, was, now }) => `In ${inCode(path)}, ${inCode(was)} ${now ? `becomes ${inCode(now)}` : "is removed"}.`,
+    ),
   ];
 }
 

@@ -84,7 +84,7 @@ export function neededFields(commit: CommitText): string[] {
   const source = addedCode(commit.source);
   const tests = addedCode(commit.tests);
   const imports = commit.source.flatMap(
-    ({ after }) => after.code.match(/^\s*(import|from|use) .*|.*require\(.*/gm) ?? [],
+    ({ after }) => after.code.match(/^([ \t]*(import|from|use) |.*require\().*/gm) ?? [],
   );
   const imported = namesIn(imports.join("\n"));
   const isIntroduced = (name: string): boolean => {

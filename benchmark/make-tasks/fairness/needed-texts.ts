@@ -11,7 +11,8 @@ export interface NeededText {
 export interface ChangedExpectation {
   path: string;
   was: string;
-  now: string;
+  /** Null if the line is removed. */
+  now: string | null;
 }
 
 const PLACEHOLDER = /[$#]?\{[^{}]*\}|%(?:\(\w+\))?[-+#.\d]*[a-zA-Z]|\\[nrt]|\n/;
@@ -106,10 +107,21 @@ function changedIn({ after, added }: EditedFile): ChangedExpectation[] {
   return changes;
 }
 
+/** A name that leaves both the source and a test's list, such as a list of what may be imported or must be exported. */
+function removedFromList({ before, after }: EditedFile, source: readonly EditedFile[]): ChangedExpectation[] {
+  const leavesSource = (name: string): boolean =>
+    source.some((file) => hasPhrase(file.before.code, name) && !hasPhrase(file.after.code, name));
+  return [...before.text.matchAll(/^[ \t]*(["']([\w.]+)["'],)$/gm)]
+    .filter(([, line = "", name = ""]) => !after.text.includes(line) && leavesSource(name))
+    .map(([, was = ""]) => ({ path: after.path, was, now: null }));
+}
+
 /**
- * The lines of existing tests in which only the last value changes. The agent sees the old line, which says the
- * opposite of what the hidden test wants.
+ * The lines of existing tests in which only the last value changes, or that leave a list. The agent sees the old line,
+ * which says the opposite of what the hidden test wants.
  */
-export function changedExpectations({ tests }: CommitText): ChangedExpectation[] {
-  return tests.filter(({ after }) => isCode(after.path)).flatMap(changedIn);
+export function changedExpectations({ source, tests }: CommitText): ChangedExpectation[] {
+  return tests
+    .filter(({ after }) => isCode(after.path))
+    .flatMap((file) => [...changedIn(file), ...removedFromList(file, source)]);
 }

@@ -6,11 +6,12 @@ import type { Needs } from "./fair-request.js";
 const CHANGELOG = /(^|\/)(change(log|s)|history|news|release[-_]?notes)(\.\w+$|$|\.d\/|\/)|^\.changeset\//i;
 /** Headings, their underlines and front matter. */
 const STRUCTURE = /^\s*(#|[-=~^]{3,}\s*$|(version|unreleased|released)\b|v?\d+\.\d+|["'].*: (major|minor|patch)$)/i;
-const REFERENCE = /(\{(issue|pr|user)\}|:(issue|pr|user):)`[^`]*`|\(?\[#\d+\]\(\S+?\)\)?|\(#\d+\)/g;
+/** Pointers to issues, unless they are the last words of a sentence. */
+const REFERENCE = /(\{(issue|pr|user)\}|:(issue|pr|user):)`[^`]*`(?!\.)|\(?\[#\d+\]\(\S+?\)\)?|\(#\d+\)/g;
 const ROLE = /(\{\w+\}|:\w+:)(?=`)/g;
 /** More than this is a whole release's notes. */
 const MAX_ENTRY_CHARACTERS = 1500;
-const UPKEEP = /^(refactor|perf|style|chore|tests?|ci|docs?|build|clean ?up|simplify|lint)\b/i;
+const UPKEEP = /^(refactor|perf|style|chore|tests?|ci|docs?|build|clean ?up|simplify|lint|merge|bump|upgrade)\b/i;
 
 function changelogEntry({ prose }: CommitText): string {
   const entry = prose

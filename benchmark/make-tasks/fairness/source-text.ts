@@ -30,7 +30,8 @@ const DOUBLE = String.raw`"(?:[^"\\\n]|\\[^])*"`;
 const SINGLE = String.raw`'(?:[^'\\\n]|\\.)*'`;
 /** Elsewhere a single quote starts a character, or one of Rust's lifetimes. */
 const CHARACTER = String.raw`'(?:[^'\\\n]|\\.)'`;
-const BACKTICK = "`(?:[^`\\\\]|\\\\[^])*`";
+/** A placeholder may hold a template of its own. */
+const BACKTICK = /`(?:[^`\\$]|\\.|\$(?!\{)|\$\{(?:[^{}`]|`[^`]*`|\{[^{}]*\})*\})*`/.source;
 const EXPRESSION = String.raw`/(?<=[(,=:[!&|?] {0,8}/)(?:[^/\\\n[]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/`;
 
 export function isCode(path: string): boolean {

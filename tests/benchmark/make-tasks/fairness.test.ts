@@ -83,12 +83,29 @@ def helper(): pass
     expect(detailsOf({ "a.py": "pass", "b.py": "x = 'not allowed (here)'" }, changed, "Raise KeyError")).toEqual([]);
   });
 
+  it("gives the whole of a template that holds another", () => {
+    const template = ["Cannot add $", "{name && `to $", "{name}`} due to a clash"].join("");
+    const changed = { "a.js": `fail(\`${template}\`);`, "a.test.js": "throws(add, /due to a clash/)" };
+    expect(detailsOf({}, changed)).toEqual([`- The exact text \`\` ${template} \`\`.`]);
+  });
+
   it("says where a visible test expects the opposite", () => {
     const parent = { "test_a.py": "assert size(1) == '1 B'\nassert size(2) == '2 B'\n" };
     const changed = { "test_a.py": `assert size(1) == '1B'\nassert size(2) == "2 B"\n` };
     expect(detailsOf(parent, changed)).toEqual([
       "- In `test_a.py`, `assert size(1) == '1 B'` becomes `assert size(1) == '1B'`.",
     ]);
+  });
+
+  it("says which name leaves both the source and a test's list", () => {
+    const parent = { "a.py": "import os, re", "test_a.py": 'ALLOWED = {\n  "os",\n  "re",\n  "sys",\n}' };
+    const changed = { "a.py": "import os", "test_a.py": 'ALLOWED = {\n  "os",\n}' };
+    expect(detailsOf(parent, changed)).toEqual(['- In `test_a.py`, `"re",` is removed.']);
+  });
+
+  it("takes nothing from a minified copy of the source", () => {
+    const minified = `function cut(a){${"a++;".repeat(50_000)}}`;
+    expect(detailsOf({}, { "a.min.js": minified, "a.test.js": "cut(1)" })).toEqual([]);
   });
 
   it("has the commit's changelog entry, without its headings and links", () => {
