@@ -10,7 +10,7 @@ import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder } from "./run
 const POLL_MS = 200;
 const TIMEOUT_MS = 60_000;
 
-export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | "usage" | "commits"> {
+export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | "usage" | "commits" | "changes"> {
   directory: string;
   /** `killed`: its process ended without recording why. `idle`: nothing has run here. */
   state: RunRecord["state"] | "killed" | "idle";
@@ -54,6 +54,7 @@ export function statusOf(directory: string, record: RunRecord | null, pid: numbe
     models,
     usage,
     commits,
+    ...(record?.changes && { changes: record.changes }),
     updatedAt,
     records,
   };

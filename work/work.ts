@@ -11,6 +11,7 @@ import { writeAtomically } from "../lib/files/write-atomically.js";
 import { CONFIG_FILE } from "../store/paths.js";
 import { statusOf, type WorkStatus, watchForStop } from "./control.js";
 import { lockProject, projectFolder } from "./folder.js";
+import { changesBetween } from "./git/changes.js";
 import { committerOf } from "./git/commits.js";
 import { ensureRepository, openRepository, refuseUnfinishedOperation } from "./git/repository.js";
 import { protectFolder } from "./protection/protection.js";
@@ -81,7 +82,10 @@ async function runLocked(
   const update: Invocation["update"] = (change) => saveRun(directory, Object.assign(record, change));
 
   async function commitNow(subject: string, body?: string, always?: boolean): Promise<void> {
-    if (!commits) return committer.save(subject);
+    if (!commits) {
+      await committer.save(subject);
+      return;
+    }
     const commit = await committer.commit(subject, body, always);
     if (!commit) return;
     update({ commits: [...record.commits, { commit, subject }] });
@@ -96,7 +100,13 @@ async function runLocked(
     return committing;
   };
 
+  async function recordChanges(): Promise<void> {
+    const after = await committer.save(`After run ${record.run} ended as ${record.state}`);
+    if (record.startTree) update({ changes: await changesBetween(repository, protection, record.startTree, after) });
+  }
+
   try {
+    const { startTree, changes } = record;
     const { current, returned, start } = progressOf(readFacts(runFolder(directory, record.run)));
     const isBetweenItems = !current && !returned && record.state === "paused";
     const protocols = Object.values(roleModels.models).map(
@@ -108,10 +118,15 @@ async function runLocked(
       role: null,
       models: roleModels.models,
       protocols: Object.fromEntries(protocols),
+      startTree: undefined,
+      changes: undefined,
     });
     if (!start) await commit(`Baseline before run ${record.run}`, "The folder as it was before a model worked in it.");
     else if (isBetweenItems) await commit("Keep the changes made between runs");
-    else await committer.save(`Before run ${record.run} resumed`);
+    const tree = await committer.save(`Before run ${record.run} resumed`);
+    // Undoing a run's changes must take back neither the user's own edits nor the items that it closed before a pause.
+    const goesOn = start && !isBetweenItems && (changes?.after ?? tree) === tree;
+    update({ startTree: goesOn ? (startTree ?? tree) : tree });
     const content = contentForWork(chosen.harness.content, settings);
     const overlay = createOverlay(directory, content, launcher.kind);
     for (const path of overlay.made) protection.skipped.add(path);
@@ -141,7 +156,7 @@ async function runLocked(
   } finally {
     heartbeat.stop();
     clearOverlay(directory);
-    await committer.save(`After run ${record.run} ended as ${record.state}`).catch((error) => warn(messageOf(error)));
+    await recordChanges().catch((error) => warn(messageOf(error)));
     if (record.state !== "error" || record.usage.steps > 0) writeSummary(directory, record);
     if (existsSync(join(directory, CONFIG_FILE)) && !vetted.includes(CONFIG_FILE))
       warn(

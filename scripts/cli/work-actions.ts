@@ -1,16 +1,16 @@
+import { existsSync } from "node:fs";
 import { delimiter, isAbsolute } from "node:path";
 import { chalk } from "zx/core";
 import { InputError, type WorkOptions, type WorkStatus } from "../../index.js";
 import { suggest } from "../../lib/errors.js";
 import { isWithin } from "../../lib/paths.js";
-import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import { realPath } from "../../work/folder.js";
 import { STATE_WORDS, usageText } from "../../work/run/summary.js";
-import { invocation } from "./catalogue.js";
 import { openLiveView } from "./live.js";
 import { EXIT } from "./main.js";
 import type { Context } from "./session.js";
+import { changeLines, nextStepLines, whatHappened, workCommand } from "./work-ending.js";
 
 /** The flags as typed, not yet merged with the config file: a resumed run's own settings rank between the two. */
 export type Flags = Omit<WorkOptions, "model"> & { model?: string[]; skills?: string[] };
@@ -26,24 +26,14 @@ const EXITS: Partial<Record<WorkStatus["state"], number>> = {
 };
 const SHOWN_ITEMS = 15;
 
-const typedAs = (folder: string, action = ""): string =>
-  [invocation("work"), action, quoteIfNeeded(folder)].filter(Boolean).join(" ");
-
-function nextStep({ state }: WorkStatus, folder: string): string | null {
-  const again = typedAs(folder);
-  if (state === "running") return `To stop it: ${typedAs(folder, "stop")}`;
-  if (state === "hold") return `Fix what you can, then: ${again} --resume ["a note for the worker"]`;
-  if (state === "question") return `Once it is answered: ${again}`;
-  return state === "done" || state === "idle" ? null : `To go on: ${again}`;
-}
-
-function showStatus({ terminal, show }: Context<unknown>, status: WorkStatus, folder: string): void {
-  const { state, run, harness, why, item, attempt, role, closed, planned, models, records } = status;
+function showStatus({ terminal, show }: Context<unknown>, status: WorkStatus, folder: string, flags: Flags): void {
+  const { state, run, harness, item, attempt, role, closed, planned, models, records } = status;
   const accepted = closed.filter(({ outcome }) => outcome !== "failed").length;
   const count = `${plural(accepted, "item")} accepted${planned ? ` (${planned} planned)` : ""}`;
   terminal.headline(`${STATE_WORDS[state]}${run ? `: run ${run} of ${harness}, with ${count}` : ""}.`);
   terminal.document(status);
   if (!records) return;
+  const why = whatHappened(status);
   if (why) terminal.say(why);
   if (item) terminal.say(`In hand: ${item.id}, ${item.title}, at attempt ${attempt}.`);
   if (closed.length > 0) {
@@ -58,8 +48,7 @@ function showStatus({ terminal, show }: Context<unknown>, status: WorkStatus, fo
   );
   terminal.say(`\nUsed: ${usageText(status.usage)}. Made ${plural(status.commits.length, "commit")}.`);
   show.path("Transcripts and summary", records);
-  const next = nextStep(status, folder);
-  if (next) terminal.say(next);
+  terminal.say(["", ...changeLines(status, folder), ...nextStepLines(status, folder, flags)].join("\n"));
 }
 
 function optionsOf({ lab, options }: Context<unknown>, folder: string, { model = [], ...flags }: Flags): WorkOptions {
@@ -70,20 +59,29 @@ function optionsOf({ lab, options }: Context<unknown>, folder: string, { model =
   return { ...flags, model: model[0], config, signal: options.signal, onEvent: options.onEvent };
 }
 
+/** A command that failed before its run began has recorded nothing, so only that same command can go on. */
+function afterFailure({ lab }: Context<unknown>, folder: string, flags: Flags, startedAt: string): string[] {
+  const status = existsSync(folder) ? lab.workStatus(folder) : null;
+  if (status?.state !== "error" || (status.updatedAt ?? "") < startedAt)
+    return ["Nothing is lost. Once that is fixed, the same command goes on from here."];
+  return ["Nothing is lost.", ...changeLines(status, folder), ...nextStepLines(status, folder, flags)];
+}
+
 const run: Action = async (context, folder, flags) => {
   const stream = context.options.json ? process.stderr : process.stdout;
   const colour = chalk.level > 0 && !process.env.NO_COLOR;
   const view = openLiveView((text) => stream.write(text), { colour, columns: stream.columns || 100 });
   const options = { ...optionsOf(context, folder, flags), onWork: view.show };
+  const startedAt = new Date().toISOString();
   const status = await context.lab
     .work(folder, options)
     .finally(view.close)
     .catch((error: unknown) => {
       if (error instanceof context.lab.InfrastructureError)
-        error.message += "\nNothing is lost. Once that is fixed, the same command goes on from here.";
+        error.message += `\n${afterFailure(context, folder, flags, startedAt).join("\n")}`;
       throw error;
     });
-  showStatus(context, status, folder);
+  showStatus(context, status, folder, flags);
   return EXITS[status.state] ?? EXIT.unfinished;
 };
 
@@ -93,7 +91,9 @@ const ACTIONS: Record<string, Action> = {
     for (const message of made.warnings) terminal.progress({ kind: "warning", message });
     terminal.headline(made.created.length > 0 ? `Wrote ${listed(made.created, 8)}.` : "Everything is in place.");
     if (made.kept.length > 0) terminal.say(`Kept as they were: ${listed(made.kept, 8)}.`);
-    terminal.say(`Fill in the plan and the backlog, then: ${typedAs(folder)} --harness backlog --model PROFILE/MODEL`);
+    terminal.say(
+      `Fill in the plan and the backlog, then: ${workCommand(folder)} --harness backlog --model PROFILE/MODEL`,
+    );
     terminal.document(made);
     return EXIT.done;
   },
@@ -106,14 +106,14 @@ const ACTIONS: Record<string, Action> = {
     terminal.document({ ok, checks });
     return ok ? EXIT.done : EXIT.unfinished;
   },
-  async status(context, folder) {
-    showStatus(context, context.lab.workStatus(folder), folder);
+  async status(context, folder, flags) {
+    showStatus(context, context.lab.workStatus(folder), folder, flags);
     return EXIT.done;
   },
-  async stop(context, folder) {
+  async stop(context, folder, flags) {
     const status = await context.lab.stopWork(folder);
     if (!status.stopped) context.terminal.say("Nothing is running there.");
-    showStatus(context, status, folder);
+    showStatus(context, status, folder, flags);
     return EXIT.done;
   },
   async archive({ lab, terminal }, folder) {
@@ -142,7 +142,7 @@ export function act(context: Context<unknown>, flags: Flags): Promise<number> {
   }
   if (action && second === undefined)
     throw new InputError(
-      `${first} needs a folder, such as: ${typedAs(".", first)}\nA folder named ${first} is ./${first}.`,
+      `${first} needs a folder, such as: ${workCommand(".", first)}\nA folder named ${first} is ./${first}.`,
     );
   const folder = second ?? first;
   withdrawFromPath(folder);

@@ -13,8 +13,11 @@ const SUBJECT_CHARACTERS = 72;
 const LOCK_TRIES = 50;
 
 export interface Committer {
-  /** Keeps what is uncommitted under `SAVED_REF`, and leaves the branch, the index and the files as they are. */
-  save(subject: string): Promise<void>;
+  /**
+   * Keeps what is uncommitted under `SAVED_REF`, and leaves the branch, the index and the files as they are. Returns
+   * the id of the tree that holds the folder.
+   */
+  save(subject: string): Promise<string>;
   /** Commits the whole folder. Null if there was nothing to commit, unless `always`. */
   commit(subject: string, body?: string, always?: boolean): Promise<string | null>;
 }
@@ -93,6 +96,7 @@ export function committerOf(
       if (staged.tree !== (await resolveRef(`${SAVED_REF}^{tree}`))) await saveUserIndex(staged);
       else if (staged.userTree !== (await resolveRef(`${SAVED_REF}^^{tree}`))) await saveUserIndex(staged);
       if (staged.tree !== staged.headTree) await saveTree(staged.tree, subject);
+      return staged.tree;
     },
     async commit(subject, body = "", always = false) {
       await refuseUnfinishedOperation(repository);

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { endingOf, printed } from "../../harness/tools/commands.js";
+import { SKILLS, scaffold } from "../../harness/workflow/backlog/layout.js";
 import { InputError } from "../../lib/errors.js";
 import { existingFolder, lockProject, projectFolder } from "../folder.js";
 import { committerOf } from "../git/commits.js";
-import { ensureRepository, openRepository } from "../git/repository.js";
-import { dirtyPaths } from "../git/staging.js";
+import { ensureRepository, fromByteString, openRepository, type Repository } from "../git/repository.js";
+import { dirtyPaths, type Exclusions } from "../git/staging.js";
 import { vetSettings } from "../protection/guard.js";
 import { protectFolder } from "../protection/protection.js";
 import { checkExposed } from "../protection/secrets.js";
@@ -43,6 +44,17 @@ export function archiveProject(given: string): ReturnType<typeof archiveBacklog>
   return locked(directory, () => archiveBacklog(directory));
 }
 
+/** What is uncommitted, apart from what `work init` leaves for the first run to commit. */
+async function unexpectedChanges(repository: Repository, exclusions: Exclusions): Promise<string[]> {
+  const committed = await repository.list(["ls-tree", "-r", "-z", "--name-only", "HEAD"]).catch(() => null);
+  if (committed === null && !latestRun(repository.directory)) return [];
+  const known = new Set(committed?.map(fromByteString));
+  const scaffolded = scaffold(null).map(([path]) => path);
+  const isFromInit = (path: string): boolean =>
+    !known.has(path) && (scaffolded.includes(path) || path.startsWith(`${SKILLS}/`));
+  return (await dirtyPaths(repository, exclusions)).filter((path) => !isFromInit(path));
+}
+
 /** Whether a run can start. The verify command runs in a sandbox like that of the latest run. */
 export async function projectHealth(given: string, options: WorkOptions = {}): ReturnType<typeof workHealth> {
   const directory = existingFolder(given);
@@ -68,6 +80,6 @@ export async function projectHealth(given: string, options: WorkOptions = {}): R
       return { passed: ran.exitCode === 0, output: protection.secrets.forGit(printed(ran)) + endingOf(ran, seconds) };
     }
 
-    return workHealth(directory, { dirtyPaths: () => dirtyPaths(repository, protection), run });
+    return workHealth(directory, { dirtyPaths: () => unexpectedChanges(repository, protection), run });
   });
 }

@@ -37,7 +37,7 @@ async function checkQuestion(directory: string): Promise<Finding> {
 
 async function checkTree(tools: HealthTools): Promise<Finding> {
   const paths = await tools.dirtyPaths();
-  if (paths.length === 0) return { ok: true, detail: "Everything is committed." };
+  if (paths.length === 0) return { ok: true, detail: "No change is waiting for you to commit it." };
   const more = paths.length > MAX_PATHS ? `, and ${paths.length - MAX_PATHS} more` : "";
   return { ok: false, detail: `Not committed: ${paths.slice(0, MAX_PATHS).join(", ")}${more}.` };
 }

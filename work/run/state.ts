@@ -12,6 +12,7 @@ import { hashBytes } from "../../lib/hash.js";
 import { readJson } from "../../lib/input/input-files.js";
 import { readBytes } from "../../lib/input/read-bytes.js";
 import { readStored, stateFolder, writeJson } from "../folder.js";
+import { changesSchema } from "../git/changes.js";
 import { rememberedSchema } from "../settings.js";
 
 export const STATE_VERSION = 1;
@@ -41,6 +42,10 @@ const runSchema = z.object({
     seconds: z.number(),
   }),
   commits: z.array(z.object({ commit: z.string(), subject: z.string() })),
+  /** The git tree from which the run's changes are counted. */
+  startTree: changesSchema.shape.before.optional(),
+  /** Absent while the run is under way, and after a kill. */
+  changes: changesSchema.optional(),
   startedAt: z.string(),
   updatedAt: z.string(),
 });

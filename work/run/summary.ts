@@ -43,6 +43,10 @@ export function summaryOf(status: WorkStatus, prompt: string): string {
     `Used: ${usageText(usage)}.`,
     ...section("Items", [...items, ...(item ? [`- ${escapeLine(`${item.id}: ${item.title}`)} (in hand)`] : [])]),
     ...section(
+      "Files",
+      (status.changes?.files ?? []).map(({ path, change }) => `- ${escapeLine(path)} (${change})`),
+    ),
+    ...section(
       "Commits",
       commits.map(({ commit, subject }) => `- ${commit.slice(0, 10)} ${escapeLine(subject)}`),
     ),

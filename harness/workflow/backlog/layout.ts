@@ -11,8 +11,9 @@ export const QUESTION = `${STATE}/tbd.md`;
 export const RESPONSE = `${STATE}/tbd-response.md`;
 export const ARCHIVE = `${STATE}/archive`;
 export const BACKLOG_ARCHIVE = `${ARCHIVE}/backlog.md`;
+export const SKILLS = "docs/skills";
 
-export const skillFile = (name: string): string => `docs/skills/${name}/SKILL.md`;
+export const skillFile = (name: string): string => `${SKILLS}/${name}/SKILL.md`;
 
 const PROMPTS = "harness/prompts/workflow/backlog";
 
