@@ -1,6 +1,9 @@
+import { resolve } from "node:path";
 import { MODEL_NAMES } from "../../harness/models/model-names.js";
+import { packagePath } from "../../lib/package-files.js";
+import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
 
-/** Every command, for `--help`. It imports only names, so that help is instant. */
+/** Every command, for `--help`. It imports next to nothing, so that help is instant. */
 export const COMMANDS = {
   "run-benchmark": {
     job: "Run harnesses over tasks, store the trials and write a report",
@@ -123,7 +126,13 @@ export const COMMANDS = {
 
 export type CommandName = keyof typeof COMMANDS;
 
-/** How the user calls a command: in a clone the scripts are TypeScript, and once installed they are compiled. */
-export function invocation(name: CommandName): string {
-  return import.meta.url.endsWith(".ts") ? `npx tsx scripts/${name}.ts` : `harness-lab ${name}`;
+/**
+ * How the user calls a command from a folder. Once installed the scripts are compiled. In a clone they are TypeScript,
+ * and outside its top folder `npx` would not find the clone's tsx.
+ */
+export function invocation(name: CommandName, from = "."): string {
+  if (!import.meta.url.endsWith(".ts")) return `harness-lab ${name}`;
+  if (resolve(from) === resolve(packagePath())) return `npx tsx scripts/${name}.ts`;
+  const clone = quoteIfNeeded(resolve(packagePath()));
+  return `${clone}/node_modules/.bin/tsx ${clone}/scripts/${name}.ts`;
 }
