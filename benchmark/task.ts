@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { McpServers } from "../harness/mcp/server-config.js";
+import type { NetworkPolicy } from "../harness/sandboxes/egress/policy.js";
 import { InputError } from "../lib/errors.js";
 import type { TreeFile } from "../lib/files/tree.js";
 import { hashJson } from "../lib/hash.js";
 import { readText } from "../lib/input/input-files.js";
 import {
-  baselineNetwork,
+  composeFileIn,
   type Environment,
   loadEnvironment,
   refuseUnsupported,
@@ -15,6 +16,7 @@ import {
 import { pinnedTree, withRunnableScripts } from "./load/file-tree.js";
 import { isSeparate, loadVerifier, type Verifier } from "./load/load-verifier.js";
 import { mcpServersOf } from "./load/mcp-servers.js";
+import { type NetworkPlan, phasePolicy, planNetwork } from "./load/network-plan.js";
 import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./load/task-file.js";
 import { Refusal } from "./load/unsupported.js";
 
@@ -33,6 +35,8 @@ export interface Task extends Environment {
   /** Programs that must be on PATH. */
   requires: string[];
   agentSeconds: number | null;
+  /** The policy while the agent works, if its sandbox has `egress`. */
+  agentNetwork?: NetworkPolicy;
   /** What the task gives every agent: MCP servers, and a folder of skills in its sandbox. */
   mcp?: McpServers;
   skillsDir?: string;
@@ -51,7 +55,10 @@ export interface Task extends Environment {
 
 /** One instruction and its grading. Its workspace files are added to what the steps before it left. */
 export interface Step
-  extends Pick<Task, "name" | "instruction" | "agentSeconds" | "verifier" | "files" | "workspaceFile"> {
+  extends Pick<
+    Task,
+    "name" | "instruction" | "agentSeconds" | "agentNetwork" | "verifier" | "files" | "workspaceFile"
+  > {
   user: string | undefined;
   healthcheck: Healthcheck | undefined;
   /** The trial ends here unless each of these rewards is at least this. */
@@ -73,14 +80,18 @@ function readInstruction(path: string): string {
   return instruction;
 }
 
-/** The network mode of each phase that takes place in the agent's sandbox, the agent's first. */
-function phaseNetworks(file: TaskFile): string[] {
-  return (file.steps.length > 0 ? file.steps : [undefined]).flatMap((step) => {
+/** The network of the agent's sandbox, from the phases that take place in it. */
+function agentNetworkPlan({ directory, file }: TaskSource): NetworkPlan {
+  const policies = (file.steps.length > 0 ? file.steps : [undefined]).flatMap((step) => {
     const phases = isSeparate(file, step) ? (["agent"] as const) : (["agent", "verifier"] as const);
-    return phases.map(
-      (phase) => step?.[phase].network_mode ?? file[phase].network_mode ?? baselineNetwork(file.environment),
-    );
+    return phases.map((phase) => phasePolicy(phase, file, step));
   });
+  const hasSetup =
+    composeFileIn(join(directory, "environment")) !== undefined ||
+    [file.environment, ...file.steps].some(({ healthcheck }) => healthcheck) ||
+    [file, ...file.steps].some(({ verifier }) => verifier.collect.length > 0) ||
+    file.steps.some(({ name }) => existsSync(join(directory, "steps", name, "workdir", "setup.sh")));
+  return planNetwork(file.environment, policies, hasSetup);
 }
 
 /** Loads one step. With no `table`, the whole task is loaded as a single step. */
@@ -104,6 +115,7 @@ function loadStep(source: TaskSource, environment: Environment, table?: StepTabl
   };
   return {
     ...settings,
+    ...(environment.spec.egress && { agentNetwork: phasePolicy("agent", file, table) }),
     verifier,
     files: { workspace: workdir?.read ?? (() => []), tests, solution: solution.read },
     workspaceFile: (path) => workdir?.readOne(path),
@@ -116,15 +128,15 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
   const file = readTaskFile(path);
   const source = { directory, path, file, allowEnv };
   const { metadata, multi_step_reward_strategy: rewardStrategy } = file;
-  const networks = phaseNetworks(file);
-  refuseUnsupported(file.environment, networks);
+  refuseUnsupported(file.environment);
+  const network = agentNetworkPlan(source);
   const [firstTable, ...laterTables] = file.steps;
-  const access = { user: firstTable?.agent.user ?? file.agent.user, network: networks[0] === "public" };
   const { environment, workspace, workspaceFile, hash } = loadEnvironment(
     source,
     file.environment,
     join(directory, "environment"),
-    access,
+    network,
+    firstTable?.agent.user ?? file.agent.user,
   );
   const first = loadStep(source, environment, firstTable);
   const steps = [first, ...laterTables.map((table) => loadStep(source, environment, table))];
@@ -135,7 +147,15 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
     name: basename(directory),
     directory,
     // Hash the parsed values and not the bytes, so that a comment, a line ending or a legacy key makes no new version.
-    hash: hashJson([metadata, hash, file.solution.env, rewardStrategy, steps.map((step) => step.hash), ...components]),
+    hash: hashJson([
+      metadata,
+      hash,
+      file.solution.env,
+      rewardStrategy,
+      steps.map((step) => step.hash),
+      ...components,
+      ...network.hashed,
+    ]),
     environmentHash: hash,
     instruction: first.instruction,
     category: metadata.category ?? null,
@@ -145,6 +165,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
     requires: metadata.requires,
     ...environment,
     agentSeconds: first.agentSeconds,
+    ...(first.agentNetwork && { agentNetwork: first.agentNetwork }),
     ...(servers.length > 0 && { mcp: mcpServersOf(source) }),
     ...(skillsDir && { skillsDir }),
     verifier: first.verifier,

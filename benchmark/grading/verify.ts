@@ -1,6 +1,7 @@
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
+import { usePolicy } from "../trial/network-policy.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
 import { type CollectedArtifact, collect, uploadArtifacts } from "./artifacts.js";
 import { checkProtected, type Grade, type GradingObserver, grade } from "./grade.js";
@@ -37,6 +38,7 @@ export function gradeSeparately(
   return sandboxProvider.use(grading, (fresh) =>
     diagnosing(fresh, "grading", async () => {
       await uploadArtifacts(collected, fresh.freshTerminal("0"), signal);
+      await usePolicy(fresh, task.verifier.network);
       return confirmed(await grade(grading, fresh, NO_PROTECTED_FILES, signal, observer), fresh);
     }),
   );
@@ -47,6 +49,8 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   const { protectedBefore, isLast, signal, observer } = verification;
   const { separate } = task.verifier;
   const collectArtifacts = async (): Promise<CollectedArtifact[]> => {
+    // As in Harbor, collect hooks belong to neither phase.
+    if (task.verifier.collect) await usePolicy(sandbox, task.spec.egress);
     const collected = await collect(task.verifier, sandbox, isLast, signal);
     await observer?.onCollected(task, sandbox, collected);
     return collected;
@@ -54,6 +58,7 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   if (!separate) {
     return diagnosing(sandbox, "grading", async () => {
       await collectArtifacts();
+      await usePolicy(sandbox, task.verifier.network);
       return confirmed(await grade(task, sandbox, protectedBefore, signal, observer), sandbox);
     });
   }

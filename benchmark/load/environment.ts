@@ -9,6 +9,7 @@ import type { Task } from "../task.js";
 import { loadCompose } from "./compose/load-compose.js";
 import { withoutIgnored } from "./docker-ignore.js";
 import { type PinnedTree, pinnedTree } from "./file-tree.js";
+import type { NetworkPlan } from "./network-plan.js";
 import { type EnvironmentTable, expandVariables, type Healthcheck, type TaskFile } from "./task-file.js";
 import { Refusal } from "./unsupported.js";
 
@@ -43,18 +44,11 @@ export function composeFileIn(folder: string): string | undefined {
   return ["docker-compose.yaml", "docker-compose.yml"].map((name) => join(folder, name)).find(existsSync);
 }
 
-export function baselineNetwork({ network_mode, allow_internet }: EnvironmentTable): string {
-  return network_mode ?? (allow_internet ? "public" : "no-network");
-}
-
-/** `networks` holds the mode of each phase that takes place in the environment. */
-export function refuseUnsupported(table: EnvironmentTable, networks: readonly string[]): void {
+export function refuseUnsupported(table: EnvironmentTable): void {
   const features: [wanted: boolean, what: string][] = [
     [table.tpu !== undefined, "a TPU"],
     [table.gpus > 0 && table.gpu_types.length > 0, `a GPU of a given type (${table.gpu_types.join(" or ")})`],
     [table.os.toLowerCase() !== "linux", `the ${table.os} operating system`],
-    [networks.includes("allowlist"), "a network allowlist"],
-    [new Set(networks).size > 1, "a network for one phase only"],
   ];
   const needs = features.filter(([wanted]) => wanted).map(([, what]) => what);
   if (needs.length > 0) throw new Refusal(needs);
@@ -79,13 +73,14 @@ export function loadEnvironment(
   { directory, path, file, allowEnv }: TaskSource,
   table: EnvironmentTable,
   folder: string,
-  { user, network }: Pick<SandboxSpec, "user" | "network">,
+  { isPublic: network, egress }: NetworkPlan,
+  user?: string,
 ): LoadedEnvironment {
   const { cpus, gpus, healthcheck } = table;
   const env = expandVariables(table.env, allowEnv, path);
   const composeFile = composeFileIn(folder);
   const composed = composeFile
-    ? loadCompose(composeFile, { directory, table, env, allowEnv, offline: !network })
+    ? loadCompose(composeFile, { directory, table, env, allowEnv, offline: !network, filtered: egress !== undefined })
     : null;
   const hasDockerfile = existsSync(join(folder, "Dockerfile"));
   const tree = composed ? null : pinnedTree(folder, hasDockerfile ? withoutIgnored : undefined);
@@ -100,7 +95,7 @@ export function loadEnvironment(
   return {
     environment: {
       image: composed ? composed.image : imageOf(table, file, hasDockerfile ? tree : null),
-      spec: { ...spec, env },
+      spec: { ...spec, env, ...(egress && { network: true, egress }) },
       compose: composed?.compose,
       gpus,
       healthcheck,

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { MAIN } from "../../harness/sandboxes/docker/docker.js";
+import type { NetworkPolicy } from "../../harness/sandboxes/egress/policy.js";
 import { InputError } from "../../lib/errors.js";
 import type { TreeFile } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import {
-  baselineNetwork,
   composeFileIn,
   type Environment,
   type LoadedEnvironment,
@@ -14,12 +14,15 @@ import {
   type TaskSource,
 } from "./environment.js";
 import { pinnedTree, withRunnableScripts } from "./file-tree.js";
+import { phasePolicy, planNetwork } from "./network-plan.js";
 import { type Artifact, type CollectHook, expandVariables, type StepTable, type TaskFile } from "./task-file.js";
 
 export interface Verifier {
   timeoutSeconds: number;
   user: string | undefined;
   env: Record<string, string>;
+  /** The policy while the tests run, if their sandbox has `egress`. */
+  network?: NetworkPolicy;
   /** Commands that run when the agent has ended, to put a service's state into files. */
   collect?: CollectHook[];
   /** With no separate verifier, the artifacts are only stored with the trial. */
@@ -41,18 +44,25 @@ export function isSeparate(file: TaskFile, step?: StepTable): boolean {
 function separateEnvironment(source: TaskSource, step: StepTable | undefined, testFolders: readonly string[]) {
   const { file, directory } = source;
   const table = step?.verifier.environment ?? file.verifier.environment ?? file.environment;
-  const network = step?.verifier.network_mode ?? file.verifier.network_mode ?? baselineNetwork(table);
-  refuseUnsupported(table, [network]);
+  refuseUnsupported(table);
   const tables = [...(step ? [step.verifier] : []), file.verifier];
   const own = testFolders
     .map((folder, index) => ({ folder, image: tables[index]?.environment?.docker_image }))
     .find(({ folder, image }) => image || existsSync(join(folder, "Dockerfile")) || composeFileIn(folder));
   const docker_image = own ? own.image : file.environment.docker_image;
   const folder = own?.folder ?? join(directory, "environment");
-  const loaded = loadEnvironment(source, { ...table, docker_image }, folder, { network: network === "public" });
+  const network = phasePolicy("verifier", file, step, table);
+  const plan = planNetwork(table, [network], composeFileIn(folder) !== undefined);
+  const loaded = loadEnvironment(source, { ...table, docker_image }, folder, plan);
   // As in Harbor, a health check belongs to the agent's environment.
   const environment = { ...loaded.environment, healthcheck: undefined };
-  return { environment, workspace: own ? () => [] : loaded.workspace, hash: loaded.hash, testsInImage: Boolean(own) };
+  return {
+    environment,
+    workspace: own ? () => [] : loaded.workspace,
+    network,
+    hash: [loaded.hash, ...plan.hashed].join(" "),
+    testsInImage: Boolean(own),
+  };
 }
 
 /** How a task, or one step of it, is graded. A step's test files override the task's. */
@@ -83,10 +93,12 @@ export function loadVerifier(
     timeoutSeconds: (step ?? file).verifier.timeout_sec,
     user: step?.verifier.user ?? file.verifier.user,
   };
+  const { egress } = (separate?.environment ?? agentEnvironment).spec;
   return {
     verifier: {
       ...settings,
       env: expandVariables(env, allowEnv, path),
+      ...(egress && { network: separate?.network ?? phasePolicy("verifier", file, step) }),
       ...(collect.length > 0 && { collect }),
       ...(!separate && listed.length > 0 && { artifacts: listed.filter(({ service }) => services.includes(service)) }),
       ...(separate && {

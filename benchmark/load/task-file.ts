@@ -1,6 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
 import { MCP_TRANSPORTS } from "../../harness/mcp/server-config.js";
+import { isAllowlistEntry, NETWORK_MODES } from "../../harness/sandboxes/egress/policy.js";
 import { InputError, messageOf } from "../../lib/errors.js";
 import { parseInput, readText, tooDeep } from "../../lib/input/input-files.js";
 import { isTooDeep } from "../../lib/input/nesting.js";
@@ -16,7 +17,20 @@ const variables = z
 const strings = z.union([z.string().transform((one) => [one]), z.array(z.string().min(1))]).default([]);
 /** [metadata] is free form, so another tool's list or number under one of these names must not stop the task. */
 const label = z.coerce.string().optional().catch(undefined);
-const networkMode = z.enum(["public", "no-network", "allowlist"]).optional();
+
+const allowedHost = z
+  .string()
+  .transform((entry) => entry.trim().toLowerCase().replace(/\.+$/, ""))
+  .refine(isAllowlistEntry, {
+    error: ({ input }) =>
+      `${JSON.stringify(input)} is not a host name, a *.wildcard, an IP address or a CIDR range. Give no URL, port or path`,
+  });
+const networkKeys = { network_mode: z.enum(NETWORK_MODES).optional(), allowed_hosts: z.array(allowedHost).default([]) };
+/** A list with any other mode would be ignored, and the task would run with more network than its maker meant. */
+const hostsNeedAllowlist = z.refine<{ network_mode?: string; allowed_hosts: string[] }>(
+  (table) => table.allowed_hosts.length === 0 || table.network_mode === "allowlist",
+  { path: ["allowed_hosts"], error: 'it needs network_mode = "allowlist" in the same table' },
+);
 
 const MEGABYTES: Record<string, number> = { K: 1 / 1024, M: 1, G: 1024, T: 1024 ** 2 };
 const SIZE = /^\s*(\d+(?:\.\d+)?)\s*([KMGT])i?B?\s*$/i;
@@ -56,24 +70,26 @@ const mcpServer = z
   );
 export type McpServerTable = z.output<typeof mcpServer>;
 
-const environment = z.object({
-  docker_image: z.string().min(1).optional(),
-  workdir: z.string().startsWith("/").optional(),
-  build_timeout_sec: positive.default(600),
-  cpus: positive.optional(),
-  memory_mb: positive.optional(),
-  memory: size.optional(),
-  gpus: z.preprocess(unquoted, z.number().int().nonnegative()).default(0),
-  gpu_types: strings,
-  tpu: z.unknown().optional(),
-  os: z.string().default("linux"),
-  network_mode: networkMode,
-  allow_internet: z.boolean().default(true),
-  env: variables,
-  healthcheck: healthcheck.optional(),
-  mcp_servers: z.array(mcpServer).default([]),
-  skills_dir: z.string().optional(),
-});
+const environment = z
+  .object({
+    docker_image: z.string().min(1).optional(),
+    workdir: z.string().startsWith("/").optional(),
+    build_timeout_sec: positive.default(600),
+    cpus: positive.optional(),
+    memory_mb: positive.optional(),
+    memory: size.optional(),
+    gpus: z.preprocess(unquoted, z.number().int().nonnegative()).default(0),
+    gpu_types: strings,
+    tpu: z.unknown().optional(),
+    os: z.string().default("linux"),
+    ...networkKeys,
+    allow_internet: z.boolean().default(true),
+    env: variables,
+    healthcheck: healthcheck.optional(),
+    mcp_servers: z.array(mcpServer).default([]),
+    skills_dir: z.string().optional(),
+  })
+  .check(hostsNeedAllowlist);
 export type EnvironmentTable = z.output<typeof environment>;
 
 const service = z.string().trim().default("main");
@@ -92,17 +108,21 @@ const artifacts = z
 const collectHook = z.object({ command: z.string(), service, timeout_sec: positive.default(60), user });
 export type CollectHook = z.output<typeof collectHook>;
 
-const agent = z.object({ timeout_sec: positive.optional(), user, network_mode: networkMode }).prefault({});
+const agent = z
+  .object({ timeout_sec: positive.optional(), user, ...networkKeys })
+  .check(hostsNeedAllowlist)
+  .prefault({});
 const verifier = z
   .object({
     timeout_sec: positive.default(600),
     env: variables,
     user,
-    network_mode: networkMode,
+    ...networkKeys,
     environment_mode: z.enum(["shared", "separate"]).optional(),
     environment: environment.optional(),
     collect: z.array(collectHook).default([]),
   })
+  .check(hostsNeedAllowlist)
   .refine(
     (one) => one.environment_mode !== "shared" || !one.environment,
     "a shared verifier has no environment of its own",

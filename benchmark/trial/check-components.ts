@@ -1,9 +1,11 @@
 import type { Harness } from "../../harness/config/harness.js";
 import { startMcp } from "../../harness/mcp/session.js";
+import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, InputError } from "../../lib/errors.js";
 import { hashJson } from "../../lib/hash.js";
 import type { Task } from "../task.js";
 import { layerOf } from "./layers.js";
+import { usePolicy } from "./network-policy.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
 import { taskComponentsProblem, withTaskServers } from "./task-components.js";
 
@@ -22,9 +24,13 @@ export function createComponentCheck(signal: AbortSignal): ComponentCheck {
     if (Object.keys(mcp).length === 0) return;
     const layer = layerOf(content);
     try {
-      const key = hashJson([await sandboxProvider.imageOf(task, layer), mcp, task.mcp && task.hash]);
+      const key = hashJson([await sandboxProvider.imageOf(task, layer), mcp, task.mcp && task.hash, task.agentNetwork]);
       if (passed.has(key)) return;
-      await sandboxProvider.use(task, async (sandbox) => (await startMcp(mcp, sandbox, signal)).close(), layer);
+      const tryServers = async (sandbox: Sandbox): Promise<void> => {
+        await usePolicy(sandbox, task.agentNetwork);
+        await (await startMcp(mcp, sandbox, signal)).close();
+      };
+      await sandboxProvider.use(task, tryServers, layer);
       passed.add(key);
     } catch (error) {
       if (!(error instanceof InfrastructureError)) throw error;

@@ -16,6 +16,7 @@ import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
 import type { Task } from "../task.js";
 import { missingPrograms, type SandboxChoice, shippedImage, wantsGpu } from "./choose-sandbox.js";
 import { healthProblem } from "./healthcheck.js";
+import { CANNOT_ENFORCE, settingsProblem } from "./network-policy.js";
 import { setupWorkspace } from "./setup-workspace.js";
 
 export interface ProviderOptions {
@@ -173,6 +174,9 @@ export async function openSandboxProvider(
 
   async function open(task: Task, layer: ImageLayer | undefined): Promise<Sandbox> {
     while (removals.size >= MAX_REMOVALS) await Promise.race(removals);
+    const unenforced = task.spec.egress && (problem || settingsProblem(choice.kind, options.network));
+    if (unenforced)
+      throw new InfrastructureError("sandbox", `${task.name} cannot run: ${CANNOT_ENFORCE}: ${unenforced}`);
     const network = task.spec.network && availableNetwork;
     if (!docker) return opener.open({ ...task.spec, network, hidden, mounts: await mountsOf(layer) });
     const image = await idOf(docker, task.image ?? fallbackOf(task), layer);

@@ -9,6 +9,7 @@ import { verify } from "../grading/verify.js";
 import type { Step, Task } from "../task.js";
 import { Breakdown, diagnosing } from "./breakdown.js";
 import { healthProblem } from "./healthcheck.js";
+import { usePolicy } from "./network-policy.js";
 import type { SandboxProvider } from "./sandbox-provider.js";
 import { placeFiles } from "./setup-workspace.js";
 
@@ -40,13 +41,15 @@ export async function prepareStep(
   signal: AbortSignal,
 ): Promise<string | null> {
   const files = step.files.workspace();
+  const hasScript = files.some(({ path }) => path === "setup.sh");
+  if (hasScript || step.healthcheck) await usePolicy(sandbox, task.spec.egress);
   try {
     await placeFiles(task, sandbox, files);
   } catch (error) {
     if (error instanceof FileError) return `Its files could not be copied: ${error.message}`;
     throw error;
   }
-  if (files.some(({ path }) => path === "setup.sh")) {
+  if (hasScript) {
     const ran = await sandbox.exec('bash "$PWD/setup.sh"', { timeoutMs: SETUP_SECONDS * 1000, signal });
     const how = ran.timedOut ? "timed out" : `exited with ${ran.exitCode}`;
     if (ran.exitCode !== 0) return `setup.sh ${how}: ${printed(ran).trim().slice(-400).toWellFormed()}`;
@@ -128,6 +131,7 @@ export async function attempt(
     hasActed ? diagnosing(opened, "grading", work) : work();
   const actAndGrade = async (part: Task, sandbox: Sandbox, isLast: boolean): Promise<Grade> => {
     const protectedBefore = await afterWork(() => digestsAtStart(part, sandbox));
+    await usePolicy(sandbox, part.agentNetwork);
     await diagnosing(sandbox, "working", () => act(part, sandbox));
     hasActed = true;
     // Protected files are checked only once, since the grader's first run may have replaced them.
@@ -148,11 +152,12 @@ export async function attempt(
   const reached: Attempt["steps"] = [];
   let watched = opened;
   for (const step of task.steps) {
-    const { name, instruction, agentSeconds, verifier, files, user } = step;
+    const { name, instruction, agentSeconds, agentNetwork, verifier, files, user } = step;
     const part: Task = {
       ...task,
       instruction,
       agentSeconds,
+      agentNetwork,
       verifier,
       files,
       spec: { ...task.spec, user },

@@ -119,12 +119,22 @@ async function workWithCli(setup: TrialSetup, agent: AgentConfig, sandbox: Sandb
   return { stopReason, claimed };
 }
 
+/** A provider that searched the web for an agent CLI would get around the phase's policy. */
+function withoutWebTools({ access, bindings }: TrialSetup): Pick<TrialSetup, "access" | "bindings"> {
+  const closed = (given?: ModelAccess): ModelAccess | undefined => given && { ...given, network: false };
+  return {
+    access: closed(access),
+    bindings: bindings && new Map([...bindings].map(([name, one]) => [name, { ...one, access: closed(one.access) }])),
+  };
+}
+
 /** Lets the agent work on `setup.task.instruction` until it stops or a limit is reached. */
 export async function work(given: TrialSetup, opened: Sandbox, meter: Meter): Promise<WorkEnding> {
   const { task } = given;
   const sandbox = await withBashrc(opened, given.signal);
   const harness = await withTaskComponents(given.harness, task, sandbox);
-  const setup = { ...given, harness };
+  const isLimited = task.agentNetwork && task.agentNetwork.mode !== "public";
+  const setup = { ...given, ...(isLimited && withoutWebTools(given)), harness };
   const { agent } = harness;
   const restore = await swapInstructions(harness, { agent: sandbox, root: rootOf(task, sandbox) });
   const ending = await (agent && !hasWorkflow(harness)

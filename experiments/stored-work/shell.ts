@@ -5,6 +5,7 @@ import { missingState, NO_STORED_WORK, OTHER_START } from "../../benchmark/evide
 import { restoreArtifacts, restoreChange, type StoredWork } from "../../benchmark/evidence/restore.js";
 import { startHash } from "../../benchmark/evidence/starting-files.js";
 import { TASK_FILE, type Task } from "../../benchmark/task.js";
+import { usePolicy } from "../../benchmark/trial/network-policy.js";
 import { MAKE_LOGS } from "../../benchmark/trial/setup-workspace.js";
 import { prepareStep } from "../../benchmark/trial/steps.js";
 import type { SandboxKind } from "../../harness/sandboxes/registry.js";
@@ -12,6 +13,7 @@ import { FileError, type Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { bashrcVariables } from "../../harness/sandboxes/shell/bashrc.js";
 import { runInteractively } from "../../harness/sandboxes/shell/interactive.js";
 import { InfrastructureError, InputError } from "../../lib/errors.js";
+import { canonicalJson } from "../../lib/hash.js";
 import { listed } from "../../lib/text/wording.js";
 import { type RunOptions, type Settings, settingsOf } from "../options.js";
 import { required } from "../questions/study.js";
@@ -82,9 +84,12 @@ async function prepare(task: Task, sandbox: Sandbox, work: StoredWork | undefine
   if (problem) throw new InfrastructureError("sandbox", problem);
   const warnings = work ? await restore(task, sandbox, work, signal) : [];
   const step = work ? task.steps?.at(-1) : firstStep;
-  const { files, verifier } = step ?? task;
+  const { files, verifier, agentNetwork } = step ?? task;
+  await usePolicy(sandbox, agentNetwork);
   if (step) warnings.push(`The task has steps, and these are the tests of "${step.name}".`);
   if (verifier.separate) warnings.push("The task is graded in a sandbox of its own, so its tests may not work here.");
+  else if (canonicalJson(verifier.network) !== canonicalJson(agentNetwork))
+    warnings.push("This shell has the agent's network. The tests are graded with another, so they may not work here.");
   const root = sandbox.freshTerminal("0");
   await root.exec(MAKE_LOGS, { signal });
   await root.upload(files.tests(), sandbox.paths.TESTS_DIR);

@@ -3,7 +3,8 @@ import { withToolchains } from "../../benchmark/load/polyglot/toolchains.js";
 import { SET_ELSEWHERE } from "../../benchmark/load/task-file.js";
 import type { SkippedTask } from "../../benchmark/task.js";
 import { chooseSandbox, type SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
-import { openSandboxProvider, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { withEnforceablePolicies } from "../../benchmark/trial/network-policy.js";
+import { openSandboxProvider, type ProviderOptions, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
 import { findTasks, type TaskSearch } from "./find-tasks.js";
@@ -41,16 +42,20 @@ export async function placeTasks(
   const loaded = await findTasks(settings, search);
   requireTasks(loaded);
   const sandbox = await chooseSandbox(loaded.tasks, { ...settings, trusted: ownCode && loaded.tasks.every(isBundled) });
-  const runnable = await withToolchains(runnableIn(sandbox.kind, loaded, sandbox.gpus), (task) =>
-    openSandboxProvider(sandbox, [task], {
-      image: settings.image,
-      network: settings.network,
-      hidden: [settings.store],
-      signal: search.signal ?? new AbortController().signal,
-      onProgress: (line) => search.onEvent?.({ kind: "image", line }),
-      onWarning: (message) => search.onEvent?.({ kind: "warning", message }),
-    }),
+  const options: ProviderOptions = {
+    image: settings.image,
+    network: settings.network,
+    hidden: [settings.store],
+    signal: search.signal ?? new AbortController().signal,
+    onProgress: (line) => search.onEvent?.({ kind: "image", line }),
+    onWarning: (message) => search.onEvent?.({ kind: "warning", message }),
+  };
+  const enforceable = await withEnforceablePolicies(
+    sandbox.kind,
+    runnableIn(sandbox.kind, loaded, sandbox.gpus),
+    options,
   );
+  const runnable = await withToolchains(enforceable, (task) => openSandboxProvider(sandbox, [task], options));
   requireTasks(runnable);
   return { ...runnable, sandbox, notices: skipNotices(runnable.skipped) };
 }

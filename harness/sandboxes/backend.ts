@@ -1,6 +1,8 @@
 import type Docker from "dockerode";
 import { InputError } from "../../lib/errors.js";
+import type { DockerRecipe } from "./compose/spec.js";
 import type { DockerSpec } from "./docker/docker.js";
+import type { ImageOptions } from "./docker/images.js";
 import { SANDBOXES, type SandboxKind } from "./registry.js";
 import type { Sandbox, SandboxSpec } from "./sandbox.js";
 
@@ -23,6 +25,8 @@ export interface SandboxBackend {
   check(): Promise<string>;
   /** More rows for `doctor`, by name, about parts that only some tasks need. Each throws what is wrong. */
   optionalChecks?: Record<string, (settings: { image?: string }) => Promise<string>>;
+  /** Why a sandbox cannot have `egress` here, or null. A kind that runs images may get `image` to try it with. */
+  filterProblem?(image: DockerRecipe, options: ImageOptions): Promise<string | null>;
   connect(): Promise<SandboxOpener>;
 }
 

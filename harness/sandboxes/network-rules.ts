@@ -51,8 +51,8 @@ const FRA_PRIORITY = 6;
 const FRA_SUPPRESS_PREFIXLEN = 14;
 const FRA_DPORT_RANGE = 24;
 
-const u16 = (value: number): number[] => [value & 0xff, value >> 8];
-const u32 = (value: number): number[] => [...u16(value & 0xffff), ...u16(value >>> 16)];
+export const u16 = (value: number): number[] => [value & 0xff, value >> 8];
+export const u32 = (value: number): number[] => [...u16(value & 0xffff), ...u16(value >>> 16)];
 const attribute = (type: number, value: number[]): number[] => [...u16(4 + value.length), ...u16(type), ...value];
 
 function addressBytes(address: string): number[] {
@@ -98,20 +98,19 @@ for my $request (map { pack "H*", $_ } @ARGV) {
   my $reply;
   syswrite($netlink, $request) && sysread($netlink, $reply, 4096) or die "Cannot send a routing rule: $!\n";
   $! = -unpack("x16 l", $reply) and die "The kernel refused a routing rule: $!\n";
-}
-syswrite(STDOUT, "1");
-1 while <STDIN>;`;
+}`;
+
+const WAIT = 'syswrite(STDOUT, "1"); 1 while <STDIN>;';
 
 /**
- * A command that sets the rules in its network namespace, prints a byte, and holds the namespace until its stdin closes.
- * It needs CAP_NET_ADMIN. A sandbox that joins the namespace must have neither that nor CAP_NET_RAW.
+ * A command that sets the rules in its network namespace and then runs `program`, which prints a byte and holds the
+ * namespace until its stdin closes. It needs CAP_NET_ADMIN. A sandbox that joins the namespace must have neither that nor
+ * CAP_NET_RAW.
  */
-export const HOLD_NETWORK: readonly string[] = [
-  "perl",
-  "-e",
-  SEND_REQUESTS,
-  ...RULES.map((rule, index) => requestFor(rule, 100 + index)),
-];
+export function holderCommand(program = WAIT, withRules = true): string[] {
+  const requests = withRules ? RULES.map((rule, index) => requestFor(rule, 100 + index)) : [];
+  return ["perl", "-e", SEND_REQUESTS, "-e", program, ...requests];
+}
 
 const READY_TIMEOUT_MS = 60_000;
 

@@ -1,4 +1,5 @@
 import type { TreeFile } from "../../lib/files/tree.js";
+import type { NetworkPolicy } from "./egress/policy.js";
 import type { SandboxKind } from "./registry.js";
 
 export const DEFAULT_WORKDIR = "/app";
@@ -27,6 +28,8 @@ export interface SandboxSpec {
    * A string names a network to join as it is: `host`, or one of Docker's.
    */
   network: boolean | string;
+  /** Filters what leaves by that network, which cannot be `host`, starting under this policy. */
+  egress?: NetworkPolicy;
   env?: Record<string, string>;
   /** Host folders that must stay unseen even if they lie among the toolchains that bubblewrap shows. */
   hidden?: readonly string[];
@@ -123,6 +126,8 @@ export interface Sandbox extends Terminal {
   openChannel(command: readonly string[]): Promise<Channel>;
   /** Puts a folder back as the image has it, if it has one. Returns the SHA-256 of each of its files, by path. */
   restoreFromImage?(folder: string): Promise<Map<string, string>>;
+  /** Only a sandbox that was opened with `egress` has it. Connections that were made before it are cut. */
+  setNetworkPolicy?(policy: NetworkPolicy): Promise<void>;
   /** Whether a process that a command left behind is still running. */
   hasBackground(): Promise<boolean>;
   /**

@@ -158,10 +158,6 @@ describe("loading", () => {
     ["a GPU of a given type .H100", { "task.toml": 'environment = { gpus = 1, gpu_types = ["H100"] }' }],
     ["a TPU", { "task.toml": 'environment.tpu = { type = "v4", topology = "2x2" }' }],
     ["windows", { "task.toml": 'environment.os = "windows"' }],
-    ["allowlist", { "task.toml": 'environment.network_mode = "allowlist"' }],
-    ["one phase", { "task.toml": 'agent.network_mode = "no-network"' }],
-    ["one phase", { "task.toml": '[[steps]]\nname = "a"\nverifier.network_mode = "no-network"' }],
-    ["allowlist", { "task.toml": 'verifier.environment.network_mode = "allowlist"' }],
   ])("skips a task by name, and says: %s", (need, files) => {
     const set = loadTasks([writeTask(join(tempFolder(), "odd"), files)]);
     expect(() => requireTasks(set)).toThrow(new RegExp(`odd: it needs .*${need}`));

@@ -42,7 +42,7 @@ python3 -c "$1" & read -r`;
 const IMAGES = `set -e; pack() {
   files=$(type -P "$@"); tar -ch $files $(ldd $files | grep -o '/[^ ]*\\.so[^ ]*' | sort -u) 2>/dev/null
 }
-basics="bash sh cat head mkdir ls sleep df stat getent grep chown"
+basics="bash sh cat head mkdir ls sleep df stat getent grep chown $MORE_PROGRAMS"
 pack $basics perl | docker import -c 'CMD ["bash"]' -c "EXPOSE 80" - ${TEST_IMAGE}
 pack $basics | docker import -c 'CMD ["bash"]' -c "EXPOSE 80" - ${IMAGE_WITHOUT_PERL}`;
 
@@ -51,8 +51,8 @@ export interface Machine {
   enter: string[];
   run(script: string): Promise<string>;
   useResolver(address: string): void;
-  /** Starts an engine with Docker's usual bridge and NAT, and returns its address. */
-  startDocker(): Promise<string>;
+  /** Starts an engine with Docker's usual bridge and NAT, and returns its address. Its images also get `programs`. */
+  startDocker(programs?: string): Promise<string>;
   stop(): Promise<void>;
 }
 
@@ -76,7 +76,7 @@ export async function startMachine(): Promise<Machine> {
     enter: ["nsenter", ...options],
     run,
     useResolver,
-    async startDocker() {
+    async startDocker(programs = "") {
       const folders = `--data-root ${folder}/data --exec-root ${folder}/exec --pidfile ${folder}/pid`;
       // Hiding /run keeps this engine from the sockets of any other.
       await run(`mount -t tmpfs none /run; [ -e /etc/resolv.conf ] || install -D ${folder}/resolv.conf "$(readlink -m /etc/resolv.conf)"
@@ -86,7 +86,7 @@ export async function startMachine(): Promise<Machine> {
         timeout: 90_000,
         interval: 500,
       });
-      await run(IMAGES);
+      await run(`MORE_PROGRAMS="${programs}"; ${IMAGES}`);
       return host;
     },
     async stop() {

@@ -20,6 +20,8 @@ export interface ComposeContext {
   env: Record<string, string>;
   allowEnv: readonly string[];
   offline: boolean;
+  /** The task has an allowlist, or a network for one phase only. */
+  filtered: boolean;
 }
 
 const MAIN_IMAGE_NAME = "harness-lab-main";
@@ -105,7 +107,13 @@ export function loadCompose(
     return images.get(builder?.[0] ?? name) ?? null;
   };
   // Harbor keeps a task offline by putting its services in one network namespace, and tasks come to rely on 127.0.0.1.
-  const sharesLoopback = context.offline && !entries.some(([, entry]) => hasOwnNetworking(entry));
+  const ownNetworking = entries.find(([, entry]) => hasOwnNetworking(entry))?.[0];
+  if (context.filtered && ownNetworking) {
+    throw new Refusal([
+      `a network allowlist or a network for one phase only while the service "${ownNetworking}" sets networks, network_mode or hostname`,
+    ]);
+  }
+  const sharesLoopback = (context.offline || context.filtered) && !ownNetworking;
   const loopback = sharesLoopback ? entries.flatMap(([name, entry]) => networksOf(name, entry).default ?? []) : null;
   const services = entries.map(([name, entry]): Service => {
     const files = entry.env_file.map((one) => readEnvFile(sources, one, `services.${name}.env_file`));

@@ -4,7 +4,13 @@ import type { Task } from "../../../benchmark/task.js";
 import { createComponentCheck } from "../../../benchmark/trial/check-components.js";
 import { chooseSandbox, type SandboxChoice } from "../../../benchmark/trial/choose-sandbox.js";
 import { layerOf } from "../../../benchmark/trial/layers.js";
-import { openSandboxProvider, runnableIn, type SandboxProvider } from "../../../benchmark/trial/sandbox-provider.js";
+import { withEnforceablePolicies } from "../../../benchmark/trial/network-policy.js";
+import {
+  openSandboxProvider,
+  type ProviderOptions,
+  runnableIn,
+  type SandboxProvider,
+} from "../../../benchmark/trial/sandbox-provider.js";
 import type { ModelSource, Probe } from "../../../harness/models/model.js";
 import { ProbeError } from "../../../harness/models/probe/probe.js";
 import type { RateLimiter } from "../../../harness/models/rate-limits/rate-limit.js";
@@ -69,27 +75,28 @@ export function openWorkerSession(resources: WorkerResources, runSettings: Assig
     return source;
   }
 
+  const providerOptions: ProviderOptions = {
+    image: settings.image,
+    network: settings.network,
+    signal,
+    hidden: [bundleCache.folder, settings.store],
+    onProgress: (line) => resources.onEvent?.({ kind: "image", line }),
+    onWarning: (message) => warn(resources, message),
+  };
+
   /** A provider checks the network for its tasks, so tasks with the same network needs share one. */
   function sandboxProviderOf(task: Task): Promise<SandboxProvider> {
     const networked = environmentsOf(task).filter(({ spec }) => spec.network);
     return once(sandboxProviders, `${networked.length > 0} ${networked.some(({ compose }) => compose)}`, () =>
-      openSandboxProvider(sandbox, [task], {
-        image: settings.image,
-        network: settings.network,
-        signal,
-        hidden: [bundleCache.folder, settings.store],
-        onProgress: (line) => resources.onEvent?.({ kind: "image", line }),
-        onWarning: (message) => warn(resources, message),
-      }),
+      openSandboxProvider(sandbox, [task], providerOptions),
     );
   }
 
   async function checkTask(task: Task): Promise<void> {
     const { gpus } = await chooseSandbox([task], { sandbox: sandbox.kind, trusted: false });
-    const { skipped } = await withToolchains(
-      runnableIn(sandbox.kind, { tasks: [task], skipped: [] }, gpus),
-      sandboxProviderOf,
-    );
+    const runnable = runnableIn(sandbox.kind, { tasks: [task], skipped: [] }, gpus);
+    const enforceable = await withEnforceablePolicies(sandbox.kind, runnable, providerOptions);
+    const { skipped } = await withToolchains(enforceable, sandboxProviderOf);
     if (skipped[0]) throw new InputError(skipped[0].reason);
   }
 

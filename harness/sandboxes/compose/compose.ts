@@ -8,10 +8,12 @@ import { type DockerSandbox, type DockerSpec, MAIN, openDocker } from "../docker
 import {
   type Endpoint,
   holdNetwork,
+  holdSandboxNetwork,
   joinNetworks,
   type NetworkHolder,
   WITHOUT_RAW_SOCKETS,
 } from "../docker/network.js";
+import { onNetwork } from "../egress/filter.js";
 import { createLoopback, createNetwork, createVolume, fillVolume, ownLabels, removeResources } from "./resources.js";
 import type { Compose, Service } from "./spec.js";
 import { waitForService } from "./wait.js";
@@ -23,6 +25,8 @@ interface TrialResources {
   containers: Map<string, Docker.Container>;
   loopback?: Docker.Container;
   holders: NetworkHolder[];
+  /** Under a network policy, all services share its namespace. */
+  filtered?: NetworkHolder;
 }
 
 /** Keeps enough of a service's log to explain why it failed. */
@@ -34,7 +38,10 @@ async function makeResources(
   spec: DockerSpec,
   resources: TrialResources,
 ): Promise<void> {
-  if (compose.loopback && compose.services.length > 1) {
+  if (spec.egress) {
+    resources.filtered = await holdSandboxNetwork(docker, spec, compose.loopback ?? []);
+    resources.holders.push(resources.filtered);
+  } else if (compose.loopback && compose.services.length > 1) {
     resources.loopback = await createLoopback(docker, spec.image, compose.loopback);
     await resources.loopback.start();
   }
@@ -70,11 +77,12 @@ async function configureService(
   const hostname = service.options.Hostname ?? (service.name === MAIN ? "sandbox" : service.name);
   // A holder container joins the networks on the service's behalf, so the routing rules are in force before the service
   // starts and after it restarts.
-  const holder =
+  const ownHolder =
     online && outside === true
       ? await holdNetwork(docker, { image: spec.image, hostname, endpoints }, spec.imageOptions)
       : undefined;
-  if (holder) resources.holders.push(holder);
+  if (ownHolder) resources.holders.push(ownHolder);
+  const holder = resources.filtered ?? ownHolder;
   const shared = holder?.network ?? (resources.loopback && `container:${resources.loopback.id}`);
   const [first, ...rest] = holder ? [] : endpoints;
   const host: Docker.HostConfig = service.options.HostConfig ?? {};
@@ -124,7 +132,7 @@ export async function openCompose(
     const { network, options, prepare } = await configureService(docker, compose, service, spec, resources);
     if (service.name === MAIN) {
       const env = { ...service.env, ...spec.env };
-      main = await openDocker(docker, { ...spec, env, network, service: { options, prepare } });
+      main = await openDocker(docker, { ...spec, env, network, egress: undefined, service: { options, prepare } });
       return main.containers.get(MAIN) as Docker.Container;
     }
     const container = await docker.createContainer({
@@ -172,7 +180,11 @@ export async function openCompose(
     );
     let closing: Promise<void> | undefined;
     const sidecars = [...resources.containers].filter(([name]) => name !== MAIN);
-    const sandbox = watchingServices(docker, main as DockerSandbox, new Map(sidecars));
+    const sandbox = watchingServices(
+      docker,
+      onNetwork(main as DockerSandbox, resources.filtered ?? {}),
+      new Map(sidecars),
+    );
     return { ...sandbox, containers: resources.containers, close: () => (closing ??= remove()) };
   } catch (error) {
     failed.abort();

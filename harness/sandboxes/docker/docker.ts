@@ -3,7 +3,7 @@ import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
 import { quote } from "../../../lib/text/shell-quote.js";
 import { assembleSandbox } from "../assemble.js";
-import { createNetwork, removeResources } from "../compose/resources.js";
+import { onNetwork } from "../egress/filter.js";
 import { ownerState, ownerTag } from "../owner.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS } from "../shell/shell.js";
@@ -11,7 +11,7 @@ import { attachToContainer, type ContainerSpec, forceRemove, hostConfig, OWNER_L
 import { containerDiskUsage, stoppedFromOutside } from "./diagnosis.js";
 import { copyFromImage } from "./image-files.js";
 import type { ImageOptions } from "./images.js";
-import { holdNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
+import { holdSandboxNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
 import { demultiplex } from "./stream.js";
 
 /** The service that the agent works in. */
@@ -167,20 +167,16 @@ async function openContainer(
 
 /** On the default bridge, trials would reach each other and a cloud's metadata service. */
 async function openOnOwnNetwork(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
-  const networks: string[] = [];
   let holder: NetworkHolder | undefined;
   let sandbox: DockerSandbox | undefined;
   async function remove(): Promise<void> {
     await Promise.all([sandbox?.close(), holder?.close()]);
-    await removeResources(docker, networks, []);
   }
   try {
-    networks.push(await createNetwork(docker, false));
-    const endpoints = networks.map((name) => ({ name, Aliases: [] }));
-    holder = await holdNetwork(docker, { image: spec.image, hostname: "sandbox", endpoints }, spec.imageOptions);
+    holder = await holdSandboxNetwork(docker, spec);
     sandbox = await openContainer(docker, { ...spec, network: holder.network }, WITHOUT_RAW_SOCKETS);
     let closing: Promise<void> | undefined;
-    return { ...sandbox, close: () => (closing ??= remove()) };
+    return { ...onNetwork(sandbox, holder), close: () => (closing ??= remove()) };
   } catch (error) {
     await remove().catch(() => {});
     spec.imageOptions?.signal.throwIfAborted();
@@ -190,7 +186,8 @@ async function openOnOwnNetwork(docker: Docker, spec: DockerSpec): Promise<Docke
 
 export function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
   const { network } = spec;
-  return network === true ? openOnOwnNetwork(docker, spec) : openContainer(docker, { ...spec, network });
+  if (network === true || (network && spec.egress)) return openOnOwnNetwork(docker, spec);
+  return openContainer(docker, { ...spec, network });
 }
 
 /** Removes the containers whose owner, a process of ours on this machine, has died. */

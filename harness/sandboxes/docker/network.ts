@@ -1,9 +1,12 @@
 import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
-import { ownLabels } from "../compose/resources.js";
-import { HOLD_NETWORK, untilReady } from "../network-rules.js";
+import { createNetwork, ownLabels, removeResources } from "../compose/resources.js";
+import { type EgressFilter, proxyProgram, startFilter } from "../egress/filter.js";
+import type { NetworkPolicy } from "../egress/policy.js";
+import { holderCommand, untilReady } from "../network-rules.js";
 import { attachToContainer, forceRemove, hostConfig } from "./container.js";
+import type { DockerSpec } from "./docker.js";
 import { statusOf } from "./engine.js";
 import { DEFAULT_BASE_IMAGE, ensureImage, type ImageOptions } from "./images.js";
 import { demultiplex } from "./stream.js";
@@ -15,7 +18,7 @@ export interface Endpoint {
 }
 
 /** A container that owns a network namespace and has set its routing rules. It ends when the controller does. */
-export interface NetworkHolder {
+export interface NetworkHolder extends Partial<EgressFilter> {
   /** The network mode by which another container joins the namespace. */
   network: string;
   close(): Promise<void>;
@@ -25,6 +28,11 @@ interface HolderSpec {
   image: string;
   hostname: string;
   endpoints: readonly Endpoint[];
+  egress?: NetworkPolicy;
+  /** A network that the user named is joined as it is, with no routing rules. */
+  isNamed?: boolean;
+  /** Names that resolve to the namespace's loopback, for the services that share it. */
+  loopbackNames?: readonly string[];
 }
 
 /** The capabilities to drop from a container that joins a holder. A raw socket would bypass the routing rules. */
@@ -43,11 +51,12 @@ export async function joinNetworks(
   }
 }
 
-async function startHolder(docker: Docker, { image, hostname, endpoints }: HolderSpec): Promise<NetworkHolder> {
+async function startHolder(docker: Docker, spec: HolderSpec): Promise<NetworkHolder> {
+  const { image, hostname, endpoints, egress } = spec;
   const [first, ...rest] = endpoints;
   const container = await docker.createContainer({
     Image: image,
-    Entrypoint: [...HOLD_NETWORK],
+    Entrypoint: holderCommand(egress && proxyProgram(), !spec.isNamed),
     User: "0",
     WorkingDir: "/",
     Hostname: hostname,
@@ -60,6 +69,7 @@ async function startHolder(docker: Docker, { image, hostname, endpoints }: Holde
       CapDrop: ["ALL"],
       CapAdd: ["NET_ADMIN"],
       Init: false,
+      ExtraHosts: spec.loopbackNames?.map((name) => `${name}:127.0.0.1`),
     },
     NetworkingConfig: first && { EndpointsConfig: { [first.name]: { Aliases: first.Aliases } } },
   });
@@ -72,9 +82,10 @@ async function startHolder(docker: Docker, { image, hostname, endpoints }: Holde
     await joinNetworks(docker, container, rest);
     socket = await attachToContainer(container);
     await container.start();
-    const { stdout, stderr } = demultiplex(socket);
-    await untilReady("Setting its routing rules", stdout, stderr);
-    return { network: `container:${container.id}`, close };
+    const streams = demultiplex(socket);
+    await untilReady("Setting its routing rules", streams.stdout, streams.stderr);
+    const filter = egress && (await startFilter(streams, egress));
+    return { ...filter, network: `container:${container.id}`, close };
   } catch (error) {
     await close().catch(() => {});
     throw error;
@@ -106,7 +117,26 @@ export async function holdNetwork(
   try {
     return await startHolderWithPerl(docker, spec, options);
   } catch (error) {
-    const fix = "To join a network as it is, with no rules, name it with --network.";
-    throw new InfrastructureError("sandbox", `The sandbox got no network. ${messageOf(error).trim()}\n${fix}`);
+    const fix = spec.egress ? "" : "\nTo join a network as it is, with no rules, name it with --network.";
+    throw new InfrastructureError("sandbox", `The sandbox got no network. ${messageOf(error).trim()}${fix}`);
+  }
+}
+
+/** Holds a whole sandbox's namespace, on the network that `spec` names or else on a new one, which goes when it closes. */
+export async function holdSandboxNetwork(
+  docker: Docker,
+  { image, network, egress, imageOptions }: DockerSpec,
+  loopbackNames?: readonly string[],
+): Promise<NetworkHolder> {
+  const isNamed = typeof network === "string";
+  const name = isNamed ? network : await createNetwork(docker, false);
+  const removeNetwork = (): Promise<void> => removeResources(docker, isNamed ? [] : [name], []);
+  const spec = { image, hostname: "sandbox", endpoints: [{ name, Aliases: [] }], egress, isNamed, loopbackNames };
+  try {
+    const holder = await holdNetwork(docker, spec, imageOptions);
+    return { ...holder, close: () => holder.close().then(removeNetwork) };
+  } catch (error) {
+    await removeNetwork().catch(() => {});
+    throw error;
   }
 }

@@ -8,6 +8,8 @@ import { promisify } from "node:util";
 import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
 import { assembleSandbox } from "../assemble.js";
 import type { SandboxBackend } from "../backend.js";
+import { onNetwork } from "../egress/filter.js";
+import { EMPTY_ALLOWLIST, type NetworkPolicy } from "../egress/policy.js";
 import { DEFAULT_WORKDIR, FIXED_PATHS, type Sandbox, type SandboxSpec } from "../sandbox.js";
 import { SHELL_ARGUMENTS, type ShellStreams } from "../shell/shell.js";
 import { hostView, mountOptions } from "./bubblewrap-mounts.js";
@@ -127,28 +129,12 @@ async function startSandbox(spec: SandboxSpec, network?: PrivateNetwork): Promis
 export async function openBubblewrap(spec: SandboxSpec): Promise<Sandbox> {
   if (spec.network === false || spec.network === "host") return startSandbox(spec);
   if (spec.network !== true) throw new InputError(`The network "${spec.network}" needs Docker.`);
-  const network = await openPrivateNetwork();
+  const network = await openPrivateNetwork(spec.egress);
   const sandbox = await startSandbox(spec, network).catch(async (error: unknown) => {
     await network.close();
     throw error;
   });
-  return {
-    ...sandbox,
-    async checkHealth() {
-      await sandbox.checkHealth();
-      network.checkHealth();
-    },
-    async diagnose() {
-      try {
-        network.checkHealth();
-      } catch {
-        // slirp4netns runs outside the sandbox, so the agent cannot have stopped it.
-        return "outage";
-      }
-      return sandbox.diagnose();
-    },
-    close: () => sandbox.close().finally(network.close),
-  };
+  return { ...onNetwork(sandbox, network), close: () => sandbox.close().finally(network.close) };
 }
 
 /** Null if bubblewrap works. It can be installed and still be denied user namespaces, so one is really started. */
@@ -172,12 +158,12 @@ const NETWORK_PROGRAMS = {
 };
 
 /** Null if bubblewrap can give a sandbox a network of its own. That also takes /dev/net/tun, so one is really started. */
-export async function bubblewrapNetworkProblem(): Promise<string | null> {
+export async function bubblewrapNetworkProblem(egress?: NetworkPolicy): Promise<string | null> {
   for (const [program, debian] of Object.entries(NETWORK_PROGRAMS)) {
     if (!isOnPath(program)) return `${program} is not installed (on Debian and Ubuntu: apt install ${debian}).`;
   }
   try {
-    await (await openBubblewrap({ network: true })).close();
+    await (await openBubblewrap({ network: true, egress })).close();
     return null;
   } catch (error) {
     return messageOf(error);
@@ -196,6 +182,10 @@ export const backend: SandboxBackend = {
       if (problem) throw new Error(`Under bubblewrap, tasks get no network. ${problem}`);
       return "gives each bubblewrap sandbox its own network";
     },
+  },
+  async filterProblem() {
+    const problem = await bubblewrapNetworkProblem(EMPTY_ALLOWLIST);
+    return problem && `bubblewrap cannot enforce that here: ${problem}`;
   },
   connect: async () => ({
     async networkProblem(network) {

@@ -2,13 +2,16 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { InfrastructureError, messageOf } from "../../../lib/errors.js";
-import { HOLD_NETWORK, TRIAL_NETWORKS, untilReady } from "../network-rules.js";
+import { type EgressFilter, proxyProgram, startFilter } from "../egress/filter.js";
+import type { NetworkPolicy } from "../egress/policy.js";
+import { holderCommand, TRIAL_NETWORKS, untilReady } from "../network-rules.js";
 
 /** A network namespace with routing rules and outbound access. Its processes end when the controlling process does. */
 export interface PrivateNetwork {
   /** With these, `nsenter` runs a program in the namespace. */
   nsenterOptions: string[];
   resolvConf: string;
+  setPolicy?: EgressFilter["setPolicy"];
   /** Throws an InfrastructureError if outbound access was lost, which could be mistaken for the agent's failure. */
   checkHealth(): void;
   close(): Promise<void>;
@@ -28,7 +31,7 @@ async function resolvConf(): Promise<string> {
   return `${[`nameserver ${RESOLVER}`, ...fallbacks, ...settings].join("\n")}\n`;
 }
 
-export async function openPrivateNetwork(): Promise<PrivateNetwork> {
+export async function openPrivateNetwork(egress?: NetworkPolicy): Promise<PrivateNetwork> {
   const children: ChildProcessWithoutNullStreams[] = [];
   const exits: Promise<unknown>[] = [];
 
@@ -54,12 +57,15 @@ export async function openPrivateNetwork(): Promise<PrivateNetwork> {
   }
 
   try {
-    const { pid } = await start("Making a network namespace", "unshare", [
+    const resolvers = await resolvConf();
+    const holder = await start("Making a network namespace", "unshare", [
       "--user",
       "--map-root-user",
       "--net",
-      ...HOLD_NETWORK,
+      ...holderCommand(egress && proxyProgram(resolvers)),
     ]);
+    const { pid } = holder;
+    const filter = egress && (await startFilter(holder, egress));
     // Without --disable-host-loopback, the gateway's address would lead to the host's 127.0.0.1.
     const options = ["--configure", "--disable-host-loopback", "--mtu=65520", `--cidr=${SUBNET}`];
     // It also prints notes on stdout, so the shell keeps that pipe for the byte that says it is ready.
@@ -67,8 +73,10 @@ export async function openPrivateNetwork(): Promise<PrivateNetwork> {
     const slirp = await start("slirp4netns", "sh", ["-c", command, "sh", ...options, String(pid), "tap0"]);
     return {
       nsenterOptions: ["--target", String(pid), "--user", "--net", "--preserve-credentials"],
-      resolvConf: await resolvConf(),
+      resolvConf: resolvers,
+      setPolicy: filter?.setPolicy,
       checkHealth() {
+        filter?.checkHealth();
         if (slirp.exitCode === null && slirp.signalCode === null) return;
         throw new InfrastructureError("sandbox", "The sandbox lost its network: slirp4netns has exited.");
       },
