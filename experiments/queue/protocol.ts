@@ -4,7 +4,7 @@ import type { TrialRecord } from "../../store/journal/records.js";
 import type { Settings } from "../options.js";
 
 // A job stands for a sibling group. Each time that BullMQ hands it to a worker is a delivery. The worker claims the
-// group from the run's coordinator, gets an assignment, and sends back records and an ending. See docs/workers.md.
+// group from the run's coordinator, gets an assignment, and sends back records and an ending. See docs/runs.md.
 
 export const PREFIX = "harness-lab";
 

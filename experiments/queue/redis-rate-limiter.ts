@@ -22,7 +22,10 @@ local finish = start + ARGV[1]
 redis.call("SET", KEYS[1], string.format("%.3f", finish), "PX", math.ceil(math.max(finish - now, 0)) + 60000)
 return math.ceil(start - now)`;
 
-/** Rate limits shared by every process that uses this Redis. While it is unreachable, no rate-limited call starts. */
+/**
+ * Rate limits shared by every process that uses this Redis. While it is unreachable, no rate-limited call starts.
+ * BullMQ's own limiter would not do, because it counts jobs and not model calls or tokens.
+ */
 export function redisRateLimiter(redis: Pick<Redis, "eval" | "status">): RateLimiter {
   const run = (key: string, ms: number, action: "book" | "amend"): Promise<unknown> =>
     redis.eval(SCRIPT, 1, PREFIX + key, ms.toFixed(3), action);

@@ -27,7 +27,7 @@ const anchorsOf = (page: string) =>
 describe("the docs", () => {
   it("link only to files and headings that exist", () => {
     const links = pages.flatMap((page) => linksOf(page).map((link) => ({ page, ...link })));
-    expect(links).toContainEqual({ page: "docs/gate.md", path: "docs/questions.md", anchor: "json-and-exit-codes" });
+    expect(links).toContainEqual({ page: "docs/runs.md", path: "docs/questions.md", anchor: "forking" });
     const broken = links.filter(
       ({ path, anchor }) => !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor)),
     );

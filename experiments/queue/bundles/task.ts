@@ -116,6 +116,6 @@ export async function unpackTask(
   }
   throw new Error(
     `the task ${label.name} is not the one that was planned. Its folder changed while the run started, or it ` +
-      "depends on files that do not travel (docs/workers.md)",
+      "depends on files that do not travel (docs/runs.md)",
   );
 }
