@@ -17,7 +17,7 @@ export default defineConfig({
       project("faults", "tests/faults/*.faults.ts", 600_000),
       // The real agent CLIs. The first run downloads about 2 GB, and builds an image for each.
       project("agents", "tests/harness/cli-agents/*.slow.ts", 900_000),
-      // Our clients against llama.cpp and LiteLLM, with a real model. docs/protocols.md says what to install.
+      // Our clients against llama.cpp and LiteLLM, with a real model. Their servers.ts says what to set.
       project("servers", "tests/harness/models/servers/*.slow.ts", 600_000),
     ],
   },

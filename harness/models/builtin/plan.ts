@@ -4,6 +4,7 @@ import { nextMutant, openSearch } from "./search.js";
 import { type Move, type State, stop } from "./state.js";
 import { lookAround, readFiles } from "./survey.js";
 
+// These limits were set with the bundled tasks in view, to keep `npm start` short.
 const MAX_EFFORT_LIMIT = 60;
 const MIN_EFFORT_LIMIT = 6;
 /** With more lines than this under suspicion, one small change is both harder to find and less likely to be enough. */

@@ -3,7 +3,10 @@ import { gemini } from "./gemini.js";
 import { messages } from "./messages.js";
 import { responses } from "./responses.js";
 
-/** Every protocol, by the name that a profile's `protocol` gives it. */
+/**
+ * Every protocol, by the name that a profile's `protocol` gives it. To add one, write a `Protocol` object in a file
+ * beside the others and list it here. The profile key, the probe and the gateway's routes follow from that.
+ */
 export const PROTOCOLS = { chat, responses, messages, gemini };
 
 export type ProtocolName = keyof typeof PROTOCOLS;

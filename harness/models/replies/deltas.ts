@@ -1,5 +1,6 @@
 import type { Delta } from "../model.js";
 
+// If the chat template opened the tag itself, the stream has no opening tag, and its thinking shows as text.
 const OPEN = "<think>";
 const CLOSE = "</think>";
 

@@ -14,9 +14,12 @@ export interface Server {
 
 export const CONTEXT_WINDOW = 2048;
 
+const USAGE =
+  "LLAMA_SERVER=/path/to/llama-server LLAMA_MODEL=/path/to/model.gguf LITELLM=/path/to/litellm npm run test:servers";
+
 function required(variable: string): string {
   const value = process.env[variable];
-  if (!value) throw new Error(`Set ${variable}. docs/protocols.md says what this suite needs.`);
+  if (!value) throw new Error(`Set ${variable}. Run this suite as: ${USAGE}`);
   return value;
 }
 
