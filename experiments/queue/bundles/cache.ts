@@ -1,11 +1,13 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { SkippedTask, Task } from "../../../benchmark/task.js";
 import type { Harness } from "../../../harness/config/harness.js";
 import { makeScratch, removeScratch, sweepScratch } from "../../../harness/sandboxes/local/scratch.js";
 import { InfrastructureError, InputError, messageOf } from "../../../lib/errors.js";
-import { decodeBundle } from "./format.js";
+import { type Bundle, type DecodedBundle, decodeBundle } from "./format.js";
 import { unpackHarness } from "./harness.js";
 import { unpackTask } from "./task.js";
+import { BundleUnavailable } from "./transfer.js";
 
 export type { Bundle } from "./format.js";
 export { packHarness } from "./harness.js";
@@ -36,14 +38,12 @@ interface CacheEntry<T> {
   users: number;
 }
 
-type DecodedBundle = Awaited<ReturnType<typeof decodeBundle>>;
-
 const MAX_BYTES = 512 * 2 ** 20;
 /** The disk space that even the smallest file takes. */
 const BLOCK_BYTES = 4096;
 
 export async function openBundleCache(
-  fetch: (hash: string) => Promise<Uint8Array>,
+  fetch: (hash: string) => Bundle,
   { allowEnv, maxBytes = MAX_BYTES }: BundleCacheOptions,
 ): Promise<BundleCache> {
   await sweepScratch();
@@ -78,22 +78,26 @@ export async function openBundleCache(
     hash: string,
     unpack: (decoded: DecodedBundle, directory: string) => T | Promise<T>,
   ): Promise<T> {
-    const open = async (bytes: Uint8Array): Promise<T> => {
+    const open = async (directory: string): Promise<T> => {
+      const download = `${directory}.bundle`;
       try {
-        const decoded = await decodeBundle({ hash, bytes });
+        const decoded = await decodeBundle(fetch(hash), hash, download);
         entry.bytes = decoded.size + BLOCK_BYTES * (decoded.files.length + 1);
         totalBytes += entry.bytes;
         makeRoom();
         await removals;
-        return await unpack(decoded, entry.directory);
+        return await unpack(decoded, directory);
       } catch (error) {
-        if (error instanceof InputError) throw error;
+        if (error instanceof InputError || error instanceof BundleUnavailable) throw error;
         throw new InfrastructureError("harness", `The bundle ${hash} cannot be opened: ${messageOf(error)}.`);
+      } finally {
+        await rm(download, { force: true });
       }
     };
+    const directory = join(folder, String(directoryCount++));
     const entry: CacheEntry<T> = entries.get(hash) ?? {
-      content: fetch(hash).then(open),
-      directory: join(folder, String(directoryCount++)),
+      content: open(directory),
+      directory,
       bytes: 0,
       users: 0,
     };

@@ -54,7 +54,7 @@ function unpackModule(module: UserModule): UserModule {
   return { ...module, path };
 }
 
-export async function packHarness({ name, hash, shipped, content }: Harness): Promise<Bundle> {
+export function packHarness({ name, hash, shipped, content }: Harness): Bundle {
   return encodeBundle(`The harness ${name}`, {
     kind: "harness",
     name,

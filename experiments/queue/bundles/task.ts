@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, isAbsolute, join, posix, relative } from "node:path";
 import { z } from "zod";
@@ -7,7 +7,7 @@ import { LITTER } from "../../../benchmark/load/file-tree.js";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import { type SkippedTask, TASK_FILE, type Task } from "../../../benchmark/task.js";
 import { InputError, messageOf } from "../../../lib/errors.js";
-import type { FileEntry } from "../../../lib/files/tree.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import { writeTree } from "../../../lib/files/tree.js";
 import { type Bundle, encodeBundle, MAX_BUNDLE_BYTES, nameSchema, tooLarge } from "./format.js";
 
@@ -39,7 +39,7 @@ const READ_THROUGH_IN_EXERCISE = [/^\.docs(\/[^/]+\.md)?$/, /^\.meta\/config\.js
 
 const escapesRoot = (path: string): boolean => isAbsolute(path) || path.split("/")[0] === "..";
 
-function filesOf(task: Task): FileEntry[] {
+function filesOf(task: Task): TreeFile[] {
   const root = realpathSync(task.directory);
   const isHarbor = existsSync(join(root, TASK_FILE));
   // A compose file can name any file of its task.
@@ -59,7 +59,7 @@ function filesOf(task: Task): FileEntry[] {
   const readThrough = isHarbor ? READ_THROUGH : READ_THROUGH_IN_EXERCISE;
   let total = 0;
 
-  function* walk(prefix: string): Generator<FileEntry> {
+  function* walk(prefix: string): Generator<TreeFile> {
     for (const name of readdirSync(join(root, prefix)).sort()) {
       if (LITTER.has(name) || (prefix === "" && !isSent(name))) continue;
       const path = prefix + name;
@@ -71,7 +71,7 @@ function filesOf(task: Task): FileEntry[] {
       total += stats.isFile() ? stats.size : 0;
       if (total > MAX_BUNDLE_BYTES) throw tooLarge(task.directory);
       if (stats.isSymbolicLink()) yield { path, kind: "link", bytes: readlinkSync(place, "buffer"), executable };
-      if (stats.isFile()) yield { path, kind: "file", bytes: readFileSync(place), executable };
+      if (stats.isFile()) yield { path, kind: "file", executable, source: place, size: stats.size };
       if (!stats.isDirectory()) continue;
       yield { path, kind: "directory", bytes: new Uint8Array(), executable };
       yield* walk(`${path}/`);
@@ -80,11 +80,11 @@ function filesOf(task: Task): FileEntry[] {
   return [...walk("")];
 }
 
-export async function packTask(task: Task): Promise<Bundle> {
+export function packTask(task: Task): Bundle {
   const { name, hash, directory } = task;
   try {
     const label = { kind: "task", name, hash, ownImage: task.image !== null, folder: basename(directory) };
-    return await encodeBundle(directory, label, filesOf(task));
+    return encodeBundle(directory, label, filesOf(task));
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`Cannot send ${directory} to workers: ${messageOf(error)}`);
@@ -96,7 +96,7 @@ export async function packTask(task: Task): Promise<Bundle> {
  * an environment variable is missing.
  */
 export async function unpackTask(
-  bundle: { label: unknown; files: readonly FileEntry[] },
+  bundle: { label: unknown; files: readonly TreeFile[] },
   home: string,
   allowEnv: readonly string[],
 ): Promise<Task | SkippedTask> {

@@ -1,6 +1,8 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { loadTasks } from "../../../benchmark/load/load-tasks.js";
 import type { Task } from "../../../benchmark/task.js";
@@ -8,19 +10,31 @@ import {
   type Bundle,
   type BundleCacheOptions,
   openBundleCache,
-  packHarness,
-  packTask,
+  packHarness as streamHarness,
+  packTask as streamTask,
 } from "../../../experiments/queue/bundles/cache.js";
-import { encodeBundle } from "../../../experiments/queue/bundles/format.js";
+import { encodeBundle as streamBundle } from "../../../experiments/queue/bundles/format.js";
 import { libraryFolder } from "../../../harness/config/find-harness.js";
-import { makeHarness, mixContent } from "../../../harness/config/harness.js";
+import { type Harness, makeHarness, mixContent } from "../../../harness/config/harness.js";
 import { loadHarness } from "../../../harness/config/load-harness.js";
 import { buildAgent } from "../../../harness/loop/build-agent.js";
 import type { FileEntry } from "../../../lib/files/tree.js";
+import { hashBytes } from "../../../lib/hash.js";
 import { type Files, tempFolder, writeFiles, writeTask } from "../../support/files.js";
 
-async function shelfOf(bundles: readonly Bundle[], options: Partial<BundleCacheOptions> = {}) {
-  const fetch = vi.fn(async (hash: string) => bundles.find((one) => one.hash === hash)?.bytes ?? Buffer.from("lost"));
+async function whole(bundle: Bundle) {
+  const bytes = await buffer(bundle);
+  return { hash: hashBytes(bytes), bytes };
+}
+
+const packTask = async (task: Task) => whole(streamTask(task));
+const packHarness = async (harness: Harness) => whole(streamHarness(harness));
+const encodeBundle = (...given: Parameters<typeof streamBundle>) => whole(streamBundle(...given));
+
+async function shelfOf(bundles: readonly { hash: string; bytes: Buffer }[], options: Partial<BundleCacheOptions> = {}) {
+  const fetch = vi.fn((hash: string) =>
+    Readable.from(bundles.find((one) => one.hash === hash)?.bytes ?? gzipSync("lost")),
+  );
   const bundleCache = await openBundleCache(fetch, { allowEnv: [], ...options });
   onTestFinished(() => bundleCache.close());
   return { ...bundleCache, fetch };

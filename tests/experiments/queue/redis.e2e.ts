@@ -1,11 +1,15 @@
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { openBundleCache } from "../../../experiments/queue/bundles/cache.js";
+import { openBundleCache, packTask } from "../../../experiments/queue/bundles/cache.js";
+import { BundleUnavailable, bundleUploader, fetchBundle } from "../../../experiments/queue/bundles/transfer.js";
+import { KEYS } from "../../../experiments/queue/protocol.js";
 import { redisRateLimiter } from "../../../experiments/queue/redis-rate-limiter.js";
+import { taskWith } from "../../benchmark/trials.js";
 import { served, user } from "../../harness/models/served.js";
 import { startEndpoint } from "../../support/endpoint.js";
 import { tempFolder } from "../../support/files.js";
@@ -21,7 +25,7 @@ import { resolveModel } from "./harness/models/resolve.ts";
 const [baseUrl, url] = process.argv.slice(1);
 const profiles = { own: { baseUrl, requestsPerMinute: 600 } };
 const model = resolveModel("own/m", { retries: 0, profiles, rateLimiter: redisRateLimiter(new Redis(url)) }).open(0);
-process.send((await openBundleCache(async () => new Uint8Array(), { allowEnv: [] })).folder);
+process.send((await openBundleCache(async function* () {}, { allowEnv: [] })).folder);
 await once(process, "message");
 const request = { messages: [${JSON.stringify(user("hi"))}], tools: [] };
 await Promise.all(Array.from({ length: 10 }, () => model.complete(request, new AbortController().signal)));
@@ -35,6 +39,31 @@ function clientOf(port: number, password?: string): Redis {
 
 describe("with Redis", () => {
   needs("redis");
+
+  async function sendLargeTask(settings: string[]) {
+    const server = await startRedis({ persist: false, settings });
+    onTestFinished(() => server.close());
+    const redis = clientOf(Number(new URL(server.url).port), server.password);
+    const task = taskWith({ "environment/data": randomBytes(5e6) });
+    return { redis, task, sent: bundleUploader(redis)("the task big", () => packTask(task)) };
+  }
+
+  it("a large task travels in pieces, and one that Redis has lost is asked for again", async () => {
+    const { redis, task, sent } = await sendLargeTask([]);
+    const hash = await sent;
+    expect(await redis.keys("*")).toEqual([KEYS.bundle(hash)]);
+    expect(await redis.llen(KEYS.bundle(hash))).toBeGreaterThan(3);
+    const cache = await openBundleCache((wanted) => fetchBundle(redis, wanted), { allowEnv: [] });
+    onTestFinished(() => cache.close());
+    expect(await cache.task(hash)).toMatchObject({ hash: task.hash });
+    await expect(cache.task("lost")).rejects.toBeInstanceOf(BundleUnavailable);
+  });
+
+  it("a task that does not fit in Redis is named, and leaves nothing there", async () => {
+    const { redis, sent } = await sendLargeTask(["maxmemory 4mb"]);
+    await expect(sent).rejects.toThrow("Redis has no room for the task big");
+    expect(await redis.keys("*")).toEqual([]);
+  });
 
   it("two processes share one limit, and the bundle caches of killed ones are swept", async () => {
     const redis = await startRedis();
@@ -62,7 +91,7 @@ describe("with Redis", () => {
     expect(caches.map(existsSync)).toEqual([true, true]);
     for (const child of children) child.kill("SIGKILL");
     await next("exit");
-    await (await openBundleCache(async () => new Uint8Array(), { allowEnv: [] })).close();
+    await (await openBundleCache(async function* () {}, { allowEnv: [] })).close();
     await expect.poll(() => caches.map(existsSync)).toEqual([false, false]);
   });
 
