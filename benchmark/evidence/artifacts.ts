@@ -1,21 +1,33 @@
 import { posix } from "node:path";
 import { MAIN } from "../../harness/sandboxes/docker/docker.js";
+import { withSpool } from "../../harness/sandboxes/docker/spool.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { byName } from "../../lib/collections.js";
+import { bytesOf, sizeOf } from "../../lib/files/content.js";
+import { modeOf } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { type CollectedArtifact, downloadArtifact, exclusionOf, withDefaultArtifact } from "../grading/artifacts.js";
+import type { Artifact } from "../load/task-file.js";
 import type { Task } from "../task.js";
 import { rootOf } from "../trial/setup-workspace.js";
 import { namesOf } from "./change.js";
-import { type ListedFile, listTree, readFiles, thoseThatFit } from "./listing.js";
-import { type Cut, type Keep, type LoadedFile, loadedFile, type StoredFile, storedFile } from "./manifest.js";
+import { type ListedFile, listTree } from "./listing.js";
+import { type Cut, type Keep, type LoadedFile, type StoredFile, storedFile } from "./manifest.js";
+import { readFiles, thoseThatFit } from "./read-files.js";
 
-/** The files of artifacts that a separate verifier was given, by their absolute paths. */
+/** The files of collected artifacts, by their absolute paths. Only as much as can be stored is read. */
 export function artifactFiles(collected: readonly CollectedArtifact[]): LoadedFile[] {
+  let room: number = LIMITS.changeBytes;
+  let count = 0;
   return collected.flatMap(({ source, files }) =>
-    files.map((file) => loadedFile({ ...file, path: posix.join(posix.dirname(source), file.path) })),
+    files.map((file) => {
+      const fits = count++ < LIMITS.changedFiles && sizeOf(file) <= room;
+      if (fits) room -= sizeOf(file);
+      const path = posix.join(posix.dirname(source), file.path);
+      return { path, kind: file.kind, mode: modeOf(file), size: sizeOf(file), bytes: fits ? bytesOf(file) : undefined };
+    }),
   );
 }
 
@@ -28,10 +40,10 @@ export function handoverHash({ instruction, environmentHash, protectedGlobs, ver
 export async function readArtifacts(task: Task, sandbox: Sandbox, signal: AbortSignal): Promise<LoadedFile[]> {
   const root = rootOf(task, sandbox);
   const found = new Map<string, ListedFile>();
-  const ofServices: CollectedArtifact[] = [];
+  const ofServices: Artifact[] = [];
   for (const artifact of withDefaultArtifact(task.verifier.artifacts ?? [])) {
     if (artifact.service !== MAIN) {
-      ofServices.push(await downloadArtifact(sandbox, artifact));
+      ofServices.push(artifact);
       continue;
     }
     const source = posix.resolve("/", artifact.source);
@@ -44,7 +56,12 @@ export async function readArtifacts(task: Task, sandbox: Sandbox, signal: AbortS
   }
   const files = [...found.values()].sort((a, b) => byName(a.path, b.path));
   const contents = await readFiles(root, thoseThatFit(files, LIMITS.changeBytes).slice(0, LIMITS.changedFiles), signal);
-  return [...files.map((file) => ({ ...file, bytes: contents.get(file.path) })), ...artifactFiles(ofServices)];
+  const downloaded = await withSpool(async (spool) => {
+    const collected: CollectedArtifact[] = [];
+    for (const artifact of ofServices) collected.push(await downloadArtifact(sandbox, artifact, spool));
+    return artifactFiles(collected);
+  });
+  return [...files.map((file) => ({ ...file, bytes: contents.get(file.path) })), ...downloaded];
 }
 
 export function packArtifacts(files: readonly LoadedFile[], keep: Keep, cuts: Cut[]): StoredFile[] {

@@ -2,13 +2,14 @@ import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import { byName } from "../../lib/collections.js";
 import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 import { listed, plural } from "../../lib/text/wording.js";
-import { type ListedFile, type Listing, listWorkspace, readFiles, thoseThatFit } from "./listing.js";
+import { type ListedFile, type Listing, listWorkspaceRaw, type RawListing, withoutCommonEntries } from "./listing.js";
 import { isInGitFolder } from "./manifest.js";
 import { changedOutside, listOutside } from "./outside.js";
+import { readFiles, thoseThatFit } from "./read-files.js";
 
 /** A sandbox's files at one moment, without their content. */
 export interface Snapshot {
-  workspace: Listing;
+  workspace: RawListing;
   outside: Listing;
   /** The paths that it names were looked at too. */
   instruction: string;
@@ -32,7 +33,7 @@ export interface CapturedChange {
 const GENERATED = /(^|\/)(\.git|node_modules|__pycache__|\.\w+_cache|\.?venv|target|build|dist)\//;
 
 export async function takeSnapshot(sandbox: Sandbox, instruction: string, signal: AbortSignal): Promise<Snapshot> {
-  const workspace = await listWorkspace(sandbox, sandbox.workdir, signal);
+  const workspace = await listWorkspaceRaw(sandbox, sandbox.workdir, signal);
   return { workspace, outside: await listOutside(sandbox, instruction, signal), instruction };
 }
 
@@ -75,7 +76,7 @@ export const isShown = ({ path, before, after }: Difference): boolean =>
 export async function captureChange(sandbox: Sandbox, start: Snapshot, signal: AbortSignal): Promise<CapturedChange> {
   const leftProcess = await sandbox.hasBackground();
   const end = await takeSnapshot(sandbox, start.instruction, signal);
-  const all = differencesOf(start.workspace, end.workspace);
+  const all = differencesOf(...withoutCommonEntries(start.workspace, end.workspace));
   const differences = all.slice(0, LIMITS.changedFiles);
   const written = differences.map(({ after }) => after).filter((file) => file !== null);
   const fitting = new Set(thoseThatFit(written, LIMITS.changeBytes));

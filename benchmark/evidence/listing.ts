@@ -1,6 +1,6 @@
-// Lists and reads a sandbox's files with its own find, stat and cat. No git is involved, and nothing runs on the host.
-import { asArgument, LISTING_BYTES } from "../../harness/sandboxes/digests.js";
-import { FileError, type Terminal } from "../../harness/sandboxes/sandbox.js";
+// Lists a sandbox's files with its own find and stat. No git is involved, and nothing runs on the host.
+import { LISTING_BYTES } from "../../harness/sandboxes/digests.js";
+import { type ExecOptions, type ExecResult, FileError, type Terminal } from "../../harness/sandboxes/sandbox.js";
 import type { FileEntry } from "../../lib/files/tree.js";
 import { quote } from "../../lib/text/shell-quote.js";
 
@@ -21,38 +21,97 @@ export interface Listing {
   errors: string;
 }
 
+/** A listing as the sandbox printed it. A trial keeps this form, which takes far less memory than the parsed one. */
+export interface RawListing {
+  output: Buffer;
+  errors: string;
+}
+
 const TIMEOUT_MS = 120_000;
-/** A command is one argument of bash's, which Linux limits to 128 KiB. */
-const BATCH_BYTES = 64_000;
+const TOO_MANY = "there are too many files to list";
 const KINDS: Record<number, FileEntry["kind"]> = { 4: "directory", 8: "file", 10: "link" };
 
 /** A path cannot end in two slashes, so they end an entry whatever its name holds. */
 const DEFINE_STAT = `stat=(stat -c '%f|%s|%Y|%z|%n//')
 [[ $OSTYPE != darwin* ]] || stat=(/usr/bin/stat -f '%Xp|%z|%m|%Fc|%N//')`;
+const ENTRY_END = "//\n";
 const ENTRY = /^([\da-f]+)\|(\d+)\|(-?\d+)\|([^|]+)\|(?:\.\/)?(.+)$/is;
 
-async function list(terminal: Terminal, command: string, signal: AbortSignal): Promise<Listing> {
-  const options = { inline: true, maxBytes: LISTING_BYTES, timeoutMs: TIMEOUT_MS, signal };
-  const { stdout, stderr, exitCode } = await terminal.exec(`(export TZ=UTC0; ${DEFINE_STAT}\n${command})`, options);
-  if (exitCode === null) throw new FileError("listing the files did not finish");
-  if (Buffer.byteLength(stdout) > LISTING_BYTES) throw new FileError("there are too many files to list");
-  const files = new Map<string, ListedFile>();
-  for (const entry of stdout.split("//\n")) {
-    const [, hex = "", size, modified, changed = "", path] = ENTRY.exec(entry) ?? [];
-    const bits = Number.parseInt(hex, 16);
-    const kind = KINDS[bits >> 12];
-    if (!path || !kind) continue;
-    files.set(path, { path, kind, mode: bits & 0o7777, size: Number(size), modified: Number(modified), changed });
-  }
-  return { files, errors: stderr };
+async function runListing(terminal: Terminal, command: string, options: ExecOptions): Promise<ExecResult> {
+  const script = `(export TZ=UTC0; ${DEFINE_STAT}\n${command})`;
+  const result = await terminal.exec(script, { ...options, inline: true, timeoutMs: TIMEOUT_MS });
+  if (result.exitCode === null) throw new FileError("listing the files did not finish");
+  return result;
 }
 
-/** All that is in the work directory, without pipes, sockets and devices. */
-export async function listWorkspace(terminal: Terminal, workdir: string, signal: AbortSignal): Promise<Listing> {
+/** Only for relative paths, since a sandbox's path mapping does not apply to raw output. */
+async function listRaw(terminal: Terminal, command: string, signal: AbortSignal): Promise<RawListing> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  const { stderr } = await runListing(terminal, command, {
+    signal,
+    onOutput(stream, bytes) {
+      if (stream !== "stdout") return;
+      length += bytes.length;
+      if (length <= LISTING_BYTES) chunks.push(bytes);
+    },
+  });
+  if (length > LISTING_BYTES) throw new FileError(TOO_MANY);
+  return { output: Buffer.concat(chunks), errors: stderr };
+}
+
+function* linesOf({ output }: RawListing): Generator<string> {
+  let start = 0;
+  for (let end = output.indexOf(ENTRY_END); end >= 0; end = output.indexOf(ENTRY_END, start)) {
+    yield output.toString("utf8", start, end);
+    start = end + ENTRY_END.length;
+  }
+}
+
+function* parseLines(lines: Iterable<string>): Generator<ListedFile> {
+  for (const line of lines) {
+    const [, hex = "", size, modified, changed = "", path] = ENTRY.exec(line) ?? [];
+    const bits = Number.parseInt(hex, 16);
+    const kind = KINDS[bits >> 12];
+    if (!path || !kind || path === ".") continue;
+    yield { path, kind, mode: bits & 0o7777, size: Number(size), modified: Number(modified), changed };
+  }
+}
+
+function listingOf(lines: Iterable<string>, errors: string): Listing {
+  const files = new Map<string, ListedFile>();
+  for (const file of parseLines(lines)) files.set(file.path, file);
+  return { files, errors };
+}
+
+export const filesIn = (listing: RawListing): Iterable<ListedFile> => parseLines(linesOf(listing));
+
+/** Two listings of one folder, without the entries that are the same in both. */
+export function withoutCommonEntries(start: RawListing, end: RawListing): [start: Listing, end: Listing] {
+  const onlyAtStart = new Set(linesOf(start));
+  const onlyAtEnd: string[] = [];
+  for (const line of linesOf(end)) if (!onlyAtStart.delete(line)) onlyAtEnd.push(line);
+  return [listingOf(onlyAtStart, start.errors), listingOf(onlyAtEnd, end.errors)];
+}
+
+async function list(terminal: Terminal, command: string, signal: AbortSignal): Promise<Listing> {
+  const { stdout, stderr } = await runListing(terminal, command, { maxBytes: LISTING_BYTES, signal });
+  if (Buffer.byteLength(stdout) > LISTING_BYTES) throw new FileError(TOO_MANY);
+  return listingOf(stdout.split(ENTRY_END), stderr);
+}
+
+/** All that is in the work directory. Pipes, sockets and devices are passed over when it is parsed. */
+export async function listWorkspaceRaw(terminal: Terminal, workdir: string, signal: AbortSignal): Promise<RawListing> {
   const system = workdir === "/" ? ["proc", "sys", "dev"].map((name) => `-path ./${name} -prune -o`).join(" ") : "";
-  const listing = await list(terminal, `find . ${system} -exec "\${stat[@]}" {} +`, signal);
-  if (!listing.files.delete(".")) throw new FileError(listing.errors.trim().slice(0, 200) || "nothing was listed");
-  return listing;
+  const raw = await listRaw(terminal, `find . ${system} -exec "\${stat[@]}" {} +`, signal);
+  if (!raw.output.includes(`|.${ENTRY_END}`))
+    throw new FileError(raw.errors.trim().slice(0, 200) || "nothing was listed");
+  return raw;
+}
+
+export async function listWorkspace(terminal: Terminal, workdir: string, signal: AbortSignal): Promise<Listing> {
+  const raw = await listWorkspaceRaw(terminal, workdir, signal);
+  return listingOf(linesOf(raw), raw.errors);
 }
 
 /** A file, or a folder with all that is in it. It is empty if there is none. */
@@ -63,84 +122,4 @@ export function listTree(terminal: Terminal, path: string, signal: AbortSignal):
 /** The entries that bash's `globs` match, without what is in them. */
 export function listMatches(terminal: Terminal, globs: string, signal: AbortSignal): Promise<Listing> {
   return list(terminal, `shopt -s nullglob dotglob; "\${stat[@]}" ${globs}`, signal);
-}
-
-/** Splits paths into groups that each fit one command. */
-export function inBatches<Item extends { path: string }>(items: readonly Item[]): Item[][] {
-  const batches: Item[][] = [];
-  let room = 0;
-  for (const item of items) {
-    const bytes = Buffer.byteLength(quote(item.path)) + 5;
-    if (bytes > room) {
-      batches.push([]);
-      room = BATCH_BYTES;
-    }
-    batches.at(-1)?.push(item);
-    room -= bytes;
-  }
-  return batches;
-}
-
-export const asArguments = (items: readonly { path: string }[]): string =>
-  items.map(({ path }) => quote(asArgument(path))).join(" ");
-
-/** Reads files, or links, in one stream that their known sizes divide. */
-async function readBatch(terminal: Terminal, files: ListedFile[], signal: AbortSignal): Promise<[string, Buffer][]> {
-  const areLinks = files[0]?.kind === "link";
-  // readlink ends each target with a newline.
-  const gap = areLinks ? 1 : 0;
-  const total = files.reduce((sum, { size }) => sum + size + gap, 0);
-  const print = areLinks
-    ? `(for link in ${asArguments(files)}; do readlink "$link"; done)`
-    : `cat ${asArguments(files)}`;
-  const chunks: Uint8Array[] = [];
-  const { exitCode } = await terminal.exec(`${print} | head -c ${total + 1}`, {
-    inline: true,
-    timeoutMs: TIMEOUT_MS,
-    signal,
-    onOutput: (stream, bytes) => stream === "stdout" && chunks.push(bytes),
-  });
-  if (exitCode === null) throw new FileError("reading the files did not finish");
-  const bytes = Buffer.concat(chunks);
-  if (bytes.length === total) {
-    let end = 0;
-    return files.map(({ path, size }) => {
-      const start = end;
-      end += size + gap;
-      return [path, bytes.subarray(start, start + size)];
-    });
-  }
-  if (files.length === 1) return [];
-  // One of them is unreadable, or has changed since it was listed. Bisect to find it.
-  const half = files.length >> 1;
-  const first = await readBatch(terminal, files.slice(0, half), signal);
-  return [...first, ...(await readBatch(terminal, files.slice(half), signal))];
-}
-
-/** Each file's bytes and each link's target, by path. One that cannot be read is left out. */
-export async function readFiles(
-  terminal: Terminal,
-  files: readonly ListedFile[],
-  signal: AbortSignal,
-): Promise<Map<string, Buffer>> {
-  const contents = new Map<string, Buffer>();
-  for (const kind of ["file", "link"]) {
-    for (const batch of inBatches(files.filter((file) => file.kind === kind))) {
-      for (const [path, bytes] of await readBatch(terminal, batch, signal)) contents.set(path, bytes);
-    }
-  }
-  return contents;
-}
-
-/** Those that fit in `bytes` together, taken in order. One that does not fit leaves its room to the next. */
-export function thoseThatFit<File extends { kind: string; size: number }>(
-  files: readonly File[],
-  bytes: number,
-): File[] {
-  let room = bytes;
-  return files.filter(({ kind, size }) => {
-    if (kind === "directory" || size > room) return false;
-    room -= size;
-    return true;
-  });
 }

@@ -1,5 +1,5 @@
 import { sha256 } from "../../harness/sandboxes/digests.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { type FileEntry, modeOf } from "../../lib/files/tree.js";
 
 /** The SHA-256 of some bytes, under which a run stores them once. */
 export type ContentId = string;
@@ -91,7 +91,9 @@ export function startPacking(): { keep: Keep; packed(manifest: EvidenceManifest)
     },
     packed: (manifest) => ({
       manifest,
-      contents: [...contents.values()].map((bytes) => Buffer.from(bytes).toString("base64")),
+      contents: [...contents.values()].map((bytes) =>
+        Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64"),
+      ),
     }),
   };
 }
@@ -105,7 +107,7 @@ export function contentIdsOf({ change, artifacts, grader, graderOutput, ctrf }: 
 }
 
 export function loadedFile({ path, kind, bytes, executable }: FileEntry): LoadedFile {
-  return { path, kind, bytes, mode: executable ? 0o755 : 0o644, size: bytes.length };
+  return { path, kind, bytes, mode: modeOf({ executable }), size: bytes.length };
 }
 
 export function storedFile({ path, kind, mode, size, bytes }: LoadedFile, keep: Keep): StoredFile {

@@ -15,7 +15,7 @@ import {
   takeSnapshot,
 } from "./change.js";
 import { recordGrading } from "./grading.js";
-import { thoseThatFit } from "./listing.js";
+import { filesIn } from "./listing.js";
 import {
   type ChangedFile,
   type Cut,
@@ -26,6 +26,7 @@ import {
   startPacking,
   storedFile,
 } from "./manifest.js";
+import { thoseThatFit } from "./read-files.js";
 import { startHash, startingContents } from "./starting-files.js";
 import { unifiedDiff } from "./unified-diff.js";
 
@@ -87,7 +88,7 @@ export function recordEvidence(task: Task, sandboxProvider: SandboxProvider, sig
     // The diff also travels alone, in SQL and in exports, so it says itself that it is not whole.
     const diff = keep(Buffer.from(text + notes.map(({ reason }) => `[... ${reason} ...]\n`).join("")));
     const files = differences.map((difference) => changedFile(difference, captured, keep));
-    return { files, diff, start: startHash(task, workspace), outside, leftProcess };
+    return { files, diff, start: startHash(task, filesIn(workspace)), outside, leftProcess };
   }
 
   return {

@@ -7,9 +7,10 @@ import type { FileEntry } from "../../lib/files/tree.js";
 import { type CollectedArtifact, withDefaultArtifact } from "../grading/artifacts.js";
 import type { Task } from "../task.js";
 import { handoverHash } from "./artifacts.js";
-import { asArguments, inBatches, type Listing } from "./listing.js";
+import type { Listing } from "./listing.js";
 import type { ChangedFile, EvidenceManifest, ReadContent, StoredFile } from "./manifest.js";
 import { isWithin } from "./outside.js";
+import { asArguments, inBatches } from "./read-files.js";
 
 /** What a trial left behind, and where its bytes are. */
 export interface StoredWork {

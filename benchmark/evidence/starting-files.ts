@@ -3,7 +3,8 @@ import { hashJson } from "../../lib/hash.js";
 import { LIMITS } from "../../lib/input/limits.js";
 import type { Task } from "../task.js";
 import type { SandboxProvider } from "../trial/sandbox-provider.js";
-import { type ListedFile, type Listing, readFiles } from "./listing.js";
+import type { ListedFile } from "./listing.js";
+import { readFiles } from "./read-files.js";
 
 /** Trials of one task mostly edit the same few files. */
 const fromImages = new LRUCache<string, Buffer>({
@@ -12,10 +13,8 @@ const fromImages = new LRUCache<string, Buffer>({
 });
 
 /** Equal for two sandboxes in which an agent is asked the same and finds the same files. */
-export function startHash(task: Task, { files }: Listing): string {
-  const listed = [...files.values()].map(
-    ({ path, kind, size }) => `${kind} ${kind === "directory" ? 0 : size} ${path}`,
-  );
+export function startHash(task: Task, files: Iterable<ListedFile>): string {
+  const listed = Array.from(files, ({ path, kind, size }) => `${kind} ${kind === "directory" ? 0 : size} ${path}`);
   return hashJson([task.instruction, task.environmentHash, listed.sort()]);
 }
 

@@ -1,10 +1,12 @@
 import { posix } from "node:path";
 import type Docker from "dockerode";
 import { type DockerSandbox, MAIN } from "../../harness/sandboxes/docker/docker.js";
+import type { Spool } from "../../harness/sandboxes/docker/spool.js";
 import { download, runIn } from "../../harness/sandboxes/docker/transfer.js";
 import type { Sandbox, Terminal } from "../../harness/sandboxes/sandbox.js";
 import { InfrastructureError, messageOf } from "../../lib/errors.js";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { bytesOf } from "../../lib/files/content.js";
+import type { TreeFile } from "../../lib/files/tree.js";
 import { globMatcher } from "../../lib/glob.js";
 import type { Verifier } from "../load/load-verifier.js";
 import type { Artifact } from "../load/task-file.js";
@@ -12,7 +14,7 @@ import type { Artifact } from "../load/task-file.js";
 /** An artifact's files, by their paths from the folder that holds it. */
 export interface CollectedArtifact {
   source: string;
-  files: FileEntry[];
+  files: TreeFile[];
 }
 
 /** Harbor copies this folder to the verifier even if the task does not list it. */
@@ -24,9 +26,9 @@ const containerOf = (sandbox: Sandbox, service: string): Docker.Container | unde
   (sandbox as Partial<DockerSandbox>).containers?.get(service);
 
 /** Whether a link stays inside its artifact. One that leads out could point the grader at its own expected answer. */
-function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): boolean {
+function staysInside(link: TreeFile, links: ReadonlyMap<string, TreeFile>): boolean {
   const resolved = link.path.split("/").slice(0, -1);
-  const remaining = Buffer.from(link.bytes).toString().split("/");
+  const remaining = Buffer.from(bytesOf(link)).toString().split("/");
   if (resolved.length === 0 || remaining[0] === "") return false;
   for (let hops = 0; remaining.length > 0; ) {
     const part = remaining.shift() ?? "";
@@ -35,7 +37,7 @@ function staysInside(link: FileEntry, links: ReadonlyMap<string, FileEntry>): bo
     if (resolved.length === 0) return false;
     const next = links.get(resolved.join("/"));
     if (!next) continue;
-    const target = Buffer.from(next.bytes).toString();
+    const target = Buffer.from(bytesOf(next)).toString();
     if (target.startsWith("/") || ++hops > 40) return false;
     resolved.pop();
     remaining.unshift(...target.split("/"));
@@ -59,12 +61,12 @@ export function exclusionOf({ exclude }: Artifact): (path: string) => boolean {
   );
 }
 
-export async function downloadArtifact(sandbox: Sandbox, artifact: Artifact): Promise<CollectedArtifact> {
+export async function downloadArtifact(sandbox: Sandbox, artifact: Artifact, spool: Spool): Promise<CollectedArtifact> {
   const { service } = artifact;
   const source = posix.resolve("/", artifact.source);
   const isExcluded = exclusionOf(artifact);
   const wanted = (path: string): boolean => !path.includes("/") || !isExcluded(path.slice(path.indexOf("/") + 1));
-  const files = await download(containerOf(sandbox, service) as Docker.Container, source, wanted).catch(
+  const files = await download(containerOf(sandbox, service) as Docker.Container, source, wanted, spool).catch(
     (error: unknown) => {
       throw new InfrastructureError("sandbox", `The artifact ${source} could not be read: ${messageOf(error)}`);
     },
@@ -81,6 +83,7 @@ export async function collect(
   verifier: Verifier,
   sandbox: Sandbox,
   isLast: boolean,
+  spool: Spool,
   signal: AbortSignal,
 ): Promise<CollectedArtifact[]> {
   const { collect: hooks = [], separate } = verifier;
@@ -90,7 +93,7 @@ export async function collect(
   for (const { command, user, timeout_sec } of hooks.filter(inMain)) {
     await sandbox.freshTerminal(user).exec(command, { timeoutMs: timeout_sec * 1000, signal });
   }
-  for (const artifact of artifacts.filter(inMain)) collected.push(await downloadArtifact(sandbox, artifact));
+  for (const artifact of artifacts.filter(inMain)) collected.push(await downloadArtifact(sandbox, artifact, spool));
   if ([...hooks, ...artifacts].every(inMain)) return collected;
 
   const frozen = separate && isLast ? containerOf(sandbox, MAIN) : undefined;
@@ -104,7 +107,7 @@ export async function collect(
       );
     }
     for (const artifact of artifacts.filter((one) => !inMain(one)))
-      collected.push(await downloadArtifact(sandbox, artifact));
+      collected.push(await downloadArtifact(sandbox, artifact, spool));
   } finally {
     await frozen?.unpause().catch(() => {});
   }

@@ -77,9 +77,11 @@ export async function protectedDigests(
   if (bases.size === 0) return new Map();
   const isProtected = protectedMatcher(globs, workdir);
   const { stdout } = await terminal.exec(listing([...bases]), { maxBytes: LISTING_BYTES });
-  const found = new Map(stdout.split("\0").map((entry) => [entry.slice(1).replace(/^\.\/+/, ""), entry[0]]));
-  const paths = [...found.keys()].filter((path) => isProtected(path) && !CACHES.test(path));
-  const ofKind = (kind: string): string[] => paths.filter((path) => found.get(path) === kind);
+  const found = new Map<string, string>();
+  for (const [, kind = "", path = ""] of stdout.matchAll(/([flx])(?:\.\/+)?([^\0]*)\0/g)) {
+    if (isProtected(path) && !CACHES.test(path)) found.set(path, kind);
+  }
+  const ofKind = (kind: string): string[] => [...found.keys()].filter((path) => found.get(path) === kind);
   return new Map([
     ...ofKind("x").map((path): [string, string] => [path, "not a regular file"]),
     ...(await digestsOf(terminal, FILE_DIGESTS, ofKind("f"))),
@@ -95,9 +97,16 @@ async function textsOf(terminal: Terminal, paths: readonly string[]): Promise<Ma
     stdin: Buffer.from(paths.map((path) => `${asArgument(path)}\0`).join("")),
     onOutput: (stream, bytes) => stream === "stdout" && chunks.push(bytes),
   });
-  const texts = Buffer.concat(chunks).toString("latin1").split("\0");
-  const contents = paths.map((path, index): [string, Buffer] => [path, Buffer.from(texts[index] ?? "", "latin1")]);
-  return new Map(contents);
+  const output = Buffer.concat(chunks);
+  const texts = new Map<string, Buffer>();
+  let start = 0;
+  for (const path of paths) {
+    const end = output.indexOf(0, start);
+    if (end < 0) break;
+    texts.set(path, output.subarray(start, end));
+    start = end + 1;
+  }
+  return texts;
 }
 
 /** Reads as root, like the check at the end. Otherwise a file that the agent cannot read would seem to have changed. */

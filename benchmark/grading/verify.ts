@@ -1,3 +1,4 @@
+import { type Spool, withSpool } from "../../harness/sandboxes/docker/spool.js";
 import type { Sandbox } from "../../harness/sandboxes/sandbox.js";
 import type { Task } from "../task.js";
 import { diagnosing } from "../trial/breakdown.js";
@@ -44,14 +45,13 @@ export function gradeSeparately(
   );
 }
 
-/** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
-export async function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
+async function collectAndGrade(task: Task, sandbox: Sandbox, verification: Verification, spool: Spool): Promise<Grade> {
   const { protectedBefore, isLast, signal, observer } = verification;
   const { separate } = task.verifier;
   const collectArtifacts = async (): Promise<CollectedArtifact[]> => {
     // As in Harbor, collect hooks belong to neither phase.
     if (task.verifier.collect) await usePolicy(sandbox, task.spec.egress);
-    const collected = await collect(task.verifier, sandbox, isLast, signal);
+    const collected = await collect(task.verifier, sandbox, isLast, spool, signal);
     await observer?.onCollected(task, sandbox, collected);
     return collected;
   };
@@ -75,4 +75,9 @@ export async function verify(task: Task, sandbox: Sandbox, verification: Verific
   if (!("collected" in handedOver)) return handedOver;
   const given = await gradeSeparately(task, separate, handedOver.collected, verification);
   return { ...given, restored: handedOver.restored };
+}
+
+/** Grades the agent's work in its own sandbox or, for a separate verifier, its artifacts in a fresh one. */
+export function verify(task: Task, sandbox: Sandbox, verification: Verification): Promise<Grade> {
+  return withSpool((spool) => collectAndGrade(task, sandbox, verification, spool));
 }

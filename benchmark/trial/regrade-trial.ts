@@ -51,7 +51,7 @@ export function noGrade(fault: Grading["fault"], error: string): Grading {
 function restoring({ work, signal }: RegradeSetup): Act {
   return async (task, sandbox) => {
     const start = await listWorkspace(sandbox, sandbox.workdir, signal);
-    if (startHash(task, start) !== work.manifest.change?.start) throw new NotRestored(OTHER_START);
+    if (startHash(task, start.files.values()) !== work.manifest.change?.start) throw new NotRestored(OTHER_START);
     await restoreArtifacts(sandbox, work).catch(asNotRestored);
     await restoreChange(sandbox, start, work, signal).catch(asNotRestored);
   };

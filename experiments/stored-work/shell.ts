@@ -71,7 +71,7 @@ async function restore(task: Task, sandbox: Sandbox, work: StoredWork, signal: A
     throw error instanceof FileError ? new InputError(`The trial cannot be restored. ${error.message}`) : error;
   }
   const missing = [
-    ...(startHash(task, start) === work.manifest.change?.start ? [] : [OTHER_START]),
+    ...(startHash(task, start.files.values()) === work.manifest.change?.start ? [] : [OTHER_START]),
     ...missingState(task, work),
   ];
   return missing.map((reason) => `This is not all as the trial left it. ${reason}`);

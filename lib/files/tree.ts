@@ -38,6 +38,8 @@ export interface ListedEntry extends Omit<FileEntry, "bytes"> {
 /** Decides by an entry's relative path. A folder that is not wanted is not entered. */
 type PathFilter = (path: string) => boolean;
 
+export const modeOf = ({ executable }: Pick<FileEntry, "executable">): number => (executable ? 0o755 : 0o644);
+
 function kindOf(stats: Stats): FileEntry["kind"] | null {
   if (stats.isFile()) return "file";
   if (stats.isDirectory()) return "directory";
@@ -71,9 +73,8 @@ export async function writeTree(root: string, files: readonly TreeFile[]): Promi
   for (const folder of new Set([".", ...folders])) await mkdir(join(root, folder), { recursive: true });
   for (const file of files) {
     const place = join(root, file.path);
-    const mode = file.executable ? 0o755 : 0o644;
     if (file.kind === "link") await symlink(Buffer.from(file.bytes), place);
-    if (file.kind === "file") await writeFile(place, chunksOf(file), { flag: "wx", mode });
+    if (file.kind === "file") await writeFile(place, chunksOf(file), { flag: "wx", mode: modeOf(file) });
   }
 }
 

@@ -31,7 +31,7 @@ export const LIMITS = {
   toolFileBytes: 8 * MIB,
   sandboxFileBytes: 32 * MIB,
   rewardBytes: 16 * MIB,
-  artifactBytes: GIB,
+  artifactBytes: 4 * GIB,
   /** What is stored of one trial's change, and again of its artifacts. */
   changeBytes: 32 * MIB,
   changedFiles: 10_000,

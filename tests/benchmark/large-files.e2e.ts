@@ -1,10 +1,14 @@
 // A folder of over 1 MiB stays on disk, and is streamed to wherever it is needed.
+
 import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { chmodSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import type { StoredFile } from "../../benchmark/evidence/manifest.js";
 import { connectDocker } from "../../harness/sandboxes/docker/engine.js";
 import { ensureImage, findImage } from "../../harness/sandboxes/docker/images.js";
+import { scratchFolders } from "../../harness/sandboxes/local/scratch.js";
+import { ownerTag } from "../../harness/sandboxes/owner.js";
 import { SANDBOX_KINDS } from "../../harness/sandboxes/registry.js";
 import type { ImageRecipe } from "../../harness/sandboxes/sandbox.js";
 import { containsAny, isOnDisk } from "../../lib/files/content.js";
@@ -95,6 +99,24 @@ describe("in Docker", () => {
     expect(await findImage(docker, recipe.name)).toBeNull();
     writeFileSync(join(task.directory, "environment/data"), DATA);
     expect(await ensureImage(docker, recipe, options)).toMatch(/^sha256:/);
+  });
+
+  it("large artifacts reach a separate verifier whole, and leave nothing on this machine", async () => {
+    const copies = ["/out/a", "/out/b", "/out/c", "/out/hard"];
+    const task = taskWith({
+      "task.toml": `artifacts = ["/out"]\n${offline()}[verifier]\nenvironment_mode = "separate"`,
+      "environment/data": DATA,
+      ...graderOf(copies.map(isIntact).join(" && ")),
+    });
+    const ownFolders = async () => (await scratchFolders()).filter(({ folder }) => folder.includes(ownerTag()));
+    const before = await ownFolders();
+    const stored: StoredFile[] = [];
+    const outcome = await trial("docker", task, ["mkdir /out; tee /out/{a,b} < data > /out/c; ln /out/c /out/hard"], {
+      onEvidence: ({ manifest }) => void stored.push(...manifest.artifacts),
+    });
+    expect(outcome).toMatchObject({ reward: 1, error: null });
+    expect(stored.filter(({ content }) => content === SHA256)).toHaveLength(4);
+    expect(await ownFolders()).toEqual(before);
   });
 
   it("a trial whose tests changed after they were hashed is not graded", async () => {

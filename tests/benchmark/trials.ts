@@ -58,7 +58,7 @@ export function scripted(moves: readonly Move[]): Model {
   };
 }
 
-type Extras = Partial<Pick<TrialSetup, "model" | "intercept" | "signal">> & { limits?: Partial<Limits> };
+type Extras = Partial<Pick<TrialSetup, "model" | "intercept" | "signal" | "onEvidence">> & { limits?: Partial<Limits> };
 
 export async function sandboxProviderOf(kind: SandboxKind, task: Task, network = "none") {
   const { signal } = new AbortController();

@@ -1,11 +1,11 @@
 import { pipeline } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
-import type { FileEntry } from "../../../lib/files/tree.js";
+import type { TreeFile } from "../../../lib/files/tree.js";
 import { LIMITS } from "../../../lib/input/limits.js";
 import { FileError } from "../sandbox.js";
 import { statusOf } from "./engine.js";
+import type { Spool } from "./spool.js";
 
 const POLL_MS = 50;
 
@@ -17,7 +17,8 @@ export async function download(
   container: Docker.Container,
   path: string,
   wanted: (path: string) => boolean,
-): Promise<FileEntry[]> {
+  spool: Spool,
+): Promise<TreeFile[]> {
   const archive = await container.getArchive({ path }).catch(async (error: unknown) => {
     // A container that is gone gives a 404 as well, and then this throws.
     await container.inspect();
@@ -27,7 +28,7 @@ export async function download(
   if (!archive) return [];
   const entries = (await import("tar-stream")).extract();
   pipeline(archive, entries, () => {});
-  const files = new Map<string, FileEntry>();
+  const files = new Map<string, TreeFile>();
   let total = 0;
   for await (const entry of entries) {
     const { name, type, linkname, mode = 0, size = 0 } = entry.header;
@@ -38,10 +39,14 @@ export async function download(
     }
     total += size;
     if (total > LIMITS.artifactBytes) throw new FileError(`${path}: larger than ${LIMITS.artifactBytes} bytes`);
-    const bytes = await buffer(entry);
+    if (type === "file") {
+      files.set(common.path, { ...common, kind: type, ...(await spool(entry as AsyncIterable<Buffer>, size)) });
+      continue;
+    }
+    entry.resume();
     const hardLinkTarget = type === "link" && files.get(linkname ?? "");
     if (hardLinkTarget) files.set(common.path, { ...hardLinkTarget, ...common });
-    if (type === "file" || type === "directory") files.set(common.path, { ...common, kind: type, bytes });
+    if (type === "directory") files.set(common.path, { ...common, kind: type, bytes: Buffer.alloc(0) });
     if (type === "symlink") files.set(common.path, { ...common, kind: "link", bytes: Buffer.from(linkname ?? "") });
   }
   return [...files.values()];
