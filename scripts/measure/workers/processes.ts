@@ -33,7 +33,7 @@ process.on("exit", () => console.error("peak-kib", process.resourceUsage().maxRS
 export function watch(words: readonly string[], folder: string): Watched {
   writeFiles(folder, { "probe.cjs": PROBE });
   const { program, args } = installed(words, ["--expose-gc", "--require", join(folder, "probe.cjs")]);
-  const env = { PATH: process.env.PATH, HOME: folder };
+  const env = { PATH: process.env.PATH, HOME: folder, DOCKER_HOST: process.env.DOCKER_HOST };
   const child = spawn(program, args, { cwd: folder, env, stdio: ["ignore", "pipe", "pipe", "ipc"] });
   let stdout = "";
   let stderr = "";
