@@ -85,6 +85,10 @@ export { type Notebook, openNotebook } from "./reports/notebook/notebook.js";
 export type { Report } from "./reports/report.js";
 export { writeReport } from "./reports/write.js";
 
+// Setting a repository up for a first experiment.
+
+export { type Initialised, type InitOptions, init } from "./work/onboarding/init.js";
+
 // A harness at work on a real folder.
 
 export { stopWork, type WorkStatus, workStatus } from "./work/control.js";

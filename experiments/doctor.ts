@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { isBuiltin } from "../harness/models/builtin/variants.js";
-import { shippedProfiles } from "../harness/models/profiles.js";
+import { keyVariables } from "../harness/models/profiles.js";
 import { resolveModel } from "../harness/models/resolve.js";
 import { backendOf } from "../harness/sandboxes/backend.js";
 import { isOnPath } from "../harness/sandboxes/local/on-path.js";
@@ -98,8 +98,7 @@ export async function doctor(options: RunOptions = {}): Promise<Diagnosis[]> {
   const settings = settingsOf(options);
   const signal = options.signal ?? new AbortController().signal;
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  const profiles = [shippedProfiles, settings.profiles ?? {}].flatMap((table) => Object.values(table));
-  const keys = [...new Set(profiles.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []))];
+  const keys = keyVariables(settings.profiles);
   const setKeys = keys.filter((key) => process.env[key]);
   const sandboxes = await Promise.all(ISOLATING_KINDS.map((kind) => checkSandbox(kind, settings)));
   return Promise.all([

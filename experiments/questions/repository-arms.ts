@@ -22,7 +22,8 @@ async function textAt(tree: Tree, path: string): Promise<string> {
   return bytes ? heldText(decodeText(bytes, path)) : "";
 }
 
-async function instructionsIn(
+/** The instruction files that a CLI would read, with their texts. */
+export async function instructionsIn(
   tree: Tree,
   { instructionFile, alsoReads = [], followsImports }: Invocation,
 ): Promise<Record<string, string>> {
@@ -54,9 +55,9 @@ async function below(tree: Tree, folder: string): Promise<string[]> {
   return tree.paths.filter((path) => path.startsWith(`${real}/`)).map((path) => path.slice(real.length + 1));
 }
 
-async function skillsIn(
+export async function skillsIn(
   tree: Tree,
-  { skillsFolders }: Invocation,
+  { skillsFolders }: Pick<Invocation, "skillsFolders">,
 ): Promise<Pick<HarnessContent, "skills" | "skillFiles">> {
   const skills: Record<string, string> = {};
   const skillFiles: Record<string, SkillFiles> = {};

@@ -73,11 +73,15 @@ export async function treeAt(top: string, ref: string): Promise<Tree> {
 
 /** New files count, unless git ignores them. */
 export async function workingTree(top: string): Promise<Tree> {
-  const paths = new Set(fields(await runGit(top, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"])));
+  return folderTree(top, fields(await runGit(top, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"])));
+}
+
+/** These files of a folder, as they are on disk. */
+export function folderTree(top: string, paths: readonly string[]): Tree {
   const statsOf = (path: string) => lstatSync(join(top, path), { throwIfNoEntry: false });
   const isHere = (path: string): boolean => realpathSync(dirname(join(top, path))) === dirname(join(top, path));
   return treeOf(
-    [...paths],
+    [...new Set(paths)],
     async (path) => (statsOf(path)?.isSymbolicLink() ? readlinkSync(join(top, path)) : null),
     async (path) => (statsOf(path)?.isFile() && isHere(path) ? readFileSync(join(top, path)) : null),
   );

@@ -5,3 +5,11 @@ export const MODEL_NAMES = {
   local: "ollama/qwen3-coder",
   image: "openai/gpt-image-2",
 } as const;
+
+/** A low-priced model of each hosted profile, for a first experiment. */
+export const FIRST_MODELS = [
+  MODEL_NAMES.cheap,
+  "anthropic/claude-haiku-5-5",
+  "gemini/gemini-3.8-flash",
+  `openrouter/${MODEL_NAMES.cheap}`,
+];

@@ -94,6 +94,12 @@ export const shippedProfiles: Readonly<Record<string, Profile>> = {
   "llama.cpp": { baseUrl: "http://127.0.0.1:8080/v1" },
 };
 
+/** The variables from which the shipped profiles and the user's own take their keys. */
+export function keyVariables(own: Readonly<Record<string, Profile>>): string[] {
+  const profiles = [...Object.values(shippedProfiles), ...Object.values(own)];
+  return [...new Set(profiles.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []))];
+}
+
 function overlay(base: ModelOptions, over: ModelOptions): ModelOptions {
   return {
     ...base,

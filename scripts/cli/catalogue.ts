@@ -5,6 +5,10 @@ import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
 
 /** Every command, for `--help`. It imports next to nothing, so that help is instant. */
 export const COMMANDS = {
+  init: {
+    job: "Set up your repository: tasks from its history, and a first experiment with its price",
+    examples: ["", './my-repo --test-command "npm test" --setup "npm ci" --yes', "--new-task my-task"],
+  },
   "run-benchmark": {
     job: "Run harnesses over tasks, store the trials and write a report",
     examples: [

@@ -92,6 +92,7 @@ describe("the public surface keeps", () => {
       "runs delete": inStore("runs delete regraded"),
       ...workCommands((await serve(builder)).url),
       "make-tasks": ["make-tasks", ...making],
+      init: ["init", repository, "--tasks", "made", "--sandbox", "host"],
       doctor: ["doctor", "--tasks", "tasks"],
     };
     const surface: Surface = {};
