@@ -10,7 +10,8 @@ const NODE_HOOK = String.raw`// Node loads this before each program of the test 
 const fs = require("fs");
 const path = require("path");
 
-const program = process.argv[1] || "";
+const { argv } = process;
+const program = argv[1] || "";
 const report = path.join(process.env.TEST_REPORTS || ".", process.pid + ".json");
 const RUNNERS = [
   [/\/(jest(\.js)?|react-scripts\/scripts\/test\.js)$/, ["--json", "--outputFile=" + report]],
@@ -33,8 +34,11 @@ function listResults() {
 
 const runner = RUNNERS.find(([name]) => name.test(program));
 if (runner && process.env.TEST_REPORTS) {
-  const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...runner[1]);
+  const end = argv.indexOf("--");
+  const at = end < 0 ? argv.length : end;
+  argv.splice(at, 0, ...runner[1]);
+  // Jest and Mocha read the flags at once, and then run tests in this process. Those tests must not see the flags.
+  if (!/vitest|ava/.test(runner[0].source)) process.nextTick(() => argv.splice(at, runner[1].length));
   // A runner that a test starts is left alone.
   delete process.env.TEST_REPORTS;
   process.on("exit", listResults);

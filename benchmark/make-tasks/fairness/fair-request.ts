@@ -109,7 +109,7 @@ function missingDetails(request: string, needs: Needs): string[] {
 export function fairRequest(request: string, commit: CommitText, needs: Needs): string | Drop {
   const quoted = quotedFix(commit, request);
   if (quoted) return unfair(`The request gives the fix away: ${quoted}`);
-  const details = missingDetails(request, needs).map((detail) => `- ${detail}`);
+  const details = [...new Set(missingDetails(request, needs))].map((detail) => `- ${detail}`);
   return details.length > 0
     ? `${request}\n\nThe hidden tests rely on these details:\n\n${details.join("\n")}`
     : request;

@@ -14,7 +14,7 @@ type Manifest = z.output<typeof manifestSchema>;
 /** Steps of a test script that judge style, types or coverage. A task is graded by its tests alone. */
 const CHECK =
   /^(npx )?(eslint|prettier|xo|standard|biome|oxlint|jshint|tsd|tsc\b.*--noEmit|(nyc|c8) (report|check-coverage))\b/;
-const CHECK_SCRIPT = /lint|format|prettier|typecheck|types$/;
+const CHECK_SCRIPT = /lint|format|prettier|(^|[:-])type/;
 const SCRIPT_CALL = /^(?:npm run|npm|pnpm run|pnpm|yarn run|yarn)(?: -s| --silent)? ([\w:.-]+)$/;
 const NO_TESTS = /no test specified/;
 const MAX_SCRIPT_DEPTH = 5;

@@ -53,6 +53,15 @@ test("runs as " + process.hrtime.bigint(), () => {});\n`;
     expect(namesIn(out, task, "fail-to-pass")).toEqual(["lib.test.js > double > of 3"]);
   });
 
+  it("hides the flags that it gives a runner from tests in the runner's process", async () => {
+    const runner = `const isAsked = process.argv.includes("--reporter=tap");
+setImmediate(() => console.log(isAsked && process.argv.length === 2 && require("./lib.js").double(3) === 6 ? "ok 1 three" : "not ok 1 three"));`;
+    const { commit, make, out } = newRepository({ "lib.js": WRONG, "mocha.js": runner });
+    commit("Make double multiply by two", { "lib.js": RIGHT, "test/lib.js": "" });
+    const [{ task }] = (await make({ testCommand: "node mocha.js" })).tasks;
+    expect(namesIn(out, task, "fail-to-pass")).toEqual(["three"]);
+  });
+
   describe("in the default image", () => {
     needs("docker");
 
