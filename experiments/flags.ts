@@ -62,7 +62,7 @@ const FLAGS = {
   "--encoding": { value: "name", help: "of a table that is not UTF-8, such as windows-1252" },
   "--tasks": {
     value: "path",
-    help: "a task, a folder of them or a git URL[#REF[:FOLDER]]; repeatable (default: the bundled set)",
+    help: "a task, a folder of them, a SWE-bench file or a git URL[#REF[:FOLDER]]; repeatable (default: the bundled set)",
     parse: repeated,
   },
   "--task-name": {

@@ -7,13 +7,14 @@ import { EXIT, main } from "./cli/main.js";
 
 const program = command("export")
   .requiredOption("--from <source>", "a stored run, or a results file", oneSource)
-  .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet"]).makeOptionMandatory())
-  .requiredOption("--out <path>", "a file, or for atif a folder")
+  .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet", "swe-bench"]).makeOptionMandatory())
+  .requiredOption("--out <path>", "a file; for atif a folder; for swe-bench a .jsonl file or a folder")
   .option("--model <name>", "only this model's trials; repeatable", repeated)
   .option("--no-redact", "an exact copy, with likely secrets and local paths left in");
 
 await main<ExportOptions>(tableFlags(program), async ({ lab, options, terminal, show }) => {
   const exported = await lab.exportResults(options);
+  for (const message of exported.warnings) terminal.progress({ kind: "warning", message });
   show.path(`Wrote ${plural(exported.trials, "trial")}`, exported.out);
   const { removed } = exported;
   if (removed) {

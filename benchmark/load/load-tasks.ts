@@ -56,8 +56,9 @@ function foldersAt(given: string): string[] {
 }
 
 /** A task that is found but not yet loaded. One that a filter leaves out then costs no time and raises no error. */
-interface FoundTask {
+export interface FoundTask {
   name: string;
+  /** Where it is, for messages. */
   folder: string;
   category(): string | null;
   load(): Task | SkippedTask;
@@ -74,16 +75,17 @@ function foundAt(folder: string, allowEnv: readonly string[]): FoundTask {
   return { name: exercise.name, folder, category, load: () => loadExercise(exercise) };
 }
 
-/** Loads each path: a task, an Exercism exercise or a folder of them. By default, the bundled set. */
+/** Loads each path: a task, an Exercism exercise or a folder of them. With no paths and no `others`, the bundled set. */
 export function loadTasks(
   paths: readonly string[] = [],
   allowEnv: readonly string[] = [],
   filter: TaskFilter = {},
+  others: readonly FoundTask[] = [],
 ): TaskSet {
-  const folders = new Set((paths.length > 0 ? paths : [bundledTasksFolder()]).flatMap(foldersAt));
+  const folders = new Set((paths.length + others.length > 0 ? paths : [bundledTasksFolder()]).flatMap(foldersAt));
   const found = [...folders].map((folder) => foundAt(folder, allowEnv));
   const byName = new Map<string, FoundTask>();
-  for (const one of filterTasks(found, filter)) {
+  for (const one of filterTasks([...found, ...others], filter)) {
     const duplicate = byName.get(one.name)?.folder;
     if (duplicate)
       throw new InputError(

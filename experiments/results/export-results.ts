@@ -12,6 +12,7 @@ import { outputGuard } from "../../store/output-guard.js";
 import { slug } from "../../store/paths.js";
 import { readTrialDetails } from "../../store/stored-runs.js";
 import { settingsOf } from "../options.js";
+import { writePredictions } from "./export-predictions.js";
 import { createRedactor, type Redactor, type Removed } from "./redact.js";
 import { exportedRunOf, harnessHashOf, readSource, type Source, type SourceOptions } from "./source.js";
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
@@ -19,8 +20,8 @@ import { readerOf, usageIn } from "./usage.js";
 
 export interface ExportOptions extends SourceOptions {
   from: string;
-  format: "atif" | "csv" | "parquet";
-  /** A file, or for ATIF a folder that gets a file for each trial. */
+  format: "atif" | "csv" | "parquet" | "swe-bench";
+  /** A file, or for ATIF a folder that gets a file for each trial. SWE-bench's predictions take either. */
   out: string;
   /** False gives an exact copy, with likely secrets and local paths left in. */
   redact?: boolean;
@@ -89,7 +90,7 @@ async function writeTrajectories(
 /** Writes a run for other tools to read. */
 export async function exportResults(
   options: ExportOptions,
-): Promise<{ out: string; format: string; trials: number; removed: Removed | null }> {
+): Promise<{ out: string; format: string; trials: number; removed: Removed | null; warnings: string[] }> {
   const { from, format } = options;
   const out = resolve(options.out);
   const { store } = settingsOf(options);
@@ -105,6 +106,9 @@ export async function exportResults(
   const withRunNotes = (row: TrialRow): TrialRow =>
     exported && row === source.rows[0] ? withExportedRun(row, exported) : row;
   try {
+    if (format === "swe-bench") {
+      return { out, format, removed: null, ...(await writePredictions(source, store, out, redact, checkOutput)) };
+    }
     await mkdir(dirname(out), { recursive: true });
     if (format === "atif") await writeTrajectories(source, details, store, out, redact, checkOutput, withRunNotes);
     else {
@@ -114,5 +118,5 @@ export async function exportResults(
   } catch (error) {
     throw codeOf(error) ? new InputError(`Cannot write ${out}: ${messageOf(error)}`) : error;
   }
-  return { out, format, trials: trials.length, removed: redactor?.removed() ?? null };
+  return { out, format, trials: trials.length, removed: redactor?.removed() ?? null, warnings: [] };
 }

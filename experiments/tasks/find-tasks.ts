@@ -1,11 +1,14 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { fetchSource, isGitUrl, parseGitUrl } from "../../benchmark/load/git-source.js";
-import { loadTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
+import { type FoundTask, loadTasks, type TaskSet } from "../../benchmark/load/load-tasks.js";
+import { findInstances } from "../../benchmark/load/swe-bench/find-instances.js";
+import { TASK_FILE } from "../../benchmark/task.js";
 import { writeAtomically } from "../../lib/files/write-atomically.js";
 import { hashJson } from "../../lib/hash.js";
 import { parseInput, readJson } from "../../lib/input/input-files.js";
+import { readRecords } from "../../store/formats/files/records.js";
 import { campaignPath, journalPath, sourcesFolder } from "../../store/paths.js";
 import type { Observers, Settings } from "../options.js";
 
@@ -38,7 +41,23 @@ async function localPaths({ tasks, store }: Settings, { name, signal, onEvent }:
   return paths;
 }
 
-/** The tasks that the settings select, from folders and from git URLs. */
+const isInstanceFile = (path: string): boolean =>
+  basename(path) !== TASK_FILE && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+
+async function instancesIn(file: string, store: string, { signal, onEvent }: TaskSearch): Promise<FoundTask[]> {
+  return findInstances(await readRecords(file), file, join(sourcesFolder(store), "swe-bench"), {
+    signal: signal ?? new AbortController().signal,
+    onProgress: (line) => onEvent?.({ kind: "image", line }),
+  });
+}
+
+/** The tasks that the settings select, from folders, files of SWE-bench instances and git URLs. */
 export async function findTasks(settings: Settings, search: TaskSearch = {}): Promise<TaskSet> {
-  return loadTasks(await localPaths(settings, search), settings.allowEnv, settings);
+  const paths = await localPaths(settings, search);
+  const instances: FoundTask[] = [];
+  for (const file of new Set(paths.filter(isInstanceFile))) {
+    instances.push(...(await instancesIn(file, settings.store, search)));
+  }
+  const folders = paths.filter((path) => !isInstanceFile(path));
+  return loadTasks(folders, settings.allowEnv, settings, instances);
 }

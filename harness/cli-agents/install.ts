@@ -24,10 +24,13 @@ export interface Platform {
   python?: string;
 }
 
+/** An agent's package, or a Python library of which we use a part that needs none of its dependencies. */
+type Package = Origin | { registry: "pypi"; spec: string; withoutDependencies: true };
+
 const COMMAND_NOT_FOUND = 127;
 
 /** Neither installer runs a package's code: npm's scripts are off, and pip takes wheels only. */
-function installer(origin: Origin, { architecture, python }: Platform, folder: string): [string, string[]] {
+function installer(origin: Package, { architecture, python }: Platform, folder: string): [string, string[]] {
   if (origin.registry === "npm") {
     const platform = ["--os=linux", `--cpu=${architecture}`, "--libc=glibc"];
     // Without --force, npm refuses a package that is for another system than the host's.
@@ -37,6 +40,7 @@ function installer(origin: Origin, { architecture, python }: Platform, folder: s
   const machine = architecture === "x64" ? "x86_64" : "aarch64";
   const tags = ["_2_28", "_2_27", "_2_24", "_2_17", "2014"].map((tag) => `--platform=manylinux${tag}_${machine}`);
   const wheels = ["--only-binary=:all:", "--implementation=cp", `--python-version=${python}`, "--no-compile"];
+  if ("withoutDependencies" in origin) wheels.push("--no-deps");
   return ["python3", ["-I", "-m", "pip", "install", "--quiet", "--target", folder, ...wheels, ...tags, origin.spec]];
 }
 
@@ -46,7 +50,7 @@ export function entryOf(origin: Origin & { registry: "npm" }): string {
 }
 
 /** A compressed binary is unpacked by its package's install script, which we do not run. */
-async function unpack(origin: Origin, folder: string): Promise<void> {
+async function unpack(origin: Package, folder: string): Promise<void> {
   if (origin.registry !== "npm" || !origin.entry.endsWith(".br")) return;
   const entry = join(folder, entryOf(origin));
   await pipeline(createReadStream(`${entry}.br`), createBrotliDecompress(), createWriteStream(entry, { mode: 0o755 }));
@@ -63,7 +67,7 @@ async function digestOf(folder: string): Promise<string> {
 }
 
 /** Installs into a temporary folder and renames it, so concurrent processes never see a partial install. */
-async function installInto(place: string, origin: Origin, platform: Platform, signal: AbortSignal): Promise<void> {
+async function installInto(place: string, origin: Package, platform: Platform, signal: AbortSignal): Promise<void> {
   await mkdir(cacheFolder("agents"), { recursive: true });
   const draft = await mkdtemp(join(cacheFolder("agents"), ".draft-"));
   const files = join(draft, "files");
@@ -89,7 +93,7 @@ async function installInto(place: string, origin: Origin, platform: Platform, si
 }
 
 /** Downloads the package unless the cache has it. */
-export async function install(origin: Origin, platform: Platform, options: ImageOptions): Promise<Installed> {
+export async function install(origin: Package, platform: Platform, options: ImageOptions): Promise<Installed> {
   const place = join(
     cacheFolder("agents"),
     `${origin.spec.replace(/[^\w.]+/g, "-").replace(/^-/, "")}-${hashJson(platform)}`,

@@ -63,6 +63,14 @@ export function scanParquet(source: string | Uint8Array, take: (cells: Scalar[])
   });
 }
 
+/** Every row as an object, with its lists and structures as they are. */
+export function readParquetRecords(source: string | Uint8Array): Promise<unknown[]> {
+  return withParquet(source, async (db, path) => {
+    const query = "SELECT to_json(whole_row)::VARCHAR FROM read_parquet($1, hive_partitioning = false) whole_row";
+    return (await db.runAndReadAll(query, [path])).getRows().map(([json]) => JSON.parse(String(json)));
+  });
+}
+
 function asScalar({ name, type }: Column): string {
   const column = quoted(name);
   if (type === "BOOLEAN") return column;

@@ -8,7 +8,7 @@ import { checkRows } from "../files/bounds.js";
 import type { SourceFile } from "../files/source-file.js";
 import { textChunks } from "../files/text.js";
 import { listSome, type ReadOptions } from "../results.js";
-import { countKnown } from "./columns.js";
+import { countKnown, fieldNamed } from "./columns.js";
 import type { Table } from "./table.js";
 import { unguardText } from "./text-guard.js";
 
@@ -122,9 +122,10 @@ function findHeader(
   const candidates = (declared ? [declared] : DELIMITERS).flatMap((delimiter) => {
     const records = parseAll(sample, { ...dialect(delimiter), to: HEADER_WITHIN_ROWS, skip_records_with_error: true });
     return records.map((cells, index) => {
-      // One known word, such as "pass", may be a value.
+      // One known word, such as "pass", may be a value. A table with a column for each harness knows only "task".
       const known = countKnown(cells, options);
-      return { delimiter, row: index + 1, cells, known: known > 1 ? known : 0 };
+      const namesTask = cells.length > 1 && cells.some((cell) => fieldNamed(cell) === "task");
+      return { delimiter, row: index + 1, cells, known: known > 1 || namesTask ? known : 0 };
     });
   });
   const [best] = candidates

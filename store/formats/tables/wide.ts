@@ -1,3 +1,4 @@
+import { InputError } from "../../../lib/errors.js";
 import { listed } from "../../../lib/text/wording.js";
 import type { ReadOptions } from "../results.js";
 import { type Cell, columnReader } from "./cells.js";
@@ -82,6 +83,9 @@ export function fromWide(table: Table, { columns }: TableProfile, options: ReadO
     headers: ["harness", "passed", ...headers],
     async scan(take) {
       const warnings = await table.scan((cells, row) => {
+        if (cells.length === 1 && table.delimiter !== null) {
+          throw new InputError(`${place(row)} has one cell and no outcomes. Fill them in, or remove the row.`);
+        }
         for (const read of rowReaders) take(read(cells, row), row);
       });
       return [`${table.path} is read as having a column of outcomes for each harness: ${names}.`, ...warnings];

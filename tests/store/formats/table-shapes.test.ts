@@ -28,6 +28,7 @@ describe("a column for each harness", () => {
   test.each([
     ["task,control,treatment,repeat\na,0,1,1", ["a control false", "a treatment true"]],
     ["task,old_passed,old_timeout,new_passed\na,0,1,1", ["a old false", "a new true"]],
+    ["Week 3,,\n,,\ntask,old,new\na,0,1", ["a old false", "a new true"]],
     ["task;resolved v1;resolved v2\na;no;yes", ["a v1 false", "a v2 true"]],
     ["task,old,old_claimed,new\na,0,1,1", ["a old false", "a new true"]],
   ])("finds the harnesses in %j", async (content, expected) => {
