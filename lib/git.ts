@@ -8,6 +8,8 @@ export interface GitOptions {
   env?: Record<string, string>;
   /** Lets git reach a remote. Never for a repository whose config someone else wrote: it can name programs to run. */
   online?: boolean;
+  /** An open file that takes the output, which is then not returned. */
+  stdout?: number;
 }
 
 const SAFE_SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
@@ -75,12 +77,13 @@ export function runGit(folder: string, args: readonly string[], options: GitOpti
   const child = spawn("git", ["-C", folder, ...hardened(args)], {
     env: gitEnvironment(options),
     signal: options.signal,
+    stdio: ["pipe", options.stdout ?? "pipe", "pipe"],
   });
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
-  child.stdout.on("data", (chunk: Buffer) => stdout.push(chunk));
-  child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
-  child.stdin.on("error", () => {}).end(options.stdin);
+  child.stdout?.on("data", (chunk: Buffer) => stdout.push(chunk));
+  child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
+  child.stdin?.on("error", () => {}).end(options.stdin);
   return new Promise((resolve, reject) => {
     child.on("error", (error) => reject(codeOf(error) === "ENOENT" ? new InputError(NO_GIT) : error));
     child.on("close", (code) =>

@@ -5,7 +5,7 @@ import { InputError, messageOf, suggest } from "../../lib/errors.js";
 import { writeTree } from "../../lib/files/tree.js";
 import { gitText, runGit } from "../../lib/git.js";
 import { hashJson } from "../../lib/hash.js";
-import { listTree, readEntries } from "./git-tree.js";
+import { listTree, spoolEntries } from "./git-tree.js";
 
 export interface GitSource {
   url: string;
@@ -98,10 +98,11 @@ async function unpack(repository: string, commit: string, source: GitSource, tar
   const unsafe = entries.find(({ writable }) => !writable);
   if (unsafe)
     throw new InputError(`${source.shown} has a name that is unsafe or not UTF-8: ${JSON.stringify(unsafe.path)}.`);
-  const files = await readEntries(repository, entries);
   mkdirSync(dirname(target), { recursive: true });
   const draft = realpathSync(mkdtempSync(`${target}-draft-`));
+  const spool = `${draft}.spool`;
   try {
+    const files = await spoolEntries(repository, entries, spool);
     await writeTree(draft, files);
     const leaves = (path: string): boolean => existsSync(path) && !`${realpathSync(path)}/`.startsWith(`${draft}/`);
     const link = files.find(
@@ -112,7 +113,7 @@ async function unpack(repository: string, commit: string, source: GitSource, tar
   } catch (error) {
     if (!existsSync(target)) throw error;
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    for (const path of [draft, spool]) rmSync(path, { recursive: true, force: true });
   }
 }
 

@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import type { FileEntry } from "../../lib/files/tree.js";
+import { open } from "node:fs/promises";
+import { inMemory } from "../../lib/files/content.js";
+import type { DiskFile, FileEntry, TreeFile } from "../../lib/files/tree.js";
 import { runGit } from "../../lib/git.js";
 
 export interface TreeEntry {
@@ -27,13 +29,16 @@ export async function listTree(repository: string, treeish: string): Promise<Tre
   );
 }
 
-/** The bytes as committed. A checkout or an archive would run filters and apply attributes. A submodule is left empty. */
-export async function readEntries(repository: string, entries: readonly TreeEntry[]): Promise<FileEntry[]> {
-  const stdin = entries
+function objectList(entries: readonly TreeEntry[]): string {
+  return entries
     .filter(({ mode }) => mode !== SUBMODULE_MODE)
     .map(({ object }) => `${object}\n`)
     .join("");
-  const batch = await runGit(repository, ["cat-file", "--batch"], { stdin });
+}
+
+/** The bytes as committed. A checkout or an archive would run filters and apply attributes. A submodule is left empty. */
+export async function readEntries(repository: string, entries: readonly TreeEntry[]): Promise<FileEntry[]> {
+  const batch = await runGit(repository, ["cat-file", "--batch"], { stdin: objectList(entries) });
   let offset = 0;
   return entries.map(({ path, mode }): FileEntry => {
     if (mode === SUBMODULE_MODE) return { path, kind: "directory", bytes: new Uint8Array(), executable: true };
@@ -43,6 +48,27 @@ export async function readEntries(repository: string, entries: readonly TreeEntr
     offset = start + size + 1;
     const kind = mode === LINK_MODE ? "link" : "file";
     return { path, kind, bytes: batch.subarray(start, start + size), executable: mode === "100755" };
+  });
+}
+
+/** Like `readEntries`, for a tree that may not fit in memory. The content is put in `source`, a new file. */
+export async function spoolEntries(
+  repository: string,
+  entries: readonly TreeEntry[],
+  source: string,
+): Promise<TreeFile[]> {
+  const output = await open(source, "wx");
+  // With an empty format, each object's content comes between two newlines.
+  await runGit(repository, ["cat-file", "--batch="], { stdin: objectList(entries), stdout: output.fd }).finally(() =>
+    output.close(),
+  );
+  let end = 0;
+  return entries.map(({ path, mode, size }): TreeFile => {
+    if (mode === SUBMODULE_MODE) return { path, kind: "directory", bytes: new Uint8Array(), executable: true };
+    if (size === null) throw new Error(`The repository lacks the content of ${path}.`);
+    const file: DiskFile = { path, kind: "file", executable: mode === "100755", source, offset: end + 1, size };
+    end += size + 2;
+    return mode === LINK_MODE ? { ...inMemory(file), kind: "link" } : file;
   });
 }
 
