@@ -58,7 +58,7 @@ make_browser_image() {
 
 start_services() {
   install_missing bwrap=bubblewrap python3=python3 pip3=python3-pip git=git docker=docker.io chromium=chromium redis-server=redis-server \
-    slirp4netns=slirp4netns ip=iproute2 iptables=iptables curl=curl openssl=openssl \
+    slirp4netns=slirp4netns ip=iproute2 iptables=iptables curl=curl openssl=openssl docker-registry=docker-registry \
     /usr/share/fonts/truetype/liberation=fonts-liberation
   start_docker
   make_image

@@ -7,7 +7,7 @@ import { LIMITS, shownLimit } from "../../lib/input/limits.js";
 
 /** Docker's patterns have only *, **, ? and [], and are anchored at the context's root. */
 const SYNTAX = { dot: true, nobrace: true, noextglob: true, nonegate: true };
-/** Always send the Dockerfile and .dockerignore. If they are listed, the engine itself keeps them out of the image. */
+/** The builder needs these even if they are listed. The classic one then keeps them out of the image by itself. */
 const ALWAYS_SENT = ["Dockerfile", ".dockerignore"];
 
 function parseRule(line: string): { keeps: boolean; matches(path: string): boolean } {
@@ -25,18 +25,26 @@ function parseRule(line: string): { keeps: boolean; matches(path: string): boole
   return { keeps, matches: glob === "" || glob === "." ? () => false : globMatcher([glob, `${glob}/**`], SYNTAX) };
 }
 
-/** Applying .dockerignore is the client's job: the engine would let `COPY . .` take all that it is sent. */
-export function withoutIgnored(files: TreeFile[]): TreeFile[] {
+function keptBy(files: readonly TreeFile[]): (path: string) => boolean {
   const list = ["Dockerfile.dockerignore", ".dockerignore"]
     .map((name) => files.find(({ path }) => path === name))
     .find(Boolean);
-  if (!list) return files;
-  const lines = new TextDecoder().decode(bytesOf(list)).split("\n");
+  const lines = new TextDecoder().decode(list && bytesOf(list)).split("\n");
   const lastFirst = lines
     .filter((line) => line.trim() !== "" && !line.startsWith("#"))
     .map((line) => parseRule(line.trim()))
     .reverse();
-  return files.filter(
-    ({ path }) => ALWAYS_SENT.includes(path) || (lastFirst.find((rule) => rule.matches(path))?.keeps ?? true),
-  );
+  return (path) => lastFirst.find((rule) => rule.matches(path))?.keeps ?? true;
+}
+
+/** Applying .dockerignore is the client's job: the engine would let `COPY . .` take all that it is sent. */
+export function withoutIgnored(files: TreeFile[]): TreeFile[] {
+  const isKept = keptBy(files);
+  return files.filter(({ path }) => ALWAYS_SENT.includes(path) || isKept(path));
+}
+
+/** What COPY may see of a context that `withoutIgnored` made. */
+export function copyableFiles(context: readonly TreeFile[]): TreeFile[] {
+  const isKept = keptBy(context);
+  return context.filter(({ path }) => !ALWAYS_SENT.includes(path) || isKept(path));
 }

@@ -7,7 +7,7 @@ import type { TreeFile } from "../../lib/files/tree.js";
 import { hashJson } from "../../lib/hash.js";
 import type { Task } from "../task.js";
 import { loadCompose } from "./compose/load-compose.js";
-import { withoutIgnored } from "./docker-ignore.js";
+import { copyableFiles, withoutIgnored } from "./docker-ignore.js";
 import { type PinnedTree, pinnedTree } from "./file-tree.js";
 import type { NetworkPlan } from "./network-plan.js";
 import { type EnvironmentTable, expandVariables, type Healthcheck, type TaskFile } from "./task-file.js";
@@ -64,6 +64,7 @@ function imageOf(table: EnvironmentTable, file: TaskFile, context: PinnedTree | 
       // A `chmod +x` makes no new version of the task, but the image that was built without it is stale.
       name: `harness-lab/task:${hashJson([context.hash, context.executables])}`,
       build: { context: async () => context.read(), timeoutSeconds },
+      buildKit: { copyable: copyableFiles },
     }
   );
 }

@@ -38,6 +38,7 @@ const PROBLEMS = {
   pypi: () => registryProblem("python3", "-m", "pip", "index", "--retries=0", "versions", "openai"),
   git: async () => (isOnPath("git") ? null : "git is not installed"),
   redis: async () => (isOnPath("redis-server") ? null : "redis-server is not installed"),
+  registry: async () => (isOnPath("docker-registry") ? null : "docker-registry is not installed"),
   host: async () => null,
 };
 

@@ -84,6 +84,7 @@ export function composeSchema() {
   });
   const service = table({
     image: text,
+    platform: text,
     build: fromText((context) => ({ context }), build).optional(),
     command: words,
     entrypoint: words,

@@ -9,7 +9,7 @@ import { type EnvironmentTable, missingVariable } from "../task-file.js";
 import { Refusal } from "../unsupported.js";
 import { type ComposeFile, composeSchema, expanded, readYaml, type ServiceEntry } from "./file.js";
 import { checkReferences, containerOptions, hasOwnNetworking, networksOf, refusedValues } from "./service.js";
-import { buildRecipe, HOST_LOGS, mountsOf, readEnvFile, type Sources } from "./sources.js";
+import { buildRecipe, HOST_LOGS, mountsOf, onPlatform, readEnvFile, type Sources } from "./sources.js";
 import { interpolate, type Lookup } from "./variables.js";
 
 export interface ComposeContext {
@@ -100,7 +100,7 @@ export function loadCompose(
     return named ? { name: named } : null;
   }
 
-  const images = new Map(entries.map(([name, entry]) => [name, ownImage(name, entry)]));
+  const images = new Map(entries.map(([name, entry]) => [name, onPlatform(ownImage(name, entry), entry.platform)]));
   /** A service may name the image that another one builds. */
   const imageOf = (name: string, { image, build }: ServiceEntry): DockerRecipe | null => {
     const builder = entries.find(([, other]) => !build && image && other.build && other.image === image);

@@ -71,6 +71,7 @@ export function refusedValues({ services, networks, volumes }: ComposeFile): str
   return [
     ...Object.entries(services).flatMap(([name, entry]) => [
       ...unlessAllowed(`services.${name}.privileged`, entry.privileged?.toString(), "false"),
+      ...(entry.platform?.startsWith("windows") ? [`services.${name}.platform: ${entry.platform}`] : []),
       ...unlessAllowed(`services.${name}.network_mode`, entry.network_mode, ...modes),
       ...entry.volumes.flatMap(({ type }) => unlessAllowed(`services.${name}.volumes.type`, type, "bind", "volume")),
     ]),

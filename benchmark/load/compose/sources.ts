@@ -8,7 +8,7 @@ import type { TreeFile } from "../../../lib/files/tree.js";
 import { hashBytes, hashJson } from "../../../lib/hash.js";
 import { readText } from "../../../lib/input/input-files.js";
 import { isWithin } from "../../../lib/paths.js";
-import { withoutIgnored } from "../docker-ignore.js";
+import { copyableFiles, withoutIgnored } from "../docker-ignore.js";
 import { hashContent, pin, pinnedTree } from "../file-tree.js";
 import { Refusal } from "../unsupported.js";
 import type { ServiceEntry } from "./file.js";
@@ -42,6 +42,17 @@ export function readEnvFile(sources: Sources, written: string, setting: string):
   return parseEnv(text) as Record<string, string>;
 }
 
+/** A built image's name holds its platform too, since the same files give another image on each. */
+export function onPlatform(recipe: DockerRecipe | null, platform: string | undefined): DockerRecipe | null {
+  if (!platform) return recipe;
+  if (!recipe) throw new Refusal([`the platform ${platform} for a service with no image of its own`]);
+  return {
+    ...recipe,
+    platform,
+    name: recipe.build ? `harness-lab/task:${hashJson([recipe.name, platform])}` : recipe.name,
+  };
+}
+
 export function buildRecipe(
   sources: Sources,
   service: string,
@@ -71,6 +82,7 @@ export function buildRecipe(
     name: `harness-lab/task:${hashJson([context.hash, context.executables, buildOptions])}`,
     build: { context: async () => context.read(), timeoutSeconds },
     buildOptions,
+    buildKit: { copyable: (files) => copyableFiles(files).filter(({ path }) => path !== ADDED_DOCKERFILE) },
   };
 }
 

@@ -13,6 +13,7 @@ import {
   type NetworkHolder,
   WITHOUT_RAW_SOCKETS,
 } from "../docker/network.js";
+import { proxyVariables } from "../docker/proxies.js";
 import { onNetwork } from "../egress/filter.js";
 import { createLoopback, createNetwork, createVolume, fillVolume, ownLabels, removeResources } from "./resources.js";
 import type { Compose, Service } from "./spec.js";
@@ -93,7 +94,9 @@ async function configureService(
   });
   // Engines before version 26 forward an internal network's DNS queries to the host's resolver, which could leak data.
   const Dns = first && !online ? ["127.0.0.1"] : undefined;
+  const localHosts = compose.services.flatMap(({ networks }) => Object.values(networks).flat());
   return {
+    env: { ...(online && !spec.egress && proxyVariables(localHosts)), ...service.env },
     network: shared ?? first?.name ?? (false as const),
     options: {
       ...service.options,
@@ -129,16 +132,21 @@ export async function openCompose(
   let main: DockerSandbox | undefined;
 
   async function create(service: Service): Promise<Docker.Container> {
-    const { network, options, prepare } = await configureService(docker, compose, service, spec, resources);
+    const { env, network, options, prepare } = await configureService(docker, compose, service, spec, resources);
     if (service.name === MAIN) {
-      const env = { ...service.env, ...spec.env };
-      main = await openDocker(docker, { ...spec, env, network, egress: undefined, service: { options, prepare } });
+      main = await openDocker(docker, {
+        ...spec,
+        env: { ...env, ...spec.env },
+        network,
+        egress: undefined,
+        service: { options, prepare },
+      });
       return main.containers.get(MAIN) as Docker.Container;
     }
     const container = await docker.createContainer({
       ...options,
       Image: images.get(service.name),
-      Env: Object.entries(service.env).map(([name, value]) => `${name}=${value}`),
+      Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       Labels: ownLabels(),
       HostConfig: { ...hostConfig({ network }), AutoRemove: false, LogConfig: SHORT_LOG, ...options.HostConfig },
     });

@@ -9,6 +9,10 @@ export type DependencyCondition = (typeof CONDITIONS)[number];
 /** An image recipe with optional build settings: the Dockerfile's name, build arguments and a target stage. */
 export interface DockerRecipe extends ImageRecipe {
   buildOptions?: { dockerfile: string; buildargs: Record<string, string>; target?: string };
+  /** Such as `linux/amd64`. By default, the engine's own. */
+  platform?: string;
+  /** Asks for BuildKit, which Harbor builds with. `copyable` leaves out the files that only the builder may read. */
+  buildKit?: { copyable(context: readonly TreeFile[]): readonly TreeFile[] };
 }
 
 /** Container options, with the field names of the Docker Engine API. */

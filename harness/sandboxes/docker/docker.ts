@@ -12,6 +12,7 @@ import { containerDiskUsage, stoppedFromOutside } from "./diagnosis.js";
 import { copyFromImage } from "./image-files.js";
 import type { ImageOptions } from "./images.js";
 import { holdSandboxNetwork, type NetworkHolder, WITHOUT_RAW_SOCKETS } from "./network.js";
+import { proxyVariables } from "./proxies.js";
 import { demultiplex } from "./stream.js";
 
 /** The service that the agent works in. */
@@ -104,6 +105,10 @@ async function attachTo(exec: Docker.Exec): Promise<Duplex> {
 /** Adds a hint, because the engine's message rarely says what is wrong with the image. */
 function startFailure(error: unknown, entrypoint?: string | string[] | null): Error {
   const why = messageOf(error).trim();
+  if (why.includes("exec format error")) {
+    const cause = "its image is for another architecture, which this engine cannot emulate.";
+    return new InfrastructureError("sandbox", `The container did not start: ${cause} ${why}`);
+  }
   const hint = /"(ba)?sh": executable file not found/.test(why)
     ? "\nTask images need bash."
     : entrypoint && `\nThe image's entrypoint, ${JSON.stringify(entrypoint)}, must end by running its arguments.`;
@@ -184,8 +189,11 @@ async function openOnOwnNetwork(docker: Docker, spec: DockerSpec): Promise<Docke
   }
 }
 
-export function openDocker(docker: Docker, spec: DockerSpec): Promise<DockerSandbox> {
-  const { network } = spec;
+export function openDocker(docker: Docker, given: DockerSpec): Promise<DockerSandbox> {
+  const { network } = given;
+  // An allowlist does not let the user's proxy through, and a compose service's variables are already chosen.
+  const usesProxy = network && !given.egress && !given.service;
+  const spec = usesProxy ? { ...given, env: { ...proxyVariables(), ...given.env } } : given;
   if (network === true || (network && spec.egress)) return openOnOwnNetwork(docker, spec);
   return openContainer(docker, { ...spec, network });
 }

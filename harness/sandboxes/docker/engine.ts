@@ -27,6 +27,11 @@ function readJsonIfThere(path: string): unknown {
   }
 }
 
+/** The `docker` command's config file. One that is missing or unreadable holds nothing, as for that command. */
+export function clientConfig(env: NodeJS.ProcessEnv = process.env): Record<string, unknown> {
+  return Object(readJsonIfThere(join(configFolder(env), "config.json")));
+}
+
 /** The engine that the `docker` command would use: DOCKER_HOST, else the chosen context, else the usual socket. */
 export function engineAddress(env: NodeJS.ProcessEnv = process.env): EngineAddress {
   const folder = configFolder(env);
@@ -36,7 +41,7 @@ export function engineAddress(env: NodeJS.ProcessEnv = process.env): EngineAddre
       certificates: env.DOCKER_CERT_PATH || (env.DOCKER_TLS_VERIFY ? folder : undefined),
     };
   }
-  const config = z.object({ currentContext: z.string() }).safeParse(readJsonIfThere(join(folder, "config.json")));
+  const config = z.object({ currentContext: z.string() }).safeParse(clientConfig(env));
   const name = env.DOCKER_CONTEXT || config.data?.currentContext;
   if (!name || name === "default") return { host: "unix:///var/run/docker.sock" };
   const id = createHash("sha256").update(name).digest("hex");

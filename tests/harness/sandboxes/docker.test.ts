@@ -99,7 +99,7 @@ describe("an image", () => {
     onTestFinished(() => void server.close());
     await once(server, "listening");
     const name = `127.0.0.1:${(server.address() as AddressInfo).port}/absent`;
-    await expect(ensure({ name })).rejects.toThrow(new RegExp(`${name} could not be pulled: .+docker pull`, "s"));
+    await expect(ensure({ name })).rejects.toThrow(new RegExp(`${name} could not be pulled: .+docker login`, "s"));
   });
 });
 
