@@ -73,6 +73,7 @@ const FLAGS = {
   "--category": { value: "name", help: "only tasks of this category; repeatable", parse: repeated },
   "--sandbox": { value: "kind", help: "by default, the first that works", choices: SANDBOX_KINDS },
   "--image": { value: "name", help: "the Docker image for tasks that bring none" },
+  "--remove-images": { help: "remove each image that was pulled or built, once its task is done" },
   "--concurrency": {
     value: "n",
     help: "sandboxes at once (default: 4, or one for each core offline)",

@@ -34,6 +34,8 @@ export const settingsSchema = z.strictObject({
   sandbox: z.enum(SANDBOX_KINDS).optional(),
   image: text.optional(),
   network: text.optional(),
+  /** Removes each image that the command pulled or built, after its last trial. */
+  removeImages: z.boolean().optional(),
   allowEnv: texts.default([]),
   seed: z.number().int().default(0),
   retries: z.number().int().min(0).max(100).default(2),

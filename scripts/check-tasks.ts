@@ -1,13 +1,11 @@
-import { wholeFrom } from "../experiments/flags.js";
+import { flag, wholeFrom } from "../experiments/flags.js";
 import { plural } from "../lib/text/wording.js";
 import { command, taskFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
-const program = taskFlags(command("check-tasks")).option(
-  "--repeats <n>",
-  "grade each task this many times, to find flaky graders",
-  wholeFrom(1),
-);
+const program = taskFlags(command("check-tasks"))
+  .addOption(flag("--remove-images"))
+  .option("--repeats <n>", "grade each task this many times, to find flaky graders", wholeFrom(1));
 
 await main(program, async ({ lab, options, terminal }) => {
   // A config file's `repeats` counts trials, so only the flag applies here.

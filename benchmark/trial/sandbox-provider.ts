@@ -5,7 +5,7 @@ import type { Installable } from "../../harness/programs/install-script.js";
 import { type NetworkProblem, prepareOpener } from "../../harness/sandboxes/backend.js";
 import { openCompose } from "../../harness/sandboxes/compose/compose.js";
 import type { DockerRecipe } from "../../harness/sandboxes/compose/spec.js";
-import { ensureImage } from "../../harness/sandboxes/docker/images.js";
+import { browserImage, defaultImage, presentImage } from "../../harness/sandboxes/docker/images.js";
 import type { SandboxKind } from "../../harness/sandboxes/registry.js";
 import { SANDBOXES } from "../../harness/sandboxes/registry.js";
 import type { Mount, Sandbox } from "../../harness/sandboxes/sandbox.js";
@@ -16,6 +16,7 @@ import { bundledTasksFolder, type TaskSet } from "../load/load-tasks.js";
 import type { Task } from "../task.js";
 import { missingPrograms, type SandboxChoice, shippedImage, wantsGpu } from "./choose-sandbox.js";
 import { healthProblem } from "./healthcheck.js";
+import { type ImageCache, openImageCache } from "./image-cache.js";
 import { CANNOT_ENFORCE, settingsProblem } from "./network-policy.js";
 import { setupWorkspace } from "./setup-workspace.js";
 
@@ -48,6 +49,10 @@ export interface SandboxProvider {
   notice?: string;
   /** The id of the task's image, pulled or built once, or one hash of all its images; for a local sandbox, its kind. */
   imageOf(task: Task, layer?: ImageLayer): Promise<string>;
+  /** Whether `imageOf` would have nothing to pull or build. */
+  hasImages(task: Task): Promise<boolean>;
+  /** Removes the images that it pulled or built, apart from the default ones and those that the given tasks need. */
+  removeImages(keep: readonly Task[]): Promise<void>;
   /** Runs `work` in a new sandbox that holds the task's files. It returns while the sandbox is being removed. */
   use<Value>(task: Task, work: (sandbox: Sandbox) => Promise<Value>, layer?: ImageLayer): Promise<Value>;
   /** Waits until every sandbox is gone. */
@@ -109,7 +114,7 @@ export async function openSandboxProvider(
   if (notice) options.onWarning(notice);
   const availableNetwork = !problem && options.network !== "none" && (options.network ?? true);
   const fallbackOf = (task: Task): DockerRecipe => (options.image ? { name: options.image } : shippedImage(task));
-  const images = new Map<string, Promise<string>>();
+  const images = docker && openImageCache(docker, options);
   const installs = new Map<string, Promise<Mount[]>>();
   const workdirs = new Map<string, string>();
   const removals = new Set<Promise<void>>();
@@ -117,20 +122,6 @@ export async function openSandboxProvider(
   const folders =
     tasks.length > 1 ? tasks.map(({ directory }) => dirname(directory)) : tasks.map(({ directory }) => directory);
   const hidden = [...new Set([bundledTasksFolder(), ...folders, ...options.hidden])];
-
-  async function idOf(docker: Docker, recipe: DockerRecipe, layer?: ImageLayer): Promise<string> {
-    if (layer) {
-      const base = await idOf(docker, recipe);
-      const layered = images.get(base + layer.id) ?? layer.over(base, options);
-      images.set(base + layer.id, layered);
-      return layered;
-    }
-    const image = images.get(recipe.name) ?? ensureImage(docker, recipe, options);
-    images.set(recipe.name, image);
-    // A registry may be back for the retry. A build that failed would only fail again, slowly.
-    if (!recipe.build) image.catch(() => images.delete(recipe.name));
-    return image;
-  }
 
   /** What stands in for a layer in a sandbox with no image. */
   async function mountsOf(layer?: ImageLayer): Promise<Mount[]> {
@@ -140,28 +131,33 @@ export async function openSandboxProvider(
     return mounts;
   }
 
-  async function serviceImages(
-    docker: Docker,
-    task: Task,
-    { compose, image }: Environment,
-  ): Promise<Map<string, string>> {
+  const recipeOf = (task: Task, { image }: Environment = task): DockerRecipe => image ?? fallbackOf(task);
+
+  /** The image of each of the task's environments, followed by those of its services. */
+  function recipesOf(task: Task): DockerRecipe[] {
+    return environmentsOf(task).flatMap((one) => [
+      recipeOf(task, one),
+      ...(one.compose?.services ?? []).map(({ image }) => image ?? recipeOf(task, one)),
+    ]);
+  }
+
+  async function serviceImages(images: ImageCache, task: Task): Promise<Map<string, string>> {
     const ids = new Map<string, string>();
-    for (const service of compose?.services ?? [])
-      ids.set(service.name, await idOf(docker, service.image ?? image ?? fallbackOf(task)));
+    for (const { name, image } of task.compose?.services ?? [])
+      ids.set(name, await images.idOf(image ?? recipeOf(task)));
     return ids;
   }
 
   async function imageOf(task: Task, layer?: ImageLayer): Promise<string> {
-    if (!docker) await mountsOf(layer);
+    if (!images) await mountsOf(layer);
     // A run must not pool trials that had the network with trials that were denied it.
-    if (!docker && SANDBOXES[choice.kind].isolates && task.spec.network && !availableNetwork) return "no network";
-    if (!docker) return choice.kind;
-    const agentImage = await idOf(docker, task.image ?? fallbackOf(task), layer);
-    const all = environmentsOf(task);
-    if (all.length === 1 && !task.compose) return agentImage;
+    if (!images && SANDBOXES[choice.kind].isolates && task.spec.network && !availableNetwork) return "no network";
+    if (!images) return choice.kind;
+    const agentImage = await images.idOf(recipeOf(task), layer);
+    const recipes = recipesOf(task);
+    if (recipes.length === 1) return agentImage;
     const ids = [agentImage];
-    for (const one of all)
-      ids.push(await idOf(docker, one.image ?? fallbackOf(task)), ...(await serviceImages(docker, task, one)).values());
+    for (const recipe of recipes) ids.push(await images.idOf(recipe));
     return hashJson(ids);
   }
 
@@ -178,18 +174,30 @@ export async function openSandboxProvider(
     if (unenforced)
       throw new InfrastructureError("sandbox", `${task.name} cannot run: ${CANNOT_ENFORCE}: ${unenforced}`);
     const network = task.spec.network && availableNetwork;
-    if (!docker) return opener.open({ ...task.spec, network, hidden, mounts: await mountsOf(layer) });
-    const image = await idOf(docker, task.image ?? fallbackOf(task), layer);
+    if (!docker || !images) return opener.open({ ...task.spec, network, hidden, mounts: await mountsOf(layer) });
+    const image = await images.idOf(recipeOf(task), layer);
     const workdir = task.spec.workdir ?? (task.image ? await workdirOf(docker, image) : undefined);
     const spec = { ...task.spec, network, image, workdir, gpus: task.gpus, imageOptions: options };
     if (!task.compose) return opener.open(spec);
-    return openCompose(docker, task.compose, spec, await serviceImages(docker, task, task), options.signal);
+    return openCompose(docker, task.compose, spec, await serviceImages(images, task), options.signal);
   }
 
   return {
     kind: choice.kind,
     notice,
     imageOf,
+    async hasImages(task) {
+      return (
+        !docker || (await Promise.all(recipesOf(task).map((recipe) => presentImage(docker, recipe)))).every(Boolean)
+      );
+    },
+    async removeImages(keep) {
+      // The engine keeps an image while a container of it exists.
+      await Promise.all(removals);
+      await images
+        ?.removeFetched([defaultImage(), browserImage(), ...keep.flatMap(recipesOf)])
+        .catch((error: unknown) => options.onWarning(`An image could not be removed: ${messageOf(error)}`));
+    },
     async use(task, work, layer) {
       const sandbox = await open(task, layer);
       try {

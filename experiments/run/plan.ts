@@ -197,15 +197,17 @@ export function groupsOf(plan: Plan, batch: Batch = {}): Group[] {
   // Arms on different models are in different groups, which must take turns at going first as siblings do.
   const inSeededOrder = (task: Task, repeat: number): typeof siblings =>
     siblings.length > 1 ? shuffled(siblings, seededRandom(plan.settings.seed, "models", task.name, repeat)) : siblings;
-  return repeats.flatMap((repeat) =>
-    tasks
-      .filter((task) => repeat <= (allocation?.get(task.name) ?? repeat))
-      .flatMap((task) =>
-        inSeededOrder(task, repeat)
-          .filter((some) => some.arms.length > 0)
-          .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
-      ),
-  );
+  // A task's image can be removed early only if its repeats run one after another.
+  const turns = plan.settings.removeImages
+    ? tasks.flatMap((task) => repeats.map((repeat) => ({ task, repeat })))
+    : repeats.flatMap((repeat) => tasks.map((task) => ({ task, repeat })));
+  return turns
+    .filter(({ task, repeat }) => repeat <= (allocation?.get(task.name) ?? repeat))
+    .flatMap(({ task, repeat }) =>
+      inSeededOrder(task, repeat)
+        .filter((some) => some.arms.length > 0)
+        .map((some) => makeGroup(plan.name, task, some.model, repeat, some.arms)),
+    );
 }
 
 export function countTrials(

@@ -142,6 +142,11 @@ function applyTrialRecord(state: RunState, record: TrialRecord, start: number, e
   state.messages.set(delivery, Number(number));
 }
 
+/** Whether a trial has yet to be run, or to be tried again. */
+export function isOpen({ trials }: RunState, trial: string): boolean {
+  return !(trials.get(trial)?.graded || trials.get(trial)?.final);
+}
+
 export const headOf = (state: RunState, group: string): string => String(state.heads.get(group) ?? "");
 
 /** The one way that state changes, whether a record was just written or is read back. */

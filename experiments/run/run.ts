@@ -1,12 +1,10 @@
 import type { Task } from "../../benchmark/task.js";
-import { createComponentCheck } from "../../benchmark/trial/check-components.js";
 import type { SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
-import { layerOf } from "../../benchmark/trial/layers.js";
-import { type ImageLayer, openSandboxProvider, type SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
+import { openSandboxProvider, type SandboxProvider } from "../../benchmark/trial/sandbox-provider.js";
 import { isBuiltin } from "../../harness/models/builtin/variants.js";
 import type { Probe } from "../../harness/models/model.js";
 import { modelNeedsOf, probeForNeeds } from "../../harness/workflow/roles/model-needs.js";
-import { InfrastructureError, InputError, messageOf } from "../../lib/errors.js";
+import { InputError, messageOf } from "../../lib/errors.js";
 import { withDatabase } from "../../store/database/database.js";
 import { ingest, withCurrent } from "../../store/database/ingest.js";
 import { journalSize, openJournal } from "../../store/journal/journal.js";
@@ -23,6 +21,7 @@ import { declarePlan } from "./resume.js";
 import { applyEntry, type RunState, readState, recallGroup, type Spend } from "./run-state.js";
 import { localRunner, type RunJournal, type Runner } from "./runner.js";
 import { defaultConcurrency, schedule } from "./scheduler.js";
+import { taskImagesOf } from "./task-images.js";
 
 /** A run that this process holds. */
 export interface OpenRun {
@@ -76,66 +75,9 @@ async function probeModels(plan: Plan, observers: Observers, signal: AbortSignal
   return probes;
 }
 
-/** A task whose image cannot be had gives ungraded trials. If no task has one, there is nothing to run. */
-async function prepareImages(
-  tasks: readonly Task[],
-  sandboxProvider: SandboxProvider,
-  observers: Observers,
-  layer?: ImageLayer,
-): Promise<Map<string, string | null>> {
-  const images = new Map<string, string | null>();
-  const problems = new Set<string>();
-  for (const task of tasks) {
-    const image = await sandboxProvider.imageOf(task, layer).catch((error: unknown) => {
-      if (!(error instanceof InfrastructureError)) throw error;
-      problems.add(error.message);
-      return null;
-    });
-    images.set(task.name, image);
-  }
-  if ([...images.values()].every((image) => image === null))
-    throw new InfrastructureError("sandbox", [...problems].join("\n"));
-  for (const problem of problems) warn(observers, problem);
-  return images;
-}
-
-/**
- * Builds the agent CLIs' image layers before any trial, so that a CLI which can run nowhere costs nothing. As with
- * images, it is enough that the layer builds for one task.
- */
-async function prepareLayers(
-  plan: Plan,
-  sandboxProvider: SandboxProvider,
-  tasks: readonly Task[],
-  observers: Observers,
-): Promise<void> {
-  const layers = new Map(
-    plan.arms.flatMap(({ harness }) => layerOf(harness.content) ?? []).map((layer) => [layer.id, layer]),
-  );
-  for (const layer of layers.values()) await prepareImages(tasks, sandboxProvider, observers, layer);
-}
-
 function hasTrialsToRun(plan: Plan): boolean {
   const { total, done } = countTrials(groupsOf(plan), plan.state);
   return done < total;
-}
-
-/** Tries the MCP servers of the trials that remain, so that one which does not start costs nothing. */
-async function checkComponents(
-  plan: Plan,
-  sandboxProvider: SandboxProvider,
-  tasks: readonly Task[],
-  signal: AbortSignal,
-): Promise<void> {
-  const check = createComponentCheck(signal);
-  try {
-    for (const { task, trials } of groupsOf(plan, { tasks })) {
-      const remaining = trials.filter(({ id }) => !plan.state.trials.get(id)?.graded);
-      for (const { arm } of remaining) await check(arm.harness, task, sandboxProvider);
-    }
-  } finally {
-    await sandboxProvider.close();
-  }
 }
 
 /** Where trials will run, prepared as far as possible before the run is locked. */
@@ -171,15 +113,13 @@ async function localBackend(plan: Plan, sandbox: SandboxChoice, observers: Obser
   const sandboxProvider = await sandboxProviderFor({ ...plan, sandbox }, observers, signal);
   if (sandboxProvider.notice && !plan.notices.includes(sandboxProvider.notice))
     plan.notices.push(sandboxProvider.notice);
-  const images = await prepareImages(plan.tasks, sandboxProvider, observers);
-  const imaged = plan.tasks.filter(({ name }) => images.get(name));
-  await prepareLayers(plan, sandboxProvider, imaged, observers);
-  await checkComponents(plan, sandboxProvider, imaged, signal);
+  const taskImages = taskImagesOf(plan, sandboxProvider, observers);
+  const images = await taskImages.prepare(signal);
   const width = plan.settings.concurrency ?? defaultConcurrency(plan.models.every(({ name }) => isBuiltin(name)));
   return {
     images,
     open: async (journal) =>
-      localRunner(plan, journal, { sandboxProvider, probes: probes ?? (await prepare()), width }),
+      localRunner(plan, journal, { sandboxProvider, taskImages, probes: probes ?? (await prepare()), width }),
     close() {},
   };
 }

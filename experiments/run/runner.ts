@@ -6,6 +6,7 @@ import type { JournalRecord, TrialRecord } from "../../store/journal/records.js"
 import type { Plan } from "./plan.js";
 import type { RunState } from "./run-state.js";
 import { type Group, runGroup } from "./sibling-group.js";
+import type { TaskImages } from "./task-images.js";
 
 /** What a runner reads from and writes to the run's journal. */
 export interface RunJournal {
@@ -45,21 +46,23 @@ export function localRunner(
   journal: RunJournal,
   {
     sandboxProvider,
+    taskImages,
     probes,
     width,
-  }: { sandboxProvider: SandboxProvider; probes: ReadonlyMap<string, Probe>; width: number },
+  }: { sandboxProvider: SandboxProvider; taskImages: TaskImages; probes: ReadonlyMap<string, Probe>; width: number },
 ): Runner {
   const { seed, fork } = plan.settings;
   return {
     width: () => width,
     async run(group, hooks, signal) {
       if (!(await hooks.mayStart(group, signal))) return;
+      const { image, problem } = await taskImages.obtain(group.task, journal);
       await runGroup(group, {
         seed,
         fork,
         sandboxProvider,
         signal,
-        image: journal.state.tasks.get(group.task.name)?.image ?? null,
+        image,
         windowOf: (model) => probes.get(model)?.contextWindow ?? null,
         sourceOf: plan.sourceOf,
         earlier: await journal.recall(group.id),
@@ -68,11 +71,12 @@ export function localRunner(
           if (refusal) throw refusal;
         },
         replied: () => hooks.replied(group.model.name),
-        preempt: () => unlessDown(hooks.down(group.model.name)),
+        preempt: () => (problem ? ungraded("sandbox", problem) : unlessDown(hooks.down(group.model.name))),
         record: hooks.record,
       });
+      await taskImages.removeUnneeded(journal.state);
     },
     endPass: () => null,
-    close: () => sandboxProvider.close(),
+    close: taskImages.close,
   };
 }

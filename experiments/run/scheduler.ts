@@ -8,6 +8,7 @@ import { agentCircuitBreaker } from "./agent-breaker.js";
 import { budgetSpent } from "./budget.js";
 import { isFullDisk, isSandboxOutage, openCircuitBreaker } from "./endpoint-breaker.js";
 import { countTrials, type Plan, warn } from "./plan.js";
+import { isOpen } from "./run-state.js";
 import type { RunJournal, Runner, SchedulerHooks } from "./runner.js";
 import type { Group } from "./sibling-group.js";
 
@@ -136,11 +137,10 @@ export async function schedule(
 
   const attemptsOf = (group: Group): number =>
     Math.max(...group.trials.map(({ id }) => state.trials.get(id)?.attempts ?? 0));
-  const isOpen = (trial: string): boolean => !(state.trials.get(trial)?.graded || state.trials.get(trial)?.final);
   if (done < total) observers.onEvent?.({ kind: "start", run: plan.name, total, done, passed });
   try {
     for (let pass = 0; pass <= retries && !halt; pass++) {
-      const missing = groups.filter((group) => group.trials.some(({ id }) => isOpen(id)));
+      const missing = groups.filter((group) => group.trials.some(({ id }) => isOpen(state, id)));
       // In a retry, groups that never got their turn go first, so that a few which always fail cannot block them.
       if (pass > 0) missing.sort((a, b) => attemptsOf(a) - attemptsOf(b));
       for (const breaker of [...breakers.values(), sandboxes]) breaker.newPass();

@@ -31,6 +31,7 @@ export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> 
     options.signal ?? new AbortController().signal,
   );
   const checks: TaskCheck[] = [];
+  const unchecked = new Set(tasks);
   const total = tasks.length;
   options.onEvent?.({ kind: "start", run: null, total, done: 0 });
   try {
@@ -41,6 +42,8 @@ export async function checkTasks(options: RunOptions = {}): Promise<TaskChecks> 
       async (task, signal) => {
         const check = await checkTask(task, sandboxProvider, signal, repeats);
         checks.push(check);
+        unchecked.delete(task);
+        if (settings.removeImages) await sandboxProvider.removeImages([...unchecked]);
         options.onEvent?.({ kind: "result", task: task.name, passed: check.ok, done: checks.length, total });
       },
     );

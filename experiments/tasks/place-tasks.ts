@@ -5,6 +5,7 @@ import type { SkippedTask } from "../../benchmark/task.js";
 import { chooseSandbox, type SandboxChoice } from "../../benchmark/trial/choose-sandbox.js";
 import { withEnforceablePolicies } from "../../benchmark/trial/network-policy.js";
 import { openSandboxProvider, type ProviderOptions, runnableIn } from "../../benchmark/trial/sandbox-provider.js";
+import { InputError } from "../../lib/errors.js";
 import { listed, plural } from "../../lib/text/wording.js";
 import type { Settings } from "../options.js";
 import { findTasks, type TaskSearch } from "./find-tasks.js";
@@ -23,6 +24,8 @@ export async function queueTasks(
   settings: Settings,
   search: TaskSearch,
 ): Promise<TaskSet & { sandbox: typeof ON_WORKERS; notices: string[] }> {
+  if (settings.removeImages)
+    throw new InputError("--remove-images cannot be used with --queue, since workers keep their images.");
   const loaded = await findTasks({ ...settings, allowEnv: [...settings.allowEnv, SET_ELSEWHERE] }, search);
   requireTasks(loaded);
   const ignored = (["sandbox", "image", "network", "concurrency"] as const).filter(

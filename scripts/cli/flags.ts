@@ -63,6 +63,7 @@ export function runFlags(program: Command): Command {
     .addOption(flag("--budget-usd"))
     .addOption(flag("--budget-tokens"))
     .addOption(flag("--queue"))
+    .addOption(flag("--remove-images"))
     .option("--no-fork", "buy every reply, even where siblings ask the same")
     .option("--dry-run", "print the plan, and run nothing");
 }

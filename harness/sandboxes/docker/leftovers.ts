@@ -33,3 +33,12 @@ export async function removeImage(docker: Docker, name: string): Promise<boolean
     throw error;
   }
 }
+
+/** Removes the images that we built on `base` on the way to `layered`, that one first. */
+export async function removeLayers(docker: Docker, layered: string, base: string): Promise<void> {
+  const history: { Id: string; Tags: string[] | null }[] = await docker.getImage(layered).history();
+  for (const { Id, Tags } of history) {
+    if (Id === base) return;
+    for (const name of (Tags ?? []).filter((tag) => BUILT_BY_US.test(tag))) await removeImage(docker, name);
+  }
+}
