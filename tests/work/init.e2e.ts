@@ -102,6 +102,7 @@ describe("init", () => {
 
     const answers = ["bash run.sh", "y"];
     const asked = await init(folder, { ...onHost, ask: async () => answers.shift() ?? "" });
+    expect(asked.found.testCommand).toBe("bash run.sh");
     expect(asked.notes[0]).toContain("1 no-source");
     expect(asked.tasks).toMatchObject([{ task: "example", ok: true }]);
   });

@@ -161,7 +161,7 @@ export async function init(given = ".", options: InitOptions = {}): Promise<Init
   const question = `Does ${treatment.subject} help ${agent} on ${hasOwnTasks ? "your" : "the bundled"} tasks?`;
   return {
     folder,
-    found: { ...surveyed.found, testCommand: options.testCommand ?? surveyed.found.testCommand },
+    found: { ...surveyed.found, testCommand: prepared.testCommand ?? surveyed.found.testCommand },
     sandbox,
     tasks: prepared.checks,
     written: [config, harness.isNew ? harness.path : null, prepared.example].filter((path) => path !== null),

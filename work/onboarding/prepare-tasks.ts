@@ -15,6 +15,8 @@ export interface PreparedTasks {
   /** The folders and git URLs that hold the user's own tasks. Empty if there are none. */
   sources: string[];
   checks: TaskCheck[];
+  /** The one that the user gave, as an option or as an answer. */
+  testCommand?: string;
   /** The folder of the example task, if one was written. */
   example: string | null;
   notes: string[];
@@ -29,15 +31,17 @@ const NO_TEST_COMMAND =
 const hasEntries = (folder: string): boolean =>
   existsSync(folder) && readdirSync(folder).some((name) => !name.startsWith("."));
 
+/** The user's own test command. It is asked for only if the repository's files give none. */
+async function givenTestCommand(found: Found, { testCommand, ask }: Options): Promise<string | undefined> {
+  if (testCommand || found.testCommand || found.commits === 0) return testCommand;
+  return (await ask?.("Which command runs the tests? Leave it empty to skip:")) || undefined;
+}
+
 async function readHistory(found: Found, out: string, options: Options): Promise<string | null> {
   if (found.commits === 0) return NO_HISTORY;
-  let { testCommand } = options;
-  if (!testCommand && !found.testCommand) {
-    testCommand = await options.ask?.("Which command runs the tests? Leave it empty to skip:");
-    if (!testCommand) return NO_TEST_COMMAND;
-  }
+  if (!options.testCommand && !found.testCommand) return NO_TEST_COMMAND;
   const isNew = !existsSync(out);
-  const note = await makeTasksWithin(options.minutes, { ...options, git: found.top, out, testCommand });
+  const note = await makeTasksWithin(options.minutes, { ...options, git: found.top, out });
   if (isNew && existsSync(out) && readdirSync(out).length === 0) rmdirSync(out);
   return note;
 }
@@ -62,14 +66,16 @@ export async function prepareTasks(
   outputGuard(options.store)(out);
   const others = named.filter((source) => source !== out);
   const hasTasks = (): boolean => others.length > 0 || hasEntries(out);
-  const note = hasSandbox && (wantsMore || !hasTasks()) ? await readHistory(found, out, options) : null;
+  const readsHistory = hasSandbox && (wantsMore || !hasTasks());
+  const testCommand = readsHistory ? await givenTestCommand(found, options) : options.testCommand;
+  const note = readsHistory ? await readHistory(found, out, { ...options, testCommand }) : null;
   const notes = note ? [note] : [];
   const name = options.newTask ?? (hasTasks() ? undefined : await askForExample(options));
   const example = name ? await writeExampleTask(out, name) : null;
   if (example) notes.push(`${name} is a toy task. Make it your own, or delete it, before you pay for a run.`);
   if (name && !example) notes.push(`${resolve(out, name)} exists already, and was left as it is.`);
   const sources = hasEntries(out) ? [...others, out] : others;
-  if (sources.length === 0 || !hasSandbox) return { sources, checks: [], example, notes };
+  if (sources.length === 0 || !hasSandbox) return { sources, checks: [], testCommand, example, notes };
   const { tasks: checks } = await checkTasks({ ...options, tasks: sources, repeats: 1 });
-  return { sources, checks, example, notes };
+  return { sources, checks, testCommand, example, notes };
 }
