@@ -12,6 +12,7 @@ export interface Places {
   history: string;
 }
 
+/** A proposed change to a harness, with its evidence and prediction. */
 export interface Candidate {
   id: string;
   folder: string;

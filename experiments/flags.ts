@@ -44,7 +44,7 @@ const FLAGS = {
   "--png": { help: "also write each chart of the report as a PNG" },
   "--metric": {
     value: "name",
-    help: "the outcome that verdicts are about (default: passed, or with --from the run's own)",
+    help: "what verdicts are about: passed, reward, tokens, cost_usd, seconds, tool_calls or a further column from 0 to 1 (default: passed, or with --from the run's own)",
   },
   "--from": {
     value: "source",
@@ -59,7 +59,7 @@ const FLAGS = {
     help: "the header that holds one of our columns; repeatable",
     parse: columnMapping,
   },
-  "--encoding": { value: "name", help: "of a table that is not UTF-8, such as windows-1252" },
+  "--encoding": { value: "name", help: "the encoding of a table that is not UTF-8, such as windows-1252" },
   "--tasks": {
     value: "path",
     help: "a task, a folder of them, a SWE-bench file or a git URL[#REF[:FOLDER]]; repeatable (default: the bundled set)",
@@ -71,12 +71,12 @@ const FLAGS = {
     parse: repeated,
   },
   "--category": { value: "name", help: "only tasks of this category; repeatable", parse: repeated },
-  "--sandbox": { value: "kind", help: "by default, the first that works", choices: SANDBOX_KINDS },
+  "--sandbox": { value: "kind", help: "where trials run; by default, the first that works", choices: SANDBOX_KINDS },
   "--image": { value: "name", help: "the Docker image for tasks that bring none" },
   "--remove-images": { help: "remove each image that was pulled or built, once its task is done" },
   "--concurrency": {
     value: "n",
-    help: "sandboxes at once (default: 4, or one for each core offline)",
+    help: "sandboxes at once (default: 4, or for builtin one for each core, up to 8)",
     parse: wholeFrom(1),
   },
   "--model": {
@@ -99,7 +99,7 @@ const FLAGS = {
   },
   "--seed": {
     value: "n",
-    help: "for the order of trials, and for builtin (default: 0)",
+    help: "for the order of trials, and for builtin; no model is sent it (default: 0)",
     parse: numberWhere(Number.isSafeInteger, "a whole number"),
   },
   "--retries": { value: "n", help: "for each model call and each ungraded trial (default: 2)", parse: wholeFrom(0) },

@@ -22,7 +22,12 @@ export const settingsSchema = z.strictObject({
   model: texts.default([]),
   baseUrl: text.optional(),
   apiKeyEnv: text.optional(),
-  profiles: z.record(z.string(), profileSchema).default({}),
+  profiles: z
+    .record(z.string(), profileSchema)
+    .default({})
+    .describe(
+      "Endpoints by name, for `--model PROFILE/MODEL`. One with a shipped profile's name changes only the keys that it sets. `llamacpp` also names `llama.cpp`",
+    ),
   repeats: z
     .union(
       [z.number().int().min(1).max(LIMITS.repeats), z.literal("auto")],
@@ -41,13 +46,16 @@ export const settingsSchema = z.strictObject({
   retries: z.number().int().min(0).max(100).default(2),
   budgetUsd: z.number().positive().optional(),
   budgetTokens: z.number().int().positive().optional(),
-  fork: z.boolean().default(true),
-  /** States that a resumed run's models are the same ones at their new addresses. */
-  sameModel: z.boolean().default(false),
+  fork: z.boolean().default(true).describe("Siblings share a reply for as long as their requests are the same"),
+  sameModel: z
+    .boolean()
+    .default(false)
+    .describe("States that a resumed run's models are the same ones at their new addresses"),
 });
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
 
+/** What `onEvent` is told while a command runs. */
 export type Progress =
   | { kind: "warning"; message: string }
   | { kind: "sandbox"; sandbox: Place; why: string }
@@ -87,6 +95,7 @@ export interface Observers {
   signal?: AbortSignal;
 }
 
+/** The options of every function that runs trials. They are the flags in camelCase. */
 export interface RunOptions extends SettingsInput, Observers {
   /** The same name resumes a run. By default, a fresh one. */
   name?: string;

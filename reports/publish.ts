@@ -11,7 +11,7 @@ import { benchmarkReport } from "./benchmark/benchmark.js";
 import type { Report, ReportContext } from "./report.js";
 import { writeReport } from "./write.js";
 
-/** A study with its report, which has been written. */
+/** What each question returns: the `finding`, the `rows` and the `report`, which has been written. */
 export interface Answer<Finding> extends Study<Finding> {
   report: Report;
   reportPath: string;

@@ -16,7 +16,10 @@ export type Block =
   | { kind: "chart"; name: string; description: string; spec: TopLevelSpec }
   | { kind: "code"; text: string; language: string };
 
-/** Plain data. `title`, `answer`, `summary` and `notes` hold no control characters, so a terminal can print them. */
+/**
+ * A report as plain data. `title`, `answer`, `summary` and `notes` hold no control characters, so a terminal can print
+ * them.
+ */
 export interface Report {
   title: string;
   /** A sentence or two. */

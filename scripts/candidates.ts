@@ -83,7 +83,11 @@ async function revert(context: Context<Flags>, id: string): Promise<void> {
 const ACTIONS = { new: scaffold, list, show: describe, accept, revert };
 
 const program = command("candidates")
-  .addArgument(new Argument("<action>").choices(Object.keys(ACTIONS)))
+  .addArgument(
+    new Argument("<action>", "new scaffolds a harness; the others act on proposed changes").choices(
+      Object.keys(ACTIONS),
+    ),
+  )
   .argument("[name]", "a candidate's id; for new, a name to keep it in the store, or a path with a slash")
   .option("--extends <h>", "for new, the harness to start from (default: baseline)");
 

@@ -7,7 +7,11 @@ const program = command("compare")
   .option("--control <h>", "the harness to beat: a name, a folder, or with --from a label")
   .option("--treatment <h>", "a changed harness; repeatable (with --from, by default all others)", repeated)
   .option("--noise", "add an unshared second copy of the control, to show the noise floor")
-  .option("--pilot <n>", "run only this many tasks, price the plan and recommend a size", wholeFrom(1))
+  .option(
+    "--pilot <n>",
+    "run only this many tasks, price the plan and recommend a size; the same --name keeps those trials",
+    wholeFrom(1),
+  )
   .option("--stop-early", "look five times, and stop once the answer is clear or out of reach");
 
 const NO_FINDING = {

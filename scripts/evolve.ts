@@ -9,10 +9,10 @@ const program = command("evolve")
   .option("--rounds <n>", "of proposing and screening (default: 3)", wholeFrom(1))
   .option("--count <n>", "the most candidates in a round (default: 3)", wholeFrom(1))
   .addOption(
-    new Option("--objective <what>", "cost means cheaper, and no worse (default: pass-rate)").choices([
-      "pass-rate",
-      "cost",
-    ]),
+    new Option(
+      "--objective <what>",
+      "cost means no worse, and cheaper in dollars if nine in ten trials have a cost, else in tokens (default: pass-rate)",
+    ).choices(["pass-rate", "cost"]),
   )
   .option("--proposer-model <name>", "the model that writes the changes (default: rules, which need no model)")
   .option("--policy <file>", "the gate's policy")

@@ -7,7 +7,11 @@ import { EXIT, main } from "./cli/main.js";
 
 const program = command("export")
   .requiredOption("--from <source>", "a stored run, or a results file", oneSource)
-  .addOption(new Option("--format <format>").choices(["atif", "csv", "parquet", "swe-bench"]).makeOptionMandatory())
+  .addOption(
+    new Option("--format <format>", "a row for each trial; for atif its trajectory; for swe-bench its patch")
+      .choices(["atif", "csv", "parquet", "swe-bench"])
+      .makeOptionMandatory(),
+  )
   .requiredOption("--out <path>", "a file; for atif a folder; for swe-bench a .jsonl file or a folder")
   .option("--model <name>", "only this model's trials; repeatable", repeated)
   .option("--no-redact", "an exact copy, with likely secrets and local paths left in");

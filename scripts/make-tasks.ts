@@ -33,8 +33,16 @@ const program = command("make-tasks")
   .option("--out <dir>", "where the tasks go; nothing in it is replaced (default: NAME-tasks, beside the repository)")
   .optionsGroup("Commits:")
   .option("--range <revisions>", "such as main or v1.0..v2.0 (default: HEAD)")
-  .option("--limit <n>", "stop once the newest N usable commits have a task (default: 20)", wholeFrom(1))
-  .option("--test-files <glob>", "which files are tests; repeatable (default: the usual names)", repeated)
+  .option(
+    "--limit <n>",
+    "stop once the newest N usable commits have a task, counting those in --out (default: 20)",
+    wholeFrom(1),
+  )
+  .option(
+    "--test-files <glob>",
+    "which files are tests; repeatable, and a leading ! makes an exception (default: the usual names)",
+    repeated,
+  )
   .option("--max-lines <n>", "drop commits that change more lines of source (default: 400)", wholeFrom(1))
   .option("--timeout <seconds>", "for one run of the tests (default: 600)", wholeFrom(1))
   .optionsGroup("Dependencies:")

@@ -37,7 +37,14 @@ async function clean({ lab, options, terminal }: Context<Flags>): Promise<void> 
 const ACTIONS = { list, delete: remove, clean };
 
 const program = command("runs")
-  .addArgument(new Argument("[action]").choices(Object.keys(ACTIONS)).default("list"))
+  .addArgument(
+    new Argument(
+      "[action]",
+      "delete removes a run's trials and reports; clean removes leftover sandboxes, images and caches",
+    )
+      .choices(Object.keys(ACTIONS))
+      .default("list"),
+  )
   .argument("[run]", "for delete, the run's name")
   .option("--dry-run", "for clean, only say what would be removed");
 

@@ -35,8 +35,16 @@ modelFlags(program)
   .optionsGroup("Limits, for this command:")
   .option("--max-steps <n>", "model calls (default: 10000)", wholeFrom(1))
   .option("--max-hours <x>", "of model and command time (default: 48)", above0(500))
-  .option("--command-timeout <seconds>", "for a command that asks for none (default: 600)", above0(86_400))
-  .option("--silence-timeout <seconds>", "for a model that sends nothing (default: 3600)", above0(86_400))
+  .option(
+    "--command-timeout <seconds>",
+    "for a command that asks for none; it may ask for six times this (default: 600, or the harness's)",
+    above0(86_400),
+  )
+  .option(
+    "--silence-timeout <seconds>",
+    "for a model that sends nothing (default: 3600, or the profile's)",
+    above0(86_400),
+  )
   .addOption(flag("--retries", "for each model call (default: 5)"))
   .addOption(flag("--budget-usd", "stop once this is spent").argParser(above0(1_000_000)))
   .addOption(flag("--budget-tokens", "stop once this many are bought"));

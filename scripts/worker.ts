@@ -11,7 +11,11 @@ function gradeText(passed: boolean | null): string {
 
 const program = sandboxFlags(command("worker").option("--queue <url>", "the Redis to take trials from"))
   .option("--allow-env <var>", "let tasks read this variable of yours; repeatable", repeated)
-  .option("--allow-key <var=url>", "let the key in this variable be sent to this address; repeatable", repeated);
+  .option(
+    "--allow-key <var=url>",
+    "let the key in this variable be sent to this address, or below it; repeatable",
+    repeated,
+  );
 
 await main<WorkerOptions>(program, async ({ lab, options, terminal }) => {
   if (options.sandbox && SANDBOXES[options.sandbox]?.isolates === false && program.opts().sandbox !== options.sandbox)

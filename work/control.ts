@@ -10,6 +10,7 @@ import { latestRun, NO_USAGE, type RunRecord, readFacts, runFolder } from "./run
 const POLL_MS = 200;
 const TIMEOUT_MS = 60_000;
 
+/** The state of the run in a folder, and what it has used. */
 export interface WorkStatus extends Pick<RunRecord, "why" | "role" | "models" | "usage" | "commits" | "changes"> {
   directory: string;
   /** `killed`: its process ended without recording why. `idle`: nothing has run here. */
@@ -60,7 +61,7 @@ export function statusOf(directory: string, record: RunRecord | null, pid: numbe
   };
 }
 
-/** It takes no lock and writes nothing. */
+/** The state of the run in a folder. It takes no lock and writes nothing. */
 export function workStatus(given: string): WorkStatus {
   const directory = existingFolder(given);
   const pid = lockHolder(stateFolder(directory));

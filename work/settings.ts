@@ -56,6 +56,7 @@ type Own = z.output<typeof ownSchema>;
 type Shared = "store" | "profiles" | "retries" | "seed" | "budgetUsd" | "budgetTokens";
 type Endpoint = Pick<Own, "model" | "baseUrl" | "apiKeyEnv">;
 
+/** The options of `work`. */
 export interface WorkOptions extends Own, Pick<SettingsInput, Shared>, Observers {
   /** A config file's settings. The options, and what a resumed run remembers, take precedence over them. */
   config?: SettingsInput;

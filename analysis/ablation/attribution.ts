@@ -59,6 +59,7 @@ export interface Interaction extends Judged {
   names: [string, string];
 }
 
+/** The finding of `ablate` and `attribute`: each component's share of the effect. */
 export interface Attribution extends SubsetChoice, Basis {
   /** Judged together, under Holm's correction. A component that no two subsets isolate has null figures. */
   components: ComponentShare[];

@@ -83,6 +83,7 @@ export interface MovedTask extends ArmMeans {
 /** The effect in one scope, and what would settle it if it is inconclusive for want of trials. */
 export type ScopedEffect = Effect & { toSettle: Settlement | null };
 
+/** The paired effect of one treatment against the control, as `compareArms` returns it. */
 export interface Comparison extends ArmNames, Completeness, Basis, Subgroups, BothScopes<ScopedEffect> {
   /** The control's model. */
   model: string;

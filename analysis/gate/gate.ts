@@ -37,7 +37,10 @@ export interface GateOptions extends ArmNames, Boundary {
   rerun?: readonly TrialRow[];
 }
 
-/** `onTheseTasks` and `onSimilarTasks` are the overall effect, with the verdict that `compare` gives at this margin. */
+/**
+ * The finding of `gate`. `onTheseTasks` and `onSimilarTasks` are the overall effect, with the verdict that `compare`
+ * gives at this margin.
+ */
 export interface GateFinding extends ArmNames, Completeness, Basis, BothScopes<Effect> {
   decision: "accept" | "warn" | "reject";
   /** Present where missing trials are why the decision is `warn`. */

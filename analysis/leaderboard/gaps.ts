@@ -6,6 +6,7 @@ import { type Boundary, boundaryWarnings, zOf } from "../stats/looks.js";
 import { type ArmTasks, armTasksOf, meanOverTasks, sharedEffect } from "./arm-tasks.js";
 import { type Leaderboard, rankArmTasks, type Standing } from "./leaderboard.js";
 
+/** The difference between two arms of a ranking. */
 export interface Gap {
   higher: string;
   lower: string;
@@ -19,7 +20,10 @@ export interface Gap {
   real: boolean;
 }
 
-/** Here a standing's `harness` is the arm's label, which names the model too where there are several. */
+/**
+ * The finding of `leaderboard`. A standing's `harness` is the arm's label, which names the model too where there are
+ * several.
+ */
 export interface Ranking extends Leaderboard {
   metric: MetricKind;
   /** Between each arm and the next. */

@@ -76,6 +76,7 @@ export interface Pattern {
   evidence: PatternEvidence[];
 }
 
+/** The finding of `diagnose`: patterns of failure and waste. */
 export interface Diagnosis {
   trajectories: number;
   /** How many of them failed, and passed. The rest are ungraded. */

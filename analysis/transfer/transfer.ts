@@ -34,6 +34,7 @@ export interface ModelEffect extends Effect, BothScopes<Effect> {
   forking: Forking | null;
 }
 
+/** The finding of `sweep` and `assessTransfer`: the effect on each model, and whether it transfers. */
 export interface TransferFinding extends ArmNames, Basis, Pooled {
   classification: TransferClass;
   /** Present where missing trials are why the class is `INCONCLUSIVE`. */

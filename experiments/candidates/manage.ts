@@ -6,11 +6,12 @@ import { readExperience } from "../../store/database/experience.js";
 import { candidatePlaces, createStore } from "../../store/paths.js";
 import type { Observers } from "../options.js";
 
+/** Reads a candidate by its id. */
 export function loadCandidate(store: string, id: string): Candidate {
   return readCandidate(candidatePlaces(store), id);
 }
 
-/** Oldest first. One that cannot be read is left out, with a warning. */
+/** The store's candidates, oldest first. One that cannot be read is left out, with a warning. */
 export function listCandidates(store: string, { onEvent }: Observers = {}): Candidate[] {
   return readCandidates(candidatePlaces(store), (message) => onEvent?.({ kind: "warning", message }));
 }
@@ -29,7 +30,10 @@ export function deriveCandidate(
   return pruneCandidate(candidatePlaces(store), candidate, components);
 }
 
-/** One commit, whose message holds the evidence: the candidate's recorded measurements, and any that is given. */
+/**
+ * Applies a candidate in one commit, whose message holds the evidence: the candidate's recorded measurements, and any
+ * that is given.
+ */
 export async function acceptCandidate(
   store: string,
   id: string,
@@ -43,6 +47,7 @@ export async function acceptCandidate(
   return accept(candidatePlaces(store), candidate, [...measured, ...[options.evidence ?? []].flat()]);
 }
 
+/** Undoes an accepted candidate. */
 export async function revertCandidate(store: string, id: string): Promise<Committed> {
   return revert(candidatePlaces(store), loadCandidate(store, id));
 }

@@ -20,6 +20,7 @@ export interface EmbeddingOptions {
   embeddingKeyEnv?: string;
 }
 
+/** The options of `propose`. */
 export interface ProposeOptions extends SourceOptions, EmbeddingOptions {
   harness?: string;
   /** Without one, the rules propose. `baseUrl` and `apiKeyEnv` are this model's. */

@@ -25,6 +25,7 @@ import { judgePrompt, scoreRecord } from "./score.js";
 import { type JudgeSummary, type LatestCalls, summariseJudge } from "./summary.js";
 import { trialReader } from "./trial-reader.js";
 
+/** The options of `judge`. */
 export interface JudgeOptions extends SettingsInput, Observers {
   /** A stored run. `model` is the judge, and selects no rows. */
   from?: string;
@@ -36,6 +37,7 @@ export interface JudgeOptions extends SettingsInput, Observers {
   onJudged?(progress: { done: number; total: number; second: boolean }): void;
 }
 
+/** The result of `judge`. */
 export interface Judged extends JudgeSummary {
   run: string;
   model: string;

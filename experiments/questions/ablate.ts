@@ -25,6 +25,7 @@ import {
   type VerdictSettings,
 } from "./study.js";
 
+/** The options of `ablate`. */
 export interface AblateOptions extends SourceOptions, VerdictSettings {
   control?: string;
   treatment?: string;

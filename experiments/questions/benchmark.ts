@@ -11,11 +11,13 @@ import { planRun } from "../run/plan.js";
 import { noiseLabel } from "./compare.js";
 import { boundaryOf, type Design, type Study, study } from "./study.js";
 
+/** The options of `runBenchmark`. */
 export interface BenchmarkOptions extends SourceOptions {
   /** By default, `baseline` and `check-before-finish`. */
   harness?: string | string[];
 }
 
+/** The finding of `runBenchmark`. */
 export interface Benchmark {
   arms: ArmSummary[];
   /** The other harnesses against the first, for a run of several on one model. */

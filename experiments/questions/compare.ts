@@ -42,6 +42,7 @@ import {
   type VerdictSettings,
 } from "./study.js";
 
+/** The options of `compare`. */
 export interface CompareOptions extends SourcesOptions, StoredControlOptions, VerdictSettings {
   control?: string;
   /** With `from`, by default every other harness. */
@@ -53,6 +54,7 @@ export interface CompareOptions extends SourcesOptions, StoredControlOptions, Ve
   stopEarly?: boolean;
 }
 
+/** The finding of `compare`. */
 export interface Compared extends ComparisonSet, WithHistory {
   pilot: PilotFinding | null;
 }

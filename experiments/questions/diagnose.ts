@@ -8,6 +8,7 @@ import { readSource, type Source, type SourceOptions } from "../results/source.j
 import { trajectoriesOf } from "../results/trajectories.js";
 import { required, type Study } from "./study.js";
 
+/** The options of `diagnose`. */
 export interface DiagnoseOptions extends SourceOptions {
   from: string;
   /** Only the trials with this label. */

@@ -28,6 +28,7 @@ import { requireOneModel } from "./compare.js";
 import { type GateOptions, policyOf } from "./gate.js";
 import { type Preview, previewOf, required, type Study } from "./study.js";
 
+/** The options of `evolve`. */
 export interface EvolveOptions extends RunOptions, EmbeddingOptions, Pick<GateOptions, "policy"> {
   harness?: string;
   /** 3 by default. */

@@ -43,6 +43,7 @@ import {
   studyOf,
 } from "./study.js";
 
+/** The options of `gate`. */
 export interface GateOptions extends SourcesOptions, StoredControlOptions {
   control?: string;
   treatment?: string;

@@ -8,6 +8,7 @@ import { armKey } from "../run/run-state.js";
 import { type BenchmarkOptions, designBenchmark } from "./benchmark.js";
 import { boundaryOf, checkVerdictSettings, executeDesign, type Study, studyOf } from "./study.js";
 
+/** The options of `leaderboard`. */
 export interface LeaderboardOptions extends Omit<BenchmarkOptions, "from"> {
   /** Results to rank together. With none, `harness` names the arms to run. */
   from?: string | string[];

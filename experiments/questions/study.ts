@@ -70,6 +70,7 @@ export interface Study<Finding> {
   skipped: SkippedTask[];
 }
 
+/** The plan of a dry run, as `preview` returns it. */
 export interface Preview extends CostEstimate {
   run: string;
   sandbox: Place;

@@ -21,6 +21,7 @@ import {
   type VerdictSettings,
 } from "./study.js";
 
+/** The options of `sweep`. */
 export interface SweepOptions extends SourceOptions, VerdictSettings {
   control?: string;
   treatment?: string;

@@ -18,6 +18,7 @@ import { exportedRunOf, harnessHashOf, readSource, type Source, type SourceOptio
 import { type SourceTrial, trajectoriesOf, trialsIn } from "./trajectories.js";
 import { readerOf, usageIn } from "./usage.js";
 
+/** The options of `exportResults`. */
 export interface ExportOptions extends SourceOptions {
   from: string;
   format: "atif" | "csv" | "parquet" | "swe-bench";

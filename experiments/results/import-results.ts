@@ -3,6 +3,7 @@ import { type Imported, storeImport } from "../../store/database/import.js";
 import { type ReadOptions, readResults } from "../../store/formats/read.js";
 import { checkRunName, DEFAULT_STORE, slug } from "../../store/paths.js";
 
+/** The options of `importResults`. */
 export interface ImportOptions extends ReadOptions {
   store?: string;
   /** By default, the file's own. */

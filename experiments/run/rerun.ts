@@ -11,7 +11,7 @@ import { type Plan, planRun, warn } from "./plan.js";
 import { changesSince } from "./resume.js";
 import { armKey, protocolsOf, type RunState, readState } from "./run-state.js";
 
-/** The run's own seed, forking, arms and models replace those of the options. */
+/** The options of `rerunTask`. The run's own seed, forking, arms and models replace those given. */
 export interface RerunOptions extends RunOptions, TrialSelection {
   run: string;
   /** Where to find a harness of which the run has no copy. */

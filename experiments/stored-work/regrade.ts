@@ -27,6 +27,7 @@ import { placeTasks } from "../tasks/place-tasks.js";
 import { openingRecords, readGroup, regradedResult, trialRecords } from "./regraded-records.js";
 import { type OwnRun, readOwnRun } from "./stored-run.js";
 
+/** The options of `regrade`. */
 export interface RegradeOptions extends RunOptions {
   /** The stored run. With no `tasks`, its tasks are taken from where they lay, as they are now. */
   from: string;
@@ -35,6 +36,7 @@ export interface RegradeOptions extends RunOptions {
 /** `trial` is its id in the old run. */
 type TrialName = Pick<ResultRecord, "trial" | "task" | "harness" | "model" | "repeat">;
 
+/** The result of `regrade`. */
 export interface Regrade {
   run: string;
   from: string;

@@ -23,6 +23,7 @@ import { sandboxProviderFor } from "../run/run.js";
 import { placeTasks } from "../tasks/place-tasks.js";
 import { type OwnRun, readOwnRun } from "./stored-run.js";
 
+/** The options of `openShell`. */
 export interface ShellOptions extends RunOptions, TrialSelection {
   /** A task's name, or its folder. */
   task: string;
@@ -36,6 +37,7 @@ export interface ShellOptions extends RunOptions, TrialSelection {
   onReady?(session: Pick<ShellSession, "task" | "trial">): void;
 }
 
+/** The result of `openShell`. */
 export interface ShellSession {
   task: string;
   /** The trial that was restored, or null in a fresh sandbox. */

@@ -51,6 +51,7 @@ const optionsSchema = z.object({
   secret: z.array(z.string().regex(/^[A-Za-z_]\w*$/, "give a variable's name, and not its value")).default([]),
 });
 
+/** The options of `makeTasks`. */
 export interface MakeTasksOptions extends RunOptions, z.input<typeof optionsSchema> {}
 
 interface Origin {
@@ -58,7 +59,7 @@ interface Origin {
   subject: string;
 }
 
-/** Each list is newest first. */
+/** The result of `makeTasks`. Each list is newest first. */
 export interface MadeTasks {
   out: string;
   sandbox: SandboxKind;

@@ -33,7 +33,8 @@ export const agentSchema = z.union([
     version: z
       .string()
       .regex(/^\d+\.\d+\.\d+(?:[-.]?[a-z][\w.]*)?$/, "give an exact version, such as 1.2.3")
-      .optional(),
+      .optional()
+      .describe("An exact version of that CLI; by default, the one that was tested"),
     command: z.string().min(1).optional().describe("Any command line, run by bash in the sandbox"),
     ...programKeys,
     protocol: z.enum(PROTOCOL_NAMES).optional().describe("The API that the command calls, to check before any trial"),

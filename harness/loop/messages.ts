@@ -1,8 +1,10 @@
 import { canonicalJson, hashBytes } from "../../lib/hash.js";
 import { memoised } from "../../lib/memoised.js";
 
+/** A piece of a message's content, such as text or an image. */
 export type Part = { type: "text"; text: string } | { type: "image"; mediaType: string; base64: string };
 
+/** A model's request to run a tool. */
 export interface ToolCall {
   id: string;
   name: string;
@@ -20,17 +22,22 @@ export interface AssistantMessage {
   providerState?: Record<string, unknown>;
 }
 
-/** Messages are never changed once made: caches key on their identity. Compaction keeps a `pinned` one whole. */
+/**
+ * A message of the conversation. It is never changed once made: caches key on their identity. Compaction keeps a
+ * `pinned` one whole.
+ */
 export type Message =
   | { role: "system"; content: Part[] }
   | { role: "user"; content: Part[]; pinned?: boolean }
   | AssistantMessage
   | { role: "tool"; callId: string; name: string; content: Part[] };
 
+/** A list of `Part` that holds some text. */
 export function textParts(text: string): Part[] {
   return text === "" ? [] : [{ type: "text", text }];
 }
 
+/** The text of a message. */
 export function textOf(message: { content: Part[] }): string {
   return message.content
     .filter((part) => part.type === "text")

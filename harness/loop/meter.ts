@@ -3,11 +3,28 @@ import { type Charge, type Completion, chargeOf, type Usage } from "../models/mo
 import type { StopReason } from "./events.js";
 
 export const limitsSchema = z.strictObject({
-  steps: z.number().int().positive().nullable().default(100).describe("Model calls"),
-  tokens: z.number().int().positive().nullable().default(null).describe("Of all four kinds, summed over the trial"),
-  costUsd: z.number().positive().nullable().default(null),
-  seconds: z.number().positive().nullable().default(null).describe("Summed model and tool time"),
-  protocolErrors: z.number().int().positive().nullable().default(5).describe("Unusable replies in a row"),
+  steps: z.number().int().positive().nullable().default(100).describe("Model calls. The stop reason is `step_limit`"),
+  tokens: z
+    .number()
+    .int()
+    .positive()
+    .nullable()
+    .default(null)
+    .describe("Input, cache-read, cache-write and output tokens together. The stop reason is `token_limit`"),
+  costUsd: z.number().positive().nullable().default(null).describe("US dollars. The stop reason is `cost_limit`"),
+  seconds: z
+    .number()
+    .positive()
+    .nullable()
+    .default(null)
+    .describe("Model and tool time. The task's own limit applies if it is lower. The stop reason is `time_limit`"),
+  protocolErrors: z
+    .number()
+    .int()
+    .positive()
+    .nullable()
+    .default(5)
+    .describe("Replies in a row that were empty, truncated or malformed. The stop reason is `protocol_errors`"),
 });
 export type Limits = z.output<typeof limitsSchema>;
 

@@ -32,10 +32,21 @@ export type McpTransport = (typeof MCP_TRANSPORTS)[number];
 export const DEFAULT_TIMEOUT_SECONDS = 60;
 
 export const mcpServerSchema = z.strictObject({
-  command: z.string().min(1).describe("Starts a stdio server; run by bash in the sandbox"),
-  args: z.array(z.string()).default([]),
+  command: z
+    .string()
+    .min(1)
+    .describe("Starts a stdio server. Bash runs it inside the trial's sandbox, in the work directory"),
+  args: z
+    .array(z.string())
+    .default([])
+    .describe(
+      "The command's arguments. One may hold $AGENT_DIR, which is the server's own folder, or be the path of one of `files`",
+    ),
   ...programKeys,
-  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "not a variable name"), z.string()).optional(),
+  env: z
+    .record(z.string().regex(/^[A-Za-z_]\w*$/, "not a variable name"), z.string())
+    .optional()
+    .describe("Variables beside the task's. They are stored with the run, so put no key here"),
   timeoutSeconds: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe("For the start, and for each call"),
 });
 

@@ -10,7 +10,12 @@ export const compactionSettings = z.strictObject({
   share: z.number().gt(0).max(1).default(0.75).describe("The share of the context window at which to compact"),
   keepTurns: z.number().int().min(1).default(4).describe("Recent turns that stay whole, if they fit"),
   replyTokens: z.number().int().min(1).default(4096).describe("Room for the reply; at most a quarter of the window"),
-  contextWindow: z.number().int().positive().optional().describe("In place of the model's own"),
+  contextWindow: z
+    .number()
+    .int()
+    .positive()
+    .optional()
+    .describe("In place of the model's own. If neither is known, 128,000 until an overflow shows otherwise"),
   pinned: z.array(z.string()).default([]).describe("Notes that stand beside every summary"),
 });
 type Settings = z.output<typeof compactionSettings>;

@@ -2,6 +2,7 @@ import type { Message, ToolCall } from "../loop/messages.js";
 import type { Completion, ModelRequest } from "../models/model.js";
 import type { Tool, ToolResult, Workspace } from "../tools/tool.js";
 
+/** What a middleware's functions are given about the trial. */
 export interface MiddlewareContext extends Workspace {
   signal: AbortSignal;
   /** In tokens, where the server or the profile tells it. */
@@ -12,7 +13,10 @@ export interface MiddlewareContext extends Workspace {
   check(name: string, tool: Tool, input?: unknown): Promise<ToolResult>;
 }
 
-/** Made anew for each trial, so it may keep state. It must not change the messages that it is given. */
+/**
+ * Wraps model calls and tool calls. It is made anew for each trial, so it may keep state. It must not change the
+ * messages that it is given.
+ */
 export interface Middleware {
   model?(
     request: ModelRequest,
@@ -24,7 +28,7 @@ export interface Middleware {
   finish?(history: readonly Message[], context: MiddlewareContext): Promise<string | undefined> | string | undefined;
 }
 
-/** Gives a module's default export its types. */
+/** Types the default export of a module that makes a `Middleware`. */
 export function defineMiddleware(middleware: Middleware): Middleware {
   return middleware;
 }

@@ -5,7 +5,7 @@ import { runTests } from "../tools/commands.js";
 import { type Middleware, type MiddlewareContext, withNote } from "./middleware.js";
 
 const testSettings = {
-  timeoutSeconds: z.number().positive().default(120),
+  timeoutSeconds: z.number().positive().default(120).describe("For one run of the visible tests"),
   chars: z.number().int().min(1).default(6000).describe("The most of the tests' output that the model sees"),
 };
 

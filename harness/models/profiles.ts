@@ -4,33 +4,33 @@ import { LOOP_PROTOCOLS } from "./protocols/registry.js";
 
 const price = z.number().nonnegative();
 
-/** US dollars for a million tokens. Cached tokens with no price of their own are charged as fresh input. */
 const pricesSchema = z.strictObject({
-  input: price,
-  output: price,
-  cacheRead: price.optional(),
-  cacheWrite: price.optional(),
-  /** US dollars for one image, in place of the price of its tokens. */
-  image: price.optional(),
+  input: price.describe("For fresh input"),
+  output: price.describe("For output"),
+  cacheRead: price.optional().describe("For input read from the cache; by default, the price of `input`"),
+  cacheWrite: price.optional().describe("For input written to the cache; by default, the price of `input`"),
+  image: price.optional().describe("US dollars for one image, in place of the price of its tokens"),
 });
 
 const quirksSchema = z
   .strictObject({
-    maxTokensField: z.enum(["max_tokens", "max_completion_tokens"]),
-    refusesTemperature: z.boolean(),
-    refusesStreamOptions: z.boolean(),
-    /** The server rejects its own reasoning when that is sent back. */
-    refusesReasoning: z.boolean(),
-    /** `prompt_tokens` counts fresh input only. */
-    promptExcludesCache: z.boolean(),
-    /** Whether to send `cache_control` marks. By default only the Messages protocol has them. */
-    cacheMarks: z.boolean(),
-    /** A prompt that is too long is cut, with no error. */
-    truncatesSilently: z.boolean(),
-    /** The key goes in `Authorization` in every protocol. */
-    bearerOnly: z.boolean(),
-    /** No schema for the reply is sent. */
-    refusesSchema: z.boolean(),
+    maxTokensField: z
+      .enum(["max_tokens", "max_completion_tokens"])
+      .describe(
+        "The field that caps a reply. Set `max_completion_tokens` if the server refuses `max_tokens` without saying so",
+      ),
+    refusesTemperature: z.boolean().describe("The server refuses `temperature`"),
+    refusesStreamOptions: z.boolean().describe("The server refuses `stream_options`"),
+    refusesReasoning: z.boolean().describe("The server refuses its own reasoning when that is sent back"),
+    promptExcludesCache: z.boolean().describe("The server leaves cached tokens out of `prompt_tokens`"),
+    cacheMarks: z
+      .boolean()
+      .describe(
+        "The server caches only what `cache_control` marks. It is on in the Messages protocol, where `false` turns caching off",
+      ),
+    truncatesSilently: z.boolean().describe("The server cuts a long prompt without an error"),
+    bearerOnly: z.boolean().describe("The server reads the key only from `Authorization: Bearer`, in every protocol"),
+    refusesSchema: z.boolean().describe("The server refuses or mishandles a schema for the reply, so none is sent"),
   })
   .partial();
 
@@ -42,31 +42,71 @@ const fieldsSchema = z
 
 const modelOptionsSchema = z
   .strictObject({
-    protocol: z.enum(LOOP_PROTOCOLS),
-    contextWindow: z.int().positive(),
-    maxOutputTokens: z.int().positive(),
-    temperature: z.number().nonnegative(),
-    prices: pricesSchema,
-    quirks: quirksSchema,
-    extraBody: fieldsSchema,
-    /** The request fields for a level of thinking, in place of the shipped ones. */
-    thinking: z.partialRecord(z.enum(THINKING), fieldsSchema),
-    /** Models that name the same lease take turns. Null takes away the profile's. */
-    lease: z.string().trim().min(1).nullable(),
-    /** Limits for each model, over all of a run's processes. Null takes away the profile's. */
-    requestsPerMinute: z.number().positive().nullable(),
-    tokensPerMinute: z.number().positive().nullable(),
-    /** Seconds of silence after which an attempt is given up. */
-    timeout: z.number().positive().max(86_400),
+    protocol: z
+      .enum(LOOP_PROTOCOLS)
+      .describe("The API to speak; `chat` by default. A shipped profile keeps its own when you change its `baseUrl`"),
+    contextWindow: z
+      .int()
+      .positive()
+      .describe(
+        "In tokens. By default it comes from the price list, or from the server: `/models` on OpenRouter and vLLM, `/api/ps` on Ollama and `/props` on llama.cpp",
+      ),
+    maxOutputTokens: z
+      .int()
+      .positive()
+      .describe(
+        "The cap on a reply, sent only when set. The Messages protocol requires one, which is by default 32,000, or a quarter of a smaller window",
+      ),
+    temperature: z.number().nonnegative().describe("Sent only when set"),
+    prices: pricesSchema.describe("US dollars for a million tokens"),
+    quirks: quirksSchema.describe("Ways in which the server departs from its protocol"),
+    extraBody: fieldsSchema.describe(
+      "More fields for each request, such as `reasoning_effort`. The usual ones work in every protocol",
+    ),
+    thinking: z
+      .partialRecord(z.enum(THINKING), fieldsSchema)
+      .describe(
+        "The request fields for each level of thinking (`off`, `low`, `medium`, `high`), in place of the shipped ones",
+      ),
+    lease: z
+      .string()
+      .trim()
+      .min(1)
+      .nullable()
+      .describe(
+        "Models that name the same lease take turns, as when they share a GPU. `null` takes away the profile's",
+      ),
+    requestsPerMinute: z
+      .number()
+      .positive()
+      .nullable()
+      .describe("A rate limit for each model, over all of a run's processes. `null` takes away the profile's"),
+    tokensPerMinute: z.number().positive().nullable().describe("The same kind of limit, on tokens"),
+    timeout: z
+      .number()
+      .positive()
+      .max(86_400)
+      .describe("Seconds without a byte before an attempt is given up; 900 by default"),
   })
   .partial();
 
 export const profileSchema = modelOptionsSchema.extend({
-  baseUrl: z.url({ protocol: /^https?$/, error: "must be a URL such as http://127.0.0.1:8000/v1" }).optional(),
-  /** Null takes away a shipped profile's key. */
-  apiKeyEnv: z.string().min(1).nullable().optional(),
-  /** By model name, or by a prefix that ends in `*`. */
-  models: z.record(z.string(), modelOptionsSchema).optional(),
+  baseUrl: z
+    .url({ protocol: /^https?$/, error: "must be a URL such as http://127.0.0.1:8000/v1" })
+    .optional()
+    .describe("The endpoint, without `/chat/completions`"),
+  apiKeyEnv: z
+    .string()
+    .min(1)
+    .nullable()
+    .optional()
+    .describe("The variable that holds the key, or `null` for none. `--api-key-env` overrides it"),
+  models: z
+    .record(z.string(), modelOptionsSchema)
+    .optional()
+    .describe(
+      "Any of these keys but `baseUrl` and `apiKeyEnv`, under a model's name or a prefix such as `qwen*`. The most specific wins",
+    ),
 });
 
 export type Profile = z.infer<typeof profileSchema>;

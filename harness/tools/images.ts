@@ -10,13 +10,20 @@ import { defineTool, type Tool, type ToolContext, type ToolResult, toolError } f
 import { workspacePath } from "./workspace-path.js";
 
 export const imageSettings = z.strictObject({
-  model: z.string().min(1).default(MODEL_NAMES.image).describe("PROFILE/MODEL, behind an images endpoint"),
+  model: z
+    .string()
+    .min(1)
+    .default(MODEL_NAMES.image)
+    .describe("Read like --model, so --base-url applies. Its profile gives the address, key, time-out and lease"),
   size: z
     .string()
     .regex(/^(auto|[1-9]\d*x[1-9]\d*)$/, 'must be WIDTHxHEIGHT, such as "1024x1024", or "auto"')
     .optional()
-    .describe("WIDTHxHEIGHT; without it, the endpoint chooses"),
-  extraBody: z.record(z.string(), z.unknown()).optional().describe("More fields for each request, such as quality"),
+    .describe("WIDTHxHEIGHT or auto; without it, the endpoint chooses"),
+  extraBody: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe("More fields for each request, such as quality. The profile's extraBody is for chat, and is not sent"),
 });
 type Settings = z.output<typeof imageSettings>;
 

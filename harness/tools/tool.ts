@@ -16,10 +16,12 @@ export interface Workspace {
   onCharge?(charge: Charge): void;
 }
 
+/** What a tool's `run` is given beside its arguments. */
 export interface ToolContext extends Workspace {
   signal: AbortSignal;
 }
 
+/** What a tool returns when text alone will not do. */
 export interface ToolResult {
   /** What the model is shown. */
   text: string;
@@ -30,6 +32,7 @@ export interface ToolResult {
   process?: ExecResult;
 }
 
+/** A tool for the model. Its parameters are a zod schema, and its `run` returns text or a `ToolResult`. */
 export interface Tool<Schema extends z.ZodType = z.ZodType> {
   description: string;
   parameters: Schema;
@@ -38,11 +41,12 @@ export interface Tool<Schema extends z.ZodType = z.ZodType> {
   run(input: z.output<Schema>, context: ToolContext): Promise<ToolResult | string> | ToolResult | string;
 }
 
-/** Gives `run` the types of `parameters`. */
+/** Makes a `Tool`, and gives its `run` the types of `parameters`. */
 export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> {
   return tool;
 }
 
+/** A result that the model is shown as an error. */
 export function toolError(text: string, error: "protocol" | "tool" = "tool"): ToolResult {
   return { text: `Error: ${text}`, error };
 }

@@ -6,10 +6,12 @@ export function whole(value: number): string {
   return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/** Writes a count with its noun, as the reports do. */
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${whole(count)} ${count === 1 ? noun : nouns}`;
 }
 
+/** Writes a share as a percentage, as the reports do. */
 export function percent(share: number | null, digits = 1): string {
   return share === null ? UNKNOWN : `${(share * 100).toFixed(digits)}%`;
 }

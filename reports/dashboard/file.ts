@@ -10,6 +10,7 @@ import { dashboardHtml } from "./bundle.js";
 import { redactedView } from "./redacted-view.js";
 import { type Snapshot, takeSnapshot } from "./snapshot.js";
 
+/** The options of `writeDashboard`. */
 export interface DashboardFileOptions extends RedactOptions {
   out: string;
   /** Stored runs. By default, all. */
@@ -18,6 +19,7 @@ export interface DashboardFileOptions extends RedactOptions {
   maxMb?: number;
 }
 
+/** The file that `writeDashboard` wrote. */
 export interface DashboardFile extends Omit<Snapshot, "replies"> {
   out: string;
   bytes: number;

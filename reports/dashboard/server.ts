@@ -10,6 +10,7 @@ import { dashboardHtml } from "./bundle.js";
 import type { Version } from "./pages.js";
 import { queryKey, routeOf } from "./routes.js";
 
+/** The options of `serveDashboard`. */
 export interface DashboardOptions extends Pick<AnswerSettings, "invocation"> {
   store?: string;
   /** 0 picks a free one. */
@@ -18,6 +19,7 @@ export interface DashboardOptions extends Pick<AnswerSettings, "invocation"> {
   signal?: AbortSignal;
 }
 
+/** A dashboard that is being served, with its `url` and a way to `close` it. */
 export interface Dashboard {
   url: string;
   close(): Promise<void>;

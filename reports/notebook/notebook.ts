@@ -19,6 +19,7 @@ import { writeNotebook } from "./write.js";
 /** The notebook's process. It is passed in, so that the library never takes over a process that it was not given. */
 export type NotebookHost = Pick<NodeJS.Process, "argv" | "stdout" | "stderr" | "exit" | "on" | "once">;
 
+/** What `openNotebook` returns: the notebook's options, and the ways to put output on its page. */
 export interface Notebook<Own = Record<never, never>> extends Sheet {
   /** The flags over the config file, with progress, Ctrl-C and the reuse of stored trials. Spread it into a question. */
   options: Invocation<Own>["options"];

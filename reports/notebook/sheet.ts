@@ -13,8 +13,12 @@ export interface Sheet {
   say(text: string): void;
   /** Markdown, as it is. */
   markdown(text: string): void;
-  /** A report, or its parts: `answer`, `chart`, `summary`, `notes`, `provenance`, a section's heading or a chart's file name. */
+  /**
+   * A report, or its parts: `answer`, `chart` (the main one), `summary`, `notes`, `provenance`, a section's heading or
+   * a chart's file name. An unknown part is an error, so end its name with `?` if it depends on the data.
+   */
   show(answer: Answer<unknown>, ...parts: string[]): void;
+  /** The first 100 objects, with a column for each key. */
   table(rows: readonly object[]): void;
   /** A Vega-Lite spec in the reports' theme. With an answer, `color: { field: "harness" }` has its arms' colours. */
   chart(title: string, spec: TopLevelSpec, of?: Answer<unknown>): void;

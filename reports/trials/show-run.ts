@@ -14,6 +14,7 @@ import { answerRun } from "../run-answers.js";
 import { choosePair, type SideBySide, sideBySide } from "./pair.js";
 import { outcomeOf, type ShownTrial, WHOLE_TEXT, whyOf } from "./shown-trial.js";
 
+/** The options of `showRun`. */
 export interface ShowOptions extends Pick<SettingsInput, "store">, TrialSelection {
   run: string;
   /** Leaves out the trials that passed. */
@@ -24,6 +25,7 @@ export interface ShowOptions extends Pick<SettingsInput, "store">, TrialSelectio
   limit?: number;
 }
 
+/** The result of `showRun`. */
 export interface ShownRun {
   run: string;
   running: boolean;

@@ -65,7 +65,7 @@ export function runFlags(program: Command): Command {
     .addOption(flag("--queue"))
     .addOption(flag("--remove-images"))
     .option("--no-fork", "buy every reply, even where siblings ask the same")
-    .option("--dry-run", "print the plan, and run nothing");
+    .option("--dry-run", "print the plan and its cost, and run nothing");
 }
 
 export function tableFlags(program: Command): Command {

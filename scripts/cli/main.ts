@@ -2,12 +2,25 @@ import { type Command, CommanderError } from "commander";
 import type { Context } from "./session.js";
 
 export const EXIT = {
+  /** The command has an answer, whatever the verdict, or `work` is done or paused. */
   done: 0,
+  /**
+   * A budget or limit ran out, the endpoint or sandbox stayed down, or too few trials were graded. The partial report
+   * is written. A failed `work health` also gives this.
+   */
   unfinished: 1,
+  /**
+   * The input is bad, which is found before any trial starts. This includes another tool's results with no task graded
+   * in both arms.
+   */
   badInput: 2,
+  /** `gate` rejected the change, or with `--strict` warned about it. */
   rejected: 3,
+  /** `work` needs an answer to a question. */
   question: 4,
+  /** `work` is on hold: an item used up its attempts, or could not be judged. `--resume` lifts the hold. */
   hold: 5,
+  /** Ctrl-C or `work stop` ended the command. */
   interrupted: 130,
 } as const;
 

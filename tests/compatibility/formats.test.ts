@@ -40,7 +40,7 @@ it("every version of every format has a fixture", () => {
   };
   for (const [format, version] of Object.entries(latest)) {
     const all = Array.from({ length: version }, (_, index) => index + 1);
-    expect([...new Set(found[format])], `Versions of the ${format}. See docs/compatibility.md`).toEqual(all);
+    expect([...new Set(found[format])], `Versions of the ${format}. See docs/development.md`).toEqual(all);
   }
 });
 

@@ -1,18 +1,19 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { API, SymbolFlags, type Type } from "typescript/sync";
-import type { Surface } from "./released.js";
+import { releasedList, type Surface } from "./released.js";
 
 /** Levels of members below an export. */
 const DEPTH = 2;
 
 /** The words that users were shown as code: in the manual, in the notebooks, and as flags, which are options in camelCase. */
-export function documentedNames(): Set<string> {
+function documentedNames(): Set<string> {
   const read = (folder: string, extension: string) =>
     readdirSync(folder)
       .filter((name) => name.endsWith(extension))
       .map((name) => readFileSync(`${folder}/${name}`, "utf8"));
-  const pages = [readFileSync("README.md", "utf8"), ...read("docs", ".md")];
+  // The other reference pages list JSON fields, keys and columns, whose names internal members also have.
+  const pages = [...read(".", "README.md"), ...read("docs", ".md"), ...read("docs/reference", "library.md")];
   const code = pages.flatMap((page) => page.match(/```[\s\S]*?```|`[^`]+`/g) ?? []);
   const flags = readFileSync("tests/compatibility/released/commands.txt", "utf8");
   const options = flags.replace(/--(no-)?/g, "").replace(/-(\w)/g, (_, letter) => letter.toUpperCase());
@@ -20,7 +21,10 @@ export function documentedNames(): Set<string> {
   return new Set([...(text.match(/\w+/g) ?? []), ...(text.match(/[\w-]+/g) ?? [])]);
 }
 
-/** Each export of index.ts, with the documented members and literal values of its type, parameters and result. */
+/**
+ * Each export of index.ts, with the public members and literal values of its type, parameters and result. A name is
+ * public if the docs show it, or if it was released in that place, so shortening the docs withdraws nothing.
+ */
 export function librarySurface(): Surface {
   const api = new API({ cwd: process.cwd() });
   try {
@@ -29,6 +33,9 @@ export function librarySurface(): Surface {
     const { checker } = program.getProject();
     const surface: Surface = {};
     const documented = documentedNames();
+    const released = releasedList("library");
+    const isPublic = (path: string, word: string, listed = word) =>
+      documented.has(word) || released[path]?.includes(listed);
     const add = (path: string, name: string) => {
       surface[path] = [...(surface[path] ?? []), name];
     };
@@ -36,7 +43,7 @@ export function librarySurface(): Surface {
     function walk(type: Type, path: string, depth: number): void {
       if (type.isUnionType()) for (const member of type.getTypes()) walk(member, path, depth);
       else if (type.isStringLiteralType()) {
-        if (documented.has(type.value)) add(path, `"${type.value}"`);
+        if (isPublic(path, type.value, `"${type.value}"`)) add(path, `"${type.value}"`);
       } else if (checker.isArrayType(type)) walk(type.getNumberIndexType() as Type, `${path}[]`, depth);
       else if (depth > 0 && (type.isObjectType() || type.isIntersectionType()) && !checker.isArrayLikeType(type)) {
         for (const signature of type.getCallSignatures()) {
@@ -49,7 +56,7 @@ export function librarySurface(): Surface {
           // Those of Node, zod and the language are not ours to keep.
           if (member.declarations.some(({ path }) => /node_modules|^bundled:|\/lib\.[\w.]+\.d\.ts$/.test(path)))
             continue;
-          if (!documented.has(member.name)) continue;
+          if (!isPublic(path, member.name)) continue;
           add(path, member.name);
           walk(checker.getTypeOfSymbol(member), `${path}.${member.name}`, depth - 1);
         }

@@ -34,8 +34,12 @@ export function expectListed(path: string, now: Surface, update: boolean): void 
   expect(added, `New, and not yet listed. Run: ${UPDATE}`).toEqual([]);
 }
 
+const pathOf = (list: string): string => fileURLToPath(new URL(`released/${list}.txt`, import.meta.url));
+
+export const releasedList = (list: string): Surface => read(pathOf(list));
+
 export function expectReleased(list: string, now: Surface): void {
-  expectListed(fileURLToPath(new URL(`released/${list}.txt`, import.meta.url)), now, !!process.env.UPDATE_SURFACE);
+  expectListed(pathOf(list), now, !!process.env.UPDATE_SURFACE);
 }
 
 /** The fields of each object in a JSON document, by its path. */

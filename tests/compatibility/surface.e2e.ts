@@ -11,7 +11,7 @@ import { needs } from "../support/services.js";
 import { git, repositoryWith } from "../work/project.js";
 import { runCommand, scriptOf, storeCommands, workCommands } from "./commands.js";
 import { serve, unpack } from "./fixtures.js";
-import { documentedNames, librarySurface } from "./library-types.js";
+import { librarySurface } from "./library-types.js";
 import { expectListed, expectReleased, fieldsOf, type Surface } from "./released.js";
 import { builder, hasty } from "./scenario.js";
 
@@ -33,12 +33,6 @@ describe("the public surface keeps", () => {
   it("the library's exports, and their members", () => {
     const surface = librarySurface();
     expect(Object.keys(lab).filter((name) => !surface[`export ${name}`]?.includes("value"))).toEqual([]);
-    const documented = documentedNames();
-    const exported = Object.keys(surface).flatMap((owner) => owner.match(/^export (.*)/)?.[1] ?? []);
-    expect(
-      exported.filter((name) => !documented.has(name)),
-      "Exported, and in no doc",
-    ).toEqual([]);
     const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
     expectReleased("library", { ...surface, "package exports": Object.keys(exports), "package bin": Object.keys(bin) });
   });

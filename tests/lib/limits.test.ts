@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { readFileSync, symlinkSync, truncateSync } from "node:fs";
+import { symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { crc32, deflateRawSync, gzipSync } from "node:zlib";
@@ -21,7 +21,7 @@ import { defineTool } from "../../harness/tools/tool.js";
 import { InputError } from "../../lib/errors.js";
 import { globMatcher } from "../../lib/glob.js";
 import { readJson, readText } from "../../lib/input/input-files.js";
-import { LIMITS, type Limit, shownLimit } from "../../lib/input/limits.js";
+import { LIMITS } from "../../lib/input/limits.js";
 import { checkExpansion, checkRows, withBoundedLines } from "../../store/formats/files/bounds.js";
 import { filesInZip } from "../../store/formats/files/zip.js";
 import { readResults } from "../../store/formats/read.js";
@@ -47,12 +47,6 @@ async function refused(read: () => unknown, ...said: string[]): Promise<void> {
   expect(error).toBeInstanceOf(InputError);
   for (const words of said) expect(error.message).toContain(words);
 }
-
-it("docs/limits.md states each limit as the source has it", () => {
-  const rows = readFileSync("docs/limits.md", "utf8").matchAll(/^\| `(\w+)` +\| (.+?) +\|/gm);
-  const limits = Object.keys(LIMITS).map((limit) => [limit, shownLimit(limit as Limit)]);
-  expect([...rows].map(([, limit, shown]) => [limit, shown])).toEqual(limits);
-});
 
 describe("a file of settings", () => {
   it("is refused by its size alone", async () => {

@@ -6,8 +6,8 @@ import { expect, it } from "vitest";
 import { $ } from "zx";
 import { tempFolder } from "../support/files.js";
 
-it("runs the question that docs/architecture.md adds: planned, live and from its stored run", async () => {
-  const [, snippet] = readFileSync("docs/architecture.md", "utf8").match(/```ts\n(.*?)```/s);
+it("runs the question that examples/new-question.ts adds: planned, live and from its stored run", async () => {
+  const snippet = readFileSync("examples/new-question.ts", "utf8");
   const registration = `
     import { COMMANDS } from "./cli/catalogue.js";
     COMMANDS.slowest = { job: "Which task took longest?", examples: [""] };`;

@@ -22,6 +22,7 @@ import { chooseTreatment, writeTreatment } from "./treatment.js";
 
 export type { InitOptions };
 
+/** The result of `init`. */
 export interface Initialised {
   folder: string;
   found: Found;

@@ -17,6 +17,7 @@ export const initSchema = z.object({
   minutes: z.number().positive().default(4),
 });
 
+/** The options of `init`. */
 export interface InitOptions extends Omit<MakeTasksOptions, "git">, z.input<typeof initSchema> {
   /** Puts a question to the user. Without it, none is asked. */
   ask?(question: string): Promise<string>;

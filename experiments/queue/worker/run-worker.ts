@@ -4,6 +4,7 @@ import { InputError } from "../../../lib/errors.js";
 import { type Observers, type SettingsInput, settingsOf } from "../../options.js";
 import { grantsOf } from "../model-settings.js";
 
+/** What a worker did, which `worker --json` prints on leaving. */
 export interface WorkerSummary {
   worker: string;
   version: string;
@@ -17,6 +18,7 @@ export interface WorkerSummary {
 type WorkerSettingKey =
   "queue" | "concurrency" | "sandbox" | "image" | "network" | "allowEnv" | "profiles" | "baseUrl" | "apiKeyEnv";
 
+/** The options of `runWorker`. */
 export interface WorkerOptions extends Pick<SettingsInput, WorkerSettingKey>, Observers {
   /** Each is VARIABLE=URL, and lets that key be sent to that address. */
   allowKey?: string[];

@@ -11,7 +11,11 @@ import { describeTree } from "../tree/describe.js";
 import { takeSnapshot } from "../tree/snapshot.js";
 
 const architectSettings = z.strictObject({
-  rounds: z.int().min(1).default(12).describe("How often the architect is asked for a task, at most"),
+  rounds: z
+    .int()
+    .min(1)
+    .default(12)
+    .describe("How often the architect is asked for a task, at most. Saying that the work is done takes a round too"),
 });
 
 const CHARACTERS = { tree: 8000, report: 1500, files: 500 };

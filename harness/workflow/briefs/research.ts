@@ -19,11 +19,24 @@ const settingsSchema = z.strictObject({
     .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "No user name or password is ever sent, so leave them out")
     .nullable()
     .default(null)
-    .describe("A SearXNG server, for a prompt that asks for research and gives no page"),
-  allow: allowSchema.default([]).describe('Hosts that may be read although their address is not public, or "all"'),
+    .describe(
+      "A SearXNG server with `json` among its `search.formats`, for a prompt that asks for research and gives no page. It may be private",
+    ),
+  allow: allowSchema
+    .default([])
+    .describe(
+      'Hosts that may be read although their address is not public, such as wiki.lan or 10.0.0.5:8080, or "all"',
+    ),
   queries: z.int().min(1).max(10).default(3).describe("Searches, at most"),
   pages: z.int().min(1).max(20).default(5).describe("Pages tried from the prompt, and from searches, at most"),
-  characters: z.int().min(500).max(200_000).default(8000).describe("Of quoted text, shared among the pages"),
+  characters: z
+    .int()
+    .min(500)
+    .max(200_000)
+    .default(8000)
+    .describe(
+      "Of quoted text, shared among the pages, each of which keeps its start. Roles are shown 12,000 of a brief, or 24,000 with a shared history, and lose the middle of a longer one",
+    ),
   bytes: z.int().min(1000).max(20_000_000).default(2_000_000).describe("Read of each page, after decompression"),
   timeoutSeconds: z.number().positive().max(600).default(20).describe("For each page or search, with its redirects"),
   redirects: z.int().min(0).max(20).default(5).describe("Followed for each page"),

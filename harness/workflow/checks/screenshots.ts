@@ -20,15 +20,20 @@ const settingsSchema = z.strictObject({
     .max(65_535)
     .nullable()
     .default(null)
-    .describe("Where it listens. By default a free one, in $PORT"),
+    .describe("Where it listens. By default a free one, in $PORT. A server that the worker left on it is ended first"),
   pages: z
     .array(line.regex(/^(?![a-z]+:\/\/)/i, "Give a path on the site, such as /about.html"))
     .min(1)
     .max(5)
     .nullable()
     .default(null)
-    .describe("Paths to take. By default the front page, and up to two static pages that the item changed"),
-  maxSegments: z.int().min(1).max(32).default(8).describe("Of 1280 pixels, for each page. A longer page holds"),
+    .describe("Up to five paths to take. By default the front page, and up to two static pages that the item changed"),
+  maxSegments: z
+    .int()
+    .min(1)
+    .max(32)
+    .default(8)
+    .describe("Screenshots of 1280 pixels in height, for each page. A longer page puts the item on hold"),
   startSeconds: z.number().positive().max(3600).default(60).describe("For the command to start listening"),
   pageSeconds: z.number().positive().max(3600).default(45).describe("For a page to load and settle, at each width"),
 });

@@ -5,7 +5,7 @@ import { parseInput } from "../../../lib/input/input-files.js";
 import { type DeclaredAgent, mergeAgent } from "../../cli-agents/agent-config.js";
 import { type PartDefinition, ROLES } from "../parts.js";
 import { type RoleConfig, roleSchema } from "../roles/role.js";
-import { AGENDAS, GROUPS } from "./catalogue.js";
+import { AGENDAS, GROUPS, PART_SUMMARIES, ROLE_SUMMARIES } from "./catalogue.js";
 
 type Table = Record<string, unknown>;
 
@@ -16,13 +16,26 @@ const off = z.literal(false);
 const agendas = Object.entries<PartDefinition<unknown>>(AGENDAS);
 const kinds = agendas.map(([kind]) => kind);
 
-function switches(settings: [name: string, schema: z.ZodObject][]) {
-  const shape = settings.map(([name, schema]) => [name, z.union([z.boolean(), schema]).optional()]);
+function switches(settings: [name: string, schema: z.ZodObject][], summaries = PART_SUMMARIES) {
+  const shape = settings.map(([name, schema]) => [
+    name,
+    z
+      .union([z.boolean(), schema])
+      .optional()
+      .describe(summaries[name] ?? ""),
+  ]);
   return z.strictObject(Object.fromEntries(shape)).optional();
 }
 
 const settingsOf = (definitions: Record<string, PartDefinition<unknown>>): [string, z.ZodObject][] =>
   Object.entries(definitions).map(([name, { settings }]) => [name, settings]);
+
+/** The settings of every kind of agenda, each described with its kind. */
+const agendaSettings = Object.fromEntries(
+  agendas.flatMap(([kind, { settings }]) =>
+    Object.entries(settings.shape).map(([key, one]) => [key, one.describe(`${one.description} (kind \`${kind}\`)`)]),
+  ),
+);
 
 export const workflowSchema = z.strictObject({
   briefs: switches(settingsOf(GROUPS.briefs)).describe("What is settled before the first item"),
@@ -31,13 +44,22 @@ export const workflowSchema = z.strictObject({
       off,
       z.string().describe(`One of ${kinds.join(", ")}`),
       // Which settings apply is known only once the parent's kind is, so they are checked after the merge.
-      z.strictObject(Object.assign({ kind: z.string().optional() }, ...agendas.map(([, one]) => one.settings.shape))),
+      z.strictObject({
+        kind: z
+          .string()
+          .optional()
+          .describe(`One of ${kinds.join(", ")}; by default, the parent's`),
+        ...agendaSettings,
+      }),
     ])
     .optional()
-    .describe("Where items come from. Without one, the request is the only item"),
+    .describe("Where items come from: a kind, or these keys. Without one, the request is the only item"),
   checks: switches(settingsOf(GROUPS.checks)).describe("What an item must pass"),
-  memory: switches(settingsOf(GROUPS.memory)),
-  roles: switches(ROLES.map((role) => [role, roleSchema])),
+  memory: switches(settingsOf(GROUPS.memory)).describe("What roles remember from one turn to the next"),
+  roles: switches(
+    ROLES.map((role) => [role, roleSchema]),
+    ROLE_SUMMARIES,
+  ).describe("The model, tools and prompt of each role"),
   attempts: z
     .union([off, z.int().min(1).max(100)])
     .optional()

@@ -7,8 +7,10 @@ const MIN_CHARACTERS = 400;
 const size = z.union([z.literal(0), z.int().min(MIN_CHARACTERS)]);
 
 const ledgerSettings = z.strictObject({
-  runCharacters: size.default(4000).describe("The most that this run's ledger may take; 0 for none"),
-  projectCharacters: size.default(2000).describe("The most that the ledger of earlier runs may take; 0 for none"),
+  runCharacters: size.default(4000).describe("The most that this run's ledger may take: 400 or more, or 0 for none"),
+  projectCharacters: size
+    .default(2000)
+    .describe("The most that the ledger of earlier runs may take: 400 or more, or 0 for none"),
 });
 
 const OUTCOMES = { accepted: "accepted", compromise: "accepted with a compromise", failed: "failed" };

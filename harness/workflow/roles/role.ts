@@ -4,10 +4,14 @@ import { THINKING } from "../../models/model.js";
 import type { Role } from "../parts.js";
 
 export const roleSchema = z.strictObject({
-  model: z.string().min(1).optional().describe("Written like --model; by default, the arm's"),
+  model: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Written like --model; by default, the arm's. With --base-url, it too is sent to that endpoint as typed"),
   thinking: z.enum(THINKING).optional().describe("By default, the server's own setting"),
-  maxOutputTokens: z.int().positive().optional().describe("For each reply"),
-  steps: z.int().positive().default(100).describe("Model calls in one turn"),
+  maxOutputTokens: z.int().positive().optional().describe("For each reply; by default, the model's"),
+  steps: z.int().positive().default(100).describe("Model calls in one turn. The checks then judge what there is"),
   repairs: z.int().min(0).max(10).default(2).describe("Further tries after an answer in the wrong shape"),
   tools: z
     .array(z.string())

@@ -19,7 +19,14 @@ export type Field = string;
 const FIELDS = TABLE_COLUMNS.map(({ name }) => name);
 
 /** Other tools mean other things by these words, so they have our meaning only in a table that we exported. */
-const OURS_ONLY: readonly Field[] = ["trial", "run", "status", "path", "fork_step"];
+export const OURS_ONLY: readonly Field[] = ["trial", "run", "status", "path", "fork_step"];
+
+/** Vaguer headers, which are tried in this order only while a table has no other outcome column. */
+export const OUTCOME_FALLBACKS = [
+  { field: "passed", names: ["outcome", "result", "verdict"] },
+  { field: "reward", names: ["score"] },
+  { field: "passed", names: ["status"] },
+];
 
 export interface Columns {
   headers: string[];
@@ -69,12 +76,10 @@ export function findColumns(headers: string[], options: ReadOptions, file: strin
   for (const field of FIELDS) if (exported || !OURS_ONLY.includes(field)) claim(field, [field]);
   for (const field of FIELDS) claim(field, namesOf(field));
   const lacksOutcome = (): boolean => at.passed === undefined && at.reward === undefined;
-  if (lacksOutcome()) claim("passed", ["outcome", "result", "verdict"]);
   const shared = { ...at };
-  if (lacksOutcome()) claim("reward", ["score"]);
+  for (const { field, names } of OUTCOME_FALLBACKS) if (lacksOutcome()) claim(field, names);
   // A score that stands in for the reward stays a metric under its own name too.
   const score = at.reward === shared.reward ? undefined : at.reward;
-  if (lacksOutcome()) claim("passed", ["status"]);
 
   const extra = [...keys.keys()].filter((index) => keys[index] !== "" && (index === score || !isTaken(at, index)));
   return { headers: distinct(headers), at, extra };
