@@ -12,7 +12,7 @@ Commands:
 ${lines.join("\n")}
 
 Example, offline and free:
-  harness-lab compare ${COMMANDS.compare.examples[0]}
+  harness-lab demo
 
 harness-lab <command> --help shows a command's flags.`;
 }

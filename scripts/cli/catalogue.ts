@@ -5,6 +5,10 @@ import { quoteIfNeeded } from "../../lib/text/shell-quote.js";
 
 /** Every command, for `--help`. It imports next to nothing, so that help is instant. */
 export const COMMANDS = {
+  demo: {
+    job: "See a first verdict in under a minute, offline and free",
+    examples: ["", "--seed 7 --sandbox docker"],
+  },
   init: {
     job: "Set up your repository: tasks from its history, and a first experiment with its price",
     examples: ["", './my-repo --test-command "npm test" --setup "npm ci" --yes', "--new-task my-task"],

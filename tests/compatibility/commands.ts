@@ -58,6 +58,7 @@ export function storeCommands(url: string, accepted: string): Record<string, str
   const lines = {
     "run-benchmark": `run-benchmark --harness baseline --task-name task-1 ${model}`,
     "run-benchmark --dry-run": `run-benchmark --dry-run ${model}`,
+    "demo --dry-run": "demo --dry-run",
     "check-tasks": "check-tasks --tasks tasks/task-1 --sandbox host",
     compare: `compare --from forked ${pair}`,
     ablate: "ablate --from ablation",
