@@ -6,7 +6,7 @@ import { command, tableFlags } from "./cli/flags.js";
 import { EXIT, main } from "./cli/main.js";
 
 const program = command("import")
-  .argument("<path>", "a table, a Harbor job, trajectories or an Inspect log: see docs/formats.md")
+  .argument("<path>", "a table, a Harbor job, trajectories or an Inspect log: see docs/results.md")
   .option("--name <run>", "the run to store them as (default: the file's name)")
   .option("--harness <label>", "for results that name no harness")
   .option("--model <label>", "for results that name no model");

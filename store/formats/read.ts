@@ -20,7 +20,7 @@ export type { ReadOptions, Results, TrialDetails } from "./results.js";
 /** Beside a single trajectory, only files with such names are opened. The last is SWE-bench's MODEL.RUN.json. */
 const OUTCOMES_NAME = /outcome|result|report|\.(?!traj|atif)[^.]+\.json$/i;
 
-/** Reads a file, a folder or an archive of results, in any format that docs/formats.md lists. */
+/** Reads a file, a folder or an archive of results, in any format that docs/results.md lists. */
 export async function readResults(path: string, options: ReadOptions = {}): Promise<Results> {
   if (options.encoding !== undefined) checkEncoding(options.encoding);
   const results = await readPath(normalize(path), options);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 
-const PAGE = readFileSync("docs/security.md", "utf8");
+const PAGE = readFileSync("tests/security/README.md", "utf8");
 /** A file, then one or more titles in it: `web/pages.test.ts` "one", "two". */
 const CITATION = /`([\w/-]+\.(?:test|e2e)\.ts)`((?:,?\s+"[^"]+")*)/g;
 
@@ -14,14 +14,14 @@ function missingTests(page: string): string[] {
   });
 }
 
-it("every test that docs/security.md names exists", () => {
+it("every test that tests/security/README.md names exists", () => {
   expect(missingTests(PAGE)).toEqual([]);
   expect(missingTests('`harness/web/pages.test.ts` "sends no credentials and no cookies", "is absent"')).toHaveLength(
     1,
   );
 });
 
-it("every promise in docs/security.md names a test", () => {
+it("every promise in tests/security/README.md names a test", () => {
   const tables = PAGE.split("\n\n").filter((block) => /^\|.*\| Test +\|\n/.test(block));
   const rows = tables.flatMap((table) => table.trim().split("\n").slice(2));
   expect(rows.length).toBeGreaterThan(30);
