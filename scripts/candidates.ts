@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Argument } from "commander";
 import type { Committed } from "../candidates/accept.js";
+import { quoteIfNeeded } from "../lib/text/shell-quote.js";
 import { listed, plural } from "../lib/text/wording.js";
 import { invocation } from "./cli/catalogue.js";
 import { command } from "./cli/flags.js";
@@ -12,9 +13,8 @@ type Flags = { extends?: string };
 async function scaffold({ lab, options, terminal, show }: Context<Flags>, name: string): Promise<void> {
   const made = await lab.newHarness(name, options);
   show.path(`Wrote ${made.files.join(", ")} in`, made.path);
-  terminal.say(
-    `Edit them, then: ${invocation("compare")} --control ${options.extends ?? "baseline"} --treatment ${name}`,
-  );
+  const control = quoteIfNeeded(options.extends ?? "baseline");
+  terminal.say(`Edit them, then: ${invocation("compare")} --control ${control} --treatment ${quoteIfNeeded(name)}`);
   terminal.document(made);
 }
 
