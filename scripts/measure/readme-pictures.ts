@@ -3,13 +3,14 @@
  *
  *   npx tsx scripts/measure/readme-pictures.ts [--store DIR --from RUN]
  *
- * Without --from it first compares baseline with check-before-finish on the bundled tasks, offline. It needs chromium.
+ * Without --from it first runs the comparison of `npm start`, offline. It needs chromium.
  */
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { parseArgs } from "node:util";
 import { chromium } from "playwright-core";
+import { demoOptions } from "../../experiments/questions/demo.js";
 import { createRedactor } from "../../experiments/results/redact.js";
 import { readSource } from "../../experiments/results/source.js";
 import { compare, InputError, serveDashboard } from "../../index.js";
@@ -76,8 +77,7 @@ try {
   const executablePath = findChromium();
   const { from, store = from ? ".harness-lab" : scratch } = values;
   const run = from ?? "first-comparison";
-  if (!from)
-    await compare({ store, name: run, model: "builtin", control: "baseline", treatment: "check-before-finish" });
+  if (!from) await compare(demoOptions({ store, name: run }));
   await draw(executablePath, store, run);
 } catch (error) {
   if (!(error instanceof InputError)) throw error;
