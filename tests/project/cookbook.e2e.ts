@@ -28,6 +28,7 @@ const OWN_AGENT = readFileSync("tests/harness/cli-agents/tiny-cli.cjs", "utf8");
 /** The `sh` blocks under each heading of the cookbook. */
 const RECIPES = new Map(
   readFileSync("docs/cookbook.md", "utf8")
+    // "## High" is a line of the backlog that a recipe writes.
     .split(/^#+ (?!High)/m)
     .map((section) => [
       section.slice(0, section.indexOf("\n")),
@@ -106,13 +107,9 @@ describe("the cookbook's experiments", () => {
 
   recipe("Does my AGENTS.md help?", async ([compare, ablate]) => {
     const model = solvesIf((turn) => wasTold(turn, RULE));
-    const { run, commit, endpoint } = await openRepository(
-      model,
-      { ...START, Makefile: "test:\n\tbash run.sh\n" },
-      true,
-    );
+    const { run, commit, endpoint } = await openRepository(model, START, true);
     for (const name of FEATURES) commit(`Add the function ${name} to the helpers`, feature(name));
-    expect(await run(SET_UP)).toContain("Ready, with 4 checked tasks");
+    expect(await run(`${SET_UP.trim()} --test-command "bash run.sh"`)).toContain("Ready, with 4 checked tasks");
     expect(endpoint.turns).toEqual([]);
     expect(await run(compare)).toMatch(/with-rules is better than .* \+100\.0 points/);
     const shares = await run(ablate);
