@@ -95,8 +95,13 @@ function describeDetection(size: PlannedSize): string {
   const { onTheseTasks, onSimilarTasks } = detectableAt(size);
   if (onTheseTasks === null && onSimilarTasks === null)
     return "is too small to detect even a very large change in pass rate.";
-  const change = (effect: Detectable): string => (effect === null ? "none" : roundPoints(effect));
-  return `has ${CHANCE} to detect a change in pass rate of ${change(onTheseTasks)} on these tasks, and of ${change(onSimilarTasks)} on similar tasks.`;
+  const start = `has ${CHANCE} to detect a change in pass rate of`;
+  if (onTheseTasks === null || onSimilarTasks === null) {
+    const [where, whereNot] = onTheseTasks === null ? ["similar", "these"] : ["these", "similar"];
+    const effect = roundPoints(onTheseTasks ?? onSimilarTasks ?? 1);
+    return `${start} ${effect} on ${where} tasks, and is too small to detect any on ${whereNot} tasks.`;
+  }
+  return `${start} ${roundPoints(onTheseTasks)} on these tasks, and of ${roundPoints(onSimilarTasks)} on similar tasks.`;
 }
 
 export function forecastCompare(size: PlannedSize): SizeForecast {

@@ -38,7 +38,9 @@ function varyingComponents(
   return Object.keys(content).flatMap((component) => {
     const test = useTestOf(component, content);
     const hash = hashJson(content[component]);
-    const varies = arms.some((other) => hashJson(other.content[component] ?? null) !== hash);
+    // An agent CLI has tools of its own, so that it lacks ours is not the change.
+    const others = component.startsWith("tools.") ? arms.filter((other) => other.content.agent === undefined) : arms;
+    const varies = others.some((other) => hashJson(other.content[component] ?? null) !== hash);
     return test && varies ? [{ component, hash, test }] : [];
   });
 }

@@ -12,7 +12,7 @@ import {
 import { inScope, SCOPE_NAMES, type Scope } from "../../analysis/stats/scope.js";
 import type { WithHistory } from "../../experiments/across-runs/read-arms.js";
 import { groupBy } from "../../lib/collections.js";
-import { capitalised, listed, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
+import { capitalised, listed, plural, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { type ArmColour, armColours, INK } from "../charts/theme.js";
 import { leaderboardSection } from "../leaderboard/leaderboard.js";
 import {
@@ -31,7 +31,7 @@ import { historySections, markProvisional } from "../sections/history.js";
 import { correction, pairing, scopes, UNGRADED, verdicts } from "../sections/method.js";
 import { onSimilarText, otherScope, otherScopeCell, theseTasks } from "../sections/scopes.js";
 import { onModel } from "../text.js";
-import { detailSections, outcomeTable, priceAnswer, settlementAdvice } from "./sections.js";
+import { detailSections, outcomeTable, pCell, priceAnswer, settlementAdvice } from "./sections.js";
 import { answerWithUsage, usageNotes } from "./usage.js";
 
 /** More treatments than this get a row each, and no sections of their own. */
@@ -220,7 +220,7 @@ function treatmentTable(comparisons: Comparison[]): Table {
       whole(tasks),
       levelText(effect.treatment, metric),
       effectText(effect, metric),
-      pValue(effect.p),
+      pCell(effect.p, { scope }),
       verdictText(effect),
       otherScopeCell({ onTheseTasks, onSimilarTasks }, scope, metric),
       ...[tokens, cost].map((found) => (found && !found.unrecordedShare ? times(found.ratio) : UNKNOWN)),

@@ -7,7 +7,7 @@ import type { Interval } from "../../analysis/stats/interval.js";
 import { inScope, SCOPE_NAMES, SCOPES } from "../../analysis/stats/scope.js";
 import { capitalised, dollars, plural, pValue, times, UNKNOWN, whole } from "../../lib/text/wording.js";
 import { intervalChart } from "../charts/intervals.js";
-import { type Block, paragraph, section, type Table, table } from "../report.js";
+import { type Block, paragraph, section, type Table, table, withoutEmptyColumns } from "../report.js";
 import { effectCells, effectChart } from "../sections/effects.js";
 import { correction } from "../sections/method.js";
 import { adviceText, equivalenceGoal, settlementText, theseTasks } from "../sections/scopes.js";
@@ -16,6 +16,11 @@ const MAX_PLOTTED_GROUPS = 30;
 
 /** A smaller category's interval spans most of the axis, and would squeeze the ones that say something. */
 const MIN_PLOTTED_TASKS = 5;
+
+/** The p-value tests across tasks, so beside an interval on these tasks it would seem to contradict the verdict. */
+export function pCell(p: number, { scope }: Pick<Comparison, "scope">): string {
+  return scope === "these-tasks" ? "" : pValue(p);
+}
 
 export function outcomeTable(comparison: Comparison): Table {
   const { control, treatment, metric, effect, passRate } = comparison;
@@ -28,24 +33,24 @@ export function outcomeTable(comparison: Comparison): Table {
     levelText(found.control, kind),
     levelText(found.treatment, kind),
   ];
-  return {
+  return withoutEmptyColumns({
     headers: ["Per trial", control, treatment, "Change", `95% interval, ${SCOPE_NAMES[comparison.scope]}`, "p"],
     rows: [
       ...outcomes.map(({ kind, found }) => [
         ...levels(kind, found),
         deltaText(found.delta, kind),
         rangeText(found, kind),
-        pValue(found.p),
+        pCell(found.p, comparison),
       ]),
       ...resourcesOf(comparison).map(({ kind, found }) => [
         ...levels(kind, found),
         times(found.ratio),
         ratioRange(found),
-        kind.name === metric.name ? pValue(effect.p) : "",
+        kind.name === metric.name ? pCell(effect.p, comparison) : "",
       ]),
       ...priceRows(comparison),
     ],
-  };
+  });
 }
 
 function priceRows({ costPerSolved }: Comparison): string[][] {

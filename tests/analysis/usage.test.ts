@@ -83,3 +83,13 @@ it("counts graded trials of the arm that has each changed component, and leaves 
     { component: "tools.gone", harness: "a", used: 1, trials: 1 },
   ]);
 });
+
+it("does not count our loop's tools against an agent CLI", async () => {
+  const arms = [{ "tools.terminal": {}, "skills.beans": SKILL }, CLI].map((content, at) => ({
+    harness: `arm-${at}`,
+    model: "m",
+    content,
+  }));
+  const [loop, cli] = await countUsage(arms, async function* () {});
+  expect(usageBetween(loop, cli).map(({ component }) => component)).toEqual(["skills.beans"]);
+});

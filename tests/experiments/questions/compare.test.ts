@@ -32,6 +32,20 @@ describe("compare, with new trials", () => {
     expect([endpoint.calls, await storedTrials(store)]).toEqual([40, 32]);
   });
 
+  it("shows no p-value across tasks beside a verdict on these tasks", async () => {
+    const { options, store } = await liveSetting(3, ({ prompt }) => prompt === "NEW");
+    const { report, finding } = await compare({ ...options, repeats: 3, scope: "these-tasks" });
+    expect(finding?.verdict).toBe("better");
+    expect(report.summary.headers).not.toContain("p");
+    expect((await compare({ from: "run", store, scope: "similar-tasks" })).report.summary.headers).toContain("p");
+  });
+
+  it("says where a small plan can detect nothing", async () => {
+    const { options } = await liveSetting(3, () => true);
+    const { forecast } = await preview.compare({ ...options, repeats: 10 });
+    expect(forecast?.message).toMatch(/points on these tasks, and is too small to detect any on similar tasks/);
+  });
+
   it("previews the plan and what it can detect, with no call and no write", async () => {
     const { options, store, endpoint } = await liveSetting(30, () => true);
     const plan = await preview.compare({ ...options, repeats: 3 });
