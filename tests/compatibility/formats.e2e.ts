@@ -30,7 +30,7 @@ describe.each(fixturesOf("store"))("%s", (name) => {
     const { finding } = await lab.evolve({ ...options, ...scenario.CAMPAIGN, harness: "mine" });
     expect([finding?.accepted, endpoint.calls]).toEqual([[expected.candidates[0].id], 0]);
 
-    const { rows, incomplete } = await lab.compare({ ...options, ...scenario.UNFINISHED });
+    const { rows, incomplete } = await lab.compare({ ...options, ...scenario.UNFINISHED, sameModel: true });
     expect([rows.length, incomplete, endpoint.calls]).toEqual([6, null, expected.callsToFinish]);
     const finished = expected.tables.trials.filter(({ run }) => run === "unfinished");
     expect(finished).toHaveLength(2);
@@ -78,7 +78,13 @@ describe("what a newer version wrote is refused untouched", () => {
   it.each(Object.keys(RAISES))("by every command that uses a store: %s", async (file) => {
     const { folder, store, expected } = latest("store");
     const endpoint = await serve(scenario.hasty);
-    const commands = storeCommands(endpoint.url, expected.candidates[0].id);
+    const commands = {
+      ...storeCommands(endpoint.url, expected.candidates[0].id),
+      init: ["init", "--store", "store"],
+      judge: ["judge", "--from", "forked", "--rubric", "results.csv", "--model", "scripted", "--store", "store"],
+      regrade: ["regrade", "--from", "forked", "--tasks", "tasks", "--name", "again", "--store", "store"],
+      shell: ["shell", "tasks/task-1", "--exec", "true", "--store", "store"],
+    };
     const tried = Object.values(commands).map(([name]) => name);
     const others = Object.keys(COMMANDS).filter((name) => !tried.includes(name));
     expect(["doctor", "make-tasks", "work", "worker"]).toEqual(expect.arrayContaining(others));

@@ -30,13 +30,6 @@ function keysOf(schema, path: string, surface: Surface = {}): Surface {
 describe("the public surface keeps", () => {
   needs("git");
 
-  it("the library's exports, and their members", () => {
-    const surface = librarySurface();
-    expect(Object.keys(lab).filter((name) => !surface[`export ${name}`]?.includes("value"))).toEqual([]);
-    const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
-    expectReleased("library", { ...surface, "package exports": Object.keys(exports), "package bin": Object.keys(bin) });
-  });
-
   it("each command's arguments, flags and choices, and the exit codes", async () => {
     const surface: Surface = { "exit codes": Object.entries(EXIT).map(([name, code]) => `${name}=${code}`) };
     for (const name of Object.keys(COMMANDS)) {
@@ -50,6 +43,14 @@ describe("the public surface keeps", () => {
       for (const { long, argChoices } of options) surface[`${name} ${long}`] = argChoices ?? [];
     }
     expectReleased("commands", surface);
+  });
+
+  // This reads the list of flags, so it comes after the test that updates that.
+  it("the library's exports, and their members", () => {
+    const surface = librarySurface();
+    expect(Object.keys(lab).filter((name) => !surface[`export ${name}`]?.includes("value"))).toEqual([]);
+    const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
+    expectReleased("library", { ...surface, "package exports": Object.keys(exports), "package bin": Object.keys(bin) });
   });
 
   it("the fields that each command prints with --json", async () => {
