@@ -16,7 +16,7 @@ import {
 import { pinnedTree, withRunnableScripts } from "./load/file-tree.js";
 import { isSeparate, loadVerifier, type Verifier } from "./load/load-verifier.js";
 import { mcpServersOf } from "./load/mcp-servers.js";
-import { type NetworkPlan, phasePolicy, planNetwork } from "./load/network-plan.js";
+import { asksForNetwork, type NetworkPlan, phasePolicy, planNetwork } from "./load/network-plan.js";
 import { expandVariables, type Healthcheck, readTaskFile, type StepTable, type TaskFile } from "./load/task-file.js";
 import { Refusal } from "./load/unsupported.js";
 
@@ -27,6 +27,8 @@ export interface Task extends Environment {
   hash: string;
   /** The part of the hash that covers the agent's sandbox and the files in it. */
   environmentHash: string;
+  /** Its task.toml says that it gets the network, so it is skipped where there is none. */
+  asksForNetwork?: boolean;
   instruction: string;
   category: string | null;
   split: string | null;
@@ -157,6 +159,7 @@ function readTask(directory: string, allowEnv: readonly string[]): Task {
       ...network.hashed,
     ]),
     environmentHash: hash,
+    asksForNetwork: asksForNetwork(file),
     instruction: first.instruction,
     category: metadata.category ?? null,
     split: metadata.split?.trim().toLowerCase() ?? null,

@@ -20,7 +20,16 @@ function ownPolicy(table: PolicyKeys | undefined): NetworkPolicy | undefined {
 
 /** The policy outside the agent's and the verifier's phases, and of a phase that names none. */
 export function baselinePolicy(table: EnvironmentTable): NetworkPolicy {
-  return ownPolicy(table) ?? { mode: table.allow_internet ? "public" : "no-network", allowedHosts: [] };
+  return ownPolicy(table) ?? { mode: table.allow_internet === false ? "no-network" : "public", allowedHosts: [] };
+}
+
+/** Whether the task's makers wrote that it gets the network. One that says nothing has it by default, and seldom needs it. */
+export function asksForNetwork({ environment, agent, verifier, steps }: TaskFile): boolean {
+  const phases = [agent, verifier, ...steps.flatMap((step) => [step.agent, step.verifier])];
+  if (phases.some(({ network_mode }) => network_mode === "public")) return true;
+  return [environment, verifier.environment].some((table) =>
+    table?.network_mode ? table.network_mode === "public" : table?.allow_internet === true,
+  );
 }
 
 /** As in Harbor, the nearest table that names a mode gives the whole policy. Lists of hosts are never merged. */

@@ -83,7 +83,7 @@ const environment = z
     tpu: z.unknown().optional(),
     os: z.string().default("linux"),
     ...networkKeys,
-    allow_internet: z.boolean().default(true),
+    allow_internet: z.boolean().optional(),
     env: variables,
     healthcheck: healthcheck.optional(),
     mcp_servers: z.array(mcpServer).default([]),

@@ -1,4 +1,4 @@
-import { backendOf } from "../../harness/sandboxes/backend.js";
+import { backendOf, prepareOpener } from "../../harness/sandboxes/backend.js";
 import type { ImageOptions } from "../../harness/sandboxes/docker/images.js";
 import type { NetworkPolicy } from "../../harness/sandboxes/egress/policy.js";
 import { SANDBOXES, type SandboxKind } from "../../harness/sandboxes/registry.js";
@@ -26,12 +26,33 @@ export function settingsProblem(kind: SandboxKind, network: string | undefined):
   return network === "host" || network === "none" ? `--network ${network} rules that out` : null;
 }
 
-/** Moves the tasks whose network policy cannot be enforced here to `skipped`. It really starts a filter to find out. */
+function skipping(set: TaskSet, tasks: readonly Task[], reason: string): TaskSet {
+  return {
+    tasks: set.tasks.filter((task) => !tasks.includes(task)),
+    skipped: [...set.skipped, ...tasks.map(({ name }) => ({ task: name, reason }))],
+  };
+}
+
+/** Without its network such a task would fail, and look like the agent's failure. A `--network` is the user's own choice. */
+async function withAvailableNetwork(kind: SandboxKind, set: TaskSet, network?: string): Promise<TaskSet> {
+  const online = set.tasks.filter(
+    (task) => task.asksForNetwork && !needsFilter(task) && environmentsOf(task).some(({ spec }) => spec.network),
+  );
+  if (online.length === 0 || network !== undefined) return set;
+  const { networkProblem } = await prepareOpener(kind, true);
+  if (!networkProblem) return set;
+  const cause = "reason" in networkProblem ? networkProblem.reason : "This Docker engine has no default network.";
+  const reason = `it asks for the network, and there is none. ${cause} Name one with --network, or pass --network none to run without`;
+  return skipping(set, online, reason);
+}
+
+/** Moves the tasks whose network policy cannot be met here to `skipped`. It really starts a filter to find out. */
 export async function withEnforceablePolicies(
   kind: SandboxKind,
-  set: TaskSet,
+  given: TaskSet,
   options: ImageOptions & { image?: string },
 ): Promise<TaskSet> {
+  const set = await withAvailableNetwork(kind, given, options.network);
   const filtered = set.tasks.filter(needsFilter);
   const [first] = filtered;
   if (!first) return set;
@@ -39,9 +60,5 @@ export async function withEnforceablePolicies(
   const problem =
     settingsProblem(kind, options.network) ?? (await (await backendOf(kind)).filterProblem?.(image, options));
   if (!problem) return set;
-  const reason = `${CANNOT_ENFORCE}, and ${problem.replace(/\.$/, "")}`;
-  return {
-    tasks: set.tasks.filter((task) => !needsFilter(task)),
-    skipped: [...set.skipped, ...filtered.map(({ name }) => ({ task: name, reason }))],
-  };
+  return skipping(set, filtered, `${CANNOT_ENFORCE}, and ${problem.replace(/\.$/, "")}`);
 }

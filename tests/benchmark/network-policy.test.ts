@@ -118,3 +118,27 @@ describe("where a policy cannot be enforced", () => {
     });
   });
 });
+
+describe("where there is no network", () => {
+  needs("bubblewrap");
+
+  it("a task that asks for one is skipped by name, unless the user chose to go without", async () => {
+    const programs = writeFiles(tempFolder(), { slirp4netns: "#!/bin/sh\nexit 1\n" });
+    chmodSync(join(programs, "slirp4netns"), 0o755);
+    vi.stubEnv("PATH", `${programs}:${process.env.PATH}`);
+    const asking = ["allow_internet = true", 'network_mode = "public"'].map((key) => taskOf(`[environment]\n${key}`));
+    const silent = taskOf("");
+    const place = (network?: string) =>
+      withEnforceablePolicies(
+        "bubblewrap",
+        { tasks: [...asking, silent], skipped: [] },
+        { network, signal: new AbortController().signal, onProgress() {} },
+      );
+    const { tasks, skipped } = await place();
+    expect(tasks).toEqual([silent]);
+    expect(skipped).toEqual(
+      asking.map(({ name }) => ({ task: name, reason: expect.stringContaining("--network none") })),
+    );
+    expect((await place("none")).skipped).toEqual([]);
+  });
+});
