@@ -18,7 +18,7 @@ it.each([
   ["project-1234.json", JSON.stringify({ private_key: KEY }, null, 2)],
   [".aws/credentials", "[default]"],
   [".netrc", "machine a login b password c"],
-  [".npmrc", "//registry.npmjs.org/:_authToken=a1b2c3d4e5f6a7b8c9d0"],
+  [".npmrc", "//packages.example/:_authToken=a1b2c3d4e5f6a7b8c9d0"],
   ["config/secrets.yml", "password: hunter2!"],
   ["site/local_settings.py", 'DEBUG = True\nSECRET_KEY = "k3J9-x7Qm2-Zp4Lw8-v1Tn"\n'],
   ["wp-config.php", "<?php\ndefine( 'DB_PASSWORD', 'k3J9x7Qm2Zp4Lw8v1Tn' );\n"],
