@@ -21,6 +21,12 @@ export interface BuildOptions {
 /** BuildKit's name for each network that it can build on. */
 const BUILDKIT_NETWORKS: Record<string, string> = { bridge: "default", host: "host", none: "none" };
 
+/** On an engine with no bridge, BuildKit fails every RUN unless it is told to do without a network. */
+async function defaultNetwork(docker: Docker): Promise<string> {
+  const networks = await docker.listNetworks();
+  return networks.some(({ Name }) => Name === "bridge") ? "bridge" : "none";
+}
+
 /** The classic builder cannot ask for a login, so it is given those for the Dockerfile's base images. */
 async function loginsFor(dockerfile: TreeFile | undefined, credentials: CredentialSource) {
   const bases = Buffer.from(dockerfile ? bytesOf(dockerfile) : [])
@@ -61,7 +67,7 @@ export async function buildImage(
   const buildargs = { ...proxyVariables(), ...buildOptions?.buildargs };
   const settings = { ...buildOptions, ...(platform && { platform }), buildargs, t: name };
   const dockerfile = files.find(({ path }) => path === (buildOptions?.dockerfile ?? "Dockerfile"));
-  const networkmode = BUILDKIT_NETWORKS[network ?? "bridge"];
+  const networkmode = BUILDKIT_NETWORKS[network ?? (await defaultNetwork(docker))];
   const session =
     buildKit && dockerfile && networkmode
       ? await openBuildKit(docker, { dockerfile, context: buildKit.copyable(files), credentials })
