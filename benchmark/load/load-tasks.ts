@@ -37,7 +37,8 @@ function taskFolders(folder: string, depth: number): string[] {
     .flatMap((name) => taskFolders(join(folder, name), depth + 1));
 }
 
-function foldersAt(given: string): string[] {
+/** The folders of the tasks at a path, found without loading any. */
+export function foldersAt(given: string): string[] {
   const path = resolve(basename(given) === TASK_FILE ? dirname(given) : given);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) {

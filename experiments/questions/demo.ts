@@ -1,15 +1,15 @@
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { bundledTasksFolder, loadTasks } from "../../benchmark/load/load-tasks.js";
+import { bundledTasksFolder, foldersAt } from "../../benchmark/load/load-tasks.js";
 import { readText } from "../../lib/input/input-files.js";
 import type { RunOptions } from "../options.js";
 import type { CompareOptions } from "./compare.js";
 
 /** The other bundled tasks are mostly beyond `builtin` in any harness, so they would add time and show nothing. */
 function easyTasks(): string[] {
-  return loadTasks()
-    .tasks.map(({ name }) => join(bundledTasksFolder(), name))
-    .filter((folder) => Object(parse(readText(join(folder, "task.toml"))).metadata).difficulty === "easy");
+  return foldersAt(bundledTasksFolder()).filter(
+    (folder) => Object(parse(readText(join(folder, "task.toml"))).metadata).difficulty === "easy",
+  );
 }
 
 /**
